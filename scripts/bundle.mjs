@@ -1,0 +1,42 @@
+// Bundles the command and the library into dist/. Each `import()` becomes a chunk, so a command loads only its own code.
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const { dependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+
+rmSync(join(root, 'dist/chunks'), { recursive: true, force: true });
+const { metafile } = await build({
+  absWorkingDir: root,
+  entryPoints: { pawl: 'src/cli/main.ts', index: 'src/index.ts' },
+  outdir: 'dist',
+  chunkNames: 'chunks/[name]-[hash]',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20.19',
+  mainFields: ['module', 'main'],
+  // zod is installed for its types and for the AI SDK, but loads far faster from the bundle.
+  external: Object.keys(dependencies).filter((name) => name !== 'zod'),
+  banner: {
+    js: "import { createRequire as __require_ } from 'node:module'; const require = __require_(import.meta.url);",
+  },
+  metafile: true,
+  logLevel: 'warning',
+});
+
+const folders = Object.keys(metafile.inputs).flatMap(
+  (path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [],
+);
+const names = new Map();
+for (const folder of new Set(folders)) {
+  const file = readdirSync(join(root, folder)).find((name) => /^licen[cs]e/i.test(name));
+  const { name, license } = JSON.parse(readFileSync(join(root, folder, 'package.json'), 'utf8'));
+  const text = file ? readFileSync(join(root, folder, file), 'utf8') : `Licence: ${license}`;
+  names.set(text, [...(names.get(text) ?? []), name]);
+}
+const notices = [...names].map(([text, packages]) => `${packages.join(', ')}\n\n${text}`);
+writeFileSync(join(root, 'dist/THIRD-PARTY-NOTICES.txt'), notices.join(`\n${'-'.repeat(80)}\n`));

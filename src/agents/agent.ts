@@ -1,0 +1,40 @@
+/** One call of one role. */
+export interface AgentRequest {
+  role: string;
+  /** All that a model needs. */
+  prompt: string;
+  /** The JSON Schema (draft 7) of the reply. */
+  schema: Record<string, unknown>;
+  cwd: string;
+  canEdit: boolean;
+  /** The same facts as the prompt, for an agent that is a program. */
+  context: Record<string, unknown>;
+  timeoutMs: number;
+  /** What is left of the spending cap, for a program that takes one. */
+  maxCostUsd?: number | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+/** What a call used. A missing figure is unknown, not zero. */
+export interface Usage {
+  input_tokens?: number | undefined;
+  output_tokens?: number | undefined;
+  cost_usd?: number | undefined;
+}
+
+export interface AgentFailure {
+  /** `rate_limit` pauses all calls. `auth` and `missing` (no such program) end the run. The rest are retried once. */
+  kind: 'rate_limit' | 'auth' | 'missing' | 'timeout' | 'other';
+  message: string;
+  retry_after_s?: number | undefined;
+}
+
+export type AgentReply =
+  { output: unknown; usage?: Usage | undefined } | { error: AgentFailure; usage?: Usage | undefined };
+
+/** Something that answers a role's prompt. A failed call is a value: `call` rejects only when it is aborted. */
+export interface Agent {
+  /** How logs and reports name it, such as `claude:sonnet`. */
+  readonly name: string;
+  call(request: AgentRequest): Promise<AgentReply>;
+}

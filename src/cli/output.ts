@@ -1,0 +1,28 @@
+import { maskSecrets } from '../system/environment.js';
+import { printable } from '../system/text.js';
+
+/** A result, on stdout. Control characters are dropped, since the text may quote an agent. */
+export function print(text: string): void {
+  process.stdout.write(`${printable(text)}\n`);
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+}
+
+/** Progress, a warning or an error, on stderr. */
+export function note(text: string): void {
+  process.stderr.write(`${maskSecrets(printable(text))}\n`);
+}
+
+/** A reader that goes away (`| head`, a closed terminal) must not end work that is being paid for. */
+export function surviveClosedPipes(): void {
+  process.stderr.on('error', () => {});
+  let reported = false;
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (reported || error.code === 'EPIPE' || error.code === 'EIO') return;
+    reported = true;
+    note(`pawl: cannot write to standard output: ${error.message}`);
+    process.exitCode = 1;
+  });
+}

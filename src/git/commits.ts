@@ -1,0 +1,111 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { git, gitBytes, gitError, type Repo, splitNul, tryGit } from './git.js';
+
+/** The commit that a revision names, if it names one. */
+export async function resolveCommit(repo: Repo, revision: string): Promise<string | undefined> {
+  const result = await tryGit(repo.top, ['rev-parse', '--verify', '-q', '--end-of-options', `${revision}^{commit}`]);
+  return result.code === 0 ? result.stdout.toString().trim() : undefined;
+}
+
+export function treeOf(repo: Repo, commit: string): Promise<string> {
+  return git(repo.top, ['rev-parse', '--verify', `${commit}^{tree}`]);
+}
+
+export async function isAncestor(repo: Repo, ancestor: string, commit: string): Promise<boolean> {
+  return (await tryGit(repo.top, ['merge-base', '--is-ancestor', ancestor, commit])).code === 0;
+}
+
+export interface NewCommit {
+  tree: string;
+  parents: readonly string[];
+  message: string;
+  /** Fixing the date makes the same input give the same commit. */
+  date?: Date | undefined;
+}
+
+/** Writes a commit without touching any ref, index or file. */
+export function commitTree(repo: Repo, { tree, parents, message, date = new Date() }: NewCommit): Promise<string> {
+  const when = `@${Math.floor(date.getTime() / 1000)} +0000`;
+  return git(repo.top, ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree], {
+    stdin: `${message.replaceAll('\0', '')}\n`,
+    env: { GIT_AUTHOR_DATE: when, GIT_COMMITTER_DATE: when },
+  });
+}
+
+/** The tree that merging two commits gives, or undefined if they conflict. */
+export async function mergeTree(repo: Repo, ours: string, theirs: string): Promise<string | undefined> {
+  const args = ['merge-tree', '--write-tree', '--no-messages', ours, theirs];
+  const result = await tryGit(repo.top, args);
+  if (result.code === 0) return result.stdout.toString().trim();
+  if (result.code === 1 && result.stdout.length > 0) return undefined;
+  throw gitError(repo.top, args, result);
+}
+
+export interface TreeEntry {
+  /** From the repository's top. */
+  path: string;
+  /** `100644`, `100755`, `120000` for a symlink, `160000` for a submodule; in a change, `000000` for deleted. */
+  mode: string;
+  object: string;
+}
+
+export async function listTree(repo: Repo, commit: string): Promise<TreeEntry[]> {
+  return splitNul(await git(repo.top, ['ls-tree', '-r', '-z', '--full-tree', commit])).map((line) => {
+    const tab = line.indexOf('\t');
+    const [mode = '', , object = ''] = line.slice(0, tab).split(' ');
+    return { path: line.slice(tab + 1), mode, object };
+  });
+}
+
+/** Each path that differs, as it is in `commit`. A rename is a deletion and an addition. */
+export async function changedEntries(repo: Repo, base: string, commit: string): Promise<TreeEntry[]> {
+  const args = ['diff-tree', '-r', '-z', '--raw', '--no-renames', '--no-abbrev', '--ignore-submodules=none'];
+  const fields = splitNul(await git(repo.top, [...args, base, commit]));
+  return fields.flatMap((field, index) => {
+    if (index % 2 === 1) return [];
+    const [, mode = '', , object = ''] = field.split(' ');
+    return [{ path: fields[index + 1] ?? '', mode, object }];
+  });
+}
+
+/** A unified diff. Attributes are not trusted to say what is text, since a candidate can write them. */
+export async function diffText(repo: Repo, base: string, commit: string): Promise<string> {
+  const args = ['diff-tree', '-p', '-r', '--text', '--no-renames', '--no-ext-diff', '--no-textconv', base, commit];
+  const diff = await git(repo.top, args, { config: ['core.quotePath=false'] });
+  return diff
+    .split(/^(?=diff --git )/m)
+    .map((file) => (isBinary(file) ? `${file.slice(0, file.indexOf('\n'))}\nBinary file changed\n` : file))
+    .join('');
+}
+
+/** One NUL in a comment does not make source code binary. */
+function isBinary(text: string): boolean {
+  return text.includes('\0') && text.replace(/[^\0\ufffd]+/g, '').length > text.length / 20;
+}
+
+export function readBlob(repo: Repo, object: string): Promise<Buffer> {
+  return gitBytes(repo.top, ['cat-file', 'blob', object]);
+}
+
+export function writeBlob(repo: Repo, content: Buffer): Promise<string> {
+  return git(repo.top, ['hash-object', '-w', '--no-filters', '--stdin'], { stdin: content });
+}
+
+/** The tree of `base` with these entries put in, or with mode `000000` taken out. No checkout is needed. */
+export async function editTree(repo: Repo, base: string, entries: readonly TreeEntry[]): Promise<string> {
+  const folder = mkdtempSync(join(tmpdir(), 'pawl-index-'));
+  const options = {
+    env: { GIT_INDEX_FILE: join(folder, 'index') },
+    config: ['core.splitIndex=false', 'core.sparseCheckout=false', 'index.sparse=false'],
+  };
+  try {
+    await git(repo.top, ['read-tree', base], options);
+    const stdin = entries.map(({ mode, object, path }) => `${mode} ${object}\t${path}\0`).join('');
+    await git(repo.top, ['update-index', '-z', '--index-info'], { ...options, stdin });
+    return await git(repo.top, ['write-tree'], options);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,104 @@
+export const FORMATS = [
+  'auto',
+  'json',
+  'number',
+  'pass_fail',
+  'metric',
+  'regex',
+  'time',
+  'hyperfine',
+  'go',
+  'pytest',
+  'criterion',
+] as const;
+
+export type Format = (typeof FORMATS)[number];
+
+/** How to measure a commit. Plain data under the settings' own names, so that it can travel to a worker. */
+export interface Bench {
+  /** Where commands run, from the repository's top; '' for the top. The paths and patterns below start there. */
+  subfolder: string;
+  benchmark_command: string;
+  benchmark_format: Format;
+  primary_metric: string;
+  benchmark_pattern: string | null;
+  benchmark_timeout_s: number;
+  guard_command: string | null;
+  holdout_command: string | null;
+  setup_command: string | null;
+  /** What a run may not alter: `sealed_files` and `hidden_files`. */
+  sealed_files: string[];
+  shared_paths: string[];
+  cache_paths: string[];
+  /** Folders of the checkout that go to the front of PYTHONPATH, ahead of an editable install. */
+  python_path: string[];
+  sandbox: 'auto' | 'required' | 'off';
+  sandbox_network: boolean;
+  writable_paths: string[];
+}
+
+export interface Run {
+  commit: string;
+  command: 'benchmark' | 'guard' | 'holdout';
+  /** Given to the command as `PAWL_SEED`. */
+  seed: number;
+}
+
+/** Runs that take place on one machine, in this order, with nothing else measured in between. */
+export interface Job {
+  bench: Bench;
+  runs: Run[];
+}
+
+/** Why a run has no score. A failing `setup_command` is a `logic_error`. */
+export type RunFailure =
+  | 'timeout'
+  | 'oom'
+  | 'logic_error'
+  | 'benchmark_parse_error'
+  | 'guard_failed'
+  | 'sealed_file_violation'
+  | 'infrastructure';
+
+export type Outcome =
+  | {
+      ok: true;
+      /** A guard that passes scores 1. */
+      score: number;
+      sub_scores: Record<string, number>;
+      /** The format that `auto` found. */
+      format?: Format;
+    }
+  | {
+      ok: false;
+      failure: RunFailure;
+      /** The cause, without any of the command's output. */
+      message: string;
+      /** The end of what the command printed. */
+      output: string;
+    };
+
+/** One run and what came of it. `machine` names the worker, if there was one. */
+export type Sample = Run & Outcome & { seconds: number; machine?: string };
+
+/** Measures and never decides. A failed run is a value; a broken set-up throws. */
+export interface Runner {
+  /** Whether jobs may land on different machines. Then only samples of one job can be compared. */
+  readonly distributed: boolean;
+  /** How many jobs can run at once just now. */
+  width(): Promise<number>;
+  /** One sample per run, in order. */
+  run(job: Job, signal?: AbortSignal): Promise<Sample[]>;
+  close(): Promise<void>;
+}
+
+export type MeasureEvent =
+  /** `done` runs of at most `of` in this phase. */
+  | {
+      type: 'measuring';
+      phase: 'baseline' | 'guard' | 'screen' | 'confirm' | 'holdout' | 'tune';
+      candidate?: string;
+      done: number;
+      of: number;
+    }
+  | { type: 'warning'; message: string };

@@ -1,0 +1,84 @@
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, isAbsolute, join, relative, sep } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { asPawlError, errorCode, UsageError } from './errors.js';
+
+/** Replaces a file whole or not at all, creating its folder. Keeps the mode, and writes through a symlink. */
+export function writeAtomic(path: string, data: string | Buffer): void {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileAtomic.sync(path, data);
+  } catch (error) {
+    throw asPawlError(error, path) ?? error;
+  }
+}
+
+export function writeJson(path: string, value: unknown): void {
+  writeAtomic(path, `${JSON.stringify(value, null, 2)}\n`);
+}
+
+/** Adds text to the end of a file, and returns once it is on the disk. */
+export function appendDurably(path: string, text: string): void {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    const descriptor = openSync(path, 'a');
+    try {
+      writeFileSync(descriptor, text);
+      fsyncSync(descriptor);
+    } finally {
+      closeSync(descriptor);
+    }
+  } catch (error) {
+    throw asPawlError(error, path) ?? error;
+  }
+}
+
+/** What `read` returns, or undefined when the path that it reads does not exist. */
+export function ifPresent<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+/** The names in a folder; none if it does not exist. */
+export function listFolder(path: string): string[] {
+  return ifPresent(() => readdirSync(path)) ?? [];
+}
+
+/** A text file as an editor may have saved it: UTF-8, or UTF-16 with a BOM. The BOM is dropped. */
+export function readText(path: string): string | undefined {
+  const bytes = ifPresent(() => readFileSync(path));
+  if (bytes === undefined) return undefined;
+  const mark = bytes.subarray(0, 2).toString('hex');
+  const encoding = mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8';
+  try {
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    if (!text.includes('\0')) return text;
+  } catch {
+    // Reported below, together with UTF-16 that has no BOM.
+  }
+  throw new UsageError(`${path} is not UTF-8 text. Save it again with the encoding UTF-8.`);
+}
+
+/** Creates a folder that hides itself from `git status`. */
+export function makeIgnoredFolder(path: string): void {
+  if (!existsSync(join(path, '.gitignore'))) writeAtomic(join(path, '.gitignore'), '*\n');
+}
+
+/** Whether `path` is `folder` or lies under it, by name alone: resolve symlinks first where they matter. */
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}

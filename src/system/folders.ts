@@ -1,0 +1,26 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, isAbsolute, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+function userFolder(variable: string, fallback: string): string {
+  const given = process.env[variable];
+  return join(given && isAbsolute(given) ? given : join(homedir(), fallback), 'pawl');
+}
+
+/** Where pawl keeps what it can rebuild: worktrees and caches. */
+export function cacheFolder(): string {
+  return userFolder('XDG_CACHE_HOME', process.platform === 'darwin' ? 'Library/Caches' : '.cache');
+}
+
+/** Where pawl keeps what must not travel with a repository: consent. */
+export function userStateFolder(): string {
+  return userFolder('XDG_STATE_HOME', '.local/state');
+}
+
+/** A path inside the installed package, such as `examples`. */
+export function packagePath(...parts: string[]): string {
+  let folder = dirname(fileURLToPath(import.meta.url));
+  while (!existsSync(join(folder, 'package.json')) && folder !== dirname(folder)) folder = dirname(folder);
+  return join(folder, ...parts);
+}

@@ -1,0 +1,154 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { errorCode, PawlError } from './errors.js';
+import { signalProcess, trackFamily } from './survivors.js';
+
+export type Env = Record<string, string | undefined>;
+
+export interface ProcessRequest {
+  /** The program and its arguments. Use `shell()` for a user's command line. */
+  argv: readonly string[];
+  cwd: string;
+  /** The whole environment. Default: pawl's own. */
+  env?: Env;
+  stdin?: string | Buffer | undefined;
+  timeoutMs?: number | undefined;
+  /** Ends the command. The call then rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
+  /** How much of the end of each stream is kept. Default: 8 MiB. */
+  keepBytes?: number;
+  /** A folder that lists the command while it runs, for `endSurvivors`. */
+  ledger?: string | undefined;
+  /** For a short, trusted program such as git: skips the search for descendants that left its process group. */
+  trusted?: boolean;
+}
+
+export interface ProcessResult {
+  /** `missing`: the program does not exist. `killed`: by a signal that pawl did not send. */
+  ending: 'exited' | 'killed' | 'timeout' | 'missing';
+  code: number | null;
+  signal: NodeJS.Signals | null;
+  stdout: Buffer;
+  stderr: Buffer;
+  /** Whether the start of stdout was dropped. */
+  truncated: boolean;
+  /** Wall time from the start to the exit. */
+  seconds: number;
+}
+
+/** How long a command may clean up between SIGTERM and SIGKILL. */
+const GRACE_MS = 1000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export function shell(command: string): string[] {
+  return ['/bin/sh', '-c', command];
+}
+
+/** Runs a command in its own process group. When the call returns, nothing that the command started is left. */
+export async function runProcess(request: ProcessRequest): Promise<ProcessResult> {
+  const { argv, cwd, stdin, keepBytes = 8 * 2 ** 20 } = request;
+  request.signal?.throwIfAborted();
+  if (!existsSync(cwd)) throw new PawlError(`Cannot run a command in ${cwd}: that folder does not exist.`);
+  const family = request.trusted ? undefined : trackFamily(request.ledger);
+  const began = performance.now();
+  const child = spawn(argv[0] ?? '', argv.slice(1), {
+    cwd,
+    env: { ...(request.env ?? process.env), PWD: cwd, ...family?.env },
+    detached: true,
+    stdio: [stdin === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
+  });
+  const exit = watch(child, request);
+  const closed = new Promise((resolve) => child.once('close', resolve));
+  const stdout = keepEnd(child.stdout, keepBytes);
+  const stderr = keepEnd(child.stderr, keepBytes);
+  // A command may exit without reading its input.
+  child.stdin?.on('error', () => {}).end(stdin);
+  let outcome: Exit;
+  let seconds: number;
+  try {
+    if (child.pid) family?.born(child.pid);
+    outcome = await exit;
+    seconds = (performance.now() - began) / 1000;
+  } finally {
+    if (child.pid && family) signalProcess(-child.pid, 'SIGKILL');
+    await family?.end();
+  }
+  await drain(child, closed);
+  request.signal?.throwIfAborted();
+  return { ...outcome, stdout: stdout.bytes(), stderr: stderr.bytes(), truncated: stdout.truncated(), seconds };
+}
+
+type Exit = Pick<ProcessResult, 'ending' | 'code' | 'signal'>;
+
+/** Waits for the exit, and brings it about at the deadline or on request. */
+function watch(child: ChildProcess, { timeoutMs, signal }: ProcessRequest): Promise<Exit> {
+  const timers: NodeJS.Timeout[] = [];
+  let timedOut = false;
+  const end = (): void => {
+    const { pid } = child;
+    if (pid === undefined) return;
+    signalProcess(-pid, 'SIGTERM');
+    timers.push(setTimeout(() => signalProcess(-pid, 'SIGKILL'), GRACE_MS));
+  };
+  const expire = (): void => {
+    timedOut = true;
+    end();
+  };
+  if (timeoutMs !== undefined) timers.push(setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS)));
+  signal?.addEventListener('abort', end);
+  return new Promise<Exit>((resolve, reject) => {
+    child.once('error', (error) => {
+      if (errorCode(error) === 'ENOENT') resolve({ ending: 'missing', code: null, signal: null });
+      else reject(error);
+    });
+    child.once('exit', (code, by) => {
+      resolve({ ending: timedOut ? 'timeout' : by ? 'killed' : 'exited', code: timedOut ? null : code, signal: by });
+    });
+  }).finally(() => {
+    timers.forEach(clearTimeout);
+    signal?.removeEventListener('abort', end);
+  });
+}
+
+/** Reads what is left in the pipes, without waiting on a descendant that escaped and still holds them. */
+async function drain(child: ChildProcess, closed: Promise<unknown>): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  // Timers fire before pipes are polled, so after a busy spell one more turn is needed to read them.
+  const patience = new Promise((resolve) => {
+    timer = setTimeout(() => setImmediate(resolve), GRACE_MS);
+  });
+  await Promise.race([closed, patience]);
+  clearTimeout(timer);
+  child.stdout?.destroy();
+  child.stderr?.destroy();
+}
+
+function keepEnd(stream: Readable | null, limit: number): { bytes(): Buffer; truncated(): boolean } {
+  const chunks: Buffer[] = [];
+  let held = 0;
+  let total = 0;
+  stream?.on('data', (chunk: Buffer) => {
+    chunks.push(chunk);
+    held += chunk.length;
+    total += chunk.length;
+    while (chunks[0] && held - chunks[0].length >= limit) held -= chunks.shift()?.length ?? 0;
+  });
+  return { bytes: () => Buffer.concat(chunks).subarray(Math.max(0, held - limit)), truncated: () => total > limit };
+}
+
+/** The full path of a program on PATH. */
+export function findProgram(name: string, env: Env = process.env): string | undefined {
+  const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
+  return folders.map((folder) => join(folder, name)).find(isProgram);
+}
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}

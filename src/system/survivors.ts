@@ -1,0 +1,108 @@
+import { spawnSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { listFolder } from './files.js';
+
+/** Every descendant inherits this variable, which finds those that left their process group. */
+const TAG_VARIABLE = 'PAWL_PROCESS_TAG';
+
+interface Identity {
+  tag: string;
+  pid?: number;
+  /** When `pid` started. A process id alone may since have gone to a stranger. */
+  started?: string;
+}
+
+/** A command and all that it starts. */
+export interface Family {
+  env: Record<string, string>;
+  born(pid: number): void;
+  /** Ends every member, and waits until they are gone. */
+  end(): Promise<void>;
+}
+
+/** Tracks a command about to start. With a `ledger` folder, `endSurvivors` can find it after pawl was killed. */
+export function trackFamily(ledger: string | undefined): Family {
+  const identity: Identity = { tag: randomUUID() };
+  const file = ledger && join(ledger, identity.tag);
+  if (file) {
+    mkdirSync(ledger, { recursive: true });
+    writeFileSync(file, '');
+  }
+  return {
+    // Tags accumulate, so that the commands of a pawl run by pawl belong to both.
+    env: { [TAG_VARIABLE]: `${process.env[TAG_VARIABLE] ?? ''} ${identity.tag}`.trim() },
+    born(pid) {
+      identity.pid = pid;
+      identity.started = startTime(pid);
+      if (file) appendFileSync(file, `${pid}\n${identity.started ?? ''}\n`);
+    },
+    async end() {
+      await endTagged(identity);
+      if (file) rmSync(file, { force: true });
+    },
+  };
+}
+
+/** Ends what an earlier, killed pawl recorded in `ledger` and left running. Returns how many commands still lived. */
+export async function endSurvivors(ledger: string): Promise<number> {
+  let ended = 0;
+  for (const tag of listFolder(ledger).filter((name) => /^[0-9a-f-]{36}$/.test(name))) {
+    const [id, started] = readFileSync(join(ledger, tag), 'utf8').split('\n');
+    const pid = Number(id);
+    const alive = pid > 1 && Boolean(started) && startTime(pid) === started;
+    if (alive) signalProcess(-pid, 'SIGKILL');
+    if ((await endTagged(started ? { tag, started } : { tag })) || alive) ended++;
+    rmSync(join(ledger, tag), { force: true });
+  }
+  return ended;
+}
+
+/** Sends a signal to a process, or with a negative id to a group. One that is already gone is no error. */
+export function signalProcess(pid: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(pid, signal);
+  } catch {
+    // Already gone.
+  }
+}
+
+async function endTagged(identity: Identity): Promise<boolean> {
+  let tries = 0;
+  for (let found = findTagged(identity); found.length > 0 && tries < 500; found = findTagged(identity)) {
+    for (const pid of found) signalProcess(pid, 'SIGKILL');
+    tries++;
+    await sleep(10);
+  }
+  return tries > 0;
+}
+
+/** Linux only. Elsewhere the process group is all that pawl can end. */
+function findTagged({ tag, started }: Identity): number[] {
+  if (process.platform !== 'linux') return [];
+  const since = Number(started ?? 0);
+  return readdirSync('/proc')
+    .map(Number)
+    .filter((pid) => pid > 1 && pid !== process.pid && Number(startTime(pid)) >= since)
+    .filter((pid) => readProc(pid, 'environ')?.includes(tag));
+}
+
+function startTime(pid: number): string | undefined {
+  if (process.platform !== 'linux') {
+    const env = { PATH: '/bin:/usr/bin', LC_ALL: 'C' };
+    return spawnSync('ps', ['-o', 'lstart=', '-p', String(pid)], { encoding: 'utf8', env }).stdout?.trim() || undefined;
+  }
+  // Field 22 of proc(5). The name in field 2 may hold spaces and brackets.
+  const stat = readProc(pid, 'stat');
+  return stat?.slice(stat.lastIndexOf(')') + 2).split(' ')[19];
+}
+
+function readProc(pid: number, name: string): string | undefined {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, 'latin1');
+  } catch {
+    return undefined;
+  }
+}
