@@ -1,0 +1,83 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import type { CallEvent, Tally } from '../../agents/calls.js';
+import { DEFAULTS } from '../../skill/defaults.js';
+import type { Model } from '../../skill/model.js';
+import { PawlError, UsageError } from '../../system/errors.js';
+import { count } from '../../system/text.js';
+import { canAsk, confirm } from '../ask.js';
+import { finiteNumber, positiveInteger } from '../options.js';
+import { note } from '../output.js';
+
+export interface PaidFlags {
+  agent: string;
+  maxCost: number;
+  maxCalls: number;
+  yes?: boolean | undefined;
+}
+
+interface Estimate {
+  /** The most calls that the command may make, before `--max-calls`. */
+  calls: number;
+  /** Whether words from the user's sessions or notes will be in a prompt. */
+  feedback: boolean;
+}
+
+/** Declares the flags of a command that may call a model. */
+export function withPaidFlags(command: Command): Command {
+  return command
+    .option('--agent <agent>', 'none, claude, codex, gemini, opencode, anthropic:MODEL, command:CMD, …', 'none')
+    .option('--max-cost <dollars>', 'the most to spend in all', dollars, DEFAULTS.maxCostUsd)
+    .option('--max-calls <count>', 'the most agent calls in all', positiveInteger, DEFAULTS.maxCalls)
+    .option('-y, --yes', "do not ask before spending, and allow a suite's judges to run commands");
+}
+
+function dollars(value: string): number {
+  if (finiteNumber(value) <= 0) throw new InvalidArgumentError('Give an amount above 0.');
+  return Number(value);
+}
+
+/** Checks the agent and shows the estimate. On a terminal it asks, unless `--yes`, and throws on a no. */
+export async function approveSpending(flags: PaidFlags, { calls, feedback }: Estimate): Promise<void> {
+  const { agentCaveat, agentMissing, agentSpecFault } = await import('../../agents/spec.js');
+  if (flags.agent === 'none' || flags.agent === 'tuner') {
+    throw new UsageError(`This needs a model, and --agent is ${flags.agent}. Give one, such as --agent claude.`);
+  }
+  const fault = agentSpecFault(flags.agent);
+  if (fault) throw new UsageError(fault);
+  const missing = agentMissing(flags.agent, process.cwd());
+  if (missing) throw new PawlError(missing);
+  note(`Up to ${count(Math.min(calls, flags.maxCalls), 'call')} to ${flags.agent}, stopping at $${flags.maxCost}.`);
+  note(feedback ? 'Excerpts of your feedback will be sent to the model.' : 'No feedback will be sent to the model.');
+  const caveat = agentCaveat(flags.agent);
+  if (caveat) note(caveat);
+  if (!flags.yes && canAsk() && !(await confirm('Go on?'))) throw new PawlError('Cancelled. Nothing was spent.');
+}
+
+/** Asks for approval, then opens the model. Its calls are recorded in a new run under `stateRoot`. */
+export async function openPaid(
+  flags: PaidFlags,
+  options: Estimate & { stateRoot: string; signal?: AbortSignal; onEvent?: (event: CallEvent) => void },
+): Promise<Model> {
+  await approveSpending(flags, options);
+  const { openModel } = await import('../../skill/model.js');
+  const { makeStateRoot, newId, runFolder } = await import('../../skill/state-root.js');
+  return openModel({
+    agent: flags.agent,
+    folder: runFolder(makeStateRoot(options.stateRoot), newId()),
+    maxCostUsd: flags.maxCost,
+    maxCalls: flags.maxCalls,
+    onEvent: options.onEvent ?? noteCallEvent,
+    signal: options.signal,
+  });
+}
+
+/** Says what a person must know about calls: pauses and warnings. */
+export function noteCallEvent(event: CallEvent): void {
+  if (event.type === 'rate_limited') note(`Rate limit: waiting ${Math.ceil(event.wait_s)} s. ${event.message}`);
+  if (event.type === 'warning') note(`warning: ${event.message}`);
+}
+
+export function noteSpending({ calls, cost_usd, unpriced_calls }: Tally): void {
+  const unknown = unpriced_calls > 0 ? ` and ${unpriced_calls} of unknown cost` : '';
+  note(`${count(calls, 'agent call')}, ${cost_usd === null ? 'cost unknown' : `$${cost_usd.toFixed(2)}${unknown}`}.`);
+}

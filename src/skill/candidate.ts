@@ -1,0 +1,109 @@
+import { sha256 } from '../system/text.js';
+
+export const RISKS = ['low', 'medium', 'high'] as const;
+export type Risk = (typeof RISKS)[number];
+
+export const RECOMMENDATIONS = ['accept_for_execution', 'hold', 'reject'] as const;
+
+/** The categories that pawl proposes, each with the dimension that it mostly serves. Input may name others. */
+export const CATEGORIES: Readonly<Record<string, string>> = {
+  fix_frontmatter: 'reliability',
+  fix_links: 'reliability',
+  fix_code_blocks: 'accuracy',
+  sharpen_description: 'trigger_quality',
+  add_code_examples: 'coverage',
+  add_output_artifacts: 'coverage',
+  add_guardrail: 'security',
+  clarify_steps: 'accuracy',
+  trim_content: 'efficiency',
+};
+
+/** One proposed edit of one file. */
+export interface Candidate {
+  id: string;
+  title: string;
+  /** Absolute. */
+  target_path: string;
+  /** SHA-256 of the text that the edit was written for. A ranking written by hand may have none. */
+  base_hash?: string | undefined;
+  category: string;
+  dimension: string;
+  strategy: string;
+  risk_level: Risk;
+  rationale: string;
+  evidence: string[];
+  /** What `applyEdit` takes. */
+  execution_plan: Record<string, unknown>;
+  priority_score: number;
+  trace_adjusted: boolean;
+}
+
+export interface PanelVerdict {
+  label: 'CONSENSUS' | 'VERIFIED' | 'SPLIT' | null;
+  reviews: { reviewer: string; score: number | null; reason: string }[];
+}
+
+export interface ScoredCandidate extends Candidate {
+  /** From 0 to 10. */
+  score?: number | undefined;
+  recommendation: (typeof RECOMMENDATIONS)[number];
+  blockers: string[];
+  panel?: PanelVerdict | undefined;
+}
+
+/** What `candidates.json` and `ranking.json` hold. `folder` is the skill's, absolute. */
+export interface Batch<T extends Candidate = Candidate> {
+  run_id: string;
+  folder: string;
+  candidates: T[];
+}
+
+/** A batch in the form that is written to a file. */
+export function stageFile(stage: 'proposed' | 'ranked', { run_id, folder, candidates }: Batch): object {
+  return {
+    format_version: 1,
+    schema_version: '1.0',
+    run_id,
+    stage,
+    status: 'success',
+    created_at: new Date().toISOString(),
+    target: { path: folder },
+    [stage === 'proposed' ? 'candidates' : 'scored_candidates']: candidates,
+  };
+}
+
+/** `Add code-examples` and `add_code_examples` are one category: a respelling must not get past a trace. */
+export function slug(label: string): string {
+  return label
+    .normalize('NFKC')
+    .toLowerCase()
+    .split(/[^\p{L}\p{N}\p{M}]+/u)
+    .filter(Boolean)
+    .join('_');
+}
+
+/** Identifies an edit by the lines that it takes out and puts in, however its plan is worded. */
+export function editHash(before: string, after: string): string {
+  const { added, removed } = changedLines(before, after);
+  return sha256(JSON.stringify([removed, added])).slice(0, 16);
+}
+
+/** The lines that only one of two texts has, counting repeats. Blank lines and indentation are ignored. Linear time. */
+export function changedLines(before: string, after: string): { added: string[]; removed: string[] } {
+  return { added: surplus(linesOf(after), linesOf(before)), removed: surplus(linesOf(before), linesOf(after)) };
+}
+
+function linesOf(text: string): string[] {
+  return text.split(/\r\n?|\n/).flatMap((line) => line.trim() || []);
+}
+
+/** What `items` has more of than `others`. */
+export function surplus<T>(items: readonly T[], others: readonly T[], key: (item: T) => string = String): T[] {
+  const left = new Map<string, number>();
+  for (const other of others) left.set(key(other), (left.get(key(other)) ?? 0) + 1);
+  return items.filter((item) => {
+    const amount = left.get(key(item)) ?? 0;
+    left.set(key(item), amount - 1);
+    return amount <= 0;
+  });
+}

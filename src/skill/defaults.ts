@@ -1,0 +1,9 @@
+/** Shared by the command line and the library. */
+export const DEFAULTS = {
+  maxCostUsd: 25,
+  maxCalls: 1000,
+  maxCandidates: 5,
+  maxIterations: 5,
+  maxRetries: 3,
+  plateauWindow: 2,
+} as const;

@@ -1,0 +1,34 @@
+import { statSync } from 'node:fs';
+import { UsageError } from '../system/errors.js';
+import { ifPresent, readText } from '../system/files.js';
+import { checkFormatVersion, describeIssues, parseUserJson, type Schema } from '../system/json.js';
+import { FORMAT_VERSION } from './state-root.js';
+
+/** The text of a file named on the command line. `what` is like `a trace`. */
+export function readInputText(path: string, what: string): string {
+  const text = ifPresent(() => statSync(path))?.isDirectory() ? undefined : readText(path);
+  if (text === undefined) throw new UsageError(`There is no file ${path}. Give the path of ${what}.`);
+  return text;
+}
+
+/** A JSON file named on the command line, which a person or another tool may have written. */
+export function readInput<T>(path: string, what: string, schema: Schema<T>): T {
+  const text = readInputText(path, what);
+  if (text.trim() === '') throw new UsageError(`${path} is empty. Give the path of ${what}.`);
+  const value = parseUserJson(text, path);
+  checkFormatVersion(path, value, FORMAT_VERSION);
+  return validInput(path, what, schema, value);
+}
+
+export function validInput<T>(where: string, what: string, schema: Schema<T>, value: unknown): T {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  throw new UsageError(`${where} is not ${what}:\n${describeIssues(result.error.issues)}`);
+}
+
+/** An object with its keys in lower case and its nulls dropped, so that `"Reason": null` reads as no `reason`. */
+export function tidyFields(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  const fields = Object.entries(value).filter(([, field]) => field !== null);
+  return Object.fromEntries(fields.map(([name, field]) => [name.trim().toLowerCase(), field]));
+}

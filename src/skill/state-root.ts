@@ -1,0 +1,84 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, realpathSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { ifPresent, isInside, makeIgnoredFolder, writeJson } from '../system/files.js';
+import { isRecord, readStored, type Schema } from '../system/json.js';
+import { sha256 } from '../system/text.js';
+
+/** Other tools keep a `.state` too. This file tells pawl's from theirs. */
+const MARKER = 'pawl-state.json';
+
+export const FORMAT_VERSION = 1;
+
+export function isStateRoot(folder: string): boolean {
+  return existsSync(join(folder, MARKER));
+}
+
+/** The state root for the skill in `folder`, which may not exist yet. `given` is `--state-root`. Writes nothing. */
+export function findStateRoot(folder: string, given?: string): string {
+  const root = given === undefined ? defaultRoot(resolve(folder)) : resolve(given);
+  readStored(join(root, MARKER), storedShape({ format_version: 'number' }), FORMAT_VERSION);
+  return root;
+}
+
+function defaultRoot(skill: string): string {
+  const nearest = ancestors(skill).find((folder) => isStateRoot(join(folder, '.state')));
+  const here = process.cwd();
+  return join(nearest ?? (isInside(here, skill) ? here : dirname(skill)), '.state');
+}
+
+/** Creates the state root unless it is there. Call it before the first write under it. */
+export function makeStateRoot(root: string): string {
+  if (isStateRoot(root)) return root;
+  makeIgnoredFolder(root);
+  writeJson(join(root, MARKER), { format_version: FORMAT_VERSION });
+  return root;
+}
+
+/** The state root that `path` lies in, if any. */
+export function enclosingStateRoot(path: string): string | undefined {
+  return ancestors(resolve(path)).find(isStateRoot);
+}
+
+/** Names a skill within a state root. It survives moving the two together, and is the same through any symlink. */
+export function skillKey(root: string, folder: string): string {
+  const skill = realPath(folder);
+  const way = relative(realPath(root), skill);
+  const name = way === '..' ? 'skill' : basename(skill).replace(/[^\p{L}\p{N}_-]+/gu, '-');
+  return `${[...name].slice(0, 40).join('')}-${sha256(way).slice(0, 8)}`;
+}
+
+/** A new name that sorts by time, for a run or a backup. */
+export function newId(): string {
+  return `${new Date().toISOString().replace(/[-:.]/g, '')}-${randomBytes(3).toString('hex')}`;
+}
+
+/** Where a run's files go. The id may come from a user's file, so it is made safe as a name. */
+export function runFolder(root: string, runId: string): string {
+  return join(root, 'runs', safeName(runId));
+}
+
+export function safeName(id: string): string {
+  return /^\w[\w.-]{0,99}$/.test(id) ? id : `${id.replace(/\W+/g, '_').slice(0, 40)}-${sha256(id).slice(0, 8)}`;
+}
+
+/** The path with every symlink resolved, as far as it exists. */
+export function realPath(path: string): string {
+  return ifPresent(() => realpathSync(path)) ?? join(realPath(dirname(resolve(path))), basename(path));
+}
+
+function ancestors(folder: string): string[] {
+  return folder === dirname(folder) ? [folder] : [folder, ...ancestors(dirname(folder))];
+}
+
+/** Checks the main fields of a file that only pawl writes, without the start-up time of zod. */
+export function storedShape<T>(fields: Record<string, 'string' | 'number' | 'object'>): Schema<T> {
+  return {
+    safeParse(value) {
+      const issues = Object.entries(fields)
+        .filter(([name, type]) => !isRecord(value) || typeof value[name] !== type || value[name] === null)
+        .map(([name, type]) => ({ path: [name], message: `expected ${type}` }));
+      return issues.length === 0 ? { success: true, data: value as T } : { success: false, error: { issues } };
+    },
+  };
+}
