@@ -1,0 +1,58 @@
+import { type Output, parseNumber } from './reading.js';
+import { objectsWith, type Timing, toSeconds } from './timings.js';
+
+interface Result extends Pick<Timing, 'name' | 'seconds' | 'extras'> {
+  pkg: string;
+}
+
+/** The time per operation of each benchmark, from `go test -bench`, with or without `-json`. */
+export function goTimings(output: Output): Timing[] {
+  const results = parse(unwrapEvents(output) ?? output.lines());
+  // Go adds the number of CPUs to each name. It differs between machines, so it is dropped unless -cpu varied it.
+  const suffixes = new Set(results.map(({ name }) => /-\d+$/.exec(name)?.[0] ?? ''));
+  const [suffix = ''] = suffixes.size === 1 ? suffixes : [];
+  const packages = new Map(results.map(({ name, pkg }) => [name, pkg]));
+  const clashes = new Set(results.filter(({ name, pkg }) => packages.get(name) !== pkg).map(({ name }) => name));
+  return results.map(({ name, pkg, ...figures }) => {
+    const short = name.slice(0, name.length - suffix.length);
+    const aliases = [name, short, short.slice('Benchmark'.length)];
+    return { name: clashes.has(name) ? `${pkg}.${short}` : short, aliases, ...figures };
+  });
+}
+
+/** `-json` cuts the same text into events, often in the middle of a line. */
+function unwrapEvents(output: Output): string[] | undefined {
+  const events = objectsWith(output, 'Output').filter(({ Action }) => Action === 'output');
+  if (events.length === 0) return undefined;
+  const texts = new Map<unknown, string>();
+  for (const { Package, Output } of events) {
+    if (typeof Output === 'string') texts.set(Package, (texts.get(Package) ?? '') + Output);
+  }
+  return [...texts.values()].join('\n').split('\n');
+}
+
+function parse(lines: string[]): Result[] {
+  const results: Result[] = [];
+  let pkg = '';
+  let name: string | undefined;
+  for (const line of lines) {
+    pkg = /^pkg: (\S{1,200})/.exec(line)?.[1] ?? pkg;
+    // What a benchmark prints comes between its name and its figures, which then stand on a later line.
+    const named = /^Benchmark(?!\p{Ll})\S{0,500}(?!\S)/u.exec(line)?.[0];
+    name = named ?? name;
+    if (name === undefined || !line.includes('ns/op')) continue;
+    const words = line.trim().split(/\s+/);
+    const unit = words.indexOf('ns/op');
+    if (!/^\d+$/.test(words[unit - 2] ?? '')) continue;
+    results.push({ pkg, name, seconds: toSeconds(words[unit - 1], 'ns'), extras: pairs(words.slice(unit + 1, 64)) });
+    name = undefined;
+  }
+  return results;
+}
+
+function pairs(words: string[]): [string, number][] {
+  return words.flatMap((unit, index) => {
+    const value = index % 2 === 1 ? parseNumber(words[index - 1] ?? '') : undefined;
+    return value === undefined ? [] : [[unit, value]];
+  });
+}

@@ -1,0 +1,106 @@
+/** A JSON object among other output, from `start` up to `end`. */
+export interface Span {
+  start: number;
+  end: number;
+}
+
+export interface JsonScan {
+  /** The outermost objects, in order. */
+  spans: Span[];
+  parse(span: Span): Record<string, unknown>;
+}
+
+/** Python, C, Go and Rust print these where JSON has no word. They must be read, or an earlier score would stand. */
+const NOT_FINITE = /[+-]?(?:nan|inf(?:inity)?)\b/iy;
+const SCALAR = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
+const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
+
+/** Finds the JSON objects in a log. Each character is visited once, however the text is broken. */
+export function scanJson(text: string): JsonScan {
+  const spans: Span[] = [];
+  const opening = /\{\s*"/g;
+  for (let found = opening.exec(text); found; found = opening.exec(text)) {
+    opening.lastIndex = walk(text, found.index, spans);
+  }
+  return { spans, parse: (span) => parseObject(text.slice(span.start, span.end)) };
+}
+
+type Expected = 'value' | 'first value' | 'key' | 'first key' | 'colon' | 'comma';
+
+/** Adds the object at `start` to `spans`. Returns where it ends, or where it stops being JSON. */
+function walk(text: string, start: number, spans: Span[]): number {
+  const open: number[] = [];
+  const mark = spans.length;
+  let expected = 'value' as Expected;
+  let at = start;
+  while (at < text.length) {
+    const char = text[at];
+    const inObject = text[open.at(-1) ?? -1] === '{';
+    const wantsValue = expected === 'value' || expected === 'first value';
+    let next = at + 1;
+    if (char === ' ' || char === '\n' || char === '\t') {
+      // White space may stand anywhere.
+    } else if (char === (inObject ? '}' : ']') && (expected === 'comma' || expected.startsWith('first'))) {
+      const from = open.pop() ?? start;
+      if (open.length === 0) {
+        spans.splice(mark, spans.length, { start, end: next });
+        return next;
+      }
+      // After a torn line such as `{"a":`, an object at the margin is one of its own, unless the outer one closes.
+      if (inObject && text[from - 1] === '\n') keepOutermost(spans, { start: from, end: next });
+      expected = 'comma';
+    } else if (expected === 'comma' || expected === 'colon') {
+      if (char !== (expected === 'comma' ? ',' : ':')) return at;
+      expected = expected === 'comma' && inObject ? 'key' : 'value';
+    } else if (char === '"') {
+      next = endOfString(text, at);
+      if (next < 0) return -next;
+      expected = wantsValue ? 'comma' : 'colon';
+    } else if (wantsValue && (char === '{' || char === '[')) {
+      open.push(at);
+      expected = char === '{' ? 'first key' : 'first value';
+    } else {
+      next = wantsValue ? (endOf(SCALAR, text, at) ?? endOf(NOT_FINITE, text, at) ?? at) : at;
+      if (next === at) return at;
+      expected = 'comma';
+    }
+    at = next;
+  }
+  return at;
+}
+
+function keepOutermost(spans: Span[], span: Span): void {
+  while ((spans.at(-1)?.start ?? -1) > span.start) spans.pop();
+  spans.push(span);
+}
+
+function endOf(token: RegExp, text: string, at: number): number | undefined {
+  token.lastIndex = at;
+  return token.test(text) ? token.lastIndex : undefined;
+}
+
+/** The position after the closing quote, or minus the position at which the string breaks. */
+function endOfString(text: string, start: number): number {
+  let at = start + 1;
+  while (text[at] !== '"') {
+    const next = text[at] === '\\' ? endOf(ESCAPE, text, at) : at + 1;
+    if (next === undefined || !(text.charCodeAt(at) >= 32)) return -at;
+    at = next;
+  }
+  return at + 1;
+}
+
+/** Parses what `walk` accepted. Every word for a number that is not finite becomes infinity. */
+function parseObject(source: string): Record<string, unknown> {
+  const pieces: string[] = [];
+  const landmark = new RegExp(`"|${NOT_FINITE.source}`, 'gi');
+  let copied = 0;
+  for (let found = landmark.exec(source); found; found = landmark.exec(source)) {
+    if (found[0] === '"') landmark.lastIndex = endOfString(source, found.index);
+    else {
+      pieces.push(source.slice(copied, found.index), '1e999');
+      copied = landmark.lastIndex;
+    }
+  }
+  return JSON.parse(pieces.join('') + source.slice(copied)) as Record<string, unknown>;
+}

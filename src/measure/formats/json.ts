@@ -1,0 +1,56 @@
+import { isRecord } from '../../system/json.js';
+import { absent, isFiniteNumber, type Output, type Reading, unusable, type Wanted } from './reading.js';
+
+/** The metric in the last JSON object that has it. */
+export function readJson(output: Output, { metric }: Wanted): Reading {
+  const { spans, parse } = output.json();
+  const key = JSON.stringify(metric);
+  const mention = new RegExp(`"(?:${[metric, metric.split('.').at(-1) ?? ''].map(escapePattern).join('|')})"\\s*:`);
+  // A later report that is broken must not let an earlier one stand.
+  const broken = unusable(`The last mention of ${key} is not in a valid JSON object. Print it with a JSON library.`);
+  let unread = output.text.length;
+  for (const span of spans.toReversed()) {
+    if (mention.test(output.text.slice(span.end, unread))) return broken;
+    unread = span.start;
+    const object = parse(span);
+    const score = lookUp(object, metric);
+    if (score === undefined) continue;
+    if (isFiniteNumber(score)) return { score, subScores: subScoresOf(object, metric) };
+    return unusable(`The last value of ${key} is ${kindOf(score)}. Print a finite number there.`);
+  }
+  if (mention.test(output.text.slice(0, unread))) return broken;
+  if (spans.length === 0) return absent(`The output holds no JSON object. Print one such as {${key}: 12.5}.`);
+  return absent(`No JSON object in the output has ${key}. Set primary_metric (--metric) to the score's key.`);
+}
+
+function escapePattern(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
+/** A key of that very name comes first; then each dot may be a step inside, into an object or an array. */
+function lookUp(value: unknown, path: string): unknown {
+  if (typeof value !== 'object' || value === null) return undefined;
+  const own = (key: string): unknown =>
+    Object.prototype.propertyIsEnumerable.call(value, key) ? Reflect.get(value, key) : undefined;
+  let found = own(path);
+  for (let dot = path.indexOf('.'); found === undefined && dot >= 0; dot = path.indexOf('.', dot + 1)) {
+    found = lookUp(own(path.slice(0, dot)), path.slice(dot + 1));
+  }
+  return found;
+}
+
+function subScoresOf(object: Record<string, unknown>, metric: string): Map<string, number> {
+  const declared = isRecord(object.sub_scores) ? Object.entries(object.sub_scores) : [];
+  const others = Object.entries(object).filter(([name]) => name !== metric);
+  const subScores = new Map<string, number>();
+  for (const [name, value] of [...declared, ...others]) {
+    if (isFiniteNumber(value) && !subScores.has(name)) subScores.set(name, value);
+  }
+  return subScores;
+}
+
+function kindOf(value: unknown): string {
+  if (typeof value === 'number') return 'NaN or infinite';
+  if (typeof value === 'object') return value === null ? 'null' : Array.isArray(value) ? 'an array' : 'an object';
+  return `a ${typeof value}`;
+}

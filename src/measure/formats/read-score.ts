@@ -1,0 +1,105 @@
+import type { Format } from '../runner.js';
+import type { Direction } from '../verdict.js';
+import { criterionTimings } from './criterion.js';
+import { goTimings } from './go.js';
+import { hyperfineTimings } from './hyperfine.js';
+import { readJson } from './json.js';
+import { type JsonScan, scanJson } from './json-scan.js';
+import { readMetricLines, readNumber } from './plain.js';
+import { pytestTimings } from './pytest.js';
+import type { Output, Reader, Reading, Wanted } from './reading.js';
+import { readRegex } from './regex.js';
+import { timingReader } from './timings.js';
+
+/** A run that ended by itself. `stdout` is the result file's text, if the command wrote one. */
+interface Finished {
+  stdout: string;
+  exitCode: number;
+  seconds: number;
+}
+
+/** `format` is never `auto`. A `message` never quotes the output. */
+type Score =
+  | { ok: true; score: number; sub_scores: Record<string, number>; format: Format }
+  | { ok: false; failure: 'logic_error' | 'benchmark_parse_error'; message: string };
+
+const READERS = {
+  json: readJson,
+  number: readNumber,
+  metric: readMetricLines,
+  regex: readRegex,
+  hyperfine: timingReader('hyperfine', 'hyperfine ./program', hyperfineTimings),
+  go: timingReader('Go', 'go test -bench .', goTimings),
+  pytest: timingReader('pytest-benchmark', 'pytest --benchmark-only', pytestTimings),
+  criterion: timingReader('Criterion', 'cargo bench', criterionTimings),
+} satisfies Partial<Record<Format, Reader>>;
+
+const DETECTED = ['json', 'number', 'metric', 'hyperfine', 'go', 'pytest', 'criterion'] as const;
+const TIMED: readonly Format[] = ['time', 'hyperfine', 'go', 'pytest', 'criterion'];
+
+/** Every sample is stored, so a run cannot be allowed to report without end. */
+const MOST_SUB_SCORES = 1000;
+const LONGEST_NAME = 500;
+
+/** The direction that a format leaves no doubt about. */
+export function impliedDirection(format: Format): Direction | undefined {
+  if (format === 'pass_fail') return 'higher_is_better';
+  return TIMED.includes(format) ? 'lower_is_better' : undefined;
+}
+
+/** The score of a run. All timing formats give seconds. Throws only for a `benchmark_pattern` that cannot work. */
+export function readScore(how: Wanted & { format: Format }, { stdout, exitCode, seconds }: Finished): Score {
+  const { format } = how;
+  if (format === 'pass_fail') return { ok: true, score: exitCode === 0 ? 1 : 0, sub_scores: {}, format };
+  if (exitCode !== 0)
+    return { ok: false, failure: 'logic_error', message: `The command exited with code ${exitCode}.` };
+  if (format === 'time') return { ok: true, score: seconds, sub_scores: {}, format };
+  const output = clean(stdout);
+  if (format !== 'auto') return toScore(format, READERS[format](output, how));
+  return how.pattern ? toScore('regex', readRegex(output, how)) : detect(output, how);
+}
+
+function detect(output: Output, wanted: Wanted): Score {
+  const readings = DETECTED.map((format) => ({ format, reading: READERS[format](output, wanted) }));
+  const fitting = readings.filter(({ reading }) => 'score' in reading || reading.recognised);
+  const [first] = fitting;
+  if (first && fitting.length === 1) return toScore(first.format, first.reading);
+  if (first) {
+    const names = fitting.map(({ format }) => format).join(', ');
+    return unread(`The output fits several formats: ${names}. Choose one with benchmark_format (--format).`);
+  }
+  const hint = output.json().spans.length > 0 ? toScore('json', readJson(output, wanted)) : undefined;
+  return unread(
+    [
+      hint?.ok === false ? hint.message : 'The standard output holds no score in a known format.',
+      `Print {"${wanted.metric}": 12.5} (json), a number on the last line (number), \`METRIC ${wanted.metric}=12.5\` (metric),`,
+      'or the results of hyperfine, go, pytest or criterion. Or set benchmark_format (--format) to time (how long',
+      'the command takes), pass_fail (its exit code) or regex (with benchmark_pattern).',
+    ].join(' '),
+  );
+}
+
+function toScore(format: Format, reading: Reading): Score {
+  if ('fault' in reading) return unread(reading.fault);
+  const kept = [...reading.subScores].filter(([name]) => name.length <= LONGEST_NAME).slice(0, MOST_SUB_SCORES);
+  // Adding zero turns -0 into 0, as storing it in JSON would.
+  return { ok: true, score: reading.score + 0, sub_scores: Object.fromEntries(kept), format };
+}
+
+function unread(message: string): Score {
+  return { ok: false, failure: 'benchmark_parse_error', message };
+}
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are a terminal's colour, cursor and title codes.
+const DECORATION = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0-B])|\ufeff/g;
+
+function clean(stdout: string): Output {
+  const text = stdout.replace(DECORATION, '').replace(/\r\n?/g, '\n');
+  let lines: string[] | undefined;
+  let json: JsonScan | undefined;
+  return {
+    text,
+    lines: () => (lines ??= text.split(/\n+/).map((line) => line.trim())),
+    json: () => (json ??= scanJson(text)),
+  };
+}

@@ -1,0 +1,42 @@
+import { runInNewContext } from 'node:vm';
+import { messageOf, UsageError } from '../../system/errors.js';
+import { absent, type Output, parseNumber, type Reading, unusable, type Wanted } from './reading.js';
+
+/** A user's pattern can take quadratic or exponential time on what a candidate prints. */
+const PATIENCE_S = 5;
+
+const EXAMPLE = 'such as "took ([0-9.]+) ms"';
+
+/** What is wrong with a `benchmark_pattern`, if anything. */
+export function patternFault(pattern: string | null | undefined): string | undefined {
+  if (!pattern) return `The format regex needs the setting benchmark_pattern, ${EXAMPLE}.`;
+  try {
+    // With an empty alternative it always matches, which shows how many groups there are.
+    const groups = (new RegExp(`${new RegExp(pattern).source}|`).exec('')?.length ?? 1) - 1;
+    return groups > 0 ? undefined : `benchmark_pattern has no group. Put the number in parentheses, ${EXAMPLE}.`;
+  } catch (error) {
+    return `benchmark_pattern is not a JavaScript regular expression (${messageOf(error)}). Give one ${EXAMPLE}.`;
+  }
+}
+
+/** The first group of the last match. */
+export function readRegex({ text }: Output, { pattern }: Wanted): Reading {
+  const fault = patternFault(pattern);
+  if (fault !== undefined) throw new UsageError(fault);
+  let last: RegExpExecArray | undefined;
+  const search = (): void => {
+    for (const match of text.matchAll(new RegExp(pattern ?? '', 'gm'))) last = match;
+  };
+  try {
+    // Only for its timeout, which is the one way to interrupt a match.
+    runInNewContext('search()', { search }, { timeout: PATIENCE_S * 1000 });
+  } catch {
+    return unusable(
+      `benchmark_pattern could not search the output within ${PATIENCE_S} s. Begin it with fixed text, or print less.`,
+    );
+  }
+  if (last === undefined) return absent('benchmark_pattern matches nothing on standard output. Correct the pattern.');
+  const score = parseNumber(last[1]?.trim() ?? '');
+  if (score !== undefined) return { score, subScores: new Map() };
+  return unusable("The first group of benchmark_pattern's last match is not a finite number. Put only that in it.");
+}
