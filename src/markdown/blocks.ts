@@ -1,0 +1,139 @@
+import MarkdownIt, { type StateBlock, type Token } from 'markdown-it';
+import { frontmatterSpan } from './frontmatter-span.js';
+import { figure, LIMITS, LimitError } from './limits.js';
+import { lineAt, lineStarts, withEnding } from './lines.js';
+
+/** A CommonMark block that holds no other block. */
+export interface Block {
+  kind: 'heading' | 'paragraph' | 'fence' | 'code' | 'html' | 'definition';
+  /** The first and last line, from 1, counted in the whole file. */
+  line: number;
+  lastLine: number;
+  /** Whether it is inside a list or a quote. */
+  nested: boolean;
+  /** The text without its markers, with LF endings. Empty for a link definition. */
+  content: string;
+  /** A heading's level; else 0. */
+  level: number;
+  /** A fence's opening backticks or tildes, and what follows them on that line. */
+  marker: string;
+  info: string;
+}
+
+export interface Markdown {
+  text: string;
+  /** The offset of each line. */
+  starts: number[];
+  /** The offset after the BOM and the frontmatter. */
+  bodyStart: number;
+  blocks: Block[];
+}
+
+const KINDS: Record<string, Block['kind']> = {
+  heading_open: 'heading',
+  paragraph_open: 'paragraph',
+  fence: 'fence',
+  code_block: 'code',
+  html_block: 'html',
+  reference_definition: 'definition',
+};
+
+/** Reads the block structure of a file's body. Throws `LimitError`. */
+export function parseMarkdown(text: string): Markdown {
+  const starts = lineStarts(text);
+  if (starts.length > LIMITS.lines + 1) {
+    throw new LimitError(`The file has ${figure(starts.length - 1)} lines, and the limit is ${figure(LIMITS.lines)}.`);
+  }
+  const span = frontmatterSpan(text);
+  const bodyStart = typeof span === 'string' ? (starts[0] ?? 0) : span.bodyStart;
+  return { text, starts, bodyStart, blocks: parseBlocks(text.slice(bodyStart), lineAt(starts, bodyStart)) };
+}
+
+let shared: InstanceType<typeof MarkdownIt> | undefined;
+
+/** The blocks of a piece of Markdown that has no frontmatter, and that begins on `firstLine` of its file. */
+export function parseBlocks(source: string, firstLine = 1): Block[] {
+  // At its own nesting limit markdown-it drops the rest in silence, so that limit must never be the one that is met.
+  shared ??= new MarkdownIt('commonmark', { maxNesting: Number.POSITIVE_INFINITY });
+  const state = new shared.block.State(source.includes('\r') ? withEnding(source, '\n') : source, shared, {}, []);
+  const blocks: Block[] = [];
+  const flush = collectBlocks(state, firstLine, blocks);
+  limitWork(state, firstLine);
+  state.md.block.tokenize(state, 0, state.lineMax);
+  flush();
+  return blocks;
+}
+
+/**
+ * Turns tokens into blocks as they come, and keeps none: a token list for a large file takes gigabytes.
+ * A rule fills in its token after pushing it, so each is read when the next arrives, and the last by the returned function.
+ */
+function collectBlocks(state: StateBlock, firstLine: number, blocks: Block[]): () => void {
+  let token: Token | undefined;
+  const flush = (): void => {
+    if (!token?.map) return;
+    const kind = KINDS[token.type];
+    const last = blocks.at(-1);
+    if (token.type === 'inline' && last) last.content = token.content;
+    if (!kind) return;
+    blocks.push({
+      kind,
+      line: firstLine + token.map[0],
+      lastLine: firstLine + token.map[1] - 1,
+      nested: token.level > 0,
+      content: token.content,
+      level: kind === 'heading' ? Number(token.tag.slice(1)) : 0,
+      marker: token.markup,
+      info: token.info.trim(),
+    });
+  };
+  state.push = (type, tag, nesting) => {
+    flush();
+    token = { type, tag, level: state.level, map: null, content: '', markup: '', info: '' } as Token;
+    state.level += nesting;
+    return token;
+  };
+  return flush;
+}
+
+/** markdown-it calls `tokenize` for each list item and quote, having read a quote to its furthest possible end. */
+function limitWork(state: StateBlock, firstLine: number): void {
+  const { block } = state.md;
+  const { tokenize } = Object.getPrototypeOf(block) as typeof block;
+  let depth = -1;
+  let steps = 0;
+  block.tokenize = (current, start, end) => {
+    const line = firstLine + start;
+    if (++depth > LIMITS.nesting) {
+      throw new LimitError(
+        `Lists or quotes are nested more than ${LIMITS.nesting} deep on line ${line}. Flatten them.`,
+        line,
+      );
+    }
+    if (current.parentType === 'blockquote') steps += end - start;
+    if (steps > LIMITS.quoteSteps) {
+      throw new LimitError(
+        `Finding where the block quotes near line ${line} end takes more than the limit of ${figure(LIMITS.quoteSteps)} steps. Put a blank line after each quote.`,
+        line,
+      );
+    }
+    tokenize.call(block, current, start, end);
+    depth--;
+  };
+}
+
+/** Whether a block is a code fence with no closing line. */
+export function isOpenFence(block: Block): boolean {
+  if (block.kind !== 'fence') return false;
+  const { content } = block;
+  let contentLines = content === '' || content.endsWith('\n') ? 0 : 1;
+  for (let at = content.indexOf('\n'); at >= 0; at = content.indexOf('\n', at + 1)) contentLines++;
+  return block.lastLine - block.line === contentLines;
+}
+
+/** The opening line of each code fence that is never closed. */
+export function openFences(text: string): number[] {
+  return parseMarkdown(text)
+    .blocks.filter(isOpenFence)
+    .map((block) => block.line);
+}

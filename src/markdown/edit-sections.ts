@@ -1,0 +1,120 @@
+import { parseBlocks } from './blocks.js';
+import { EditRefusal } from './edit-plan.js';
+import { headingLabel } from './find-section.js';
+import {
+  applySplices,
+  BOM,
+  commonestEnding,
+  endOfInk,
+  lineEnd,
+  lineStarts,
+  type Splice,
+  trimBlock,
+  withEnding,
+} from './lines.js';
+import { parseSections, type Section, sectionsOf } from './sections.js';
+
+/** A file and its sections. All `content` below has LF endings and no blank lines around it. */
+export interface Outline {
+  text: string;
+  sections: Section[];
+}
+
+export function appendSection(outline: Outline, content: string): string {
+  const { text, sections } = outline;
+  const opening = openingHeading(content);
+  const title = opening?.title.normalize('NFC');
+  const twins = sections.filter((other) => other.level === opening?.level && other.title.normalize('NFC') === title);
+  if (twins.some((twin) => holds(outline, twin, content))) return text;
+  if (twins[0]) {
+    throw new EditRefusal(
+      `The section "${headingLabel(twins[0])}" is already on line ${twins[0].line}, with other text. Use replace_markdown_section to change it.`,
+    );
+  }
+  const ink = endOfInk(text);
+  if (!opening && withEnding(text.slice(0, ink), '\n').endsWith(`\n\n${content}`)) return text;
+  const breaks = text === '' || text === BOM ? 2 : lineStarts(text.slice(ink)).length - 1;
+  const gap = '\n'.repeat(Math.max(0, 2 - breaks));
+  return place(outline, { start: text.length, end: text.length, text: `${gap}${content}\n` });
+}
+
+export function replaceSection(outline: Outline, section: Section, content: string): string {
+  const { text } = outline;
+  const headingEnd = lineEnd(text, endOfInk(text, section.bodyStart));
+  const end = endOfInk(text, section.end, headingEnd);
+  const opening = openingHeading(content);
+  if (opening?.level === section.level) {
+    const parts = [content.slice(0, opening.bodyStart), content.slice(opening.bodyStart)].map(trimBlock);
+    return place(outline, { start: section.start, end, text: parts.filter(Boolean).join('\n\n') });
+  }
+  // An empty section's only line ending is also the white space that ends it.
+  if (end === headingEnd) return place(outline, { start: end, end, text: `\n\n${content}` });
+  const blankLine = /^[ \t]*(?:\r\n?|\n)/.exec(text.slice(section.bodyStart, end))?.[0] ?? '';
+  return place(outline, {
+    start: section.bodyStart + blankLine.length,
+    end,
+    text: blankLine ? content : `\n${content}`,
+  });
+}
+
+export function insertBefore(outline: Outline, section: Section, content: string): string {
+  const earlier = withEnding(outline.text.slice(0, endOfInk(outline.text, section.start)), '\n');
+  if (openingHeading(content) && `\n${earlier}`.endsWith(`\n${content}`)) return outline.text;
+  return place(outline, { start: section.start, end: section.start, text: `${content}\n\n` });
+}
+
+export function deleteSection(outline: Outline, section: Section): string {
+  return place(outline, { start: section.start, end: section.end, text: '' });
+}
+
+function headingsIn(content: string): Section[] {
+  return sectionsOf({ text: content, starts: lineStarts(content), bodyStart: 0, blocks: parseBlocks(content) });
+}
+
+function openingHeading(content: string): Section | undefined {
+  const [first] = headingsIn(content);
+  return first?.line === 1 ? first : undefined;
+}
+
+/** Whether the file reads exactly `content` from this heading to the end of its section, or of a later one. */
+function holds({ text, sections }: Outline, twin: Section, content: string): boolean {
+  const plain = (piece: string): string => withEnding(trimBlock(piece), '\n').normalize('NFC');
+  const wanted = plain(content);
+  if (plain(text.slice(twin.start, twin.end)) === wanted) return true;
+  // The search below copies text, so it is made for one twin only.
+  const index = sections.findIndex((other) => other.level === twin.level && other.title === twin.title);
+  if (sections[index] !== twin) return false;
+  const end = sections[index + headingsIn(content).length]?.start ?? text.length;
+  return end > twin.end && plain(text.slice(twin.start, end)) === wanted;
+}
+
+/**
+ * Makes the splice, provided that the result has the old headings around it and the new text's own in between.
+ * Where a neighbouring line would run into the new text, a blank line goes between them.
+ */
+function place({ text, sections }: Outline, splice: Splice): string {
+  const ending = commonestEnding(text);
+  const added = headingsIn(splice.text);
+  const later = sections.filter((section) => section.start >= splice.end);
+  const expected = [...sections.filter((section) => section.start < splice.start), ...added, ...later];
+  let actual: Section[] = [];
+  for (const padded of [splice.text, `${splice.text}\n`, `\n${splice.text}`]) {
+    const result = applySplices(text, [{ ...splice, text: withEnding(padded, ending) }]);
+    actual = parseSections(result);
+    if (actual.length === expected.length && expected.every((one, index) => alike(one, actual[index]))) return result;
+  }
+  const lost = expected.find((one, index) => !alike(one, actual[index]));
+  if (lost && added.includes(lost)) {
+    throw new EditRefusal(
+      `The new heading "${headingLabel(lost)}" would land inside a code fence or HTML block that the file leaves open. Close that first.`,
+    );
+  }
+  const effect = lost
+    ? `swallow the heading "${headingLabel(lost)}" on line ${lost.line}`
+    : 'turn other text into a heading';
+  throw new EditRefusal(`The edit would ${effect}. Close every code fence and HTML block that the content opens.`);
+}
+
+function alike(one: Section, other: Section | undefined): boolean {
+  return one.level === other?.level && one.title === other.title;
+}

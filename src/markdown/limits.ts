@@ -1,0 +1,34 @@
+import { UsageError } from '../system/errors.js';
+
+/** Far beyond any real document, and low enough that nothing below them takes long to read. */
+export const LIMITS = {
+  bytes: 5 * 1024 * 1024,
+  lines: 1_000_000,
+  /** Lists and quotes inside one another, or YAML collections. */
+  nesting: 100,
+  /** Lines read while looking for the ends of block quotes. */
+  quoteSteps: 3_000_000,
+  yamlCharacters: 200_000,
+  yamlAliases: 100,
+} as const;
+
+/** A document that is beyond one of `LIMITS`. */
+export class LimitError extends UsageError {
+  constructor(
+    message: string,
+    readonly line = 1,
+  ) {
+    super(message);
+  }
+}
+
+/** `1,024`, without the start-up cost of `Intl`. */
+export function figure(amount: number): string {
+  return String(amount).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
+/** What is wrong with a file of this many bytes, if anything. */
+export function sizeFault(bytes: number): string | undefined {
+  if (bytes <= LIMITS.bytes) return undefined;
+  return `${figure(bytes)} bytes, and the limit is 5 MB (${figure(LIMITS.bytes)} bytes)`;
+}
