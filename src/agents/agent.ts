@@ -12,7 +12,17 @@ export interface AgentRequest {
   timeoutMs: number;
   /** What is left of the spending cap, for a program that takes one. */
   maxCostUsd?: number | undefined;
+  /** Turns tokens into dollars, for an agent that must keep to `maxCostUsd` by itself. */
+  price?: Price | undefined;
+  /** A folder, not yet made, where a program's output outlives pawl. Whoever names it removes it. */
+  spool?: string | undefined;
   signal?: AbortSignal | undefined;
+}
+
+/** Dollars per million tokens. */
+export interface Price {
+  input: number;
+  output: number;
 }
 
 /** What a call used. A missing figure is unknown, not zero. */
@@ -37,4 +47,8 @@ export interface Agent {
   /** How logs and reports name it, such as `claude:sonnet`. */
   readonly name: string;
   call(request: AgentRequest): Promise<AgentReply>;
+}
+
+export function timedOut(timeoutMs: number): AgentFailure {
+  return { kind: 'timeout', message: `It gave no answer within its time limit of ${timeoutMs / 1000} s.` };
 }

@@ -1,8 +1,8 @@
 import type * as z from 'zod';
-import type { Agent } from './agent.js';
+import type { Agent, Price } from './agent.js';
 
 /** Dollars per million tokens, by agent name or model. */
-export type Prices = Record<string, { input: number; output: number }>;
+export type Prices = Record<string, Price>;
 
 export interface Limits {
   maxCostUsd: number;

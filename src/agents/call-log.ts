@@ -1,0 +1,103 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { maskSecrets } from '../system/environment.js';
+import { PawlError } from '../system/errors.js';
+import { isInside, writeAtomic, writeJson } from '../system/files.js';
+import { readStored } from '../system/json.js';
+import type { AgentReply } from './agent.js';
+import { Books, chargeFor } from './books.js';
+import type { CallerOptions } from './calls.js';
+import { readCalls, recordLaunch, recordResult } from './ledger.js';
+import { costOf, dollars, priceOf } from './prices.js';
+import { recoverReply } from './programs/recover.js';
+import type { CallRecord, Launch, Result } from './records.js';
+import { masked, replySchema } from './reply.js';
+
+/** What earlier processes did under one id. */
+interface Past {
+  last: CallRecord;
+  cost: number | null;
+}
+
+/** The sum of the costs that are known; null when none is. */
+export function addCharge(cost: number | null, call: CallRecord): number | null {
+  const charge = chargeFor(call);
+  if (charge === null || (charge === 0 && call.cost_usd === null)) return cost;
+  return dollars((cost ?? 0) + charge);
+}
+
+/** All that is kept about calls: the ledger, and each try's prompt and reply. Opening it settles what a kill left. */
+export class CallLog {
+  readonly books = new Books();
+  /** Filled at open only, so that no running agent can plant an answer for a later call. */
+  private readonly past = new Map<string, Past>();
+  private launches = 0;
+
+  constructor(private readonly options: CallerOptions) {
+    for (const found of readCalls(options.folder, (message) => options.onEvent({ type: 'warning', message }))) {
+      let call = found;
+      if (found.outcome === 'unfinished') call = this.salvage(found);
+      else this.books.add(found);
+      this.launches = Math.max(this.launches, call.number);
+      this.past.set(call.id, { last: call, cost: addCharge(this.past.get(call.id)?.cost ?? null, call) });
+    }
+    rmSync(join(options.folder, '.spool'), { recursive: true, force: true });
+  }
+
+  /** What earlier processes spent on an id, and the reply to their last try if it ran to its end. */
+  earlier(id: string): { cost: number | null; attempt: number; reply?: AgentReply | undefined } {
+    const past = this.past.get(id);
+    if (!past) return { cost: null, attempt: 1 };
+    const { last, cost } = past;
+    const ended = ['answered', 'invalid', 'other', 'timeout'].includes(last.outcome);
+    const remedy = 'Delete it, and the call will be made again.';
+    const reply = ended ? readStored(this.file(last, 'reply.json'), replySchema, 1, remedy) : undefined;
+    return { cost, attempt: last.attempt, reply };
+  }
+
+  /** Records the intent to launch. */
+  begin(intent: Omit<Launch, 'number' | 'started_at'>, prompt: string): Launch {
+    const launch = { number: ++this.launches, ...intent, started_at: new Date().toISOString() };
+    writeAtomic(this.file(launch, 'prompt.md'), maskSecrets(prompt));
+    rmSync(this.spool(launch), { recursive: true, force: true });
+    recordLaunch(this.options.folder, launch);
+    this.past.delete(launch.id);
+    return launch;
+  }
+
+  /** Records a masked reply. `fault` says why an output was not valid. */
+  finish(launch: Launch, reply: AgentReply, seconds: number, fault?: string): CallRecord {
+    const { input_tokens, output_tokens } = reply.usage ?? {};
+    const cost_usd = costOf(reply.usage, priceOf(launch.agent, this.options.limits().prices));
+    const outcome = 'error' in reply ? reply.error.kind : fault ? 'invalid' : 'answered';
+    const result = { number: launch.number, outcome, seconds: Number(seconds.toFixed(3)), cost_usd } as const;
+    writeJson(this.file(launch, 'reply.json'), { format_version: 1, ...launch, ...result, ...reply, fault });
+    return this.settle(launch, { ...result, input_tokens, output_tokens });
+  }
+
+  /** Records a try that pawl did not see end: with its reply if that is whole in the spool, and else as killed. */
+  salvage(launch: Launch): CallRecord {
+    const found = recoverReply(this.spool(launch));
+    if (!found) return this.settle(launch, { number: launch.number, outcome: 'killed', seconds: null, cost_usd: null });
+    const seconds = Math.max(0, (found.endedAt - Date.parse(launch.started_at)) / 1000);
+    return this.finish(launch, masked(found.reply), seconds);
+  }
+
+  spool({ number }: Launch): string {
+    return join(this.options.folder, '.spool', String(number));
+  }
+
+  private settle(launch: Launch, result: Result): CallRecord {
+    const call = { ...launch, ...result };
+    this.books.add(call);
+    recordResult(this.options.folder, result);
+    rmSync(this.spool(launch), { recursive: true, force: true });
+    return call;
+  }
+
+  private file({ id, number }: Launch, name: string): string {
+    const path = join(this.options.folder, id, `${number}.${name}`);
+    if (isInside(this.options.folder, path)) return path;
+    throw new PawlError(`The call id ${JSON.stringify(id)} leads out of ${this.options.folder}. Use one without "..".`);
+  }
+}

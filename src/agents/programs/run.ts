@@ -1,0 +1,50 @@
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { worktreeEnv } from '../../system/environment.js';
+import { runProcess } from '../../system/process.js';
+import { type Agent, type AgentReply, type AgentRequest, timedOut } from '../agent.js';
+import { parseSpec } from '../spec.js';
+import type { Program } from './program.js';
+import { recoverReply } from './recover.js';
+import { spooled } from './spool.js';
+
+/** An agent that starts one process for each call. `ledger` lists the process for `endSurvivors`. */
+export function programAgent(name: string, program: Program, ledger: string | undefined): Agent {
+  const { kind, detail } = parseSpec(name);
+
+  async function run(request: AgentRequest, spool: string): Promise<AgentReply> {
+    const { cwd, timeoutMs, signal, schema } = request;
+    mkdirSync(spool, { recursive: true, mode: 0o700 });
+    const { argv, stdin, env } = program.invoke(request, detail, spool);
+    writeFileSync(join(spool, 'call.json'), JSON.stringify({ kind, schema }));
+    writeFileSync(join(spool, 'stdin'), stdin);
+    const { ending } = await runProcess({
+      argv: spooled(argv, spool),
+      env: { ...worktreeEnv(), ...env, PAWL_QUEUE_SECRET: undefined },
+      cwd,
+      timeoutMs,
+      signal,
+      ledger,
+    });
+    const found = recoverReply(spool);
+    if (found) return found.reply;
+    if (ending === 'timeout') return { error: timedOut(timeoutMs) };
+    const flooded = existsSync(join(spool, 'flooded'));
+    const message = flooded ? 'It printed without end, and was stopped.' : 'It was killed before it answered.';
+    return { error: { kind: 'other', message } };
+  }
+
+  return {
+    name,
+    async call(request) {
+      if (request.spool) return run(request, resolve(request.spool));
+      const spool = mkdtempSync(join(tmpdir(), 'pawl-call-'));
+      try {
+        return await run(request, spool);
+      } finally {
+        rmSync(spool, { recursive: true, force: true });
+      }
+    },
+  };
+}
