@@ -1,0 +1,101 @@
+import { type Belief, type Data, type Prior, posterior, refine, type Shape } from './gaussian-process.js';
+import type { Range } from './range.js';
+import { type Point, toUnit } from './space.js';
+
+export interface Observation {
+  point: Point;
+  /** Lower is better. Undefined for a trial that failed. */
+  loss: number | undefined;
+  /** 0 for today's code and conditions. How much the other eras say about today is learnt. */
+  era: number;
+}
+
+/** What one fit hands to the next, so that each needs only a few steps. */
+export interface Fit {
+  loss: Shape;
+  failure: Shape;
+}
+
+/** What the trials so far suggest. Losses are on the model's own scale. */
+export interface Model {
+  fit: Fit;
+  lossAt(place: Float64Array): Belief;
+  /** The probability that a trial there would not fail. */
+  safetyAt(place: Float64Array): number;
+  /** The same model, no longer curious about these places. */
+  expecting(places: readonly Float64Array[]): Model;
+}
+
+export function placeOf(ranges: readonly Range[], point: Point, era = 0): Float64Array {
+  const place = new Float64Array(ranges.length + 1).fill(era);
+  ranges.forEach((range, axis) => {
+    place[axis] = toUnit(range, point[axis] ?? 0);
+  });
+  return place;
+}
+
+/** Needs at least one observation that did not fail. */
+export function fitModel(ranges: readonly Range[], observations: readonly Observation[], last?: Fit): Model {
+  const unordered = [...ranges.map((range) => range.kind === 'choice'), true];
+  const scored = observations.filter(({ loss }) => loss !== undefined);
+  const failed = observations.filter(({ loss }) => loss === undefined);
+  const places = [...scored, ...failed].map(({ point, era }) => placeOf(ranges, point, era));
+  const prior = priorFor(ranges.length);
+  const centre = prior.map((one) => one.centre);
+  const improve = (data: Data, shape: Shape | undefined): Shape =>
+    shape?.length === prior.length ? refine(data, shape, prior, 3) : refine(data, centre, prior, 12);
+
+  const losses = scored.map(({ loss }) => loss ?? 0);
+  const values = warp({ unordered, places, values: losses }, last?.loss.length === prior.length ? last.loss : centre);
+  const outcomes = { unordered, places, values: places.map((_, index) => (index < scored.length ? 1 : -1)) };
+  const fit = {
+    loss: improve({ unordered, places, values }, last?.loss),
+    failure: failed.length > 0 ? improve(outcomes, last?.failure) : [],
+  };
+  const safety = failed.length > 0 ? posterior(outcomes, fit.failure) : undefined;
+  const safetyAt = (place: Float64Array): number => {
+    const belief = safety?.at(place);
+    return belief ? normalCdf(belief.mean / belief.sd) : 1;
+  };
+  const over = (known: readonly Float64Array[]): Model => ({
+    fit,
+    lossAt: posterior({ unordered, places: known, values }, fit.loss).at,
+    safetyAt,
+    expecting: (more) => over([...known, ...more]),
+  });
+  return over(places);
+}
+
+/** Length scales grow with the root of the number of knobs (Hvarfner, Hellsten and Nardi, 2024). */
+function priorFor(knobs: number): Prior {
+  const length = { centre: Math.log(0.25 * Math.sqrt(knobs)), spread: 1 };
+  return [...Array.from({ length: knobs }, () => length), { centre: 1, spread: 1 }, { centre: -6, spread: 3 }];
+}
+
+/**
+ * A few very bad scores would flatten the differences among the good ones. This takes log(excess + offset), with the
+ * offset that makes the losses likeliest once the slope of the transform is counted (Box and Cox, 1964).
+ */
+function warp(data: Data, shape: Shape): number[] {
+  const sorted = [...new Set(data.values)].sort((a, b) => a - b);
+  const least = sorted[0] ?? 0;
+  const typical = (sorted[sorted.length >> 1] ?? 0) - least || 1;
+  const { likelihood } = posterior(data, shape);
+  const warps = [0.3, 1, 3, 30].map((offset) => {
+    const values = data.values.map((loss) => Math.log((loss - least) / typical + offset));
+    return { values, merit: likelihood(values) - values.reduce((sum, value) => sum + value, 0) };
+  });
+  return warps.reduce((best, one) => (one.merit > best.merit ? one : best)).values;
+}
+
+/** Abramowitz and Stegun, formula 26.2.17. */
+export function normalCdf(z: number): number {
+  const t = 1 / (1 + 0.2316419 * Math.abs(z));
+  const series = t * (0.31938153 + t * (-0.356563782 + t * (1.781477937 + t * (-1.821255978 + t * 1.330274429))));
+  const tail = normalDensity(z) * series;
+  return z < 0 ? tail : 1 - tail;
+}
+
+export function normalDensity(z: number): number {
+  return Math.exp((-z * z) / 2) / Math.sqrt(2 * Math.PI);
+}

@@ -1,0 +1,39 @@
+import { gainOf, type Rules, type Standing } from '../measure/verdict.js';
+
+export type Reading = Pick<Standing, 'score' | 'sub_scores'>;
+
+/** What `value` would have been had `beside`, measured under the same conditions, come out as `level`. */
+export function relevel(value: number, beside: number, level: number): number {
+  if (beside === level) return value;
+  // A slower machine multiplies a time. A ratio means nothing across zero.
+  return value * beside > 0 && beside * level > 0 ? (value / beside) * level : value - beside + level;
+}
+
+export function relevelReading(reading: Reading, beside: Reading, level: Reading): Reading {
+  const subScores = Object.entries(reading.sub_scores).map(([name, value]) => {
+    const [from, to] = [beside.sub_scores[name], level.sub_scores[name]];
+    return [name, from === undefined || to === undefined ? value : relevel(value, from, to)];
+  });
+  return { score: relevel(reading.score, beside.score, level.score), sub_scores: Object.fromEntries(subScores) };
+}
+
+/** Needs at least one reading. A sub-score that any of them lacks is left out. */
+export function average(readings: readonly Reading[]): Reading {
+  const mean = (pick: (reading: Reading) => number | undefined): number =>
+    readings.reduce((sum, reading) => sum + (pick(reading) ?? Number.NaN), 0) / readings.length;
+  const subScores = Object.keys(readings[0]?.sub_scores ?? {})
+    .map((name) => [name, mean((reading) => reading.sub_scores[name])] as const)
+    .filter(([, value]) => !Number.isNaN(value));
+  return { score: mean((reading) => reading.score), sub_scores: Object.fromEntries(subScores) };
+}
+
+/** The first guarded metric that is missing, or too much worse than in one of the references. */
+export function brokenMetric(reading: Reading, references: readonly Reading[], rules: Rules): string | undefined {
+  return Object.entries(rules.guard_metrics).find(([name, direction]) => {
+    const value = reading.sub_scores[name];
+    if (value === undefined) return true;
+    return references.some(({ sub_scores: { [name]: before = value } }) => {
+      return -gainOf(direction, before, value) > rules.regression_threshold * Math.abs(before);
+    });
+  })?.[0];
+}
