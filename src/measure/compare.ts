@@ -1,0 +1,85 @@
+import { provesGain, repeatsToRuleOutLuck } from '../stats/sequential.js';
+import { PawlError } from '../system/errors.js';
+import { estimateOf, evidenceOf, isExact, leastGain, tickOf } from './estimate.js';
+import { describeFailure } from './losses.js';
+import { announce, type Pair, type Series, takePairs } from './pairs.js';
+import type { Sample } from './runner.js';
+import { runGuard } from './safeguards.js';
+import type { Referee, Rules } from './verdict.js';
+
+/** The accepted chance of a wrong `better`, and likewise of a wrong `worse`. */
+const RISK = 0.007;
+/** With no `min_gain`, noisy scores are the same if they are shown to be within this share of each other. */
+const SAME_WITHIN = 0.01;
+
+export interface Side {
+  commit: string;
+  score: number;
+  /** The score of each run, in the order of the pairs. */
+  samples: number[];
+}
+
+export interface Comparison {
+  /** Of B against A. */
+  verdict: 'better' | 'worse' | 'same' | 'inconclusive';
+  a: Side;
+  b: Side;
+  /** In the score's unit; positive if B is better. */
+  gain: number;
+  /** Of the gain, at 95%. */
+  interval: [number, number];
+  pairs: number;
+}
+
+/** Measures two commits in pairs until it is clear how `b` stands to `a`. Throws if either has no score, or `b` fails the guard. */
+export async function compareCommits(
+  referee: Referee,
+  a: string,
+  b: string,
+  { command = 'benchmark' }: { command?: Series['command'] } = {},
+): Promise<Comparison> {
+  const { rules } = referee;
+  const log: Sample[] = [];
+  if (command === 'benchmark' && referee.bench.guard_command !== null) {
+    announce(referee, { phase: 'guard', done: 0, of: 1 });
+    const failed = await runGuard(referee, b, log);
+    if (failed) throw new PawlError(`B (${b.slice(0, 10)}) did not pass the guard. ${describeFailure(failed)}`);
+  }
+  const series = { key: `compare/${command}`, before: a, after: b, command, log };
+  // One commit on both sides runs once a pair, which is enough to give its score.
+  const pairs = await takePairs(referee, series, (soFar) => a === b || decide(rules, soFar) !== 'inconclusive');
+  if ('failed' in pairs) {
+    const { failed, side } = pairs;
+    const name = `${side === 'before' ? 'A' : 'B'} (${failed.commit.slice(0, 10)})`;
+    throw new PawlError(`${name} has no score. ${describeFailure(failed)}`, { cause: failed });
+  }
+  const { before, after, gain, interval } = estimateOf(rules, pairs);
+  return {
+    verdict: a === b ? 'same' : decide(rules, pairs),
+    a: { commit: a, score: before, samples: pairs.map((pair) => pair.before.score) },
+    b: { commit: b, score: after, samples: pairs.map((pair) => pair.after.score) },
+    gain,
+    interval,
+    pairs: pairs.length,
+  };
+}
+
+function decide(rules: Rules, pairs: readonly Pair[]): Comparison['verdict'] {
+  const { before, gain, interval } = estimateOf(rules, pairs);
+  const least = leastGain(rules, before);
+  if (isExact(pairs)) {
+    // A pair repeats both sides, so it counts as two of the runs that rule out luck.
+    const needed = Math.max(3, 1 + repeatsToRuleOutLuck(gain, tickOf(pairs)) / 2);
+    if (pairs.length < Math.max(2, Math.min(needed, rules.max_pairs))) return 'inconclusive';
+    return Math.abs(gain) <= least ? 'same' : gain > 0 ? 'better' : 'worse';
+  }
+  const proves = (these: readonly Pair[]): boolean =>
+    provesGain(evidenceOf(rules, these, [], 0), { risk: RISK, maxPairs: rules.max_pairs });
+  if (gain > least && proves(pairs)) return 'better';
+  if (gain < -least && proves(pairs.map((pair) => ({ before: pair.after, after: pair.before })))) return 'worse';
+  const [low, high] = interval;
+  const within = least || (low <= 0 && high >= 0 ? SAME_WITHIN * Math.abs(before) : 0);
+  return pairs.length >= Math.min(8, rules.max_pairs) && pairs.length > 1 && -within <= low && high <= within
+    ? 'same'
+    : 'inconclusive';
+}

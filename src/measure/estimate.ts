@@ -1,0 +1,91 @@
+import type { Evidence } from '../stats/sequential.js';
+import { allEqual, marginOfError, mean, resolution, standardDeviation, withoutSpikes } from '../stats/summary.js';
+import type { Pair, Scored } from './pairs.js';
+import { absolute, type Estimate, gainOf, type Rules, type Standing } from './verdict.js';
+
+export function gainIn(rules: Rules, { before, after }: Pair): number {
+  return gainOf(rules.benchmark_direction, before.score, after.score);
+}
+
+/** `min_gain` at this score, less a hair, so that a gain of exactly that much counts whatever the rounding. */
+export function leastGain(rules: Rules, score: number): number {
+  return absolute(rules.min_gain, score) * (1 - 1e-9);
+}
+
+/** How far a pair's gain exceeds `min_gain`. */
+export function surplusIn(rules: Rules, pair: Pair): number {
+  return gainIn(rules, pair) - leastGain(rules, pair.before.score);
+}
+
+export function tickOf(pairs: readonly Pair[]): number {
+  return resolution(pairs.flatMap(({ before, after }) => [before.score, after.score]));
+}
+
+export function evidenceOf(rules: Rules, pairs: readonly Pair[], hints: readonly number[], sd: number): Evidence {
+  return { gains: pairs.map((pair) => surplusIn(rules, pair)), hints, sd, tick: tickOf(pairs) };
+}
+
+/** Whether each side gave the same score every time. */
+export function isExact(pairs: readonly Pair[]): boolean {
+  return allEqual(pairs.map(({ before }) => before.score)) && allEqual(pairs.map(({ after }) => after.score));
+}
+
+/** The means of the pairs that no spike hit, with Student's interval for the gain. */
+export function estimateOf(rules: Rules, pairs: readonly Pair[]): Estimate {
+  const kept = withoutSpikes(pairs, (pair) => gainIn(rules, pair));
+  const before = mean(kept.map((pair) => pair.before.score));
+  const after = mean(kept.map((pair) => pair.after.score));
+  const gain = gainOf(rules.benchmark_direction, before, after);
+  const margin = marginOfError(standardDeviation(kept.map((pair) => gainIn(rules, pair))), kept.length, 0.025);
+  return { before, after, gain, interval: [gain - margin, gain + margin], pairs: pairs.length };
+}
+
+/** The mean of each sub-score that every run has. */
+export function meanSubScores(runs: readonly Scored[]): Record<string, number> {
+  const names = Object.keys(runs[0]?.sub_scores ?? {});
+  return Object.fromEntries(
+    names.flatMap((name) => {
+      const values = runs.flatMap((run) => run.sub_scores[name] ?? []);
+      return values.length === runs.length ? [[name, mean(withoutSpikes(values, (value) => value))]] : [];
+    }),
+  );
+}
+
+/** What the pairs say of the candidate. */
+export interface Reading {
+  estimate: Estimate;
+  sub_scores: Record<string, number>;
+}
+
+/**
+ * Reads pairs against `tip`. Figures from workers are restated on the scale of the tip's recorded ones, or a fast
+ * machine would pass for a better score.
+ */
+export function readPairs(rules: Rules, pairs: readonly Pair[], tip: Standing, distributed: boolean): Reading {
+  const estimate = estimateOf(rules, pairs);
+  const subScores = meanSubScores(pairs.map((pair) => pair.after));
+  if (!distributed) return { estimate, sub_scores: subScores };
+  const tipHere = meanSubScores(pairs.map((pair) => pair.before));
+  const restated = Object.entries(subScores).map(([name, value]) => [
+    name,
+    value * conversion(tipHere[name], tip.sub_scores[name]),
+  ]);
+  const factor = conversion(estimate.before, tip.score);
+  const { before, after, gain, interval } = estimate;
+  return {
+    estimate: {
+      before: before * factor,
+      after: after * factor,
+      gain: gain * factor,
+      interval: [interval[0] * factor, interval[1] * factor],
+      pairs: pairs.length,
+    },
+    sub_scores: Object.fromEntries(restated),
+  };
+}
+
+/** A ratio that no two machines' speeds would explain comes from a score near zero, and converts nothing. */
+function conversion(measured = 0, recorded = 0): number {
+  const ratio = recorded / measured;
+  return ratio > 0.1 && ratio < 10 ? ratio : 1;
+}

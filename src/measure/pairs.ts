@@ -1,0 +1,117 @@
+import { deriveSeed, seededRandom, shuffled } from '../stats/random.js';
+import { mapParallel } from '../system/parallel.js';
+import type { MeasureEvent, Run, Sample } from './runner.js';
+import type { Referee } from './verdict.js';
+
+export type Scored = Sample & { ok: true };
+export type Failed = Sample & { ok: false };
+
+/** Two runs with one seed, next to each other on one machine. */
+export interface Pair {
+  before: Scored;
+  after: Scored;
+}
+
+/** A run without a score, and whose it was. */
+export interface Mishap {
+  failed: Failed;
+  side: 'before' | 'after';
+}
+
+type Progress = Omit<MeasureEvent & { type: 'measuring' }, 'type'>;
+
+/** How many pairs go to workers at once. It is fixed, so that a verdict never depends on how many workers there are. */
+const BATCH = 4;
+
+export function announce(referee: Referee, progress: Progress): void {
+  referee.onEvent?.({ type: 'measuring', ...progress });
+}
+
+export function runJob(referee: Referee, runs: Run[]): Promise<Sample[]> {
+  referee.signal?.throwIfAborted();
+  return referee.runner.run({ bench: referee.bench, runs }, referee.signal);
+}
+
+/** Maps over as many machines as there are, keeping the order. */
+export async function spread<T, R>(referee: Referee, items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
+  return mapParallel(items, referee.runner.distributed ? await referee.runner.width() : 1, work);
+}
+
+/** One run of each commit, in random order and with one seed. Both depend only on the referee's seed and on `key`. */
+export function block(referee: Referee, command: Run['command'], commits: readonly string[], key: string): Run[] {
+  const seed = deriveSeed(referee.seed, key, 'seed');
+  const order = seededRandom(deriveSeed(referee.seed, key, 'order'));
+  return shuffled([...new Set(commits)], order).map((commit) => ({ commit, command, seed }));
+}
+
+/** Runs a job, and once more if the machine or the reference commit failed, which is no candidate's fault. */
+export async function runWithRetry(
+  referee: Referee,
+  reference: string,
+  plan: (attempt: number) => Run[],
+): Promise<{ samples: Sample[]; all: Sample[] }> {
+  const first = await runJob(referee, plan(0));
+  const spoilt = first.some((run) => !run.ok && (run.commit === reference || run.failure === 'infrastructure'));
+  if (!spoilt) return { samples: first, all: first };
+  const second = await runJob(referee, plan(1));
+  return { samples: second, all: [...first, ...second] };
+}
+
+/** The pairs that these samples hold for two commits, or the failure that spoils them. */
+export function pairUp(samples: readonly Sample[], before: string, after: string): Pair[] | Mishap {
+  for (const [side, commit] of [['before', before] as const, ['after', after] as const]) {
+    const failed = samples.find((sample): sample is Failed => !sample.ok && sample.commit === commit);
+    if (failed) return { failed, side };
+  }
+  const scored = samples.filter((sample) => sample.ok);
+  return scored.flatMap((run) => {
+    const other = scored.find(({ commit, seed }) => commit === before && seed === run.seed);
+    return run.commit === after && other ? [{ before: other, after: run }] : [];
+  });
+}
+
+/** A series of fresh pairs. */
+export interface Series {
+  /** Names the series within the referee's seed. Commits' names are left out, since a resumed merge gets a new one. */
+  key: string;
+  before: string;
+  after: string;
+  command: 'benchmark' | 'holdout';
+  candidate?: string;
+  /** Every sample taken is added here. */
+  log: Sample[];
+}
+
+/** Adds fresh pairs to `known` until `enough` says so or there are `max_pairs`. */
+export async function takePairs(
+  referee: Referee,
+  series: Series,
+  enough: (pairs: readonly Pair[]) => boolean,
+  known: readonly Pair[] = [],
+): Promise<Pair[] | Mishap> {
+  const { before, after, command, candidate } = series;
+  const most = referee.rules.max_pairs;
+  const phase = command === 'holdout' ? 'holdout' : 'confirm';
+  const pairs = [...known];
+  if (pairs.length > 0 && enough(pairs)) return pairs;
+  while (pairs.length < most) {
+    announce(referee, { phase, candidate, done: 2 * pairs.length, of: 2 * most });
+    const size = Math.min(referee.runner.distributed ? BATCH : 1, most - pairs.length);
+    const keys = Array.from({ length: size }, (_, index) => `${series.key}/${pairs.length + index}`);
+    const jobs = await spread(referee, keys, (key) =>
+      runWithRetry(referee, before, (attempt) => block(referee, command, [before, after], `${key}/${attempt}`)),
+    );
+    series.log.push(...jobs.flatMap((job) => job.all));
+    const fresh = pairUp(
+      jobs.flatMap((job) => job.samples),
+      before,
+      after,
+    );
+    if ('failed' in fresh) return fresh;
+    for (const pair of fresh) {
+      pairs.push(pair);
+      if (enough(pairs)) return pairs;
+    }
+  }
+  return pairs;
+}

@@ -1,0 +1,61 @@
+import { signsProveGain } from './sign-flip.js';
+import { marginOfError, mean, standardDeviation, sum } from './summary.js';
+
+/** What is known after some pairs. Gains are counted from the least gain that matters, and positive is better. */
+export interface Evidence {
+  /** One for each fresh pair. */
+  gains: readonly number[];
+  /** The gains that got the candidate chosen. Being chosen for their luck, they may only count against it. */
+  hints: readonly number[];
+  /** The standard deviation of one pair's gain, as far as it is known. */
+  sd: number;
+  /** The smallest step in which scores are printed. */
+  tick: number;
+}
+
+export interface Plan {
+  /** The accepted chance of proving a gain where there is none. */
+  risk: number;
+  maxPairs: number;
+}
+
+/** How far the log-likelihood must favour "no gain" to give up. Set by bench/verdict.ts. */
+const GIVE_UP = 2.2;
+
+export function provesGain(evidence: Evidence, plan: Plan): boolean {
+  return signsProveGain(evidence.gains, plan.risk, plan.maxPairs) || isOverwhelming(evidence, plan);
+}
+
+/** Signs alone take eight pairs or so. A gain that dwarfs every measure of the noise, in every pair, need not wait. */
+function isOverwhelming({ gains, hints, sd, tick }: Evidence, { risk, maxPairs }: Plan): boolean {
+  if (gains.length < Math.max(2, Math.min(4, maxPairs))) return false;
+  if ([...hints, ...gains].some((gain) => gain <= 0)) return false;
+  return mean(gains) > marginOfError(Math.max(standardDeviation(gains), sd, tick), gains.length, risk / 10);
+}
+
+/** The gain that `maxPairs` pairs find about nine times in ten, if one pair's gain has this standard deviation. */
+export function gainInReach(sd: number, maxPairs: number): number {
+  const bySigns = Math.sqrt(30 / maxPairs) * sd;
+  return maxPairs >= 8 ? bySigns : bySigns + marginOfError(sd, maxPairs, 0.001);
+}
+
+/**
+ * Whether more pairs would be wasted: the lower boundary of Wald's sequential probability ratio test (1945), between no
+ * gain and the gain in reach. Giving up can never cause a merge, so this may use the hints and the learnt noise freely.
+ */
+export function isHopeless({ gains, hints, sd }: Evidence, { maxPairs }: Plan): boolean {
+  const all = [...hints, ...gains];
+  if (all.every((gain) => gain > 0)) return false;
+  if (sd === 0) return sum(all) <= 0;
+  const sought = gainInReach(1, Math.max(15, maxPairs));
+  const support = (gain: number): number => sought * Math.max(-1.8, Math.min(1.8, gain / sd - sought / 2));
+  return Math.min(1, sum(hints.map(support))) + sum(gains.map(support)) < -GIVE_UP;
+}
+
+/**
+ * How many more runs must give exactly the same score before a gain of so many ticks is taken for exact. Noise that is
+ * centred on no gain lands on that very score at most once in 2 × ticks runs; this leaves luck a chance of 2%.
+ */
+export function repeatsToRuleOutLuck(gain: number, tick: number): number {
+  return Math.max(1, Math.ceil(Math.log(50) / Math.log(2 * Math.max(1, Math.abs(gain) / tick))));
+}

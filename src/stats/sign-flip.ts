@@ -1,0 +1,44 @@
+import { median } from './summary.js';
+
+/** Weights are whole numbers up to this, so that their sums can be counted exactly. */
+const FULL_WEIGHT = 8;
+
+/**
+ * Whether the gains of successive pairs prove a gain, by Fisher's sign-flip test made sequential.
+ *
+ * If a change does nothing and each pair runs in random order, each gain was as likely to have had the other sign,
+ * whatever the noise is like. So this follows every way that the signs could have fallen, and after each pair sets
+ * aside the most favourable ones, up to the share of `risk` spent so far (Lan and DeMets, 1983). The gain is proved if
+ * the real signs are among those. Asking after every pair therefore errs at most `risk` of the time in all.
+ */
+export function signsProveGain(gains: readonly number[], risk: number, maxPairs: number): boolean {
+  /** By total weight of the favourable pairs: the chance of getting there without having been set aside. */
+  let chances = [1];
+  let observed = 0;
+  let spent = 0;
+  for (const [index, gain] of gains.entries()) {
+    const weight = weightOfLast(gains.slice(0, index + 1));
+    if (gain > 0) observed += weight;
+    chances = flip(chances, weight);
+    const allowed = risk * (0.6 + 0.4 * Math.min(1, (index + 1) / maxPairs) ** 4);
+    while (spent + (chances.at(-1) ?? 1) <= allowed) spent += chances.pop() ?? 0;
+    if (observed >= chances.length) return true;
+  }
+  return false;
+}
+
+/** A pair counts by its size, up to a little over the usual size. No sign is looked at, which keeps the test exact. */
+function weightOfLast(gains: readonly number[]): number {
+  const size = Math.abs(gains.at(-1) ?? 0);
+  if (size === 0) return 0;
+  const cap = 1.25 * median(gains.filter((gain) => gain !== 0).map(Math.abs));
+  return Math.max(1, Math.round(FULL_WEIGHT * Math.min(1, size / cap)));
+}
+
+function flip(chances: readonly number[], weight: number): number[] {
+  const next: number[] = [];
+  for (let total = 0; total < chances.length + weight; total++) {
+    next.push(((chances[total] ?? 0) + (total < weight ? 0 : (chances[total - weight] ?? 0))) / 2);
+  }
+  return next;
+}

@@ -1,0 +1,68 @@
+import tQuantile from '@stdlib/stats-base-dists-t-quantile';
+
+/** The median of |x| for a standard normal x. */
+const NORMAL_MEDIAN_SIZE = 0.6745;
+
+export function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+/** Taken around the first value, so that equal values give exactly that value. */
+export function mean(values: readonly number[]): number {
+  const [first = Number.NaN] = values;
+  return first + sum(values.map((value) => value - first)) / values.length;
+}
+
+export function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return mean(sorted.slice(Math.floor((sorted.length - 1) / 2), Math.floor(sorted.length / 2) + 1));
+}
+
+export function allEqual(values: readonly number[]): boolean {
+  return values.every((value) => value === values[0]);
+}
+
+/** Of a sample; 0 for fewer than two values. */
+export function standardDeviation(values: readonly number[]): number {
+  const centre = mean(values);
+  return values.length < 2 ? 0 : Math.sqrt(sum(values.map((value) => (value - centre) ** 2)) / (values.length - 1));
+}
+
+/** Sizes of the steps between neighbours, scaled to the values' own standard deviation. Slow drift barely shows. */
+export function steps(values: readonly number[]): number[] {
+  return values.slice(1).map((value, index) => Math.abs(value - (values[index] ?? value)) / Math.SQRT2);
+}
+
+/**
+ * The standard deviation that these sizes of deviations suggest: their root mean square, leaving out spikes. Where
+ * most are 0, as with a coarse timer, the others are all the noise there is, and stay in.
+ */
+export function robustScale(sizes: readonly number[]): number {
+  if (sizes.length === 0) return 0;
+  const limit = (3 * median(sizes)) / NORMAL_MEDIAN_SIZE;
+  const kept = limit > 0 ? sizes.filter((size) => size <= limit) : sizes;
+  return Math.sqrt(mean(kept.map((size) => size ** 2)));
+}
+
+/** The items without those whose value is a spike. Fewer than four are too few to tell. */
+export function withoutSpikes<T>(items: readonly T[], read: (item: T) => number): T[] {
+  const centre = median(items.map(read));
+  const size = (item: T): number => Math.abs(read(item) - centre);
+  // The median's own error matters in a small sample, where honest values would otherwise be thrown out.
+  const limit = (3.5 + 12 / items.length) * robustScale(items.map(size));
+  return items.filter((item) => items.length < 4 || size(item) <= limit);
+}
+
+/** How far the mean of `count` values with this standard deviation may be off, leaving `risk` on each side (Student). */
+export function marginOfError(sd: number, count: number, risk: number): number {
+  return sd === 0 ? 0 : (tQuantile(1 - risk, Math.max(1, count - 1)) * sd) / Math.sqrt(count);
+}
+
+/** The last decimal place that any of the values uses: 0.01 for 1.5 and 2.25, and 1 for whole numbers. */
+export function resolution(values: readonly number[]): number {
+  const places = values.map((value) => {
+    const [digits = '', exponent = '0'] = value.toExponential(11).split('e');
+    return digits.replace(/^.*\.|0+$/g, '').length - Number(exponent);
+  });
+  return 10 ** -Math.max(0, ...places);
+}
