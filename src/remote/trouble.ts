@@ -1,0 +1,31 @@
+/** A trouble this brief, such as a worker that starts a moment after its loop, is not worth a warning. */
+const QUIET_MS = 1500;
+const REPEAT_MS = 10 * 60_000;
+
+/** Returns a function to call on each beat, with what is wrong if anything is. It says when that begins and ends. */
+export function watchTrouble(say: (message: string) => void, mended: string): (trouble: string | undefined) => void {
+  let since: number | undefined;
+  const said = new Map<string, number>();
+  return (trouble) => {
+    const now = performance.now();
+    if (trouble === undefined) {
+      if (said.size > 0) say(mended);
+      said.clear();
+      since = undefined;
+      return;
+    }
+    since ??= now;
+    if (now - since < QUIET_MS || now - (said.get(trouble) ?? -REPEAT_MS) < REPEAT_MS) return;
+    said.set(trouble, now);
+    say(trouble);
+  };
+}
+
+/** Passes on each message the first time only. */
+export function onceEach(say: (message: string) => void): (message: string) => void {
+  const said = new Set<string>();
+  return (message) => {
+    if (!said.has(message)) say(message);
+    said.add(message);
+  };
+}
