@@ -1,0 +1,58 @@
+import { writeFileSync } from 'node:fs';
+import { dirname, extname, join } from 'node:path';
+import { sandboxed } from '../../measure/sandbox.js';
+import { maskSecrets, untrustedEnv } from '../../system/environment.js';
+import { findProgram, runProcess, shell } from '../../system/process.js';
+import { shellQuote, tail } from '../../system/text.js';
+import type { Judgement, JudgeRequest } from './judge.js';
+import { inScratch, place } from './scratch.js';
+import type { WorkTask } from './suite.js';
+import { staysInside } from './suite-files.js';
+
+const DEFAULT_TIMEOUT_S = 120;
+const INTERPRETERS: Record<string, string> = { '.py': 'python3', '.sh': 'sh', '.js': 'node', '.mjs': 'node', '.cjs': 'node' };
+
+/** `python3 -m pytest` would import the agent's files first, and exit 1, like a failed test, where pytest is missing. */
+const RUN_PYTEST = `import sys
+sys.path = [entry for entry in sys.path if entry]
+try:
+    import pytest
+except ImportError:
+    print("pytest is not installed. Install it: python3 -m pip install pytest")
+    sys.exit(4)
+sys.exit(pytest.main())`;
+
+/** Runs a `command` or `pytest` judge in the trial's folder. Only a check that ran to its end is a pass or a fail. */
+export function judgeByCommand(task: WorkTask, { output, folder, signal }: JudgeRequest): Promise<Judgement> {
+  return inScratch(async (temporary) => {
+    const answer = join(temporary, 'answer.txt');
+    writeFileSync(answer, output);
+    place(folder, task.judgeFiles.filter(({ name }) => staysInside(name)));
+    const seconds = Math.max(task.timeoutSeconds ?? 0, DEFAULT_TIMEOUT_S);
+    const argv = await sandboxed(commandOf(task), {
+      settings: { sandbox: 'auto', sandbox_network: false, writable_paths: [] },
+      writable: [folder, temporary],
+      readOnly: [task.home, ...task.judgeFiles.map(({ from }) => from)],
+      cwd: folder,
+    });
+    const variables = { AI_OUTPUT_FILE: answer, PAWL_SUITE_DIR: task.home, TMPDIR: temporary, PYTHONDONTWRITEBYTECODE: '1' };
+    const env = { ...untrustedEnv(), ...variables };
+    const run = await runProcess({ argv, cwd: folder, env, timeoutMs: seconds * 1000, keepBytes: 65_536, signal });
+    const said = maskSecrets(tail(`${run.stdout}${run.stderr}`, 12, 800));
+    if (run.ending === 'timeout') return { error: `The judge was still running after ${seconds} s.` };
+    if (run.ending === 'missing') return { error: `The judge needs ${argv[0]}, which is not installed.` };
+    if (run.code === 0) return { score: 1, reason: 'The check passed.' };
+    const failed = task.judge.type === 'pytest' ? run.code === 1 : run.code !== null && run.code < 126;
+    if (failed && !said.startsWith('bwrap:')) return { score: 0, reason: `The check exited ${run.code}. ${said}`.trim() };
+    return { error: `The judge could not run (${run.signal ?? `exit ${run.code}`}). ${said}`.trim() };
+  });
+}
+
+function commandOf({ judge, judgeFiles }: WorkTask): string[] {
+  if (judge.type === 'command' && judge.command !== undefined) return shell(judge.command);
+  const file = judgeFiles[0]?.from ?? '';
+  if (judge.type === 'command') return shell(`${INTERPRETERS[extname(file)] ?? ''} ${shellQuote(file)}`);
+  const program = findProgram('pytest');
+  const options = ['-q', '--tb=short', '--no-header', '-p', 'no:cacheprovider', '--rootdir', dirname(file)];
+  return [...(program ? [program] : ['python3', '-c', RUN_PYTEST]), ...options, file];
+}

@@ -1,0 +1,171 @@
+import { resolve } from 'node:path';
+import { frontmatterSpan } from '../../markdown/frontmatter-span.js';
+import { maskSecrets } from '../../system/environment.js';
+import { UsageError } from '../../system/errors.js';
+import { isInside } from '../../system/files.js';
+import { sha256 } from '../../system/text.js';
+import { readSkillFile } from '../find.js';
+import { realPath } from '../state-root.js';
+import type { Evaluation } from './evaluation.js';
+import { DEFAULT_REPEATS, type Evaluator, NoVerdict } from './evaluator.js';
+import { type Figures, figuresOf, NO_FIGURES, traceOf } from './figures.js';
+import { type Finding, mostTrials, settle } from './settle.js';
+import { type Change, readSubject, type Subject } from './subject.js';
+import { isAmong, protectedPaths, type Suite, type Task } from './suite.js';
+import { outcomesOf, runControl, type Series, Trials } from './trials.js';
+
+export type { EvaluateEvent, Evaluator } from './evaluator.js';
+export { describeObservation, type Observation, observe } from './observe.js';
+
+export interface Edit extends Change {
+  /**
+   * The most candidates that may be evaluated before one is kept. They share the 5%, so fix this before the first of them
+   * and give each the same number.
+   */
+  tried: number;
+}
+
+type Outcome = Pick<Evaluation, 'status' | 'verdict' | 'reason' | 'trace'> & Figures;
+
+/** Runs the skill with `edit.file` holding `edit.text` against the skill as it is on disk. Writes nothing to the skill. */
+export async function evaluateEdit(evaluator: Evaluator, edit: Edit): Promise<Evaluation> {
+  const { skill, suite, stateRoot } = evaluator;
+  refuseProtected(evaluator, edit.file);
+  const text = readSkillFile(edit.file);
+  const [current, edited] = [readSubject(skill, suite, stateRoot), readSubject(skill, suite, stateRoot, edit)];
+  const tasks = tasksThatSee(suite, current, edited);
+  return record(evaluator, edit, text, async () => {
+    if (tasks.length === 0) return unscored('no_change', text === edit.text ? SAME_TEXT : UNSEEN_EDIT);
+    const trials = new Trials(evaluator, current.listing.name);
+    const repeats = repeatsOf(evaluator);
+    const sides: Series[] = [
+      { side: 'baseline', subject: current },
+      { side: 'execution', subject: edited },
+    ];
+    await runControl(trials, tasks, repeats);
+    const finding = await settle({
+      tasks,
+      repeats,
+      tried: Math.max(1, edit.tried),
+      shorter: isShorter(tasks, [current, edited], [text, edit.text]),
+      async draw(some, count) {
+        await trials.fill(sides, some, count);
+        return some.map((task) => ({
+          before: outcomesOf(trials.of('baseline', task).slice(0, count)),
+          after: outcomesOf(trials.of('execution', task).slice(0, count)),
+        }));
+      },
+    });
+    const figures = figuresOf(trials, tasks, evaluator.passK);
+    const trace = traceOf(figures.tasks, finding.verdict === 'fail' ? MADE_WORSE : reasonFor(finding));
+    return { status: 'success', verdict: finding.verdict, reason: reasonFor(finding), ...figures, trace };
+  });
+}
+
+/** Runs the skill as it is. The verdict is `pass` when every task passed most of its trials. */
+export function evaluateAlone(evaluator: Evaluator): Promise<Evaluation> {
+  const { skill, suite, stateRoot } = evaluator;
+  const subject = readSubject(skill, suite, stateRoot);
+  return record(evaluator, { file: resolve(skill, 'SKILL.md'), text: subject.text, tried: 0 }, subject.text, async () => {
+    const trials = new Trials(evaluator, subject.listing.name);
+    await trials.fill([{ side: 'execution', subject }], suite.tasks, repeatsOf(evaluator));
+    await runControl(trials, suite.tasks, repeatsOf(evaluator));
+    const figures = figuresOf(trials, suite.tasks, evaluator.passK);
+    const passing = figures.tasks.filter(({ execution }) => execution.passed * 2 > execution.trials).length;
+    const verdict = passing === suite.tasks.length ? 'pass' : 'fail';
+    const reason = `Tasks that passed most of their trials: ${passing} of ${suite.tasks.length}.`;
+    return { status: 'success', verdict, reason, ...figures, trace: traceOf(figures.tasks, 'The skill was run as it is.') };
+  });
+}
+
+/**
+ * The most calls that it can take to run the current text once (`observe` or `evaluateAlone`) and to evaluate `edits` edits
+ * of it, retries aside. Most evaluations stop long before.
+ */
+export function estimateCalls(suite: Suite, options: { edits: number; repeats?: number | undefined; passK?: number | undefined }): number {
+  const repeats = repeatsOf(options);
+  const perTrial = (task: Task): number => (task.kind === 'work' && task.judge.type === 'llm-rubric' ? 2 : 1);
+  const sameKind = (task: Task): number => suite.tasks.filter((other) => other.kind === task.kind).length;
+  return suite.tasks.reduce((calls, task) => {
+    const compared = options.edits === 0 ? 0 : (options.edits + 1) * mostTrials(sameKind(task), repeats, true);
+    return calls + perTrial(task) * (compared + repeats * (task.kind === 'work' ? 2 : 1));
+  }, 0);
+}
+
+const SAME_TEXT = 'The edit leaves the text as it is, so nothing was run.';
+const UNSEEN_EDIT = 'No task can see this edit, so nothing was run. A trigger list tests only the name and description.';
+const MADE_WORSE = 'The edit made the results worse.';
+
+function reasonFor(finding: Finding): string {
+  if (finding.ground === 'broken_task') return `Task "${finding.task}" always passed, and got worse beyond chance.`;
+  return {
+    gain: 'The gain is beyond chance, and nothing got worse beyond chance.',
+    shorter: 'The text is shorter, and a loss of five points is ruled out.',
+    loss: 'The tasks got worse beyond chance.',
+    held_out_loss: 'The held-out tasks got worse beyond chance.',
+    no_gain: 'No gain beyond chance was shown.',
+    loss_not_ruled_out: 'The text is shorter, but no gain was shown and a loss of five points was not ruled out.',
+  }[finding.ground];
+}
+
+function repeatsOf({ repeats = DEFAULT_REPEATS, passK = 1 }: Pick<Evaluator, 'repeats' | 'passK'>): number {
+  return Math.max(repeats, passK);
+}
+
+function refuseProtected({ skill, suite, stateRoot }: Evaluator, file: string): void {
+  const inState = isInside(realPath(stateRoot), realPath(file)) && !isInside(stateRoot, skill);
+  if (inState || isAmong(protectedPaths(skill, suite), file)) {
+    throw new UsageError(`${file} belongs to the task suite or to pawl's state, and no edit may target it.`);
+  }
+}
+
+function bodyOf({ text }: Subject): string {
+  const span = frontmatterSpan(text);
+  return typeof span === 'string' ? text : text.slice(span.end);
+}
+
+/** An edit of the description alone is for the triggers to judge, if there are any. They can judge nothing else. */
+function tasksThatSee({ tasks }: Suite, current: Subject, edited: Subject): Task[] {
+  if (current.hash === edited.hash) return [];
+  if (JSON.stringify(current.listing) === JSON.stringify(edited.listing)) return tasks.filter((task) => task.kind === 'work');
+  const triggers = tasks.filter((task) => task.kind === 'trigger');
+  return triggers.length > 0 && bodyOf(current) === bodyOf(edited) ? triggers : tasks;
+}
+
+/** Only a cut that the tasks put to the test counts: ordinary tasks load the skill whatever its frontmatter says. */
+function isShorter(tasks: readonly Task[], [current, edited]: [Subject, Subject], [before, after]: [string, string]): boolean {
+  const size = (text: string): number => text.replace(/\s/g, '').length;
+  const headOf = (subject: Subject): string => subject.text.slice(0, subject.text.length - bodyOf(subject).length);
+  const tested = tasks.some((task) => task.kind === 'work')
+    ? headOf(current) === headOf(edited)
+    : bodyOf(current) === bodyOf(edited) && size(edited.listing.description) < size(current.listing.description);
+  return tested && size(after) < size(before);
+}
+
+function unscored(status: Exclude<Evaluation['status'], 'success'>, reason: string): Outcome {
+  const verdict = status === 'no_change' ? 'inconclusive' : null;
+  // An error's message may quote a held-out task.
+  return { status, verdict, reason, ...NO_FIGURES, trace: traceOf([], verdict ? reason : 'The edit got no score.') };
+}
+
+/** Adds to an outcome what was compared and what it cost. */
+async function record({ model, suite }: Evaluator, edit: Edit, before: string, run: () => Promise<Outcome>): Promise<Evaluation> {
+  const start = model.caller.spending();
+  const outcome = await run().catch((error: unknown) => {
+    if (error instanceof NoVerdict) return unscored(error.status, error.message);
+    throw error;
+  });
+  const end = model.caller.spending();
+  return {
+    ...outcome,
+    target_file: resolve(edit.file),
+    content_hash_before: sha256(before),
+    content_hash_after: sha256(edit.text),
+    agent: maskSecrets(model.agent.name),
+    suites: suite.paths,
+    model_written: suite.modelWritten,
+    candidates_tried: edit.tried,
+    calls: end.calls - start.calls,
+    cost_usd: end.unpriced_calls > start.unpriced_calls ? null : (end.cost_usd ?? 0) - (start.cost_usd ?? 0),
+  };
+}

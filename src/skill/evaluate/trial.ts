@@ -1,0 +1,75 @@
+import * as z from 'zod';
+import { deriveSeed, seededRandom, shuffled } from '../../stats/random.js';
+import { clip } from '../../system/text.js';
+import { askAfresh } from './ask.js';
+import type { Evaluator } from './evaluator.js';
+import { judgeOf } from './judges.js';
+import { routerPrompt, taskPrompt } from './prompts.js';
+import { inScratch, resetFolder } from './scratch.js';
+import type { Listing, Subject } from './subject.js';
+import type { TriggerTask, WorkTask } from './suite.js';
+
+export const scoredSchema = z.object({ passed: z.boolean(), score: z.number(), reason: z.string(), answer: z.string() });
+
+export type Scored = z.infer<typeof scoredSchema>;
+export type Trial = Scored | { error: string };
+
+const answerSchema = z.object({ text: z.string() });
+const routeSchema = z.object({ skill: z.string().nullable() });
+const LONGEST_KEPT = 20_000;
+
+/** One attempt at a task in a folder of its own, and its judgement. A null subject is the control. */
+export function runWork(evaluator: Evaluator, id: string, task: WorkTask, subject: Subject | null): Promise<Trial> {
+  const { model, signal } = evaluator;
+  const skillText = subject?.text ?? null;
+  return inScratch(async (folder) => {
+    const reply = await askAfresh(model, {
+      id,
+      role: 'skill_task',
+      prompt: taskPrompt(skillText, task.prompt, task.inputs.map((file) => file.name)),
+      reply: answerSchema,
+      cwd: folder,
+      canEdit: true,
+      context: { skill_text: skillText, task_id: task.id, task_prompt: task.prompt },
+      prepare: async () => resetFolder(folder, [...(subject?.files ?? []), ...task.inputs]),
+      timeoutMs: task.timeoutSeconds === undefined ? undefined : task.timeoutSeconds * 1000,
+    });
+    if ('error' in reply) return reply;
+    const output = reply.value.text;
+    const judge = evaluator.judge ?? judgeOf(task, { id, model, subject });
+    const judgement = await judge.judge({ task: { id: task.id, prompt: task.prompt }, output, folder, signal });
+    if ('error' in judgement) return judgement;
+    const { score, reason } = judgement;
+    if (!(score >= 0 && score <= 1)) return { error: `The judge ${judge.name} gave ${score}, not a score from 0 to 1.` };
+    const passed = score >= (judge.passThreshold ?? 1);
+    return { passed, score, reason: clip(reason, LONGEST_KEPT), answer: clip(output, LONGEST_KEPT) };
+  });
+}
+
+/** Asks which skill a request calls for. `turn` orders the list, so that no skill is always first and both sides match. */
+export function runTrigger(
+  { model }: Evaluator,
+  id: string,
+  task: TriggerTask,
+  { own, rivals, turn }: { own: Listing; rivals: readonly Listing[]; turn: number },
+): Promise<Trial> {
+  const skills = shuffled([own, ...rivals], seededRandom(deriveSeed(task.id, turn)));
+  return inScratch(async (cwd) => {
+    const reply = await askAfresh(model, {
+      id,
+      role: 'skill_router',
+      prompt: routerPrompt(task.prompt, skills),
+      reply: routeSchema,
+      cwd,
+      canEdit: false,
+      context: { query: task.prompt, skills },
+    });
+    if ('error' in reply) return reply;
+    const answer = clip(reply.value.skill?.trim() || 'no skill', 200);
+    const passed = (answer.toLowerCase() === own.name.toLowerCase()) === task.shouldTrigger;
+    const rival = rivals.find(({ name }) => name === answer);
+    const chosen = rival ? `${answer} ("${clip(rival.description, 200)}")` : answer;
+    const reason = `This request should ${task.shouldTrigger ? '' : 'not '}load ${own.name}. The agent chose ${chosen}.`;
+    return { passed, score: Number(passed), reason, answer };
+  });
+}

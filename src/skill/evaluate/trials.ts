@@ -1,0 +1,167 @@
+import { join } from 'node:path';
+import { UsageError } from '../../system/errors.js';
+import { writeJson } from '../../system/files.js';
+import { readStored } from '../../system/json.js';
+import { mapParallel } from '../../system/parallel.js';
+import { oneLine, sha256 } from '../../system/text.js';
+import { makeStateRoot } from '../state-root.js';
+import { DEFAULT_PARALLEL, type Evaluator, NoVerdict, type Side } from './evaluator.js';
+import { findRivals, hashFiles, type Listing, type Subject } from './subject.js';
+import { runsCommands, type Suite, type Task } from './suite.js';
+import { runTrigger, runWork, scoredSchema, type Trial } from './trial.js';
+
+/** Above this share of errors on a side, what was scored no longer stands for the whole. */
+const MOST_ERRORS = 0.2;
+/** So many errors in a row mean that the agent is broken, and more calls would be wasted. */
+const ERRORS_IN_A_ROW = 6;
+
+/** The trials of one version of a skill on one side. */
+export interface Series {
+  side: Side;
+  /** Null for the control. */
+  subject: Subject | null;
+}
+
+interface Slot extends Series {
+  task: Task;
+  index: number;
+  /** Where the cache keeps it, and the id of its call. */
+  name: string;
+}
+
+export function requireConsent(suite: Suite, allowCommands: boolean): void {
+  if (allowCommands || !runsCommands(suite)) return;
+  throw new UsageError(
+    `${suite.paths[0]} has command or pytest judges, which run code on this machine. Read them, then add --yes.`,
+  );
+}
+
+/** Runs trials for one evaluation, and keeps the scored ones on disk by the content of skill, task and agent. */
+export class Trials {
+  private readonly made = new Map<Side, Map<Task, Trial[]>>();
+  private readonly taskHashes = new Map<Task, string>();
+  private readonly rivals: Listing[];
+  private errorsInARow = 0;
+
+  constructor(
+    private readonly evaluator: Evaluator,
+    skillName: string,
+  ) {
+    requireConsent(evaluator.suite, evaluator.allowCommands || evaluator.judge !== undefined);
+    makeStateRoot(evaluator.stateRoot);
+    const queries = evaluator.suite.tasks.flatMap((task) => (task.kind === 'trigger' ? task.prompt : []));
+    this.rivals = queries.length > 0 ? findRivals(evaluator.skill, skillName, queries) : [];
+  }
+
+  /** The trials so far, errors included. */
+  of(side: Side, task: Task): Trial[] {
+    const byTask = this.made.get(side) ?? new Map<Task, Trial[]>();
+    const trials = byTask.get(task) ?? [];
+    this.made.set(side, byTask.set(task, trials));
+    return trials;
+  }
+
+  /** Brings each task up to `count` trials in each series. The sides take turns, so that a drifting model hits both alike. */
+  async fill(series: readonly Series[], tasks: readonly Task[], count: number): Promise<void> {
+    const wanted = Array.from({ length: count }, (_, index) =>
+      tasks.flatMap((task) =>
+        series.flatMap((one) => (this.of(one.side, task)[index] ? [] : [this.slot(one, task, index)])),
+      ),
+    ).flat();
+    const missing = wanted.filter((slot) => !this.recall(slot));
+    const { onEvent, parallel = DEFAULT_PARALLEL } = this.evaluator;
+    const of = missing.length;
+    if (wanted.length > 0) onEvent?.({ type: 'trials_started', tasks: tasks.length, trials: of, cached: wanted.length - of });
+    let done = 0;
+    await mapParallel(missing, parallel, async (slot) => {
+      const trial = await this.run(slot);
+      const [passed, reason] = 'error' in trial ? [null, trial.error] : [trial.passed, trial.reason];
+      onEvent?.({ type: 'trial_finished', task_id: slot.task.id, side: slot.side, passed, reason, done: ++done, of });
+      this.errorsInARow = passed === null ? this.errorsInARow + 1 : 0;
+      if (this.errorsInARow >= ERRORS_IN_A_ROW) throw tooManyErrors(`${ERRORS_IN_A_ROW} trials in a row`, reason);
+    });
+    for (const { side } of series) if (side !== 'control') this.checkErrors(side);
+  }
+
+  /** A task that only ever errs is not left out: the edit itself may be what makes it hang or crash. */
+  private checkErrors(side: Side): void {
+    const byTask = [...(this.made.get(side) ?? [])];
+    const errorsOf = (trials: Trial[]): string[] => trials.flatMap((trial) => ('error' in trial ? trial.error : []));
+    const all = byTask.flatMap(([, trials]) => trials);
+    const errors = errorsOf(all);
+    if (errors.length > MOST_ERRORS * all.length) throw tooManyErrors(`${errors.length} of ${all.length} trials`, errors.at(-1));
+    for (const [task, trials] of byTask) {
+      const own = errorsOf(trials);
+      if (own.length > 1 && own.length === trials.length) throw tooManyErrors(`All trials of task "${task.id}"`, own.at(-1));
+    }
+  }
+
+  private slot(series: Series, task: Task, index: number): Slot {
+    const seen = task.kind === 'work' ? series.subject?.hash : [series.subject?.listing, this.rivals];
+    const key = sha256(JSON.stringify([this.evaluator.model.agent.name, this.hashOf(task), seen]));
+    return { ...series, task, index, name: `trials/${key.slice(0, 24)}/${series.side}-${index + 1}` };
+  }
+
+  private hashOf(task: Task): string {
+    const known = this.taskHashes.get(task);
+    if (known !== undefined) return known;
+    const { judge } = this.evaluator;
+    const rest =
+      task.kind === 'work'
+        ? [judge ? [judge.name, judge.passThreshold] : task.judge, hashFiles(task.inputs), hashFiles(task.judgeFiles)]
+        : task.shouldTrigger;
+    // With the id, two tasks that are otherwise the same never count one trial twice.
+    const hash = sha256(JSON.stringify([task.id, task.prompt, rest]));
+    this.taskHashes.set(task, hash);
+    return hash;
+  }
+
+  private fileOf({ name }: Slot): string {
+    return join(this.evaluator.stateRoot, `${name}.json`);
+  }
+
+  private recall(slot: Slot): boolean {
+    const trial = readStored(this.fileOf(slot), scoredSchema, 1, 'Delete it, and the trial will be run again.');
+    if (trial) this.of(slot.side, slot.task)[slot.index] = trial;
+    return trial !== undefined;
+  }
+
+  private async run(slot: Slot): Promise<Trial> {
+    const { task, subject, name, index, side } = slot;
+    this.evaluator.signal?.throwIfAborted();
+    const trial =
+      task.kind === 'work'
+        ? await runWork(this.evaluator, name, task, subject)
+        : await runTrigger(this.evaluator, name, task, {
+            own: subject?.listing ?? { name: '', description: '' },
+            rivals: this.rivals,
+            turn: index,
+          });
+    if (!('error' in trial)) writeJson(this.fileOf(slot), { format_version: 1, task_id: task.id, ...trial });
+    this.of(side, task)[index] = trial;
+    return trial;
+  }
+}
+
+function tooManyErrors(which: string, last = ''): NoVerdict {
+  return new NoVerdict('error', `${which} ended in an error, so there is no score. The last one: ${oneLine(last, 400)}`);
+}
+
+/** Pass, fail, or undefined for an error. */
+export function outcomesOf(trials: readonly Trial[]): (boolean | undefined)[] {
+  return trials.map((trial) => ('error' in trial ? undefined : trial.passed));
+}
+
+/** Runs the tasks with no skill. A task is repeated only while it passes, since one failure shows that it needs help. */
+export async function runControl(trials: Trials, tasks: readonly Task[], repeats: number): Promise<void> {
+  const control: Series[] = [{ side: 'control', subject: null }];
+  const work = tasks.filter((task) => task.kind === 'work');
+  await trials.fill(control, work, 1);
+  const passing = work.filter((task) => !outcomesOf(trials.of('control', task)).includes(false));
+  await trials.fill(control, passing, repeats);
+}
+
+export function passesWithoutSkill(trials: Trials, task: Task): boolean {
+  const outcomes = outcomesOf(trials.of('control', task));
+  return outcomes.includes(true) && !outcomes.includes(false);
+}

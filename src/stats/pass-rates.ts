@@ -1,0 +1,68 @@
+/** Scored trials of one task. */
+export interface Count {
+  passed: number;
+  trials: number;
+}
+
+/** Trials of one task under two conditions. */
+export interface Table {
+  before: Count;
+  after: Count;
+}
+
+export function countOf(outcomes: readonly (boolean | undefined)[]): Count {
+  return {
+    passed: outcomes.filter((outcome) => outcome === true).length,
+    trials: outcomes.filter((outcome) => outcome !== undefined).length,
+  };
+}
+
+export function addCounts(counts: readonly Count[]): Count {
+  return { passed: total(counts, (count) => count.passed), trials: total(counts, (count) => count.trials) };
+}
+
+export function total<T>(items: readonly T[], value: (item: T) => number): number {
+  return items.reduce((sum, item) => sum + value(item), 0);
+}
+
+export function rateOf({ passed, trials }: Count): number {
+  return passed / trials;
+}
+
+/** Every task weighs the same, however often it was repeated. Null when no task was scored. */
+export function meanRate(counts: readonly Count[]): number | null {
+  const scored = counts.filter((count) => count.trials > 0);
+  return scored.length === 0 ? null : total(scored, rateOf) / scored.length;
+}
+
+/** The chance that at least one of `k` tries passes, estimated without bias (Chen et al., 2021, equation 1). */
+export function passAtK({ passed, trials }: Count, k: number): number {
+  let allFail = 1;
+  for (let index = 0; index < k; index++) allFail *= Math.max(0, trials - passed - index) / (trials - index);
+  return 1 - allFail;
+}
+
+const Z_95 = 1.959964;
+
+/**
+ * A 95% interval for the mean rate of these tasks: Wilson's (1927), at the harmonic mean of their trials. It errs on the
+ * wide side when the tasks differ in difficulty.
+ */
+export function rateInterval(counts: readonly Count[]): [number, number] {
+  const scored = counts.filter((count) => count.trials > 0);
+  const rate = meanRate(scored);
+  if (rate === null) return [0, 1];
+  const trials = scored.length ** 2 / total(scored, (count) => 1 / count.trials);
+  const pull = Z_95 ** 2 / trials;
+  const centre = (rate + pull / 2) / (1 + pull);
+  const half = Math.sqrt(pull * rate * (1 - rate) + pull ** 2 / 4) / (1 + pull);
+  return [Math.max(0, centre - half), Math.min(1, centre + half)];
+}
+
+/** A 95% interval for the change in the mean rate, from the two sides' intervals (Newcombe, 1998, method 10). */
+export function changeInterval(tables: readonly Table[]): [number, number] {
+  const [before, after] = [tables.map((table) => table.before), tables.map((table) => table.after)];
+  const [from, to] = [meanRate(before) ?? 0, meanRate(after) ?? 0];
+  const [[fromLow, fromHigh], [toLow, toHigh]] = [rateInterval(before), rateInterval(after)];
+  return [to - from - Math.hypot(to - toLow, fromHigh - from), to - from + Math.hypot(toHigh - to, from - fromLow)];
+}

@@ -1,0 +1,65 @@
+import { type Table, total } from './pass-rates.js';
+
+/**
+ * An exact one-sided test that `after` passes more often than `before`, over several looks at growing data.
+ *
+ * If the two do not differ, the passes of a table fall on its sides as a hypergeometric draw, whatever the task's own rate
+ * is (Birch, 1964). Their sum is followed from look to look, and each look may reject only as much probability as has been
+ * released to it so far (Lan and DeMets, 1983). The tables of a later look may be chosen from earlier totals of both sides
+ * together, and stopping early without a rejection is always allowed.
+ *
+ * @param released The level that may have been spent by each look, rising to the test's whole level.
+ */
+export function risesBeyondChance(looks: readonly (readonly Table[])[], released: readonly number[]): boolean {
+  let chances = [1];
+  let observed = 0;
+  let spent = 0;
+  for (const [look, tables] of looks.entries()) {
+    for (const table of tables) chances = convolve(chances, hypergeometric(table));
+    observed += total(tables, (table) => table.after.passed);
+    const allowed = released[look] ?? 0;
+    while (chances.length > 0 && spent + (chances.at(-1) ?? 0) <= allowed) spent += chances.pop() ?? 0;
+    if (observed >= chances.length) return true;
+  }
+  return false;
+}
+
+export function fallsBeyondChance(looks: readonly (readonly Table[])[], released: readonly number[]): boolean {
+  const swapped = looks.map((tables) => tables.map(({ before, after }) => ({ before: after, after: before })));
+  return risesBeyondChance(swapped, released);
+}
+
+/** How many standard deviations `after` is ahead (Mantel and Haenszel, 1959); 0 when no table holds information. */
+export function lead(tables: readonly Table[]): number {
+  let excess = 0;
+  let variance = 0;
+  for (const { before, after } of tables) {
+    const [trials, passed] = [before.trials + after.trials, before.passed + after.passed];
+    if (trials < 2) continue;
+    excess += after.passed - (after.trials * passed) / trials;
+    variance += (before.trials * after.trials * passed * (trials - passed)) / (trials ** 2 * (trials - 1));
+  }
+  return variance === 0 ? 0 : excess / Math.sqrt(variance);
+}
+
+/** The chance of each number of passes on the `after` side, given the table's margins. */
+function hypergeometric({ before, after }: Table): number[] {
+  const passed = before.passed + after.passed;
+  const all = logChoose(before.trials + after.trials, passed);
+  return Array.from({ length: Math.min(after.trials, passed) + 1 }, (_, here) =>
+    Math.exp(logChoose(after.trials, here) + logChoose(before.trials, passed - here) - all),
+  );
+}
+
+function logChoose(from: number, taken: number): number {
+  if (taken > from) return Number.NEGATIVE_INFINITY;
+  let sum = 0;
+  for (let index = 0; index < taken; index++) sum += Math.log((from - index) / (index + 1));
+  return sum;
+}
+
+function convolve(first: readonly number[], second: readonly number[]): number[] {
+  const sums = new Array<number>(first.length + second.length - 1).fill(0);
+  for (const [i, a] of first.entries()) for (const [j, b] of second.entries()) sums[i + j] = (sums[i + j] ?? 0) + a * b;
+  return sums;
+}
