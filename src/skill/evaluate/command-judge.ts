@@ -10,7 +10,13 @@ import type { WorkTask } from './suite.js';
 import { staysInside } from './suite-files.js';
 
 const DEFAULT_TIMEOUT_S = 120;
-const INTERPRETERS: Record<string, string> = { '.py': 'python3', '.sh': 'sh', '.js': 'node', '.mjs': 'node', '.cjs': 'node' };
+const INTERPRETERS: Record<string, string> = {
+  '.py': 'python3',
+  '.sh': 'sh',
+  '.js': 'node',
+  '.mjs': 'node',
+  '.cjs': 'node',
+};
 
 /** `python3 -m pytest` would import the agent's files first, and exit 1, like a failed test, where pytest is missing. */
 const RUN_PYTEST = `import sys
@@ -27,7 +33,10 @@ export function judgeByCommand(task: WorkTask, { output, folder, signal }: Judge
   return inScratch(async (temporary) => {
     const answer = join(temporary, 'answer.txt');
     writeFileSync(answer, output);
-    place(folder, task.judgeFiles.filter(({ name }) => staysInside(name)));
+    place(
+      folder,
+      task.judgeFiles.filter(({ name }) => staysInside(name)),
+    );
     const seconds = Math.max(task.timeoutSeconds ?? 0, DEFAULT_TIMEOUT_S);
     const argv = await sandboxed(commandOf(task), {
       settings: { sandbox: 'auto', sandbox_network: false, writable_paths: [] },
@@ -35,7 +44,12 @@ export function judgeByCommand(task: WorkTask, { output, folder, signal }: Judge
       readOnly: [task.home, ...task.judgeFiles.map(({ from }) => from)],
       cwd: folder,
     });
-    const variables = { AI_OUTPUT_FILE: answer, PAWL_SUITE_DIR: task.home, TMPDIR: temporary, PYTHONDONTWRITEBYTECODE: '1' };
+    const variables = {
+      AI_OUTPUT_FILE: answer,
+      PAWL_SUITE_DIR: task.home,
+      TMPDIR: temporary,
+      PYTHONDONTWRITEBYTECODE: '1',
+    };
     const env = { ...untrustedEnv(), ...variables };
     const run = await runProcess({ argv, cwd: folder, env, timeoutMs: seconds * 1000, keepBytes: 65_536, signal });
     const said = maskSecrets(tail(`${run.stdout}${run.stderr}`, 12, 800));
@@ -43,7 +57,8 @@ export function judgeByCommand(task: WorkTask, { output, folder, signal }: Judge
     if (run.ending === 'missing') return { error: `The judge needs ${argv[0]}, which is not installed.` };
     if (run.code === 0) return { score: 1, reason: 'The check passed.' };
     const failed = task.judge.type === 'pytest' ? run.code === 1 : run.code !== null && run.code < 126;
-    if (failed && !said.startsWith('bwrap:')) return { score: 0, reason: `The check exited ${run.code}. ${said}`.trim() };
+    if (failed && !said.startsWith('bwrap:'))
+      return { score: 0, reason: `The check exited ${run.code}. ${said}`.trim() };
     return { error: `The judge could not run (${run.signal ?? `exit ${run.code}`}). ${said}`.trim() };
   });
 }

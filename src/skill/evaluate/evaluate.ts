@@ -66,23 +66,37 @@ export async function evaluateEdit(evaluator: Evaluator, edit: Edit): Promise<Ev
 export function evaluateAlone(evaluator: Evaluator): Promise<Evaluation> {
   const { skill, suite, stateRoot } = evaluator;
   const subject = readSubject(skill, suite, stateRoot);
-  return record(evaluator, { file: resolve(skill, 'SKILL.md'), text: subject.text, tried: 0 }, subject.text, async () => {
-    const trials = new Trials(evaluator, subject.listing.name);
-    await trials.fill([{ side: 'execution', subject }], suite.tasks, repeatsOf(evaluator));
-    await runControl(trials, suite.tasks, repeatsOf(evaluator));
-    const figures = figuresOf(trials, suite.tasks, evaluator.passK);
-    const passing = figures.tasks.filter(({ execution }) => execution.passed * 2 > execution.trials).length;
-    const verdict = passing === suite.tasks.length ? 'pass' : 'fail';
-    const reason = `Tasks that passed most of their trials: ${passing} of ${suite.tasks.length}.`;
-    return { status: 'success', verdict, reason, ...figures, trace: traceOf(figures.tasks, 'The skill was run as it is.') };
-  });
+  return record(
+    evaluator,
+    { file: resolve(skill, 'SKILL.md'), text: subject.text, tried: 0 },
+    subject.text,
+    async () => {
+      const trials = new Trials(evaluator, subject.listing.name);
+      await trials.fill([{ side: 'execution', subject }], suite.tasks, repeatsOf(evaluator));
+      await runControl(trials, suite.tasks, repeatsOf(evaluator));
+      const figures = figuresOf(trials, suite.tasks, evaluator.passK);
+      const passing = figures.tasks.filter(({ execution }) => execution.passed * 2 > execution.trials).length;
+      const verdict = passing === suite.tasks.length ? 'pass' : 'fail';
+      const reason = `Tasks that passed most of their trials: ${passing} of ${suite.tasks.length}.`;
+      return {
+        status: 'success',
+        verdict,
+        reason,
+        ...figures,
+        trace: traceOf(figures.tasks, 'The skill was run as it is.'),
+      };
+    },
+  );
 }
 
 /**
  * The most calls that it can take to run the current text once (`observe` or `evaluateAlone`) and to evaluate `edits` edits
  * of it, retries aside. Most evaluations stop long before.
  */
-export function estimateCalls(suite: Suite, options: { edits: number; repeats?: number | undefined; passK?: number | undefined }): number {
+export function estimateCalls(
+  suite: Suite,
+  options: { edits: number; repeats?: number | undefined; passK?: number | undefined },
+): number {
   const repeats = repeatsOf(options);
   const perTrial = (task: Task): number => (task.kind === 'work' && task.judge.type === 'llm-rubric' ? 2 : 1);
   const sameKind = (task: Task): number => suite.tasks.filter((other) => other.kind === task.kind).length;
@@ -93,7 +107,8 @@ export function estimateCalls(suite: Suite, options: { edits: number; repeats?: 
 }
 
 const SAME_TEXT = 'The edit leaves the text as it is, so nothing was run.';
-const UNSEEN_EDIT = 'No task can see this edit, so nothing was run. A trigger list tests only the name and description.';
+const UNSEEN_EDIT =
+  'No task can see this edit, so nothing was run. A trigger list tests only the name and description.';
 const MADE_WORSE = 'The edit made the results worse.';
 
 function reasonFor(finding: Finding): string {
@@ -127,13 +142,18 @@ function bodyOf({ text }: Subject): string {
 /** An edit of the description alone is for the triggers to judge, if there are any. They can judge nothing else. */
 function tasksThatSee({ tasks }: Suite, current: Subject, edited: Subject): Task[] {
   if (current.hash === edited.hash) return [];
-  if (JSON.stringify(current.listing) === JSON.stringify(edited.listing)) return tasks.filter((task) => task.kind === 'work');
+  if (JSON.stringify(current.listing) === JSON.stringify(edited.listing))
+    return tasks.filter((task) => task.kind === 'work');
   const triggers = tasks.filter((task) => task.kind === 'trigger');
   return triggers.length > 0 && bodyOf(current) === bodyOf(edited) ? triggers : tasks;
 }
 
 /** Only a cut that the tasks put to the test counts: ordinary tasks load the skill whatever its frontmatter says. */
-function isShorter(tasks: readonly Task[], [current, edited]: [Subject, Subject], [before, after]: [string, string]): boolean {
+function isShorter(
+  tasks: readonly Task[],
+  [current, edited]: [Subject, Subject],
+  [before, after]: [string, string],
+): boolean {
   const size = (text: string): number => text.replace(/\s/g, '').length;
   const headOf = (subject: Subject): string => subject.text.slice(0, subject.text.length - bodyOf(subject).length);
   const tested = tasks.some((task) => task.kind === 'work')
@@ -149,7 +169,12 @@ function unscored(status: Exclude<Evaluation['status'], 'success'>, reason: stri
 }
 
 /** Adds to an outcome what was compared and what it cost. */
-async function record({ model, suite }: Evaluator, edit: Edit, before: string, run: () => Promise<Outcome>): Promise<Evaluation> {
+async function record(
+  { model, suite }: Evaluator,
+  edit: Edit,
+  before: string,
+  run: () => Promise<Outcome>,
+): Promise<Evaluation> {
   const start = model.caller.spending();
   const outcome = await run().catch((error: unknown) => {
     if (error instanceof NoVerdict) return unscored(error.status, error.message);

@@ -15,7 +15,15 @@ export type EvaluateEvent =
   /** Trials are about to be run; `cached` more were needed and are known already. */
   | { type: 'trials_started'; tasks: number; trials: number; cached: number }
   /** `done` and `of` count within the batch. For an error, `passed` is null and `reason` says what it was. */
-  | { type: 'trial_finished'; task_id: string; side: Side; passed: boolean | null; reason: string; done: number; of: number };
+  | {
+      type: 'trial_finished';
+      task_id: string;
+      side: Side;
+      passed: boolean | null;
+      reason: string;
+      done: number;
+      of: number;
+    };
 
 /** All that it takes to run a suite on a skill. */
 export interface Evaluator {

@@ -36,14 +36,18 @@ export function figuresOf(trials: Trials, tasks: readonly Task[], k: number | un
     execution_interval: rateInterval(after),
     baseline_interval: from === null ? null : rateInterval(before),
     control_pass_rate: meanRate(firstControls),
-    ...(k === undefined ? {} : { pass_at_k: { k, execution: meanPassAtK(after, k), baseline: meanPassAtK(before, k) } }),
+    ...(k === undefined
+      ? {}
+      : { pass_at_k: { k, execution: meanPassAtK(after, k), baseline: meanPassAtK(before, k) } }),
     uninformative_tasks: tasks.filter((task) => passesWithoutSkill(trials, task)).map((task) => task.id),
     tasks: results,
   };
 }
 
 function meanPassAtK(counts: readonly Count[], k: number): number | null {
-  return counts.length === 0 ? null : total(counts, (count) => passAtK(count, Math.min(k, count.trials))) / counts.length;
+  return counts.length === 0
+    ? null
+    : total(counts, (count) => passAtK(count, Math.min(k, count.trials))) / counts.length;
 }
 
 function resultOf(trials: Trials, task: Task): TaskResult {
@@ -53,7 +57,9 @@ function resultOf(trials: Trials, task: Task): TaskResult {
     return { ...count, errors: outcomes.length - count.trials };
   };
   const ifRun = (side: Side): TaskResult['control'] => (trials.of(side, task).length > 0 ? tally(side) : null);
-  const failures = trials.of('execution', task).flatMap((trial) => ('error' in trial || trial.passed ? [] : trial.reason));
+  const failures = trials
+    .of('execution', task)
+    .flatMap((trial) => ('error' in trial || trial.passed ? [] : trial.reason));
   const failure = failures.at(-1);
   return {
     id: task.id,

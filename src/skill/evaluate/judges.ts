@@ -36,7 +36,11 @@ export function judgeOf(task: WorkTask, sitting: Sitting): Judge {
 }
 
 /** The grader gets the task's files and what the agent made, but not the skill's: it must not know which side it grades. */
-function grade({ task, output, folder }: JudgeRequest, rubric: string, { id, model, subject }: Sitting): Promise<Judgement> {
+function grade(
+  { task, output, folder }: JudgeRequest,
+  rubric: string,
+  { id, model, subject }: Sitting,
+): Promise<Judgement> {
   const isSkills = (file: Placed): boolean =>
     subject?.files.some((own) => own.name === file.name && hashFiles([own]) === hashFiles([file])) ?? false;
   const made = filesUnder(folder, [], { links: false })
@@ -46,7 +50,12 @@ function grade({ task, output, folder }: JudgeRequest, rubric: string, { id, mod
     const answer = await askAfresh(model, {
       id: `${id}-grade`,
       role: 'skill_grader',
-      prompt: graderPrompt(task.prompt, output, rubric, made.map((file) => file.name)),
+      prompt: graderPrompt(
+        task.prompt,
+        output,
+        rubric,
+        made.map((file) => file.name),
+      ),
       reply: gradeSchema,
       cwd,
       canEdit: false,

@@ -65,7 +65,10 @@ function summarise(trials: Trials, task: Task): Seen {
 export function describeObservation({ tasks }: Observation): string {
   const failing = tasks.filter((task) => task.passed < task.trials);
   const passing = tasks.filter((task) => task.passed === task.trials);
-  const byTurn = [...failing.map((task, index) => ({ task, turn: index })), ...passing.map((task, index) => ({ task, turn: 3 * index + 2.5 }))];
+  const byTurn = [
+    ...failing.map((task, index) => ({ task, turn: index })),
+    ...passing.map((task, index) => ({ task, turn: 3 * index + 2.5 })),
+  ];
   let room = MOST_CHARACTERS;
   const shown = new Map<Seen, string>();
   for (const { task } of byTurn.sort((a, b) => a.turn - b.turn)) {
@@ -82,7 +85,12 @@ function describeTask({ task_id, kind, prompt, passed, trials, passes_without_sk
   const request = quoted('request', clip(prompt, 1000));
   if (kind === 'trigger') {
     const scope = 'The agent chose among skills by name and description, so only the `description` can change this.';
-    return [title, request, scope, ...runs.map((run) => `${run.passed ? 'Passed' : 'Failed'}: ${clip(run.reason, 500)}`)].join('\n');
+    return [
+      title,
+      request,
+      scope,
+      ...runs.map((run) => `${run.passed ? 'Passed' : 'Failed'}: ${clip(run.reason, 500)}`),
+    ].join('\n');
   }
   const answers = runs.flatMap((run) => [
     quoted(run.passed ? 'passing_answer' : 'failing_answer', clip(run.answer, run.passed ? 600 : 1200)),

@@ -1,4 +1,14 @@
-import { chmodSync, copyFileSync, lstatSync, mkdirSync, mkdtempSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  copyFileSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { filesUnder } from './subject.js';
@@ -29,7 +39,10 @@ export function place(folder: string, files: readonly Placed[]): void {
   for (const file of files) {
     const path = join(folder, file.name);
     if ('from' in file && statSync(file.from).isDirectory()) {
-      place(folder, filesUnder(file.from, []).map((from) => ({ name: join(file.name, relative(file.from, from)), from })));
+      place(
+        folder,
+        filesUnder(file.from, []).map((from) => ({ name: join(file.name, relative(file.from, from)), from })),
+      );
       continue;
     }
     makeRealFolder(folder, dirname(path));

@@ -32,7 +32,15 @@ export interface Change {
   text: string;
 }
 
-const NOT_COPIED = new Set(['.git', 'node_modules', '.venv', '__pycache__', '.pytest_cache', '.DS_Store', 'feedback.jsonl']);
+const NOT_COPIED = new Set([
+  '.git',
+  'node_modules',
+  '.venv',
+  '__pycache__',
+  '.pytest_cache',
+  '.DS_Store',
+  'feedback.jsonl',
+]);
 const MOST_RIVALS = 20;
 
 export function readSubject(skill: string, suite: Suite | undefined, stateRoot: string, change?: Change): Subject {

@@ -28,7 +28,8 @@ export function locateFiles(entry: TaskEntry, suitePath: string, fault: (message
   const inputs: Placed[] = Array.isArray(entry.files)
     ? entry.files.flatMap((name) => need('files', name))
     : Object.entries(entry.files).map(([name, content]) => ({ name, content }));
-  for (const { name } of inputs) if (!staysInside(name)) fault(`files: ${name} leaves the task's folder; give a plain name`);
+  for (const { name } of inputs)
+    if (!staysInside(name)) fault(`files: ${name} leaves the task's folder; give a plain name`);
   const given = new Set(inputs.map(({ name }) => resolve(name)));
   const named = commandWords(entry.judge).flatMap((name) => {
     const from = basename(name) === 'SKILL.md' || given.has(resolve(name)) ? undefined : find(name);

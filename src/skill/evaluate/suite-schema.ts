@@ -29,10 +29,13 @@ const text = z.preprocess(
   z.string(wanted('some text')).refine((value) => value.trim() !== '', wanted('some text')),
 );
 
-const flag = z.preprocess((value) => {
-  if (/^(true|yes|on|1)$/i.test(String(value))) return true;
-  return /^(false|no|off|0)$/i.test(String(value)) ? false : value;
-}, z.boolean(wanted('true or false')));
+const flag = z.preprocess(
+  (value) => {
+    if (/^(true|yes|on|1)$/i.test(String(value))) return true;
+    return /^(false|no|off|0)$/i.test(String(value)) ? false : value;
+  },
+  z.boolean(wanted('true or false')),
+);
 
 function amount(least: number, most: number, what: string): z.ZodType<number> {
   return z.preprocess(

@@ -120,7 +120,8 @@ function withRealPaths(paths: string[]): string[] {
 
 function parseFile(path: string): Record<string, unknown> {
   const text = ifPresent(() => statSync(path))?.isDirectory() ? undefined : readText(path);
-  if (text === undefined) throw new UsageError(`${path} is not a file. Give a task suite, or draft one: pawl skill suite`);
+  if (text === undefined)
+    throw new UsageError(`${path} is not a file. Give a task suite, or draft one: pawl skill suite`);
   const value = /\.json[c5]?$/i.test(path) ? parseUserJson(text, path) : parseYaml(text, path);
   if (!Array.isArray(value)) return isRecord(value) ? value : {};
   const has = (key: string): boolean => value.some((entry) => isRecord(entry) && key in entry);
@@ -146,9 +147,13 @@ function readEntries<T>(list: unknown, key: string, schema: z.ZodType<T>, faults
     const given = Object.fromEntries(filled);
     const result = schema.safeParse(isRecord(entry) ? given : entry);
     if (result.success) return [result.data];
-    const name = ['string', 'number'].includes(typeof given.id) ? `"${oneLine(String(given.id), 60)}"` : `number ${index + 1}`;
+    const name = ['string', 'number'].includes(typeof given.id)
+      ? `"${oneLine(String(given.id), 60)}"`
+      : `number ${index + 1}`;
     for (const { path, message } of result.error.issues) {
-      faults.push(`${key === 'triggers' ? 'trigger' : 'task'} ${name}${path.length > 0 ? ', ' : ''}${path.join('.')}: ${message}`);
+      faults.push(
+        `${key === 'triggers' ? 'trigger' : 'task'} ${name}${path.length > 0 ? ', ' : ''}${path.join('.')}: ${message}`,
+      );
     }
     return [];
   });
@@ -174,11 +179,15 @@ function repeatedIds(tasks: readonly Task[]): string[] {
   const ids = new Set<string>();
   return tasks.flatMap(({ id, kind, prompt }) => {
     if (ids.size < ids.add(id).size) return [];
-    return kind === 'work' ? `task "${id}", id: used twice` : `trigger "${oneLine(prompt, 60)}", query or id: used twice`;
+    return kind === 'work'
+      ? `task "${id}", id: used twice`
+      : `trigger "${oneLine(prompt, 60)}", query or id: used twice`;
   });
 }
 
 function refuse(path: string, faults: string[]): void {
   if (faults.length === 0) return;
-  throw new UsageError(`${path} is not a valid task suite:\n  ${faults.join('\n  ')}\nCorrect it and run the command again.`);
+  throw new UsageError(
+    `${path} is not a valid task suite:\n  ${faults.join('\n  ')}\nCorrect it and run the command again.`,
+  );
 }

@@ -9,7 +9,12 @@ import { inScratch, resetFolder } from './scratch.js';
 import type { Listing, Subject } from './subject.js';
 import type { TriggerTask, WorkTask } from './suite.js';
 
-export const scoredSchema = z.object({ passed: z.boolean(), score: z.number(), reason: z.string(), answer: z.string() });
+export const scoredSchema = z.object({
+  passed: z.boolean(),
+  score: z.number(),
+  reason: z.string(),
+  answer: z.string(),
+});
 
 export type Scored = z.infer<typeof scoredSchema>;
 export type Trial = Scored | { error: string };
@@ -26,7 +31,11 @@ export function runWork(evaluator: Evaluator, id: string, task: WorkTask, subjec
     const reply = await askAfresh(model, {
       id,
       role: 'skill_task',
-      prompt: taskPrompt(skillText, task.prompt, task.inputs.map((file) => file.name)),
+      prompt: taskPrompt(
+        skillText,
+        task.prompt,
+        task.inputs.map((file) => file.name),
+      ),
       reply: answerSchema,
       cwd: folder,
       canEdit: true,
@@ -40,7 +49,8 @@ export function runWork(evaluator: Evaluator, id: string, task: WorkTask, subjec
     const judgement = await judge.judge({ task: { id: task.id, prompt: task.prompt }, output, folder, signal });
     if ('error' in judgement) return judgement;
     const { score, reason } = judgement;
-    if (!(score >= 0 && score <= 1)) return { error: `The judge ${judge.name} gave ${score}, not a score from 0 to 1.` };
+    if (!(score >= 0 && score <= 1))
+      return { error: `The judge ${judge.name} gave ${score}, not a score from 0 to 1.` };
     const passed = score >= (judge.passThreshold ?? 1);
     return { passed, score, reason: clip(reason, LONGEST_KEPT), answer: clip(output, LONGEST_KEPT) };
   });

@@ -71,7 +71,8 @@ export class Trials {
     const missing = wanted.filter((slot) => !this.recall(slot));
     const { onEvent, parallel = DEFAULT_PARALLEL } = this.evaluator;
     const of = missing.length;
-    if (wanted.length > 0) onEvent?.({ type: 'trials_started', tasks: tasks.length, trials: of, cached: wanted.length - of });
+    if (wanted.length > 0)
+      onEvent?.({ type: 'trials_started', tasks: tasks.length, trials: of, cached: wanted.length - of });
     let done = 0;
     await mapParallel(missing, parallel, async (slot) => {
       const trial = await this.run(slot);
@@ -89,10 +90,12 @@ export class Trials {
     const errorsOf = (trials: Trial[]): string[] => trials.flatMap((trial) => ('error' in trial ? trial.error : []));
     const all = byTask.flatMap(([, trials]) => trials);
     const errors = errorsOf(all);
-    if (errors.length > MOST_ERRORS * all.length) throw tooManyErrors(`${errors.length} of ${all.length} trials`, errors.at(-1));
+    if (errors.length > MOST_ERRORS * all.length)
+      throw tooManyErrors(`${errors.length} of ${all.length} trials`, errors.at(-1));
     for (const [task, trials] of byTask) {
       const own = errorsOf(trials);
-      if (own.length > 1 && own.length === trials.length) throw tooManyErrors(`All trials of task "${task.id}"`, own.at(-1));
+      if (own.length > 1 && own.length === trials.length)
+        throw tooManyErrors(`All trials of task "${task.id}"`, own.at(-1));
     }
   }
 
@@ -144,7 +147,10 @@ export class Trials {
 }
 
 function tooManyErrors(which: string, last = ''): NoVerdict {
-  return new NoVerdict('error', `${which} ended in an error, so there is no score. The last one: ${oneLine(last, 400)}`);
+  return new NoVerdict(
+    'error',
+    `${which} ended in an error, so there is no score. The last one: ${oneLine(last, 400)}`,
+  );
 }
 
 /** Pass, fail, or undefined for an error. */
