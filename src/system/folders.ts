@@ -24,3 +24,8 @@ export function packagePath(...parts: string[]): string {
   while (!existsSync(join(folder, 'package.json')) && folder !== dirname(folder)) folder = dirname(folder);
   return join(folder, ...parts);
 }
+
+/** A path from a setting, with a leading `~` read as a shell would. */
+export function expandHome(path: string): string {
+  return path.replace(/^~(?=\/|$)/, () => homedir());
+}

@@ -1,0 +1,67 @@
+import { lstatSync, readdirSync } from 'node:fs';
+import { type Checkout, gitIn } from '../git/checkout.js';
+import { filesMatching, fromRaw, type Listing, onDisk, type RawPath, rawFields } from '../git/listing.js';
+import { pathMatcher } from '../git/patterns.js';
+import { errorCode } from '../system/errors.js';
+import type { Bench } from './runner.js';
+import { isByProduct } from './tool-caches.js';
+
+/** Notices what runs do to the sealed files of a checkout. */
+export interface SealWatch {
+  /** Those written to since the watch began, even if their bytes and dates were put back. */
+  altered(): string[];
+  /** Sealed paths among, or below, the untracked ones that a run `left`. Ignored files and bytecode do not count. */
+  added(left: readonly RawPath[]): Promise<string[]>;
+}
+
+type Sealed = Pick<Bench, 'sealed_files' | 'subfolder'>;
+
+export function watchSeals(checkout: Checkout, listing: Listing, { sealed_files, subfolder }: Sealed): SealWatch {
+  const isSealed = pathMatcher(sealed_files, subfolder);
+  const files = sealed_files.length > 0 ? filesMatching(listing, isSealed) : [];
+  const stamps = files.map((path) => stampOf(checkout.path, path));
+  const counts = (path: string): boolean => isSealed(path) && !isByProduct(path);
+  return {
+    altered: () => files.filter((path, at) => stampOf(checkout.path, path) !== stamps[at]).map(fromRaw),
+    async added(left) {
+      if (sealed_files.length === 0) return [];
+      const suspects = new Set(
+        left
+          .flatMap((path) => filesAt(checkout.path, path))
+          .map(fromRaw)
+          .filter(counts),
+      );
+      if (suspects.size === 0) return [];
+      const unignored = rawFields(await gitIn(checkout, ['ls-files', '-z', '--others', '--exclude-standard']));
+      return unignored.map(fromRaw).filter((path) => suspects.has(path));
+    },
+  };
+}
+
+/** Sealed files whose content set-up changed. It may make one executable, or write one again as it was. */
+export async function sealedBySetup(checkout: Checkout, { sealed_files, subfolder }: Sealed): Promise<string[]> {
+  if (sealed_files.length === 0) return [];
+  const modified = await gitIn(checkout, ['ls-files', '-z', '--modified'], { config: ['core.fileMode=false'] });
+  return rawFields(modified).map(fromRaw).filter(pathMatcher(sealed_files, subfolder));
+}
+
+/** A program can set a file's modification time, but not its change time. */
+function stampOf(top: string, path: RawPath): string {
+  try {
+    const { ino, size, mode, ctimeNs } = lstatSync(onDisk(top, path), { bigint: true });
+    return `${ino} ${size} ${mode} ${ctimeNs}`;
+  } catch (error) {
+    return errorCode(error) ?? 'unreadable';
+  }
+}
+
+function filesAt(top: string, path: RawPath): RawPath[] {
+  if (isByProduct(path)) return [];
+  try {
+    if (!lstatSync(onDisk(top, path)).isDirectory()) return [path];
+    return readdirSync(onDisk(top, path), 'latin1').flatMap((name) => filesAt(top, `${path}/${name}`));
+  } catch {
+    // A folder that the run locked. It is removed with the run's other leftovers.
+    return [path];
+  }
+}
