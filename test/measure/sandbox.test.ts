@@ -1,0 +1,102 @@
+import { chmodSync, existsSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { delimiter, join } from 'node:path';
+import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { sandboxed, sandboxFault } from '../../src/measure/sandbox.js';
+import { runProcess, shell } from '../../src/system/process.js';
+import { read, tempFolder, writeFiles } from '../helpers/files.js';
+import { needs } from '../helpers/needs.js';
+import { project } from './project.js';
+
+const settings = { sandbox: 'required', sandbox_network: false, writable_paths: [] };
+
+/** Prints 1 if it can connect to the port or socket that it is given, else 0. */
+const CONNECT = `const to = process.argv[2];
+require('net').connect(+to ? { port: +to, host: '127.0.0.1' } : to)
+  .on('connect', () => { console.log(1); process.exit(); }).on('error', () => console.log(0));`;
+
+async function listen(...address) {
+  const server = createServer((socket) => socket.on('error', () => {}).end());
+  await new Promise((resolve) => server.listen(...address, resolve));
+  onTestFinished(() => server.close());
+  return server.address();
+}
+
+afterEach(() => vi.unstubAllEnvs());
+
+describe('in bubblewrap', () => {
+  beforeEach(async (context) =>
+    needs(context, 'a working bubblewrap', process.platform === 'linux' && !(await sandboxFault())),
+  );
+
+  it('a run writes only to its checkout, its own folders and writable_paths', async () => {
+    const outside = tempFolder({ data: '9\n' });
+    const { top, once } = await project(
+      { '.gitignore': 'node_modules/\n' },
+      { ...settings, shared_paths: ['node_modules'] },
+    );
+    writeFiles(top, { 'node_modules/a.js': '', 'node_modules/.cache/old': '' });
+    const allowed = 'touch here "$TMPDIR/x" /dev/shm/pawl-test node_modules/.cache/new';
+    expect(await once(`${allowed} && cat ${outside}/data > "$PAWL_RESULT_FILE"`)).toMatchObject({ score: 9 });
+    expect(['/dev/shm/pawl-test', join(top, 'node_modules/.cache/new')].filter(existsSync)).toEqual([]);
+    for (const path of [`${outside}/x`, `${top}/score`, `${top}/.git/x`, 'node_modules/a.js']) {
+      expect(await once(`echo 2 > ${path} && echo 1`), path).toMatchObject({ failure: 'logic_error' });
+    }
+    expect(await once(`echo 2 > ${outside}/new/x && echo 1`, { writable_paths: [`${outside}/new`] })).toMatchObject({
+      score: 1,
+    });
+    expect(read(outside, 'new/x')).toBe('2\n');
+  });
+
+  it("only set-up reaches the machine's ports, and nothing its sockets, unless sandbox_network is on", async () => {
+    const { port } = await listen(0, '127.0.0.1');
+    const socket = await listen(join(tempFolder(), 's'));
+    const { once } = await project({ 'connect.cjs': CONNECT }, settings);
+    const both = `echo $(node connect.cjs ${port})$(node connect.cjs ${socket})`;
+    expect(await once(both)).toMatchObject({ score: 0 });
+    expect(await once('cat seen', { setup_command: `${both} > seen` })).toMatchObject({ score: 10 });
+    expect(await once(both, { sandbox_network: true })).toMatchObject({ score: 11 });
+  });
+
+  it('a run can talk to its own server', async () => {
+    const serve = `require('net').createServer().listen(8123, '127.0.0.1', () => require('./connect.cjs'))`;
+    const { once } = await project({ 'connect.cjs': CONNECT, 'serve.cjs': serve }, settings);
+    expect(await once('node serve.cjs 8123')).toMatchObject({ score: 1 });
+  });
+
+  it('read-only and hidden paths hold inside a writable folder', async () => {
+    const cwd = tempFolder({ kept: 'k', secret: 's', 'folder/secret': 's' });
+    const hidden = ['secret', 'folder', 'absent'].map((name) => join(cwd, name));
+    const argv = await sandboxed(shell('echo x > kept; cat kept secret folder/*; touch new'), {
+      settings,
+      writable: [cwd],
+      readOnly: [join(cwd, 'kept')],
+      hidden,
+      cwd,
+    });
+    expect((await runProcess({ argv, cwd })).stdout.toString()).toBe('k');
+    expect(existsSync(join(cwd, 'new'))).toBe(true);
+  });
+});
+
+describe.runIf(process.platform === 'linux')('with a bubblewrap that does not work', () => {
+  function fakeBubblewrap(script) {
+    const folder = tempFolder({ bwrap: `#!/bin/sh\n${script}\necho 'bwrap: No permissions' >&2; exit 1\n` });
+    chmodSync(join(folder, 'bwrap'), 0o755);
+    vi.stubEnv('PATH', folder + delimiter + process.env.PATH);
+  }
+
+  it('auto warns once and goes on, and required refuses', async () => {
+    fakeBubblewrap('');
+    const { once, events } = await project({}, { sandbox: 'auto' });
+    expect([await once('echo 1'), await once('echo 2')]).toMatchObject([{ score: 1 }, { score: 2 }]);
+    expect(events).toEqual([{ type: 'warning', message: expect.stringContaining('No permissions') }]);
+    await expect(once('echo 1', settings)).rejects.toThrow(/"required".*No permissions/);
+  });
+
+  it('a later failure to start is no pass_fail score', async () => {
+    fakeBubblewrap('case "$*" in *" -c :") exit 0;; esac');
+    const { once } = await project({}, { ...settings, benchmark_format: 'pass_fail' });
+    expect(await once('true')).toMatchObject({ failure: 'infrastructure' });
+  });
+});
