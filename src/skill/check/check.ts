@@ -1,0 +1,167 @@
+import { basename, join, relative, resolve } from 'node:path';
+import { type Markdown, parseMarkdown } from '../../markdown/blocks.js';
+import { parseFrontmatter } from '../../markdown/frontmatter.js';
+import { figure, LIMITS, LimitError } from '../../markdown/limits.js';
+import { lineStarts, withEnding } from '../../markdown/lines.js';
+import { asPawlError } from '../../system/errors.js';
+import { count } from '../../system/text.js';
+import { readSkillFile, skillFile, UnusableFile } from '../find.js';
+import { realPath } from '../state-root.js';
+import { bodyFaults } from './body-rules.js';
+import { type Bundle, listBundle, MOST_FILES } from './bundle.js';
+import { exampleFaults } from './example-rules.js';
+import { fenceFaults } from './fence-rules.js';
+import { cite, type Fault, type Finding, findingAt, findingsOf, type Source } from './finding.js';
+import { frontmatterFaults } from './frontmatter-rules.js';
+import type { Host } from './hosts.js';
+import { linkFaults } from './link-rules.js';
+import { reachedFiles, strayFiles } from './reach.js';
+import { type Dimension, scoresOf } from './rules.js';
+import { invisibleFaults, personalPathFaults, secretFaults } from './text-rules.js';
+
+export type { Finding };
+
+export interface CheckOptions {
+  host?: Host | undefined;
+  /** Text to check in place of what is on disk, by absolute path. */
+  overrides?: ReadonlyMap<string, string> | undefined;
+}
+
+export interface SkillReport {
+  /** The folder, absolute. */
+  path: string;
+  /** From the frontmatter, with its line. */
+  name?: { text: string; line: number } | undefined;
+  scores: Record<Dimension, number>;
+  findings: Finding[];
+}
+
+/** Checks one skill without running any of it. A skill that cannot be read gives a finding, not an exception. */
+export function checkSkill(folder: string, options: CheckOptions = {}): SkillReport {
+  const path = resolve(folder);
+  let main = join(path, 'SKILL.md');
+  try {
+    main = skillFile(path);
+    return inspect(listBundle(main), options);
+  } catch (error) {
+    const findings = [findingAt(main, unreadable(error), options.host)];
+    return { path, scores: scoresOf(findings), findings };
+  }
+}
+
+function inspect(bundle: Bundle, { host, overrides }: CheckOptions): SkillReport {
+  const replaced = new Map([...(overrides ?? [])].map(([file, text]) => [realPath(file), text]));
+  const read = (file: string): string =>
+    withEnding((replaced.size > 0 ? replaced.get(realPath(file)) : undefined) ?? readSkillFile(file), '\n');
+  const markdown = parseMarkdown(read(bundle.main));
+  const source = { ...markdown, path: bundle.main };
+  const frontmatter = parseFrontmatter(markdown.text);
+  const others = readOthers(bundle, read);
+  const reached = reachedFiles(bundle, new Map([...others.texts, [bundle.main, markdown.text]]));
+  const checks = [
+    bundleFaults(bundle, reached, others.skipped),
+    frontmatterFaults(source, frontmatter, host),
+    bodyFaults(markdown),
+    exampleFaults(markdown),
+    ...markdownChecks(markdown, bundle.main, bundle),
+    ...textChecks(source),
+  ];
+  const findings = inOrder(source, checks, host);
+  for (const [file, text] of others.texts) findings.push(...checkOther(file, text, bundle, reached.has(file), host));
+  const name = frontmatter.status === 'ok' ? frontmatter.fields.name : undefined;
+  const line = lineStarts(markdown.text.slice(0, Math.max(0, markdown.text.search(/^name:/m)))).length;
+  return {
+    path: bundle.folder,
+    name: typeof name === 'string' ? { text: name, line } : undefined,
+    scores: scoresOf(findings),
+    findings,
+  };
+}
+
+function markdownChecks(markdown: Markdown, file: string, bundle: Bundle): Iterable<Fault>[] {
+  return [fenceFaults(markdown), linkFaults(markdown, file, bundle)];
+}
+
+function textChecks(source: Source): Iterable<Fault>[] {
+  return [secretFaults(source), invisibleFaults(source), personalPathFaults(source)];
+}
+
+function inOrder(source: Source, checks: Iterable<Fault>[], host: Host | undefined): Finding[] {
+  return checks.flatMap((faults) => findingsOf(source, faults, host)).sort((a, b) => a.line - b.line);
+}
+
+/** Any text may leak a secret. Markdown matters only where an agent reads it, and a template's links are for its copy. */
+function checkOther(file: string, text: string, bundle: Bundle, reached: boolean, host: Host | undefined): Finding[] {
+  const source = { path: file, text, starts: lineStarts(text) };
+  const checks = textChecks(source);
+  if (reached && /\.md$/i.test(file) && !/^assets\/|template/i.test(relative(bundle.folder, file))) {
+    try {
+      checks.push(...markdownChecks(parseMarkdown(text), file, bundle));
+    } catch (error) {
+      checks.push([{ ...unreadable(error), rule: 'file-skipped' }]);
+    }
+  }
+  return inOrder(source, checks, host);
+}
+
+/** Reads the other files, up to as much text again as a main file may hold. Images and archives are passed over. */
+function readOthers(bundle: Bundle, read: (file: string) => string): { texts: Map<string, string>; skipped: string[] } {
+  const texts = new Map<string, string>();
+  const skipped: string[] = [];
+  let room = LIMITS.bytes;
+  for (const file of bundle.files) {
+    if (/\.(?:png|jpe?g|gif|webp|ico|pdf|zip|t?gz|[ot]tf|woff2?|mp[34]|wav|(?:doc|xls|ppt)x|pyc|wasm)$/i.test(file))
+      continue;
+    try {
+      const text = room > 0 ? read(file) : undefined;
+      room -= text?.length ?? 0;
+      if (text === undefined) skipped.push(file);
+      else if (text !== '') texts.set(file, text);
+    } catch (error) {
+      if (unreadable(error).rule !== 'encoding' || /\.(?:md|txt)$/i.test(file)) skipped.push(file);
+    }
+  }
+  return { texts, skipped };
+}
+
+function* bundleFaults(bundle: Bundle, reached: ReadonlySet<string>, skipped: string[]): Generator<Fault> {
+  const list = (paths: string[]): string =>
+    paths
+      .slice(0, 5)
+      .map((path) => cite(path))
+      .join(', ') + (paths.length > 5 ? ', …' : '');
+  const name = basename(bundle.main);
+  if (name !== 'SKILL.md') {
+    const message = `The file is named ${name}. Where letter case counts, hosts find only SKILL.md: rename it.`;
+    yield { rule: 'file-name-case', line: 1, message };
+  }
+  if (!bundle.complete) {
+    yield {
+      rule: 'file-skipped',
+      line: 1,
+      message: `Only the first ${figure(MOST_FILES)} files of the skill were checked.`,
+    };
+  }
+  if (skipped.length > 0) {
+    const paths = list(skipped.map((file) => relative(bundle.folder, file)));
+    const message = `Not checked, being unreadable, not UTF-8, or past the first 5 MB of bundled text: ${paths}.`;
+    yield { rule: 'file-skipped', line: 1, message };
+  }
+  const strays = strayFiles(bundle, reached);
+  if (strays.length > 0) {
+    const message = `No instruction leads to ${count(strays.length, 'bundled file')}: ${list(strays)}. Mention what an agent should use.`;
+    yield { rule: 'file-unreferenced', line: 1, message };
+  }
+}
+
+/** The fault that an error from reading a file stands for. Anything else is a bug, and is thrown on. */
+function unreadable(error: unknown): Fault {
+  if (error instanceof LimitError) return { rule: 'limit-exceeded', line: error.line, message: error.message };
+  if (error instanceof UnusableFile) {
+    const rule = ({ size: 'limit-exceeded', encoding: 'encoding', type: 'file-unreadable' } as const)[error.kind];
+    return { rule, line: error.line, message: `The file ${error.fault}` };
+  }
+  const known = asPawlError(error);
+  if (!known) throw error;
+  return { rule: 'file-unreadable', line: 1, message: known.message.replaceAll('\n', '. ') };
+}

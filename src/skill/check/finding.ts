@@ -1,0 +1,95 @@
+import type { Edit } from '../../markdown/edit-plan.js';
+import { lineAt, lineEnd, type Splice } from '../../markdown/lines.js';
+import { oneLine } from '../../system/text.js';
+import type { Host } from './hosts.js';
+import { type Dimension, RULES, type RuleId, type Severity } from './rules.js';
+import { hideSecrets } from './secrets.js';
+
+export interface Repair {
+  /** Absolute. */
+  file: string;
+  edit: Edit;
+  category: 'fix_frontmatter' | 'fix_links' | 'fix_code_blocks';
+  /** What the edit does, as an order: `Quote the value of description`. */
+  title: string;
+}
+
+export interface Finding {
+  rule: RuleId;
+  severity: Severity;
+  dimension: Dimension;
+  /** Absolute. */
+  file: string;
+  line: number;
+  /** Holds no line number, so that it stays the same when an edit moves the finding. */
+  message: string;
+  fixable: boolean;
+  repair?: Repair;
+}
+
+/** A file as the rules see it. Every line ending is LF, which `replace_text` matches with any other. */
+export interface Source {
+  path: string;
+  text: string;
+  starts: number[];
+}
+
+/** What a rule reports. Rules are generators, so that one with endless findings can be stopped. */
+export interface Fault {
+  rule: RuleId;
+  line: number;
+  message: string;
+  /** Where this case is milder or graver than the rule's own severity. */
+  severity?: Severity;
+  fix?: { splice: Splice } & Pick<Repair, 'category' | 'title'>;
+}
+
+const MOST_FROM_ONE_CHECK = 100;
+
+/** Turns the faults that one check finds in one file into findings. */
+export function findingsOf(source: Source, faults: Iterable<Fault>, host: Host | undefined): Finding[] {
+  const findings: Finding[] = [];
+  for (const fault of faults) {
+    const last = findings[MOST_FROM_ONE_CHECK - 1];
+    if (last) {
+      last.message += ` More follow: only the first ${MOST_FROM_ONE_CHECK} of this kind are listed.`;
+      break;
+    }
+    const finding = findingAt(source.path, fault, host);
+    if (fault.fix) {
+      const { splice, category, title } = fault.fix;
+      finding.fixable = true;
+      finding.repair = { file: source.path, edit: uniqueEdit(source, splice), category, title };
+    }
+    findings.push(finding);
+  }
+  return findings;
+}
+
+export function findingAt(file: string, { rule, line, message, severity }: Fault, host: Host | undefined): Finding {
+  const { dimension, hosts, severity: usual } = RULES[rule];
+  const level = severity ?? (host && hosts?.[host]) ?? usual;
+  return { rule, severity: level, dimension, file, line, message: hideSecrets(message), fixable: false };
+}
+
+/** The splice as a `replace_text`, with as few lines around it as make it unique, so that repairs seldom overlap. */
+function uniqueEdit({ text, starts }: Source, splice: Splice): Edit {
+  let { start, end } = splice;
+  for (let reach = 0; ; reach = reach * 4 + 1) {
+    const old = text.slice(start, end);
+    if (old !== '' && text.indexOf(old) === start && !text.includes(old, start + 1)) {
+      return {
+        action: 'replace_text',
+        old,
+        new: text.slice(start, splice.start) + splice.text + text.slice(splice.end, end),
+      };
+    }
+    start = Math.min(start, starts[lineAt(starts, splice.start) - 1 - reach] ?? 0);
+    end = lineEnd(text, starts[lineAt(starts, splice.end) - 1 + reach] ?? text.length);
+  }
+}
+
+/** The author's text inside a message. Secrets are hidden before it is cut, or half of one would show. */
+export function cite(text: string, limit = 80): string {
+  return `"${oneLine(hideSecrets(text.slice(0, 2000)), limit)}"`;
+}

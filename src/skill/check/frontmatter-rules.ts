@@ -1,0 +1,206 @@
+import { basename, dirname } from 'node:path';
+import { distance } from 'fastest-levenshtein';
+import { isScalar } from 'yaml';
+import { kindOf } from '../../markdown/edit-plan.js';
+import { type Frontmatter, isFields } from '../../markdown/frontmatter.js';
+import { figure } from '../../markdown/limits.js';
+import { BOM, lineAt } from '../../markdown/lines.js';
+import { realPath } from '../state-root.js';
+import { cite, type Fault, type Source } from './finding.js';
+import { type Host, knownKeys } from './hosts.js';
+import { entriesIn, isQuotable, quoteBrokenValues, quoteValues, TEXT_KEYS } from './quoting.js';
+
+type Parsed = Extract<Frontmatter, { status: 'ok' }>;
+
+/** Frontmatter that parses, with the line of each key. */
+interface Header extends Parsed {
+  source: Source;
+  lines: Map<string, number>;
+}
+
+const LONGEST = { name: 64, description: 1024, compatibility: 500 };
+
+export function* frontmatterFaults(source: Source, frontmatter: Frontmatter, host?: Host): Generator<Fault> {
+  if (source.text.startsWith(BOM)) {
+    const splice = { start: 0, end: /^\ufeff+/.exec(source.text)?.[0].length ?? 1, text: '' };
+    const message = 'The file starts with a byte order mark, which hides the frontmatter from some hosts.';
+    yield {
+      rule: 'bom',
+      line: 1,
+      message,
+      fix: { splice, category: 'fix_frontmatter', title: 'Drop the byte order mark' },
+    };
+  }
+  if (frontmatter.status === 'missing') yield missingFault(source);
+  else if (frontmatter.status === 'invalid') yield invalidFault(source, frontmatter);
+  else {
+    const header = { ...frontmatter, source, lines: keyLines(source, frontmatter) };
+    yield* nameFaults(header);
+    yield* descriptionFaults(header);
+    yield* truncationFaults(header);
+    yield* valueFaults(header, host);
+    yield* keyFaults(header, host);
+  }
+}
+
+function missingFault({ text }: Source): Fault {
+  const rule = 'frontmatter-missing';
+  const blank = /^(\ufeff?)([ \t\n]+)---[ \t]*\n[\w-]+:/.exec(text.slice(0, 1000));
+  if (blank) {
+    const start = blank[1]?.length ?? 0;
+    const splice = { start, end: start + (blank[2]?.length ?? 0), text: '' };
+    const message =
+      'Blank lines or spaces come before the opening ---, so hosts see no frontmatter. It must be on line 1.';
+    return {
+      rule,
+      line: 1,
+      message,
+      fix: { splice, category: 'fix_frontmatter', title: 'Move the frontmatter to line 1' },
+    };
+  }
+  const message = /^---[ \t]*\n(?:name|description):/m.test(text.slice(0, 1000))
+    ? 'Text comes before the opening ---, so hosts see no frontmatter. Move that text below the frontmatter.'
+    : 'The file has no frontmatter. Start it with a --- line, then name: and description: lines, then another --- line.';
+  return { rule, line: 1, message };
+}
+
+function invalidFault(
+  { text }: Source,
+  { reason, line, span, overLimit }: Extract<Frontmatter, { status: 'invalid' }>,
+): Fault {
+  const rule = 'frontmatter-invalid';
+  if (overLimit) return { rule, line, message: `The frontmatter is refused: ${reason}.` };
+  const fix = span && quoteBrokenValues(text, span);
+  const message = fix
+    ? `The frontmatter is not valid YAML, because text in it reads as syntax. ${fix.title}.`
+    : `The frontmatter is not valid YAML. ${cite(reason, 200).slice(1, -1)}.`;
+  return { rule, line, message, fix };
+}
+
+function keyLines({ starts }: Source, { map, span }: Parsed): Map<string, number> {
+  const keys = (map?.items ?? []).map(({ key }) => key).filter(isScalar);
+  return new Map(keys.map((key) => [String(key.value), lineAt(starts, span.start + (key.range?.[0] ?? 0))]));
+}
+
+function* nameFaults(header: Header): Generator<Fault> {
+  const { name } = header.fields;
+  const line = header.lines.get('name') ?? 1;
+  const folder = dirname(header.source.path);
+  if (name == null || (typeof name === 'string' && name.trim() === '')) {
+    yield { rule: 'name-missing', line, message: `There is no name. Add "name: ${basename(folder)}".` };
+    return;
+  }
+  if (typeof name !== 'string') {
+    const fix = typeof name === 'object' ? undefined : quoteKey(header, 'name');
+    yield { rule: 'name-invalid', line, message: `YAML reads the name as ${kindOf(name)}, and it must be text.`, fix };
+    return;
+  }
+  const wellFormed = name === name.toLowerCase() && name.split('-').every((part) => /^[\p{L}\p{M}\p{N}]+$/u.test(part));
+  if (!wellFormed || length(name) > LONGEST.name) {
+    const message = `The name ${cite(name)} must be 1 to ${LONGEST.name} lower-case letters, digits and single inner hyphens.`;
+    yield { rule: 'name-invalid', line, message };
+  }
+  const isNamed = (path: string): boolean => basename(path).normalize('NFKC') === name.normalize('NFKC');
+  if (!isNamed(folder) && !isNamed(realPath(folder))) {
+    const message = `The name is ${cite(name)} and the folder is ${cite(basename(folder))}. Hosts differ in which they use, so make them the same.`;
+    yield { rule: 'name-mismatch', line, message };
+  }
+}
+
+function* descriptionFaults(header: Header): Generator<Fault> {
+  const { description, name } = header.fields;
+  const line = header.lines.get('description') ?? 1;
+  if (description != null && typeof description !== 'string') {
+    const message = `YAML reads the description as ${kindOf(description)}, and it must be text.`;
+    yield { rule: 'description-missing', line, message, fix: quoteKey(header, 'description') };
+    return;
+  }
+  const text = description?.trim() ?? '';
+  const words = (value: string): string =>
+    value
+      .toLowerCase()
+      .replace(/[\s_.-]+/g, ' ')
+      .trim();
+  const advice = 'An agent picks a skill by its description: say what it does and when to use it.';
+  if (text === '') yield { rule: 'description-missing', line, message: `There is no description. ${advice}` };
+  else if (length(text) > LONGEST.description) {
+    const message = `The description has ${figure(length(text))} characters, and the limit is ${figure(LONGEST.description)}.`;
+    yield { rule: 'description-too-long', line, message };
+  } else if (
+    /^\[?(?:TODO|TBD|FIXME)(?::|\W*$)/.test(text) ||
+    (typeof name === 'string' && words(text) === words(name))
+  ) {
+    yield { rule: 'description-placeholder', line, message: `The description is only ${cite(text)}. ${advice}` };
+  }
+}
+
+/** `bug #12` is surely text. `the # sign` may be, and is left to the author. After two spaces or a full stop, `# ` is a comment. */
+function* truncationFaults(header: Header): Generator<Fault> {
+  for (const { key, value } of entriesIn(header.source.text, header.span)) {
+    const line = header.lines.get(key);
+    const hash = value.search(/(?:^|[ \t])#/);
+    if (!line || hash < 0 || !TEXT_KEYS.has(key) || /^["'|>]/.test(value)) continue;
+    const lost = value.slice(hash).trimStart();
+    const spaced = /^#+(?:\s|$)/.test(lost);
+    const setApart = /\s/.test(value.charAt(hash - 1));
+    if (setApart || (spaced && (hash === 0 || /[.!?。\]]/.test(value.charAt(hash - 1))))) continue;
+    const message = `YAML takes ${cite(lost, 40)} for a comment, so ${key} ends before it. If it is part of the text, quote the value.`;
+    yield { rule: 'value-truncated', line, message, fix: spaced ? undefined : quoteKey(header, key) };
+  }
+}
+
+function quoteKey({ source, span }: Header, key: string): Fault['fix'] {
+  const own = entriesIn(source.text, span).filter((entry) => entry.source.startsWith(`${key}:`) && isQuotable(entry));
+  return quoteValues(source.text, span, own);
+}
+
+function* valueFaults({ fields, lines }: Header, host?: Host): Generator<Fault> {
+  const fault = (key: string, problem: string): Fault => ({
+    rule: 'field-invalid',
+    line: lines.get(key) ?? 1,
+    message: `${key} ${problem}.`,
+  });
+  const { compatibility, metadata } = fields;
+  if (typeof compatibility === 'string' && length(compatibility) > LONGEST.compatibility) {
+    yield fault(
+      'compatibility',
+      `has ${figure(length(compatibility))} characters, and the limit is ${LONGEST.compatibility}`,
+    );
+  } else if (host === 'portable' && compatibility != null && typeof compatibility !== 'string') {
+    yield fault('compatibility', `is ${kindOf(compatibility)}, and must be text`);
+  }
+  if (metadata != null && !isFields(metadata)) yield fault('metadata', `is ${kindOf(metadata)}, and must be a map`);
+  for (const key of ['disable-model-invocation', 'user-invocable', 'background']) {
+    const value = fields[key];
+    if (value == null || !knownKeys(host).includes(key)) continue;
+    if (typeof value === 'object' || !/^(?:true|false|yes|no|on|off|0|1)$/i.test(String(value)))
+      yield fault(key, 'must be true or false');
+  }
+}
+
+function* keyFaults({ lines }: Header, host?: Host): Generator<Fault> {
+  const known = knownKeys(host);
+  const bare = (key: string): string => key.toLowerCase().replace(/[\s_-]/g, '');
+  for (const [key, line] of lines) {
+    if (known.includes(key)) continue;
+    const meant = known.find((other) => distance(bare(key), bare(other)) <= (other.length > 6 ? 1 : 0));
+    const reader =
+      host === 'portable'
+        ? 'The portable format has no key'
+        : host
+          ? `${host} ignores the key`
+          : 'No known host reads the key';
+    const advice = meant ? `Did you mean "${meant}"?` : 'Data of your own can go under metadata.';
+    yield {
+      rule: 'unknown-key',
+      line,
+      message: `${reader} ${cite(key)}. ${advice}`,
+      severity: meant && !host ? 'warning' : undefined,
+    };
+  }
+}
+
+/** In code points. */
+function length(text: string): number {
+  return [...text].length;
+}

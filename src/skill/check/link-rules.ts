@@ -1,0 +1,102 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, posix, relative, resolve } from 'node:path';
+import type { Markdown } from '../../markdown/blocks.js';
+import { lineAt } from '../../markdown/lines.js';
+import { isInside } from '../../system/files.js';
+import type { Bundle } from './bundle.js';
+import { cite, type Fault } from './finding.js';
+import { type Mention, mentionsIn } from './links.js';
+
+/** How hosts let a skill name its own folder. */
+const OWN_FOLDER = /^(?:\{baseDir\}|\$\{?CLAUDE_SKILL_DIR\}?)\//;
+
+/** Addresses, absolute paths, and placeholders. */
+const NOT_A_FILE =
+  /^(?:[a-z][a-z0-9+.-]*:|[/#?~@]|www\.|(?:\.\/)?path\/to\/)|[{}<>[\]$*|…`]|\.\.\.|^[\w.-]+\.(?:com|org|net|io|dev)(?:\/|$)/i;
+
+const BUNDLED_FILE = /^(?:\.\/)?((?:scripts|references|assets)\/)[\p{L}\p{N}_./-]+\.\w{1,8}$/u;
+
+/** Checks the links of the Markdown file at `file`. Only in the main file does a broken one stop the skill from working. */
+export function* linkFaults(markdown: Markdown, file: string, bundle: Bundle): Generator<Fault> {
+  const isMain = file === bundle.main;
+  const settled = new Set<string>();
+  for (const mention of mentionsIn(markdown)) {
+    const key = mention.kind + mention.text;
+    if (settled.has(key)) continue;
+    const fault =
+      mention.kind === 'link' ? brokenLink(mention, file, bundle) : isMain ? missingFile(mention, bundle) : undefined;
+    // Each broken link needs its own repair, but one word about a missing file is enough.
+    if (!fault || mention.kind === 'code') settled.add(key);
+    if (fault) yield { ...fault, line: lineAt(markdown.starts, mention.offset) };
+  }
+}
+
+function brokenLink({ text, offset }: Mention, file: string, bundle: Bundle): Omit<Fault, 'line'> | undefined {
+  const prefix = OWN_FOLDER.exec(text)?.[0] ?? '';
+  const [written = ''] = text.slice(prefix.length).split(/[#?]|:\d+$/, 1);
+  // A bare word, as in [text](url), stands for an address that is yet to be filled in.
+  if (NOT_A_FILE.test(written) || !/[/\\]|\.\p{L}\w{0,9}$/u.test(written)) return undefined;
+  const path = decode(written);
+  const base = prefix ? bundle.folder : dirname(file);
+  // An agent also tries the skill's own folder, and a linked SKILL.md may have been written for where it really is.
+  const bases = new Set([base, bundle.folder, bundle.realFolder]);
+  if ([...bases].some((from) => exists(resolve(from, path), bundle) || exists(resolve(from, written), bundle)))
+    return undefined;
+  const leaves = !isInside(bundle.folder, resolve(base, path));
+  const severity = leaves || file !== bundle.main ? 'warning' : undefined;
+  const target = onlyMatch(path.replaceAll('\\', '/'), leaves, file, bundle);
+  if (!target)
+    return {
+      rule: 'link-broken',
+      severity,
+      message: `The link ${cite(text)} leads to no file. Add the file, or correct the link.`,
+    };
+  const way = relative(base, target).replace(/[\s()<>#?%]/g, (mark) =>
+    /[()]/.test(mark) ? `%${mark.charCodeAt(0).toString(16)}` : encodeURIComponent(mark),
+  );
+  const fresh = written.startsWith('./') && !way.startsWith('../') ? `./${way}` : way;
+  const splice = { start: offset + prefix.length, end: offset + prefix.length + written.length, text: fresh };
+  const fix = { splice, category: 'fix_links', title: `Point the link ${cite(written)} at ${cite(fresh)}` } as const;
+  return {
+    rule: 'link-broken',
+    severity,
+    message: `The link ${cite(text)} leads to no file. The skill has ${cite(fresh)}.`,
+    fix,
+  };
+}
+
+function decode(written: string): string {
+  const unescaped = written.replace(/\\([()_ ])/g, '$1').replaceAll('&amp;', '&');
+  try {
+    return decodeURIComponent(unescaped);
+  } catch {
+    return unescaped;
+  }
+}
+
+/** The letter case must match even where the file system ignores it, since the next user's may not. */
+function exists(path: string, bundle: Bundle): boolean {
+  const namesakes = bundle.named(basename(path));
+  if (namesakes.includes(path)) return true;
+  if (namesakes.some((other) => other !== bundle.main && other.toLowerCase() === path.toLowerCase())) return false;
+  return existsSync(path);
+}
+
+/** The only file in the skill with the link's name. A link into another skill did not mean this one's namesake. */
+function onlyMatch(path: string, leaves: boolean, file: string, bundle: Bundle): string | undefined {
+  const [target, other] = bundle.named(posix.basename(path));
+  if (!target || other || target === file || target === bundle.main || !bundle.complete) return undefined;
+  const tail = `/${path.replace(/^(?:\.\.?\/)+/, '')}`.toLowerCase();
+  return !leaves || target.toLowerCase().endsWith(tail) ? target : undefined;
+}
+
+/** `scripts/run.py` may be a file of the user's project, unless the skill has such a folder itself. */
+function missingFile({ text }: Mention, bundle: Bundle): Omit<Fault, 'line'> | undefined {
+  const path = text.replace(OWN_FOLDER, '');
+  const top = BUNDLED_FILE.exec(path)?.[1];
+  if (!top || exists(join(bundle.folder, path), bundle) || !existsSync(join(bundle.folder, top))) return undefined;
+  return {
+    rule: 'file-missing',
+    message: `The text names ${cite(path)}, but the skill's ${top} folder has no such file.`,
+  };
+}

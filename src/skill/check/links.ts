@@ -1,0 +1,52 @@
+import type { Block, Markdown } from '../../markdown/blocks.js';
+
+/** A link's destination or a code span's content, as written, and where it starts in the file. */
+export interface Mention {
+  kind: 'link' | 'code';
+  text: string;
+  offset: number;
+}
+
+const INLINE_LINK =
+  /(?<!\\)\]\([ \t]{0,8}(?:<([^<>\n]{1,1000})>|((?:[^\s()]|\([^\s()]{0,200}\)){1,1000}))(?:\s{1,8}(?:"[^"\n]{0,300}"|'[^'\n]{0,300}'))?[ \t]{0,8}\)/dg;
+const DEFINITION = /\[[^^\]][^\]]{0,999}\]:\s{0,8}(?:<([^<>\n]{1,1000})>|(\S{1,1000}))/dg;
+
+/** The links and code spans outside code blocks. markdown-it's inline parser would not tell where they are. */
+export function* mentionsIn({ text, starts, blocks }: Markdown): Generator<Mention> {
+  for (const block of blocks) {
+    if (!mayMention(block)) continue;
+    const origin = starts[block.line - 1] ?? 0;
+    const source = text.slice(origin, starts[block.lastLine]);
+    let prose = '';
+    for (const [start, end, ticks] of codeSpans(source)) {
+      yield { kind: 'code', text: source.slice(start + ticks, end - ticks), offset: origin + start };
+      prose += source.slice(prose.length, start) + ' '.repeat(end - start);
+    }
+    prose += source.slice(prose.length);
+    const firstBracket = prose.search(/(?<!\\)\[/);
+    for (const match of prose.matchAll(block.kind === 'definition' ? DEFINITION : INLINE_LINK)) {
+      const [start = 0, end = 0] = match.indices?.[1] ?? match.indices?.[2] ?? [];
+      if (firstBracket >= 0 && firstBracket <= match.index)
+        yield { kind: 'link', text: source.slice(start, end), offset: origin + start };
+    }
+  }
+}
+
+function mayMention({ kind, content }: Block): boolean {
+  return kind === 'definition' || ((kind === 'paragraph' || kind === 'heading') && /`|\]\(/.test(content));
+}
+
+/** A run of backticks opens a span that the next run of the same length closes. */
+function* codeSpans(source: string): Generator<[start: number, end: number, ticks: number]> {
+  const runs = /`+/g;
+  const lastOfLength = new Map<number, number>();
+  for (const run of source.matchAll(runs)) lastOfLength.set(run[0].length, run.index);
+  let open: RegExpExecArray | undefined;
+  for (const run of source.matchAll(runs)) {
+    const ticks = run[0].length;
+    if (open?.[0].length === ticks) {
+      yield [open.index, run.index + ticks, ticks];
+      open = undefined;
+    } else if (!open && source[run.index - 1] !== '\\' && lastOfLength.get(ticks) !== run.index) open = run;
+  }
+}

@@ -1,0 +1,144 @@
+import { type Dirent, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { sizeFault } from '../markdown/limits.js';
+import { lineStarts } from '../markdown/lines.js';
+import { errorCode, UsageError } from '../system/errors.js';
+import { ifPresent, listFolder } from '../system/files.js';
+import { isStateRoot } from './state-root.js';
+
+const SKILL_FILE = 'SKILL.md';
+
+/** `SKILL.md` in any letter case. */
+function isSkillFileName(name: string): boolean {
+  return name.toLowerCase() === 'skill.md';
+}
+
+/** The path of a skill's main file as it is spelt on disk, which may be `skill.md`. */
+export function skillFile(folder: string): string {
+  const names = listFolder(folder).filter(isSkillFileName);
+  return join(folder, names.includes(SKILL_FILE) ? SKILL_FILE : (names[0] ?? SKILL_FILE));
+}
+
+/**
+ * The absolute folder of every skill that the paths name, each once. A path is a skill's folder, its `SKILL.md`, or a tree.
+ * A folder that cannot be opened is listed too, so that whoever reads it reports it and carries on with the rest.
+ */
+export function findSkills(paths: readonly string[]): string[] {
+  const found = new Map<string, string>();
+  for (const folder of paths.flatMap(skillsAt)) {
+    const real = realpathSync.native(folder);
+    if (!found.has(real)) found.set(real, folder);
+  }
+  return [...found.values()];
+}
+
+function skillsAt(given: string): string[] {
+  const path = resolve(given);
+  const stats = ifPresent(() => statSync(path));
+  if (!stats) throw missingFile(given);
+  if (!stats.isDirectory()) {
+    if (isSkillFileName(basename(path))) return [dirname(path)];
+    throw new UsageError(`${given} is not a SKILL.md. Give a skill's folder, its SKILL.md, or a folder of skills.`);
+  }
+  const skills = skillsUnder(path);
+  if (skills.length > 0) return skills;
+  const near = listFolder(path).find((name) => /^skills?\.(md|markdown|txt)/i.test(name));
+  const remedy = near ? `Rename ${near} to SKILL.md.` : "Give a skill's folder, or a folder of skills.";
+  throw new UsageError(`There is no SKILL.md in or below ${given}. ${remedy}`);
+}
+
+function skillsUnder(top: string): string[] {
+  const skills: string[] = [];
+  const seen = new Set<string>();
+  // Links wait until the end, so that a skill which is also reached directly goes by its own path.
+  const roots = [top];
+  const walk = (folder: string, real: string): void => {
+    if (seen.has(real)) return;
+    seen.add(real);
+    const entries = entriesOf(folder);
+    if (!entries || entries.some((entry) => marksSkill(folder, entry, folder === top))) skills.push(folder);
+    for (const entry of entries ?? []) {
+      if (!entry.isDirectory() && !entry.isSymbolicLink()) continue;
+      const path = join(folder, entry.name);
+      if (entry.name === '.git' || entry.name === 'node_modules' || isStateRoot(path)) continue;
+      if (entry.isDirectory()) walk(path, join(real, entry.name));
+      else if (leadsToSkills(path)) roots.push(path);
+    }
+  };
+  for (const root of roots) walk(root, realpathSync.native(root));
+  return skills.sort();
+}
+
+/** A folder's entries by name, or undefined if it may not be read. */
+export function entriesOf(folder: string): Dirent[] | undefined {
+  try {
+    return readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+  } catch (error) {
+    if (errorCode(error) === 'EACCES' || errorCode(error) === 'EPERM') return undefined;
+    throw error;
+  }
+}
+
+/** Deep in a tree, a `skill.md` with no frontmatter is more likely a page about skills. */
+function marksSkill(folder: string, entry: Dirent, named: boolean): boolean {
+  if (entry.isDirectory() || !isSkillFileName(entry.name)) return false;
+  if (named || entry.name === SKILL_FILE) return true;
+  try {
+    return /^\s*---\s[\s\S]{0,2000}?^(name|description):/m.test(readSkillFile(join(folder, entry.name)).slice(0, 4000));
+  } catch {
+    return true;
+  }
+}
+
+/** Skills are often installed as links. Any other link might lead to the whole disk. */
+function leadsToSkills(link: string): boolean {
+  try {
+    return readdirSync(link).some(isSkillFileName) || basename(link) === 'skills';
+  } catch {
+    return false;
+  }
+}
+
+/** A file that is there, but is too large or is not UTF-8 text. */
+export class UnusableFile extends UsageError {
+  constructor(
+    path: string,
+    readonly kind: 'size' | 'encoding' | 'type',
+    /** Continues a sentence that begins with the file's name. */
+    readonly fault: string,
+    readonly line = 1,
+  ) {
+    super(`${path} ${fault}`);
+  }
+}
+
+/** A file's exact text, with its BOM. Refuses what could not be written back byte for byte. */
+export function readSkillFile(path: string): string {
+  const stats = ifPresent(() => statSync(path));
+  if (!stats) throw missingFile(path);
+  if (!stats.isFile()) throw new UnusableFile(path, 'type', 'is not a regular file.');
+  const excess = sizeFault(stats.size);
+  if (excess) throw new UnusableFile(path, 'size', `has ${excess}. Move the bulk into files that it links to.`);
+  const bytes = readFileSync(path);
+  const text = bytes.toString('utf8');
+  if (!text.includes('\0') && (!text.includes('\ufffd') || Buffer.from(text).equals(bytes))) return text;
+  const line = lineStarts(text.slice(0, text.search(/[\0\ufffd]/))).length;
+  const fault = `is not UTF-8 text: ${encodingOf(bytes, line)}. Save it again with the encoding UTF-8.`;
+  throw new UnusableFile(path, 'encoding', fault, line);
+}
+
+function encodingOf(bytes: Buffer, line: number): string {
+  const start = bytes.subarray(0, 4).toString('hex');
+  if (/^(fffe0000|0000feff)/.test(start)) return 'it is UTF-32';
+  if (/^(fffe|feff|..00..00|00..00..)/.test(start)) return 'it is UTF-16';
+  if (bytes.includes(0)) return 'it holds NUL bytes';
+  return `line ${line} has bytes of another encoding, such as Windows-1252 or Shift JIS`;
+}
+
+function missingFile(path: string): UsageError {
+  const name = basename(path);
+  const other = listFolder(dirname(path)).find((entry) => entry.toLowerCase() === name.toLowerCase());
+  if (other === name) return new UsageError(`${path} is a symbolic link to nothing. Mend the link.`);
+  const remedy = other ? `There is ${other}, in another letter case: rename it to ${name}.` : 'Check its spelling.';
+  return new UsageError(`${path} does not exist. ${remedy}`);
+}
