@@ -74,7 +74,7 @@ function decide(rules: Rules, pairs: readonly Pair[]): Comparison['verdict'] {
     return Math.abs(gain) <= least ? 'same' : gain > 0 ? 'better' : 'worse';
   }
   const proves = (these: readonly Pair[]): boolean =>
-    provesGain(evidenceOf(rules, these, [], 0), { risk: RISK, maxPairs: rules.max_pairs });
+    provesGain(evidenceOf(rules, these, [], 0), { risk: RISK, maxPairs: rules.max_pairs, expectedSd: 0 });
   if (gain > least && proves(pairs)) return 'better';
   if (gain < -least && proves(pairs.map((pair) => ({ before: pair.after, after: pair.before })))) return 'worse';
   const [low, high] = interval;

@@ -30,7 +30,7 @@ export async function confirm(referee: Referee, duel: Duel, noise: Noise): Promi
   const pairs = await repeat(referee, duel, noise);
   if ('failed' in pairs) return { noise, loss: lossFromMishap(pairs) };
   if (isExact([...duel.screened, ...pairs])) {
-    const reading = readPairs(referee.rules, pairs, duel.tip, referee.runner.distributed);
+    const reading = readPairs(referee, pairs, duel.tip);
     const repeats = noise.repeats + pairs.length * (needsPairs(referee, noise) ? 2 : 1);
     return { noise: { ...noise, repeats }, reading, pairs };
   }
@@ -76,7 +76,7 @@ async function repeat(referee: Referee, duel: Duel, noise: Noise): Promise<Pair[
 
 async function confirmNoisy(referee: Referee, duel: Duel, known: Noise): Promise<Confirmation> {
   const { rules, runner } = referee;
-  const plan = { risk: duel.risk, maxPairs: rules.max_pairs };
+  const plan = { risk: duel.risk, maxPairs: rules.max_pairs, expectedSd: pairSd(known, duel.tip.score) };
   const hints = duel.screened.map((pair) => surplusIn(rules, pair));
   const noiseAfter = (pairs: readonly Pair[]): Noise =>
     learn(
@@ -95,11 +95,11 @@ async function confirmNoisy(referee: Referee, duel: Duel, known: Noise): Promise
 
   const noise = noiseAfter(pairs);
   const evidence = weigh(pairs);
-  const reading = readPairs(rules, pairs, duel.tip, runner.distributed);
+  const reading = readPairs(referee, pairs, duel.tip, evidence.sd);
   const { estimate } = reading;
   const worthIt = estimate.gain > leastGain(rules, estimate.before);
   if (worthIt && provesGain(evidence, plan)) return { noise, reading, pairs };
   if (worthIt && !isHopeless(evidence, plan)) return { noise, reading, loss: inconclusive(estimate) };
-  const doubt = Math.max(estimate.interval[1] - estimate.gain, (2 * evidence.sd) / Math.sqrt(pairs.length));
+  const doubt = estimate.interval[1] - estimate.gain;
   return { noise, reading, loss: lossFromScores(rules, estimate, 'confirm', doubt) };
 }

@@ -8,7 +8,7 @@ import { type Entry, type Glance, screen } from './screen.js';
 import type { Candidate, Estimate, Loser, Loss, Referee, Standing, Winner } from './verdict.js';
 
 /** Shared among a round's candidates. Screening stops about half of the useless ones, which leaves about 1% a round. */
-const ROUND_RISK = 0.02;
+const ROUND_RISK = 0.024;
 
 export interface Contest {
   incumbent: Standing;

@@ -1,7 +1,7 @@
 import type { Evidence } from '../stats/sequential.js';
 import { allEqual, marginOfError, mean, resolution, standardDeviation, withoutSpikes } from '../stats/summary.js';
 import type { Pair, Scored } from './pairs.js';
-import { absolute, type Estimate, gainOf, type Rules, type Standing } from './verdict.js';
+import { absolute, type Estimate, gainOf, type Referee, type Rules, type Standing } from './verdict.js';
 
 export function gainIn(rules: Rules, { before, after }: Pair): number {
   return gainOf(rules.benchmark_direction, before.score, after.score);
@@ -30,13 +30,17 @@ export function isExact(pairs: readonly Pair[]): boolean {
   return allEqual(pairs.map(({ before }) => before.score)) && allEqual(pairs.map(({ after }) => after.score));
 }
 
-/** The means of the pairs that no spike hit, with Student's interval for the gain. */
-export function estimateOf(rules: Rules, pairs: readonly Pair[]): Estimate {
+/**
+ * The means of the pairs that no spike hit, with Student's interval for the gain. A test stops early when its pairs
+ * happen to agree, so the interval is never narrower than `sd`, the known noise of a pair, allows.
+ */
+export function estimateOf(rules: Rules, pairs: readonly Pair[], sd = 0): Estimate {
   const kept = withoutSpikes(pairs, (pair) => gainIn(rules, pair));
   const before = mean(kept.map((pair) => pair.before.score));
   const after = mean(kept.map((pair) => pair.after.score));
   const gain = gainOf(rules.benchmark_direction, before, after);
-  const margin = marginOfError(standardDeviation(kept.map((pair) => gainIn(rules, pair))), kept.length, 0.025);
+  const own = marginOfError(standardDeviation(kept.map((pair) => gainIn(rules, pair))), kept.length, 0.025);
+  const margin = Math.max(own, (2 * sd) / Math.sqrt(kept.length));
   return { before, after, gain, interval: [gain - margin, gain + margin], pairs: pairs.length };
 }
 
@@ -61,10 +65,10 @@ export interface Reading {
  * Reads pairs against `tip`. Figures from workers are restated on the scale of the tip's recorded ones, or a fast
  * machine would pass for a better score.
  */
-export function readPairs(rules: Rules, pairs: readonly Pair[], tip: Standing, distributed: boolean): Reading {
-  const estimate = estimateOf(rules, pairs);
+export function readPairs({ rules, runner }: Referee, pairs: readonly Pair[], tip: Standing, sd = 0): Reading {
+  const estimate = estimateOf(rules, pairs, sd);
   const subScores = meanSubScores(pairs.map((pair) => pair.after));
-  if (!distributed) return { estimate, sub_scores: subScores };
+  if (!runner.distributed) return { estimate, sub_scores: subScores };
   const tipHere = meanSubScores(pairs.map((pair) => pair.before));
   const restated = Object.entries(subScores).map(([name, value]) => [
     name,

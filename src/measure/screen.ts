@@ -52,13 +52,14 @@ export async function screen(
   return { glances: looks.map((each) => judge(referee, tip, noise, each)), noise };
 }
 
-function judge({ rules, runner }: Referee, tip: Standing, noise: Noise, { entry, result }: Look): Glance {
+function judge(referee: Referee, tip: Standing, noise: Noise, { entry, result }: Look): Glance {
+  const { rules } = referee;
   if ('failed' in result) return { entry, pairs: [], loss: lossFromMishap(result) };
   const sd = pairSd(noise, tip.score);
   // A pair far below the other may have been hit by a spike, so the candidate gets the benefit of the doubt.
   const best = Math.max(...result.map((pair) => surplusIn(rules, pair)));
   const pairs = result.filter((pair) => best <= 0 || surplusIn(rules, pair) >= Math.min(0, best - 3.5 * sd));
-  const reading = readPairs(rules, pairs, tip, runner.distributed);
+  const reading = readPairs(referee, pairs, tip);
   if (mean(pairs.map((pair) => surplusIn(rules, pair))) > 0) return { entry, pairs, reading };
   const stage = noise.deterministic ? 'exact' : 'screen';
   const loss = lossFromScores(rules, reading.estimate, stage, (2.5 * sd) / Math.sqrt(pairs.length));

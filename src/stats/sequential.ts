@@ -1,4 +1,4 @@
-import { signsProveGain } from './sign-flip.js';
+import { type Plan, signsProveGain } from './sign-flip.js';
 import { marginOfError, mean, standardDeviation, sum } from './summary.js';
 
 /** What is known after some pairs. Gains are counted from the least gain that matters, and positive is better. */
@@ -13,17 +13,13 @@ export interface Evidence {
   tick: number;
 }
 
-export interface Plan {
-  /** The accepted chance of proving a gain where there is none. */
-  risk: number;
-  maxPairs: number;
-}
-
 /** How far the log-likelihood must favour "no gain" to give up. Set by bench/verdict.ts. */
-const GIVE_UP = 2.2;
+const GIVE_UP = 2.6;
+/** In standard deviations of a pair. */
+const SPIKE = 3.5;
 
 export function provesGain(evidence: Evidence, plan: Plan): boolean {
-  return signsProveGain(evidence.gains, plan.risk, plan.maxPairs) || isOverwhelming(evidence, plan);
+  return signsProveGain(evidence.gains, plan) || isOverwhelming(evidence, plan);
 }
 
 /** Signs alone take eight pairs or so. A gain that dwarfs every measure of the noise, in every pair, need not wait. */
@@ -48,7 +44,11 @@ export function isHopeless({ gains, hints, sd }: Evidence, { maxPairs }: Plan): 
   if (all.every((gain) => gain > 0)) return false;
   if (sd === 0) return sum(all) <= 0;
   const sought = gainInReach(1, Math.max(15, maxPairs));
-  const support = (gain: number): number => sought * Math.max(-1.8, Math.min(1.8, gain / sd - sought / 2));
+  const support = (gain: number): number => {
+    const excess = gain / sd - sought / 2;
+    // A pair that neither hypothesis explains is likely a spike, and counts for less.
+    return sought * (excess < -SPIKE ? -0.7 : Math.max(-1.8, Math.min(1.8, excess)));
+  };
   return Math.min(1, sum(hints.map(support))) + sum(gains.map(support)) < -GIVE_UP;
 }
 

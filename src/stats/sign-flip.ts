@@ -3,6 +3,15 @@ import { median } from './summary.js';
 /** Weights are whole numbers up to this, so that their sums can be counted exactly. */
 const FULL_WEIGHT = 8;
 
+/** What is fixed before the first pair. */
+export interface Plan {
+  /** The accepted chance of proving a gain where there is none. */
+  risk: number;
+  maxPairs: number;
+  /** The expected standard deviation of a pair's gain, or 0. A wrong one costs pairs, and adds no risk. */
+  expectedSd: number;
+}
+
 /**
  * Whether the gains of successive pairs prove a gain, by Fisher's sign-flip test made sequential.
  *
@@ -11,28 +20,32 @@ const FULL_WEIGHT = 8;
  * aside the most favourable ones, up to the share of `risk` spent so far (Lan and DeMets, 1983). The gain is proved if
  * the real signs are among those. Asking after every pair therefore errs at most `risk` of the time in all.
  */
-export function signsProveGain(gains: readonly number[], risk: number, maxPairs: number): boolean {
+export function signsProveGain(gains: readonly number[], { risk, maxPairs, expectedSd }: Plan): boolean {
   /** By total weight of the favourable pairs: the chance of getting there without having been set aside. */
   let chances = [1];
   let observed = 0;
   let spent = 0;
   for (const [index, gain] of gains.entries()) {
-    const weight = weightOfLast(gains.slice(0, index + 1));
+    const weight = weightOfLast(gains.slice(0, index + 1), expectedSd);
     if (gain > 0) observed += weight;
     chances = flip(chances, weight);
-    const allowed = risk * (0.6 + 0.4 * Math.min(1, (index + 1) / maxPairs) ** 4);
+    const allowed = risk * Math.min(1, (index + 1) / maxPairs) ** 2;
     while (spent + (chances.at(-1) ?? 1) <= allowed) spent += chances.pop() ?? 0;
     if (observed >= chances.length) return true;
   }
   return false;
 }
 
-/** A pair counts by its size, up to a little over the usual size. No sign is looked at, which keeps the test exact. */
-function weightOfLast(gains: readonly number[]): number {
+/**
+ * A pair counts by its size, up to a little over the usual size; far beyond that it is likely a spike, and counts less.
+ * No sign is looked at, which keeps the test exact.
+ */
+function weightOfLast(gains: readonly number[], expectedSd: number): number {
   const size = Math.abs(gains.at(-1) ?? 0);
   if (size === 0) return 0;
-  const cap = 1.25 * median(gains.filter((gain) => gain !== 0).map(Math.abs));
-  return Math.max(1, Math.round(FULL_WEIGHT * Math.min(1, size / cap)));
+  const sizes = [1.4 * expectedSd, 1.4 * expectedSd, ...gains.map(Math.abs)];
+  const ratio = size / median(sizes.filter((each) => each > 0));
+  return Math.max(1, Math.round(FULL_WEIGHT * Math.min(1, ratio / 1.25, (2.2 / ratio) ** 3)));
 }
 
 function flip(chances: readonly number[], weight: number): number[] {

@@ -40,17 +40,22 @@ export function steps(values: readonly number[]): number[] {
 export function robustScale(sizes: readonly number[]): number {
   if (sizes.length === 0) return 0;
   const limit = (3 * median(sizes)) / NORMAL_MEDIAN_SIZE;
-  const kept = limit > 0 ? sizes.filter((size) => size <= limit) : sizes;
-  return Math.sqrt(mean(kept.map((size) => size ** 2)));
+  const kept = sizes.filter((size) => size <= limit);
+  // Spikes raise the median too, so look again without them.
+  if (kept.length < sizes.length && median(kept) > 0) return robustScale(kept);
+  return Math.sqrt(mean(sizes.map((size) => size ** 2)));
 }
 
-/** The items without those whose value is a spike. Fewer than four are too few to tell. */
+/** The items without those whose value is a spike. At most a quarter go: more than that are no spikes. */
 export function withoutSpikes<T>(items: readonly T[], read: (item: T) => number): T[] {
   const centre = median(items.map(read));
   const size = (item: T): number => Math.abs(read(item) - centre);
-  // The median's own error matters in a small sample, where honest values would otherwise be thrown out.
-  const limit = (3.5 + 12 / items.length) * robustScale(items.map(size));
-  return items.filter((item) => items.length < 4 || size(item) <= limit);
+  const sizes = items.map(size).sort((a, b) => a - b);
+  const usual = sizes.slice(0, sizes.length - Math.floor(sizes.length / 4));
+  const scale = robustScale(median(sizes) > 0 ? usual : sizes);
+  // A few values may lie close together by chance, so a small sample needs a wider margin.
+  const limit = Math.max(usual.at(-1) ?? 0, (5 + 120 / items.length ** 2) * scale);
+  return items.filter((item) => size(item) <= limit);
 }
 
 /** How far the mean of `count` values with this standard deviation may be off, leaving `risk` on each side (Student). */
