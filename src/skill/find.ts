@@ -22,12 +22,20 @@ export function skillFile(folder: string): string {
 /**
  * The absolute folder of every skill that the paths name, each once. A path is a skill's folder, its `SKILL.md`, or a tree.
  * A folder that cannot be opened is listed too, so that whoever reads it reports it and carries on with the rest.
+ * A path with no skill throws, or goes to `onBadPath`.
  */
-export function findSkills(paths: readonly string[]): string[] {
+export function findSkills(paths: readonly string[], onBadPath?: (error: unknown) => void): string[] {
   const found = new Map<string, string>();
-  for (const folder of paths.flatMap(skillsAt)) {
-    const real = realpathSync.native(folder);
-    if (!found.has(real)) found.set(real, folder);
+  for (const path of paths) {
+    try {
+      for (const folder of skillsAt(path)) {
+        const real = realpathSync.native(folder);
+        if (!found.has(real)) found.set(real, folder);
+      }
+    } catch (error) {
+      if (!onBadPath) throw error;
+      onBadPath(error);
+    }
   }
   return [...found.values()];
 }

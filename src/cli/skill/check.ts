@@ -1,0 +1,60 @@
+import { checkJson, checkText, type Repaired } from '../../report/skill-check.js';
+import { checkSarif } from '../../report/skill-sarif.js';
+import { checkSkills } from '../../skill/check/batch.js';
+import type { SkillReport } from '../../skill/check/check.js';
+import type { Host } from '../../skill/check/hosts.js';
+import { findSkills } from '../../skill/find.js';
+import { asPawlError } from '../../system/errors.js';
+import { interruptible } from '../interrupt.js';
+import { note, print, printJson } from '../output.js';
+
+export interface CheckFlags {
+  host?: Host;
+  format: 'text' | 'json' | 'sarif';
+  json?: boolean;
+  fix?: boolean;
+  stateRoot?: string;
+}
+
+export async function check(paths: string[], flags: CheckFlags): Promise<void> {
+  const folders = findSkills(paths, complain);
+  if (folders.length === 0) return;
+  let reports = checkSkills(folders, flags);
+  const repaired = flags.fix ? await interruptible((signal) => repairAll(reports, flags, signal)) : undefined;
+  if (repaired) reports = checkSkills(folders, flags);
+  if (flags.json || flags.format === 'json') printJson(checkJson(reports, repaired));
+  else if (flags.format === 'sarif') printJson(checkSarif(reports, process.cwd()));
+  else print(checkText(reports, process.cwd(), repaired));
+  if (reports.some(({ findings }) => findings.some(({ severity }) => severity === 'error'))) raiseExitCode(1);
+}
+
+async function repairAll(
+  reports: SkillReport[],
+  { host, stateRoot }: CheckFlags,
+  signal: AbortSignal,
+): Promise<Repaired> {
+  const { applyRepairs } = await import('../../skill/repairs.js');
+  const repaired: Repaired = new Map();
+  for (const { path, findings } of reports) {
+    if (!findings.some((finding) => finding.fixable)) continue;
+    try {
+      repaired.set(path, await applyRepairs(path, { host, stateRoot, signal, onWarning: note }));
+    } catch (error) {
+      complain(error);
+      if (signal.aborted) break;
+    }
+  }
+  return repaired;
+}
+
+/** One bad path or skill is reported, and the rest go on. */
+function complain(error: unknown): void {
+  const known = asPawlError(error);
+  if (!known) throw error;
+  note(`pawl: ${known.message}`);
+  raiseExitCode(known.exitCode);
+}
+
+function raiseExitCode(code: number): void {
+  process.exitCode = Math.max(Number(process.exitCode ?? 0), code);
+}
