@@ -12,7 +12,10 @@ export function checkLuggage(repo: Repo, warn: (message: string) => void): (job:
     const odd = runs.find(({ commit }) => !COMMIT_ID.test(commit));
     if (odd) throw new PawlError(`A job for a worker names "${odd.commit}". Give the commit's full id.`);
     leftBehind ??= findLeftBehind(repo, runs[0]?.commit ?? '');
-    const missing = await leftBehind;
+    const missing = await leftBehind.catch((error) => {
+      leftBehind = undefined;
+      throw error;
+    });
     if (missing === undefined) return;
     if (bench.setup_command) warn(`${missing} setup_command must fetch what the benchmark needs of them.`);
     // A benchmark might well give a score for an empty folder or a pointer file.

@@ -1,0 +1,77 @@
+import { maskSecrets } from '../system/environment.js';
+import { asPawlError, messageOf } from '../system/errors.js';
+import { download, TransferError } from './chunks.js';
+import { Claim, type Claimant } from './claim.js';
+import type { Delivery } from './intake.js';
+import type { Message } from './messages.js';
+import { receive, tidy } from './store.js';
+import type { Workshop } from './workshop.js';
+
+/** How many of its commits a worker names, so that the bundle leaves out what they hold. */
+const MOST_HAVES = 16;
+
+/** What became of a job. `broken`: this worker's set-up is at fault. */
+export interface Fate {
+  outcome: 'measured' | 'cancelled' | 'orphaned' | 'handed_back' | 'broken';
+  /** The size of the bundle that it took. */
+  bytes: number;
+  reason?: string;
+}
+
+/** Sees one verified job through: claims it, fetches the commits that are missing, measures and reports. */
+export async function carryOut(
+  worker: Claimant & { workshop: Workshop; stop: AbortSignal },
+  delivery: Delivery,
+  job: Message<'job'>,
+): Promise<Fate> {
+  const { link, workshop, stop } = worker;
+  let claim: Claim | undefined;
+  let bytes = 0;
+  let measured = false;
+  const leave = (): void => {
+    if (!measured) claim?.report({ type: 'return' });
+    claim?.release();
+  };
+  async function* counted(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    for await (const chunk of chunks) {
+      bytes += chunk.length;
+      yield chunk;
+    }
+  }
+
+  let trouble: Pick<Fate, 'outcome' | 'reason'> | undefined;
+  stop.addEventListener('abort', leave);
+  try {
+    const store = await workshop.store(job);
+    const needed = [...new Set(job.runs.map(({ commit }) => commit))];
+    const kept = await tidy(store, needed);
+    const wants = needed.filter((commit) => !kept.includes(commit));
+    stop.throwIfAborted();
+    claim = new Claim(worker, delivery, job.id, { type: 'claim', wants, haves: nearest(kept, needed) });
+    const chunks = await claim.granted();
+    if (chunks && wants.length > 0) await receive(store, wants, counted(download(link, chunks, claim.signal)));
+    claim.signal.throwIfAborted();
+    claim.report({ type: 'result', ...(await workshop.measure(job, store, claim.signal)) });
+    measured = true;
+  } catch (error) {
+    if (!stop.aborted && !claim?.signal.aborted) {
+      const reason = maskSecrets(messageOf(asPawlError(error) ?? error));
+      trouble = { outcome: error instanceof TransferError ? 'handed_back' : 'broken', reason };
+      const report = { type: 'return', fault: trouble.outcome === 'broken' ? reason : undefined } as const;
+      if (claim) claim.report(report);
+      else claim = new Claim(worker, delivery, job.id, report);
+    }
+  }
+  const ending = await claim?.ended;
+  stop.removeEventListener('abort', leave);
+
+  if (ending === 'orphaned') trouble = { outcome: 'orphaned' };
+  else if (stop.aborted && !measured) trouble = { outcome: 'handed_back', reason: 'this worker is stopping' };
+  await (trouble ? delivery.handBack() : delivery.finish());
+  return { outcome: measured ? 'measured' : 'cancelled', bytes, ...trouble };
+}
+
+/** The job's own commits are the likeliest to resemble those that it lacks; then the newest. */
+function nearest(kept: string[], needed: string[]): string[] {
+  return [...new Set([...needed.filter((commit) => kept.includes(commit)), ...kept])].slice(0, MOST_HAVES);
+}

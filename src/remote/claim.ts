@@ -1,0 +1,109 @@
+import { randomUUID } from 'node:crypto';
+import type { Bell } from './bell.js';
+import type { Delivery } from './intake.js';
+import { ignore, type Link, NAMES } from './link.js';
+import { type Message, sign, verify } from './messages.js';
+
+type Report = Message<'report'>;
+type Body<R> = R extends unknown ? Omit<R, 'job' | 'claim' | 'worker' | 'name'> : never;
+
+/** A worker, as far as its claims need it. `bell` rings when a coordinator has answered. */
+export interface Claimant {
+  link: Link;
+  secret: string;
+  id: string;
+  name: string;
+  bell: Bell;
+}
+
+/** How many beats a coordinator may go without listening before it counts as dead. It reconnects within one. */
+const UNHEARD_BEATS = 5;
+
+/** Why a claim ended: the coordinator said so, or it is gone. */
+type Ending = 'over' | 'orphaned';
+
+/**
+ * A worker's hold on one job. It repeats its latest report on each beat and reads the answer, so either may be lost.
+ * While Redis is away it holds on: the measurement goes on, and its result is delivered afterwards.
+ */
+export class Claim {
+  private readonly id = randomUUID();
+  private readonly controller = new AbortController();
+  private readonly grant: Promise<string[]>;
+  private onGrant: (chunks: string[]) => void = ignore;
+  private body: Body<Report>;
+  private reportedAt = Number.NEGATIVE_INFINITY;
+  private unheard = 0;
+  private unanswered = 0;
+  private released = false;
+
+  /** Aborted when the claim has ended. */
+  readonly signal = this.controller.signal;
+  readonly ended: Promise<Ending>;
+
+  constructor(
+    private readonly claimant: Claimant,
+    private readonly delivery: Delivery,
+    private readonly job: string,
+    first: Body<Report>,
+  ) {
+    this.body = first;
+    this.grant = new Promise((resolve) => {
+      this.onGrant = resolve;
+    });
+    this.ended = this.hold().finally(() => this.controller.abort());
+  }
+
+  /** The chunks of the bundle, once the coordinator says to go; undefined if the claim ends first. */
+  granted(): Promise<string[] | undefined> {
+    return Promise.race([this.grant, this.ended.then(ignore)]);
+  }
+
+  /** Replaces the report, which is sent at once. */
+  report(body: Body<Report>): void {
+    this.body = body;
+    this.reportedAt = Number.NEGATIVE_INFINITY;
+    this.claimant.bell.ring();
+  }
+
+  /** Ends the claim after sending its report, without waiting for the answer. */
+  release(): void {
+    this.released = true;
+    this.claimant.bell.ring();
+  }
+
+  private async hold(): Promise<Ending> {
+    const { link, bell } = this.claimant;
+    for (;;) {
+      const last = this.released;
+      const ending = await this.beat().catch(() => {
+        this.unheard = 0;
+        this.unanswered = 0;
+      });
+      if (ending || last) return ending ?? 'over';
+      await bell.wait(link.beatMs);
+    }
+  }
+
+  private async beat(): Promise<Ending | undefined> {
+    const { link, secret, id: worker, name } = this.claimant;
+    // An answer rings the bell, and reporting again on each ring would never end.
+    if (performance.now() - this.reportedAt >= link.beatMs * 0.9) {
+      this.reportedAt = performance.now();
+      const text = sign(secret, 'report', { ...this.body, job: this.job, claim: this.id, worker, name });
+      const [listeners] = await Promise.all([
+        link.redis.publish(NAMES.inbox(this.delivery.loop), text),
+        this.delivery.keepLock(),
+      ]);
+      this.unheard = listeners > 0 ? 0 : this.unheard + 1;
+      this.unanswered++;
+    }
+    const grant = verify(secret, 'grant', await link.redis.get(NAMES.grant(this.id)));
+    if (grant?.claim === this.id) {
+      if (grant.state === 'over') return 'over';
+      if (grant.state === 'go') this.onGrant(grant.chunks);
+      this.unanswered = 0;
+    }
+    return this.unheard >= UNHEARD_BEATS || this.unanswered * link.beatMs > link.lockMs ? 'orphaned' : undefined;
+  }
+}
