@@ -115,7 +115,9 @@ async function serve(self: Self, pulse: Bell): Promise<void> {
 async function findJob(self: Self, intake: Intake, shunned: Map<string, number>): Promise<Delivery | undefined> {
   const { trusted, strangers } = await sweepRoll(self.link, self.secret, 'loop');
   if (strangers.length > 0) {
-    self.warn(`Refusing the jobs of ${count(strangers.length, 'loop')} with another PAWL_QUEUE_SECRET or pawl release.`);
+    self.warn(
+      `Refusing the jobs of ${count(strangers.length, 'loop')} with another PAWL_QUEUE_SECRET or pawl release.`,
+    );
   }
   for (const [loop, until] of shunned) if (until < performance.now()) shunned.delete(loop);
   return intake.take(trusted.filter(({ id, tags }) => hasTags(self, tags) && !shunned.has(id)).map(({ id }) => id));
