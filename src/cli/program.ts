@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { packagePath } from '../system/folders.js';
 import { withExamples } from './options.js';
 import { addSkillCommands } from './skill/commands.js';
+import { addWorkerCommand } from './worker-command.js';
 
 /** Declares every command. Each action imports its own file, so that starting pawl loads almost nothing. */
 export function buildProgram(): Command {
@@ -15,6 +16,7 @@ export function buildProgram(): Command {
     .version(version ?? '')
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
+  addWorkerCommand(program);
   addSkillCommands(program);
   return withExamples(program, 'pawl demo', 'pawl skill check my-skill');
 }
