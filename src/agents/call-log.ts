@@ -9,7 +9,7 @@ import { Books, chargeFor } from './books.js';
 import type { CallerOptions } from './calls.js';
 import { readCalls, recordLaunch, recordResult } from './ledger.js';
 import { costOf, dollars, priceOf } from './prices.js';
-import { recoverReply } from './programs/recover.js';
+import { recoverReply, sweepLitter } from './programs/recover.js';
 import type { CallRecord, Launch, Result } from './records.js';
 import { masked, replySchema } from './reply.js';
 
@@ -77,6 +77,7 @@ export class CallLog {
 
   /** Records a try that pawl did not see end: with its reply if that is whole in the spool, and else as killed. */
   salvage(launch: Launch): CallRecord {
+    sweepLitter(this.spool(launch));
     const found = recoverReply(this.spool(launch));
     if (!found) return this.settle(launch, { number: launch.number, outcome: 'killed', seconds: null, cost_usd: null });
     const seconds = Math.max(0, (found.endedAt - Date.parse(launch.started_at)) / 1000);

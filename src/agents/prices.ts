@@ -19,3 +19,9 @@ export function costOf(usage: Usage | undefined, price: Price | undefined): numb
 export function dollars(amount: number): number {
   return Math.round(amount * 1e9) / 1e9;
 }
+
+/** The sum of the figures that are known; undefined when none is. */
+export function total(figures: (number | undefined)[]): number | undefined {
+  const known = figures.filter((figure) => figure !== undefined);
+  return known.length === 0 ? undefined : known.reduce((sum, figure) => sum + figure);
+}

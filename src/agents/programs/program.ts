@@ -1,6 +1,8 @@
+import type { Schema } from '../../system/json.js';
 import type { Env } from '../../system/process.js';
 import { tail } from '../../system/text.js';
 import type { AgentFailure, AgentReply, AgentRequest } from '../agent.js';
+import { parseJson } from '../reply.js';
 
 /** What a program left behind when it exited. */
 export interface Output {
@@ -22,6 +24,8 @@ export interface Program {
   invoke(request: AgentRequest, detail: string | undefined, scratch: string): Invocation;
   /** Depends on nothing else, since a later process may be the one that reads the output. */
   read(output: Output, schema: AgentRequest['schema']): AgentReply;
+  /** Files that the program is about to leave outside its folder, and that must go again afterwards. */
+  litter?(cwd: string): Promise<string[]>;
 }
 
 /** The failure of a program that exited without an answer. */
@@ -30,4 +34,16 @@ export function crash({ code, stdout, stderr }: Output): AgentFailure {
   const message = `It exited with code ${code} and no answer${said ? `:\n${said}` : '.'}`;
   // The shell's codes for a program that cannot be executed, and for one that is not there.
   return { kind: code === 126 || code === 127 ? 'missing' : 'other', message };
+}
+
+/** The lines of a JSON Lines stream that fit `schema`. Programs add new kinds of line with every release. */
+export function linesOf<T>(text: string, schema: Schema<T>): T[] {
+  return text.split('\n').flatMap((line) => {
+    const result = line.startsWith('{') ? schema.safeParse(parseJson(line)) : undefined;
+    return result?.success ? [result.data] : [];
+  });
+}
+
+export function modelFlag(model: string | undefined): string[] {
+  return model === undefined ? [] : ['--model', model];
 }

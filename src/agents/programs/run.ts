@@ -6,7 +6,7 @@ import { runProcess } from '../../system/process.js';
 import { type Agent, type AgentReply, type AgentRequest, timedOut } from '../agent.js';
 import { parseSpec } from '../spec.js';
 import type { Program } from './program.js';
-import { recoverReply } from './recover.js';
+import { recoverReply, sweepLitter, writeNote } from './recover.js';
 import { spooled } from './spool.js';
 
 /** An agent that starts one process for each call. `ledger` lists the process for `endSurvivors`. */
@@ -17,7 +17,7 @@ export function programAgent(name: string, program: Program, ledger: string | un
     const { cwd, timeoutMs, signal, schema } = request;
     mkdirSync(spool, { recursive: true, mode: 0o700 });
     const { argv, stdin, env } = program.invoke(request, detail, spool);
-    writeFileSync(join(spool, 'call.json'), JSON.stringify({ kind, schema }));
+    writeNote(spool, { kind, schema, litter: (await program.litter?.(cwd)) ?? [] });
     writeFileSync(join(spool, 'stdin'), stdin);
     const { ending } = await runProcess({
       argv: spooled(argv, spool),
@@ -26,7 +26,7 @@ export function programAgent(name: string, program: Program, ledger: string | un
       timeoutMs,
       signal,
       ledger,
-    });
+    }).finally(() => sweepLitter(spool));
     const found = recoverReply(spool);
     if (found) return found.reply;
     if (ending === 'timeout') return { error: timedOut(timeoutMs) };

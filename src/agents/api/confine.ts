@@ -1,0 +1,30 @@
+import { lstatSync, realpathSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { ifPresent, isInside } from '../../system/files.js';
+
+/** Git's folder, however a file system that ignores case may spell it. */
+export function isGitName(name: string): boolean {
+  return name.toLowerCase() === '.git';
+}
+
+/**
+ * The real path that a tool may use for `path`, which need not exist yet. `root` is a real path. Throws what the model
+ * should be told if the path leads out of `root` or into `.git`.
+ */
+export function confine(root: string, path: string): string {
+  const refuse = (why: string): Error => new Error(`Refused: ${JSON.stringify(path)} ${why}.`);
+  if (isAbsolute(path) && !isInside(root, path)) throw refuse('is outside the working folder. Use a relative path');
+  const named = isAbsolute(path) ? path : join(root, path);
+  if (!isInside(root, named)) throw refuse('leads out of the working folder');
+  const real = realPathOf(named);
+  if (real === undefined || !isInside(root, real)) throw refuse('goes through a link that leads outside or nowhere');
+  if ([named, real].some((one) => relative(root, one).split(sep).some(isGitName))) throw refuse("is git's own");
+  return real;
+}
+
+/** Follows every link in the part that exists. Undefined for a dangling link, which a write would follow. */
+function realPathOf(path: string): string | undefined {
+  if (ifPresent(() => lstatSync(path))) return ifPresent(() => realpathSync(path));
+  const parent = realPathOf(dirname(path));
+  return parent && join(parent, basename(path));
+}

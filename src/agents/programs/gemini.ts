@@ -1,0 +1,65 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { providerFailure } from '../failures.js';
+import { total } from '../prices.js';
+import { jsonIn, promptWithSchema } from '../prose.js';
+import { figure, parseJson } from '../reply.js';
+import { crash, modelFlag, type Program } from './program.js';
+
+const LOGIN = 'Run `gemini` and log in, or set GEMINI_API_KEY.';
+const NOT_LOGGED_IN = 41;
+const READ_TOOLS = ['read_file', 'read_many_files', 'list_directory', 'glob', 'grep_search'];
+const WEB_TOOLS = ['google_web_search', 'web_fetch'];
+
+const tokensSchema = z.object({ prompt: figure, candidates: figure, thoughts: figure });
+const resultSchema = z.object({
+  response: z.string().optional(),
+  stats: z
+    .object({ models: z.record(z.string(), z.object({ tokens: tokensSchema })) })
+    .optional()
+    .catch(undefined),
+  error: z.object({ message: z.string(), code: figure }).optional(),
+});
+
+/** No approval mode is read-only. Denying all but these also covers tools from extensions and later releases. */
+function onlyTools(names: string[]): string {
+  const rule = (tools: unknown, decision: string, priority: number): string =>
+    `[[rule]]\ntoolName = ${JSON.stringify(tools)}\ndecision = "${decision}"\npriority = ${priority}\n`;
+  return rule('*', 'deny', 998) + rule(names, 'allow', 999);
+}
+
+/** The indented JSON object that ends a stream. */
+function lastObject(text: string): z.infer<typeof resultSchema> | undefined {
+  return resultSchema.safeParse(parseJson(text.slice(text.lastIndexOf('\n{') + 1, text.lastIndexOf('\n}') + 2))).data;
+}
+
+/** Gemini CLI. */
+export const gemini: Program = {
+  invoke(request, model, scratch) {
+    const argv = ['gemini', '--skip-trust', '--output-format', 'json', '--approval-mode', 'yolo', ...modelFlag(model)];
+    if (!request.canEdit) {
+      const policy = join(scratch, 'read-only.toml');
+      writeFileSync(policy, onlyTools(request.role === 'researcher' ? [...READ_TOOLS, ...WEB_TOOLS] : READ_TOOLS));
+      argv.push('--policy', policy);
+    }
+    const prompt = promptWithSchema(request);
+    return { argv, stdin: prompt.startsWith('/') ? `The task:\n${prompt}` : prompt };
+  },
+
+  read(output) {
+    const result = lastObject(output.stdout) ?? lastObject(output.stderr);
+    const tokens = Object.values(result?.stats?.models ?? {}).map((model) => model.tokens);
+    const usage = {
+      input_tokens: total(tokens.map(({ prompt }) => prompt)),
+      output_tokens: total(tokens.flatMap(({ candidates, thoughts }) => [candidates, thoughts])),
+    };
+    if (result?.error) {
+      const status = output.code === NOT_LOGGED_IN ? 401 : result.error.code;
+      return { error: providerFailure(result.error.message, status, LOGIN), usage };
+    }
+    return result?.response === undefined
+      ? { error: crash(output), usage }
+      : { output: jsonIn(result.response), usage };
+  },
+};
