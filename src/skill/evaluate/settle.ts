@@ -7,6 +7,8 @@ const LEVEL = 0.05;
 const RELEASED = [0.1, 0.3, 0.55, 0.8, 1];
 /** After each look, an edit that leads by no more standard deviations than this is given up. */
 const HOPELESS = [0, 0.5, 1, 1.5];
+/** After each look, held-out tasks that lead by this much are no longer suspected of a loss. */
+const CLEARED = [1, 0.5, 0, -0.8];
 /** The least number of trials that a later look adds to each side of a task. */
 const LEAST_BATCH = 3;
 /** A shorter text must be shown to lose less than this. */
@@ -137,7 +139,7 @@ function findHarm<T extends Entry>(rows: readonly Row<T>[], overall: boolean): F
 /** The tasks that may yet show harm. An edit about to be kept is doubted sooner than one that is not. */
 function doubtful<T extends Entry>(rows: readonly Row<T>[], look: number, gains: boolean): Row<T>[] {
   const heldOut = rows.filter((row) => row.task.holdout);
-  const slipping = gains && lead(byLook(heldOut).flat()) < -(HOPELESS[look] ?? 0);
+  const slipping = gains && lead(byLook(heldOut).flat()) < (CLEARED[look] ?? 0);
   const dropped = (row: Row<T>): boolean => alwaysPassed(row) && -change([row]) > (gains ? 0.3 : 0.8);
   return rows.filter((row) => dropped(row) || (slipping && row.task.holdout && varies(row)));
 }

@@ -1,0 +1,44 @@
+import { isRecord } from '../../system/json.js';
+import { blocksOf, fieldsOf, type Line, type Step, spoken, textOf } from './steps.js';
+
+const BOOKKEEPING = /^(turn_context|world_state|token_usage_record|compacted)$/;
+
+/** The steps in a line of a Codex transcript; undefined if it is not one. */
+export function codexSteps(line: Line): Step[] | undefined {
+  const payload = fieldsOf(line.payload);
+  if (line.type === 'session_meta') {
+    return [{ kind: 'session', id: textOf(payload.id), subagent: isRecord(payload.source) && 'subagent' in payload.source }];
+  }
+  if (line.type === 'response_item') return payload.type === 'message' ? messageSteps(payload) : [];
+  if (line.type === 'event_msg') return eventSteps(payload);
+  return BOOKKEEPING.test(textOf(line.type)) ? [] : undefined;
+}
+
+function textsOf({ content }: Line): string[] {
+  return blocksOf(content).map((block) => textOf(block.text));
+}
+
+function messageSteps(message: Line): Step[] {
+  const texts = textsOf(message);
+  if (message.role === 'assistant') return [{ kind: 'agent', text: texts.join('\n') }];
+  if (message.role !== 'user') return [];
+  const skills = texts.flatMap((text) => /^<skill>\s*<name>([^<]+)<\/name>/.exec(text)?.[1] ?? []);
+  return skills.length > 0 ? skills.map((skill) => ({ kind: 'use', skill, key: textOf(message.id) })) : spoken(texts);
+}
+
+function eventSteps(event: Line): Step[] {
+  const item = fieldsOf(event.item);
+  if (event.type === 'user_message') return spoken([textOf(event.message)]);
+  if (event.type === 'item_completed' && item.type === 'UserMessage') return spoken(textsOf(item));
+  if (event.type === 'item_completed' && item.type === 'CommandExecution') return skillsRead(item, textOf(item.id));
+  return event.type === 'exec_command_end' ? skillsRead(event, textOf(event.call_id)) : [];
+}
+
+function skillsRead(command: Line, key: string): Step[] {
+  if (command.status === 'failed' || command.status === 'declined') return [];
+  return blocksOf(command.parsed_cmd).flatMap((part): Step[] => {
+    const folders = `${textOf(command.cwd)}/${textOf(part.path)}`.split(/[\\/]/).filter((name) => name && name !== '.');
+    const skill = part.type === 'read' && folders.at(-1) === 'SKILL.md' ? folders.at(-2) : undefined;
+    return skill ? [{ kind: 'use', skill, key }] : [];
+  });
+}
