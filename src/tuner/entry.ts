@@ -44,6 +44,10 @@ export async function tune(tuning: Tuning): Promise<TunerEntry> {
   const plan = planOf(tuning, piece);
   const notes = readMemory(tuning.memoryFile, (message) => referee.onEvent?.({ type: 'warning', message }));
   const lab = { ...tuning, piece, plan, book: new Notebook(plan, notes) };
+  // Later rounds will have another incumbent, and need not measure this one. Under noise it gets runs of its own.
+  if (!plan.noisy || plan.paired) {
+    write(lab, { kind: 'incumbent', ...heading(lab, lab.book.home.point), result: readingOf(plan, incumbent) });
+  }
   for (;;) {
     referee.signal?.throwIfAborted();
     const width = plan.paired ? Math.max(1, await referee.runner.width()) : 1;
@@ -118,9 +122,14 @@ async function runTrial(lab: Lab, commit: string, index: number): Promise<Readin
   const [trial, beside] = turned ? (samples.reverse() as typeof samples) : samples;
   if (beside && !beside.ok) return { ...failureOf(beside), category: 'infrastructure' };
   if (!trial.ok) return failureOf(trial);
-  const guarded = Object.entries(trial.sub_scores).filter(([name]) => Object.hasOwn(plan.rules.guard_metrics, name));
-  const reading = { score: trial.score, sub_scores: Object.fromEntries(guarded) };
+  const reading = readingOf(plan, trial);
   return beside ? relevelReading(reading, beside, incumbent) : reading;
+}
+
+/** Only the sub-scores that are guarded are worth keeping. */
+function readingOf({ rules }: Plan, { score, sub_scores }: Reading): Reading {
+  const guarded = Object.entries(sub_scores).filter(([name]) => Object.hasOwn(rules.guard_metrics, name));
+  return { score, sub_scores: Object.fromEntries(guarded) };
 }
 
 async function guard(lab: Lab, point: Point): Promise<void> {

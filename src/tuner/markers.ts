@@ -110,7 +110,11 @@ const ASSIGNED = new RegExp(
   'gu',
 );
 
-function nameBefore(code: string): string {
+function nameBefore(text: string): string {
+  // A string names a value only as its key.
+  const code = text.replace(STRING, (string, at: number) =>
+    /^\]?\s*[:=]/.test(text.slice(at + string.length)) ? string : '',
+  );
   const assigned = [...code.matchAll(ASSIGNED)].at(-1);
   const defined = code.match(/#\s*define\s+(\w+)/);
   return defined?.[1] ?? assigned?.[1] ?? assigned?.[2] ?? code.match(new RegExp(WORD, 'gu'))?.at(-1) ?? 'value';

@@ -13,17 +13,20 @@ const common = {
 
 const failure = z.object({ category: z.string(), message: z.string() });
 
+const reading = z.object({ score: z.number(), sub_scores: z.record(z.string(), z.number()) });
+
 const trial = z.object({
   kind: z.literal('trial'),
   ...common,
   /** Its place in the round. Workers finish in any order. */
   index: z.number(),
-  result: z.union([z.object({ score: z.number(), sub_scores: z.record(z.string(), z.number()) }), failure]),
+  result: z.union([reading, failure]),
   /** The model that chose it, so that a resumed search goes on exactly as it would have. */
   fit: z.object({ loss: z.array(z.number()).readonly(), failure: z.array(z.number()).readonly() }).optional(),
 });
 
 const schema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('incumbent'), ...common, result: reading }),
   trial,
   z.object({ kind: z.literal('guard'), ...common, failure: failure.nullable() }),
   z.object({ kind: z.literal('entry'), ...common }),

@@ -22,7 +22,7 @@ export interface Spot {
   readings: Reading[];
   failure?: Failure;
   guarded?: boolean;
-  /** It was an earlier round's entry. Unless it is the incumbent now, it lost. */
+  /** It was an earlier round's entry, and did not become the incumbent. */
   entered?: boolean;
 }
 
@@ -36,6 +36,7 @@ export class Notebook {
   readonly home: Spot;
   /** This round's trials. */
   readonly trials: TrialNote[] = [];
+  guardHasFailed = false;
   private readonly spots = new Map<string, Spot>();
   private readonly past: { spot: Spot; reading: Reading | undefined }[] = [];
   private readonly eras: Spot[][];
@@ -62,18 +63,15 @@ export class Notebook {
 
   add(note: Note): void {
     const point = this.pointOf(note);
-    if (!point) return;
     const current = note.round === this.conditions.round;
-    if (note.kind === 'entry' && current) return;
-    if (note.kind !== 'trial') {
-      if (note.kind === 'guard' || this.isToday(note)) apply(this.spotAt(point), note);
-      return;
-    }
-    if (!this.isToday(note)) return;
-    const spot = apply(this.spotAt(point), note);
-    const row = { spot, reading: 'score' in note.result ? note.result : undefined };
+    if (!point || (note.kind === 'entry' && current) || (note.kind !== 'guard' && !this.isToday(note))) return;
+    const spot = this.spotAt(point);
+    if (note.kind === 'incumbent' && spot.readings.length === 0) this.past.push({ spot, reading: note.result });
+    apply(spot, note);
+    if (note.kind === 'guard' && note.failure) this.guardHasFailed = true;
+    if (note.kind !== 'trial') return;
     const later = current ? this.trials.filter(({ index }) => index > note.index).length : 0;
-    this.past.splice(this.past.length - later, 0, row);
+    this.past.splice(this.past.length - later, 0, { spot, reading: 'score' in note.result ? note.result : undefined });
     if (current) this.trials.splice(this.trials.length - later, 0, note);
   }
 
@@ -103,9 +101,14 @@ export class Notebook {
     return metric === undefined ? undefined : { category: 'guard_failed', message: `${metric} was missing or too bad` };
   }
 
+  /** This round's points, in the order of their trials. */
+  recent(): Spot[] {
+    return this.past.slice(this.past.length - this.trials.length).map(({ spot }) => spot);
+  }
+
   /** What was wrong with each of this round's trials that failed. */
   faults(): Failure[] {
-    return this.past.slice(this.past.length - this.trials.length).flatMap(({ spot }) => this.faultOf(spot) ?? []);
+    return this.recent().flatMap((spot) => this.faultOf(spot) ?? []);
   }
 
   /** The points with a score and no known fault, other than the incumbent and the entries that lost. */
@@ -183,6 +186,7 @@ function apply(spot: Spot, note: Note): Spot {
   spot.failure ??= failureIn(note);
   if (note.kind === 'trial' && 'score' in note.result) spot.readings.push(note.result);
   if (note.kind === 'guard') spot.guarded = true;
-  if (note.kind === 'entry') spot.entered = true;
+  if (note.kind === 'incumbent' && spot.readings.length === 0) spot.readings.push(note.result);
+  if (note.kind === 'entry' || note.kind === 'incumbent') spot.entered = note.kind === 'entry';
   return spot;
 }

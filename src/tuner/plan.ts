@@ -26,14 +26,24 @@ const RECHECK_SHARE = 0.2;
 /** What to do next. It depends on nothing but the plan and the notebook, which is what makes a round resumable. */
 export function nextStep(plan: Plan, book: Notebook, width: number): Step {
   const unguarded = (spot: Spot): boolean => plan.hasGuard && !spot.guarded;
-  // The guard may be a whole test suite, so it runs only on a point that leads: those are the ones that could mislead.
   const leader = bestMeasured(plan, book);
-  if (leader && unguarded(leader)) return { guard: leader.point };
+  const suspect = suspects(plan, book, leader).find(unguarded);
+  if (suspect) return { guard: suspect.point };
   const left = plan.trials - book.trials.length;
   const trials = left > 0 ? nextTrials(plan, book, Math.min(left, width)) : { measure: [] };
   if (trials.measure.length > 0) return trials;
   const entry = plan.noisy ? bestBelieved(plan, book) : leader;
   return entry && unguarded(entry) ? { guard: entry.point } : { enter: entry?.point, exhausted: left > 0 };
+}
+
+/**
+ * The guard may be a whole test suite, so at first it runs only on a point that leads. Once it has failed, the model
+ * needs to know where, and it runs on every point that beats the incumbent.
+ */
+function suspects(plan: Plan, book: Notebook, leader: Spot | undefined): Spot[] {
+  const hopeful = new Set(book.guardHasFailed ? book.hopefuls() : []);
+  const others = book.recent().filter((spot) => hopeful.has(spot) && beatsIncumbent(plan, book, spot));
+  return leader ? [leader, ...others] : others;
 }
 
 function nextTrials(plan: Plan, book: Notebook, count: number): { measure: Point[]; fit?: Fit | undefined } {

@@ -1,0 +1,44 @@
+import { spawnSync } from 'node:child_process';
+import { cpSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { describe, expect, test } from 'vitest';
+import { findMarked } from '../src/tuner/markers.js';
+import { read, readJson, tempFolder, writeFiles } from './helpers/files.js';
+import { needs } from './helpers/needs.js';
+
+const EXAMPLES = [
+  { name: 'compressor', program: 'node', knobs: 6, seeded: false, bug: ['fourBytes(input.length)', 'fourBytes(0)'] },
+  { name: 'route-planner', program: 'python3', knobs: 6, seeded: true, bug: ['route.pop(j)', 'route[j]'] },
+  { name: 'site-search', program: 'node', knobs: 0, seeded: true, bug: ['limit = 10', 'limit = 9'] },
+];
+
+describe.each(EXAMPLES)('$name', ({ name, program, knobs, seeded, bug }) => {
+  const folder = fileURLToPath(new URL(`../examples/${name}`, import.meta.url));
+  const flags = readJson(folder, 'pawl.json');
+  const [file] = flags.scope;
+  const run = (command, seed, cwd = folder) =>
+    spawnSync(command, { cwd, shell: true, encoding: 'utf8', env: { ...process.env, PAWL_SEED: `${seed}` } });
+
+  test('has a benchmark that prints its metric', (context) => {
+    needs(context, program);
+    const [first, second] = [1, 2].map((seed) => JSON.parse(run(flags.benchmark, seed).stdout)[flags.metric]);
+    expect(first).toBeGreaterThan(0);
+    expect(first !== second).toBe(seeded);
+  });
+
+  test('has a guard that passes, and that catches a bug', (context) => {
+    needs(context, program);
+    expect(run(flags.guard, 7)).toMatchObject({ status: 0, stderr: '' });
+    const copy = tempFolder();
+    cpSync(folder, copy, { recursive: true });
+    writeFiles(copy, { [file]: read(folder, file).replace(...bug) });
+    expect(run(flags.guard, 7, copy).status).toBe(1);
+  });
+
+  test('marks its knobs, and shows its flags in its README', () => {
+    const { sites, faults } = findMarked(file, read(folder, file));
+    expect([sites.length, faults]).toEqual([knobs, []]);
+    for (const text of [flags.goal, flags.benchmark, flags.guard])
+      expect(read(folder, 'README.md')).toContain(`"${text}"`);
+  });
+});
