@@ -1,0 +1,99 @@
+import { existsSync } from 'node:fs';
+import { basename, join, posix, resolve } from 'node:path';
+import { listTree } from '../../git/commits.js';
+import type { Repo } from '../../git/git.js';
+import { isUnder } from '../../git/listing.js';
+import { indent } from '../../system/text.js';
+import { readCommand } from '../command-text.js';
+import type { Bench, RunFailure, Sample } from '../runner.js';
+import { usesSandbox } from '../sandbox.js';
+import { namePaths } from '../seals.js';
+import { fromSubfolder, installs, untrackedPaths } from '../shared-paths.js';
+import { isByProduct } from '../tool-caches.js';
+import type { Referee } from '../verdict.js';
+import { runOnce } from './check.js';
+
+type Failed = Sample & { ok: false };
+
+const REMEDIES: Partial<Record<RunFailure, string>> = {
+  timeout: 'Raise benchmark_timeout_s, or move an install or a build into setup_command.',
+  oom: 'Give it a smaller input, or run it on a machine with more memory.',
+  sealed_file_violation:
+    'If that is its output, have git ignore it or write it under $TMPDIR. Move a chmod or a build into setup_command. Otherwise narrow sealed_files.',
+  infrastructure: 'Run the command again. If the sandbox keeps failing, set sandbox to "off".',
+};
+
+const SANDBOX_SETTINGS =
+  'Add a folder that it writes to writable_paths; set sandbox_network to true if it needs the network or a local server; or set sandbox to "off".';
+
+/** Why a run of the user's own code failed, and the setting that helps. It may run it once more, without the sandbox. */
+export async function explainFailedRun(repo: Repo, referee: Referee, sample: Sample): Promise<string> {
+  if (sample.ok) return `The ${sample.command} did not fail.`;
+  const output =
+    sample.output && !sample.message.includes(sample.output) && `Its output ended with:\n${indent(sample.output)}`;
+  const remedy =
+    REMEDIES[sample.failure] ??
+    sharedInstall(repo, referee.bench) ??
+    (await sandboxCause(referee, sample)) ??
+    (await missingCause(repo, referee.bench, sample));
+  return [sample.message, output, remedy].filter(Boolean).join('\n');
+}
+
+/** Shared paths that set-up would write to. Without the sandbox it would write through the link. */
+export function sharedInstall(repo: Repo, bench: Bench): string | undefined {
+  const here = join(repo.top, bench.subfolder);
+  const setup = readCommand(bench.setup_command ?? '', here).text;
+  const both = bench.shared_paths.filter((path) => installs(setup, resolve(here, path)));
+  if (both.length === 0) return undefined;
+  return `setup_command seems to write ${namePaths(both)}, which is a link to your own. Take it out of shared_paths.`;
+}
+
+/** Whether the run succeeds without the sandbox. Never tried where the user requires one. */
+export async function passesUnconfined(referee: Referee, { commit, command, seed }: Sample): Promise<boolean> {
+  const { bench } = referee;
+  if (bench.sandbox !== 'auto' || !(await usesSandbox(bench))) return false;
+  const again = await runOnce({ ...referee, bench: { ...bench, sandbox: 'off' } }, commit, command, seed);
+  return again.ok && (bench.benchmark_format !== 'pass_fail' || again.score === 1);
+}
+
+export const ONLY_THE_SANDBOX = `Only the sandbox makes it fail: it passes without. ${SANDBOX_SETTINGS}`;
+
+async function sandboxCause(referee: Referee, sample: Failed): Promise<string | undefined> {
+  if (referee.bench.sandbox === 'off') return undefined;
+  // Running it again would make the very write that the sandbox has just refused.
+  if (/Read-only file system|EROFS/i.test(sample.output)) {
+    return 'The sandbox stopped it from writing outside its checkout. Add that folder to writable_paths, or write under $TMPDIR.';
+  }
+  return (await passesUnconfined(referee, sample)) ? ONLY_THE_SANDBOX : undefined;
+}
+
+/** What the user's checkout has and a fresh one lacks. */
+async function missingCause(repo: Repo, bench: Bench, sample: Failed): Promise<string> {
+  const shared = bench.shared_paths.map((path) => posix.join(bench.subfolder, path, '.'));
+  const absent = (await untrackedPaths(repo)).filter(
+    (path) => !isUnder([...shared, '.omc'], path) && !isByProduct(path),
+  );
+  const unignored = await untrackedPaths(repo, 'not ignored');
+  const words = new Set(`${bench[`${sample.command}_command`]} ${sample.output}`.split(/[\s/'"`:;,=()<>]+/));
+  const mentioned = absent.filter((path) => words.has(basename(path)));
+  const suspects = mentioned.length > 0 ? mentioned : absent;
+  const name = (paths: string[]): string => namePaths(paths.map((path) => fromSubfolder(bench.subfolder, path)));
+  const ignored = suspects.filter((path) => !unignored.includes(path));
+  const uncommitted = suspects.filter((path) => unignored.includes(path));
+  const unfetched = (await listTree(repo, sample.commit))
+    .filter(({ mode, path }) => mode === '160000' && !existsSync(join(repo.top, path, '.git')))
+    .map(({ path }) => path);
+  const ranWell = sample.failure === 'benchmark_parse_error';
+  return [
+    ranWell
+      ? 'Check benchmark_format and primary_metric against that output.'
+      : 'It ran in a fresh checkout, which has only what is committed. What else it needs must come from setup_command (an install, a build) or shared_paths.',
+    ignored.length > 0 && `Ignored by git, and so not there: ${name(ignored)}. shared_paths links such a path in.`,
+    uncommitted.length > 0 && `Not committed, and so not there: ${name(uncommitted)}. Commit what it needs.`,
+    unfetched.length > 0 &&
+      `Submodules that you have not fetched: ${name(unfetched)}. Run \`git submodule update --init\`.`,
+    !ranWell && bench.sandbox === 'required' && `The sandbox may also be the cause. ${SANDBOX_SETTINGS}`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}

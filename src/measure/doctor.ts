@@ -1,0 +1,120 @@
+import type { Repo } from '../git/git.js';
+import { count } from '../system/text.js';
+import type { Baseline } from './baseline.js';
+import { type Check, type Finding, runOnce } from './checks/check.js';
+import { type Editable, editableFiles, emptiedCommit } from './checks/emptied.js';
+import { explainFailedRun, ONLY_THE_SANDBOX, passesUnconfined, sharedInstall } from './checks/explain.js';
+import { checkReadsCheckout, withPythonPath } from './checks/reads-checkout.js';
+import { leastDetectableGain, noiseSd } from './noise.js';
+import { sandboxFault } from './sandbox.js';
+import type { Referee } from './verdict.js';
+
+export type { Check };
+export { explainFailedRun };
+
+interface Examination {
+  repo: Repo;
+  referee: Referee;
+  commit: string;
+  /** The `editable_files` patterns. */
+  editable: string[];
+  baseline: Baseline;
+}
+
+/** Above this share of the score, most real improvements would go unseen. */
+const COARSE_GAIN = 0.2;
+
+/**
+ * Tests a benchmark before money is spent on it. The checks hold with `pythonPath` as the setting `python_path`; if
+ * that is new, the baseline measured the user's own checkout and must be taken again.
+ */
+export async function examine(examination: Examination): Promise<{ checks: Check[]; pythonPath: string[] }> {
+  const { repo, commit, editable, baseline } = examination;
+  const bench = { ...examination.referee.bench, benchmark_format: baseline.format };
+  const given = { ...examination.referee, bench };
+  const files = await editableFiles(repo, commit, bench, editable);
+  const { pythonPath, ...reads } = await checkReadsCheckout({ repo, referee: given, commit, baseline, files });
+  const referee = withPythonPath(given, pythonPath);
+  const checks: Check[] = [
+    { name: 'benchmark', ...describeBaseline(baseline) },
+    { name: 'noise', ...describeNoise(referee, baseline) },
+    { name: 'checkout', ...reads },
+    { name: 'guard', ...(await checkGuard(repo, referee, commit, files)) },
+    ...(bench.holdout_command ? [{ name: 'holdout', ...(await checkHoldout(repo, referee, commit)) }] : []),
+    { name: 'sandbox', ...(await checkSandbox(repo, referee, baseline)) },
+  ];
+  return { checks, pythonPath };
+}
+
+function figure(value: number, digits = 6): number {
+  return Number(value.toPrecision(digits));
+}
+
+function describeBaseline({ standing, samples, format }: Baseline): Finding {
+  const seconds = figure(samples.reduce((sum, sample) => sum + sample.seconds, 0) / samples.length, 2);
+  const message = `It scores ${figure(standing.score)} in a fresh worktree (format ${format}, ${seconds} s a run).`;
+  return { status: 'ok', message };
+}
+
+function describeNoise({ rules }: Referee, { noise, standing, samples }: Baseline): Finding {
+  if (noise.deterministic) {
+    return { status: 'ok', message: `${count(samples.length, 'run')} agreed exactly, so any gain can be detected.` };
+  }
+  const least = leastDetectableGain(noise, standing.score, rules);
+  const share = least / Math.abs(standing.score);
+  const percent = Number.isFinite(share) ? ` (${figure(share * 100, 2)}%)` : '';
+  const message = `Runs vary by about ${figure(noiseSd(noise, standing.score), 2)}. The least gain that can be detected is about ${figure(least, 2)}${percent}.`;
+  if (share <= COARSE_GAIN) return { status: 'ok', message };
+  return { status: 'warning', message: `${message} To see smaller ones, lengthen each run or raise max_pairs.` };
+}
+
+async function checkGuard(repo: Repo, referee: Referee, commit: string, files: Editable): Promise<Finding> {
+  if (!referee.bench.guard_command) {
+    const message =
+      'There is no guard, so a change that scores better by breaking the code can be merged. Set guard_command (--guard) to your tests.';
+    return { status: 'warning', message };
+  }
+  const sample = await runOnce(referee, commit, 'guard');
+  if (!sample.ok) {
+    const cause = await explainFailedRun(repo, referee, sample);
+    return {
+      status: 'failed',
+      message: `The guard fails before any change, so it would reject every candidate.\n${cause}`,
+    };
+  }
+  if (files.all.length === 0) return { status: 'ok', message: 'The guard passes.' };
+  const sets = [files.code, files.wider].filter(({ length }, at) => length > (at === 0 ? 0 : files.code.length));
+  for (const entries of sets) {
+    const emptied = await runOnce(referee, await emptiedCommit(repo, commit, entries), 'guard');
+    if (emptied.ok) continue;
+    if (emptied.failure === 'infrastructure') return { status: 'warning', message: emptied.message };
+    return { status: 'ok', message: 'The guard passes, and fails with the editable files emptied.' };
+  }
+  const message =
+    'The guard passes even with the editable files emptied, so it protects nothing. Make guard_command test that code.';
+  return { status: 'warning', message };
+}
+
+async function checkHoldout(repo: Repo, referee: Referee, commit: string): Promise<Finding> {
+  const sample = await runOnce(referee, commit, 'holdout');
+  if (sample.ok) return { status: 'ok', message: `The holdout scores ${figure(sample.score)}.` };
+  return { status: 'failed', message: await explainFailedRun(repo, referee, sample) };
+}
+
+async function checkSandbox(repo: Repo, referee: Referee, { format, standing, samples }: Baseline): Promise<Finding> {
+  const { bench, runner } = referee;
+  if (runner.distributed) return { status: 'skipped', message: 'Each worker uses the sandbox of its own machine.' };
+  const overwrite = sharedInstall(repo, bench);
+  const fault = bench.sandbox === 'off' ? 'the setting sandbox is "off".' : await sandboxFault();
+  if (fault) {
+    const message = `Candidates' code runs with all your rights, because ${fault}`;
+    return { status: 'warning', message: [message, overwrite].filter(Boolean).join(' ') };
+  }
+  // In this format a failure is a score, so one that the sandbox causes would pass for the baseline.
+  const [sample] = format === 'pass_fail' && standing.score === 0 && !overwrite ? samples : [];
+  if (sample && (await passesUnconfined(referee, sample))) {
+    return { status: 'failed', message: `The benchmark fails. ${ONLY_THE_SANDBOX}` };
+  }
+  const network = bench.sandbox_network ? 'may use the network' : 'have no network';
+  return { status: 'ok', message: `Runs are sandboxed, and ${network}.` };
+}

@@ -1,0 +1,54 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { findSharedPaths, fingerprintShared } from '../../src/measure/shared-paths.js';
+import { writeFiles } from '../helpers/files.js';
+import { project } from './project.js';
+
+async function installed() {
+  const { top, repo } = await project({
+    '.gitignore': 'node_modules/\n.env\nenv3/\ndist/\n',
+    'app/package.json': '{"scripts": {"setup": "sh tools.sh", "build": "tsc"}}',
+    'app/tools.sh': 'yarn --frozen-lockfile\n',
+    'other/a': '',
+  });
+  const paths = [
+    'node_modules/a/i.js',
+    'app/node_modules/b',
+    'other/node_modules/c',
+    'app/.env',
+    'app/env3/pyvenv.cfg',
+    'app/dist/x',
+  ];
+  writeFiles(top, Object.fromEntries(paths.map((path) => [path, 'x'])));
+  return { top, repo };
+}
+
+it('finds dependencies and settings in reach, but not what set-up installs', async () => {
+  const { repo } = await installed();
+  const all = ['.env', 'env3', 'node_modules', '../node_modules'];
+  for (const [setup, expected] of [
+    [null, all],
+    ['npm run build', all],
+    ['. ./.env && env3/bin/python build.py', all],
+    ['npm ci && npm run build', ['.env', 'env3']],
+    ['npm run setup', ['.env', 'env3']],
+    ['uv sync; cp .env.example .env', ['node_modules', '../node_modules']],
+  ]) {
+    expect(await findSharedPaths(repo, 'app', setup), setup).toEqual(expected);
+  }
+});
+
+it('has a fingerprint that follows contents, and not bytecode or caches', async () => {
+  const { top, repo } = await installed();
+  const fingerprint = () => fingerprintShared(repo, 'app', ['.env', '../node_modules', 'absent']);
+  const seen = [await fingerprint()];
+  writeFiles(top, { 'app/.env': 'x', 'node_modules/.cache/x': '', 'node_modules/a/__pycache__/m.pyc': '' });
+  expect(await fingerprint()).toBe(seen[0]);
+  for (const files of [{ 'app/.env': 'y' }, { 'node_modules/a/i.js': 'y' }, { 'node_modules/new': '' }]) {
+    writeFiles(top, files);
+    seen.push(await fingerprint());
+  }
+  rmSync(join(top, 'node_modules'), { recursive: true });
+  expect(new Set([...seen, await fingerprint()]).size).toBe(5);
+});
