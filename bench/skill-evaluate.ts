@@ -4,14 +4,23 @@ import { SCENARIOS, simulate } from './skill-evaluate/simulate.js';
 const runs = Number(process.argv[2] ?? 4000);
 const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
-console.log(`${runs} seeded runs each. "Mean went up" looks at 3 trials a side: 72 calls for one edit, 180 for four.\n`);
+console.log(
+  `${runs} seeded runs each. "Mean went up" looks at 3 trials a side: 72 calls for one edit, 180 for four.\n`,
+);
 console.log('| Edit | Kept | Target | Kept by "mean went up" | Calls | Interval covers |\n|---|---|---|---|---|---|');
 for (const scenario of SCENARIOS) {
   const { name, atMost, atLeast } = scenario;
   const { kept, keptByMean, calls, covered } = await simulate(scenario, runs);
   const met = kept <= (atMost ?? 1) && kept >= (atLeast ?? 0);
   const target = atMost !== undefined ? `≤ ${100 * atMost}%` : atLeast !== undefined ? `≥ ${100 * atLeast}%` : '';
-  const cells = [name, percent(kept), met ? target : `${target} MISSED`, percent(keptByMean), Math.round(calls), percent(covered)];
+  const cells = [
+    name,
+    percent(kept),
+    met ? target : `${target} MISSED`,
+    percent(keptByMean),
+    Math.round(calls),
+    percent(covered),
+  ];
   console.log(`| ${cells.join(' | ')} |`);
   if (!met) process.exitCode = 1;
 }

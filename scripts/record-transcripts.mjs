@@ -83,9 +83,16 @@ const PROGRAMS = {
 };
 
 function run(program, args, input) {
-  const child = spawn(join(bin, program), args, { cwd: project, env, stdio: ['pipe', 'ignore', 'ignore'], timeout: 120_000 });
+  const child = spawn(join(bin, program), args, {
+    cwd: project,
+    env,
+    stdio: ['pipe', 'ignore', 'ignore'],
+    timeout: 120_000,
+  });
   child.stdin.end(input);
-  return new Promise((done, fail) => child.on('close', (code) => (code === 0 ? done() : fail(new Error(`${program} exited ${code}`)))));
+  return new Promise((done, fail) =>
+    child.on('close', (code) => (code === 0 ? done() : fail(new Error(`${program} exited ${code}`)))),
+  );
 }
 
 function scrub(key, value) {
@@ -108,7 +115,10 @@ for (const [program, sessions] of Object.entries(SESSIONS)) {
     }
     const file = readdirSync(folder, { recursive: true }).find((path) => path.endsWith('.jsonl'));
     const lines = readFileSync(join(folder, file), 'utf8').trimEnd().split('\n');
-    write(join(out, program, `${name}.jsonl`), lines.map((line) => `${JSON.stringify(JSON.parse(line), scrub)}\n`).join(''));
+    write(
+      join(out, program, `${name}.jsonl`),
+      lines.map((line) => `${JSON.stringify(JSON.parse(line), scrub)}\n`).join(''),
+    );
   }
 }
 await mock.stop();

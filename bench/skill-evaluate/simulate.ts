@@ -78,7 +78,10 @@ export interface Result {
 }
 
 /** Trials of one text, made on demand and remembered. */
-function series(random: Random, side: 'before' | 'after'): { take(task: Task, count: number): boolean[]; of(task: Task): boolean[] } {
+function series(
+  random: Random,
+  side: 'before' | 'after',
+): { take(task: Task, count: number): boolean[]; of(task: Task): boolean[] } {
   const made = new Map<Task, boolean[]>();
   const of = (task: Task): boolean[] => made.get(task) ?? [];
   const take = (task: Task, count: number): boolean[] => {
@@ -90,7 +93,10 @@ function series(random: Random, side: 'before' | 'after'): { take(task: Task, co
   return { take, of };
 }
 
-async function runOnce({ tasks: make, tried, evaluated = 1, shorter = false }: Scenario, random: Random): Promise<Result> {
+async function runOnce(
+  { tasks: make, tried, evaluated = 1, shorter = false }: Scenario,
+  random: Random,
+): Promise<Result> {
   const tasks = make(random);
   const current = series(random, 'before');
   const result = { kept: 0, keptByMean: 0, covered: 0, calls: 0 };
@@ -102,7 +108,10 @@ async function runOnce({ tasks: make, tried, evaluated = 1, shorter = false }: S
     const first = await draw(tasks, REPEATS);
     const mean = (side: keyof Outcomes): number => meanRate(first.map((outcomes) => countOf(outcomes[side]))) ?? 0;
     if (mean('after') > mean('before') + 1e-9) result.keptByMean = 1;
-    const tables = tasks.map((task) => ({ before: countOf(current.take(task, edited.of(task).length)), after: countOf(edited.of(task)) }));
+    const tables = tasks.map((task) => ({
+      before: countOf(current.take(task, edited.of(task).length)),
+      after: countOf(edited.of(task)),
+    }));
     const [low, high] = changeInterval(tables);
     const truth = total(tasks, (task) => task.after - task.before) / tasks.length;
     result.covered += Number(low <= truth && truth <= high) / evaluated;
@@ -114,7 +123,8 @@ async function runOnce({ tasks: make, tried, evaluated = 1, shorter = false }: S
 
 export async function simulate(scenario: Scenario, runs: number): Promise<Result> {
   const results: Result[] = [];
-  for (let run = 0; run < runs; run++) results.push(await runOnce(scenario, seededRandom(deriveSeed(scenario.name, run))));
+  for (let run = 0; run < runs; run++)
+    results.push(await runOnce(scenario, seededRandom(deriveSeed(scenario.name, run))));
   const mean = (field: keyof Result): number => total(results, (result) => result[field]) / runs;
   return { kept: mean('kept'), keptByMean: mean('keptByMean'), covered: mean('covered'), calls: mean('calls') };
 }

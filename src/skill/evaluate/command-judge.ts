@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, extname, join } from 'node:path';
-import { sandboxed } from '../../measure/sandbox.js';
+import { sandboxed, sandboxFailed } from '../../measure/sandbox.js';
 import { maskSecrets, untrustedEnv } from '../../system/environment.js';
 import { findProgram, runProcess, shell } from '../../system/process.js';
 import { shellQuote, tail } from '../../system/text.js';
@@ -57,8 +57,7 @@ export function judgeByCommand(task: WorkTask, { output, folder, signal }: Judge
     if (run.ending === 'missing') return { error: `The judge needs ${argv[0]}, which is not installed.` };
     if (run.code === 0) return { score: 1, reason: 'The check passed.' };
     const failed = task.judge.type === 'pytest' ? run.code === 1 : run.code !== null && run.code < 126;
-    if (failed && !said.startsWith('bwrap:'))
-      return { score: 0, reason: `The check exited ${run.code}. ${said}`.trim() };
+    if (failed && !sandboxFailed(run)) return { score: 0, reason: `The check exited ${run.code}. ${said}`.trim() };
     return { error: `The judge could not run (${run.signal ?? `exit ${run.code}`}). ${said}`.trim() };
   });
 }

@@ -4,7 +4,7 @@ import { maskSecrets } from '../../system/environment.js';
 import { UsageError } from '../../system/errors.js';
 import { isInside } from '../../system/files.js';
 import { sha256 } from '../../system/text.js';
-import { readSkillFile } from '../find.js';
+import { readSkillFile, skillFile } from '../find.js';
 import { realPath } from '../state-root.js';
 import type { Evaluation } from './evaluation.js';
 import { DEFAULT_REPEATS, type Evaluator, NoVerdict } from './evaluator.js';
@@ -66,27 +66,22 @@ export async function evaluateEdit(evaluator: Evaluator, edit: Edit): Promise<Ev
 export function evaluateAlone(evaluator: Evaluator): Promise<Evaluation> {
   const { skill, suite, stateRoot } = evaluator;
   const subject = readSubject(skill, suite, stateRoot);
-  return record(
-    evaluator,
-    { file: resolve(skill, 'SKILL.md'), text: subject.text, tried: 0 },
-    subject.text,
-    async () => {
-      const trials = new Trials(evaluator, subject.listing.name);
-      await trials.fill([{ side: 'execution', subject }], suite.tasks, repeatsOf(evaluator));
-      await runControl(trials, suite.tasks, repeatsOf(evaluator));
-      const figures = figuresOf(trials, suite.tasks, evaluator.passK);
-      const passing = figures.tasks.filter(({ execution }) => execution.passed * 2 > execution.trials).length;
-      const verdict = passing === suite.tasks.length ? 'pass' : 'fail';
-      const reason = `Tasks that passed most of their trials: ${passing} of ${suite.tasks.length}.`;
-      return {
-        status: 'success',
-        verdict,
-        reason,
-        ...figures,
-        trace: traceOf(figures.tasks, 'The skill was run as it is.'),
-      };
-    },
-  );
+  return record(evaluator, { file: skillFile(skill), text: subject.text, tried: 0 }, subject.text, async () => {
+    const trials = new Trials(evaluator, subject.listing.name);
+    await trials.fill([{ side: 'execution', subject }], suite.tasks, repeatsOf(evaluator));
+    await runControl(trials, suite.tasks, repeatsOf(evaluator));
+    const figures = figuresOf(trials, suite.tasks, evaluator.passK);
+    const passing = figures.tasks.filter(({ execution }) => execution.passed * 2 > execution.trials).length;
+    const verdict = passing === suite.tasks.length ? 'pass' : 'fail';
+    const reason = `Tasks that passed most of their trials: ${passing} of ${suite.tasks.length}.`;
+    return {
+      status: 'success',
+      verdict,
+      reason,
+      ...figures,
+      trace: traceOf(figures.tasks, 'The skill was run as it is.'),
+    };
+  });
 }
 
 /**

@@ -2,9 +2,9 @@ import { lstatSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { parseFrontmatter } from '../../markdown/frontmatter.js';
 import { asPawlError, UsageError } from '../../system/errors.js';
-import { isInside, listFolder, readText } from '../../system/files.js';
+import { isInside, listFolder } from '../../system/files.js';
 import { clip, sha256 } from '../../system/text.js';
-import { readSkillFile } from '../find.js';
+import { readSkillFile, skillFile } from '../find.js';
 import { isStateRoot, realPath } from '../state-root.js';
 import { hiddenPaths, isAmong, type Suite } from './suite.js';
 import type { Placed } from './suite-files.js';
@@ -44,7 +44,7 @@ const NOT_COPIED = new Set([
 const MOST_RIVALS = 20;
 
 export function readSubject(skill: string, suite: Suite | undefined, stateRoot: string, change?: Change): Subject {
-  const main = resolve(skill, 'SKILL.md');
+  const main = skillFile(resolve(skill));
   const changed = (path: string): string | undefined =>
     change && realPath(change.file) === realPath(path) ? change.text : undefined;
   const text = changed(main) ?? readSkillFile(main);
@@ -103,7 +103,7 @@ export function findRivals(skill: string, name: string, queries: readonly string
     .sort()
     .filter((neighbour) => neighbour !== basename(resolve(skill)))
     .flatMap((neighbour) => {
-      const text = unlessUnreadable(() => readText(join(parent, neighbour, 'SKILL.md')));
+      const text = unlessUnreadable(() => readSkillFile(skillFile(join(parent, neighbour))));
       const rival = listingOf(text ?? '', join(parent, neighbour));
       if (rival.description === '' || rival.name === name) return [];
       const description = clip(rival.description, 1024);

@@ -1,3 +1,4 @@
+import { distance } from 'fastest-levenshtein';
 import * as z from 'zod';
 import { messageOf } from '../../system/errors.js';
 import { isRecord } from '../../system/json.js';
@@ -105,23 +106,24 @@ const files = z
   })
   .default([]);
 
-const note = z.unknown().optional();
+const taskFields = {
+  id: text,
+  prompt: text,
+  judge,
+  timeout_seconds: amount(0.001, 86_400, 'a number of seconds').optional(),
+  files,
+  holdout: flag.optional(),
+};
 
-export const taskSchema = fields(
-  {
-    id: text,
-    prompt: text,
-    judge,
-    timeout_seconds: amount(0.001, 86_400, 'a number of seconds').optional(),
-    files,
-    holdout: flag.optional(),
-    name: note,
-    description: note,
-    tags: note,
-    notes: note,
-  },
-  'a map with id, prompt and judge',
-);
+/** A task may carry notes under any name, except one so like a field's that it must be a slip. */
+function dropNotes(task: unknown): unknown {
+  const isSlip = (key: string): boolean =>
+    /^(timeout|held)/i.test(key) ||
+    Object.keys(taskFields).some((field) => distance(key.toLowerCase(), field) <= Math.floor(field.length / 3));
+  return isRecord(task) ? Object.fromEntries(Object.entries(task).filter(([key]) => isSlip(key))) : task;
+}
+
+export const taskSchema = z.preprocess(dropNotes, fields(taskFields, 'a map with id, prompt and judge'));
 
 export type TaskEntry = z.infer<typeof taskSchema>;
 

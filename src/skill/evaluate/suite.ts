@@ -56,13 +56,21 @@ function suiteFiles(skill: string, names: RegExp): string[] {
 
 /** The suite in a skill's folder: its tasks if it has any, else its trigger list. */
 export function findSuite(skill: string): string | undefined {
-  return suiteFiles(skill, TASK_NAMES)[0] ?? suiteFiles(skill, TRIGGER_NAMES)[0];
+  return findTaskFile(skill) ?? findTriggerFile(skill);
+}
+
+export function findTaskFile(skill: string): string | undefined {
+  return suiteFiles(skill, TASK_NAMES)[0];
+}
+
+export function findTriggerFile(skill: string): string | undefined {
+  return suiteFiles(skill, TRIGGER_NAMES)[0];
 }
 
 /** The suite that was named, or else the skill's own tasks together with its own trigger list. */
 export function loadSuite(skill: string, given?: string): Suite | undefined {
   if (given !== undefined) return readSuite(given);
-  const suites = [TASK_NAMES, TRIGGER_NAMES].flatMap((names) => suiteFiles(skill, names).slice(0, 1)).map(readSuite);
+  const suites = [findTaskFile(skill), findTriggerFile(skill)].flatMap((path) => (path ? readSuite(path) : []));
   if (suites.length === 0) return undefined;
   const tasks = suites.flatMap((suite) => suite.tasks);
   const paths = suites.flatMap((suite) => suite.paths);
@@ -73,7 +81,11 @@ export function loadSuite(skill: string, given?: string): Suite | undefined {
 /** Reads a task_suite.yaml, an evals.json or a trigger list. All faults come together, each with its task and field. */
 export function readSuite(given: string): Suite {
   const path = resolve(given);
-  const top = parseFile(path);
+  return suiteFrom(parseFile(path), path);
+}
+
+/** The suite that a file at `path` would be, if it held `top`. */
+export function suiteFrom(top: Record<string, unknown>, path: string): Suite {
   checkFormatVersion(path, { format_version: Number(top.format_version) }, 1);
   const faults: string[] = [];
   const read = <T>(key: string, schema: z.ZodType<T>): T[] => readEntries(top[key], key, schema, faults);
@@ -138,12 +150,17 @@ function parseYaml(text: string, path: string): unknown {
   }
 }
 
+/** YAML's own spellings of nothing arrive as text, like every other scalar. */
+function isBlank(value: unknown): boolean {
+  return value === undefined || value === null || value === '' || value === 'null' || value === '~';
+}
+
 function readEntries<T>(list: unknown, key: string, schema: z.ZodType<T>, faults: string[]): T[] {
-  if (list === undefined || list === null || list === '') return [];
+  if (isBlank(list)) return [];
   if (!Array.isArray(list)) faults.push(`${key}: give a list, each entry starting with "- "`);
   return (Array.isArray(list) ? list : []).flatMap((entry: unknown, index) => {
     // A field that was left blank is a field that was not given.
-    const filled = isRecord(entry) ? Object.entries(entry).filter(([, value]) => value !== null && value !== '') : [];
+    const filled = isRecord(entry) ? Object.entries(entry).filter(([, value]) => !isBlank(value)) : [];
     const given = Object.fromEntries(filled);
     const result = schema.safeParse(isRecord(entry) ? given : entry);
     if (result.success) return [result.data];

@@ -7,7 +7,9 @@ const BOOKKEEPING = /^(turn_context|world_state|token_usage_record|compacted)$/;
 export function codexSteps(line: Line): Step[] | undefined {
   const payload = fieldsOf(line.payload);
   if (line.type === 'session_meta') {
-    return [{ kind: 'session', id: textOf(payload.id), subagent: isRecord(payload.source) && 'subagent' in payload.source }];
+    return [
+      { kind: 'session', id: textOf(payload.id), subagent: isRecord(payload.source) && 'subagent' in payload.source },
+    ];
   }
   if (line.type === 'response_item') return payload.type === 'message' ? messageSteps(payload) : [];
   if (line.type === 'event_msg') return eventSteps(payload);

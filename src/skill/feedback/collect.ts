@@ -1,4 +1,14 @@
-import { closeSync, existsSync, mkdirSync, openSync, readSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { UsageError } from '../../system/errors.js';
 import { appendDurably } from '../../system/files.js';
@@ -58,7 +68,11 @@ export function collectFeedback(options: FeedbackOptions): Promise<FeedbackSumma
   });
 }
 
-function addEvents({ sessions, since = 0, skills, snippets }: FeedbackOptions, file: string, output: string): FeedbackSummary {
+function addEvents(
+  { sessions, since = 0, skills, snippets }: FeedbackOptions,
+  file: string,
+  output: string,
+): FeedbackSummary {
   const [known, rates] = [new Set<number>(), new Rates()];
   const names = skills?.map((skill) => skill.replace(/^.*:/, '').toLowerCase());
   const wanted = (skill: string): boolean => names?.includes(skill.toLowerCase()) ?? true;
@@ -92,7 +106,9 @@ function readEarlier(file: string, known: Known, rates: Rates): number {
     if (line?.trim() === '') continue;
     const event = fieldsOf(tidyFields(parseLine(line ?? '')));
     checkFormatVersion(file, event, 1);
-    const outcome = (['correction', 'partial', 'acceptance'] as const).find((name) => name === textOf(event.outcome).trim().toLowerCase());
+    const outcome = (['correction', 'partial', 'acceptance'] as const).find(
+      (name) => name === textOf(event.outcome).trim().toLowerCase(),
+    );
     if (outcome === undefined || textOf(event.skill_id) === '') {
       damaged++;
       continue;

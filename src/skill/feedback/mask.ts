@@ -1,4 +1,5 @@
 import { maskSecrets } from '../../system/environment.js';
+import { hideSecrets } from '../check/secrets.js';
 
 const MASK = '[masked]';
 
@@ -16,7 +17,7 @@ const SECRETS = [
 /** A user's words without keys, passwords and e-mail addresses. */
 export function maskSnippet(text: string): string {
   const masked = SECRETS.reduce((rest, pattern) => rest.replace(pattern, MASK), maskSecrets(text));
-  return masked.replace(/[\w+/=-]{24,}/g, (run) => (looksRandom(run) ? MASK : run));
+  return hideSecrets(masked).replace(/[\w+/=-]{24,}/g, (run) => (looksRandom(run) ? MASK : run));
 }
 
 /** A path or a long identifier has words in it; a key keeps switching between letters and digits. */

@@ -21,7 +21,12 @@ export class Rates {
   private readonly skills = new Map<string, Totals>();
 
   add({ skill_id, outcome, timestamp }: { skill_id: string; outcome: Outcome; timestamp: string }): void {
-    const totals = this.skills.get(skill_id) ?? { correction: 0, partial: 0, acceptance: 0, days: new Map<number, Count>() };
+    const totals = this.skills.get(skill_id) ?? {
+      correction: 0,
+      partial: 0,
+      acceptance: 0,
+      days: new Map<number, Count>(),
+    };
     this.skills.set(skill_id, totals);
     totals[outcome]++;
     const day = Math.floor(Date.parse(timestamp) / DAY_MS);
@@ -45,7 +50,8 @@ export class Rates {
 
 function trendOf(days: Map<number, Count>): SkillRate['trend'] {
   const start = Math.max(...days.keys()) - RECENT_DAYS;
-  const part = (recent: boolean): Count => addCounts([...days].flatMap(([day, count]) => (day > start === recent ? count : [])));
+  const part = (recent: boolean): Count =>
+    addCounts([...days].flatMap(([day, count]) => (day > start === recent ? count : [])));
   const table = { before: part(false), after: part(true) };
   if (Math.min(table.before.trials, table.after.trials) < LEAST_EVENTS) return 'unknown';
   const z = lead([table]);

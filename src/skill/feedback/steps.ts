@@ -29,7 +29,12 @@ export function blocksOf(content: unknown): Line[] {
 /** What the person typed, without the blocks that the programs put in their mouth, such as `<system-reminder>`. */
 export function spoken(texts: readonly string[]): Step[] {
   const text = texts
-    .map((block) => block.slice(0, 50_000).replace(/<([a-z]+[-_ ][a-z_-]+)>[\s\S]*?(?:<\/\1>|$)/g, '').trim())
+    .map((block) =>
+      block
+        .slice(0, 50_000)
+        .replace(/<([a-z]+[-_ ][a-z_-]+)>[\s\S]*?(?:<\/\1>|$)/g, '')
+        .trim(),
+    )
     .filter((block) => !/^(\[Request interrupted|# AGENTS\.md instructions|<\/?image\b|$)/.test(block))
     .join('\n');
   return text === '' ? [] : [{ kind: 'user', text }];

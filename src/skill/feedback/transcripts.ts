@@ -32,13 +32,19 @@ export function defaultSessionFolders(): string[] {
 }
 
 /** The events in every `.jsonl` at or under `paths`, one at a time. Files last written before `since` are not opened. */
-export function* readTranscripts(paths: readonly string[], since: number, reading: Reading, skip: Set<string>): Generator<FeedbackEvent> {
+export function* readTranscripts(
+  paths: readonly string[],
+  since: number,
+  reading: Reading,
+  skip: Set<string>,
+): Generator<FeedbackEvent> {
   for (const path of paths) {
     try {
       if (!existsSync(path) || skip.size === skip.add(realpathSync(path)).size) continue;
       const stats = statSync(path);
       if (stats.isDirectory()) yield* readTranscripts(childrenOf(path), since, reading, skip);
-      else if (stats.isFile() && stats.mtimeMs >= since) yield* readTranscript(path, stats.mtime.toISOString(), reading);
+      else if (stats.isFile() && stats.mtimeMs >= since)
+        yield* readTranscript(path, stats.mtime.toISOString(), reading);
     } catch (error) {
       if (!asPawlError(error)) throw error;
       reading.unreadable.push(messageOf(error));
@@ -47,7 +53,8 @@ export function* readTranscripts(paths: readonly string[], since: number, readin
 }
 
 function childrenOf(folder: string): string[] {
-  const isFolder = (name: string): boolean => existsSync(join(folder, name)) && statSync(join(folder, name)).isDirectory();
+  const isFolder = (name: string): boolean =>
+    existsSync(join(folder, name)) && statSync(join(folder, name)).isDirectory();
   const names = readdirSync(folder).filter((name) => name.endsWith('.jsonl') || isFolder(name));
   return names.sort().map((name) => join(folder, name));
 }
@@ -65,7 +72,8 @@ function* readTranscript(path: string, written: string, reading: Reading): Gener
       continue;
     }
     for (const step of steps) {
-      for (const event of conversation.take(step, textOf(line.timestamp))) yield { ...event, timestamp: event.timestamp || written };
+      for (const event of conversation.take(step, textOf(line.timestamp)))
+        yield { ...event, timestamp: event.timestamp || written };
     }
   }
 }
