@@ -1,9 +1,9 @@
-import { provesGain, repeatsToRuleOutLuck } from '../stats/sequential.js';
+import { provesGain } from '../stats/sequential.js';
 import { PawlError } from '../system/errors.js';
-import { estimateOf, evidenceOf, isExact, leastGain, tickOf } from './estimate.js';
+import { estimateOf, evidenceOf, isExact, leastGain } from './estimate.js';
 import { describeFailure } from './losses.js';
-import { announce, type Pair, type Series, takePairs } from './pairs.js';
-import type { Sample } from './runner.js';
+import { announce, block, type Failed, type Pair, runJob, type Series, takePairs } from './pairs.js';
+import type { Format, Sample } from './runner.js';
 import { runGuard } from './safeguards.js';
 import type { Referee, Rules } from './verdict.js';
 
@@ -31,7 +31,30 @@ export interface Comparison {
   pairs: number;
 }
 
-/** Measures two commits in pairs until it is clear how `b` stands to `a`. Throws if either has no score, or `b` fails the guard. */
+/** A side gave no score, or B failed the guard. */
+export class NoScoreError extends PawlError {
+  readonly headline: string;
+
+  constructor(
+    side: 'A' | 'B',
+    readonly sample: Failed,
+  ) {
+    const fault = sample.failure === 'guard_failed' ? 'did not pass the guard' : 'has no score';
+    const headline = `${side} (${sample.commit.slice(0, 10)}) ${fault}.`;
+    super(`${headline} ${describeFailure(sample)}`);
+    this.headline = headline;
+  }
+}
+
+/** The benchmark's format. For `auto`, that takes one run of `a`. */
+export async function findFormat(referee: Referee, a: string): Promise<Format> {
+  if (referee.bench.benchmark_format !== 'auto') return referee.bench.benchmark_format;
+  const [sample] = await runJob(referee, block(referee, 'benchmark', [a], 'format'));
+  if (sample?.ok === false) throw new NoScoreError('A', sample);
+  return sample?.format ?? 'auto';
+}
+
+/** Measures two commits in pairs until it is clear how `b` stands to `a`. Throws `NoScoreError`. */
 export async function compareCommits(
   referee: Referee,
   a: string,
@@ -43,16 +66,12 @@ export async function compareCommits(
   if (command === 'benchmark' && referee.bench.guard_command !== null) {
     announce(referee, { phase: 'guard', done: 0, of: 1 });
     const failed = await runGuard(referee, b, log);
-    if (failed) throw new PawlError(`B (${b.slice(0, 10)}) did not pass the guard. ${describeFailure(failed)}`);
+    if (failed) throw new NoScoreError('B', failed);
   }
   const series = { key: `compare/${command}`, before: a, after: b, command, log };
   // One commit on both sides runs once a pair, which is enough to give its score.
   const pairs = await takePairs(referee, series, (soFar) => a === b || decide(rules, soFar) !== 'inconclusive');
-  if ('failed' in pairs) {
-    const { failed, side } = pairs;
-    const name = `${side === 'before' ? 'A' : 'B'} (${failed.commit.slice(0, 10)})`;
-    throw new PawlError(`${name} has no score. ${describeFailure(failed)}`, { cause: failed });
-  }
+  if ('failed' in pairs) throw new NoScoreError(pairs.side === 'before' ? 'A' : 'B', pairs.failed);
   const { before, after, gain, interval } = estimateOf(rules, pairs);
   return {
     verdict: a === b ? 'same' : decide(rules, pairs),
@@ -68,8 +87,8 @@ function decide(rules: Rules, pairs: readonly Pair[]): Comparison['verdict'] {
   const { before, gain, interval } = estimateOf(rules, pairs);
   const least = leastGain(rules, before);
   if (isExact(pairs)) {
-    // A pair repeats both sides, so it counts as two of the runs that rule out luck.
-    const needed = Math.max(3, 1 + repeatsToRuleOutLuck(gain, tickOf(pairs)) / 2);
+    // A timer on the edge of a tick gives four such pairs once in 256 times.
+    const needed = gain === 0 ? 3 : 4;
     if (pairs.length < Math.max(2, Math.min(needed, rules.max_pairs))) return 'inconclusive';
     return Math.abs(gain) <= least ? 'same' : gain > 0 ? 'better' : 'worse';
   }

@@ -2,8 +2,7 @@ import { type Evidence, isHopeless, provesGain, repeatsToRuleOutLuck } from '../
 import { evidenceOf, gainIn, isExact, leastGain, type Reading, readPairs, surplusIn, tickOf } from './estimate.js';
 import { inconclusive, lossFromMishap, lossFromScores } from './losses.js';
 import { learn, type Noise, pairSd } from './noise.js';
-import { announce, type Mishap, type Pair, type Series, takePairs } from './pairs.js';
-import { type Entry, runAgainstRecord } from './screen.js';
+import { announce, type Entry, type Mishap, type Pair, runAgainstRecord, seriesOf, takePairs } from './pairs.js';
 import type { Loss, Referee, Standing } from './verdict.js';
 
 /** Five equal baseline runs may be a coarse timer's luck. Until this many repeats, the incumbent keeps being re-run. */
@@ -27,12 +26,12 @@ export type Confirmation = { noise: Noise } & (
 /** Decides on fresh runs whether the entry beats the tip. */
 export async function confirm(referee: Referee, duel: Duel, noise: Noise): Promise<Confirmation> {
   if (!noise.deterministic) return confirmNoisy(referee, duel, noise);
-  const pairs = await repeat(referee, duel, noise);
+  const plan = planRepeats(referee, duel, noise);
+  const pairs = await repeat(referee, duel, plan);
   if ('failed' in pairs) return { noise, loss: lossFromMishap(pairs) };
   if (isExact([...duel.screened, ...pairs])) {
-    const reading = readPairs(referee, pairs, duel.tip);
-    const repeats = noise.repeats + pairs.length * (needsPairs(referee, noise) ? 2 : 1);
-    return { noise: { ...noise, repeats }, reading, pairs };
+    const repeats = noise.repeats + plan.runs + plan.paired;
+    return { noise: { ...noise, repeats }, reading: readPairs(referee, pairs, duel.tip), pairs };
   }
   const earlier = [...duel.screened, ...pairs];
   const gains = earlier.map((pair) => gainIn(referee.rules, pair));
@@ -44,33 +43,33 @@ export async function confirm(referee: Referee, duel: Duel, noise: Noise): Promi
   return result.loss && tipHeld ? { ...result, noise } : result;
 }
 
-function needsPairs({ runner, rules }: Referee, noise: Noise): boolean {
-  return runner.distributed || noise.repeats < TRUSTED_REPEATS || Object.keys(rules.guard_metrics).length > 0;
+/** How many more runs of the candidate an exact gain takes, and how many of those need the tip run beside them. */
+interface Repeats {
+  runs: number;
+  paired: number;
 }
 
-function seriesOf({ tip, entry }: Duel, name: string): Series {
-  const { id, commit, samples } = entry;
-  return { key: `${name}/${id}`, before: tip.commit, after: commit, command: 'benchmark', candidate: id, log: samples };
+function planRepeats({ runner, rules }: Referee, { screened }: Duel, noise: Noise): Repeats {
+  const forLuck = Math.max(...screened.map((pair) => repeatsToRuleOutLuck(gainIn(rules, pair), tickOf(screened))), 1);
+  // A few ticks may also be a coarse timer on a machine that has calmed down since the tip last ran.
+  const forTip = Math.max(Math.ceil((TRUSTED_REPEATS - noise.repeats) / 2), forLuck > 1 ? 1 : 0);
+  const runs = Math.min(Math.max(forLuck, forTip), rules.max_pairs);
+  const onlyPairs = runner.distributed || Object.keys(rules.guard_metrics).length > 0;
+  return { runs, paired: onlyPairs ? runs : Math.min(forTip, runs) };
 }
 
-/** Repeats an exact result with new seeds, until luck is ruled out or a run disagrees. */
-async function repeat(referee: Referee, duel: Duel, noise: Noise): Promise<Pair[] | Mishap> {
-  const { rules } = referee;
+/** Repeats an exact result with new seeds, until the plan is done or a run disagrees. */
+async function repeat(referee: Referee, duel: Duel, { runs, paired }: Repeats): Promise<Pair[] | Mishap> {
   const { tip, entry, screened } = duel;
-  const wanted = Math.max(
-    Math.ceil((TRUSTED_REPEATS - noise.repeats) / 2),
-    ...screened.map((pair) => repeatsToRuleOutLuck(gainIn(rules, pair), tickOf(screened))),
-  );
-  const needed = Math.min(wanted, rules.max_pairs);
-  const enough = (pairs: readonly Pair[]): boolean => pairs.length >= needed || !isExact([...screened, ...pairs]);
-  if (needsPairs(referee, noise)) return takePairs(referee, seriesOf(duel, 'repeat'), enough);
-  const pairs: Pair[] = [];
-  do {
-    announce(referee, { phase: 'confirm', candidate: entry.id, done: pairs.length, of: needed });
+  const disagree = (pairs: readonly Pair[]): boolean => !isExact([...screened, ...pairs]);
+  const pairs = await takePairs(referee, { ...seriesOf('repeat', tip, entry), most: paired }, disagree);
+  if ('failed' in pairs) return pairs;
+  while (pairs.length < runs && !disagree(pairs)) {
+    announce(referee, { phase: 'confirm', candidate: entry.id, done: pairs.length, of: runs });
     const fresh = await runAgainstRecord(referee, tip, entry, `repeat/${entry.id}/${pairs.length}`);
     if ('failed' in fresh) return fresh;
     pairs.push(...fresh);
-  } while (!enough(pairs));
+  }
   return pairs;
 }
 
@@ -87,7 +86,7 @@ async function confirmNoisy(referee: Referee, duel: Duel, known: Noise): Promise
   const weigh = (pairs: readonly Pair[]): Evidence =>
     evidenceOf(rules, pairs, hints, pairSd(noiseAfter(pairs), duel.tip.score));
 
-  const pairs = await takePairs(referee, seriesOf(duel, 'confirm'), (soFar) => {
+  const pairs = await takePairs(referee, seriesOf('confirm', duel.tip, duel.entry), (soFar) => {
     const evidence = weigh(soFar);
     return provesGain(evidence, plan) || isHopeless(evidence, plan);
   });

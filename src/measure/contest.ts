@@ -2,9 +2,9 @@ import { confirm } from './confirm.js';
 import type { Reading } from './estimate.js';
 import { lossFromMishap, whenStacked } from './losses.js';
 import { atLevel, type Noise } from './noise.js';
-import { announce, type Pair, spread } from './pairs.js';
+import { announce, type Entry, type Pair, spread } from './pairs.js';
 import { checkGuardedMetrics, checkHoldout, runGuard } from './safeguards.js';
-import { type Entry, type Glance, screen } from './screen.js';
+import { type Glance, screen } from './screen.js';
 import type { Candidate, Estimate, Loser, Loss, Referee, Standing, Winner } from './verdict.js';
 
 /** Shared among a round's candidates. Screening stops about half of the useless ones, which leaves about 1% a round. */
@@ -35,44 +35,37 @@ type Ruling = { noise: Noise } & ({ loss: Loss; reading?: Reading } | { loss?: u
 /** Decides which candidates to keep. Give each contest its own `referee.seed`, or it reuses the last one's seeds. */
 export async function holdContest(referee: Referee, contest: Contest): Promise<ContestResult> {
   const entries = contest.candidates.map(({ id, commit }): Entry => ({ id, commit, samples: [] }));
-  const winners: Winner[] = [];
-  const losers = new Map<Entry, Loser>();
-
   const barred = await admit(referee, contest.incumbent, entries);
-  for (const [entry, loss] of barred) losers.set(entry, loserOf(entry, loss));
   const admitted = entries.filter((entry) => !barred.has(entry));
   let { glances, noise } = await screen(referee, contest.incumbent, contest.noise, admitted, 'screen');
 
-  for (const glance of glances.toSorted((a, b) => promise(b) - promise(a))) {
-    const { entry, loss, reading } = glance;
+  const winners: Winner[] = [];
+  const losers = [...barred].map(([entry, loss]) => loserOf(entry, loss));
+  for (const { entry, pairs, reading, loss } of glances.toSorted((a, b) => promise(b) - promise(a))) {
     if (loss) {
-      losers.set(entry, loserOf(entry, loss, reading));
+      losers.push(loserOf(entry, loss, reading));
       continue;
     }
-    const ruling =
-      winners.length === 0
-        ? await challenge(referee, contest, contest.incumbent, entry, glance.pairs, noise)
-        : await stackOn(referee, contest, winners, entry, noise);
+    const alone = winners.length === 0;
+    const ruling = alone
+      ? await challenge(referee, contest, contest.incumbent, entry, pairs, noise)
+      : await stackOn(referee, contest, winners, entry, noise);
     noise = ruling.noise;
-    if (!ruling.loss) winners.push(ruling.winner);
-    else {
-      // A stacked score includes the winners' gains, so the entry's own is the one from screening.
-      const own = winners.length === 0 ? (ruling.reading ?? undefined) : reading;
-      losers.set(entry, {
-        ...loserOf(entry, ruling.loss, own),
-        ...(ruling.reading && { estimate: ruling.reading.estimate }),
-      });
-    }
+    // A stacked score includes the winners' gains, so a stacked loser's own is the one from screening.
+    if (ruling.loss)
+      losers.push(loserOf(entry, ruling.loss, alone ? ruling.reading : reading, ruling.reading?.estimate));
+    else winners.push(ruling.winner);
   }
-  return { winners, losers: entries.flatMap((entry) => losers.get(entry) ?? []), noise };
+  return { winners, losers: entries.flatMap(({ id }) => losers.filter((loser) => loser.id === id)), noise };
 }
 
 function promise({ reading }: Glance): number {
   return reading?.estimate.gain ?? -Number.MAX_VALUE;
 }
 
-function loserOf({ id, samples }: Entry, loss: Loss, reading?: Reading): Loser {
-  return { id, samples, ...loss, score: reading?.estimate.after ?? null, sub_scores: reading?.sub_scores ?? {} };
+function loserOf({ id, samples }: Entry, loss: Loss, own?: Reading, estimate?: Estimate): Loser {
+  const scores = { score: own?.estimate.after ?? null, sub_scores: own?.sub_scores ?? {} };
+  return { id, samples, ...loss, ...scores, ...(estimate && { estimate }) };
 }
 
 /** The entries that may not be measured: those that change nothing, and those that fail the guard. */
@@ -107,7 +100,7 @@ async function challenge(
   const references = { tip, baseline: contest.baseline };
   const loss =
     (await checkGuardedMetrics(referee, references, entry, pairs)) ??
-    (await checkHoldout(referee, references, entry, noise.deterministic)) ??
+    (await checkHoldout(referee, references, entry)) ??
     (await contest.veto(candidateOf(contest, entry), commit, estimate));
   if (loss) return { noise, loss, reading };
   const standing = { commit, score: estimate.after, sub_scores };
@@ -125,12 +118,18 @@ async function stackOn(
   const tip = winners.at(-1)?.standing ?? contest.incumbent;
   const merged = await contest.stack(tip.commit, candidateOf(contest, alone));
   if ('category' in merged) return { noise, loss: merged };
-  const ruling = await retry(referee, contest, tip, { ...alone, commit: merged.commit }, noise);
+  const ruling = await challengeAfresh(referee, contest, tip, { ...alone, commit: merged.commit }, noise);
   const names = winners.map((winner) => winner.id);
   return ruling.loss ? { ...ruling, loss: whenStacked(ruling.loss, names) } : ruling;
 }
 
-async function retry(referee: Referee, contest: Contest, tip: Standing, entry: Entry, known: Noise): Promise<Ruling> {
+async function challengeAfresh(
+  referee: Referee,
+  contest: Contest,
+  tip: Standing,
+  entry: Entry,
+  known: Noise,
+): Promise<Ruling> {
   const barred = (await admit(referee, tip, [entry])).get(entry);
   if (barred) return { noise: known, loss: barred };
   if (!known.deterministic) return challenge(referee, contest, tip, entry, [], known);

@@ -35,7 +35,7 @@ export function isExact(pairs: readonly Pair[]): boolean {
  * happen to agree, so the interval is never narrower than `sd`, the known noise of a pair, allows.
  */
 export function estimateOf(rules: Rules, pairs: readonly Pair[], sd = 0): Estimate {
-  const kept = withoutSpikes(pairs, (pair) => gainIn(rules, pair));
+  const kept = withoutSpikes(pairs, (pair) => gainIn(rules, pair), sd);
   const before = mean(kept.map((pair) => pair.before.score));
   const after = mean(kept.map((pair) => pair.after.score));
   const gain = gainOf(rules.benchmark_direction, before, after);

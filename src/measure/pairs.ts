@@ -1,10 +1,16 @@
 import { deriveSeed, seededRandom, shuffled } from '../stats/random.js';
 import { mapParallel } from '../system/parallel.js';
 import type { MeasureEvent, Run, Sample } from './runner.js';
-import type { Referee } from './verdict.js';
+import type { Candidate, Referee, Standing } from './verdict.js';
 
 export type Scored = Sample & { ok: true };
 export type Failed = Sample & { ok: false };
+
+/** A candidate on its way through a contest. */
+export interface Entry extends Candidate {
+  /** Grows with every run that bears on it. */
+  samples: Sample[];
+}
 
 /** Two runs with one seed, next to each other on one machine. */
 export interface Pair {
@@ -70,6 +76,21 @@ export function pairUp(samples: readonly Sample[], before: string, after: string
   });
 }
 
+/** One run of the entry, paired with the tip's record. That is only sound for an exact benchmark on one machine. */
+export async function runAgainstRecord(
+  referee: Referee,
+  tip: Standing,
+  entry: Entry,
+  key: string,
+): Promise<Pair[] | Mishap> {
+  const { samples, all } = await runWithRetry(referee, tip.commit, (attempt) =>
+    block(referee, 'benchmark', [entry.commit], `${key}/${attempt}`),
+  );
+  entry.samples.push(...all);
+  const records = samples.map(({ command, seed }): Sample => ({ ...tip, command, seed, ok: true, seconds: 0 }));
+  return pairUp([...records, ...samples], tip.commit, entry.commit);
+}
+
 /** A series of fresh pairs. */
 export interface Series {
   /** Names the series within the referee's seed. Commits' names are left out, since a resumed merge gets a new one. */
@@ -80,17 +101,29 @@ export interface Series {
   candidate?: string;
   /** Every sample taken is added here. */
   log: Sample[];
+  /** Default: `max_pairs`. */
+  most?: number;
 }
 
-/** Adds fresh pairs to `known` until `enough` says so or there are `max_pairs`. */
+export function seriesOf(name: string, reference: Standing, { id, commit, samples }: Entry): Series {
+  return {
+    key: `${name}/${id}`,
+    before: reference.commit,
+    after: commit,
+    command: 'benchmark',
+    candidate: id,
+    log: samples,
+  };
+}
+
+/** Adds fresh pairs to `known` until `enough` says so or there are as many as the series may have. */
 export async function takePairs(
   referee: Referee,
   series: Series,
   enough: (pairs: readonly Pair[]) => boolean,
   known: readonly Pair[] = [],
 ): Promise<Pair[] | Mishap> {
-  const { before, after, command, candidate } = series;
-  const most = referee.rules.max_pairs;
+  const { before, after, command, candidate, most = referee.rules.max_pairs } = series;
   const phase = command === 'holdout' ? 'holdout' : 'confirm';
   const pairs = [...known];
   if (pairs.length > 0 && enough(pairs)) return pairs;

@@ -1,8 +1,7 @@
 import { allEqual, marginOfError, mean, standardDeviation, withoutSpikes } from '../stats/summary.js';
 import { figure, lossFromMishap, sizeOf } from './losses.js';
-import { block, type Failed, type Pair, runJob, type Scored, type Series, takePairs } from './pairs.js';
+import { block, type Entry, type Failed, type Pair, runJob, type Scored, seriesOf, takePairs } from './pairs.js';
 import type { Sample } from './runner.js';
-import type { Entry } from './screen.js';
 import { type Direction, gainOf, type Loss, type Referee, type Standing } from './verdict.js';
 
 /** What a would-be winner may not fall far behind. Holding it to the baseline too keeps small losses from adding up. */
@@ -48,11 +47,6 @@ function weigh(limit: Limit, pairs: readonly Pair[]): { before: number; after: n
   };
 }
 
-function seriesOf(entry: Entry, reference: Standing, command: Series['command'], name: string): Series {
-  const { id, commit, samples } = entry;
-  return { key: `${name}/${id}`, before: reference.commit, after: commit, command, candidate: id, log: samples };
-}
-
 /** Checks `guard_metrics` on the confirmation's pairs, taking more where a noisy one is too close to call. */
 export async function checkGuardedMetrics(
   referee: Referee,
@@ -75,7 +69,7 @@ export async function checkGuardedMetrics(
         if (slack(limit, limit.read(reference), exact) < 0) return fault(whose, limit.read(reference), exact);
         continue;
       }
-      const series = seriesOf(entry, reference, 'benchmark', `metrics/${whose}`);
+      const series = seriesOf(`metrics/${whose}`, reference, entry);
       const pairs = await takePairs(referee, series, (soFar) => weigh(limit, soFar).clear, known[whose]);
       if ('failed' in pairs) return lossFromMishap(pairs);
       known[whose] = pairs;
@@ -104,18 +98,14 @@ export async function checkHoldout(
   referee: Referee,
   { tip, baseline }: References,
   entry: Entry,
-  deterministic: boolean,
 ): Promise<Loss | undefined> {
   if (referee.bench.holdout_command === null) return undefined;
   const { benchmark_direction: direction, regression_threshold: threshold } = referee.rules;
   const limit: Limit = { read: (run) => run.score, direction, threshold };
-  const enough = (pairs: readonly Pair[]): boolean => {
-    const { kept, clear } = weigh(limit, pairs);
-    return clear || (deterministic && kept && pairs.length === 1);
-  };
   const references = tip.commit === baseline.commit ? { incumbent: tip } : { incumbent: tip, baseline };
   for (const [whose, reference] of Object.entries(references)) {
-    const pairs = await takePairs(referee, seriesOf(entry, reference, 'holdout', `holdout/${whose}`), enough);
+    const series = { ...seriesOf(`holdout/${whose}`, reference, entry), command: 'holdout' as const };
+    const pairs = await takePairs(referee, series, (soFar) => weigh(limit, soFar).clear);
     if ('failed' in pairs) {
       return pairs.side === 'before' || pairs.failed.failure === 'infrastructure'
         ? {

@@ -2,15 +2,19 @@ import { mean } from '../stats/summary.js';
 import { gainIn, type Reading, readPairs, surplusIn } from './estimate.js';
 import { lossFromMishap, lossFromScores } from './losses.js';
 import { learn, type Noise, pairSd } from './noise.js';
-import { announce, block, type Mishap, type Pair, pairUp, runJob, runWithRetry, spread } from './pairs.js';
+import {
+  announce,
+  block,
+  type Entry,
+  type Mishap,
+  type Pair,
+  pairUp,
+  runAgainstRecord,
+  runWithRetry,
+  spread,
+} from './pairs.js';
 import type { Sample } from './runner.js';
-import type { Candidate, Loss, Referee, Standing } from './verdict.js';
-
-/** A candidate on its way through a contest. */
-export interface Entry extends Candidate {
-  /** Grows with every run that bears on it. */
-  samples: Sample[];
-}
+import type { Loss, Referee, Standing } from './verdict.js';
 
 /** What a first look showed. */
 export interface Glance {
@@ -72,19 +76,6 @@ function lookOnce(referee: Referee, tip: Standing, entries: readonly Entry[], ke
     announce(referee, { phase: 'screen', candidate: entry.id, done: entries.indexOf(entry), of: entries.length });
     return { entry, result: await runAgainstRecord(referee, tip, entry, key) };
   });
-}
-
-/** One run of the entry, paired with what is recorded of the tip. */
-export async function runAgainstRecord(
-  referee: Referee,
-  tip: Standing,
-  entry: Entry,
-  key: string,
-): Promise<Pair[] | Mishap> {
-  const samples = await runJob(referee, block(referee, 'benchmark', [entry.commit], key));
-  entry.samples.push(...samples);
-  const records = samples.map(({ command, seed }): Sample => ({ ...tip, command, seed, ok: true, seconds: 0 }));
-  return pairUp([...records, ...samples], tip.commit, entry.commit);
 }
 
 /** One machine: everyone shares the incumbent's runs, and a candidate that has failed does not run again. */

@@ -47,14 +47,14 @@ export function robustScale(sizes: readonly number[]): number {
 }
 
 /** The items without those whose value is a spike. At most a quarter go: more than that are no spikes. */
-export function withoutSpikes<T>(items: readonly T[], read: (item: T) => number): T[] {
+export function withoutSpikes<T>(items: readonly T[], read: (item: T) => number, knownSd = 0): T[] {
   const centre = median(items.map(read));
   const size = (item: T): number => Math.abs(read(item) - centre);
   const sizes = items.map(size).sort((a, b) => a - b);
   const usual = sizes.slice(0, sizes.length - Math.floor(sizes.length / 4));
   const scale = robustScale(median(sizes) > 0 ? usual : sizes);
   // A few values may lie close together by chance, so a small sample needs a wider margin.
-  const limit = Math.max(usual.at(-1) ?? 0, (5 + 120 / items.length ** 2) * scale);
+  const limit = Math.max(usual.at(-1) ?? 0, 4 * knownSd, (5 + 120 / items.length ** 2) * scale);
   return items.filter((item) => size(item) <= limit);
 }
 
