@@ -24,6 +24,8 @@ const { metafile } = await build({
   banner: {
     js: "import { createRequire as __require_ } from 'node:module'; const require = __require_(import.meta.url);",
   },
+  // write-file-atomic hashes its own `__filename`, which an ES module lacks.
+  define: { __filename: 'import.meta.url' },
   metafile: true,
   logLevel: 'warning',
 });
