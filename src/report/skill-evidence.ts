@@ -1,6 +1,7 @@
-import { describeChange, type Evaluation, percent, type TaskResult } from '../skill/evaluate/evaluation.js';
+import type { Evaluation, TaskResult } from '../skill/evaluate/evaluation.js';
 import type { FeedbackSummary } from '../skill/feedback/collect.js';
 import { count, oneLine } from '../system/text.js';
+import { describeChange, percent } from './pass-rate.js';
 
 function table(rows: readonly string[][]): string[] {
   const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));

@@ -1,18 +1,19 @@
 import { existsSync, statSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { UsageError } from '../system/errors.js';
 import { ifPresent, isInside } from '../system/files.js';
 import { isRecord } from '../system/json.js';
 import {
   type Batch,
-  CATEGORIES,
   type Candidate,
+  dimensionOf,
   RECOMMENDATIONS,
   RISKS,
   type ScoredCandidate,
   slug,
 } from './candidate.js';
+import { skillFile } from './find.js';
 import { readInput, tidyFields } from './input.js';
 
 const label = z.string().transform(slug);
@@ -97,7 +98,7 @@ function complete(raw: z.infer<typeof proposed>, folder: string): Candidate {
     target_path: targetFile(raw.target_path, folder),
     base_hash,
     category,
-    dimension: raw.dimension ?? CATEGORIES[category] ?? 'unknown',
+    dimension: raw.dimension ?? dimensionOf(category) ?? 'unknown',
     strategy,
     risk_level,
     rationale,
@@ -114,5 +115,5 @@ function complete(raw: z.infer<typeof proposed>, folder: string): Candidate {
 function targetFile(given: string, folder: string): string {
   const fromHere = resolve(given);
   const path = isInside(folder, fromHere) && existsSync(fromHere) ? fromHere : resolve(folder, given);
-  return path === folder ? join(folder, 'SKILL.md') : path;
+  return path === folder ? skillFile(folder) : path;
 }

@@ -18,6 +18,10 @@ export const CATEGORIES: Readonly<Record<string, string>> = {
   trim_content: 'efficiency',
 };
 
+export function dimensionOf(category: string): string | undefined {
+  return Object.hasOwn(CATEGORIES, category) ? CATEGORIES[category] : undefined;
+}
+
 /** One proposed edit of one file. */
 export interface Candidate {
   id: string;
@@ -85,7 +89,8 @@ export function slug(label: string): string {
 /** Identifies an edit by the lines that it takes out and puts in, however its plan is worded. */
 export function editHash(before: string, after: string): string {
   const { added, removed } = changedLines(before, after);
-  return sha256(JSON.stringify([removed, added])).slice(0, 16);
+  // An edit that only moves lines or changes white space has nothing else to go by.
+  return sha256(added.length + removed.length > 0 ? JSON.stringify([removed, added]) : after).slice(0, 16);
 }
 
 /** The lines that only one of two texts has, counting repeats. Blank lines and indentation are ignored. Linear time. */
@@ -106,4 +111,9 @@ export function surplus<T>(items: readonly T[], others: readonly T[], key: (item
     left.set(key(item), amount - 1);
     return amount <= 0;
   });
+}
+
+/** `C001` for the first. */
+export function candidateId(index: number): string {
+  return `C${String(index + 1).padStart(3, '0')}`;
 }

@@ -7,3 +7,7 @@ export const DEFAULTS = {
   maxRetries: 3,
   plateauWindow: 2,
 } as const;
+
+/** The gate's layers, cheapest first. */
+export const LAYERS = ['schema', 'compile', 'lint', 'regression', 'review', 'human_review'] as const;
+export type Layer = (typeof LAYERS)[number];

@@ -32,3 +32,27 @@ export function tidyFields(value: unknown): unknown {
   const fields = Object.entries(value).filter(([, field]) => field !== null);
   return Object.fromEntries(fields.map(([name, field]) => [name.trim().toLowerCase(), field]));
 }
+
+/** The records of a file that holds one JSON value, an array of them, or one on each line. `where` is for a message. */
+export function readRecords(path: string, what: string): { where: string; value: unknown }[] {
+  const text = readInputText(path, what);
+  const lines = text.split(/\r\n?|\n/).flatMap((line, index) => {
+    // Joining two files that each begin with a BOM leaves one in the middle, which `trim` removes.
+    const bare = line.trim();
+    return bare === '' ? [] : { bare, where: `${path}, line ${index + 1},` };
+  });
+  const perLine = lines.length === 0 || (lines.length > 1 && /^\{.*\}$/s.test(lines[0]?.bare ?? ''));
+  if (perLine) return lines.map(({ bare, where }) => ({ where, value: parseLine(bare, where) }));
+  const value = parseUserJson(text, path);
+  checkFormatVersion(path, value, FORMAT_VERSION);
+  if (!Array.isArray(value)) return [{ where: path, value }];
+  return value.map((record: unknown, index) => ({ where: `${path}, item ${index + 1},`, value: record }));
+}
+
+function parseLine(line: string, where: string): unknown {
+  try {
+    return JSON.parse(line);
+  } catch {
+    throw new UsageError(`${where} is not valid JSON. Mend or delete that line.`);
+  }
+}

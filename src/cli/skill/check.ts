@@ -4,9 +4,9 @@ import { checkSkills } from '../../skill/check/batch.js';
 import type { SkillReport } from '../../skill/check/check.js';
 import type { Host } from '../../skill/check/hosts.js';
 import { findSkills } from '../../skill/find.js';
-import { asPawlError } from '../../system/errors.js';
 import { interruptible } from '../interrupt.js';
 import { note, print, printJson } from '../output.js';
+import { complain, raiseExitCode } from './exit-code.js';
 
 export interface CheckFlags {
   host?: Host;
@@ -45,16 +45,4 @@ async function repairAll(
     }
   }
   return repaired;
-}
-
-/** One bad path or skill is reported, and the rest go on. */
-function complain(error: unknown): void {
-  const known = asPawlError(error);
-  if (!known) throw error;
-  note(`pawl: ${known.message}`);
-  raiseExitCode(known.exitCode);
-}
-
-function raiseExitCode(code: number): void {
-  process.exitCode = Math.max(Number(process.exitCode ?? 0), code);
 }

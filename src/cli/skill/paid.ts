@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { CallEvent, Tally } from '../../agents/calls.js';
+import { describeSpending } from '../../report/spending.js';
 import { DEFAULTS } from '../../skill/defaults.js';
 import type { Model } from '../../skill/model.js';
 import { PawlError, UsageError } from '../../system/errors.js';
@@ -36,16 +37,22 @@ function dollars(value: string): number {
   return Number(value);
 }
 
+/** Throws unless `agent` names a model that can be called from here. Makes no call. */
+export async function checkAgent(agent: string): Promise<void> {
+  const { agentMissing, agentSpecFault } = await import('../../agents/spec.js');
+  if (agent === 'none' || agent === 'tuner') {
+    throw new UsageError(`This needs a model, and --agent is ${agent}. Give one, such as --agent claude.`);
+  }
+  const fault = agentSpecFault(agent);
+  if (fault) throw new UsageError(fault);
+  const missing = agentMissing(agent, process.cwd());
+  if (missing) throw new PawlError(missing);
+}
+
 /** Checks the agent and shows the estimate. On a terminal it asks, unless `--yes`, and throws on a no. */
 export async function approveSpending(flags: PaidFlags, { calls, feedback }: Estimate): Promise<void> {
-  const { agentCaveat, agentMissing, agentSpecFault } = await import('../../agents/spec.js');
-  if (flags.agent === 'none' || flags.agent === 'tuner') {
-    throw new UsageError(`This needs a model, and --agent is ${flags.agent}. Give one, such as --agent claude.`);
-  }
-  const fault = agentSpecFault(flags.agent);
-  if (fault) throw new UsageError(fault);
-  const missing = agentMissing(flags.agent, process.cwd());
-  if (missing) throw new PawlError(missing);
+  await checkAgent(flags.agent);
+  const { agentCaveat } = await import('../../agents/spec.js');
   note(`Up to ${count(Math.min(calls, flags.maxCalls), 'call')} to ${flags.agent}, stopping at $${flags.maxCost}.`);
   note(feedback ? 'Excerpts of your feedback will be sent to the model.' : 'No feedback will be sent to the model.');
   const caveat = agentCaveat(flags.agent);
@@ -77,7 +84,6 @@ export function noteCallEvent(event: CallEvent): void {
   if (event.type === 'warning') note(`warning: ${event.message}`);
 }
 
-export function noteSpending({ calls, cost_usd, unpriced_calls }: Tally): void {
-  const unknown = unpriced_calls > 0 ? ` and ${unpriced_calls} of unknown cost` : '';
-  note(`${count(calls, 'agent call')}, ${cost_usd === null ? 'cost unknown' : `$${cost_usd.toFixed(2)}${unknown}`}.`);
+export function noteSpending(spent: Tally): void {
+  note(describeSpending(spent));
 }

@@ -87,15 +87,3 @@ export function readEvaluation(path: string): StoredEvaluation {
   if (result.success) return result.data;
   throw new UsageError(`${path} is not an evaluation:\n${describeIssues(result.error.issues.slice(0, 5))}\n${remedy}`);
 }
-
-export function percent(share: number): string {
-  return `${Math.round(share * 100)}%`;
-}
-
-/** `42% → 75% (+33 points, 95% interval +12 to +51)`, or undefined when there are no such figures. */
-export function describeChange(evaluation: Evaluation): string | undefined {
-  const { baseline_pass_rate: before, execution_pass_rate: after, delta, interval: range } = evaluation;
-  if (before === null || after === null || delta === null || range === null) return undefined;
-  const points = (share: number): string => `${Math.round(share * 100) > 0 ? '+' : ''}${Math.round(share * 100)}`;
-  return `${percent(before)} → ${percent(after)} (${points(delta)} points, 95% interval ${range.map(points).join(' to ')})`;
-}

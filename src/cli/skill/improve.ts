@@ -1,0 +1,51 @@
+import { describeEvent, describeImprovement } from '../../report/skill-improve.js';
+import { type ImproveEvent, type ImproveOptions, improveSkill, type SkillOutcome } from '../../skill/improve.js';
+import { UsageError } from '../../system/errors.js';
+import { interruptible } from '../interrupt.js';
+import { note, print, printJson } from '../output.js';
+import { raiseExitCode } from './exit-code.js';
+import { approveSpending, checkAgent, noteCallEvent, type PaidFlags } from './paid.js';
+
+type SharedFlags =
+  'taskSuite' | 'stateRoot' | 'maxIterations' | 'maxRetries' | 'plateauWindow' | 'allowUnproven' | 'dryRun';
+
+interface ImproveFlags extends PaidFlags, Pick<ImproveOptions, SharedFlags> {
+  target?: string[];
+  source?: string[];
+  json?: boolean;
+  strict?: boolean;
+}
+
+export async function improveCommand(paths: string[], flags: ImproveFlags): Promise<void> {
+  if (flags.agent !== 'none') await checkAgent(flags.agent);
+  const path = [...paths, ...(flags.target ?? [])];
+  if (path.length === 0) throw new UsageError('Name a skill: pawl skill improve my-skill');
+  const result = await interruptible((signal) =>
+    improveSkill({
+      ...flags,
+      path,
+      sources: flags.source,
+      maxCostUsd: flags.maxCost,
+      allowCommands: flags.yes,
+      approve: (estimate) => approveSpending(flags, estimate),
+      onEvent: showProgress,
+      signal,
+    }),
+  );
+  if (flags.json) printJson({ format_version: 1, ...result });
+  (flags.json ? note : print)(
+    describeImprovement(result, { diffs: !flags.json && (result.dry_run || result.skills.length === 1) }),
+  );
+  for (const outcome of result.skills)
+    raiseExitCode(outcome.error?.exit_code ?? (flags.strict && fellShort(outcome) ? 1 : 0));
+}
+
+function showProgress(event: ImproveEvent): void {
+  if (event.type === 'rate_limited' || event.type === 'warning') noteCallEvent(event);
+  const line = describeEvent(event);
+  if (line) note(line);
+}
+
+function fellShort({ changes, remaining }: SkillOutcome): boolean {
+  return changes.some(({ decision }) => decision !== 'keep') || Boolean(remaining?.errors);
+}

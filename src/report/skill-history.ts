@@ -1,0 +1,59 @@
+import type { Change, History } from '../skill/history.js';
+import { indent, oneLine } from '../system/text.js';
+import { describeChange } from './pass-rate.js';
+import { reviewCommandLine, shown, undoCommand } from './skill-stages.js';
+
+const STATES: Record<Change['decision'], string> = {
+  keep: 'kept',
+  pending_promote: 'queued',
+  revert: 'failed',
+  reject: 'rejected',
+  ungated: 'ungated',
+  rolled_back: 'undone',
+};
+
+/** Where an edit stands, its title, and below them why. */
+export function describeDecision({ decision, basis, title, category, reason, evaluation, cost_usd }: Change): string {
+  const repaired = decision === 'keep' && basis === 'repair';
+  const rates = evaluation && describeChange(evaluation);
+  const details = [
+    ...(repaired ? [] : [oneLine(reason, 600)]),
+    ...(rates ? [`Pass rate ${rates}`] : []),
+    ...(cost_usd === 0 ? [] : [cost_usd === null ? 'Cost unknown' : `Cost $${cost_usd.toFixed(2)}`]),
+  ];
+  const head = `${(repaired ? 'repaired' : STATES[decision]).padEnd(10)}${oneLine(title)}${repaired ? '' : ` (${category})`}`;
+  return [head, ...details.map(underTitle)].join('\n');
+}
+
+export function underTitle(text: string): string {
+  return indent(text, ' '.repeat(10));
+}
+
+/** The lines of a diff that change, without their context. */
+export function changedOnly(diff: string): string {
+  const lines = diff.split(/\r?\n/).slice(2);
+  return lines.flatMap((line) => (/^[+-]/.test(line) ? line.replaceAll('\ufeff', '<BOM>') : [])).join('\n');
+}
+
+export function describeHistory(
+  { path, state_root, changes, pareto_front }: History,
+  { diff }: { diff?: boolean },
+): string {
+  const blocks = changes.map((change) => {
+    const { id, time, decision, evidence, receipt } = change;
+    const applied = receipt && (decision === 'keep' || decision === 'ungated');
+    const details = [
+      ...evidence.map((item) => `Evidence: ${oneLine(item)}`),
+      ...(diff ? [change.diff.trimEnd()] : []),
+      `${id}, ${time.slice(0, 16).replace('T', ' ')} UTC`,
+      ...(receipt ? [applied ? `To undo: ${undoCommand(receipt)}` : `Receipt: ${shown(receipt)}`] : []),
+      ...(decision === 'pending_promote' ? [`To decide: ${reviewCommandLine(state_root, `--show ${id}`)}`] : []),
+    ];
+    return [describeDecision(change), ...details.map(underTitle)].join('\n');
+  });
+  const front = pareto_front.map(({ change_id, scores }) => {
+    const figures = Object.entries(scores).map(([name, score]) => `${name} ${score.toFixed(2)}`);
+    return `Pareto front, after ${change_id}: ${figures.join(', ')}`;
+  });
+  return [shown(path), ...[...blocks, ...front].map((block) => indent(block))].join('\n\n');
+}

@@ -1,0 +1,50 @@
+import { resolve } from 'node:path';
+import { UsageError } from '../system/errors.js';
+import { findSkills } from './find.js';
+import { failure } from './loop/outcome.js';
+import { repairStep } from './loop/repair-step.js';
+import type { ImproveOptions, ImproveResult, SkillOutcome } from './loop/types.js';
+import { newId } from './state-root.js';
+
+export type { ImproveEvent, ImproveOptions, ImproveResult, SkillOutcome } from './loop/types.js';
+
+/**
+ * Repairs what check can fix, then, given an agent, tries its edits and keeps those that tasks prove. A skill that cannot
+ * be improved does not stop the others: its outcome has an `error`. After an abort or a kill, the same call carries on.
+ */
+export async function improveSkill(options: ImproveOptions): Promise<ImproveResult> {
+  const { folders, missing } = locate(options);
+  const result = await improveAll(folders, options);
+  return { ...result, skills: [...result.skills, ...missing] };
+}
+
+/** A path with no skill is an outcome like any other, unless no path has one. */
+function locate({ path, onEvent, signal }: ImproveOptions): { folders: string[]; missing: SkillOutcome[] } {
+  const paths = [path].flat();
+  const errors: unknown[] = [];
+  const folders = findSkills(paths, (error) => errors.push(error));
+  if (folders.length === 0)
+    throw errors[0] ?? new UsageError("Give a skill's folder, its SKILL.md, or a folder of skills.");
+  const bad = errors.length > 0 ? paths.filter((one) => findSkills([one], () => {}).length === 0) : [];
+  const missing = bad.map((one, index) => failure(resolve(one), errors[index], signal));
+  for (const outcome of missing) onEvent?.({ type: 'skill_finished', skill: outcome.path, outcome });
+  return { folders, missing };
+}
+
+async function improveAll(folders: string[], options: ImproveOptions): Promise<ImproveResult> {
+  const { agent = 'none', dryRun = false, taskSuite, sources = [] } = options;
+  // Agents, evaluation and zod take longer to load than a repair takes, so they are loaded only when needed.
+  if (agent !== 'none' && !dryRun) {
+    const { improveWithModel } = await import('./loop/with-model.js');
+    return improveWithModel(folders, agent, options);
+  }
+  if (taskSuite !== undefined || sources.length > 0) (await import('./loop/prepare.js')).readNamedFiles(options);
+  const run_id = newId();
+  const skills: SkillOutcome[] = [];
+  for (const folder of folders) {
+    const outcome = await repairStep(folder, run_id, options);
+    options.onEvent?.({ type: 'skill_finished', skill: folder, outcome });
+    skills.push(outcome);
+  }
+  return { run_id, dry_run: dryRun, skills, spent: { calls: 0, cost_usd: 0, unpriced_calls: 0 } };
+}

@@ -1,0 +1,51 @@
+import { estimateCalls } from '../evaluate/evaluate.js';
+import { loadSuite, readSuite, type Suite } from '../evaluate/suite.js';
+import { requireConsent } from '../evaluate/trials.js';
+import type { Skill } from '../open.js';
+import { type Complaint, complaintsAbout, readSources, totalWeight } from '../steering/sources.js';
+import { failure } from './outcome.js';
+import type { Rules } from './progress.js';
+import { open } from './repair-step.js';
+import type { ImproveOptions, SkillOutcome } from './types.js';
+
+export interface Prepared {
+  skill: Skill;
+  suite: Suite | undefined;
+  complaints: Complaint[];
+}
+
+/** Throws if a file that was named for the whole command is not valid. */
+export function readNamedFiles({ taskSuite, sources = [] }: ImproveOptions): Complaint[] {
+  if (taskSuite !== undefined) readSuite(taskSuite);
+  return readSources(sources);
+}
+
+/** Reads every input before anything is changed. The most corrected skills come first, in case the budget runs out. */
+export function prepare(folders: string[], options: ImproveOptions): { ready: Prepared[]; refused: SkillOutcome[] } {
+  const complaints = readNamedFiles(options);
+  const ready: Prepared[] = [];
+  const refused: SkillOutcome[] = [];
+  for (const folder of folders) {
+    try {
+      const skill = open(folder, options);
+      const suite = loadSuite(folder, options.taskSuite);
+      if (suite) requireConsent(suite, Boolean(options.allowCommands || options.judge));
+      ready.push({ skill, suite, complaints: complaintsAbout(skill, complaints) });
+    } catch (error) {
+      refused.push(failure(folder, error, options.signal));
+    }
+  }
+  return { ready: ready.sort((a, b) => totalWeight(b.complaints) - totalWeight(a.complaints)), refused };
+}
+
+/** The most calls that the run can make, and whether any prompt will quote feedback. */
+export function estimate(ready: readonly Prepared[], rules: Rules): { calls: number; feedback: boolean } {
+  const edits = rules.maxIterations * (1 + rules.maxRetries);
+  const perSkill = ready.map(({ suite }) =>
+    suite ? edits + rules.maxIterations * estimateCalls(suite, { edits: 1 + rules.maxRetries }) : edits,
+  );
+  return {
+    calls: perSkill.reduce((sum, calls) => sum + calls, 0),
+    feedback: ready.some(({ complaints }) => complaints.length > 0),
+  };
+}

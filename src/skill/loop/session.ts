@@ -1,0 +1,34 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { writeJson } from '../../system/files.js';
+import { readStored } from '../../system/json.js';
+import { withLock } from '../../system/lock.js';
+import { sha256 } from '../../system/text.js';
+import { FORMAT_VERSION, makeStateRoot, newId, storedShape } from '../state-root.js';
+import type { ImproveOptions } from './types.js';
+
+const markShape = storedShape<{ run_id: string }>({ run_id: 'string' });
+
+/**
+ * Runs `work` under a run id. If the same command was interrupted, that is the id it had, so that its calls, its spending
+ * and its progress carry on. `identity` says what counts as the same command; two such take turns.
+ */
+export function inSession<T>(
+  root: string,
+  identity: unknown,
+  { signal, onEvent }: ImproveOptions,
+  work: (runId: string, resumed: boolean) => Promise<T>,
+): Promise<T> {
+  const stem = join(makeStateRoot(root), 'unfinished', sha256(JSON.stringify(identity)).slice(0, 16));
+  const onWait = (): void =>
+    onEvent?.({ type: 'warning', message: 'The same command is already running. Waiting for it.' });
+  const run = async (): Promise<T> => {
+    const mark = readStored(`${stem}.json`, markShape, FORMAT_VERSION, 'Delete it to start a new run.');
+    const run_id = mark?.run_id ?? newId();
+    if (!mark) writeJson(`${stem}.json`, { format_version: FORMAT_VERSION, run_id });
+    const result = await work(run_id, mark !== undefined);
+    rmSync(`${stem}.json`);
+    return result;
+  };
+  return withLock(`${stem}.lock`, run, { signal, onWait });
+}

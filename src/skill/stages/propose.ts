@@ -1,0 +1,78 @@
+import type { Answer } from '../../agents/calls.js';
+import { applyEdit } from '../../markdown/edit.js';
+import { sha256 } from '../../system/text.js';
+import { type Candidate, candidateId, editHash } from '../candidate.js';
+import type { SkillReport } from '../check/check.js';
+import { describeFinding, effectOf } from '../effect.js';
+import type { Observation } from '../evaluate/observe.js';
+import type { Model } from '../model.js';
+import { checkNow, currentText, type Skill } from '../open.js';
+import { previewEdit } from '../preview.js';
+import { repairCandidates } from '../repairs.js';
+import { recall } from '../steering/memory.js';
+import { type Draft, type Ranked, rank, type Steering } from '../steering/rank.js';
+import type { Complaint } from '../steering/sources.js';
+import type { Trace } from '../steering/trace.js';
+import { askProposer } from './proposer.js';
+
+export interface ProposeOptions {
+  traces?: readonly Trace[] | undefined;
+  /** This skill's own. */
+  complaints?: readonly Complaint[] | undefined;
+  maxCandidates: number;
+  /** Without one, only repairs are proposed. */
+  model?: Model | undefined;
+  /** Names the call: asking again under one name costs nothing. */
+  callId: string;
+  observation?: Observation | undefined;
+  /** Hashes of edits not to offer. */
+  spent?: readonly string[] | undefined;
+  /** Set by `improve`, which has made the repairs already and numbers its candidates through the run. */
+  firstIndex?: number | undefined;
+}
+
+export type Proposal = ({ ok: true } & Ranked) | Extract<Answer<unknown>, { ok: false }>;
+
+/** Candidates from the check's findings and from the model, best first. Changes nothing. */
+export async function propose(skill: Skill, options: ProposeOptions): Promise<Proposal> {
+  const { model, callId, observation, maxCandidates: most, firstIndex } = options;
+  const text = currentText(skill);
+  const report = checkNow(skill);
+  const steering = steeringOf(skill, text, options);
+  const briefing = { text, findings: report.findings, steering, observation, most };
+  const answer = model && (await askProposer(model, `${callId}-${sha256(text).slice(0, 12)}`, skill, briefing));
+  if (answer && !answer.ok) return answer;
+  const repairs = firstIndex === undefined ? repairCandidates(report) : [];
+  const drafts: Draft[] = [];
+  for (const candidate of repairs) drafts.push(await draft(skill, candidate));
+  for (const candidate of answer?.value ?? []) drafts.push(await draft(skill, candidate, { report, text }));
+  const { candidates, left_out } = rank(drafts, steering);
+  const best = candidates
+    .slice(0, most)
+    .map((candidate, index) => ({ ...candidate, id: candidateId((firstIndex ?? 0) + index) }));
+  return { ok: true, candidates: best, left_out };
+}
+
+function steeringOf(
+  skill: Skill,
+  text: string,
+  { traces = [], complaints = [], spent = [] }: ProposeOptions,
+): Steering {
+  const failedEdits = traces.flatMap(({ execution_plan }) =>
+    execution_plan ? editHash(text, applyEdit(text, execution_plan).text) : [],
+  );
+  return { traces, complaints, memory: recall(skill.entries), spent: [...spent, ...failedEdits] };
+}
+
+/** Adds what code can work out about a candidate. `shown` is what the model saw, for one of its own. */
+async function draft(skill: Skill, proposed: Candidate, shown?: { report: SkillReport; text: string }): Promise<Draft> {
+  const preview = await previewEdit(skill, proposed);
+  const base = shown && proposed.target_path === skill.file ? shown.text : preview.before;
+  const candidate = { ...proposed, base_hash: sha256(base) };
+  if (preview.status !== 'success') return { candidate, hash: undefined };
+  const hash = editHash(preview.before, preview.after);
+  if (!shown) return { candidate, hash };
+  const { risk, resolved } = effectOf(skill, candidate, preview, shown.report);
+  const evidence = [...candidate.evidence, ...resolved.map(describeFinding)];
+  return { candidate: { ...candidate, risk_level: risk, evidence }, hash };
+}

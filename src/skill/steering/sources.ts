@@ -1,0 +1,113 @@
+import { basename } from 'node:path';
+import * as z from 'zod';
+import { parseFrontmatter } from '../../markdown/frontmatter.js';
+import { isRecord } from '../../system/json.js';
+import { CATEGORIES, slug } from '../candidate.js';
+import { readInputText, readRecords, tidyFields, validInput } from '../input.js';
+import { currentText, type Skill } from '../open.js';
+
+const WHAT = 'feedback: a feedback.jsonl, a memory file or notes';
+const HALF_LIFE_MS = 30 * 86_400_000;
+/** An old correction counts for less, and never for nothing. */
+const LEAST_RECENCY = 0.1;
+const WEIGHTS = { correction: 1, partial: 0.5, acceptance: 0 };
+const NOTE_WEIGHT = 0.5;
+
+/** One thing that went wrong in real use. */
+export interface Complaint {
+  source: string;
+  /** Undefined for a source that is not sorted by skill. */
+  skill: string | undefined;
+  dimension: string | undefined;
+  text: string;
+  weight: number;
+}
+
+const label = z.string().transform(slug);
+const eventSchema = z.object({
+  event_id: z.coerce.string().optional(),
+  timestamp: z.union([z.string(), z.number()]).optional(),
+  skill_id: z.string(),
+  outcome: label.pipe(z.enum(['correction', 'partial', 'acceptance'])),
+  confidence: z.coerce.number().min(0).max(1).default(1),
+  correction_type: z.string().optional(),
+  user_message_snippet: z.string().optional(),
+  dimension_hint: label.optional(),
+});
+const memorySchema = z.object({
+  type: z.string(),
+  succeeded: z.boolean(),
+  skill_id: z.string().optional(),
+  context: z.preprocess(tidyFields, z.object({ dimension: label.optional() })).optional(),
+  hit_count: z.coerce.number().min(0).default(1),
+});
+
+/** Reads every `--source`. An event that is in two files counts once. */
+export function readSources(paths: readonly string[], now = Date.now()): Complaint[] {
+  const seen = new Set<string>();
+  return paths.flatMap((source) => {
+    const text = readInputText(source, WHAT);
+    const structured = /\.(jsonl?|ndjson)$/i.test(source) || /^\s*(\[\s*)?\{\s*"/.test(text);
+    if (!structured) return notes(source, text);
+    return readRecords(source, WHAT).flatMap(({ where, value }) => {
+      const record = tidyFields(value);
+      if (isRecord(record) && 'succeeded' in record) {
+        return fromMemory(source, validInput(where, 'a memory record', memorySchema, record));
+      }
+      const event = validInput(where, 'a feedback event', eventSchema, record);
+      const key = `${event.skill_id}\0${event.event_id}`;
+      const repeated = event.event_id !== undefined && seen.size === seen.add(key).size;
+      return repeated ? [] : fromEvent(source, event, now);
+    });
+  });
+}
+
+function fromEvent(source: string, event: z.infer<typeof eventSchema>, now: number): Complaint[] {
+  if (event.outcome === 'acceptance') return [];
+  const { timestamp = Number.NaN } = event;
+  // A number is seconds, unless it is too large for that.
+  const time = typeof timestamp === 'string' ? Date.parse(timestamp) : timestamp * (timestamp < 1e11 ? 1000 : 1);
+  const recency = Math.max(LEAST_RECENCY, 0.5 ** (Math.max(0, now - time) / HALF_LIFE_MS) || 0);
+  const text = event.user_message_snippet || `The user made a ${event.correction_type ?? 'correction'}.`;
+  const weight = WEIGHTS[event.outcome] * event.confidence * recency;
+  return [{ source, skill: event.skill_id, dimension: event.dimension_hint, text, weight }];
+}
+
+function fromMemory(source: string, record: z.infer<typeof memorySchema>): Complaint[] {
+  if (record.succeeded) return [];
+  const text = `Still unsolved after ${record.hit_count} tries of ${record.type}.`;
+  const weight = NOTE_WEIGHT * Math.log2(1 + record.hit_count);
+  return [{ source, skill: record.skill_id, dimension: record.context?.dimension, text, weight }];
+}
+
+/** Each paragraph or list item is a note. It counts for a dimension that it names as a whole word. */
+function notes(source: string, text: string): Complaint[] {
+  const pieces = text.replace(/\r\n?/g, '\n').split(/\n[ \t]*\n|\n(?=[-*] )/);
+  return pieces.flatMap((piece) => {
+    const dimension = Object.values(CATEGORIES).find((name) => `_${slug(piece)}_`.includes(`_${name}_`));
+    return piece.trim() ? { source, skill: undefined, dimension, text: piece.trim(), weight: NOTE_WEIGHT } : [];
+  });
+}
+
+/** This skill's complaints, weightiest first. It goes by its name or its folder's, with or without a `plugin:` prefix. */
+export function complaintsAbout(skill: Skill, complaints: readonly Complaint[]): Complaint[] {
+  const frontmatter = parseFrontmatter(currentText(skill));
+  const name = frontmatter.status === 'ok' ? frontmatter.fields.name : undefined;
+  const bare = (id: string): string => slug(id.split(':').at(-1) ?? id);
+  const names = [basename(skill.folder), ...(typeof name === 'string' ? [name] : [])].map(bare);
+  return complaints
+    .filter((complaint) => complaint.skill === undefined || names.includes(bare(complaint.skill)))
+    .sort((a, b) => b.weight - a.weight);
+}
+
+/** From 0 to 1: how much the complaints call for work on a dimension. More when a second source agrees. */
+export function pressureOn(dimension: string, complaints: readonly Complaint[]): number {
+  const own = complaints.filter((complaint) => complaint.dimension === dimension);
+  const weight = totalWeight(own);
+  const backed = new Set(own.map(({ source }) => source)).size > 1;
+  return (backed ? 1 : 0.8) * (weight / (weight + 1));
+}
+
+export function totalWeight(complaints: readonly Complaint[]): number {
+  return complaints.reduce((sum, { weight }) => sum + weight, 0);
+}

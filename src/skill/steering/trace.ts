@@ -1,0 +1,59 @@
+import { oneLine } from '../../system/text.js';
+import type { Entry, Scores } from '../journal.js';
+
+/** About 500 tokens of English. Counted in bytes, since other scripts take more tokens a character. */
+const PROMPT_BYTES = 1800;
+
+/** Why an edit failed, for steering the next proposal. */
+export interface Trace {
+  iteration?: number | undefined;
+  failed_category?: string | undefined;
+  failed_dimension?: string | undefined;
+  failure_reason: string;
+  attempted_strategies: string[];
+  failed_tasks: string[];
+  scores_before?: Scores | undefined;
+  scores_after?: Scores | undefined;
+  /** The edit itself, by its hash or its plan. */
+  edit_hash?: string | undefined;
+  execution_plan?: Record<string, unknown> | undefined;
+}
+
+export function traceOf(entry: Entry): Trace {
+  const { candidate, iteration, scores_before, scores_after, edit_hash, evaluation } = entry;
+  return {
+    iteration,
+    failed_category: candidate.category,
+    failed_dimension: candidate.dimension,
+    failure_reason: tellableReason(entry),
+    attempted_strategies: candidate.strategy ? [candidate.strategy] : [],
+    failed_tasks: evaluation?.trace.failed_tasks.map(({ task_id, reason }) => `${task_id} (${reason})`) ?? [],
+    scores_before,
+    scores_after,
+    edit_hash,
+  };
+}
+
+/** An entry's reason without what an evaluation says of held-out tasks. */
+export function tellableReason({ reason, evaluation }: Entry): string {
+  return evaluation ? reason.replaceAll(evaluation.reason, () => evaluation.trace.reason) : reason;
+}
+
+/** The traces for a prompt, newest first, as many as fit. */
+export function describeTraces(traces: readonly Trace[]): string {
+  const bytes = Buffer.from(traces.toReversed().map(describeTrace).join('\n'));
+  return bytes.length <= PROMPT_BYTES ? bytes.toString() : `${bytes.toString('utf8', 0, PROMPT_BYTES).slice(0, -1)}…`;
+}
+
+function describeTrace(trace: Trace): string {
+  const { failed_category = 'An edit', failed_dimension, attempted_strategies, failed_tasks } = trace;
+  const lowered = Object.entries(trace.scores_after ?? {}).flatMap(([dimension, after]) => {
+    const before = trace.scores_before?.[dimension] ?? 0;
+    return after < before ? `${dimension} ${before} → ${after}` : [];
+  });
+  const list = (title: string, items: string[]): string =>
+    items.length > 0 ? ` ${title}: ${oneLine(items.map((item) => oneLine(item, 120)).join('; '), 360)}.` : '';
+  const what = oneLine(`${failed_category}${failed_dimension ? ` (${failed_dimension})` : ''}`, 100);
+  const details = list('Tried', attempted_strategies) + list('Failing tasks', failed_tasks) + list('Lowered', lowered);
+  return `- ${what} failed. ${oneLine(trace.failure_reason, 400)}${details}`;
+}
