@@ -20,7 +20,7 @@ export function patternFault(pattern: string | null | undefined): string | undef
 }
 
 /** The first group of the last match. */
-export function readRegex({ text }: Output, { pattern }: Wanted): Reading {
+export function readRegex({ text }: Output, { pattern }: Wanted, patienceS = PATIENCE_S): Reading {
   const fault = patternFault(pattern);
   if (fault !== undefined) throw new UsageError(fault);
   let last: RegExpExecArray | undefined;
@@ -29,10 +29,10 @@ export function readRegex({ text }: Output, { pattern }: Wanted): Reading {
   };
   try {
     // Only for its timeout, which is the one way to interrupt a match.
-    runInNewContext('search()', { search }, { timeout: PATIENCE_S * 1000 });
+    runInNewContext('search()', { search }, { timeout: patienceS * 1000 });
   } catch {
     return unusable(
-      `benchmark_pattern could not search the output within ${PATIENCE_S} s. Begin it with fixed text, or print less.`,
+      `benchmark_pattern could not search the output within ${patienceS} s. Begin it with fixed text, or print less.`,
     );
   }
   if (last === undefined) return absent('benchmark_pattern matches nothing on standard output. Correct the pattern.');
