@@ -2,12 +2,21 @@ import type { Question } from '../../agents/calls.js';
 import type { Model } from '../model.js';
 import { NoVerdict } from './evaluator.js';
 
-/** Always launches: the trial cache decides what is known already, and it never keeps an error. */
+/**
+ * Asks for a trial that the cache does not have. An answer that a killed process got and could not store is used, unless
+ * `again` says that the files which came with it are needed. A failure from before is never used.
+ */
 export async function askAfresh<T>(
   { agent, caller }: Model,
-  question: Omit<Question<T>, 'agent' | 'again'>,
+  question: Omit<Question<T>, 'agent'>,
 ): Promise<{ value: T } | { error: string }> {
-  const answer = await caller.ask({ ...question, agent, again: true });
+  let launched = false;
+  const prepare = async (): Promise<void> => {
+    launched = true;
+    await question.prepare?.();
+  };
+  let answer = await caller.ask({ ...question, agent, prepare });
+  if (!answer.ok && !launched) answer = await caller.ask({ ...question, agent, again: true });
   if (answer.ok) return { value: answer.value };
   if (answer.kind === 'budget') throw new NoVerdict('budget_exhausted', answer.message);
   return { error: `${question.role}: ${answer.message}` };

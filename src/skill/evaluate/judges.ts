@@ -57,6 +57,7 @@ function grade(
         made.map((file) => file.name),
       ),
       reply: gradeSchema,
+      again: true,
       cwd,
       canEdit: false,
       context: { task_prompt: task.prompt, answer: output, rubric },

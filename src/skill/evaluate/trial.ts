@@ -21,6 +21,8 @@ export type Trial = Scored | { error: string };
 
 const answerSchema = z.object({ text: z.string() });
 const routeSchema = z.object({ skill: z.string().nullable() });
+/** These read the answer alone. The others may read the trial's folder, which does not outlive its process. */
+const TEXT_JUDGES = ['contains', 'not_contains', 'regex'];
 const LONGEST_KEPT = 20_000;
 
 /** One attempt at a task in a folder of its own, and its judgement. A null subject is the control. */
@@ -39,6 +41,7 @@ export function runWork(evaluator: Evaluator, id: string, task: WorkTask, subjec
       reply: answerSchema,
       cwd: folder,
       canEdit: true,
+      again: evaluator.judge !== undefined || !TEXT_JUDGES.includes(task.judge.type),
       context: { skill_text: skillText, task_id: task.id, task_prompt: task.prompt },
       prepare: async () => resetFolder(folder, [...(subject?.files ?? []), ...task.inputs]),
       timeoutMs: task.timeoutSeconds === undefined ? undefined : task.timeoutSeconds * 1000,
