@@ -94,7 +94,7 @@ export class Trials {
       throw tooManyErrors(`${errors.length} of ${all.length} trials`, errors.at(-1));
     for (const [task, trials] of byTask) {
       const own = errorsOf(trials);
-      if (own.length > 1 && own.length === trials.length)
+      if (own.length > 0 && own.length === trials.length)
         throw tooManyErrors(`All trials of task "${task.id}"`, own.at(-1));
     }
   }

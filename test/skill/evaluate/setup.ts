@@ -1,0 +1,39 @@
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { evaluateEdit } from '../../../src/skill/evaluate/evaluate.js';
+import { loadSuite } from '../../../src/skill/evaluate/suite.js';
+import { openModel } from '../../../src/skill/model.js';
+import { tempFolder } from '../../helpers/files.js';
+
+export const SKILL = '---\nname: tidy\ndescription: Tidies tables.\n---\n\n# Tidy\n\nKeep the header.\n';
+
+/** Tasks t1, t2, … that pass when the answer has "right". `extra` maps an id to more fields. */
+export const tasksOf = (amount, extra = {}) =>
+  Array.from({ length: amount }, (_, index) => `t${index + 1}`).map((id) => ({
+    id,
+    prompt: `Do ${id}`,
+    judge: { type: 'contains', expected: ['right'] },
+    ...extra[id],
+  }));
+
+/** A skill task's answer, right when `passes(skillText, taskId)`. */
+export const answering =
+  (passes) =>
+  ({ context }) => ({ output: { text: passes(context.skill_text ?? '', context.task_id) ? 'Right.' : 'Nope.' } });
+
+/** A skill in a new folder, with the real caller around a scripted agent. */
+export async function setUp({ tasks = undefined, files = {}, reply, maxCalls = 1000, ...options }) {
+  const suite = tasks ? { 'tidy/task_suite.yaml': stringify({ tasks }) } : {};
+  const top = tempFolder({ 'tidy/SKILL.md': SKILL, ...suite, ...files });
+  const skill = join(top, 'tidy');
+  const requests = [];
+  const call = async (request) => {
+    requests.push(request);
+    return { usage: { cost_usd: 0.01 }, ...reply(request) };
+  };
+  const agent = { name: 'scripted', call };
+  const model = await openModel({ agent, folder: join(top, '.state/run'), maxCostUsd: 25, maxCalls, onEvent() {} });
+  const evaluator = { skill, suite: loadSuite(skill), stateRoot: join(top, '.state'), model, allowCommands: true, ...options };
+  const edit = (text, file = 'SKILL.md') => evaluateEdit(evaluator, { file: join(skill, file), text, tried: 4 });
+  return { top, skill, evaluator, requests, edit };
+}
