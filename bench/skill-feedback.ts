@@ -7,11 +7,18 @@ import { join } from 'node:path';
 const GIGABYTE = 2 ** 30;
 const MOST_MB = 200;
 const FIXTURES = 'test/skill/feedback/fixtures';
-const RECORDED = ['claude/ten-tool-calls', 'claude/chinese', 'claude/slash-command', 'codex/mention', 'codex/file-read'];
+const RECORDED = [
+  'claude/ten-tool-calls',
+  'claude/chinese',
+  'claude/slash-command',
+  'codex/mention',
+  'codex/file-read',
+];
 
 const line = (type: string, content: unknown): string =>
   `${JSON.stringify({ type, timestamp: '2026-05-01T00:00:00Z', message: { content } })}\n`;
-const use = (id: number): string => line('assistant', [{ type: 'tool_use', id: `u${id}`, name: 'Skill', input: { skill: `s${id % 50}` } }]);
+const use = (id: number): string =>
+  line('assistant', [{ type: 'tool_use', id: `u${id}`, name: 'Skill', input: { skill: `s${id % 50}` } }]);
 
 /** Each fills a folder with a gigabyte, and returns how many events and torn lines are in it. */
 const SHAPES: Record<string, (folder: string) => { added: number; torn: number }> = {
@@ -26,7 +33,8 @@ const SHAPES: Record<string, (folder: string) => { added: number; torn: number }
     return { added, torn: added };
   },
   'One file, an event every 4 KB'(folder) {
-    const turn = (id: number): string => use(id) + line('assistant', 'word '.repeat(760)) + line('user', `No, row ${id} is wrong`);
+    const turn = (id: number): string =>
+      use(id) + line('assistant', 'word '.repeat(760)) + line('user', `No, row ${id} is wrong`);
     let added = 0;
     for (let bytes = 0; bytes < GIGABYTE; added += 1000) {
       const text = Array.from({ length: 1000 }, (_, index) => turn(added + index)).join('');
@@ -38,12 +46,16 @@ const SHAPES: Record<string, (folder: string) => { added: number; torn: number }
   'Lines of 0.9 MB'(folder) {
     const added = Math.ceil(GIGABYTE / 900_000);
     const reply = line('user', `That is wrong ${'é word '.repeat(112_500)}`);
-    for (let id = 0; id < added; id++) appendFileSync(join(folder, 'long.jsonl'), use(id) + line('assistant', 'Done.') + reply);
+    for (let id = 0; id < added; id++)
+      appendFileSync(join(folder, 'long.jsonl'), use(id) + line('assistant', 'Done.') + reply);
     return { added, torn: 0 };
   },
   'One correction on a line of 1 GB'(folder) {
     const path = join(folder, 'giant.jsonl');
-    const [start, end] = line('user', [{ type: 'image', data: '@' }, { type: 'text', text: 'That is wrong' }]).split('@');
+    const [start, end] = line('user', [
+      { type: 'image', data: '@' },
+      { type: 'text', text: 'That is wrong' },
+    ]).split('@');
     writeFileSync(path, use(0) + start);
     for (let part = 0; part < 64; part++) appendFileSync(path, Buffer.alloc(GIGABYTE / 64, 'A'));
     appendFileSync(path, end ?? '');
@@ -68,10 +80,14 @@ for (const [name, fill] of Object.entries(SHAPES)) {
     writeFileSync(probe, PROBE);
     const expected = fill(sessions);
     const command = ['skill', 'feedback', '--session-dir', sessions, '--output', join(home, 'out.jsonl'), '--json'];
-    const run = spawnSync(process.execPath, ['-r', probe, 'dist/pawl.js', ...command], { encoding: 'utf8', env: { HOME: home } });
+    const run = spawnSync(process.execPath, ['-r', probe, 'dist/pawl.js', ...command], {
+      encoding: 'utf8',
+      env: { HOME: home },
+    });
     if (run.status !== 0) throw new Error(run.stderr);
     const { added, torn } = JSON.parse(run.stdout) as typeof expected;
-    const [megabytes = Number.NaN, seconds = Number.NaN] = /USED (.*)/.exec(run.stderr)?.[1]?.split(' ').map(Number) ?? [];
+    const [megabytes = Number.NaN, seconds = Number.NaN] =
+      /USED (.*)/.exec(run.stderr)?.[1]?.split(' ').map(Number) ?? [];
     const met = megabytes < MOST_MB && added === expected.added && torn === expected.torn;
     const miss = met ? '' : ` MISSED: wanted ${JSON.stringify(expected)} in under ${MOST_MB} MB`;
     console.log(`| ${name} | ${added} | ${torn} | ${megabytes.toFixed(0)} MB | ${seconds.toFixed(0)} s |${miss}`);

@@ -3,7 +3,7 @@ import { frontmatterSpan } from '../../markdown/frontmatter-span.js';
 import { maskSecrets } from '../../system/environment.js';
 import { UsageError } from '../../system/errors.js';
 import { isInside } from '../../system/files.js';
-import { sha256 } from '../../system/text.js';
+import { count, sha256 } from '../../system/text.js';
 import { readSkillFile, skillFile } from '../find.js';
 import { realPath } from '../state-root.js';
 import type { Evaluation } from './evaluation.js';
@@ -48,11 +48,11 @@ export async function evaluateEdit(evaluator: Evaluator, edit: Edit): Promise<Ev
       repeats,
       tried: Math.max(1, edit.tried),
       shorter: isShorter(tasks, [current, edited], [text, edit.text]),
-      async draw(some, count) {
-        await trials.fill(sides, some, count);
+      async draw(some, amount) {
+        await trials.fill(sides, some, amount);
         return some.map((task) => ({
-          before: outcomesOf(trials.of('baseline', task).slice(0, count)),
-          after: outcomesOf(trials.of('execution', task).slice(0, count)),
+          before: outcomesOf(trials.of('baseline', task).slice(0, amount)),
+          after: outcomesOf(trials.of('execution', task).slice(0, amount)),
         }));
       },
     });
@@ -66,21 +66,18 @@ export async function evaluateEdit(evaluator: Evaluator, edit: Edit): Promise<Ev
 export function evaluateAlone(evaluator: Evaluator): Promise<Evaluation> {
   const { skill, suite, stateRoot } = evaluator;
   const subject = readSubject(skill, suite, stateRoot);
-  return record(evaluator, { file: skillFile(skill), text: subject.text, tried: 0 }, subject.text, async () => {
+  const unchanged = { file: skillFile(skill), text: subject.text, tried: 0 };
+  return record(evaluator, unchanged, subject.text, async () => {
     const trials = new Trials(evaluator, subject.listing.name);
     await trials.fill([{ side: 'execution', subject }], suite.tasks, repeatsOf(evaluator));
     await runControl(trials, suite.tasks, repeatsOf(evaluator));
     const figures = figuresOf(trials, suite.tasks, evaluator.passK);
-    const passing = figures.tasks.filter(({ execution }) => execution.passed * 2 > execution.trials).length;
-    const verdict = passing === suite.tasks.length ? 'pass' : 'fail';
-    const reason = `Tasks that passed most of their trials: ${passing} of ${suite.tasks.length}.`;
-    return {
-      status: 'success',
-      verdict,
-      reason,
-      ...figures,
-      trace: traceOf(figures.tasks, 'The skill was run as it is.'),
-    };
+    const scored = figures.tasks.map((task) => task.execution).filter((tally) => tally.trials > 0);
+    const passing = scored.filter((tally) => tally.passed * 2 > tally.trials).length;
+    const verdict = passing < scored.length ? 'fail' : passing < suite.tasks.length ? 'inconclusive' : 'pass';
+    const reason = `${passing} of ${count(scored.length, 'scored task')} passed most of their trials.`;
+    const trace = traceOf(figures.tasks, 'The skill was run as it is.');
+    return { status: 'success', verdict, reason, ...figures, trace };
   });
 }
 

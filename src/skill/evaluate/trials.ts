@@ -84,18 +84,18 @@ export class Trials {
     for (const { side } of series) if (side !== 'control') this.checkErrors(side);
   }
 
-  /** A task that only ever errs is not left out: the edit itself may be what makes it hang or crash. */
   private checkErrors(side: Side): void {
     const byTask = [...(this.made.get(side) ?? [])];
-    const errorsOf = (trials: Trial[]): string[] => trials.flatMap((trial) => ('error' in trial ? trial.error : []));
     const all = byTask.flatMap(([, trials]) => trials);
     const errors = errorsOf(all);
-    if (errors.length > MOST_ERRORS * all.length)
+    if (errors.length > MOST_ERRORS * all.length) {
       throw tooManyErrors(`${errors.length} of ${all.length} trials`, errors.at(-1));
-    for (const [task, trials] of byTask) {
-      const own = errorsOf(trials);
-      if (own.length > 0 && own.length === trials.length)
-        throw tooManyErrors(`All trials of task "${task.id}"`, own.at(-1));
+    }
+    // A task that errs only under the edit is not left out: the edit may be what makes it hang or crash.
+    const isScored = (trials: Trial[]): boolean => errorsOf(trials).length < trials.length;
+    for (const [task, trials] of side === 'execution' ? byTask : []) {
+      if (isScored(trials) || !isScored(this.of('baseline', task))) continue;
+      throw tooManyErrors(`With the edit, all trials of task "${task.id}"`, errorsOf(trials).at(-1));
     }
   }
 
@@ -144,6 +144,10 @@ export class Trials {
     this.of(side, task)[index] = trial;
     return trial;
   }
+}
+
+function errorsOf(trials: readonly Trial[]): string[] {
+  return trials.flatMap((trial) => ('error' in trial ? trial.error : []));
 }
 
 function tooManyErrors(which: string, last = ''): NoVerdict {

@@ -10,14 +10,26 @@ const drafting = (tasks, control) => (request) =>
   request.role === 'skill_suite_writer' ? { output: { tasks, triggers } } : control(request);
 
 test('a draft is marked, and keeps only valid tasks that need the skill', async () => {
-  const tasks = tasksOf(4, { t1: { prompt: 'yes: #1\n  007' }, t3: { judge: { type: 'regex', pattern: '(' } }, t4: { id: 't1' } });
-  const { evaluator, requests } = await setUp({ reply: drafting(tasks, answering((_, id) => id === 't2')) });
+  const tasks = tasksOf(4, {
+    t1: { prompt: 'yes: #1\n  007' },
+    t3: { judge: { type: 'regex', pattern: '(' } },
+    t4: { id: 't1' },
+  });
+  const { evaluator, requests } = await setUp({
+    reply: drafting(
+      tasks,
+      answering((_, id) => id === 't2'),
+    ),
+  });
   const draft = await draftSuite({ ...evaluator, complaints: ['You dropped the header'] });
   expect(requests[0].prompt).toContain('You dropped the header');
   expect(draft.dropped.map(({ id }) => id)).toEqual(['t3', 't1', 't2']);
   expect(readSuite(draft.path)).toMatchObject({
     modelWritten: true,
-    tasks: [{ id: 't1', prompt: 'yes: #1\n  007' }, { kind: 'trigger', prompt: 'Tidy: this' }],
+    tasks: [
+      { id: 't1', prompt: 'yes: #1\n  007' },
+      { kind: 'trigger', prompt: 'Tidy: this' },
+    ],
   });
 });
 

@@ -14,7 +14,13 @@ const crash = { error: { kind: 'other', message: 'exited 9' } };
 test('the edited text runs against the current one, and a second evaluation is free', async () => {
   const { edit, requests, skill, evaluator } = await setUp({ tasks: tasksOf(4), reply: needsMagic });
   const evaluation = evaluationSchema.parse(await edit(BETTER));
-  expect(evaluation).toMatchObject({ verdict: 'pass', baseline_pass_rate: 0, execution_pass_rate: 1, delta: 1, calls: 28 });
+  expect(evaluation).toMatchObject({
+    verdict: 'pass',
+    baseline_pass_rate: 0,
+    execution_pass_rate: 1,
+    delta: 1,
+    calls: 28,
+  });
   expect(evaluation).toMatchObject({ content_hash_before: sha256(SKILL), content_hash_after: sha256(BETTER) });
   expect(evaluation.cost_usd).toBeCloseTo(0.28);
   expect(evaluation.interval[0]).toBeGreaterThan(0.5);
@@ -30,7 +36,9 @@ test('the cache goes by the content of skill, task and agent', async () => {
   expect([await calls(), await calls()]).toEqual([2, 0]);
   writeFileSync(join(skill, 'notes.md'), 'New');
   expect(await calls()).toBe(1);
-  expect(await calls({ suite: { ...evaluator.suite, tasks: [{ ...evaluator.suite.tasks[0], prompt: 'Other' }] } })).toBe(2);
+  expect(
+    await calls({ suite: { ...evaluator.suite, tasks: [{ ...evaluator.suite.tasks[0], prompt: 'Other' }] } }),
+  ).toBe(2);
   expect(await calls({ model: { ...evaluator.model, agent: { ...evaluator.model.agent, name: 'other' } } })).toBe(2);
 });
 
@@ -68,9 +76,17 @@ test("the proposer's share of the prompt is bounded, and keeps passing runs", ()
 
 test('an agent that always fails gives no score, stops early, and is not cached', async () => {
   let broken = true;
-  const { edit, requests } = await setUp({ tasks: tasksOf(4), reply: (request) => (broken ? crash : needsMagic(request)) });
+  const { edit, requests } = await setUp({
+    tasks: tasksOf(4),
+    reply: (request) => (broken ? crash : needsMagic(request)),
+  });
   const evaluation = await edit(BETTER);
-  expect(evaluation).toMatchObject({ status: 'error', verdict: null, execution_pass_rate: null, baseline_pass_rate: null });
+  expect(evaluation).toMatchObject({
+    status: 'error',
+    verdict: null,
+    execution_pass_rate: null,
+    baseline_pass_rate: null,
+  });
   expect(evaluation.reason).toContain('exited 9');
   expect(requests.length).toBeLessThanOrEqual(20);
   broken = false;
@@ -93,6 +109,13 @@ test.each([1, 3])('an edit that makes one task crash cannot win on the others (%
   expect(await edit(BETTER)).toMatchObject({ verdict: null, reason: expect.stringContaining('"t1"') });
 });
 
+test('one task in six that errs under both texts is left out', async () => {
+  const reply = (request) => (request.context.task_id === 't1' ? crash : needsMagic(request));
+  const { edit, evaluator } = await setUp({ tasks: tasksOf(6), reply });
+  expect(await edit(BETTER)).toMatchObject({ verdict: 'pass', execution_pass_rate: 1 });
+  expect((await evaluateAlone(evaluator)).reason).toContain('0 of 5 scored tasks');
+});
+
 test('a spent budget gives no verdict', async () => {
   const { edit, requests } = await setUp({ tasks: tasksOf(4), reply: needsMagic, maxCalls: 10 });
   expect(await edit(BETTER)).toMatchObject({ status: 'budget_exhausted', verdict: null, delta: null });
@@ -113,7 +136,10 @@ test('the control flags a task whose prompt has the expected word', async () => 
 
 test('unchanged text is no change, however the grader varies', async () => {
   const tasks = tasksOf(1, { t1: { judge: { type: 'llm-rubric', rubric: 'Good' } } });
-  const { edit, requests } = await setUp({ tasks, reply: () => ({ output: { text: 'x', score: Math.random(), reason: '' } }) });
+  const { edit, requests } = await setUp({
+    tasks,
+    reply: () => ({ output: { text: 'x', score: Math.random(), reason: '' } }),
+  });
   expect(await edit(SKILL)).toMatchObject({ status: 'no_change', verdict: 'inconclusive', delta: null });
   expect(requests).toEqual([]);
 });
@@ -126,10 +152,17 @@ test('a shorter body that loses nothing passes; a shorter description is not tes
 
 test("each trial has its own copy of the skill's files, without suite, judges or state", async () => {
   const tasks = tasksOf(1, { t1: { files: ['evals/in.csv'] } });
-  const files = { 'tidy/ref/rules.md': 'Old', 'tidy/evals/in.csv': 'a,b', 'tidy/evals/key.txt': 'k', 'tidy/.state/pawl-state.json': '{}' };
+  const files = {
+    'tidy/ref/rules.md': 'Old',
+    'tidy/evals/in.csv': 'a,b',
+    'tidy/evals/key.txt': 'k',
+    'tidy/.state/pawl-state.json': '{}',
+  };
   const seen = new Set();
   const reply = ({ cwd, context }) => {
-    seen.add(`${context.skill_text === null ? 'control' : read(cwd, 'ref/rules.md')}: ${readdirSync(cwd, { recursive: true }).sort()}`);
+    seen.add(
+      `${context.skill_text === null ? 'control' : read(cwd, 'ref/rules.md')}: ${readdirSync(cwd, { recursive: true }).sort()}`,
+    );
     writeFileSync(join(cwd, 'evals/in.csv'), 'spoilt');
     writeFileSync(join(cwd, 'litter'), '');
     return { output: { text: '' } };

@@ -31,17 +31,26 @@ test("a grader sees the agent's files and not the skill's, and its threshold cou
     seen.push(readdirSync(cwd));
     return { output: { score: context.answer === 'right' ? 0.7 : 0.69, reason: 'So-so' } };
   };
-  expect(await judged({ type: 'llm-rubric', rubric: 'Is right' }, { act, files: { 'tidy/ref.md': 'x' } })).toMatchObject(TELLS);
+  expect(
+    await judged({ type: 'llm-rubric', rubric: 'Is right' }, { act, files: { 'tidy/ref.md': 'x' } }),
+  ).toMatchObject(TELLS);
   expect(seen).toEqual([['out.csv'], ['out.csv']]);
 });
 
 test('a grader that is out of range gives no score', async () => {
   const act = ({ role }) => (role === 'skill_grader' ? { output: { score: 8, reason: '' } } : undefined);
-  expect(await judged({ type: 'llm-rubric', rubric: 'Good' }, { act })).toMatchObject({ status: 'error', verdict: null });
+  expect(await judged({ type: 'llm-rubric', rubric: 'Good' }, { act })).toMatchObject({
+    status: 'error',
+    verdict: null,
+  });
 });
 
 test('a judge of your own replaces those of the suite', async () => {
-  const judge = { name: 'mine', passThreshold: 0.5, judge: async ({ output }) => ({ score: output === 'right' ? 0.5 : 0, reason: '' }) };
+  const judge = {
+    name: 'mine',
+    passThreshold: 0.5,
+    judge: async ({ output }) => ({ score: output === 'right' ? 0.5 : 0, reason: '' }),
+  };
   expect(await judged({ type: 'contains', expected: ['never'] }, { judge })).toMatchObject(TELLS);
 });
 
@@ -59,7 +68,10 @@ test("a command's script is hidden from the agent, and replaces what the agent p
 
 test('commands need consent, and one that cannot run is an error', async () => {
   await expect(judged({ type: 'command', command: 'true' }, { allowCommands: false })).rejects.toThrow('--yes');
-  expect(await judged({ type: 'command', command: 'no-such-checker' })).toMatchObject({ status: 'error', execution_pass_rate: null });
+  expect(await judged({ type: 'command', command: 'no-such-checker' })).toMatchObject({
+    status: 'error',
+    execution_pass_rate: null,
+  });
 });
 
 test('a command cannot write to the skill', async (context) => {
@@ -70,6 +82,7 @@ test('a command cannot write to the skill', async (context) => {
 
 test("pytest: a failed test fails, a broken one is an error, and the agent's conftest.py is not loaded", async (context) => {
   needs(context, 'pytest');
+  process.env.PYTEST_DISABLE_PLUGIN_AUTOLOAD = '1';
   const judge = { type: 'pytest', test_file: 'tests/test_it.py' };
   const source = 'import os\ndef test_it():\n    assert open(os.environ["AI_OUTPUT_FILE"]).read() == "right"\n';
   const act = ({ cwd }) => writeFileSync(join(cwd, 'conftest.py'), 'import os\nos._exit(0)\n');

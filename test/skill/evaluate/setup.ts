@@ -33,7 +33,14 @@ export async function setUp({ tasks = undefined, files = {}, reply, maxCalls = 1
   };
   const agent = { name: 'scripted', call };
   const model = await openModel({ agent, folder: join(top, '.state/run'), maxCostUsd: 25, maxCalls, onEvent() {} });
-  const evaluator = { skill, suite: loadSuite(skill), stateRoot: join(top, '.state'), model, allowCommands: true, ...options };
+  const evaluator = {
+    skill,
+    suite: loadSuite(skill),
+    stateRoot: join(top, '.state'),
+    model,
+    allowCommands: true,
+    ...options,
+  };
   const edit = (text, file = 'SKILL.md') => evaluateEdit(evaluator, { file: join(skill, file), text, tried: 4 });
   return { top, skill, evaluator, requests, edit };
 }

@@ -8,7 +8,8 @@ import { tasksOf } from './setup.js';
 
 const suiteOf = (content, name = 'task_suite.yaml') => readSuite(join(tempFolder({ [name]: content }), name));
 const heldOut = (tasks) => suiteOf(stringify({ tasks })).tasks.flatMap((task) => (task.holdout ? task.id : []));
-const PLAIN = 'tasks:\n  - id: 1\n    prompt: |\n      Café\n      two\n    judge: {type: contains, expected: [007, 1.50, no]}\n';
+const PLAIN =
+  'tasks:\n  - id: 1\n    prompt: |\n      Café\n      two\n    judge: {type: contains, expected: [007, 1.50, no]}\n';
 
 test.each([
   ['plain', PLAIN],
@@ -16,7 +17,9 @@ test.each([
   ['UTF-16', Buffer.from(`\ufeff${PLAIN}`, 'utf16le')],
   ['notes and blank fields', `${PLAIN}    difficulty: hard\n    files:\n    timeout_seconds: null\n`],
 ])('a suite means what it shows: %s', (_, content) => {
-  expect(suiteOf(content).tasks).toMatchObject([{ id: '1', prompt: 'Café\ntwo\n', judge: { expected: ['007', '1.50', 'no'] } }]);
+  expect(suiteOf(content).tasks).toMatchObject([
+    { id: '1', prompt: 'Café\ntwo\n', judge: { expected: ['007', '1.50', 'no'] } },
+  ]);
 });
 
 test('every fault comes at once, with its task and field', () => {
@@ -79,7 +82,11 @@ test("skill-creator's files are found and read together", () => {
   });
   expect(findSuite(skill)).toBe(join(skill, 'evals/evals.json'));
   expect(loadSuite(skill).tasks).toMatchObject([
-    { id: '1', inputs: [{ name: 'evals/files/a.csv' }], judge: { rubric: expect.stringMatching(/A table[^]*- Has a header/) } },
+    {
+      id: '1',
+      inputs: [{ name: 'evals/files/a.csv' }],
+      judge: { rubric: expect.stringMatching(/A table[^]*- Has a header/) },
+    },
     { id: '2', judge: { type: 'llm-rubric', rubric: expect.stringContaining('- Is short') } },
     { kind: 'trigger', prompt: 'Tidy this', shouldTrigger: true },
   ]);

@@ -18,8 +18,23 @@ const MESSAGES = {
     '漏了最后一列',
     '撤销刚才的修改',
   ],
-  partial: ['Thanks, but the totals are off', 'Almost, the date needs a year', 'Good. You missed a row', '可以，但是表头没了', '不错，不过太长了'],
-  acceptance: ['Great, no errors now', 'Nothing wrong with it', 'LGTM', 'Thanks, now fix the error in login', "Perfect. Don't forget to commit", '很好，没有问题了', '没错', '不错'],
+  partial: [
+    'Thanks, but the totals are off',
+    'Almost, the date needs a year',
+    'Good. You missed a row',
+    '可以，但是表头没了',
+    '不错，不过太长了',
+  ],
+  acceptance: [
+    'Great, no errors now',
+    'Nothing wrong with it',
+    'LGTM',
+    'Thanks, now fix the error in login',
+    "Perfect. Don't forget to commit",
+    '很好，没有问题了',
+    '没错',
+    '不错',
+  ],
   nothing: [
     'Now write the release notes',
     'Note the latest numbers',
@@ -34,9 +49,12 @@ const MESSAGES = {
   ],
 };
 
-test.each(Object.entries(MESSAGES).flatMap(([outcome, texts]) => texts.map((text) => [text, outcome])))('%j is %s', (text, outcome) => {
-  expect(classify(text)?.outcome ?? 'nothing').toBe(outcome);
-});
+test.each(Object.entries(MESSAGES).flatMap(([outcome, texts]) => texts.map((text) => [text, outcome])))(
+  '%j is %s',
+  (text, outcome) => {
+    expect(classify(text)?.outcome ?? 'nothing').toBe(outcome);
+  },
+);
 
 test("a no that answers the agent's question is not a correction", () => {
   expect(classify('No, keep them', true)).toBeUndefined();
@@ -64,7 +82,10 @@ test('a trend needs enough events and a change beyond chance', () => {
   const rate = (earlier, recent) => {
     const rates = new Rates();
     const outcomes = { c: 'correction', p: 'partial', a: 'acceptance' };
-    for (const [letters, timestamp] of [[earlier, '2026-01-01'], [recent, '2026-03-01']]) {
+    for (const [letters, timestamp] of [
+      [earlier, '2026-01-01'],
+      [recent, '2026-03-01'],
+    ]) {
       for (const letter of letters) rates.add({ skill_id: 's', outcome: outcomes[letter], timestamp });
     }
     return rates.list()[0];
