@@ -73,8 +73,11 @@ export function readReceipt(given: string, followGate = true): Applied {
   const path = resolve(given);
   const raw = readInput(path, WHAT, anyObject);
   const moved = relocation(path, raw.state_root);
-  const { source_execution_artifact: source } = raw;
-  if (typeof source === 'string' && followGate) return readReceipt(moved(resolve(dirname(path), source)), false);
+  const sources = [raw.execution_receipt, raw.source_execution_artifact].flatMap((source) =>
+    typeof source === 'string' && followGate ? moved(resolve(dirname(path), source)) : [],
+  );
+  const source = sources.find((file) => existsSync(file)) ?? sources.at(-1);
+  if (source !== undefined) return readReceipt(source, false);
   const isResult = 'rollback_pointer' in raw || isRecord(raw.result) || 'content_hash_before' in raw;
   const fields = isResult ? raw : { rollback_pointer: validInput(path, WHAT, pointerSchema, raw) };
   const result = validInput(path, WHAT, resultSchema, fields);

@@ -68,6 +68,10 @@ export function receiptFolder({ root, folder }: Skill, runId: string): string {
   return join(runFolder(root, runId), skillKey(root, folder));
 }
 
+export function receiptPath(skill: Skill, runId: string, candidateId: string, changeId: string): string {
+  return join(receiptFolder(skill, runId), `${safeName(candidateId)}-${changeId}.json`);
+}
+
 /** Works out the records of applying an edit, or with `apply` false of only previewing it. Writes nothing. */
 export function planExecution(skill: Skill, request: Request): Execution {
   const { runId, candidate, preview, apply, id = randomBytes(4).toString('hex') } = request;
@@ -106,7 +110,7 @@ export function planExecution(skill: Skill, request: Request): Execution {
     ...(!apply && { before, after, heading: preview.heading }),
     result: { status, modified: Boolean(write), diff, backup_path, rollback_pointer },
   } satisfies Partial<Receipt> & { result: object };
-  const path = join(receiptFolder(skill, runId), `${safeName(candidate.id)}-${id}.json`);
+  const path = receiptPath(skill, runId, candidate.id, id);
   const entry: Entry = {
     format_version: FORMAT_VERSION,
     id,

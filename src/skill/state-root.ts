@@ -16,9 +16,15 @@ export function isStateRoot(folder: string): boolean {
 
 /** The state root for the skill in `folder`, which may not exist yet. `given` is `--state-root`. Writes nothing. */
 export function findStateRoot(folder: string, given?: string): string {
-  const root = given === undefined ? defaultRoot(resolve(folder)) : resolve(given);
+  const root = given === undefined ? defaultRoot(resolve(folder)) : givenRoot(resolve(folder), resolve(given));
   readStored(join(root, MARKER), storedShape({ format_version: 'number' }), FORMAT_VERSION);
   return root;
+}
+
+/** A folder that holds the skill, as in `--state-root .`, is the user's own, so the state goes into its `.state`. */
+function givenRoot(skill: string, given: string): string {
+  const nested = join(given, '.state');
+  return !isStateRoot(given) && (isInside(given, skill) || isStateRoot(nested)) ? nested : given;
 }
 
 function defaultRoot(skill: string): string {

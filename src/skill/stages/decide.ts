@@ -1,10 +1,10 @@
-import { join, relative } from 'node:path';
+import { relative } from 'node:path';
 import type { Entry } from '../journal.js';
 import type { Skill } from '../open.js';
 import { paretoFront } from '../pareto.js';
-import { planExecution, receiptFolder } from '../receipt.js';
+import { planExecution, receiptPath } from '../receipt.js';
 import { save } from '../save.js';
-import { FORMAT_VERSION, safeName } from '../state-root.js';
+import { FORMAT_VERSION } from '../state-root.js';
 import { type Case, type Ruling, rule } from './layers.js';
 
 export interface GateReceipt extends Ruling {
@@ -17,7 +17,10 @@ export interface GateReceipt extends Ruling {
   /** What `review --complete` takes, if the edit waits for a person. */
   review_id: string | null;
   state_root: string;
+  /** The result that was gated, where the caller had it. */
   source_execution_artifact: string;
+  /** The state root's own copy of it, which no later `--output` overwrites. */
+  execution_receipt: string;
 }
 
 /** The records of a ruling on an execution: the gate's receipt, where that goes, and the line for the journal. */
@@ -29,7 +32,8 @@ export function planRuling(
 ): { receipt: GateReceipt; path: string; entry: Entry } {
   const { id, run_id } = execution.entry;
   const { decision, basis, reason } = ruling;
-  const path = join(receiptFolder(skill, run_id), `${safeName(candidate.id)}-${id}.gate.json`);
+  const own = receiptPath(skill, run_id, candidate.id, id);
+  const path = own.replace(/json$/, 'gate.json');
   const receipt: GateReceipt = {
     format_version: FORMAT_VERSION,
     stage: 'gated',
@@ -41,6 +45,7 @@ export function planRuling(
     review_id: decision === 'pending_promote' ? id : null,
     state_root: skill.root,
     source_execution_artifact: execution.path,
+    execution_receipt: own,
   };
   const entry: Entry = {
     ...execution.entry,
