@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { worktreeEnv } from '../../system/environment.js';
 import { runProcess } from '../../system/process.js';
 import { type Agent, type AgentReply, type AgentRequest, timedOut } from '../agent.js';
-import { parseSpec } from '../spec.js';
+import { agentMissing, parseSpec } from '../spec.js';
 import type { Program } from './program.js';
 import { recoverReply, sweepLitter, writeNote } from './recover.js';
 import { spooled } from './spool.js';
@@ -28,6 +28,9 @@ export function programAgent(name: string, program: Program, ledger: string | un
       ledger,
     }).finally(() => sweepLitter(spool));
     const found = recoverReply(spool);
+    if (found && 'error' in found.reply && found.reply.error.kind === 'missing') {
+      found.reply.error.message = agentMissing(name, cwd) ?? found.reply.error.message;
+    }
     if (found) return found.reply;
     if (ending === 'timeout') return { error: timedOut(timeoutMs) };
     const flooded = existsSync(join(spool, 'flooded'));
