@@ -65,13 +65,13 @@ export class CallLog {
     return launch;
   }
 
-  /** Records a masked reply. `fault` says why an output was not valid. */
+  /** Records a reply. `fault` says why an output was not valid. */
   finish(launch: Launch, reply: AgentReply, seconds: number, fault?: string): CallRecord {
     const { input_tokens, output_tokens } = reply.usage ?? {};
     const cost_usd = costOf(reply.usage, priceOf(launch.agent, this.options.limits().prices));
     const outcome = 'error' in reply ? reply.error.kind : fault ? 'invalid' : 'answered';
     const result = { number: launch.number, outcome, seconds: Number(seconds.toFixed(3)), cost_usd } as const;
-    writeJson(this.file(launch, 'reply.json'), { format_version: 1, ...launch, ...result, ...reply, fault });
+    writeJson(this.file(launch, 'reply.json'), { format_version: 1, ...launch, ...result, ...masked(reply), fault });
     return this.settle(launch, { ...result, input_tokens, output_tokens });
   }
 
@@ -81,7 +81,7 @@ export class CallLog {
     const found = recoverReply(this.spool(launch));
     if (!found) return this.settle(launch, { number: launch.number, outcome: 'killed', seconds: null, cost_usd: null });
     const seconds = Math.max(0, (found.endedAt - Date.parse(launch.started_at)) / 1000);
-    return this.finish(launch, masked(found.reply), seconds);
+    return this.finish(launch, found.reply, seconds);
   }
 
   spool({ number }: Launch): string {

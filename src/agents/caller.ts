@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { maskSecrets } from '../system/environment.js';
+import { maskKeys, maskSecrets } from '../system/environment.js';
 import { asPawlError, messageOf, PawlError } from '../system/errors.js';
 import { describeIssues } from '../system/json.js';
 import { clip, oneLine } from '../system/text.js';
@@ -101,7 +101,7 @@ async function callAgent(
   try {
     const request = { role, cwd, canEdit, context, timeoutMs, price, spool: log.spool(launch), signal, ...parts };
     const reply = replySchema.safeParse(await agent.call(request));
-    if (reply.success) return masked(reply.data);
+    if (reply.success) return masked(reply.data, 'error' in reply.data ? maskSecrets : maskKeys);
     return { error: { kind: 'other', message: 'The agent returned neither an `output` nor an `error`.' } };
   } catch (error) {
     if (!signal?.aborted && !asPawlError(error)) return masked({ error: { kind: 'other', message: messageOf(error) } });
@@ -116,7 +116,7 @@ function read<T>(question: Question<T>, reply: AgentReply): Reading<T> {
   if (result.success) return { value: result.data };
   const message =
     typeof reply.output === 'string'
-      ? `The reply was prose where JSON was asked for: ${oneLine(reply.output, 300) || '(empty)'}`
+      ? `The reply was prose where JSON was asked for: ${oneLine(maskSecrets(reply.output), 300) || '(empty)'}`
       : `The reply does not fit its schema:\n${clip(describeIssues(result.error.issues), 2000)}`;
   return { failure: { kind: 'other', message } };
 }

@@ -20,7 +20,9 @@ export function jsonIn(text: string): unknown {
   const end = text.lastIndexOf('}') + 1;
   let start = text.indexOf('{');
   for (let tries = 0; start >= 0 && start < end && tries < MOST_TRIES; tries++) {
-    const value = parseJson(text.slice(start, end));
+    // A part of a reply that was cut short must not pass for the whole.
+    const nested = /("\s*:|[[,])\s*$/.test(text.slice(Math.max(0, start - 100), start));
+    const value = nested ? undefined : parseJson(text.slice(start, end));
     if (value !== undefined) return value;
     start = text.indexOf('{', start + 1);
   }

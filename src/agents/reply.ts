@@ -28,12 +28,12 @@ export const replySchema: z.ZodType<AgentReply> = z.union([
 ]);
 
 /** The same JSON value, with every string in it masked. */
-export function masked<T>(value: T): T {
+export function masked<T>(value: T, maskText = maskSecrets): T {
   const env = { ...process.env };
   const mask = (_: string, item: unknown): unknown => {
-    if (typeof item === 'string') return maskSecrets(item, env);
+    if (typeof item === 'string') return maskText(item, env);
     if (!isRecord(item)) return item;
-    return Object.fromEntries(Object.entries(item).map(([key, entry]) => [maskSecrets(key, env), entry]));
+    return Object.fromEntries(Object.entries(item).map(([key, entry]) => [maskText(key, env), entry]));
   };
   return JSON.parse(JSON.stringify(value, mask));
 }

@@ -24,7 +24,12 @@ export function untrustedEnv(env: Env = process.env): Env {
 
 /** Text that is safe to print or store: the environment's keys, and passwords in URLs, are masked. */
 export function maskSecrets(text: string, env: Env = process.env): string {
-  let masked = text.replace(/(?<=:\/\/[^\s:/@"]{0,200}:)[^\s/"]{1,500}(?=@)/g, '***');
+  return maskKeys(text.replace(/(?<=:\/\/[^\s:/@"]{0,200}:)[^\s/"]{1,500}(?=@)/g, '***'), env);
+}
+
+/** Masks the environment's keys alone, for text that is put to use: a URL in it may be a mere example. */
+export function maskKeys(text: string, env: Env = process.env): string {
+  let masked = text;
   for (const [name, value] of Object.entries(env)) {
     if (value && value.length >= 8 && SECRET.test(name)) masked = masked.replaceAll(value, `[${name}]`);
   }

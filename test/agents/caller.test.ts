@@ -219,6 +219,13 @@ describe('records', () => {
     expect(readCalls(folder).map(({ outcome }) => outcome)).toEqual(['other', 'answered']);
   });
 
+  test('a password in a URL is masked on disk, and left alone in the answer', async () => {
+    const { ask, folder } = desk();
+    const summary = 'Connect to postgres://user:example@host/db';
+    expect((await ask(scripted({ output: { summary } }))).value).toEqual({ summary });
+    expect(filesHolding(folder, ':example@')).toEqual([]);
+  });
+
   test('a torn last line is dropped with a warning; other damage and a newer format are errors', async () => {
     const first = desk();
     await first.ask(scripted(fine(1)));

@@ -1,5 +1,6 @@
 import { backEndCases } from '../agents/helpers/back-end-cases.js';
 import { KEY } from '../agents/helpers/model-server.js';
+import { roundCase } from '../agents/helpers/round-case.js';
 
 const claude = {
   spec: 'claude:sonnet',
@@ -14,3 +15,4 @@ const claude = {
 };
 
 backEndCases(claude);
+roundCase(claude);

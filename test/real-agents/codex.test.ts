@@ -1,5 +1,6 @@
 import { backEndCases } from '../agents/helpers/back-end-cases.js';
 import { KEY } from '../agents/helpers/model-server.js';
+import { roundCase } from '../agents/helpers/round-case.js';
 import { tempFolder } from '../helpers/files.js';
 
 const config = (url) => `
@@ -28,3 +29,4 @@ const codex = {
 };
 
 backEndCases(codex);
+roundCase(codex);

@@ -1,5 +1,6 @@
 import { backEndCases } from '../agents/helpers/back-end-cases.js';
 import { KEY } from '../agents/helpers/model-server.js';
+import { roundCase } from '../agents/helpers/round-case.js';
 import { writeFiles } from '../helpers/files.js';
 
 const settings = {
@@ -18,3 +19,4 @@ const gemini = {
 };
 
 backEndCases(gemini);
+roundCase(gemini);

@@ -44,7 +44,7 @@ export default function isolate() {
   const namespace = process.getuid() === 0 ? ['--net'] : ['--net', '--map-root-user'];
   const again = ['sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...process.argv];
   const { status, error } = spawnSync('unshare', [...namespace, ...again], {
-    env: { PATH, CI: 'true', PAWL_TEST_ISOLATED: '1' },
+    env: { PATH, CI: 'true', NO_COLOR: '1', PAWL_TEST_ISOLATED: '1' },
     stdio: 'inherit',
   });
   if (error) throw error;

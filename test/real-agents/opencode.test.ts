@@ -1,5 +1,6 @@
 import { backEndCases } from '../agents/helpers/back-end-cases.js';
 import { KEY } from '../agents/helpers/model-server.js';
+import { roundCase } from '../agents/helpers/round-case.js';
 
 const config = (url) => ({
   // A read-only role must stay read-only under a user's own generous settings.
@@ -29,3 +30,4 @@ const opencode = {
 };
 
 backEndCases(opencode);
+roundCase(opencode);

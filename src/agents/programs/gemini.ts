@@ -1,6 +1,9 @@
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { PawlError } from '../../system/errors.js';
+import { writeAtomic } from '../../system/files.js';
+import { cacheFolder } from '../../system/folders.js';
+import { sha256 } from '../../system/text.js';
 import { providerFailure } from '../failures.js';
 import { total } from '../prices.js';
 import { jsonIn, promptWithSchema } from '../prose.js';
@@ -23,10 +26,17 @@ const resultSchema = z.object({
 });
 
 /** No approval mode is read-only. Denying all but these also covers tools from extensions and later releases. */
-function onlyTools(names: string[]): string {
+function policyAllowing(names: string[]): string {
   const rule = (tools: unknown, decision: string, priority: number): string =>
     `[[rule]]\ntoolName = ${JSON.stringify(tools)}\ndecision = "${decision}"\npriority = ${priority}\n`;
-  return rule('*', 'deny', 998) + rule(names, 'allow', 999);
+  const policy = rule('*', 'deny', 998) + rule(names, 'allow', 999);
+  const path = join(cacheFolder(), 'gemini', `${sha256(policy).slice(0, 16)}.toml`);
+  // Gemini would split the path there, find no policy, and carry on.
+  if (path.includes(',')) {
+    throw new PawlError(`Gemini cannot load ${path}, as it holds a comma. Set XDG_CACHE_HOME to a folder without one.`);
+  }
+  writeAtomic(path, policy);
+  return path;
 }
 
 /** The indented JSON object that ends a stream. */
@@ -36,13 +46,18 @@ function lastObject(text: string): z.infer<typeof resultSchema> | undefined {
 
 /** Gemini CLI. */
 export const gemini: Program = {
-  invoke(request, model, scratch) {
-    const argv = ['gemini', '--skip-trust', '--output-format', 'json', '--approval-mode', 'yolo', ...modelFlag(model)];
-    if (!request.canEdit) {
-      const policy = join(scratch, 'read-only.toml');
-      writeFileSync(policy, onlyTools(request.role === 'researcher' ? [...READ_TOOLS, ...WEB_TOOLS] : READ_TOOLS));
-      argv.push('--policy', policy);
-    }
+  invoke(request, model) {
+    const tools = request.role === 'researcher' ? [...READ_TOOLS, ...WEB_TOOLS] : READ_TOOLS;
+    const rights = request.canEdit ? ['yolo'] : ['default', '--policy', policyAllowing(tools)];
+    const argv = [
+      'gemini',
+      '--skip-trust',
+      '--output-format',
+      'json',
+      '--approval-mode',
+      ...rights,
+      ...modelFlag(model),
+    ];
     const prompt = promptWithSchema(request);
     return { argv, stdin: prompt.startsWith('/') ? `The task:\n${prompt}` : prompt };
   },
@@ -55,7 +70,8 @@ export const gemini: Program = {
       output_tokens: total(tokens.flatMap(({ candidates, thoughts }) => [candidates, thoughts])),
     };
     if (result?.error) {
-      const status = output.code === NOT_LOGGED_IN ? 401 : result.error.code;
+      const known = output.stderr.includes('ModelNotFoundError') ? 404 : result.error.code;
+      const status = output.code === NOT_LOGGED_IN ? 401 : known;
       return { error: providerFailure(result.error.message, status, LOGIN), usage };
     }
     return result?.response === undefined

@@ -60,7 +60,7 @@ export const opencode: Program = {
       // Without --dir it would follow $PWD, and without a title it would pay for one.
       argv: [
         ...['opencode', 'run', '--format', 'json', '--dir', request.cwd, '--title', `pawl ${request.role}`],
-        ...['--agent', AGENT, ...modelFlag(model)],
+        ...['--print-logs', '--log-level', 'ERROR', '--agent', AGENT, ...modelFlag(model)],
       ],
       stdin: promptWithSchema(request),
       // It would otherwise rewrite the repository's opencode.json, and install into and run plug-ins from .opencode/.
@@ -90,6 +90,10 @@ export const opencode: Program = {
     if (!last) return { error: crash(output), usage };
     if (last.type === 'text') return { output: jsonIn(last.part.text), usage };
     const { name, data } = last.error;
+    // The event calls this an unexpected server error. Only the log says what it was.
+    if (name === 'UnknownError' && output.stderr.includes('ModelNotFoundError')) {
+      return { error: providerFailure('That model is not among those that `opencode models` lists.', 404, LOGIN) };
+    }
     const error = providerFailure(data?.message ?? name, name === 'ProviderAuthError' ? 401 : data?.statusCode, LOGIN);
     return { error: { ...error, retry_after_s: retryAfter(data?.responseHeaders) ?? error.retry_after_s }, usage };
   },

@@ -11,7 +11,7 @@ export interface Output {
   code: number;
 }
 
-export interface Invocation {
+interface Invocation {
   argv: string[];
   stdin: string;
   /** Added to pawl's environment. */

@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { maskSecrets } from '../../system/environment.js';
+import { maskKeys } from '../../system/environment.js';
 import { ifPresent } from '../../system/files.js';
 import type { Output } from './program.js';
 
@@ -35,7 +35,7 @@ export function readSpool(spool: string): (Output & { endedAt: number }) | undef
   const code = ifPresent(() => readFileSync(join(spool, 'code'), 'utf8'));
   if (!code?.endsWith('\n')) return undefined;
   // Masked here, before a message is cut short in the middle of a key.
-  const stream = (name: 'stdout' | 'stderr'): string => maskSecrets(readEnd(join(spool, name), MOST_READ[name]));
+  const stream = (name: 'stdout' | 'stderr'): string => maskKeys(readEnd(join(spool, name), MOST_READ[name]));
   const endedAt = statSync(join(spool, 'code')).mtimeMs;
   return { stdout: stream('stdout'), stderr: stream('stderr'), code: Number(code), endedAt };
 }

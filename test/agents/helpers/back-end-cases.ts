@@ -78,11 +78,33 @@ export function backEndCases(backEnd) {
     expect(caller.spending().calls).toBe(0);
   });
 
+  test('stops when there is no key', async () => {
+    const { ask } = await setUp(() => ({ status: 401, message: 'No key' }));
+    for (const [name, value] of Object.entries(process.env)) if (value === KEY) vi.stubEnv(name, undefined);
+    await expect(ask()).rejects.toThrow('could not log in');
+  });
+
+  test('stops when there is no such model', async () => {
+    const { ask } = await setUp(() => ({ status: 404, message: 'No such model' }));
+    const agent = await createAgent(`${backEnd.spec}-typo`);
+    await expect(ask({ agent })).rejects.toThrow("Check the model's name");
+  });
+
+  test("gets a long prompt whole, and runs none of the repository's hooks", async () => {
+    const hooks = JSON.stringify({
+      hooks: { SessionStart: [{ hooks: [{ type: 'command', command: 'touch hooked' }] }] },
+    });
+    const files = { '.claude/settings.json': hooks, '.gemini/settings.json': hooks, '.codex/hooks.json': hooks };
+    const { ask, cwd, model } = await setUp(() => done, files);
+    const prompt = `/help with @a.txt\n${'  "Größe" $HOME `x` \\n\n'.repeat(7000)}The end.`;
+    expect(await ask({ prompt })).toMatchObject({ ok: true });
+    expect(model.turns[0].prompt.includes(prompt)).toBe(true);
+    expect(git(cwd, 'status', '--porcelain', '--ignored')).toBe('');
+  });
+
   test('waits out a 429 without using a retry', async () => {
     const limited = () => !events.some(({ type }) => type === 'rate_limited');
-    const { ask, events, caller } = await setUp(() =>
-      limited() ? { status: 429, message: backEnd.limitMessage ?? 'Slow down' } : done,
-    );
+    const { ask, events, caller } = await setUp(() => (limited() ? { status: 429, message: 'Slow down' } : done));
     expect(await ask()).toMatchObject({ ok: true });
     expect(events.filter(({ type }) => type === 'call_started').map(({ attempt }) => attempt)).toEqual([1, 1]);
     expect(caller.spending().calls).toBe(1);

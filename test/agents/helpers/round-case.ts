@@ -1,0 +1,68 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { git, makeRepo } from '../../helpers/git.js';
+import { pawl } from '../../helpers/pawl.js';
+import { connect } from './back-end-cases.js';
+import { filesHolding } from './caller.js';
+import { KEY } from './model-server.js';
+
+const BENCHMARK = `if env | grep -q sk-dummy; then echo 'The benchmark can see a key.' >&2; exit 1; fi
+cat cost.txt
+`;
+
+const REPLIES = {
+  researcher: {
+    repo_analysis_summary: 'The cost is in cost.txt.',
+    ideas: [
+      {
+        title: 'Lower the cost',
+        source: 'cost.txt',
+        evidence: 'It is 100.',
+        approach_family: 'optimization',
+        confidence: 'high',
+        estimated_impact: '50%',
+      },
+    ],
+  },
+  planner: {
+    hypothesis: 'Halving the cost halves the score.',
+    approach_family: 'optimization',
+    target_files: ['cost.txt'],
+    steps: [{ step: 1, file: 'cost.txt', change: 'Write 50.' }],
+    expected_outcome: { metric: 'primary', estimated_impact: '50%', rationale: 'It is read directly.' },
+    history_reference: { builds_on: 'Nothing yet.', avoids: 'Nothing yet.' },
+    user_ideas_used: [],
+  },
+  architect: { verdict: 'approve', feedback: 'Sound.', structural_concerns: [] },
+  critic: { verdict: 'approved', rejection_reason: null, h001_hypothesis_count: 'pass', history_aware: 'pass' },
+  executor: { summary: 'Wrote 50.' },
+  auditor: { verdict: 'sound', reason: 'It does what the plan says.' },
+};
+
+/** Has a back end play every role of one round, from `pawl init` to the merge. */
+export function roundCase(backEnd) {
+  test('plays a whole round, and keeps its key secret', async () => {
+    const roles = new Set();
+    await connect(backEnd, ({ prompt, results }) => {
+      const role = new RegExp(`You are the (${Object.keys(REPLIES).join('|')})`).exec(prompt)[1];
+      roles.add(role);
+      if (role === 'executor' && results.length === 0) return backEnd.shell('echo 50 > cost.txt');
+      return { reply: role === 'executor' ? { summary: `Wrote 50, with ${KEY}.` } : REPLIES[role] };
+    });
+    const cwd = makeRepo({ 'bench.sh': BENCHMARK, 'cost.txt': '100\n', 'opencode.json': '{}\n' });
+    const flags = ['--goal', 'cheaper', '--benchmark', 'sh bench.sh', '--direction', 'lower', '--agent', backEnd.spec];
+    const init = await pawl(['init', ...flags, '--set', 'number_of_agents=1', '--yes'], { cwd });
+    expect(init.code, init.stderr).toBe(0);
+    const run = await pawl(['run', '--rounds', '1', '--yes', '--json'], { cwd });
+    expect(run.code, run.stderr).toBe(0);
+
+    expect([...roles], run.stdout).toEqual(Object.keys(REPLIES));
+    expect(git(cwd, 'diff', '--name-only', 'trunk', 'improve/cheaper')).toBe('cost.txt');
+    expect(git(cwd, 'show', 'improve/cheaper:cost.txt')).toBe('50');
+    expect(git(cwd, 'status', '--porcelain')).toBe('');
+    expect(existsSync(join(cwd, '.git/opencode'))).toBe(false);
+    expect(filesHolding(cwd, KEY)).toEqual([]);
+    expect(git(cwd, 'log', '--all') + init.stdout + init.stderr + run.stdout + run.stderr).not.toContain(KEY);
+  });
+}
