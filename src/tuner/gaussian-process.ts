@@ -24,6 +24,8 @@ export interface Belief {
 
 export interface Posterior {
   at(place: Float64Array): Belief;
+  /** In length scales. */
+  distance(a: Float64Array, b: Float64Array): number;
   /** The log likelihood of other values at the same places, up to a constant. */
   likelihood(values: readonly number[]): number;
 }
@@ -47,6 +49,7 @@ class Kernel {
     return (this.weights[axis] as number) * (this.unordered[axis] === 1 && step !== 0 ? OPTION_GAP : step * step);
   }
 
+  /** Times √5, as the Matérn formula wants it. */
   distance(a: Float64Array, b: Float64Array): number {
     let sum = 0;
     for (let axis = 0; axis < a.length; axis += 1) sum += this.gap(a, b, axis);
@@ -93,6 +96,7 @@ export function posterior({ unordered, places, values }: Data, shape: Shape): Po
       const reach = solve(factor, kernel.correlate(place, places, scratch));
       return { mean: mean + dot(white, reach), sd: Math.sqrt(variance * Math.max(1 - dot(reach, reach), 1e-12)) };
     },
+    distance: (a, b) => kernel.distance(a, b) / Math.sqrt(5),
     likelihood: (others) => (-others.length / 2) * Math.log(whiten(factor, others).variance),
   };
 }
@@ -132,7 +136,7 @@ export function refine(data: Data, start: Shape, prior: Prior, steps: number): S
       const slope = (slopes[k] ?? 0) - (one.value - centre) / spread ** 2;
       if (step > 0) one.stride = Math.min(1, one.stride * (slope * one.slope > 0 ? 1.3 : 0.5));
       const [low, high] = k < data.unordered.length ? [-4, 4] : [-16, 2];
-      one.value = clamp(one.value + Math.sign(slope) * one.stride, low, high);
+      one.value = clamp(one.value + (Math.sign(slope) || 0) * one.stride, low, high);
       one.slope = slope;
     });
   }

@@ -19,9 +19,13 @@ export interface Fit {
 /** What the trials so far suggest. Losses are on the model's own scale. */
 export interface Model {
   fit: Fit;
+  /** From the best loss seen to the worst. */
+  span: number;
   lossAt(place: Float64Array): Belief;
   /** The probability that a trial there would not fail. */
   safetyAt(place: Float64Array): number;
+  /** In length scales, so a knob that hardly matters hardly counts. */
+  distance(a: Float64Array, b: Float64Array): number;
   /** The same model, no longer curious about these places. */
   expecting(places: readonly Float64Array[]): Model;
 }
@@ -32,6 +36,13 @@ export function placeOf(ranges: readonly Range[], point: Point, era = 0): Float6
     place[axis] = toUnit(range, point[axis] ?? 0);
   });
   return place;
+}
+
+/** Today's observations that did not fail, best first. */
+export function leaders(observations: readonly Observation[]): Observation[] {
+  return observations
+    .filter(({ loss, era }) => era === 0 && loss !== undefined)
+    .sort((a, b) => (a.loss ?? 0) - (b.loss ?? 0));
 }
 
 /** Needs at least one observation that did not fail. */
@@ -57,12 +68,13 @@ export function fitModel(ranges: readonly Range[], observations: readonly Observ
     const belief = safety?.at(place);
     return belief ? normalCdf(belief.mean / belief.sd) : 1;
   };
-  const over = (known: readonly Float64Array[]): Model => ({
-    fit,
-    lossAt: posterior({ unordered, places: known, values }, fit.loss).at,
-    safetyAt,
-    expecting: (more) => over([...known, ...more]),
-  });
+  const span = Math.max(...values) - Math.min(...values);
+  const over = (known: readonly Float64Array[]): Model => {
+    const { at, distance } = posterior({ unordered, places: known, values }, fit.loss);
+    const expecting = (more: readonly Float64Array[]): Model => (more.length > 0 ? over([...known, ...more]) : model);
+    const model = { fit, span, lossAt: at, safetyAt, distance, expecting };
+    return model;
+  };
   return over(places);
 }
 

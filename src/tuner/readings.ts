@@ -19,6 +19,7 @@ export function relevelReading(reading: Reading, beside: Reading, level: Reading
 
 /** Needs at least one reading. A sub-score that any of them lacks is left out. */
 export function average(readings: readonly Reading[]): Reading {
+  if (readings[0] && readings.length === 1) return readings[0];
   const mean = (pick: (reading: Reading) => number | undefined): number =>
     readings.reduce((sum, reading) => sum + (pick(reading) ?? Number.NaN), 0) / readings.length;
   const subScores = Object.keys(readings[0]?.sub_scores ?? {})

@@ -1,0 +1,58 @@
+import assert from 'node:assert';
+import { seededRandom } from '../../src/stats/random.js';
+import type { TrialNote } from '../../src/tuner/memory.js';
+import { Notebook } from '../../src/tuner/notebook.js';
+import { nextStep, type Plan } from '../../src/tuner/plan.js';
+import { fromUnit, type Point } from '../../src/tuner/space.js';
+import { FAMILIES, type Instance, instance } from './problems.js';
+
+/** One round of the tuner's own planning, without git or processes. The first guess's score counts as a trial. */
+export function tunerRound(problem: Instance, seed: number, trials: number, earlier: Point[] = []): Point {
+  const { ranges, guess, measure } = problem;
+  const incumbent = { commit: '', score: measure(guess) ?? Number.NaN, sub_scores: {} };
+  const heading = { round: 1, benchmark: '', code: '' };
+  const plan: Plan = {
+    ...heading,
+    knobs: ranges.map((range, axis) => {
+      return { id: `${axis}`, name: '', file: '', line: 0, start: 0, literal: '', value: guess[axis] ?? 0, range };
+    }),
+    rules: {
+      benchmark_direction: 'lower_is_better',
+      min_gain: 0,
+      max_pairs: 0,
+      guard_metrics: {},
+      regression_threshold: 0,
+    },
+    incumbent,
+    baseline: incumbent,
+    noisy: problem.noise !== undefined,
+    seed,
+    trials: trials - 1,
+    hasGuard: false,
+    paired: false,
+  };
+  const noteOf = (point: Point, index: number): TrialNote => {
+    const score = measure(point);
+    const result = score === undefined ? { category: 'logic_error', message: '' } : { score, sub_scores: {} };
+    return { kind: 'trial', ...heading, values: Object.fromEntries(point.entries()), index, result };
+  };
+  const book = new Notebook(
+    plan,
+    earlier.map((point, index) => ({ ...noteOf(point, index), round: 0 })),
+  );
+  for (;;) {
+    const step = nextStep(plan, book, 1);
+    if (!('measure' in step)) return ('enter' in step && step.enter) || guess;
+    for (const point of step.measure) book.add({ ...noteOf(point, book.trials.length), fit: step.fit });
+  }
+}
+
+/** CPU time for each trial of a round of 40, with this many trials from earlier rounds. */
+export function suggestionMs(remembered: number): number {
+  const problem = instance(FAMILIES.find(({ name }) => name === 'jagged') ?? assert.fail(), 1);
+  const random = seededRandom(1);
+  const earlier = Array.from({ length: remembered }, () => problem.ranges.map((range) => fromUnit(range, random())));
+  const start = process.cpuUsage();
+  tunerRound(problem, 1, 41, earlier);
+  return process.cpuUsage(start).user / 1000 / 40;
+}
