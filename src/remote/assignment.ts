@@ -13,7 +13,7 @@ const MOST_HAVES = 16;
 /** What became of a job. `broken`: this worker's set-up is at fault. */
 export interface Fate {
   outcome: 'measured' | 'cancelled' | 'orphaned' | 'handed_back' | 'broken';
-  /** The size of the bundle that it took. */
+  /** The size of the bundles that it took. */
   bytes: number;
   reason?: string;
 }
@@ -48,8 +48,9 @@ export async function carryOut(
     const wants = needed.filter((commit) => !kept.includes(commit));
     stop.throwIfAborted();
     claim = new Claim(worker, delivery, job.id, { type: 'claim', wants, haves: nearest(kept, needed) });
-    const chunks = await claim.granted();
-    if (chunks && wants.length > 0) await receive(store, wants, counted(download(link, chunks, claim.signal)));
+    for (const { commits, chunks } of (await claim.granted()) ?? []) {
+      await receive(store, commits, counted(download(link, chunks, claim.signal)));
+    }
     claim.signal.throwIfAborted();
     claim.report({ type: 'result', ...(await workshop.measure(job, store, claim.signal)) });
     measured = true;

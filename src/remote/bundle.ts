@@ -8,11 +8,10 @@ export async function objectFormat(repo: Repo): Promise<'sha1' | 'sha256'> {
 }
 
 /**
- * A git bundle of the files of `wants`, less whatever `haves` hold, and without history: measuring needs none, and a
+ * A git bundle of the files of `wants`, less whatever `known` hold, and without history: measuring needs none, and a
  * shallow clone has none to give. `git bundle create` cannot cut history off, so the header is written here.
  */
-export async function makeBundle(repo: Repo, wants: readonly string[], haves: readonly string[]): Promise<Buffer> {
-  const known = await commitsAmong(repo, haves);
+export async function makeBundle(repo: Repo, wants: readonly string[], known: readonly string[]): Promise<Buffer> {
   const pack = await gitBytes(
     repo.top,
     ['pack-objects', '--revs', '--thin', '--shallow', '--delta-base-offset', '--stdout', '-q'],
@@ -31,7 +30,7 @@ export async function makeBundle(repo: Repo, wants: readonly string[], haves: re
 }
 
 /** A worker may keep commits that this repository has since dropped. */
-async function commitsAmong(repo: Repo, ids: readonly string[]): Promise<string[]> {
+export async function commitsAmong(repo: Repo, ids: readonly string[]): Promise<string[]> {
   if (ids.length === 0) return [];
   const found = await git(repo.top, ['cat-file', '--batch-check'], { stdin: lines(ids) });
   return found.match(/^\w+(?= commit )/gm) ?? [];

@@ -1,29 +1,46 @@
 import type { Repo } from '../git/git.js';
 import { sha256 } from '../system/text.js';
-import { makeBundle } from './bundle.js';
+import { commitsAmong, makeBundle } from './bundle.js';
 import { ignore, type Link, NAMES } from './link.js';
+import type { Bundle } from './messages.js';
 
 /** Small enough that a heartbeat never waits long behind one on a slow line. */
 const CHUNK_BYTES = 512 * 1024;
 const EXPIRY_S = 3600;
 const REMEMBERED = 64;
 
-/** Puts a bundle in Redis and gives the hashes of its chunks. */
-export type Shipper = (wants: string[], haves: string[]) => Promise<string[]>;
+/** Puts in Redis the bundles that take a worker from `haves` to `wants`, in the order in which it must unpack them. */
+export type Shipper = (wants: string[], haves: string[]) => Promise<Bundle[]>;
 
-/** Workers that ask for the same, as a fleet of new ones does, share one upload. */
 export function createShipper(link: Link, repo: Repo): Shipper {
+  const ship = sharingUploads(link, repo);
+  let anchor: string | undefined;
+  return async (wants, haves) => {
+    const [first] = wants;
+    if (first === undefined) return [];
+    const known = await commitsAmong(repo, haves);
+    if (known.length > 0) return [await ship(wants, known)];
+    // New workers all start from one commit. Otherwise each candidate would put a whole copy of the files in Redis.
+    anchor ??= first;
+    const whole = await ship([anchor], []);
+    const rest = wants.filter((commit) => commit !== anchor);
+    return rest.length > 0 ? [whole, await ship(rest, [anchor])] : [whole];
+  };
+}
+
+/** Workers that need the same bundle share one upload, for as long as Redis still has it. */
+function sharingUploads(link: Link, repo: Repo): (commits: string[], known: string[]) => Promise<Bundle> {
   const shipped = new Map<string, Promise<string[]>>();
-  return (wants, haves) => {
-    if (wants.length === 0) return Promise.resolve([]);
-    const key = `${wants.toSorted()} ${haves.toSorted()}`;
+  return async (commits, known) => {
+    const key = `${commits.toSorted()} ${known.toSorted()}`;
     const ship = async (earlier: string[] | undefined): Promise<string[]> =>
-      earlier && (await renew(link, earlier)) ? earlier : upload(link, await makeBundle(repo, wants, haves));
+      earlier && (await renew(link, earlier)) ? earlier : upload(link, await makeBundle(repo, commits, known));
     const shipping = Promise.resolve(shipped.get(key)).catch(ignore).then(ship);
+    shipped.delete(key);
     shipped.set(key, shipping);
     const [oldest = ''] = shipped.keys();
     if (shipped.size > REMEMBERED) shipped.delete(oldest);
-    return shipping;
+    return { commits, chunks: await shipping };
   };
 }
 

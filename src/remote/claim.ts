@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Bell } from './bell.js';
 import type { Delivery } from './intake.js';
 import { ignore, type Link, NAMES } from './link.js';
-import { type Message, sign, verify } from './messages.js';
+import { type Bundle, type Message, sign, verify } from './messages.js';
 
 type Report = Message<'report'>;
 type Body<R> = R extends unknown ? Omit<R, 'job' | 'claim' | 'worker' | 'name'> : never;
@@ -29,8 +29,8 @@ type Ending = 'over' | 'orphaned';
 export class Claim {
   private readonly id = randomUUID();
   private readonly controller = new AbortController();
-  private readonly grant: Promise<string[]>;
-  private onGrant: (chunks: string[]) => void = ignore;
+  private readonly grant: Promise<Bundle[]>;
+  private onGrant: (bundles: Bundle[]) => void = ignore;
   private body: Body<Report>;
   private reportedAt = Number.NEGATIVE_INFINITY;
   private unheard = 0;
@@ -54,8 +54,8 @@ export class Claim {
     this.ended = this.hold().finally(() => this.controller.abort());
   }
 
-  /** The chunks of the bundle, once the coordinator says to go; undefined if the claim ends first. */
-  granted(): Promise<string[] | undefined> {
+  /** What to fetch, once the coordinator says to go; undefined if the claim ends first. */
+  granted(): Promise<Bundle[] | undefined> {
     return Promise.race([this.grant, this.ended.then(ignore)]);
   }
 
@@ -101,7 +101,7 @@ export class Claim {
     const grant = verify(secret, 'grant', await link.redis.get(NAMES.grant(this.id)));
     if (grant?.claim === this.id) {
       if (grant.state === 'over') return 'over';
-      if (grant.state === 'go') this.onGrant(grant.chunks);
+      if (grant.state === 'go') this.onGrant(grant.bundles);
       this.unanswered = 0;
     }
     return this.unheard >= UNHEARD_BEATS || this.unanswered * link.beatMs > link.lockMs ? 'orphaned' : undefined;

@@ -3,7 +3,7 @@ import { PawlError } from '../system/errors.js';
 import { indent } from '../system/text.js';
 import type { Shipper } from './chunks.js';
 import { ignore, type Link, NAMES } from './link.js';
-import { type Message, sign, verify } from './messages.js';
+import { type Bundle, type Message, sign, verify } from './messages.js';
 import { withQueue } from './presence.js';
 import { answers, givenUp, hear, type Ticket } from './ticket.js';
 
@@ -99,16 +99,16 @@ export class Dispatcher {
     if (ticket) this.record(ticket, report);
     const holder = this.tickets.get(report.job)?.holder;
     if (!ticket || holder?.claim !== report.claim || report.type !== 'claim') return this.grant(report, 'over');
-    if (!holder.chunks && !holder.shipping) {
+    if (!holder.bundles && !holder.shipping) {
       holder.shipping = true;
-      holder.chunks = await this.setting
+      holder.bundles = await this.setting
         .ship(report.wants, report.haves)
         .catch((error) => this.unshipped(ticket, error));
       holder.shipping = false;
       // The job may have been cancelled or reassigned meanwhile.
       if (this.tickets.get(report.job)?.holder !== holder) return this.grant(report, 'over');
     }
-    return this.grant(report, holder.chunks ? 'go' : 'wait', holder.chunks);
+    return this.grant(report, holder.bundles ? 'go' : 'wait', holder.bundles);
   }
 
   private record(ticket: Ticket, report: Message<'report'>): void {
@@ -141,11 +141,11 @@ export class Dispatcher {
   private async grant(
     { claim, worker }: { claim: string; worker: string },
     state: Message<'grant'>['state'],
-    chunks: string[] = [],
+    bundles: Bundle[] = [],
   ): Promise<void> {
     const { link, secret } = this.setting;
     await Promise.all([
-      link.redis.set(NAMES.grant(claim), sign(secret, 'grant', { claim, state, chunks }), 'PX', link.lockMs),
+      link.redis.set(NAMES.grant(claim), sign(secret, 'grant', { claim, state, bundles }), 'PX', link.lockMs),
       link.redis.publish(NAMES.inbox(worker), ''),
     ]);
   }

@@ -15,6 +15,11 @@ const run = z.object({
   seed: z.number(),
 });
 
+const bundle = z.object({ commits, chunks: z.array(digest) });
+
+/** A bundle in Redis: the commits that it brings, and the hashes of its chunks. */
+export type Bundle = z.infer<typeof bundle>;
+
 const sample = z.custom<Sample>((value) => isRecord(value) && (value.ok === false || Number.isFinite(value.score)));
 
 /** `claim` is random and new each time that a worker takes a job, so no recorded message fits a later occasion. */
@@ -39,8 +44,8 @@ const SCHEMAS = {
     z.object({ ...about, type: z.literal('result'), samples: z.array(sample), warnings: z.array(z.string()) }),
     z.object({ ...about, type: z.literal('return'), fault: z.string().optional() }),
   ]),
-  /** The answer: `wait` while the bundle is made, `go` with its chunks, `over` once the claim is of no more use. */
-  grant: z.object({ claim: id, state: z.enum(['wait', 'go', 'over']), chunks: z.array(digest) }),
+  /** The answer: `wait` while bundles are made, `go` with what to fetch, `over` once the claim is of no more use. */
+  grant: z.object({ claim: id, state: z.enum(['wait', 'go', 'over']), bundles: z.array(bundle) }),
 };
 
 export type Kind = keyof typeof SCHEMAS;

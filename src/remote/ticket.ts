@@ -1,5 +1,5 @@
 import type { Run, Sample } from '../measure/runner.js';
-import type { Message } from './messages.js';
+import type { Bundle, Message } from './messages.js';
 
 /** A job whose worker vanishes this often is taken to be the cause, as one that exhausts the memory would be. */
 const MOST_LOSSES = 5;
@@ -10,8 +10,8 @@ interface Holder {
   name: string;
   /** When it last reported, on this process's clock. */
   heard: number;
-  /** The bundle that it asked for, once that is in Redis. */
-  chunks?: string[] | undefined;
+  /** What it asked for, once that is in Redis. */
+  bundles?: Bundle[] | undefined;
   shipping?: boolean;
 }
 

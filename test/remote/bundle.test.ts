@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { expect, it } from 'vitest';
 import { findRepo } from '../../src/git/repo.js';
-import { makeBundle, objectFormat } from '../../src/remote/bundle.js';
+import { commitsAmong, makeBundle, objectFormat } from '../../src/remote/bundle.js';
 import { openStore, receive, tidy } from '../../src/remote/store.js';
 import { tempFolder } from '../helpers/files.js';
 import { commit, git, makeRepo } from '../helpers/git.js';
@@ -12,7 +12,7 @@ async function connect(folder) {
   const { repo } = await findRepo(folder);
   const store = await openStore(tempFolder(), await objectFormat(repo));
   const send = async (wants, haves = []) => {
-    const bundle = await makeBundle(repo, wants, haves);
+    const bundle = await makeBundle(repo, wants, await commitsAmong(repo, haves));
     await receive(store, wants, Readable.from([bundle]));
     git(store.top, 'fsck', '--connectivity-only');
     return bundle.length;

@@ -40,6 +40,20 @@ describe('measuring', () => {
     for (const key of await redis.keys('*')) expect([key, await redis.pttl(key)]).not.toEqual([key, -1]);
   });
 
+  it('puts the files in Redis once, however many new workers want different commits', async (context) => {
+    const { gate, ...rig } = await openRig(context, { files: { data: randomBytes(100_000) } });
+    await Promise.all([rig.worker('a'), rig.worker('b')]);
+    const runner = await rig.coordinator();
+    gate.shut();
+    const jobs = Promise.all([8, 9].map((n) => runner.run(rig.job([commit(rig.top, { score: `${n}\n` })]))));
+    await until(() => gate.runs().length === 2);
+    gate.open();
+    expect(scores((await jobs).flat())).toEqual([8, 9]);
+    const redis = rig.queue.client();
+    const sizes = await Promise.all((await redis.keys('pawl:chunk:*')).map((key) => redis.strlen(key)));
+    expect(sizes.filter((size) => size > 1000)).toHaveLength(1);
+  });
+
   it('routes by tags, runs jobs at once, and shows that in the status', async (context) => {
     const { queue, gate, job, ...rig } = await openRig(context);
     await Promise.all([rig.worker('a', { tags: ['gpu'] }), rig.worker('b', { tags: ['big', 'gpu'] }), rig.worker('c')]);

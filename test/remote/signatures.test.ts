@@ -110,7 +110,7 @@ it('refuses a bundle that was altered in Redis, and gets it sent again', async (
   const job = await waitingJob(context, rig, await rig.coordinator());
   const earlier = reporter(job, 'earlier');
   await earlier.claim([rig.head]);
-  const key = `pawl:chunk:${(await earlier.grant()).chunks[0]}`;
+  const key = `pawl:chunk:${(await earlier.grant()).bundles[0].chunks[0]}`;
   expect(await job.redis.ttl(key)).toBeGreaterThan(0);
   await job.redis.append(key, 'x');
   const worker = await rig.worker('one');
