@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
 import { createAgent } from '../../src/agents/create.js';
 import { read, tempFolder } from '../helpers/files.js';
 import { needs } from '../helpers/needs.js';
@@ -107,4 +108,17 @@ test('a shell command that hangs ends with the time limit of the call', async ()
   await connect(api, () => api.shell('sleep 600'));
   const answer = await desk({ timeoutMs: 300 }).ask(await createAgent(api.spec), { cwd: tempFolder(), canEdit: true });
   expect(answer).toMatchObject({ ok: false, kind: 'timeout' });
+});
+
+test("a slow model is not cut off by the time limit of Node's fetch", async () => {
+  const { url } = await connect(api, () => sleep(2000, done));
+  const pool = Symbol.for('undici.globalDispatcher.1');
+  await fetch(`${url}/health`);
+  const usual = globalThis[pool];
+  globalThis[pool] = new usual.constructor({ headersTimeout: 1 });
+  onTestFinished(() => {
+    globalThis[pool] = usual;
+  });
+  const { ask } = desk({ maxCalls: 1 });
+  expect(await ask(await createAgent(api.spec))).toMatchObject({ ok: true });
 });

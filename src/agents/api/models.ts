@@ -1,4 +1,5 @@
 import type { generateText, LanguageModel } from 'ai';
+import { patientFetch as fetch } from './patient-fetch.js';
 
 export interface Model {
   model: LanguageModel;
@@ -17,7 +18,7 @@ export async function loadModel(kind: string, id: string): Promise<Model> {
     const baseURL = `${(ANTHROPIC_BASE_URL || 'https://api.anthropic.com').replace(/(\/v1)?\/*$/, '')}/v1`;
     const authToken = ANTHROPIC_API_KEY ? undefined : ANTHROPIC_AUTH_TOKEN;
     return {
-      model: createAnthropic({ baseURL, authToken })(id),
+      model: createAnthropic({ baseURL, authToken, fetch })(id),
       takesSchema: true,
       login: 'Check ANTHROPIC_API_KEY.',
       // The SDK gives a model that it does not know 4,096 tokens, too few to write a file.
@@ -28,10 +29,15 @@ export async function loadModel(kind: string, id: string): Promise<Model> {
   if (kind === 'openai') {
     const { createOpenAI } = await import('@ai-sdk/openai');
     const settings = { providerOptions: { openai: { store: false } } };
-    return { model: createOpenAI()(id), takesSchema: true, login, settings };
+    return { model: createOpenAI({ fetch })(id), takesSchema: true, login, settings };
   }
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-  const provider = createOpenAICompatible({ name: 'server', baseURL: OPENAI_BASE_URL ?? '', apiKey: OPENAI_API_KEY });
+  const provider = createOpenAICompatible({
+    name: 'server',
+    baseURL: OPENAI_BASE_URL ?? '',
+    apiKey: OPENAI_API_KEY,
+    fetch,
+  });
   // A server that enforces a schema by grammar leaves the model no way to call a tool.
   return { model: provider(id), takesSchema: false, login, settings: {} };
 }
