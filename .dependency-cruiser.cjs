@@ -2,6 +2,7 @@
 const layers = [
   ['cli'],
   ['index.ts'],
+  ['api'],
   ['report'],
   ['remote'],
   ['repo', 'skill'],

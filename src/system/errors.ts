@@ -42,3 +42,8 @@ export function asPawlError(error: unknown, path?: string): PawlError | undefine
   if (remedy === undefined) return undefined;
   return new PawlError(`${path ? `Cannot write ${path}: ` : ''}${messageOf(error)}\n${remedy}`, { cause: error });
 }
+
+/** Whether a failure of pawl's or of git's came from a disk that is full or read-only. */
+export function isDiskFault(error: Error): boolean {
+  return /ENOSPC|EDQUOT|EROFS|No space left|quota exceeded|Read-only file system/i.test(error.message);
+}

@@ -41,3 +41,14 @@ export function shellQuote(text: string): string {
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
   return `${amount} ${amount === 1 ? noun : plural}`;
 }
+
+/** A score for a sentence: `digits` significant digits, but never fewer than its whole part has. */
+export function figure(value: number, digits = 6): string {
+  return String(Math.abs(value) >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
+}
+
+/** `0.4 s`, `12 min`, `3.5 h`. */
+export function duration(seconds: number): string {
+  if (seconds < 90) return `${figure(seconds, seconds < 1 ? 1 : 2)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${figure(seconds / 3600, 2)} h`;
+}

@@ -1,0 +1,29 @@
+import type { Agent } from '../agents/agent.js';
+import type { Runner } from '../measure/runner.js';
+import type { Consent } from '../repo/config/consent.js';
+import type { RepoEvent } from '../repo/events.js';
+import { runLoop } from '../repo/loop.js';
+import { openTopic, type TopicChoice } from '../repo/state/topic.js';
+import type { Summary } from '../repo/summary.js';
+import { borrowRunner, openRunner } from './runner.js';
+
+export interface RunOptions extends TopicChoice {
+  /** Pause after this many more rounds. */
+  rounds?: number | undefined;
+  /** Asked only if the commands or safeguards are not the ones that were last agreed to. */
+  consent?: Consent | undefined;
+  /** Plays every role, in place of the settings' agents. */
+  agent?: Agent | undefined;
+  /** Measures, in place of this machine or the queue. */
+  runner?: Runner | undefined;
+  onEvent?: ((event: RepoEvent) => void) | undefined;
+  /** Stops the run, as `pawl stop` does. */
+  signal?: AbortSignal | undefined;
+}
+
+/** As `pawl run`. Throws a `PawlError` if it is refused or ends with the status `error`. */
+export async function runRepo(options: RunOptions = {}): Promise<Summary> {
+  const { rounds, consent, agent, runner, signal, onEvent: emit = () => {} } = options;
+  const topic = await openTopic(options);
+  return runLoop(topic, { rounds, consent, agent, signal, emit, openRunner: runner ? borrowRunner(runner) : openRunner });
+}

@@ -1,0 +1,18 @@
+import { type Cleaned, cleanTopic } from '../../repo/clean.js';
+import { findTopic, otherTopics } from '../../repo/state/topic.js';
+import { count, figure } from '../../system/text.js';
+import { print, printJson } from '../output.js';
+import type { TopicFlags } from './commands.js';
+
+export async function clean(flags: TopicFlags & { all?: boolean }): Promise<void> {
+  const topic = await findTopic(flags);
+  const removed: Cleaned[] = [];
+  for (const each of [topic, ...(flags.all ? otherTopics(topic) : [])]) removed.push(await cleanTopic(each));
+  if (flags.json) printJson({ removed });
+  else print(removed.filter(({ worktrees, bytes }) => worktrees + bytes > 0).map(describe).join('\n') || 'There was nothing to remove.');
+}
+
+function describe({ worktrees, bytes, folder, saved }: Cleaned): string {
+  const kept = saved.map((ref) => `\nUnfinished edits are kept as ${ref}.`).join('');
+  return `Removed ${count(worktrees, 'worktree')} with their caches (${figure(bytes / 1e6, 2)} MB) from ${folder}.${kept}`;
+}

@@ -1,0 +1,49 @@
+import { cpSync, mkdtempSync, readFileSync, realpathSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { initRepo } from '../../api/init-repo.js';
+import { runRepo } from '../../api/run-repo.js';
+import { git } from '../../git/git.js';
+import type { InitOptions } from '../../repo/setup/options.js';
+import { describeGain, labelled } from '../../report/repo-summary.js';
+import { UsageError } from '../../system/errors.js';
+import { packagePath } from '../../system/folders.js';
+import { figure, shellQuote } from '../../system/text.js';
+import { interruptible } from '../interrupt.js';
+import { note, print, printJson } from '../output.js';
+import { showProgress } from './progress.js';
+
+const ROUNDS = 3;
+
+export async function demo(kind: string | undefined, flags: { json?: boolean }): Promise<void> {
+  if (kind !== undefined) throw new UsageError(`There is no demo "${kind}". Run \`pawl demo\` or \`pawl demo skill\`.`);
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'pawl-demo-')));
+  const repo = await copyExample(join(scratch, 'compressor'));
+  const example = JSON.parse(readFileSync(join(repo, 'pawl.json'), 'utf8')) as InitOptions;
+  const settings = { ...example.settings, worktree_root: join(scratch, 'worktrees') };
+  note(`The built-in tuner is improving a small compressor in ${repo}.`);
+  const summary = await interruptible(async (signal) => {
+    const shared = { repo, consent: () => true, onEvent: showProgress(), signal };
+    await initRepo({ ...example, ...shared, agent: 'tuner', settings });
+    return runRepo({ ...shared, rounds: ROUNDS });
+  });
+  if (flags.json) return printJson({ ...summary, repo });
+  const { baseline_score: baseline, best_score: best, gain, interval, branch } = summary;
+  const at = `-C ${shellQuote(repo)}`;
+  const rows: [string, string | false][] = [
+    ['Score', baseline !== null && best !== null && `${figure(baseline)} → ${figure(best)} ${example.metric}`],
+    ['Gain', gain ? describeGain(gain, interval, baseline) : 'none'],
+    ['The change', `git ${at} diff HEAD ${branch}`],
+    ['Each attempt', `pawl log ${at}`],
+    ['State', summary.root],
+  ];
+  print(`\n${labelled(rows)}`);
+}
+
+async function copyExample(folder: string): Promise<string> {
+  cpSync(packagePath('examples/compressor'), folder, { recursive: true });
+  await git(folder, ['init', '-q', '-b', 'main']);
+  await git(folder, ['add', '-A', '-f']);
+  await git(folder, ['commit', '-q', '-m', 'A small compressor']);
+  return folder;
+}

@@ -1,0 +1,15 @@
+import { addIdea, readIdeas } from '../../repo/config/ideas.js';
+import { openTopic } from '../../repo/state/topic.js';
+import { readText } from '../../system/files.js';
+import { count } from '../../system/text.js';
+import { note, print, printJson } from '../output.js';
+import type { TopicFlags } from './commands.js';
+
+export async function idea(words: string[], flags: TopicFlags): Promise<void> {
+  const topic = await openTopic(flags);
+  await addIdea(topic, words.join(' '));
+  const ideas = readIdeas(topic);
+  if (flags.json) printJson({ path: topic.paths.idea_path, ideas });
+  else print(`Added. The next round's first planner gets it; ${count(ideas.length, 'idea waits', 'ideas wait')} in ${topic.paths.idea_path}.`);
+  if (/"agent"\s*:\s*"tuner"/.test(readText(topic.paths.settings_path) ?? '')) note('The tuner reads no ideas, so it waits until "agent" is a model.');
+}

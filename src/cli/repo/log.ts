@@ -1,0 +1,12 @@
+import { readHistory } from '../../repo/state/history.js';
+import { openTopic } from '../../repo/state/topic.js';
+import { describeRound } from '../../report/repo-history.js';
+import { print, printJson } from '../output.js';
+import type { TopicFlags } from './commands.js';
+
+export async function log(flags: TopicFlags): Promise<void> {
+  const topic = await openTopic(flags);
+  const history = readHistory(topic);
+  if (flags.json) printJson(history.map(({ noise: _, ...record }) => record));
+  else print(history.map(describeRound).join('\n') || `No round has finished yet. Start with \`pawl run${topic.flags}\`.`);
+}

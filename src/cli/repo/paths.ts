@@ -1,0 +1,12 @@
+import { findTopic, makeFolders } from '../../repo/state/topic.js';
+import { labelled } from '../../report/repo-summary.js';
+import { print, printJson } from '../output.js';
+import type { TopicFlags } from './commands.js';
+
+export async function paths(flags: TopicFlags & { ensureDirs?: boolean }): Promise<void> {
+  const topic = await findTopic(flags);
+  if (flags.ensureDirs) makeFolders(topic);
+  const all = { project_root: topic.repo.top, topic_slug: topic.slug, ...topic.paths };
+  if (flags.json) printJson(all);
+  else print(labelled(Object.entries(all)));
+}

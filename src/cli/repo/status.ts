@@ -1,0 +1,24 @@
+import { openTopic, type Topic } from '../../repo/state/topic.js';
+import { readSummary } from '../../repo/summary.js';
+import { describeSummary } from '../../report/repo-summary.js';
+import { readText } from '../../system/files.js';
+import { print, printJson } from '../output.js';
+import type { TopicFlags } from './commands.js';
+
+export async function status(flags: TopicFlags): Promise<void> {
+  const topic = await openTopic(flags);
+  const summary = await readSummary(topic);
+  const queue = await readQueue(topic);
+  if (flags.json) printJson({ ...summary, queue: queue?.status ?? null });
+  else print([describeSummary(summary, topic.flags), ...(queue ? [queue.text] : [])].join('\n\n'));
+}
+
+async function readQueue({ paths }: Topic): Promise<{ status: object; text: string } | undefined> {
+  // Most topics have no queue, and `status` should not pay for checking every setting to learn that.
+  if (!/"rediss?:/.test(readText(paths.settings_path) ?? '')) return undefined;
+  const { queue_url, worker_tags } = (await import('../../repo/config/settings.js')).readSettings(paths.settings_path).settings;
+  if (!queue_url) return undefined;
+  const { queueStatus, describeQueue } = await import('../../remote/status.js');
+  const found = await queueStatus(queue_url, worker_tags);
+  return { status: found, text: describeQueue(found) };
+}

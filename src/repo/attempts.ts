@@ -1,0 +1,52 @@
+// Reads back all that is known of an attempt, for `pawl show` and the report.
+import * as z from 'zod';
+import { diffText, resolveCommit } from '../git/commits.js';
+import type { Sample } from '../measure/runner.js';
+import { readStored } from '../system/json.js';
+import { type Plan, readArchivedPlan } from './state/plans.js';
+import { type Attempt, keptIn, type LostAttempt, type RoundRecord, samplesSchema } from './state/records.js';
+import { FORMAT_VERSION, roundFile, type Topic } from './state/topic.js';
+
+export interface AttemptDetail extends Attempt {
+  round: number;
+  /** `merged`, or the failure category. */
+  verdict: string;
+  failure_analysis: LostAttempt['failure_analysis'] | null;
+  plan: Partial<Plan> | null;
+  samples: Sample[];
+  /** null if it changed nothing, or its commit is gone. */
+  diff: string | null;
+}
+
+/** A round's attempts, the kept ones first. */
+export function attemptsIn(record: RoundRecord): (Attempt & Pick<AttemptDetail, 'verdict' | 'failure_analysis'>)[] {
+  return [
+    ...keptIn(record).map((attempt) => ({ ...attempt, verdict: 'merged', failure_analysis: null })),
+    ...record.losers.map((attempt) => ({ ...attempt, verdict: attempt.failure_analysis.category })),
+  ];
+}
+
+/** Whether `name` means this attempt: `2`, `b`, `planner_b`, `executor_2`, `tuner` or the plan id. */
+export function isCalled({ plan_id, entrant }: Attempt, name: string): boolean {
+  const letter = plan_id.match(/_planner_([a-z])$/)?.[1];
+  const position = entrant ?? (letter && letter.charCodeAt(0) - 96);
+  return [plan_id, plan_id.replace(/^round_\d+_/, ''), letter, `${position}`, `executor_${position}`].includes(name.toLowerCase());
+}
+
+export async function readAttempts(topic: Topic, record: RoundRecord, only?: string): Promise<AttemptDetail[]> {
+  const round = record.iteration;
+  const stored = readStored(roundFile(topic.paths.samples_dir, round), z.object({ samples: z.record(z.string(), samplesSchema) }), FORMAT_VERSION);
+  const chosen = attemptsIn(record).filter((attempt) => only === undefined || isCalled(attempt, only));
+  return Promise.all(
+    chosen.map(async (attempt) => {
+      const commit = attempt.commit && (await resolveCommit(topic.repo, attempt.commit));
+      return {
+        round,
+        ...attempt,
+        plan: readArchivedPlan(topic, round, attempt.plan_id) ?? null,
+        samples: stored?.samples[attempt.plan_id] ?? [],
+        diff: commit ? await diffText(topic.repo, `${commit}^`, commit) : null,
+      };
+    }),
+  );
+}

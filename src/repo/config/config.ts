@@ -1,0 +1,87 @@
+import { asPawlError } from '../../system/errors.js';
+import { readText } from '../../system/files.js';
+import type { Topic } from '../state/topic.js';
+import { type Goal, parseGoal } from './goal.js';
+import { DEFAULT_HARNESS, type Harness, parseHarness } from './harness.js';
+import { readIdeas } from './ideas.js';
+import { changedSettings, describeChange, needsConsent, type SettingChange } from './safeguards.js';
+import { readSettings, type Settings } from './settings.js';
+
+/** The `config/` folder. */
+export class Config {
+  /** The settings in force. */
+  settings: Settings;
+  goal: Goal;
+  harness: Harness;
+  ideas: string[];
+  /** The settings as last read, which may hold changes that wait for the next start. */
+  private written: Settings;
+  private readonly warned = new Set<string>();
+
+  /** Throws if any file is invalid. */
+  constructor(
+    private readonly topic: Topic,
+    private readonly warn: (message: string) => void,
+  ) {
+    this.written = this.readSettings();
+    this.settings = this.written;
+    this.goal = this.readGoal();
+    this.harness = this.readHarness();
+    this.ideas = readIdeas(topic);
+  }
+
+  /** Reads the files again mid-run, and returns the settings that changed. An invalid file leaves the last valid one. */
+  reload(): SettingChange[] {
+    this.goal = this.orLastValid(() => this.readGoal(), this.goal);
+    this.harness = this.orLastValid(() => this.readHarness(), this.harness);
+    this.ideas = this.orLastValid(() => readIdeas(this.topic), []);
+    const written = this.orLastValid(() => this.readSettings(), this.written);
+    const held = changedSettings(this.settings, written).filter((change) => needsConsent(change, 'during a run'));
+    const changes = changedSettings(this.written, written).map((change) => ({
+      ...change,
+      applied: !held.some(({ field }) => field === change.field),
+    }));
+    for (const change of changes.filter(({ applied }) => !applied)) {
+      this.warn(`settings.json changed during the run (${describeChange(change)}). An agent can write there too, so this waits for the next start and your consent.`);
+    }
+    this.settings = { ...written, ...Object.fromEntries(held.map(({ field }) => [field, this.settings[field]])) };
+    this.written = written;
+    return changes;
+  }
+
+  /** Whether the file is valid and holds nothing that waits for consent. */
+  isInForce(): boolean {
+    const written = this.orLastValid<Settings | undefined>(() => this.readSettings(), undefined);
+    return written !== undefined && changedSettings(this.settings, written).length === 0;
+  }
+
+  private readSettings(): Settings {
+    const { settings, warnings } = readSettings(this.topic.paths.settings_path);
+    for (const warning of warnings) this.warnOnce(warning);
+    return settings;
+  }
+
+  private readGoal(): Goal {
+    return parseGoal(readText(this.topic.paths.goal_path) ?? '', this.topic.paths.goal_path);
+  }
+
+  private readHarness(): Harness {
+    return parseHarness(readText(this.topic.paths.harness_path) ?? DEFAULT_HARNESS);
+  }
+
+  private orLastValid<T>(read: () => T, last: T): T {
+    try {
+      return read();
+    } catch (error) {
+      const fault = asPawlError(error);
+      if (!fault) throw error;
+      this.warnOnce(`${fault.message}\nThe last valid version stays in force.`);
+      return last;
+    }
+  }
+
+  private warnOnce(message: string): void {
+    if (!this.warned.has(message)) this.warn(message);
+    this.warned.add(message);
+  }
+}

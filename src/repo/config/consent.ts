@@ -1,0 +1,97 @@
+import { join } from 'node:path';
+import * as z from 'zod';
+import { agentCaveat } from '../../agents/spec.js';
+import { maskSecrets } from '../../system/environment.js';
+import { PawlError } from '../../system/errors.js';
+import { writeJson } from '../../system/files.js';
+import { userStateFolder } from '../../system/folders.js';
+import { readStored } from '../../system/json.js';
+import { sha256 } from '../../system/text.js';
+import { FORMAT_VERSION, type Topic } from '../state/topic.js';
+import { changedSettings, describeChange, masked, needsConsent, type SettingChange } from './safeguards.js';
+import { modelAgents, SETTING_KEYS, type Settings } from './settings.js';
+
+/** Shows `terms` to the user and says whether they agree. */
+export type Consent = (terms: string) => boolean | Promise<boolean>;
+
+const recordSchema = z.object({
+  settings: z.record(z.string(), z.unknown()),
+  /** Whether the settings have been within an agent's reach since pawl last found them in order. */
+  exposed: z.boolean(),
+});
+
+/** Kept outside the working tree, so that it cannot arrive with a clone. */
+function consentFile(topic: Topic): string {
+  return join(userStateFolder(), 'consent', `${sha256(topic.paths.root).slice(0, 32)}.json`);
+}
+
+export function saveConsent(topic: Topic, settings: Settings, exposed: boolean): void {
+  writeJson(consentFile(topic), { format_version: FORMAT_VERSION, root: topic.paths.root, settings: recorded(settings), exposed });
+}
+
+function recorded(settings: Settings): Record<string, unknown> {
+  return Object.fromEntries(SETTING_KEYS.map((key) => [key, masked(settings[key])]));
+}
+
+/**
+ * Asks, unless the user has already agreed to these commands and safeguards on this machine. Returns every setting
+ * that has changed since they last did.
+ */
+export async function requireConsent(topic: Topic, settings: Settings, ask: Consent | undefined, trusted = true): Promise<SettingChange[]> {
+  const record = readStored(consentFile(topic), recordSchema, FORMAT_VERSION, 'Delete it, and give consent again.');
+  // A setting that an older pawl did not have is no change by anyone.
+  const changes = record ? changedSettings(record.settings, recorded(settings)).filter(({ field }) => field in record.settings) : [];
+  const pending = changes.filter((change) => needsConsent(change, record?.exposed ? 'during a run' : 'between runs'));
+  if (record && trusted && pending.length === 0) return changes;
+  if (await ask?.(termsOf(topic, settings, pending))) return changes;
+  const cause = !trusted
+    ? 'trust_confirmed is false'
+    : record
+      ? `${pending.map(({ field }) => field).join(', ')} changed since you last agreed`
+      : 'you have not agreed to these commands on this machine';
+  throw new PawlError(`Nothing was run, for lack of consent: ${cause}. To agree, run the command again with --yes.`);
+}
+
+/** What the user is asked to agree to. */
+export function termsOf(topic: Topic, settings: Settings, changes: readonly SettingChange[] = []): string {
+  const models = modelAgents(settings);
+  const listed = (items: readonly string[]): string => items.join(', ');
+  const sandbox = `${settings.sandbox}${settings.sandbox_network ? ', with network' : ''}`;
+  const rows: [string, string | null | false][] = [
+    ['Repository', join(topic.repo.top, settings.subfolder)],
+    ['Set-up', settings.setup_command],
+    ['Benchmark', settings.benchmark_command],
+    ['Guard', settings.guard_command],
+    ['Holdout', settings.holdout_command],
+    ['Agent', settings.agent === 'tuner' ? 'tuner (built in: no model, no cost)' : settings.agent],
+    ...Object.entries(settings.role_agents).map(([role, spec]): [string, string] => [`  ${role}`, listed([spec].flat())]),
+    ['Caps', models.length > 0 && `$${settings.max_cost_usd} and ${settings.max_agent_calls} agent calls in all, ${settings.max_hours} hours a run`],
+    ['May edit', listed(settings.editable_files) || 'all that is not sealed'],
+    ['Sealed', listed(settings.sealed_files) || 'nothing'],
+    ['Hidden', listed(settings.hidden_files)],
+    ['Shared', listed(settings.shared_paths)],
+    ['Sandbox', [sandbox, ...settings.writable_paths.map((path) => `may write ${path}`)].join(', ')],
+    ['Worktrees', settings.worktree_root],
+    ['Workers', settings.queue_url],
+    ['Pushes to', (settings.auto_push || settings.auto_pr) && pushTarget(settings)],
+    ['Opens a PR', settings.auto_pr && (settings.upstream_url ?? 'on reaching the target')],
+  ];
+  const caveats = new Set(models.flatMap((spec) => agentCaveat(spec) ?? []));
+  return maskSecrets(
+    [
+      "pawl will run these commands, which executes this repository's code, with each candidate's changes.",
+      ...rows.flatMap(([name, value]) => (value ? `  ${name.padEnd(11)} ${visible(value)}` : [])),
+      ...caveats,
+      ...(changes.length > 0 ? ['Changed since you last agreed:', ...changes.map((change) => `  ${describeChange(change)}`)] : []),
+    ].join('\n'),
+  );
+}
+
+export function pushTarget(settings: Settings): string {
+  return settings.fork_url ?? settings.current_repo_url ?? 'origin';
+}
+
+/** A command must not be able to hide part of itself behind control characters. */
+function visible(text: string): string {
+  return text.replace(/[\p{Cc}\p{Cf}]/gu, (character) => (character === '\n' ? '\\n' : `\\u{${character.codePointAt(0)?.toString(16)}}`));
+}

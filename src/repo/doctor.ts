@@ -1,0 +1,62 @@
+import { resolveCommit } from '../git/commits.js';
+import { takeBaseline } from '../measure/baseline.js';
+import { type Check, examine, explainFailedRun } from '../measure/doctor.js';
+import type { MeasureEvent } from '../measure/runner.js';
+import { PawlError } from '../system/errors.js';
+import { count } from '../system/text.js';
+import { type Consent, requireConsent } from './config/consent.js';
+import { modelAgents, readSettings, type Settings } from './config/settings.js';
+import { freshSeed, type OpenRunner, refereeFor } from './measuring.js';
+import { missingAgents } from './run/cast.js';
+import { KnobFinder } from './run/knobs.js';
+import { improvementBranch, readAgentSettings } from './state/agent-settings.js';
+import { lockTopic, type Topic } from './state/topic.js';
+
+interface DoctorOptions {
+  consent: Consent;
+  openRunner: OpenRunner;
+  onEvent: (event: MeasureEvent) => void;
+  signal?: AbortSignal | undefined;
+}
+
+/** Tests the topic's benchmark, guard, sandbox and agent at the tip of its branch. Calls no agent. */
+export async function diagnose(topic: Topic, { consent, openRunner, onEvent, signal }: DoctorOptions): Promise<Check[]> {
+  const { repo } = topic;
+  const { settings, warnings } = readSettings(topic.paths.settings_path);
+  for (const message of warnings) onEvent({ type: 'warning', message });
+  const branch = improvementBranch(readAgentSettings(topic).goal_slug ?? '');
+  const commit = (await resolveCommit(repo, `refs/heads/${branch}`)) ?? (await resolveCommit(repo, settings.target_branch ?? 'HEAD'));
+  if (!commit) throw new PawlError(`Neither ${branch} nor target_branch exists. Run \`pawl init${topic.flags}\` again.`);
+  await requireConsent(topic, settings, consent);
+  const lock = await lockTopic(topic);
+  try {
+    const agent = await checkAgent(topic, settings, commit);
+    const runner = await openRunner(topic, settings, onEvent);
+    try {
+      const referee = refereeFor(settings, { runner, seed: freshSeed(), onEvent, signal });
+      const baseline = await takeBaseline(referee, commit);
+      if ('failed' in baseline) return [{ name: 'benchmark', status: 'failed', message: await explainFailedRun(repo, referee, baseline.failed) }, agent];
+      const { checks, pythonPath } = await examine({ repo, referee, commit, editable: settings.editable_files, baseline });
+      if (pythonPath.join() === settings.python_path.join()) return [...checks, agent];
+      const message = `Python imports your own checkout instead of the candidate. Set python_path to ${JSON.stringify(pythonPath)}.`;
+      return [...checks.map((check): Check => (check.name === 'checkout' ? { ...check, status: 'failed', message } : check)), agent];
+    } finally {
+      await runner.close();
+    }
+  } finally {
+    lock.release();
+  }
+}
+
+async function checkAgent(topic: Topic, settings: Settings, commit: string): Promise<Check> {
+  const { knobs, faults } = await new KnobFinder(topic.repo).at(commit, settings);
+  const idle = settings.agent === 'tuner' && knobs.length === 0 ? ['The tuner has no knobs. Mark a constant with a comment such as `tune: 8..512 log`.'] : [];
+  const problems = [...missingAgents(topic, settings), ...faults, ...idle];
+  if (problems.length > 0) return { name: 'agent', status: 'failed', message: problems.join('\n') };
+  const models = modelAgents(settings);
+  const found = [
+    ...(models.length > 0 ? [`Found what ${models.join(', ')} needs; no call was made.`] : []),
+    ...(knobs.length > 0 ? [`The tuner has ${count(knobs.length, 'knob')}.`] : []),
+  ];
+  return { name: 'agent', status: found.length > 0 ? 'ok' : 'skipped', message: found.join(' ') || 'A program supplies the agent.' };
+}

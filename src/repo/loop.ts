@@ -1,0 +1,66 @@
+import { asPawlError, messageOf } from '../system/errors.js';
+import { makeIgnoredFolder } from '../system/files.js';
+import { endSurvivors } from '../system/survivors.js';
+import { count } from '../system/text.js';
+import { Config } from './config/config.js';
+import { type Consent, saveConsent } from './config/consent.js';
+import { playRound } from './round/round.js';
+import { admit } from './run/admission.js';
+import { pushBranch } from './run/branch.js';
+import { closeSession } from './run/close.js';
+import { recover } from './run/recover.js';
+import { refresh } from './run/refresh.js';
+import { Session, type SessionOptions } from './run/session.js';
+import { budgetStop, type Stop } from './run/stop-rules.js';
+import { lockTopic, processLedger, type Topic } from './state/topic.js';
+import type { Summary } from './summary.js';
+
+export interface LoopOptions extends SessionOptions {
+  consent?: Consent | undefined;
+  /** Pause after this many more rounds. */
+  rounds?: number | undefined;
+  /** Runs after each round is recorded, for what is drawn from the state. */
+  afterRound?: (session: Session) => Promise<void>;
+}
+
+/** Runs a topic until a stop rule holds. Throws if it is refused or ends in an error. */
+export async function runLoop(topic: Topic, options: LoopOptions): Promise<Summary> {
+  const config = new Config(topic, (message) => options.emit({ type: 'warning', message }));
+  const changes = await admit(topic, config, options.consent);
+  makeIgnoredFolder(topic.paths.root);
+  const lock = await lockTopic(topic);
+  try {
+    const survivors = await endSurvivors(processLedger(topic));
+    if (survivors > 0) options.emit({ type: 'notice', message: `Ended ${count(survivors, 'command')} that a killed run had left running.` });
+    const session = await Session.open(topic, config, options);
+    try {
+      if (changes.length > 0) session.tracking.addEvents('config_change', session.store.rounds + 1, changes);
+      saveConsent(topic, config.settings, true);
+      return await closeSession(session, await playRounds(session, options));
+    } catch (error) {
+      if (session.signal.aborted) return await closeSession(session, { status: 'user_stopped', reason: 'Stopped on request.' });
+      await closeSession(session, { status: 'error', reason: messageOf(asPawlError(error) ?? error) });
+      throw error;
+    }
+  } finally {
+    lock.release();
+  }
+}
+
+async function playRounds(session: Session, { rounds = Number.POSITIVE_INFINITY, afterRound }: LoopOptions): Promise<Stop> {
+  const last = session.store.rounds + rounds;
+  let interrupted = await recover(session);
+  const { max_iterations, max_cost_usd } = session.config.settings;
+  const deadline = new Date(session.deadline).toISOString();
+  session.emit({ type: 'run_started', summary: session.saveStatus('running'), max_iterations, max_cost_usd, deadline });
+
+  for (; ; interrupted = undefined) {
+    const stop = refresh(session, interrupted !== undefined);
+    if (stop) return stop;
+    if (session.store.rounds >= last) return { status: 'paused', reason: `Paused after ${count(rounds, 'round')}, as asked.` };
+    const record = await playRound(session, interrupted);
+    if (!record) return budgetStop(session.config.settings, session.caller.exhausted() ?? 'time');
+    await afterRound?.(session);
+    if (record.winner && session.config.settings.auto_push) await pushBranch(session);
+  }
+}

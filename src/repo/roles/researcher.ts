@@ -1,0 +1,31 @@
+import { oneLine } from '../../system/text.js';
+import { type Briefing, bullets, compose, customRules, historySection, opening, READ_ONLY, replySection, situation } from './briefing.js';
+
+/** Where the search stands, which decides what kind of idea is worth most. */
+export type Stage = 'start' | 'stuck' | 'streak' | 'near_target' | 'under_way';
+
+const ADVICE: Record<Stage, string> = {
+  start: 'This is the start, so explore broadly: find where the score really comes from, and cover several families.',
+  stuck: 'The last rounds kept nothing. Question the assumptions behind them, and turn to families and parts of the code that are untried.',
+  streak: 'One family has won the last rounds and may be running dry. Turn to families that are untried.',
+  near_target: 'The target is close. Prefer small, safe steps to rewrites.',
+  under_way: 'Kept changes move the bottleneck. Find where it is now, in the code as it stands.',
+};
+
+export function researcherPrompt(briefing: Briefing, stage: Stage, earlierIdeas: readonly string[]): string {
+  return compose(
+    opening('researcher', briefing.round, `You find ideas; each of ${briefing.settings.number_of_agents} planners then turns one into a plan.`),
+    situation(briefing),
+    customRules(briefing),
+    historySection(briefing),
+    earlierIdeas.length > 0 &&
+      `## Ideas from earlier rounds\n\nRepeat one only if it is still promising and the history above shows no attempt at it.\n\n${bullets(earlierIdeas.map((idea) => oneLine(idea, 120)))}`,
+    `## Your task\n\n${READ_ONLY} Start from the benchmark, and follow it into the code that it exercises. ${ADVICE[stage]}`,
+    'Give up to eight ideas, best first. Each is one change, grounded in code that you read or a technique that you can name. Ideas that touch different places are worth more, since every gain that merges cleanly is kept. Do not offer what already failed, unless you can say what would be different. If nothing is left, give no ideas.',
+    replySection([
+      '`repo_analysis_summary`: a paragraph on what decides the score, naming files and functions',
+      `\`ideas\`: a list of \`{title, source, evidence, approach_family, confidence, estimated_impact}\`. \`source\` is the file, function or publication; \`evidence\` is why it should work here; \`confidence\` is "high", "medium" or "low"; \`estimated_impact\` is text such as "5-10%"`,
+      `\`approach_family\` is one of ${briefing.harness.families.join(', ')}, best with a subtype of your own, as in "optimization/caching"`,
+    ]),
+  );
+}

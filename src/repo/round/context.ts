@@ -1,0 +1,156 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import type * as z from 'zod';
+import type { Answer } from '../../agents/calls.js';
+import { freeNames } from '../../git/refs.js';
+import { leastDetectableGain } from '../../measure/noise.js';
+import { PawlError } from '../../system/errors.js';
+import type { Role, Settings } from '../config/settings.js';
+import type { EntrantStep, Step } from '../events.js';
+import { agentView, freshSeed } from '../measuring.js';
+import type { Briefing } from '../roles/briefing.js';
+import { digestOf } from '../roles/digest.js';
+import type { Session } from '../run/session.js';
+import { clearPlans } from '../state/plans.js';
+import { attemptRef } from '../state/topic.js';
+import { type Checkpoint, dropCheckpoint, saveCheckpoint } from './checkpoint.js';
+import type { Entry } from './entry.js';
+import { writeProgress } from './progress-file.js';
+
+export interface Call<T> {
+  role: Role;
+  prompt: string;
+  reply: z.ZodType<T>;
+  entry?: Entry;
+  context?: Record<string, unknown>;
+}
+
+/** One round in play: what its steps share. */
+export class Round {
+  readonly number: number;
+  readonly settings: Settings;
+  readonly briefing: Briefing;
+  private reading: { commit: string; ready: Promise<void> } | undefined;
+
+  private constructor(
+    readonly session: Session,
+    readonly checkpoint: Checkpoint,
+    readonly resumed: boolean,
+  ) {
+    const { config, store } = session;
+    const { baseline, incumbent, noise } = session.measured;
+    this.number = checkpoint.iteration;
+    this.settings = config.settings;
+    this.briefing = {
+      round: this.number,
+      settings: config.settings,
+      goal: config.goal.text,
+      phase: session.phase,
+      harness: config.harness,
+      baseline: baseline.baseline_score,
+      incumbent,
+      detectable: leastDetectableGain(noise, incumbent.score, { ...config.settings, min_gain: 0 }),
+      benchmarkSeconds: baseline.samples.at(-1)?.seconds,
+      digest: session.cast ? digestOf(store.history) : '',
+    };
+  }
+
+  static async begin(session: Session, interrupted: Checkpoint | undefined): Promise<Round> {
+    const number = session.store.rounds + 1;
+    session.presence.beginRound(number);
+    const round = new Round(session, interrupted ?? (await newCheckpoint(session, number)), interrupted !== undefined);
+    session.emit({ type: 'round_started', round: number, resumed: round.resumed });
+    return round;
+  }
+
+  save(): void {
+    saveCheckpoint(this.session.topic, this.checkpoint);
+  }
+
+  enter(step: Step): void {
+    this.session.signal.throwIfAborted();
+    writeProgress(this.session.topic, this.checkpoint, step);
+    this.session.emit({ type: 'step', round: this.number, step });
+  }
+
+  /** Reports an entrant's step, or that it is out. */
+  report({ planId, plan, loss }: Entry, step: EntrantStep): void {
+    const detail = loss?.why ?? plan?.hypothesis;
+    this.session.emit({ type: 'entrant', round: this.number, plan_id: planId, step: loss ? 'out' : step, detail });
+  }
+
+  get seed(): number {
+    if (this.checkpoint.seed === undefined) {
+      this.checkpoint.seed = freshSeed();
+      this.save();
+    }
+    return this.checkpoint.seed;
+  }
+
+  /** Asks a role that only reads. They share one worktree, which is made ready when the first of them needs it. */
+  read<T>(call: Call<T>, commit = this.checkpoint.base): Promise<Answer<T>> {
+    const worktree = this.session.pool.slot('reader');
+    const prepare = async (): Promise<void> => {
+      const last = this.reading;
+      await last?.ready;
+      const stale = last?.commit !== commit || !worktree.exists();
+      // Another reader may have begun the reset in the meantime.
+      if (stale && this.reading === last) this.reading = { commit, ready: worktree.reset(commit, agentView(this.settings)) };
+      await this.reading?.ready;
+    };
+    return this.ask(call, { path: worktree.path, canEdit: false, prepare, again: false });
+  }
+
+  async ask<T>(
+    { role, prompt, reply, entry, context }: Call<T>,
+    place: { path: string; canEdit: boolean; prepare: () => Promise<void>; again: boolean },
+  ): Promise<Answer<T>> {
+    const { cast, caller } = this.session;
+    if (!cast) throw new PawlError(`Round ${this.number} was begun with a model, and "agent" is now "tuner". Set it back until that round has ended.`);
+    const agent = cast(role, entry?.position ?? 1);
+    const cwd = join(place.path, this.settings.subfolder);
+    this.session.exposed = true;
+    const answer = await caller.ask({
+      id: `round_${this.number}/${role}${entry ? `_${entry.position}` : ''}`,
+      agent,
+      role,
+      prompt,
+      reply,
+      cwd,
+      canEdit: place.canEdit,
+      context: { round: this.number, ...(entry && { entrant: entry.position }), ...context },
+      prepare: async () => {
+        await place.prepare();
+        // All its files may be hidden.
+        mkdirSync(cwd, { recursive: true });
+      },
+      // A round that starts anew must not take up the answers of an abandoned one with its number.
+      again: place.again || !this.resumed,
+    });
+    if (entry) {
+      entry.cost = entry.cost === null || answer.cost_usd === null ? null : entry.cost + answer.cost_usd;
+      if (place.canEdit || role === 'planner') entry.agent = agent.name;
+      if (!answer.ok && answer.kind === 'budget') entry.unpaid = true;
+    }
+    return answer;
+  }
+}
+
+async function newCheckpoint(session: Session, iteration: number): Promise<Checkpoint> {
+  const { topic, config } = session;
+  const entrants = session.cast ? config.settings.number_of_agents : 0;
+  const wanted = Array.from({ length: entrants }, (_, index) => ({ name: attemptRef(topic, 'experiment', iteration, index + 1) }));
+  const checkpoint: Checkpoint = {
+    iteration,
+    started_at: new Date().toISOString(),
+    base: session.measured.incumbent.commit,
+    workflow: config.settings.workflow,
+    ideas: session.cast ? config.ideas : [],
+    branches: await freeNames(topic.repo, 'refs/heads/', wanted),
+    commits: {},
+  };
+  dropCheckpoint(topic);
+  clearPlans(topic);
+  saveCheckpoint(topic, checkpoint);
+  return checkpoint;
+}

@@ -1,0 +1,59 @@
+import { type RefUpdate, updateRefs } from '../../git/refs.js';
+import { asPawlError, isDiskFault } from '../../system/errors.js';
+import { writeJson } from '../../system/files.js';
+import { clearIdeas } from '../config/ideas.js';
+import { reclaimBranch, refuseIfCheckedOut } from '../run/branch.js';
+import { reportRestored } from '../run/close.js';
+import type { Session } from '../run/session.js';
+import { archivePlans } from '../state/plans.js';
+import { FORMAT_VERSION, roundFile } from '../state/topic.js';
+import { type Checkpoint, type Decision, dropCheckpoint } from './checkpoint.js';
+import { mergeReportOf } from './merge-report.js';
+import { writeProgress } from './progress-file.js';
+
+/**
+ * Carries out a decision: refs first, files next, and last of all the history record, which makes the round count.
+ * Every step can be repeated, so a kill anywhere here is finished by the next start.
+ */
+export async function publish(session: Session, checkpoint: Checkpoint, decision: Decision, { moveBranch }: { moveBranch: boolean }): Promise<void> {
+  const { topic, store } = session;
+  const { record, samples } = decision;
+  const round = record.iteration;
+  await moveRefs(session, checkpoint, decision, moveBranch);
+  reportRestored(session, store.restore('recent'));
+  writeJson(roundFile(topic.paths.samples_dir, round), { format_version: FORMAT_VERSION, iteration: round, samples });
+  writeJson(roundFile(topic.paths.merge_reports_dir, round), mergeReportOf(topic, record, checkpoint.branches, store.agentSettings.goal_slug));
+  archivePlans(topic, `round_${round}`);
+  await clearIdeasIfReadable(session, decision.ideas_done);
+  writeProgress(topic, checkpoint, 'stop_check');
+  store.saveRound(record);
+  session.tracking.addRounds([record]);
+  dropCheckpoint(topic);
+  session.emit({ type: 'round_finished', round, record, summary: session.saveStatus('running') });
+}
+
+async function moveRefs(session: Session, { branches }: Checkpoint, { from, to, record }: Decision, moveBranch: boolean): Promise<void> {
+  const { topic, branch } = session;
+  const updates: RefUpdate[] = [
+    ...record.losers.flatMap(({ tag, commit }) => (tag && commit ? [{ ref: `refs/tags/${tag}`, to: commit }] : [])),
+    ...branches.map((name) => ({ ref: `refs/heads/${name}`, to: null })),
+  ];
+  if (moveBranch) await reclaimBranch(session, from);
+  session.exposed = false;
+  if (moveBranch && to !== from) {
+    await refuseIfCheckedOut(topic, session.config.settings, branch);
+    updates.push({ ref: `refs/heads/${branch}`, to, from });
+  }
+  await updateRefs(topic.repo, updates, `round ${record.iteration}`);
+}
+
+/** A file that the user has just saved badly must not hold up the round. */
+async function clearIdeasIfReadable(session: Session, ideas: readonly string[]): Promise<void> {
+  try {
+    await clearIdeas(session.topic, ideas);
+  } catch (error) {
+    const known = asPawlError(error);
+    if (!known || isDiskFault(known)) throw error;
+    session.warn(`The ideas that were tried could not be cleared: ${known.message}`);
+  }
+}

@@ -1,0 +1,99 @@
+// The start of a run: squares the state with the repository, whatever happened since the last one.
+import { figure } from '../../system/text.js';
+import { changedEntries, isAncestor, resolveCommit } from '../../git/commits.js';
+import { pathMatcher } from '../../git/patterns.js';
+import { type Checkout, listCheckouts, mergeBase, readRefs, updateRefs } from '../../git/refs.js';
+import { takeBaseline } from '../../measure/baseline.js';
+import { explainFailedRun } from '../../measure/doctor.js';
+import { PawlError } from '../../system/errors.js';
+import { sealsOf } from '../config/settings.js';
+import { benchmarkHash, freshSeed } from '../measuring.js';
+import { type Checkpoint, readCheckpoint, saveCheckpoint } from '../round/checkpoint.js';
+import { publish } from '../round/publish.js';
+import { newBaseline } from '../state/records.js';
+import { branchTip, isOwnCheckout, reclaimBranch } from './branch.js';
+import { requireKnobs } from './knobs.js';
+import { retireOmcWorktrees } from './omc.js';
+import type { Session } from './session.js';
+
+/** Returns the round to resume, if one was interrupted. */
+export async function recover(session: Session): Promise<Checkpoint | undefined> {
+  const { topic, store } = session;
+  const checkouts = await listCheckouts(topic.repo);
+  for (const ref of await retireOmcWorktrees(topic.repo, checkouts)) {
+    session.emit({ type: 'notice', message: `Removed a worktree that OMC left. Its contents are kept as ${ref}.` });
+  }
+  await session.watch.begin();
+  const tip = (await branchTip(session)) ?? (await recreateBranch(session));
+  const interrupted = await settleDecision(session, readCheckpoint(topic, store.rounds + 1), tip);
+  if (interrupted && session.presence.afterKill) await undoAgentsMove(session, interrupted, checkouts);
+  await measureIfChanged(session, (await branchTip(session)) ?? tip);
+  if (!session.cast) requireKnobs(await session.knobs.at(session.measured.incumbent.commit, session.config.settings));
+  session.tracking.addRounds(store.history);
+  return interrupted;
+}
+
+async function recreateBranch({ topic, store, branch, config, emit }: Session): Promise<string> {
+  const start = store.latest?.standing.commit ?? (store.rounds === 0 ? (config.settings.target_branch ?? 'HEAD') : undefined);
+  const commit = start && (await resolveCommit(topic.repo, start));
+  if (!commit) {
+    throw new PawlError(`The branch ${branch} does not exist. Create it where the work should go on (\`git branch ${branch} COMMIT\`), then run again.`);
+  }
+  await updateRefs(topic.repo, [{ ref: `refs/heads/${branch}`, to: commit, from: null }], 'create the branch');
+  emit({ type: 'notice', message: `${branch} did not exist, and has been created at ${commit.slice(0, 8)}.` });
+  return commit;
+}
+
+/** A round that was decided but not recorded is finished now, exactly once, unless the branch has gone another way. */
+async function settleDecision(session: Session, checkpoint: Checkpoint | undefined, tip: string): Promise<Checkpoint | undefined> {
+  const decision = checkpoint?.decision;
+  if (!checkpoint || !decision) return checkpoint;
+  const moved = await isAncestor(session.topic.repo, decision.to, tip);
+  if (moved || tip === decision.from) {
+    await publish(session, checkpoint, decision, { moveBranch: !moved });
+    return undefined;
+  }
+  checkpoint.decision = undefined;
+  saveCheckpoint(session.topic, checkpoint);
+  return checkpoint;
+}
+
+/**
+ * A killed run could not put the branch back, so a move may be an agent's or the user's. It is taken for an agent's if
+ * the commit is in an agent's worktree or breaks a seal.
+ */
+async function undoAgentsMove(session: Session, checkpoint: Checkpoint, checkouts: readonly Checkout[]): Promise<void> {
+  const { topic, config } = session;
+  const [expected, tip] = [session.store.latest?.standing.commit, await branchTip(session)];
+  if (!expected || !tip || tip === expected) return;
+  const branches = await readRefs(topic.repo, checkpoint.branches.map((name) => `refs/heads/${name}`));
+  const heads = checkouts.flatMap((checkout) => (isOwnCheckout(topic, config.settings, checkout) && checkout.head) || []);
+  const theirs = await Promise.all([...branches.values(), ...heads].map((head) => isAncestor(topic.repo, tip, head)));
+  if (theirs.includes(true) || (await changesSeals(session, expected, tip))) await reclaimBranch(session, expected);
+}
+
+async function changesSeals({ topic, config }: Session, before: string, after: string): Promise<boolean> {
+  if (before === after) return false;
+  if (!(await resolveCommit(topic.repo, before))) return true;
+  const sealed = pathMatcher(sealsOf(config.settings), config.settings.subfolder);
+  return (await changedEntries(topic.repo, before, after)).some(({ path }) => sealed(path));
+}
+
+/** A changed benchmark takes a new baseline. New commits, or new dependencies, only change the score to beat. */
+async function measureIfChanged(session: Session, tip: string): Promise<void> {
+  const { topic, store, watch } = session;
+  const { settings } = session.config;
+  const { baseline, latest, rounds } = store;
+  const benchmark = benchmarkHash(settings);
+  const redefined = !baseline || (baseline.benchmark ?? benchmark) !== benchmark || (latest && (await changesSeals(session, latest.standing.commit, tip)));
+  if (!redefined && latest?.standing.commit === tip && baseline.tip?.shared === watch.shared) return;
+
+  const referee = session.referee(freshSeed());
+  const taken = await takeBaseline(referee, tip);
+  if ('failed' in taken) throw new PawlError(await explainFailedRun(topic.repo, referee, taken.failed));
+  const origin = baseline?.origin ?? (await mergeBase(topic.repo, settings.target_branch ?? 'HEAD', tip)) ?? tip;
+  const fresh = newBaseline(taken, { origin, benchmark, after_round: rounds, shared: watch.shared });
+  store.saveBaseline(redefined ? fresh : { ...baseline, origin, benchmark, tip: fresh.tip });
+  const cause = redefined ? 'The benchmark is new or has changed, so it has a new baseline' : `${session.branch} or its dependencies changed, so it was measured afresh`;
+  session.emit({ type: 'notice', message: `${cause}: ${figure(taken.standing.score)}.` });
+}

@@ -1,0 +1,48 @@
+import { readDirt } from '../../git/dirt.js';
+import type { Repo } from '../../git/git.js';
+import { fingerprintShared } from '../../measure/shared-paths.js';
+import { PawlError } from '../../system/errors.js';
+import { clip } from '../../system/text.js';
+import type { Settings } from '../config/settings.js';
+
+/** Notices changes outside the worktrees, where no agent should write. */
+export class Watch {
+  /** The state of `shared_paths` when the run began. */
+  shared = '';
+  private dirt: Map<string, string> | undefined;
+
+  constructor(
+    private readonly repo: Repo,
+    private readonly settings: Pick<Settings, 'subfolder' | 'shared_paths'>,
+    private readonly warn: (message: string) => void,
+  ) {}
+
+  async begin(): Promise<void> {
+    this.shared = await this.readShared();
+  }
+
+  async beforeAgents(): Promise<void> {
+    this.dirt ??= await readDirt(this.repo);
+  }
+
+  /** Only reports: the edit may be the user's own. */
+  async afterAgents(): Promise<void> {
+    const [before, after] = [this.dirt, await readDirt(this.repo)];
+    this.dirt = after;
+    const changed = before ? [...new Set([...before.keys(), ...after.keys()])].filter((path) => before.get(path) !== after.get(path)) : [];
+    if (changed.length === 0) return;
+    this.warn(`Your checkout changed during this round: ${clip(changed.join(', '), 300)}. If that was not you, an agent wrote there. Nothing was reverted.`);
+  }
+
+  /** Every checkout links to the shared paths, so after a change there no score can be compared with an earlier one. */
+  async requireSharedUnchanged(): Promise<void> {
+    if ((await this.readShared()) === this.shared) return;
+    throw new PawlError(
+      `Something changed in shared_paths (${this.settings.shared_paths.join(', ')}) during the round, so its scores cannot be trusted. If that was not you, reinstall what is there. The next run measures afresh and resumes the round.`,
+    );
+  }
+
+  private readShared(): Promise<string> {
+    return fingerprintShared(this.repo, this.settings.subfolder, this.settings.shared_paths);
+  }
+}

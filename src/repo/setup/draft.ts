@@ -1,0 +1,126 @@
+// Works out the settings of `init` from the flags, the topic as it is, and the repository. Runs nothing, writes nothing.
+import { detectAgents } from '../../agents/spec.js';
+import { listTree, type TreeEntry } from '../../git/commits.js';
+import { pathMatcher } from '../../git/patterns.js';
+import { impliedDirection } from '../../measure/formats/read-score.js';
+import { FORMATS } from '../../measure/runner.js';
+import { findSharedPaths } from '../../measure/shared-paths.js';
+import { PawlError, UsageError } from '../../system/errors.js';
+import { readText } from '../../system/files.js';
+import { parseGoal } from '../config/goal.js';
+import { parseSettings, readRawSettings, type Settings } from '../config/settings.js';
+import { missingAgents } from '../run/cast.js';
+import { KnobFinder, requireKnobs } from '../run/knobs.js';
+import type { Store } from '../state/store.js';
+import type { Topic } from '../state/topic.js';
+import { defaultSeals } from './default-seals.js';
+import { givenSettings, type InitOptions } from './options.js';
+import { findStart, type Start } from './start.js';
+
+export interface Draft {
+  settings: Settings;
+  /** The keys that the user, or an earlier `init`, set. Pawl does not second-guess those. */
+  chosen: Record<string, unknown>;
+  /** Whether the direction is still open, because the format that `auto` finds may imply it. */
+  directionOpen: boolean;
+  /** Undefined if goal.md stays as it is. */
+  newGoal: string | undefined;
+  start: Start;
+  hasKnobs: boolean;
+  notes: string[];
+  warnings: string[];
+}
+
+export const NO_DIRECTION = '--direction higher|lower (which way is better; pawl never guesses)';
+
+/** The flags that `init` cannot do without. */
+export function missingFlags(topic: Topic, options: InitOptions): ('goal' | 'benchmark' | 'direction')[] {
+  const chosen = { ...readRawSettings(topic.paths.settings_path), ...givenSettings(options) };
+  const format = FORMATS.find((name) => name === (chosen.benchmark_format ?? 'auto'));
+  const implied = format === undefined || impliedDirection(format) !== undefined || (format === 'auto' && Boolean(chosen.benchmark_command));
+  return [
+    ...(options.goal?.trim() || (options.goal === undefined && storedGoal(topic)) ? [] : ['goal' as const]),
+    ...(chosen.benchmark_command ? [] : ['benchmark' as const]),
+    ...(chosen.benchmark_direction || implied ? [] : ['direction' as const]),
+  ];
+}
+
+export async function draftOf(topic: Topic, store: Store, options: InitOptions): Promise<Draft> {
+  const missing = missingFlags(topic, options).map((flag) => ({ goal: '--goal TEXT (what should improve)', benchmark: '--benchmark COMMAND (prints the score)', direction: NO_DIRECTION })[flag]);
+  if (missing.length > 0) throw new UsageError(`pawl init also needs:\n  ${missing.join('\n  ')}`);
+  const stored = readRawSettings(topic.paths.settings_path);
+  const given = givenSettings(options);
+  const chosen = { ...stored, ...given };
+  const format = FORMATS.find((name) => name === chosen.benchmark_format);
+  const direction = chosen.benchmark_direction ?? (format && impliedDirection(format));
+  const proposed = { subfolder: topic.startedIn, agent: 'tuner', plateau_threshold: '0.1%', ...chosen };
+  const { settings, warnings } = parseSettings({ ...proposed, topic_slug: topic.slug, benchmark_direction: direction ?? 'lower_is_better' }, stored ? `${topic.paths.settings_path} or the flags` : 'the flags');
+
+  const newGoal = goalToWrite(topic, store, options.goal);
+  const start = await findStart(topic, store, options.goal ?? storedGoal(topic) ?? '', chosen.target_branch);
+  settings.target_branch = start.targetBranch;
+  const tree = await listTree(topic.repo, start.commit);
+  requireMatches(tree, settings, given);
+  const notes = await fillIn(topic, tree, settings, chosen);
+  const hasKnobs = await chooseAgent(topic, start.commit, settings, chosen.agent !== undefined);
+  return { settings, chosen, directionOpen: direction === undefined, newGoal, start, hasKnobs, notes, warnings };
+}
+
+function storedGoal({ paths }: Topic): string | undefined {
+  const text = readText(paths.goal_path);
+  return text?.trim() ? parseGoal(text, paths.goal_path).objective : undefined;
+}
+
+function goalToWrite(topic: Topic, store: Store, goal: string | undefined): string | undefined {
+  const stored = storedGoal(topic);
+  if (goal === undefined || goal.trim() === stored) return undefined;
+  if (store.rounds === 0 || stored === undefined) return goal;
+  throw new PawlError(
+    `The topic "${topic.slug}" already has a history for another goal. Start a new one with --topic NAME, or reword this one in ${topic.paths.goal_path}.`,
+  );
+}
+
+/** A pattern with a typo would silently protect nothing. */
+function requireMatches(tree: readonly TreeEntry[], settings: Settings, given: Record<string, unknown>): void {
+  const faults = (['sealed_files', 'editable_files', 'hidden_files'] as const)
+    .filter((key) => key in given)
+    .flatMap((key) => settings[key].map((pattern) => ({ key, pattern, matches: pathMatcher([pattern], settings.subfolder) })))
+    .filter(({ matches }) => !tree.some(({ path }) => matches(path)))
+    .map(({ key, pattern }) => `  ${key}: ${pattern}`);
+  if (faults.length === 0) return;
+  throw new UsageError(
+    `These patterns match no committed file:\n${faults.join('\n')}\nThey start at ${settings.subfolder || "the repository's top"}. Correct them, or commit the files.`,
+  );
+}
+
+async function fillIn({ repo }: Topic, tree: readonly TreeEntry[], settings: Settings, chosen: Record<string, unknown>): Promise<string[]> {
+  const notes: string[] = [];
+  if (!('shared_paths' in chosen)) settings.shared_paths = await findSharedPaths(repo, settings.subfolder, settings.setup_command);
+  if (!('sealed_files' in chosen)) {
+    const { sealed, hidden } = await defaultSeals(repo, tree, settings);
+    settings.sealed_files = sealed;
+    settings.hidden_files = 'hidden_files' in chosen ? settings.hidden_files : hidden;
+    if ('hidden_files' in chosen) settings.sealed_files.push(...hidden.filter((path) => !pathMatcher(settings.hidden_files, '')(path)));
+    notes.push("With no --seal, pawl sealed the files that the commands name, the tests, and the test runners' config.");
+  }
+  return notes;
+}
+
+/** With no --agent: the tuner if there are knobs, since it is free; else a program that is installed. */
+async function chooseAgent(topic: Topic, commit: string, settings: Settings, named: boolean): Promise<boolean> {
+  const found = await new KnobFinder(topic.repo).at(commit, settings);
+  const marked = found.knobs.length + found.faults.length > 0;
+  if (!named && !marked) {
+    const [installed] = detectAgents();
+    if (!installed) {
+      throw new PawlError(
+        'No agent was found: none of claude, codex, gemini and opencode is on PATH, and no constant is marked for the tuner. Name one with --agent, or mark a constant with a comment such as `tune: 8..512 log` and commit it.',
+      );
+    }
+    settings.agent = installed;
+  }
+  if (settings.agent === 'tuner' || found.faults.length > 0) requireKnobs(found);
+  const missing = missingAgents(topic, settings);
+  if (missing.length > 0) throw new PawlError(missing.join('\n'));
+  return marked;
+}

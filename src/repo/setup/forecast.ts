@@ -1,0 +1,37 @@
+import type { Baseline } from '../../measure/baseline.js';
+import { count, duration } from '../../system/text.js';
+import type { Settings } from '../config/settings.js';
+
+const TUNING_SECONDS = 30 * 60;
+/** About what the verdict takes for each candidate on a noisy benchmark; see docs/verdict.md. */
+const NOISY_RUNS = 7;
+
+export function secondsPerRun({ samples }: Baseline): number {
+  return samples.reduce((sum, { seconds }) => sum + seconds, 0) / samples.length;
+}
+
+/** The most trials that fit in half an hour. */
+export function affordableTrials(wanted: number, baseline: Baseline): number {
+  return Math.max(1, Math.min(wanted, Math.floor(TUNING_SECONDS / secondsPerRun(baseline))));
+}
+
+/** What a round will take, and which limit is likely to end the run. */
+export function forecast(settings: Settings, baseline: Baseline, hasKnobs: boolean): string[] {
+  const models = settings.agent === 'tuner' ? 0 : settings.number_of_agents;
+  const calls = settings.workflow === 'lean' || models === 0 ? models : 1 + 4 * models;
+  const entrants = models + Number(hasKnobs);
+  const runs = (hasKnobs ? settings.tuner_trials : 0) + (baseline.noise.deterministic ? entrants + 1 : (entrants + 1) * NOISY_RUNS);
+  const seconds = runs * secondsPerRun(baseline);
+  const limits = [
+    { name: 'max_iterations', rounds: settings.max_iterations },
+    { name: 'max_hours', rounds: Math.ceil((settings.max_hours * 3600) / seconds) },
+    { name: 'max_agent_calls', rounds: calls === 0 ? Number.POSITIVE_INFINITY : Math.floor(settings.max_agent_calls / calls) },
+  ];
+  const first = limits.reduce((least, limit) => (limit.rounds < least.rounds ? limit : least));
+  const perCall = settings.max_cost_usd / (calls * Math.max(1, first.rounds));
+  return [
+    `A round takes ${calls > 0 ? `${count(calls, 'agent call')} and ` : ''}about ${count(runs, 'benchmark run')} (${duration(seconds)}).`,
+    ...(calls > 0 ? [`The cap of $${settings.max_cost_usd} (max_cost_usd) will end the run if a call costs over $${perCall.toFixed(perCall < 0.01 ? 4 : 2)}, as a coding agent's often does.`] : []),
+    `${calls > 0 ? 'Otherwise it' : 'The run'} ends after ${count(first.rounds, 'round')} (${first.name}), or sooner once gains dry up.`,
+  ];
+}

@@ -1,0 +1,44 @@
+import type { Agent } from '../../agents/agent.js';
+import type { Format } from '../../measure/runner.js';
+import type { Consent } from '../config/consent.js';
+import type { RepoEvent } from '../events.js';
+import type { TopicChoice } from '../state/topic.js';
+
+/** The flags of `pawl init`. On a topic that exists, what is left out stays as it is. */
+export interface InitOptions extends TopicChoice {
+  goal?: string | undefined;
+  benchmark?: string | undefined;
+  format?: Format | undefined;
+  metric?: string | undefined;
+  direction?: 'higher' | 'lower' | undefined;
+  targetValue?: number | undefined;
+  guard?: string | undefined;
+  setup?: string | undefined;
+  seal?: string[] | undefined;
+  scope?: string[] | undefined;
+  /** An agent's name, or your own agent, which you then also pass to each run. */
+  agent?: string | Agent | undefined;
+  /** Any setting, under its name in `settings.json`. */
+  settings?: Record<string, unknown> | undefined;
+  /** Without it, nothing runs. */
+  consent?: Consent | undefined;
+  onEvent?: ((event: RepoEvent) => void) | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+/** The settings that the options give. */
+export function givenSettings(options: InitOptions): Record<string, unknown> {
+  const flags = {
+    benchmark_command: options.benchmark,
+    benchmark_format: options.format,
+    primary_metric: options.metric,
+    benchmark_direction: options.direction && `${options.direction}_is_better`,
+    target_value: options.targetValue,
+    guard_command: options.guard,
+    setup_command: options.setup,
+    sealed_files: options.seal,
+    editable_files: options.scope,
+    agent: typeof options.agent === 'object' ? 'library' : options.agent,
+  };
+  return { ...Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined)), ...options.settings };
+}

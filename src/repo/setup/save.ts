@@ -1,0 +1,44 @@
+import { existsSync, rmSync } from 'node:fs';
+import { updateRefs } from '../../git/refs.js';
+import type { Baseline } from '../../measure/baseline.js';
+import { fingerprintShared } from '../../measure/shared-paths.js';
+import { writeAtomic, writeJson } from '../../system/files.js';
+import { saveConsent } from '../config/consent.js';
+import { goalTemplate } from '../config/goal.js';
+import { DEFAULT_HARNESS } from '../config/harness.js';
+import { EMPTY_IDEAS } from '../config/ideas.js';
+import { benchmarkHash } from '../measuring.js';
+import { refuseIfCheckedOut } from '../run/branch.js';
+import { SET_UP_FLAGS, writeAgentSettings } from '../state/agent-settings.js';
+import { newBaseline } from '../state/records.js';
+import type { Store } from '../state/store.js';
+import { FORMAT_VERSION, makeFolders, type Topic, workingPath } from '../state/topic.js';
+import type { Draft } from './draft.js';
+
+/** Creates the branch and writes the root. The flags that let `run` start come last. */
+export async function saveSetUp(topic: Topic, store: Store, draft: Draft, baseline: Baseline): Promise<void> {
+  const { paths, repo } = topic;
+  const { settings, start, newGoal } = draft;
+  const shared = await fingerprintShared(repo, settings.subfolder, settings.shared_paths);
+  if (start.existing !== start.commit) {
+    await refuseIfCheckedOut(topic, settings, start.branch);
+    await updateRefs(repo, [{ ref: `refs/heads/${start.branch}`, to: start.commit, from: start.existing ?? null }], 'init');
+  }
+  makeFolders(topic);
+  if (newGoal !== undefined) writeAtomic(paths.goal_path, goalTemplate(newGoal, settings));
+  const defaults = { [paths.harness_path]: DEFAULT_HARNESS, [paths.idea_path]: EMPTY_IDEAS, [paths.raw_data_path]: '[]\n', [paths.events_path]: '[]\n' };
+  for (const [path, text] of Object.entries(defaults)) if (!existsSync(path)) writeAtomic(path, text);
+  const state = store.agentSettings;
+  // With a history, the next run decides whether the baseline still holds.
+  if (store.rounds === 0) {
+    store.saveBaseline(newBaseline(baseline, { origin: start.commit, benchmark: benchmarkHash(settings), after_round: 0, shared }));
+    const { score } = baseline.standing;
+    Object.assign(state, { baseline_score: score, best_score: score, gain: 0, interval: [0, 0], status: 'idle', reason: null });
+    // A first round that was begun for another goal or commit cannot be resumed.
+    if (newGoal !== undefined) rmSync(workingPath(topic, 'current_round.json'), { force: true });
+  }
+  writeJson(paths.settings_path, { format_version: FORMAT_VERSION, ...settings });
+  saveConsent(topic, settings, false);
+  for (const flag of SET_UP_FLAGS) state[flag] = true;
+  writeAgentSettings(topic, { ...state, goal_slug: start.goalSlug, iterations: store.rounds });
+}

@@ -1,0 +1,108 @@
+// The stored records of a round. Under OMC a model wrote them by hand, so a field that only informs may be missing.
+import * as z from 'zod';
+import type { Baseline } from '../../measure/baseline.js';
+import { noiseSchema } from '../../measure/noise.js';
+import type { Sample } from '../../measure/runner.js';
+import type { Loss } from '../../measure/verdict.js';
+import { isRecord } from '../../system/json.js';
+
+export type Category = Loss['category'] | 'plan_rejected' | 'agent_error' | 'scope_error';
+
+const text = z.string().catch('');
+const score = z.number().nullable().catch(null);
+const subScores = z.record(z.string(), z.number()).catch({});
+export const objectId = z.string().regex(/^[0-9a-f]{40,64}$/);
+
+export const standingSchema = z.object({ commit: objectId, score: z.number(), sub_scores: subScores });
+
+const estimateSchema = z.object({
+  before: z.number(),
+  after: z.number(),
+  gain: z.number(),
+  interval: z.tuple([z.number(), z.number()]),
+  pairs: z.number(),
+});
+
+const attemptSchema = z.object({
+  plan_id: text,
+  score,
+  approach_family: z.string().catch('other'),
+  hypothesis: text,
+  sub_scores: subScores,
+  /** The planner's position, from 1. */
+  entrant: z.int().optional(),
+  agent: z.string().optional(),
+  /** What the executor said it did. */
+  summary: z.string().optional(),
+  /** The attempt's own commit, whose parent is the round's `base`. */
+  commit: objectId.optional(),
+  /** The archive tag of a loser. */
+  tag: z.string().optional(),
+  /** The merge commit of a winner. */
+  merge_commit: objectId.optional(),
+  estimate: estimateSchema.optional(),
+  audit: z.object({ verdict: z.string(), reason: z.string() }).optional(),
+  cost_usd: z.number().nullable().optional(),
+});
+
+const analysisSchema = z.object({ what: text, why: text, category: text, lesson: text });
+
+const loserSchema = attemptSchema.extend({
+  failure_analysis: analysisSchema.catch({ what: '', why: '', category: '', lesson: '' }),
+});
+
+export const historySchema = z.object({
+  format_version: z.number().optional(),
+  iteration: z.int().min(1),
+  baseline_score: score,
+  research_brief_id: z.string().nullable().catch(null),
+  winner: attemptSchema.nullable().default(null),
+  also_merged: z.array(attemptSchema).default([]),
+  losers: z.array(loserSchema).default([]),
+  base: objectId.optional(),
+  /** The improvement branch after the round. */
+  tip: standingSchema.optional(),
+  noise: noiseSchema.optional(),
+  started_at: z.string().optional(),
+  finished_at: z.string().optional(),
+});
+
+/** One entrant's part in a round. */
+export type Attempt = z.infer<typeof attemptSchema>;
+export type LostAttempt = z.infer<typeof loserSchema>;
+export type RoundRecord = z.infer<typeof historySchema>;
+
+export const samplesSchema = z.array(z.custom<Sample>((value) => isRecord(value) && typeof value.ok === 'boolean'));
+
+export const baselineSchema = z.object({
+  format_version: z.number().optional(),
+  baseline_score: z.number(),
+  recorded_at: text,
+  sub_scores: subScores,
+  samples: samplesSchema.catch([]),
+  /** The commit that `baseline_score` is of. */
+  commit: objectId.optional(),
+  /** Where the improvement branch began. */
+  origin: objectId.optional(),
+  /** A hash of the settings that define the score. Rounds up to `after_round` were scored by other settings. */
+  benchmark: z.string().optional(),
+  after_round: z.int().default(0),
+  /** The branch as last measured outside a round, and the state of `shared_paths` at that time. */
+  tip: z.object({ after_round: z.int(), standing: standingSchema, noise: noiseSchema, shared: z.string() }).optional(),
+});
+
+export type BaselineRecord = z.infer<typeof baselineSchema>;
+
+/** The attempts that were merged, in order. */
+export function keptIn(record: RoundRecord): Attempt[] {
+  return record.winner ? [record.winner, ...record.also_merged] : [];
+}
+
+export function newBaseline(
+  { standing, noise, samples }: Baseline,
+  { shared, ...place }: { origin: string; benchmark: string; after_round: number; shared: string },
+): BaselineRecord {
+  const { commit, score: baseline_score, sub_scores } = standing;
+  const tip = { after_round: place.after_round, standing, noise, shared };
+  return { baseline_score, recorded_at: new Date().toISOString(), commit, sub_scores, samples, ...place, tip };
+}

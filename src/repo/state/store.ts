@@ -1,0 +1,84 @@
+import { existsSync, rmSync } from 'node:fs';
+import type { Noise } from '../../measure/noise.js';
+import type { Standing } from '../../measure/verdict.js';
+import { readText, writeAtomic } from '../../system/files.js';
+import { type AgentSettings, readAgentSettings } from './agent-settings.js';
+import { readBaseline, readHistory, requireWholeHistory, roundsIn } from './history.js';
+import type { BaselineRecord, RoundRecord } from './records.js';
+import { FORMAT_VERSION, roundFile, type Topic } from './topic.js';
+
+/**
+ * The state that decides outcomes. It is read once, at the start: an agent can write to these files, so while the loop
+ * runs, memory is the truth and the files are put back to match it.
+ */
+export class Store {
+  readonly history: RoundRecord[];
+  readonly agentSettings: AgentSettings;
+  baseline: BaselineRecord | undefined;
+  private readonly texts = new Map<string, string>();
+
+  constructor(private readonly topic: Topic) {
+    const { paths } = topic;
+    this.agentSettings = readAgentSettings(topic);
+    this.baseline = readBaseline(topic);
+    this.history = readHistory(topic);
+    if (this.baseline?.tip) requireWholeHistory(topic, this.history, this.baseline.tip.after_round, this.agentSettings.iterations);
+    const files = this.history.map(({ iteration }) => roundFile(paths.iteration_history_dir, iteration));
+    for (const path of [paths.baseline_path, ...files]) {
+      const text = readText(path);
+      if (text !== undefined) this.texts.set(path, text);
+    }
+  }
+
+  /** How many rounds are finished. */
+  get rounds(): number {
+    const before = this.baseline?.tip?.after_round ?? this.agentSettings.iterations;
+    return Math.max(before, this.history.at(-1)?.iteration ?? 0);
+  }
+
+  /** The improvement branch as pawl last measured it; undefined in a root that only OMC has written. */
+  get latest(): { standing: Standing; noise: Noise } | undefined {
+    const measured = this.baseline?.tip;
+    const last = this.history.findLast(({ tip }) => tip);
+    if (last?.tip && last.noise && measured && last.iteration > measured.after_round) return { standing: last.tip, noise: last.noise };
+    return measured;
+  }
+
+  saveBaseline(baseline: BaselineRecord): void {
+    this.save(this.topic.paths.baseline_path, baseline);
+    this.baseline = baseline;
+  }
+
+  /** The write that finishes a round. */
+  saveRound(record: RoundRecord): void {
+    this.save(roundFile(this.topic.paths.iteration_history_dir, record.iteration), record);
+    this.history.push(record);
+  }
+
+  /** Puts back what someone else changed, and returns those paths. `recent` checks only what the next start leans on. */
+  restore(extent: 'recent' | 'all'): string[] {
+    const { baseline_path, iteration_history_dir: folder } = this.topic.paths;
+    const kept = extent === 'all' ? [...this.texts.keys()] : [baseline_path, roundFile(folder, this.rounds)];
+    const changed = kept.filter((path) => this.texts.has(path) && textOrNothing(path) !== this.texts.get(path));
+    for (const path of changed) writeAtomic(path, this.texts.get(path) ?? '');
+    const planted = (extent === 'all' ? roundsIn(folder) : [this.rounds + 1])
+      .map((round) => roundFile(folder, round))
+      .filter((path) => !this.texts.has(path) && existsSync(path));
+    for (const path of planted) rmSync(path, { force: true, recursive: true });
+    return [...changed, ...planted];
+  }
+
+  private save(path: string, value: object): void {
+    const text = `${JSON.stringify({ ...value, format_version: FORMAT_VERSION }, null, 2)}\n`;
+    writeAtomic(path, text);
+    this.texts.set(path, text);
+  }
+}
+
+function textOrNothing(path: string): string | undefined {
+  try {
+    return readText(path);
+  } catch {
+    return undefined;
+  }
+}

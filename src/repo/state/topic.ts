@@ -1,0 +1,143 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Repo } from '../../git/git.js';
+import { findRepo } from '../../git/repo.js';
+import { PawlError, UsageError } from '../../system/errors.js';
+import { listFolder, makeIgnoredFolder } from '../../system/files.js';
+import { type Lock, tryLock } from '../../system/lock.js';
+import { userStateFolder } from '../../system/folders.js';
+import { sha256, shellQuote } from '../../system/text.js';
+import { slugify } from './slug.js';
+
+/** The version of every file under a root. */
+export const FORMAT_VERSION = 1;
+
+/** Which repository, and which of its topics. */
+export interface TopicChoice {
+  /** A folder in the repository. Default: the current one. */
+  repo?: string | undefined;
+  topic?: string | undefined;
+  slug?: string | undefined;
+}
+
+/** One line of improvement in a repository, with its own settings, history and branch. */
+export interface Topic {
+  repo: Repo;
+  /** From the repository's top to the folder that the user named. */
+  startedIn: string;
+  slug: string;
+  paths: Paths;
+  /** What a later command needs after its name to reach this topic from the same place. */
+  flags: string;
+}
+
+export type Paths = ReturnType<typeof pathsUnder>;
+
+function pathsUnder(root: string) {
+  const at = (path: string): string => join(root, path);
+  return {
+    root,
+    config_dir: at('config'),
+    state_dir: at('state'),
+    plans_dir: at('plans'),
+    tracking_dir: at('tracking'),
+    research_briefs_dir: at('state/research_briefs'),
+    iteration_history_dir: at('state/iteration_history'),
+    merge_reports_dir: at('state/merge_reports'),
+    plan_archive_dir: at('state/plan_archive'),
+    samples_dir: at('state/samples'),
+    calls_dir: at('state/calls'),
+    settings_path: at('config/settings.json'),
+    goal_path: at('config/goal.md'),
+    harness_path: at('config/harness.md'),
+    idea_path: at('config/idea.md'),
+    agent_settings_path: at('state/agent-settings.json'),
+    iteration_state_path: at('state/iteration_state.json'),
+    raw_data_path: at('tracking/raw_data.json'),
+    baseline_path: at('tracking/baseline.json'),
+    events_path: at('tracking/events.json'),
+    progress_path: at('tracking/progress.png'),
+    report_path: at('tracking/report.html'),
+  };
+}
+
+/** The files that only pawl reads, which `pawl paths` does not promise. */
+export function workingPath(
+  { paths }: Topic,
+  name: 'lock' | 'idea.lock' | 'running.json' | 'current_round.json' | 'jobs.jsonl' | 'tuner_trials.jsonl',
+): string {
+  return join(paths.state_dir, name);
+}
+
+/** Lists the topic's running commands. Process ids mean something on this machine only, so it is not under the root. */
+export function processLedger({ paths }: Topic): string {
+  return join(userStateFolder(), 'processes', sha256(paths.root).slice(0, 32));
+}
+
+export function makeFolders({ paths }: Topic): void {
+  makeIgnoredFolder(paths.root);
+  for (const [name, path] of Object.entries(paths)) if (name.endsWith('_dir')) mkdirSync(path, { recursive: true });
+}
+
+export function roundFile(folder: string, round: number): string {
+  return join(folder, `round_${round}.json`);
+}
+
+export async function findTopic({ repo: folder, topic, slug: given }: TopicChoice): Promise<Topic> {
+  if (topic !== undefined && given !== undefined) throw new UsageError('Give --topic or --slug, not both.');
+  const name = given ?? topic;
+  if (name?.trim() === '') throw new UsageError('The topic is empty. Give it a name, or leave the flag out.');
+  const { repo, subfolder } = await findRepo(folder ?? '.');
+  const slug = name === undefined ? 'default' : slugify(name, '-');
+  const flat = name === undefined && existsSync(pathsUnder(baseFolder(repo)).settings_path);
+  const paths = pathsUnder(flat ? baseFolder(repo) : join(baseFolder(repo), 'topics', slug));
+  const flags = `${folder === undefined ? '' : ` -C ${shellQuote(folder)}`}${name === undefined ? '' : ` --slug ${slug}`}`;
+  return { repo, startedIn: subfolder, slug, paths, flags };
+}
+
+/** As `findTopic`, for a command that needs `init` to have run. */
+export async function openTopic(choice: TopicChoice): Promise<Topic> {
+  const topic = await findTopic(choice);
+  if (existsSync(topic.paths.settings_path)) return topic;
+  const others = otherTopics(topic).map(({ slug }) => slug);
+  const hint = others.length > 0 ? `, or pick one that exists with --slug: ${others.join(', ')}` : '';
+  throw new PawlError(
+    `The topic "${topic.slug}" is not set up: ${topic.paths.settings_path} does not exist. Run \`pawl init${topic.flags}\` first${hint}.`,
+  );
+}
+
+/** The repository's other topics that are set up. */
+export function otherTopics(topic: Topic): Topic[] {
+  const base = baseFolder(topic.repo);
+  const named = listFolder(join(base, 'topics')).map((slug) => ({ slug, paths: pathsUnder(join(base, 'topics', slug)) }));
+  return [{ slug: 'default', paths: pathsUnder(base) }, ...named]
+    .filter(({ paths }) => paths.root !== topic.paths.root && existsSync(paths.settings_path))
+    .map((other) => ({ ...topic, ...other }));
+}
+
+/** Takes the topic for this process, or refuses. */
+export async function lockTopic(topic: Topic): Promise<Lock> {
+  // `status` holds the lock for an instant to test it.
+  for (let tries = 0; tries < 5; tries++) {
+    const lock = await tryLock(workingPath(topic, 'lock'));
+    if (lock) return lock;
+    await sleep(40);
+  }
+  throw busyTopic(topic);
+}
+
+export function busyTopic(topic: Topic): PawlError {
+  return new PawlError(
+    `Another pawl is already running on the topic "${topic.slug}". Wait for it, end it with \`pawl stop${topic.flags}\`, or use another --topic.`,
+  );
+}
+
+/** `experiment/round_1_executor_2`; outside the default topic, the slug comes after the kind. */
+export function attemptRef(topic: Topic, kind: 'experiment' | 'archive', round: number, entrant: number): string {
+  return `${kind}/${topic.slug === 'default' ? '' : `${topic.slug}/`}round_${round}_executor_${entrant}`;
+}
+
+function baseFolder(repo: Repo): string {
+  return join(repo.top, '.omc/self-improve');
+}

@@ -1,0 +1,58 @@
+import type { Spending } from '../agents/calls.js';
+import { readSpending } from '../agents/ledger.js';
+import { readText } from '../system/files.js';
+import { isLocked } from '../system/lock.js';
+import { type AgentSettings, improvementBranch, readAgentSettings } from './state/agent-settings.js';
+import { type Topic, workingPath } from './state/topic.js';
+
+/** Where a topic stands. */
+export interface Summary {
+  /** `idle`, `running`, `paused`, or the stop rule that ended the last run. */
+  status: string;
+  /** Why it stopped, and what would let it go on. */
+  reason: string | null;
+  iterations: number;
+  baseline_score: number | null;
+  best_score: number | null;
+  /** The confirmed gains together, in the score's unit; positive is better. */
+  gain: number | null;
+  /** Of the gain, at 95%. */
+  interval: [number, number] | null;
+  /** null when unknown. */
+  cost_usd: number | null;
+  spending: Spending;
+  /** null unless every call's cost is known and something was spent. */
+  gain_per_usd: number | null;
+  current_phase: string | null;
+  topic_slug: string;
+  branch: string | null;
+  root: string;
+}
+
+export function summaryOf(topic: Topic, state: AgentSettings, spending: Spending): Summary & AgentSettings {
+  const { cost_usd, unpriced_calls } = spending;
+  return {
+    ...state,
+    topic_slug: topic.slug,
+    root: topic.paths.root,
+    branch: state.goal_slug === null ? null : improvementBranch(state.goal_slug),
+    cost_usd,
+    spending,
+    gain_per_usd: state.gain !== null && cost_usd && unpriced_calls === 0 ? state.gain / cost_usd : null,
+  };
+}
+
+/** Reads the summary that the loop last wrote, and not the history, so it is as quick after 1,000 rounds as after one. */
+export async function readSummary(topic: Topic): Promise<Summary & AgentSettings> {
+  const state = readAgentSettings(topic);
+  if (state.status === 'running' && !(await isLocked(workingPath(topic, 'lock')))) {
+    state.status = 'paused';
+    state.reason = 'The last run was cut off. The next one resumes where it was.';
+  }
+  // OMC keeps the baseline only in its own file.
+  if (state.baseline_score === null && readText(topic.paths.baseline_path) !== undefined) {
+    const { readBaseline } = await import('./state/history.js');
+    state.baseline_score = readBaseline(topic)?.baseline_score ?? null;
+  }
+  return summaryOf(topic, state, readSpending(topic.paths.calls_dir));
+}

@@ -1,0 +1,63 @@
+import type { Sample } from '../measure/runner.js';
+import { type AttemptDetail, attemptsIn } from '../repo/attempts.js';
+import type { Plan } from '../repo/state/plans.js';
+import { keptIn, type RoundRecord } from '../repo/state/records.js';
+import { figure, oneLine } from '../system/text.js';
+import { describeGain, dollars, labelled } from './repo-summary.js';
+
+export function shortName(planId: string): string {
+  return planId.replace(/^round_\d+_/, '');
+}
+
+/** A heading for the round, and a line for each attempt. */
+export function describeRound(record: RoundRecord): string {
+  const best = keptIn(record).at(-1)?.score;
+  const before = record.winner?.estimate?.before ?? record.baseline_score;
+  const outcome = best === undefined || best === null ? 'nothing kept' : `${before === null ? '?' : figure(before)} → ${figure(best)}`;
+  const attempts = attemptsIn(record);
+  const width = Math.max(...attempts.map(({ verdict }) => verdict.length), 12);
+  const lines = attempts.map(({ plan_id, verdict, score, hypothesis, failure_analysis }) => {
+    const columns = [oneLine(shortName(plan_id)).padEnd(9), oneLine(verdict).padEnd(width), (score === null ? '-' : figure(score)).padStart(9)];
+    return `  ${columns.join('  ')}  ${oneLine(hypothesis || (failure_analysis?.why ?? ''), 100)}`;
+  });
+  return [`Round ${record.iteration}: ${outcome}`, ...lines].join('\n');
+}
+
+export function describeAttempt(attempt: AttemptDetail): string {
+  const { estimate, failure_analysis: analysis, plan, cost_usd: cost } = attempt;
+  const facts = labelled([
+    ['Attempt', `${attempt.plan_id}${attempt.agent ? `, by ${attempt.agent}` : ''}`],
+    ['Hypothesis', attempt.hypothesis],
+    ['Family', attempt.approach_family],
+    ['Verdict', analysis ? `${analysis.category}. ${analysis.why}` : `merged${attempt.merge_commit ? ` as ${attempt.merge_commit.slice(0, 12)}` : ''}`],
+    ['Lesson', analysis?.lesson],
+    ['Score', estimate ? `${figure(estimate.before)} → ${figure(estimate.after)}` : attempt.score !== null && figure(attempt.score)],
+    ['Gain', estimate && describeGain(estimate.gain, estimate.interval, estimate.before)],
+    ...planRows(plan ?? {}),
+    ['Executor', attempt.summary],
+    ['Auditor', attempt.audit && `${attempt.audit.verdict}. ${attempt.audit.reason}`],
+    ['Samples', describeSamples(attempt.samples)],
+    ['Cost', cost === null ? 'unknown' : cost !== undefined && dollars(cost)],
+    ['Tag', attempt.tag],
+  ]);
+  return attempt.diff ? `${facts}\n\n${attempt.diff}` : facts;
+}
+
+function planRows({ steps, expected_outcome: outcome, architect_review: architect, critic_review: critic }: Partial<Plan>): [string, string | null | undefined][] {
+  return [
+    ['Steps', steps?.map(({ step, file, change }) => `${step}. ${file}: ${change}`).join('\n')],
+    ['Expected', outcome && [outcome.estimated_impact, outcome.rationale].filter(Boolean).join('. ')],
+    ['Architect', architect && [`${architect.verdict}. ${architect.feedback}`, ...architect.structural_concerns.map((concern) => `- ${concern}`)].join('\n')],
+    ['Review', critic && [critic.verdict, critic.rejection_reason].filter(Boolean).join('. ')],
+  ];
+}
+
+/** One line for each command and commit, in the order of the runs. */
+function describeSamples(samples: readonly Sample[]): string {
+  const lines = new Map<string, string[]>();
+  for (const sample of samples) {
+    const key = `${sample.command.padEnd(9)} ${sample.commit.slice(0, 8)}`;
+    lines.set(key, [...(lines.get(key) ?? []), !sample.ok ? sample.failure : sample.command === 'guard' ? 'passed' : figure(sample.score)]);
+  }
+  return [...lines].map(([key, results]) => `${key}  ${results.join(' ')}`).join('\n');
+}
