@@ -25,5 +25,12 @@ export interface RunOptions extends TopicChoice {
 export async function runRepo(options: RunOptions = {}): Promise<Summary> {
   const { rounds, consent, agent, runner, signal, onEvent: emit = () => {} } = options;
   const topic = await openTopic(options);
-  return runLoop(topic, { rounds, consent, agent, signal, emit, openRunner: runner ? borrowRunner(runner) : openRunner });
+  return runLoop(topic, {
+    rounds,
+    consent,
+    agent,
+    signal,
+    emit,
+    openRunner: runner ? borrowRunner(runner) : openRunner,
+  });
 }

@@ -10,6 +10,10 @@ export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
 }
 
+export function printJsonLine(value: unknown): void {
+  process.stdout.write(`${maskSecrets(JSON.stringify(value))}\n`);
+}
+
 /** Progress, a warning or an error, on stderr. */
 export function note(text: string): void {
   process.stderr.write(`${maskSecrets(printable(text))}\n`);

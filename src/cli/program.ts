@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { packagePath } from '../system/folders.js';
 import { withExamples } from './options.js';
+import { addRepoCommands } from './repo/commands.js';
 import { addSkillCommands } from './skill/commands.js';
 import { addWorkerCommand } from './worker-command.js';
 
@@ -16,6 +17,7 @@ export function buildProgram(): Command {
     .version(version ?? '')
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
+  addRepoCommands(program);
   addWorkerCommand(program);
   addSkillCommands(program);
   return withExamples(program, 'pawl demo', 'pawl skill check my-skill');

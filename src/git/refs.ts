@@ -5,7 +5,9 @@ export async function readRefs(repo: Repo, refs: readonly string[]): Promise<Map
   if (refs.length === 0) return new Map();
   const output = await git(repo.top, ['cat-file', '--batch-check=%(objectname)'], { stdin: `${refs.join('\n')}\n` });
   const objects = output.split('\n');
-  return new Map(refs.flatMap((ref, index) => (/^[0-9a-f]+$/.test(objects[index] ?? '') ? [[ref, objects[index] ?? '']] : [])));
+  return new Map(
+    refs.flatMap((ref, index) => (/^[0-9a-f]+$/.test(objects[index] ?? '') ? [[ref, objects[index] ?? '']] : [])),
+  );
 }
 
 export interface RefUpdate {
@@ -40,7 +42,10 @@ export async function freeNames(
   wanted: readonly { name: string; object?: string }[],
 ): Promise<string[]> {
   const folder = (name: string): string => `${space}${name.split('/')[0]}`;
-  const taken = await readRefs(repo, wanted.flatMap(({ name }) => [folder(name), space + name]));
+  const taken = await readRefs(
+    repo,
+    wanted.flatMap(({ name }) => [folder(name), space + name]),
+  );
   const names: string[] = [];
   for (const { name, object } of wanted) {
     const stem = taken.has(folder(name)) ? name.replaceAll('/', '-') : name;
@@ -58,7 +63,12 @@ export async function freeNames(
 /** The branch that the user has checked out; undefined on a detached HEAD. */
 export async function currentBranch(repo: Repo): Promise<string | undefined> {
   const result = await tryGit(repo.top, ['symbolic-ref', '-q', 'HEAD']);
-  return result.code === 0 ? result.stdout.toString().trim().replace(/^refs\/heads\//, '') : undefined;
+  return result.code === 0
+    ? result.stdout
+        .toString()
+        .trim()
+        .replace(/^refs\/heads\//, '')
+    : undefined;
 }
 
 export async function mergeBase(repo: Repo, a: string, b: string): Promise<string | undefined> {
@@ -81,7 +91,8 @@ export async function listCheckouts(repo: Repo): Promise<Checkout[]> {
     .filter(Boolean)
     .map((block) => {
       const lines = splitNul(`${block}\0`);
-      const field = (name: string): string | undefined => lines.find((line) => line.startsWith(`${name} `))?.slice(name.length + 1);
+      const field = (name: string): string | undefined =>
+        lines.find((line) => line.startsWith(`${name} `))?.slice(name.length + 1);
       return { path: field('worktree') ?? '', head: field('HEAD'), branch: field('branch') };
     });
 }

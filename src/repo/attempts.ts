@@ -30,12 +30,18 @@ export function attemptsIn(record: RoundRecord): (Attempt & Pick<AttemptDetail, 
 export function isCalled({ plan_id, entrant }: Attempt, name: string): boolean {
   const letter = plan_id.match(/_planner_([a-z])$/)?.[1];
   const position = entrant ?? (letter && letter.charCodeAt(0) - 96);
-  return [plan_id, plan_id.replace(/^round_\d+_/, ''), letter, `${position}`, `executor_${position}`].includes(name.toLowerCase());
+  return [plan_id, plan_id.replace(/^round_\d+_/, ''), letter, `${position}`, `executor_${position}`].includes(
+    name.toLowerCase(),
+  );
 }
 
 export async function readAttempts(topic: Topic, record: RoundRecord, only?: string): Promise<AttemptDetail[]> {
   const round = record.iteration;
-  const stored = readStored(roundFile(topic.paths.samples_dir, round), z.object({ samples: z.record(z.string(), samplesSchema) }), FORMAT_VERSION);
+  const stored = readStored(
+    roundFile(topic.paths.samples_dir, round),
+    z.object({ samples: z.record(z.string(), samplesSchema) }),
+    FORMAT_VERSION,
+  );
   const chosen = attemptsIn(record).filter((attempt) => only === undefined || isCalled(attempt, only));
   return Promise.all(
     chosen.map(async (attempt) => {

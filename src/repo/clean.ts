@@ -3,8 +3,8 @@ import { openPool } from '../git/pool.js';
 import { endSurvivors } from '../system/survivors.js';
 import { readRawSettings } from './config/settings.js';
 import { topicPool } from './measuring.js';
-import { lockTopic, processLedger, type Topic } from './state/topic.js';
 import { salvageEdits } from './round/salvage.js';
+import { lockTopic, processLedger, type Topic } from './state/topic.js';
 
 export interface Cleaned {
   topic_slug: string;

@@ -20,13 +20,19 @@ interface DoctorOptions {
 }
 
 /** Tests the topic's benchmark, guard, sandbox and agent at the tip of its branch. Calls no agent. */
-export async function diagnose(topic: Topic, { consent, openRunner, onEvent, signal }: DoctorOptions): Promise<Check[]> {
+export async function diagnose(
+  topic: Topic,
+  { consent, openRunner, onEvent, signal }: DoctorOptions,
+): Promise<Check[]> {
   const { repo } = topic;
   const { settings, warnings } = readSettings(topic.paths.settings_path);
   for (const message of warnings) onEvent({ type: 'warning', message });
   const branch = improvementBranch(readAgentSettings(topic).goal_slug ?? '');
-  const commit = (await resolveCommit(repo, `refs/heads/${branch}`)) ?? (await resolveCommit(repo, settings.target_branch ?? 'HEAD'));
-  if (!commit) throw new PawlError(`Neither ${branch} nor target_branch exists. Run \`pawl init${topic.flags}\` again.`);
+  const commit =
+    (await resolveCommit(repo, `refs/heads/${branch}`)) ??
+    (await resolveCommit(repo, settings.target_branch ?? 'HEAD'));
+  if (!commit)
+    throw new PawlError(`Neither ${branch} nor target_branch exists. Run \`pawl init${topic.flags}\` again.`);
   await requireConsent(topic, settings, consent);
   const lock = await lockTopic(topic);
   try {
@@ -35,11 +41,24 @@ export async function diagnose(topic: Topic, { consent, openRunner, onEvent, sig
     try {
       const referee = refereeFor(settings, { runner, seed: freshSeed(), onEvent, signal });
       const baseline = await takeBaseline(referee, commit);
-      if ('failed' in baseline) return [{ name: 'benchmark', status: 'failed', message: await explainFailedRun(repo, referee, baseline.failed) }, agent];
-      const { checks, pythonPath } = await examine({ repo, referee, commit, editable: settings.editable_files, baseline });
+      if ('failed' in baseline)
+        return [
+          { name: 'benchmark', status: 'failed', message: await explainFailedRun(repo, referee, baseline.failed) },
+          agent,
+        ];
+      const { checks, pythonPath } = await examine({
+        repo,
+        referee,
+        commit,
+        editable: settings.editable_files,
+        baseline,
+      });
       if (pythonPath.join() === settings.python_path.join()) return [...checks, agent];
       const message = `Python imports your own checkout instead of the candidate. Set python_path to ${JSON.stringify(pythonPath)}.`;
-      return [...checks.map((check): Check => (check.name === 'checkout' ? { ...check, status: 'failed', message } : check)), agent];
+      return [
+        ...checks.map((check): Check => (check.name === 'checkout' ? { ...check, status: 'failed', message } : check)),
+        agent,
+      ];
     } finally {
       await runner.close();
     }
@@ -50,7 +69,10 @@ export async function diagnose(topic: Topic, { consent, openRunner, onEvent, sig
 
 async function checkAgent(topic: Topic, settings: Settings, commit: string): Promise<Check> {
   const { knobs, faults } = await new KnobFinder(topic.repo).at(commit, settings);
-  const idle = settings.agent === 'tuner' && knobs.length === 0 ? ['The tuner has no knobs. Mark a constant with a comment such as `tune: 8..512 log`.'] : [];
+  const idle =
+    settings.agent === 'tuner' && knobs.length === 0
+      ? ['The tuner has no knobs. Mark a constant with a comment such as `tune: 8..512 log`.']
+      : [];
   const problems = [...missingAgents(topic, settings), ...faults, ...idle];
   if (problems.length > 0) return { name: 'agent', status: 'failed', message: problems.join('\n') };
   const models = modelAgents(settings);
@@ -58,5 +80,9 @@ async function checkAgent(topic: Topic, settings: Settings, commit: string): Pro
     ...(models.length > 0 ? [`Found what ${models.join(', ')} needs; no call was made.`] : []),
     ...(knobs.length > 0 ? [`The tuner has ${count(knobs.length, 'knob')}.`] : []),
   ];
-  return { name: 'agent', status: found.length > 0 ? 'ok' : 'skipped', message: found.join(' ') || 'A program supplies the agent.' };
+  return {
+    name: 'agent',
+    status: found.length > 0 ? 'ok' : 'skipped',
+    message: found.join(' ') || 'A program supplies the agent.',
+  };
 }

@@ -31,14 +31,19 @@ export async function runLoop(topic: Topic, options: LoopOptions): Promise<Summa
   const lock = await lockTopic(topic);
   try {
     const survivors = await endSurvivors(processLedger(topic));
-    if (survivors > 0) options.emit({ type: 'notice', message: `Ended ${count(survivors, 'command')} that a killed run had left running.` });
+    if (survivors > 0)
+      options.emit({
+        type: 'notice',
+        message: `Ended ${count(survivors, 'command')} that a killed run had left running.`,
+      });
     const session = await Session.open(topic, config, options);
     try {
       if (changes.length > 0) session.tracking.addEvents('config_change', session.store.rounds + 1, changes);
       saveConsent(topic, config.settings, true);
       return await closeSession(session, await playRounds(session, options));
     } catch (error) {
-      if (session.signal.aborted) return await closeSession(session, { status: 'user_stopped', reason: 'Stopped on request.' });
+      if (session.signal.aborted)
+        return await closeSession(session, { status: 'user_stopped', reason: 'Stopped on request.' });
       await closeSession(session, { status: 'error', reason: messageOf(asPawlError(error) ?? error) });
       throw error;
     }
@@ -47,7 +52,10 @@ export async function runLoop(topic: Topic, options: LoopOptions): Promise<Summa
   }
 }
 
-async function playRounds(session: Session, { rounds = Number.POSITIVE_INFINITY, afterRound }: LoopOptions): Promise<Stop> {
+async function playRounds(
+  session: Session,
+  { rounds = Number.POSITIVE_INFINITY, afterRound }: LoopOptions,
+): Promise<Stop> {
   const last = session.store.rounds + rounds;
   let interrupted = await recover(session);
   const { max_iterations, max_cost_usd } = session.config.settings;
@@ -57,7 +65,8 @@ async function playRounds(session: Session, { rounds = Number.POSITIVE_INFINITY,
   for (; ; interrupted = undefined) {
     const stop = refresh(session, interrupted !== undefined);
     if (stop) return stop;
-    if (session.store.rounds >= last) return { status: 'paused', reason: `Paused after ${count(rounds, 'round')}, as asked.` };
+    if (session.store.rounds >= last)
+      return { status: 'paused', reason: `Paused after ${count(rounds, 'round')}, as asked.` };
     const record = await playRound(session, interrupted);
     if (!record) return budgetStop(session.config.settings, session.caller.exhausted() ?? 'time');
     await afterRound?.(session);

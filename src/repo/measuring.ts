@@ -29,7 +29,11 @@ export const openLocalRunner: OpenRunner = async (topic, settings, onEvent) =>
 
 export function refereeFor(settings: Settings, parts: Omit<Referee, 'bench' | 'rules'>): Referee {
   const { benchmark_direction, min_gain, max_pairs, guard_metrics, regression_threshold } = settings;
-  return { ...parts, bench: benchOf(settings), rules: { benchmark_direction, min_gain, max_pairs, guard_metrics, regression_threshold } };
+  return {
+    ...parts,
+    bench: benchOf(settings),
+    rules: { benchmark_direction, min_gain, max_pairs, guard_metrics, regression_threshold },
+  };
 }
 
 export function freshSeed(): number {
@@ -38,8 +42,26 @@ export function freshSeed(): number {
 
 /** Changes when the score comes to mean something else. */
 export function benchmarkHash(settings: Settings): string {
-  const { subfolder, benchmark_command, benchmark_format, primary_metric, benchmark_pattern, benchmark_direction, setup_command } = settings;
-  return sha256(JSON.stringify([subfolder, benchmark_command, benchmark_format, primary_metric, benchmark_pattern, benchmark_direction, setup_command]));
+  const {
+    subfolder,
+    benchmark_command,
+    benchmark_format,
+    primary_metric,
+    benchmark_pattern,
+    benchmark_direction,
+    setup_command,
+  } = settings;
+  return sha256(
+    JSON.stringify([
+      subfolder,
+      benchmark_command,
+      benchmark_format,
+      primary_metric,
+      benchmark_pattern,
+      benchmark_direction,
+      setup_command,
+    ]),
+  );
 }
 
 /** Whether a candidate may change a path. */
@@ -50,7 +72,10 @@ export function editableBy(settings: Settings): (path: string) => boolean {
 }
 
 /** What an agent's worktree lacks, and what is linked into it. */
-export function agentView({ subfolder, hidden_files, shared_paths }: Settings): { hidden?: (path: string) => boolean; sharedPaths: string[] } {
+export function agentView({ subfolder, hidden_files, shared_paths }: Settings): {
+  hidden?: (path: string) => boolean;
+  sharedPaths: string[];
+} {
   return {
     ...(hidden_files.length > 0 && { hidden: pathMatcher(hidden_files, subfolder) }),
     sharedPaths: shared_paths.map((path) => posix.join(subfolder, path).replace(/\/$/, '')),

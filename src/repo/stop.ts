@@ -15,7 +15,9 @@ export async function stopLoop(topic: Topic): Promise<{ stopped: boolean; surviv
     // Removing a file asks for the stop, because that works on a full disk too.
     rmSync(workingPath(topic, 'running.json'), { force: true });
     if (Date.now() > end) {
-      throw new PawlError('The topic is still in use after a minute. If `init`, `doctor` or `finish` is running, press Ctrl-C there.');
+      throw new PawlError(
+        'The topic is still in use after a minute. If `init`, `doctor` or `finish` is running, press Ctrl-C there.',
+      );
     }
   }
   const lock = await tryLock(lockPath);

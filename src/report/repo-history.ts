@@ -13,11 +13,18 @@ export function shortName(planId: string): string {
 export function describeRound(record: RoundRecord): string {
   const best = keptIn(record).at(-1)?.score;
   const before = record.winner?.estimate?.before ?? record.baseline_score;
-  const outcome = best === undefined || best === null ? 'nothing kept' : `${before === null ? '?' : figure(before)} → ${figure(best)}`;
+  const outcome =
+    best === undefined || best === null
+      ? 'nothing kept'
+      : `${before === null ? '?' : figure(before)} → ${figure(best)}`;
   const attempts = attemptsIn(record);
   const width = Math.max(...attempts.map(({ verdict }) => verdict.length), 12);
   const lines = attempts.map(({ plan_id, verdict, score, hypothesis, failure_analysis }) => {
-    const columns = [oneLine(shortName(plan_id)).padEnd(9), oneLine(verdict).padEnd(width), (score === null ? '-' : figure(score)).padStart(9)];
+    const columns = [
+      oneLine(shortName(plan_id)).padEnd(9),
+      oneLine(verdict).padEnd(width),
+      (score === null ? '-' : figure(score)).padStart(9),
+    ];
     return `  ${columns.join('  ')}  ${oneLine(hypothesis || (failure_analysis?.why ?? ''), 100)}`;
   });
   return [`Round ${record.iteration}: ${outcome}`, ...lines].join('\n');
@@ -29,9 +36,19 @@ export function describeAttempt(attempt: AttemptDetail): string {
     ['Attempt', `${attempt.plan_id}${attempt.agent ? `, by ${attempt.agent}` : ''}`],
     ['Hypothesis', attempt.hypothesis],
     ['Family', attempt.approach_family],
-    ['Verdict', analysis ? `${analysis.category}. ${analysis.why}` : `merged${attempt.merge_commit ? ` as ${attempt.merge_commit.slice(0, 12)}` : ''}`],
+    [
+      'Verdict',
+      analysis
+        ? `${analysis.category}. ${analysis.why}`
+        : `merged${attempt.merge_commit ? ` as ${attempt.merge_commit.slice(0, 12)}` : ''}`,
+    ],
     ['Lesson', analysis?.lesson],
-    ['Score', estimate ? `${figure(estimate.before)} → ${figure(estimate.after)}` : attempt.score !== null && figure(attempt.score)],
+    [
+      'Score',
+      estimate
+        ? `${figure(estimate.before)} → ${figure(estimate.after)}`
+        : attempt.score !== null && figure(attempt.score),
+    ],
     ['Gain', estimate && describeGain(estimate.gain, estimate.interval, estimate.before)],
     ...planRows(plan ?? {}),
     ['Executor', attempt.summary],
@@ -43,11 +60,23 @@ export function describeAttempt(attempt: AttemptDetail): string {
   return attempt.diff ? `${facts}\n\n${attempt.diff}` : facts;
 }
 
-function planRows({ steps, expected_outcome: outcome, architect_review: architect, critic_review: critic }: Partial<Plan>): [string, string | null | undefined][] {
+function planRows({
+  steps,
+  expected_outcome: outcome,
+  architect_review: architect,
+  critic_review: critic,
+}: Partial<Plan>): [string, string | null | undefined][] {
   return [
     ['Steps', steps?.map(({ step, file, change }) => `${step}. ${file}: ${change}`).join('\n')],
     ['Expected', outcome && [outcome.estimated_impact, outcome.rationale].filter(Boolean).join('. ')],
-    ['Architect', architect && [`${architect.verdict}. ${architect.feedback}`, ...architect.structural_concerns.map((concern) => `- ${concern}`)].join('\n')],
+    [
+      'Architect',
+      architect &&
+        [
+          `${architect.verdict}. ${architect.feedback}`,
+          ...architect.structural_concerns.map((concern) => `- ${concern}`),
+        ].join('\n'),
+    ],
     ['Review', critic && [critic.verdict, critic.rejection_reason].filter(Boolean).join('. ')],
   ];
 }
@@ -57,7 +86,10 @@ function describeSamples(samples: readonly Sample[]): string {
   const lines = new Map<string, string[]>();
   for (const sample of samples) {
     const key = `${sample.command.padEnd(9)} ${sample.commit.slice(0, 8)}`;
-    lines.set(key, [...(lines.get(key) ?? []), !sample.ok ? sample.failure : sample.command === 'guard' ? 'passed' : figure(sample.score)]);
+    lines.set(key, [
+      ...(lines.get(key) ?? []),
+      !sample.ok ? sample.failure : sample.command === 'guard' ? 'passed' : figure(sample.score),
+    ]);
   }
   return [...lines].map(([key, results]) => `${key}  ${results.join(' ')}`).join('\n');
 }

@@ -2,7 +2,14 @@ import type { RepoEvent } from '../repo/events.js';
 import { duration, figure, oneLine } from '../system/text.js';
 import { describeRound, shortName } from './repo-history.js';
 
-const PHASES = { baseline: 'Measuring the baseline', guard: 'Running the guard', screen: 'Screening', confirm: 'Confirming', holdout: 'Running the holdout', tune: 'Searching the knobs' };
+const PHASES = {
+  baseline: 'Measuring the baseline',
+  guard: 'Running the guard',
+  screen: 'Screening',
+  confirm: 'Confirming',
+  holdout: 'Running the holdout',
+  tune: 'Searching the knobs',
+};
 
 /** Turns events into plain lines, for a pipe or a log. Most events give none. */
 export function plainLines(): (event: RepoEvent) => string | undefined {
@@ -21,7 +28,10 @@ export function plainLines(): (event: RepoEvent) => string | undefined {
           ? undefined
           : `  ${shortName(event.plan_id)}: ${event.step}${['planned', 'out'].includes(event.step) && event.detail ? `. ${oneLine(event.detail, 160)}` : ''}`;
       case 'measuring': {
-        const named = event.candidate && event.phase !== 'guard' && event.phase !== 'screen' ? ` ${shortName(event.candidate)}` : '';
+        const named =
+          event.candidate && event.phase !== 'guard' && event.phase !== 'screen'
+            ? ` ${shortName(event.candidate)}`
+            : '';
         const [before, now] = [lastPhase, `  ${PHASES[event.phase]}${named}`];
         lastPhase = now;
         return now === before ? undefined : now;

@@ -6,7 +6,11 @@ import { count, figure } from '../system/text.js';
 export function describeGain(gain: number, interval: readonly [number, number] | null, base: number | null): string {
   const share = base ? ` (${figure((100 * gain) / Math.abs(base), 3)}%)` : '';
   const noisy = interval && interval[0] !== interval[1];
-  const range = noisy ? `, 95% interval ${figure(interval[0], 3)} to ${figure(interval[1], 3)}` : interval ? ', exact' : '';
+  const range = noisy
+    ? `, 95% interval ${figure(interval[0], 3)} to ${figure(interval[1], 3)}`
+    : interval
+      ? ', exact'
+      : '';
   return `${figure(gain, noisy ? 3 : 6)}${share}${range}`;
 }
 
@@ -25,12 +29,23 @@ export function describeCost({ calls, cost_usd, unpriced_calls }: Tally): string
 export function labelled(rows: readonly (readonly [string, string | null | undefined | false])[]): string {
   const shown = rows.filter(([, value]) => value);
   const width = Math.max(...shown.map(([label]) => label.length)) + 2;
-  return shown.map(([label, value]) => label.padEnd(width) + String(value).replaceAll('\n', `\n${' '.repeat(width)}`)).join('\n');
+  return shown
+    .map(([label, value]) => label.padEnd(width) + String(value).replaceAll('\n', `\n${' '.repeat(width)}`))
+    .join('\n');
 }
 
 /** `flags` is what a later command needs to reach the same topic. */
 export function describeSummary(summary: Summary, flags: string): string {
-  const { status, reason, iterations, baseline_score: baseline, best_score: best, gain, interval, gain_per_usd } = summary;
+  const {
+    status,
+    reason,
+    iterations,
+    baseline_score: baseline,
+    best_score: best,
+    gain,
+    interval,
+    gain_per_usd,
+  } = summary;
   return labelled([
     ['Status', `${status}${reason && status !== 'error' ? `. ${reason}` : ''}`],
     ['Error', status === 'error' && reason],

@@ -9,7 +9,13 @@ export async function clean(flags: TopicFlags & { all?: boolean }): Promise<void
   const removed: Cleaned[] = [];
   for (const each of [topic, ...(flags.all ? otherTopics(topic) : [])]) removed.push(await cleanTopic(each));
   if (flags.json) printJson({ removed });
-  else print(removed.filter(({ worktrees, bytes }) => worktrees + bytes > 0).map(describe).join('\n') || 'There was nothing to remove.');
+  else
+    print(
+      removed
+        .filter(({ worktrees, bytes }) => worktrees + bytes > 0)
+        .map(describe)
+        .join('\n') || 'There was nothing to remove.',
+    );
 }
 
 function describe({ worktrees, bytes, folder, saved }: Cleaned): string {

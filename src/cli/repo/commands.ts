@@ -27,15 +27,31 @@ export function addRepoCommands(program: Command): void {
     .option('--rounds <n>', 'pause after this many more rounds', positiveInteger)
     .option('-y, --yes', 'agree to the commands and safeguards that are shown')
     .action(async (flags) => (await import('./run.js')).run(flags));
-  topicCommand(program, 'status', 'Show the score, the gain, the cost and what to do next', 'pawl status --json').action(async (flags) =>
-    (await import('./status.js')).status(flags),
+  topicCommand(
+    program,
+    'status',
+    'Show the score, the gain, the cost and what to do next',
+    'pawl status --json',
+  ).action(async (flags) => (await import('./status.js')).status(flags));
+  topicCommand(program, 'stop', 'Stop a running loop; `pawl run` resumes it', 'pawl stop').action(async (flags) =>
+    (await import('./stop.js')).stop(flags),
   );
-  topicCommand(program, 'stop', 'Stop a running loop; `pawl run` resumes it', 'pawl stop').action(async (flags) => (await import('./stop.js')).stop(flags));
-  topicCommand(program, 'idea <text...>', 'Give the planners an idea, also while the loop runs', 'pawl idea "Cache the parsed templates"').action(
-    async (words, flags) => (await import('./idea.js')).idea(words, flags),
+  topicCommand(
+    program,
+    'idea <text...>',
+    'Give the planners an idea, also while the loop runs',
+    'pawl idea "Cache the parsed templates"',
+  ).action(async (words, flags) => (await import('./idea.js')).idea(words, flags));
+  topicCommand(program, 'log', 'List every round and attempt', 'pawl log').action(async (flags) =>
+    (await import('./log.js')).log(flags),
   );
-  topicCommand(program, 'log', 'List every round and attempt', 'pawl log').action(async (flags) => (await import('./log.js')).log(flags));
-  topicCommand(program, 'show', "Show an attempt's plan, reviews, samples, verdict and diff", 'pawl show 3', 'pawl show 3 b')
+  topicCommand(
+    program,
+    'show',
+    "Show an attempt's plan, reviews, samples, verdict and diff",
+    'pawl show 3',
+    'pawl show 3 b',
+  )
     .argument('<round>', "the round's number", positiveInteger)
     .argument('[entrant]', '2, b, planner_b or tuner (default: all)')
     .action(async (round, entrant, flags) => (await import('./show.js')).show(round, entrant, flags));
@@ -48,13 +64,20 @@ export function addRepoCommands(program: Command): void {
   topicCommand(program, 'clean', "Free the topic's worktrees and build caches", 'pawl clean', 'pawl clean --all')
     .option('--all', 'do so for every topic of the repository')
     .action(async (flags) => (await import('./clean.js')).clean(flags));
-  topicCommand(program, 'demo', 'Improve a bundled example in a temporary copy, with no key and no network', 'pawl demo', 'pawl demo skill')
+  topicCommand(
+    program,
+    'demo',
+    'Improve a bundled example in a temporary copy, with no key and no network',
+    'pawl demo',
+    'pawl demo skill',
+  )
     .argument('[kind]', '`skill` for the skill pipeline')
     .action(async (kind, flags) => (await import('./demo.js')).demo(kind, flags));
 }
 
 function addInit(program: Command): void {
-  const example = 'pawl init --goal "Parse faster" --benchmark "node bench.js" --direction lower --guard "npm test" --agent claude';
+  const example =
+    'pawl init --goal "Parse faster" --benchmark "node bench.js" --direction lower --guard "npm test" --agent claude';
   topicCommand(program, 'init', 'Set a goal and a benchmark, test them, and take the baseline', example)
     .option('--goal <text>', 'what should improve')
     .option('--benchmark <command>', 'prints the score')

@@ -16,6 +16,7 @@ import { showProgress } from './progress.js';
 const ROUNDS = 3;
 
 export async function demo(kind: string | undefined, flags: { json?: boolean }): Promise<void> {
+  if (kind === 'skill') return (await import('../skill/demo.js')).demoSkill(flags);
   if (kind !== undefined) throw new UsageError(`There is no demo "${kind}". Run \`pawl demo\` or \`pawl demo skill\`.`);
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'pawl-demo-')));
   const repo = await copyExample(join(scratch, 'compressor'));

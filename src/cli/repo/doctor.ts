@@ -10,7 +10,9 @@ import { showProgress } from './progress.js';
 
 export async function doctor(flags: TopicFlags & { yes?: boolean }): Promise<void> {
   const topic = await openTopic(flags);
-  const checks = await interruptible((signal) => diagnose(topic, { consent: consentFrom(flags.yes), openRunner, onEvent: showProgress(), signal }));
+  const checks = await interruptible((signal) =>
+    diagnose(topic, { consent: consentFrom(flags.yes), openRunner, onEvent: showProgress(), signal }),
+  );
   const ok = checks.every(({ status }) => status !== 'failed');
   if (flags.json) printJson({ ok, checks });
   else print(describeChecks(checks));

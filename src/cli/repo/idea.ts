@@ -10,6 +10,10 @@ export async function idea(words: string[], flags: TopicFlags): Promise<void> {
   await addIdea(topic, words.join(' '));
   const ideas = readIdeas(topic);
   if (flags.json) printJson({ path: topic.paths.idea_path, ideas });
-  else print(`Added. The next round's first planner gets it; ${count(ideas.length, 'idea waits', 'ideas wait')} in ${topic.paths.idea_path}.`);
-  if (/"agent"\s*:\s*"tuner"/.test(readText(topic.paths.settings_path) ?? '')) note('The tuner reads no ideas, so it waits until "agent" is a model.');
+  else
+    print(
+      `Added. The next round's first planner gets it; ${count(ideas.length, 'idea waits', 'ideas wait')} in ${topic.paths.idea_path}.`,
+    );
+  if (/"agent"\s*:\s*"tuner"/.test(readText(topic.paths.settings_path) ?? ''))
+    note('The tuner reads no ideas, so it waits until "agent" is a model.');
 }

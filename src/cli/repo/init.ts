@@ -17,7 +17,12 @@ import { showProgress } from './progress.js';
 type InitFlags = TopicFlags & Omit<InitOptions, 'settings'> & { set?: string[]; yes?: boolean };
 
 export async function init(flags: InitFlags): Promise<void> {
-  const options = { ...flags, settings: parseAssignments(flags.set ?? []), consent: consentFrom(flags.yes), onEvent: showProgress() };
+  const options = {
+    ...flags,
+    settings: parseAssignments(flags.set ?? []),
+    consent: consentFrom(flags.yes),
+    onEvent: showProgress(),
+  };
   const setUp = await interruptible((signal) => initRepo({ ...options, signal }));
   if (flags.json) printJson(setUp);
   else print(describeSetUp(await findTopic(flags), setUp));
@@ -25,7 +30,11 @@ export async function init(flags: InitFlags): Promise<void> {
 
 function describeSetUp({ paths, flags }: Topic, { checks, notes, baseline_score, branch }: SetUp): string {
   const { h001, h002, h003 } = parseHarness(readText(paths.harness_path) ?? '');
-  const rules = [h001 && 'H001 one hypothesis a plan', h002 && 'H002 no family wins three rounds running', h003 && 'H003 one plan a family'];
+  const rules = [
+    h001 && 'H001 one hypothesis a plan',
+    h002 && 'H002 no family wins three rounds running',
+    h003 && 'H003 one plan a family',
+  ];
   const facts = labelled([
     ['Baseline', baseline_score !== null && figure(baseline_score)],
     ['Branch', branch],
@@ -34,5 +43,7 @@ function describeSetUp({ paths, flags }: Topic, { checks, notes, baseline_score,
     ['Next', `pawl run${flags}`],
   ]);
   // Warnings have been shown already.
-  return [describeChecks(checks.filter(({ status }) => status !== 'warning')), notes.join('\n'), facts].filter(Boolean).join('\n\n');
+  return [describeChecks(checks.filter(({ status }) => status !== 'warning')), notes.join('\n'), facts]
+    .filter(Boolean)
+    .join('\n\n');
 }

@@ -8,5 +8,6 @@ export async function log(flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags);
   const history = readHistory(topic);
   if (flags.json) printJson(history.map(({ noise: _, ...record }) => record));
-  else print(history.map(describeRound).join('\n') || `No round has finished yet. Start with \`pawl run${topic.flags}\`.`);
+  else
+    print(history.map(describeRound).join('\n') || `No round has finished yet. Start with \`pawl run${topic.flags}\`.`);
 }

@@ -10,10 +10,17 @@ export async function show(round: number, entrant: string | undefined, flags: To
   const topic = await openTopic(flags);
   const history = readHistory(topic);
   const record = history.find(({ iteration }) => iteration === round);
-  if (!record) throw new UsageError(`There is no finished round ${round}. ${history.length > 0 ? `The last one is ${history.at(-1)?.iteration}.` : 'None has finished yet.'}`);
+  if (!record)
+    throw new UsageError(
+      `There is no finished round ${round}. ${history.length > 0 ? `The last one is ${history.at(-1)?.iteration}.` : 'None has finished yet.'}`,
+    );
   const attempts = await readAttempts(topic, record, entrant);
   if (attempts.length === 0 && entrant !== undefined) {
-    throw new UsageError(`Round ${round} has no entrant "${entrant}". It has ${attemptsIn(record).map(({ plan_id }) => shortName(plan_id)).join(', ')}.`);
+    throw new UsageError(
+      `Round ${round} has no entrant "${entrant}". It has ${attemptsIn(record)
+        .map(({ plan_id }) => shortName(plan_id))
+        .join(', ')}.`,
+    );
   }
   if (flags.json) printJson({ round, attempts });
   else print(attempts.map(describeAttempt).join(`\n\n${'─'.repeat(60)}\n`));

@@ -16,7 +16,9 @@ export async function status(flags: TopicFlags): Promise<void> {
 async function readQueue({ paths }: Topic): Promise<{ status: object; text: string } | undefined> {
   // Most topics have no queue, and `status` should not pay for checking every setting to learn that.
   if (!/"rediss?:/.test(readText(paths.settings_path) ?? '')) return undefined;
-  const { queue_url, worker_tags } = (await import('../../repo/config/settings.js')).readSettings(paths.settings_path).settings;
+  const { queue_url, worker_tags } = (await import('../../repo/config/settings.js')).readSettings(
+    paths.settings_path,
+  ).settings;
   if (!queue_url) return undefined;
   const { queueStatus, describeQueue } = await import('../../remote/status.js');
   const found = await queueStatus(queue_url, worker_tags);

@@ -42,7 +42,9 @@ export class Config {
       applied: !held.some(({ field }) => field === change.field),
     }));
     for (const change of changes.filter(({ applied }) => !applied)) {
-      this.warn(`settings.json changed during the run (${describeChange(change)}). An agent can write there too, so this waits for the next start and your consent.`);
+      this.warn(
+        `settings.json changed during the run (${describeChange(change)}). An agent can write there too, so this waits for the next start and your consent.`,
+      );
     }
     this.settings = { ...written, ...Object.fromEntries(held.map(({ field }) => [field, this.settings[field]])) };
     this.written = written;

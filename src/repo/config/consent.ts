@@ -26,7 +26,12 @@ function consentFile(topic: Topic): string {
 }
 
 export function saveConsent(topic: Topic, settings: Settings, exposed: boolean): void {
-  writeJson(consentFile(topic), { format_version: FORMAT_VERSION, root: topic.paths.root, settings: recorded(settings), exposed });
+  writeJson(consentFile(topic), {
+    format_version: FORMAT_VERSION,
+    root: topic.paths.root,
+    settings: recorded(settings),
+    exposed,
+  });
 }
 
 function recorded(settings: Settings): Record<string, unknown> {
@@ -37,10 +42,17 @@ function recorded(settings: Settings): Record<string, unknown> {
  * Asks, unless the user has already agreed to these commands and safeguards on this machine. Returns every setting
  * that has changed since they last did.
  */
-export async function requireConsent(topic: Topic, settings: Settings, ask: Consent | undefined, trusted = true): Promise<SettingChange[]> {
+export async function requireConsent(
+  topic: Topic,
+  settings: Settings,
+  ask: Consent | undefined,
+  trusted = true,
+): Promise<SettingChange[]> {
   const record = readStored(consentFile(topic), recordSchema, FORMAT_VERSION, 'Delete it, and give consent again.');
   // A setting that an older pawl did not have is no change by anyone.
-  const changes = record ? changedSettings(record.settings, recorded(settings)).filter(({ field }) => field in record.settings) : [];
+  const changes = record
+    ? changedSettings(record.settings, recorded(settings)).filter(({ field }) => field in record.settings)
+    : [];
   const pending = changes.filter((change) => needsConsent(change, record?.exposed ? 'during a run' : 'between runs'));
   if (record && trusted && pending.length === 0) return changes;
   if (await ask?.(termsOf(topic, settings, pending))) return changes;
@@ -64,8 +76,15 @@ export function termsOf(topic: Topic, settings: Settings, changes: readonly Sett
     ['Guard', settings.guard_command],
     ['Holdout', settings.holdout_command],
     ['Agent', settings.agent === 'tuner' ? 'tuner (built in: no model, no cost)' : settings.agent],
-    ...Object.entries(settings.role_agents).map(([role, spec]): [string, string] => [`  ${role}`, listed([spec].flat())]),
-    ['Caps', models.length > 0 && `$${settings.max_cost_usd} and ${settings.max_agent_calls} agent calls in all, ${settings.max_hours} hours a run`],
+    ...Object.entries(settings.role_agents).map(([role, spec]): [string, string] => [
+      `  ${role}`,
+      listed([spec].flat()),
+    ]),
+    [
+      'Caps',
+      models.length > 0 &&
+        `$${settings.max_cost_usd} and ${settings.max_agent_calls} agent calls in all, ${settings.max_hours} hours a run`,
+    ],
     ['May edit', listed(settings.editable_files) || 'all that is not sealed'],
     ['Sealed', listed(settings.sealed_files) || 'nothing'],
     ['Hidden', listed(settings.hidden_files)],
@@ -82,7 +101,9 @@ export function termsOf(topic: Topic, settings: Settings, changes: readonly Sett
       "pawl will run these commands, which executes this repository's code, with each candidate's changes.",
       ...rows.flatMap(([name, value]) => (value ? `  ${name.padEnd(11)} ${visible(value)}` : [])),
       ...caveats,
-      ...(changes.length > 0 ? ['Changed since you last agreed:', ...changes.map((change) => `  ${describeChange(change)}`)] : []),
+      ...(changes.length > 0
+        ? ['Changed since you last agreed:', ...changes.map((change) => `  ${describeChange(change)}`)]
+        : []),
     ].join('\n'),
   );
 }
@@ -93,5 +114,7 @@ export function pushTarget(settings: Settings): string {
 
 /** A command must not be able to hide part of itself behind control characters. */
 function visible(text: string): string {
-  return text.replace(/[\p{Cc}\p{Cf}]/gu, (character) => (character === '\n' ? '\\n' : `\\u{${character.codePointAt(0)?.toString(16)}}`));
+  return text.replace(/[\p{Cc}\p{Cf}]/gu, (character) =>
+    character === '\n' ? '\\n' : `\\u{${character.codePointAt(0)?.toString(16)}}`,
+  );
 }

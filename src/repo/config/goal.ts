@@ -18,22 +18,34 @@ export interface Goal {
   phases: Phase[];
 }
 
-const TARGET = /(?<![\p{L}\p{N}_./-])([\p{L}\p{N}_./-]+)`?\s*(>=|<=|==?|>|<)\s*([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)(,\d{3}\b)?/giu;
+const TARGET =
+  /(?<![\p{L}\p{N}_./-])([\p{L}\p{N}_./-]+)`?\s*(>=|<=|==?|>|<)\s*([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)(,\d{3}\b)?/giu;
 
 export function parseGoal(source: string, path: string): Goal {
   const text = withoutComments(source).trim();
-  if (text === '') throw new UsageError(`${path} is empty or missing. Say what should improve under a heading "## Objective".`);
+  if (text === '')
+    throw new UsageError(`${path} is empty or missing. Say what should improve under a heading "## Objective".`);
   const rows = (sectionBody(text, /^phases\b/i) ?? '').split('\n').filter((line) => line.includes('|'));
   const divider = rows.findIndex((row) => /^[\s|:-]+$/.test(row));
   const phases = rows.slice(divider + 1).filter((row) => /[^\s|]/.test(row));
-  return { text, objective: sectionBody(text, /^objective\b/i) || text, phases: phases.map((row) => parsePhase(row, path)) };
+  return {
+    text,
+    objective: sectionBody(text, /^objective\b/i) || text,
+    phases: phases.map((row) => parsePhase(row, path)),
+  };
 }
 
 function parsePhase(row: string, path: string): Phase {
-  const [name = '', ...cells] = row.trim().replace(/^\||\|$/g, '').split('|').map((cell) => cell.trim());
+  const [name = '', ...cells] = row
+    .trim()
+    .replace(/^\||\|$/g, '')
+    .split('|')
+    .map((cell) => cell.trim());
   const found = [...cells.join(' | ').replaceAll('≥', '>=').replaceAll('≤', '<=').matchAll(TARGET)];
   if (found.length === 0 || found.some((match) => match[4])) {
-    throw new UsageError(`In ${path}, the phase "${name}" has no target that pawl can read. Write one like "recall >= 0.9" or "bytes <= 12000".`);
+    throw new UsageError(
+      `In ${path}, the phase "${name}" has no target that pawl can read. Write one like "recall >= 0.9" or "bytes <= 12000".`,
+    );
   }
   const targets = found.map(([, metric = '', sign = '', value]) => ({
     metric,
@@ -48,7 +60,11 @@ export function currentPhase(phases: readonly Phase[], scores: Record<string, nu
   return phases.find(({ targets }) =>
     targets.some(({ metric, comparison, value }) => {
       const score = scores[metric] ?? Number.NaN;
-      return !((comparison.includes('=') && score === value) || (comparison[0] === '>' && score > value) || (comparison[0] === '<' && score < value));
+      return !(
+        (comparison.includes('=') && score === value) ||
+        (comparison[0] === '>' && score > value) ||
+        (comparison[0] === '<' && score < value)
+      );
     }),
   );
 }

@@ -1,7 +1,16 @@
 import { sectionBody, withoutComments } from './markdown.js';
 
 /** The built-in approach families, in the order in which planners are advised to lead with them. */
-const FAMILIES = ['optimization', 'architecture', 'data', 'training_config', 'infrastructure', 'other', 'testing', 'documentation'];
+const FAMILIES = [
+  'optimization',
+  'architecture',
+  'data',
+  'training_config',
+  'infrastructure',
+  'other',
+  'testing',
+  'documentation',
+];
 
 export const DEFAULT_HARNESS = `# Harness Rules
 
@@ -41,7 +50,9 @@ export function parseHarness(source: string): Harness {
   const has = (rule: string): boolean => sectionBody(text, new RegExp(`^${rule}(?![a-z0-9])`, 'i')) !== undefined;
   const items = sectionBody(text, /^custom approach famil/i)?.matchAll(/^[ \t]*(?:[-*+]|\d+[.)])[ \t]+(.+)$/gm) ?? [];
   // An item may go on to explain its family: `caching`: keep results.
-  const custom = [...items].map(([, item = '']) => familyLabel(item.match(/^[*]*`([^`]+)`/)?.[1] ?? item.split(/:|\s[-–—(]/)[0] ?? ''));
+  const custom = [...items].map(([, item = '']) =>
+    familyLabel(item.match(/^[*]*`([^`]+)`/)?.[1] ?? item.split(/:|\s[-–—(]/)[0] ?? ''),
+  );
   return {
     h001: has('H001'),
     h002: has('H002'),

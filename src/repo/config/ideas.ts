@@ -22,7 +22,8 @@ export function parseIdeas(source: string): Idea[] {
   const text = source.replace(/^<!--[\s\S]*?(?:-->|(?![\s\S]))/gm, blank).replace(/^\s*# .*/, blank);
   const sections: Idea[] = [];
   for (const { start, end } of parseSections(text).filter((section) => /[#]/.test(text[section.start] ?? ''))) {
-    if (start >= (sections.at(-1)?.end ?? 0)) sections.push({ start, end, text: text.slice(start, end).replace(/^#+/, '') });
+    if (start >= (sections.at(-1)?.end ?? 0))
+      sections.push({ start, end, text: text.slice(start, end).replace(/^#+/, '') });
   }
   return [...looseIdeas(text.slice(0, sections[0]?.start)), ...sections]
     .map((idea) => ({ ...idea, text: idea.text.replace(/\r\n?/g, '\n').trim() }))

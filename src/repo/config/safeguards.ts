@@ -7,19 +7,37 @@ import { SETTING_KEYS, type Settings } from './settings.js';
 type Key = keyof Settings;
 
 /** Apply in the next round. Any key not listed here is a safeguard, so a new setting is safe by default. */
-const FREE: readonly Key[] = ['number_of_agents', 'target_value', 'plateau_threshold', 'knobs', 'tuner_trials', 'tuner_seed', 'topic_slug', 'check_benchmark'];
+const FREE: readonly Key[] = [
+  'number_of_agents',
+  'target_value',
+  'plateau_threshold',
+  'knobs',
+  'tuner_trials',
+  'tuner_seed',
+  'topic_slug',
+  'check_benchmark',
+];
 
 /** May be lowered at any time. */
 const CAPS: readonly Key[] = ['max_cost_usd', 'max_agent_calls', 'max_hours'];
 
 /** As the caps. Raising one costs no more than the caps allow, so between runs it needs no new consent. */
-const LIMITS: readonly Key[] = ['max_iterations', 'plateau_window', 'circuit_breaker_threshold', 'benchmark_timeout_s', 'agent_timeout_s'];
+const LIMITS: readonly Key[] = [
+  'max_iterations',
+  'plateau_window',
+  'circuit_breaker_threshold',
+  'benchmark_timeout_s',
+  'agent_timeout_s',
+];
 
 export interface SettingChange extends Change {
   field: Key;
 }
 
-export function changedSettings(before: Partial<Record<Key, unknown>>, after: Partial<Record<Key, unknown>>): SettingChange[] {
+export function changedSettings(
+  before: Partial<Record<Key, unknown>>,
+  after: Partial<Record<Key, unknown>>,
+): SettingChange[] {
   return SETTING_KEYS.filter((field) => !isDeepStrictEqual(before[field], after[field])).map((field) => ({
     field,
     old_value: masked(before[field]),
@@ -27,7 +45,10 @@ export function changedSettings(before: Partial<Record<Key, unknown>>, after: Pa
   }));
 }
 
-export function needsConsent({ field, old_value, new_value }: SettingChange, when: 'during a run' | 'between runs'): boolean {
+export function needsConsent(
+  { field, old_value, new_value }: SettingChange,
+  when: 'during a run' | 'between runs',
+): boolean {
   if (FREE.includes(field) || (when === 'between runs' && LIMITS.includes(field))) return false;
   return CAPS.includes(field) || LIMITS.includes(field) ? !(Number(new_value) <= Number(old_value)) : true;
 }

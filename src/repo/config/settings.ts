@@ -10,7 +10,17 @@ import { checkFormatVersion, isRecord, parseUserJson } from '../../system/json.j
 import { clip } from '../../system/text.js';
 import { FORMAT_VERSION } from '../state/topic.js';
 
-const ROLES = ['researcher', 'planner', 'architect', 'critic', 'executor', 'entrant', 'auditor', 'interviewer', 'benchmark_builder'] as const;
+const ROLES = [
+  'researcher',
+  'planner',
+  'architect',
+  'critic',
+  'executor',
+  'entrant',
+  'auditor',
+  'interviewer',
+  'benchmark_builder',
+] as const;
 export type Role = (typeof ROLES)[number];
 
 /** OMC's own keys, which pawl keeps and does not use. */
@@ -23,11 +33,19 @@ const flag = z.boolean('expected true or false');
 const direction = z.enum(['higher_is_better', 'lower_is_better'], 'expected "higher_is_better" or "lower_is_better"');
 const text = z.string('expected text').refine((value) => !value.includes('\0'), 'expected text without NUL');
 /** OMC writes "" for what is not set. */
-const maybeText = text.nullable().default(null).transform((value) => (value?.trim() ? value : null));
+const maybeText = text
+  .nullable()
+  .default(null)
+  .transform((value) => (value?.trim() ? value : null));
 const list = z.array(text.min(1, 'expected a path'), 'expected a list such as ["src/**"]').default([]);
 const relative = text.refine((path) => !path.startsWith('/'), 'expected a path relative to the folder of `pawl init`');
 const patterns = z
-  .array(relative.min(1, 'expected a path').refine((path) => !path.startsWith('!'), 'a pattern cannot be negated: list what it should match'), 'expected a list such as ["src/**"]')
+  .array(
+    relative
+      .min(1, 'expected a path')
+      .refine((path) => !path.startsWith('!'), 'a pattern cannot be negated: list what it should match'),
+    'expected a list such as ["src/**"]',
+  )
   .default([]);
 const amount = z.custom<Amount>(
   (value) => (typeof value === 'number' ? value >= 0 : typeof value === 'string' && /^(\d+\.?\d*|\.\d+)%$/.test(value)),
@@ -35,23 +53,37 @@ const amount = z.custom<Amount>(
 );
 const agent = z.string('expected an agent such as "tuner" or "claude"').superRefine((spec, context) => {
   // `library` stands for an agent that a program passes in.
-  const fault = spec === 'library' ? undefined : spec === 'none' ? '"none" is for skills; "tuner" is the agent that needs no model' : agentSpecFault(spec);
+  const fault =
+    spec === 'library'
+      ? undefined
+      : spec === 'none'
+        ? '"none" is for skills; "tuner" is the agent that needs no model'
+        : agentSpecFault(spec);
   if (fault) context.addIssue(fault);
 });
-const model = agent.refine((spec) => spec !== 'tuner', 'the tuner cannot play a role; beside a model it enters by itself');
+const model = agent.refine(
+  (spec) => spec !== 'tuner',
+  'the tuner cannot play a role; beside a model it enters by itself',
+);
 
 const schema = z.looseObject({
   topic_slug: text.default('default'),
-  subfolder: relative.refine((path) => !path.split('/').includes('..'), 'expected a folder inside the repository').default(''),
+  subfolder: relative
+    .refine((path) => !path.split('/').includes('..'), 'expected a folder inside the repository')
+    .default(''),
   target_branch: maybeText,
 
   agent,
-  role_agents: z.partialRecord(z.enum(ROLES), z.union([model, z.array(model).min(1)], 'expected an agent, or a list of agents')).default({}),
+  role_agents: z
+    .partialRecord(z.enum(ROLES), z.union([model, z.array(model).min(1)], 'expected an agent, or a list of agents'))
+    .default({}),
   number_of_agents: whole.max(26, 'expected at most 26').default(3),
   workflow: z.enum(['full', 'lean'], 'expected "full" or "lean"').default('full'),
   prices: z.record(z.string(), z.object({ input: fromZero, output: fromZero })).default({}),
 
-  benchmark_command: z.string('expected the command that prints the score').regex(/^[^\0]*[^\s\0][^\0]*$/, 'expected the command that prints the score'),
+  benchmark_command: z
+    .string('expected the command that prints the score')
+    .regex(/^[^\0]*[^\s\0][^\0]*$/, 'expected the command that prints the score'),
   benchmark_format: z.enum(FORMATS, `expected one of ${FORMATS.join(', ')}`).default('auto'),
   primary_metric: text.min(1, 'expected a name').default('primary'),
   benchmark_pattern: maybeText,
@@ -59,7 +91,9 @@ const schema = z.looseObject({
   guard_command: maybeText,
   holdout_command: maybeText,
   setup_command: maybeText,
-  guard_metrics: z.record(z.string(), direction, 'expected an object such as {"memory": "lower_is_better"}').default({}),
+  guard_metrics: z
+    .record(z.string(), direction, 'expected an object such as {"memory": "lower_is_better"}')
+    .default({}),
   regression_threshold: fromZero.default(0.05),
   min_gain: amount.default(0),
   max_pairs: whole.default(15),
@@ -76,10 +110,15 @@ const schema = z.looseObject({
   sandbox_network: flag.default(false),
   writable_paths: list,
   worktree_root: maybeText,
-  queue_url: maybeText.refine((url) => url === null || /^rediss?:\/\//.test(url), 'expected a URL that starts with redis:// or rediss://'),
+  queue_url: maybeText.refine(
+    (url) => url === null || /^rediss?:\/\//.test(url),
+    'expected a URL that starts with redis:// or rediss://',
+  ),
   worker_tags: list,
 
-  knobs: z.array(z.object({ file: text, path: text, range: text }), 'expected a list of {"file", "path", "range"}').default([]),
+  knobs: z
+    .array(z.object({ file: text, path: text, range: text }), 'expected a list of {"file", "path", "range"}')
+    .default([]),
   tuner_trials: whole.default(40),
   tuner_seed: z.int('expected a whole number').nullable().default(null),
 
@@ -105,7 +144,10 @@ export type Settings = z.infer<z.ZodObject<typeof schema.shape>>;
 export const SETTING_KEYS = Object.keys(schema.shape) as (keyof Settings)[];
 
 /** Checks settings and fills in the defaults. All faults are reported together, each under its key. */
-export function parseSettings(raw: Record<string, unknown>, source: string): { settings: Settings; warnings: string[] } {
+export function parseSettings(
+  raw: Record<string, unknown>,
+  source: string,
+): { settings: Settings; warnings: string[] } {
   const result = schema.safeParse(raw);
   const warnings = nearMisses(raw, source);
   const faults = (result.error?.issues ?? []).map(({ path, message }) => {
@@ -114,7 +156,9 @@ export function parseSettings(raw: Record<string, unknown>, source: string): { s
   });
   faults.push(...patternFaults(raw));
   if (result.success && faults.length === 0) return { settings: result.data, warnings };
-  throw new UsageError([`Invalid settings in ${source}. Correct these:`, ...faults.map((fault) => `  ${fault}`), ...warnings].join('\n'));
+  throw new UsageError(
+    [`Invalid settings in ${source}. Correct these:`, ...faults.map((fault) => `  ${fault}`), ...warnings].join('\n'),
+  );
 }
 
 /** The file's own keys, unchecked. */
@@ -139,7 +183,9 @@ function patternFaults({ benchmark_format: format, benchmark_pattern: pattern }:
   }
   try {
     // The empty alternative always matches, which shows how many groups there are.
-    return new RegExp(`${pattern}|`).exec('')?.length === 1 ? ['benchmark_pattern: expected a (group) around the score'] : [];
+    return new RegExp(`${pattern}|`).exec('')?.length === 1
+      ? ['benchmark_pattern: expected a (group) around the score']
+      : [];
   } catch {
     return [`benchmark_pattern: expected a regular expression; found ${JSON.stringify(pattern)}`];
   }
@@ -149,9 +195,13 @@ function nearMisses(raw: Record<string, unknown>, source: string): string[] {
   return Object.keys(raw)
     .filter((key) => !Object.hasOwn(schema.shape, key) && !OTHER_KEYS.includes(key))
     .flatMap((key) => {
-      const plain = key.replace(/([a-z])([A-Z])/g, '$1_$2').replaceAll('-', '_').toLowerCase();
+      const plain = key
+        .replace(/([a-z])([A-Z])/g, '$1_$2')
+        .replaceAll('-', '_')
+        .toLowerCase();
       const nearest = closest(plain, SETTING_KEYS);
-      const meant = distance(plain, nearest) <= 2 ? nearest : SETTING_KEYS.find((known) => known.startsWith(`${plain}_`));
+      const meant =
+        distance(plain, nearest) <= 2 ? nearest : SETTING_KEYS.find((known) => known.startsWith(`${plain}_`));
       return meant ? [`"${key}" in ${source} is not a setting, and has no effect. Did you mean "${meant}"?`] : [];
     });
 }

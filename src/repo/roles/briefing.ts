@@ -44,7 +44,9 @@ export function opening(role: string, round: number, job: string): string {
 export function situation({ settings, goal, phase, baseline, incumbent, detectable }: Briefing): string {
   const code = (items: readonly string[]): string => clip(items.map((item) => `\`${item}\``).join(', '), 3000);
   const better = settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower';
-  const subScores = Object.entries(incumbent.sub_scores).slice(0, 20).map(([name, value]) => `${clip(name, 60)} ${figure(value)}`);
+  const subScores = Object.entries(incumbent.sub_scores)
+    .slice(0, 20)
+    .map(([name, value]) => `${clip(name, 60)} ${figure(value)}`);
   const guarded = Object.keys(settings.guard_metrics);
   return compose(
     `## The user's goal\n\n${quoted(clip(goal, 12_000), 'markdown')}`,
@@ -54,13 +56,16 @@ export function situation({ settings, goal, phase, baseline, incumbent, detectab
       `The harness runs \`${settings.benchmark_command}\` itself, on a clean checkout. No number that an agent reports counts.`,
       `${better} is better. The score began at ${figure(baseline)} and is now ${figure(incumbent.score)}${settings.target_value === null ? '' : `; the target is ${figure(settings.target_value)}`}.`,
       subScores.length > 0 && `Sub-scores now: ${subScores.join(', ')}.`,
-      detectable > 0 && `The benchmark is noisy: a gain under about ${figure(detectable, 2)} is unlikely to be confirmed.`,
+      detectable > 0 &&
+        `The benchmark is noisy: a gain under about ${figure(detectable, 2)} is unlikely to be confirmed.`,
       settings.min_gain !== 0 && `A gain under ${settings.min_gain} is not kept.`,
       settings.guard_command && `\`${settings.guard_command}\` must still pass.`,
-      guarded.length > 0 && `These sub-scores may not worsen by over ${figure(settings.regression_threshold * 100)}%: ${code(guarded)}.`,
+      guarded.length > 0 &&
+        `These sub-scores may not worsen by over ${figure(settings.regression_threshold * 100)}%: ${code(guarded)}.`,
       settings.editable_files.length > 0 && `Only these paths may change: ${code(settings.editable_files)}.`,
-      settings.sealed_files.length > 0 && `These are sealed. Read them freely, but adding, changing or removing anything that matches disqualifies the attempt: ${code(settings.sealed_files)}.`,
-      'The gain must hold for real users. Special-casing the benchmark\'s inputs, skipping work that it does not check, or keeping answers between its repetitions is cheating, and is looked for.',
+      settings.sealed_files.length > 0 &&
+        `These are sealed. Read them freely, but adding, changing or removing anything that matches disqualifies the attempt: ${code(settings.sealed_files)}.`,
+      "The gain must hold for real users. Special-casing the benchmark's inputs, skipping work that it does not check, or keeping answers between its repetitions is cheating, and is looked for.",
     ]),
   );
 }
@@ -70,7 +75,9 @@ export function historySection({ digest }: Briefing): string {
 }
 
 export function customRules({ harness }: Briefing): string | undefined {
-  return harness.customRules ? `## The user's rules\n\n${quoted(clip(harness.customRules, 8000), 'markdown')}` : undefined;
+  return harness.customRules
+    ? `## The user's rules\n\n${quoted(clip(harness.customRules, 8000), 'markdown')}`
+    : undefined;
 }
 
 export function planSection(plan: object): string {
@@ -83,8 +90,10 @@ export function editingRules({ settings, benchmarkSeconds }: Briefing): string {
   const quick = benchmarkSeconds !== undefined && benchmarkSeconds < 60;
   return bullets([
     'Edit files in the working folder only. Install nothing, and stay offline.',
-    settings.shared_paths.length > 0 && `Do not write to ${settings.shared_paths.join(', ')}: these are shared, and a change there stops the loop.`,
-    settings.setup_command && `The harness prepares its own checkouts with \`${settings.setup_command}\`. That has not been run here; run only the parts that build.`,
+    settings.shared_paths.length > 0 &&
+      `Do not write to ${settings.shared_paths.join(', ')}: these are shared, and a change there stops the loop.`,
+    settings.setup_command &&
+      `The harness prepares its own checkouts with \`${settings.setup_command}\`. That has not been run here; run only the parts that build.`,
     settings.guard_command && `Run \`${settings.guard_command}\` before you finish, and mend what you broke.`,
     quick
       ? 'You may run the benchmark. Others are working on this machine, so treat timings as rough.'

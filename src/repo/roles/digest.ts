@@ -1,4 +1,4 @@
-import { count, oneLine, figure } from '../../system/text.js';
+import { count, figure, oneLine } from '../../system/text.js';
 import { type Attempt, keptIn, type LostAttempt, type RoundRecord } from '../state/records.js';
 
 const WINS = 12;
@@ -22,9 +22,20 @@ export function digestOf(history: readonly RoundRecord[]): string {
   const section = (title: string, lines: string[]): string[] => (lines.length > 0 ? ['', title, ...lines] : []);
   return [
     `${count(history.length, 'round')} so far: ${count(wins.length, 'change')} kept, ${losses.length} not.`,
-    ...section('Kept, and already in the code (latest last):', wins.slice(-WINS).map(({ round, attempt }) => `${line(round, attempt, 240)} ${result(attempt)}`)),
-    ...section('Not kept, earlier:', older.map(({ round, attempt }) => `${line(round, attempt, 120)} (${oneLine(attempt.failure_analysis.category, 30)})`)),
-    ...section('Not kept, recently:', losses.slice(-RECENT_LOSSES).map(({ round, attempt }) => `${line(round, attempt, 240)}\n${analysis(attempt)}`)),
+    ...section(
+      'Kept, and already in the code (latest last):',
+      wins.slice(-WINS).map(({ round, attempt }) => `${line(round, attempt, 240)} ${result(attempt)}`),
+    ),
+    ...section(
+      'Not kept, earlier:',
+      older.map(
+        ({ round, attempt }) => `${line(round, attempt, 120)} (${oneLine(attempt.failure_analysis.category, 30)})`,
+      ),
+    ),
+    ...section(
+      'Not kept, recently:',
+      losses.slice(-RECENT_LOSSES).map(({ round, attempt }) => `${line(round, attempt, 240)}\n${analysis(attempt)}`),
+    ),
     ...section('Kept of tried, by family:', [tally(wins, losses)]),
   ].join('\n');
 }

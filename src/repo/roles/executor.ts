@@ -1,4 +1,13 @@
-import { type Briefing, compose, customRules, editingRules, opening, planSection, replySection, situation } from './briefing.js';
+import {
+  type Briefing,
+  compose,
+  customRules,
+  editingRules,
+  opening,
+  planSection,
+  replySection,
+  situation,
+} from './briefing.js';
 import type { ArchitectReview, Proposal } from './replies.js';
 import { adviceSection } from './reviewers.js';
 
@@ -9,7 +18,7 @@ export function executorPrompt(briefing: Briefing, plan: Proposal, advice: Archi
     customRules(briefing),
     planSection(plan),
     adviceSection(advice),
-    "## Your task\n\nImplement the plan completely, in the style of the code around it. Where a step is wrong about the code, do what the hypothesis needs. Add no other improvement, however tempting: other agents are trying those now, and stray edits cause merge conflicts. If the plan cannot work, leave the files as they were and say why.",
+    '## Your task\n\nImplement the plan completely, in the style of the code around it. Where a step is wrong about the code, do what the hypothesis needs. Add no other improvement, however tempting: other agents are trying those now, and stray edits cause merge conflicts. If the plan cannot work, leave the files as they were and say why.',
     editingRules(briefing),
     replySection(['`summary`: what you changed, where you departed from the plan, and what you checked']),
   );

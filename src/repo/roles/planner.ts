@@ -1,5 +1,17 @@
 import { clip, oneLine } from '../../system/text.js';
-import { type Briefing, bullets, compose, customRules, editingRules, historySection, opening, quoted, READ_ONLY, replySection, situation } from './briefing.js';
+import {
+  type Briefing,
+  bullets,
+  compose,
+  customRules,
+  editingRules,
+  historySection,
+  opening,
+  quoted,
+  READ_ONLY,
+  replySection,
+  situation,
+} from './briefing.js';
 import type { Research } from './replies.js';
 
 /** What sets one planner apart from the others, who work at the same time. */
@@ -27,7 +39,11 @@ const ANGLES = [
 
 export function plannerPrompt(briefing: Briefing, assignment: Assignment): string {
   return compose(
-    opening('planner', briefing.round, 'You write one plan. It is reviewed, and another agent carries it out knowing only what you wrote.'),
+    opening(
+      'planner',
+      briefing.round,
+      'You write one plan. It is reviewed, and another agent carries it out knowing only what you wrote.',
+    ),
     ...background(briefing, assignment),
     `## Your task\n\n${READ_ONLY} Check the idea against the code before you commit to it. Make the steps exact enough to follow without guessing, and say which behaviour must stay the same.`,
     rules(briefing, assignment),
@@ -48,27 +64,41 @@ export function entrantPrompt(briefing: Briefing, assignment: Assignment): strin
 }
 
 function background(briefing: Briefing, assignment: Assignment): (string | undefined)[] {
-  return [situation(briefing), customRules(briefing), historySection(briefing), researchSection(assignment.research), lead(assignment)];
+  return [
+    situation(briefing),
+    customRules(briefing),
+    historySection(briefing),
+    researchSection(assignment.research),
+    lead(assignment),
+  ];
 }
 
 function researchSection(research: Research | undefined): string | undefined {
   if (!research) return undefined;
-  const ideas = research.ideas.slice(0, 12).map(
-    (idea) => `${oneLine(idea.title)} [${oneLine(idea.approach_family, 60)}; ${idea.confidence} confidence; ${oneLine(idea.estimated_impact, 80)}] ${oneLine(idea.source)}: ${oneLine(idea.evidence, 700)}`,
-  );
+  const ideas = research.ideas
+    .slice(0, 12)
+    .map(
+      (idea) =>
+        `${oneLine(idea.title)} [${oneLine(idea.approach_family, 60)}; ${idea.confidence} confidence; ${oneLine(idea.estimated_impact, 80)}] ${oneLine(idea.source)}: ${oneLine(idea.evidence, 700)}`,
+    );
   return compose("## This round's research", clip(research.repo_analysis_summary, 4000), bullets(ideas));
 }
 
 function lead({ position, entrants, userIdeas, leads }: Assignment): string {
   if (userIdeas.length > 0) {
     const ideas = userIdeas.map((idea, index) => `Idea ${index + 1}:\n${quoted(clip(idea, 4000))}`);
-    return compose("## Your lead: the user's own ideas\n\nThese come before any other. Take the first one; the rest wait for later rounds.", ...ideas);
+    return compose(
+      "## Your lead: the user's own ideas\n\nThese come before any other. Take the first one; the rest wait for later rounds.",
+      ...ideas,
+    );
   }
   const own = leads[position - 1];
   const others = leads.flatMap((idea) => (idea && idea !== own ? `"${oneLine(idea.title, 100)}"` : []));
   return compose(
     '## Your lead',
-    own ? `Start from the idea "${oneLine(own.title)}". Leave it only if the code shows that it cannot work.` : `Look first at ${ANGLES[(position - 1) % ANGLES.length]}.`,
+    own
+      ? `Start from the idea "${oneLine(own.title)}". Leave it only if the code shows that it cannot work.`
+      : `Look first at ${ANGLES[(position - 1) % ANGLES.length]}.`,
     entrants > 1 &&
       `You are number ${position} of ${entrants} who work at the same time${others.length > 0 ? `; the others were pointed at ${others.join(', ')}` : ', each with another lead'}. Every gain that merges cleanly with the others is kept, so touch only the lines that your idea needs.`,
   );

@@ -1,12 +1,23 @@
 import { oneLine } from '../../system/text.js';
-import { type Briefing, bullets, compose, customRules, historySection, opening, READ_ONLY, replySection, situation } from './briefing.js';
+import {
+  type Briefing,
+  bullets,
+  compose,
+  customRules,
+  historySection,
+  opening,
+  READ_ONLY,
+  replySection,
+  situation,
+} from './briefing.js';
 
 /** Where the search stands, which decides what kind of idea is worth most. */
 export type Stage = 'start' | 'stuck' | 'streak' | 'near_target' | 'under_way';
 
 const ADVICE: Record<Stage, string> = {
   start: 'This is the start, so explore broadly: find where the score really comes from, and cover several families.',
-  stuck: 'The last rounds kept nothing. Question the assumptions behind them, and turn to families and parts of the code that are untried.',
+  stuck:
+    'The last rounds kept nothing. Question the assumptions behind them, and turn to families and parts of the code that are untried.',
   streak: 'One family has won the last rounds and may be running dry. Turn to families that are untried.',
   near_target: 'The target is close. Prefer small, safe steps to rewrites.',
   under_way: 'Kept changes move the bottleneck. Find where it is now, in the code as it stands.',
@@ -14,7 +25,11 @@ const ADVICE: Record<Stage, string> = {
 
 export function researcherPrompt(briefing: Briefing, stage: Stage, earlierIdeas: readonly string[]): string {
   return compose(
-    opening('researcher', briefing.round, `You find ideas; each of ${briefing.settings.number_of_agents} planners then turns one into a plan.`),
+    opening(
+      'researcher',
+      briefing.round,
+      `You find ideas; each of ${briefing.settings.number_of_agents} planners then turns one into a plan.`,
+    ),
     situation(briefing),
     customRules(briefing),
     historySection(briefing),

@@ -95,7 +95,8 @@ export class Round {
       await last?.ready;
       const stale = last?.commit !== commit || !worktree.exists();
       // Another reader may have begun the reset in the meantime.
-      if (stale && this.reading === last) this.reading = { commit, ready: worktree.reset(commit, agentView(this.settings)) };
+      if (stale && this.reading === last)
+        this.reading = { commit, ready: worktree.reset(commit, agentView(this.settings)) };
       await this.reading?.ready;
     };
     return this.ask(call, { path: worktree.path, canEdit: false, prepare, again: false });
@@ -106,7 +107,10 @@ export class Round {
     place: { path: string; canEdit: boolean; prepare: () => Promise<void>; again: boolean },
   ): Promise<Answer<T>> {
     const { cast, caller } = this.session;
-    if (!cast) throw new PawlError(`Round ${this.number} was begun with a model, and "agent" is now "tuner". Set it back until that round has ended.`);
+    if (!cast)
+      throw new PawlError(
+        `Round ${this.number} was begun with a model, and "agent" is now "tuner". Set it back until that round has ended.`,
+      );
     const agent = cast(role, entry?.position ?? 1);
     const cwd = join(place.path, this.settings.subfolder);
     this.session.exposed = true;
@@ -139,7 +143,9 @@ export class Round {
 async function newCheckpoint(session: Session, iteration: number): Promise<Checkpoint> {
   const { topic, config } = session;
   const entrants = session.cast ? config.settings.number_of_agents : 0;
-  const wanted = Array.from({ length: entrants }, (_, index) => ({ name: attemptRef(topic, 'experiment', iteration, index + 1) }));
+  const wanted = Array.from({ length: entrants }, (_, index) => ({
+    name: attemptRef(topic, 'experiment', iteration, index + 1),
+  }));
   const checkpoint: Checkpoint = {
     iteration,
     started_at: new Date().toISOString(),

@@ -2,7 +2,7 @@ import { commitTree, treeOf } from '../../git/commits.js';
 import { freeNames } from '../../git/refs.js';
 import type { Winner } from '../../measure/verdict.js';
 import { maskSecrets } from '../../system/environment.js';
-import { clip, count, oneLine, figure } from '../../system/text.js';
+import { clip, count, figure, oneLine } from '../../system/text.js';
 import type { Attempt, LostAttempt } from '../state/records.js';
 import { attemptRef } from '../state/topic.js';
 import type { Decision } from './checkpoint.js';
@@ -12,7 +12,12 @@ import { LESSONS } from './lessons.js';
 import type { Contest } from './tournament.js';
 
 /** Turns the contest into merge commits, tag names and a record, and stores that intent before any ref moves. */
-export async function decide(round: Round, entries: readonly Entry[], contest: Contest, researched: boolean): Promise<Decision> {
+export async function decide(
+  round: Round,
+  entries: readonly Entry[],
+  contest: Contest,
+  researched: boolean,
+): Promise<Decision> {
   round.enter('recording');
   const { checkpoint } = round;
   const { incumbent } = round.session.measured;
@@ -23,7 +28,13 @@ export async function decide(round: Round, entries: readonly Entry[], contest: C
     if (!entry) continue;
     const { standing, estimate } = winner;
     tip = { ...standing, commit: await mergeCommit(round, tip.commit, entry, winner) };
-    kept.push({ ...attemptOf(entry), score: standing.score, sub_scores: standing.sub_scores, estimate, merge_commit: tip.commit });
+    kept.push({
+      ...attemptOf(entry),
+      score: standing.score,
+      sub_scores: standing.sub_scores,
+      estimate,
+      merge_commit: tip.commit,
+    });
   }
   const lost = entries.filter(({ planId }) => !kept.some(({ plan_id }) => plan_id === planId));
   const record = {
@@ -32,15 +43,26 @@ export async function decide(round: Round, entries: readonly Entry[], contest: C
     research_brief_id: researched ? `round_${round.number}` : null,
     winner: kept[0] ?? null,
     also_merged: kept.slice(1),
-    losers: await withTags(round, lost.map((entry) => loserOf(entry, contest))),
+    losers: await withTags(
+      round,
+      lost.map((entry) => loserOf(entry, contest)),
+    ),
     base: checkpoint.base,
     tip,
     noise: contest.noise,
     started_at: checkpoint.started_at,
     finished_at: new Date().toISOString(),
   };
-  const samples = Object.fromEntries([...contest.winners, ...contest.losers].map((result) => [result.id, result.samples]));
-  checkpoint.decision = { from: incumbent.commit, to: tip.commit, record, samples, ideas_done: ideasDone(checkpoint.ideas, entries[0]) };
+  const samples = Object.fromEntries(
+    [...contest.winners, ...contest.losers].map((result) => [result.id, result.samples]),
+  );
+  checkpoint.decision = {
+    from: incumbent.commit,
+    to: tip.commit,
+    record,
+    samples,
+    ideas_done: ideasDone(checkpoint.ideas, entries[0]),
+  };
   round.save();
   return checkpoint.decision;
 }
@@ -55,7 +77,11 @@ async function mergeCommit(round: Round, tip: string, entry: Entry, { standing, 
       : `Gain ${figure(gain, 3)} (95% interval ${figure(interval[0], 3)} to ${figure(interval[1], 3)}), from ${count(pairs, 'fresh pair')} of runs.`;
   const subject = `Iteration ${round.number}: ${oneLine(entry.plan?.hypothesis ?? '', 240)} (score: ${figure(before)} → ${figure(after)})`;
   const tree = await treeOf(repo, standing.commit);
-  return commitTree(repo, { tree, parents: [tip, entry.commit ?? standing.commit], message: `${subject}\n\n${evidence}\n\nPawl-Plan: ${entry.planId}` });
+  return commitTree(repo, {
+    tree,
+    parents: [tip, entry.commit ?? standing.commit],
+    message: `${subject}\n\n${evidence}\n\nPawl-Plan: ${entry.planId}`,
+  });
 }
 
 function attemptOf({ planId, plan, position, agent, summary, commit, audit, cost }: Entry): Attempt {
@@ -88,7 +114,10 @@ function loserOf(entry: Entry, contest: Contest): LostAttempt {
 
 async function withTags({ session: { topic }, number }: Round, losers: LostAttempt[]): Promise<LostAttempt[]> {
   const changed = losers.filter(({ commit }) => commit);
-  const wanted = changed.map(({ entrant = 0, commit }) => ({ name: attemptRef(topic, 'archive', number, entrant), object: commit }));
+  const wanted = changed.map(({ entrant = 0, commit }) => ({
+    name: attemptRef(topic, 'archive', number, entrant),
+    object: commit,
+  }));
   const tags = await freeNames(topic.repo, 'refs/tags/', wanted);
   return losers.map((loser) => ({ ...loser, tag: tags[changed.indexOf(loser)] }));
 }

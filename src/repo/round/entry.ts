@@ -37,6 +37,7 @@ export function stillIn(entries: readonly Entry[]): Entry[] {
 
 /** The loss that a failed call means. */
 export function lossFrom(role: string, answer: Answer<unknown> & { ok: false }): NonNullable<Entry['loss']> {
-  if (answer.kind === 'budget') return { category: 'infrastructure', why: `The ${role} was not called: ${answer.message}` };
+  if (answer.kind === 'budget')
+    return { category: 'infrastructure', why: `The ${role} was not called: ${answer.message}` };
   return { category: answer.kind, why: `The ${role} failed: ${answer.message}` };
 }

@@ -33,11 +33,20 @@ export async function execute(round: Round, entries: readonly Entry[]): Promise<
 export async function enterLean(round: Round, seats: readonly Seat[]): Promise<void> {
   round.enter('execution');
   await mapParallel(seats, seats.length, async ({ entry, assignment }) => {
-    const call = { role: 'entrant' as const, prompt: entrantPrompt(round.briefing, assignment), reply: planReply, context: plannerContext(assignment) };
+    const call = {
+      role: 'entrant' as const,
+      prompt: entrantPrompt(round.briefing, assignment),
+      reply: planReply,
+      context: plannerContext(assignment),
+    };
     await edit(round, entry, call, (proposal) => adoptPlan(round, entry, proposal));
     if (!entry.plan) round.report(entry, 'out');
   });
-  for (const entry of enforceRules(round, seats.map((seat) => seat.entry))) conclude(round, entry, APPROVED);
+  for (const entry of enforceRules(
+    round,
+    seats.map((seat) => seat.entry),
+  ))
+    conclude(round, entry, APPROVED);
 }
 
 /** Runs an editing role and commits what it leaves. The diff is the attempt, whatever the agent says or commits. */
@@ -63,7 +72,11 @@ async function edit<T>(round: Round, entry: Entry, call: Call<T>, onReply: (repl
   if (!committed) await commitEdits(round, entry, worktree, branch);
   const commit = checkpoint.commits[entry.planId];
   if (commit) entry.commit = commit;
-  else entry.loss ??= { category: 'no_change', why: `The ${call.role} changed nothing.${entry.summary ? ` It said: ${oneLine(entry.summary, 300)}` : ''}` };
+  else
+    entry.loss ??= {
+      category: 'no_change',
+      why: `The ${call.role} changed nothing.${entry.summary ? ` It said: ${oneLine(entry.summary, 300)}` : ''}`,
+    };
 }
 
 async function commitEdits(round: Round, entry: Entry, worktree: Worktree, branch: string): Promise<void> {
@@ -84,7 +97,12 @@ async function commitEdits(round: Round, entry: Entry, worktree: Worktree, branc
   if (tree !== (await treeOf(repo, checkpoint.base))) {
     const subject = oneLine(entry.plan?.hypothesis ?? '', 200) || `Attempt ${entry.planId}`;
     const message = [subject, printable(entry.summary ?? '').trim()].filter(Boolean).join('\n\n');
-    commit = await commitTree(repo, { tree, parents: [checkpoint.base], message, date: new Date(checkpoint.started_at) });
+    commit = await commitTree(repo, {
+      tree,
+      parents: [checkpoint.base],
+      message,
+      date: new Date(checkpoint.started_at),
+    });
     await updateRefs(repo, [{ ref: `refs/heads/${branch}`, to: commit }], 'commit an attempt');
   }
   checkpoint.commits[entry.planId] = commit;

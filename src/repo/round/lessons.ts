@@ -4,20 +4,41 @@ import type { Category } from '../state/records.js';
 export const LESSONS: Record<Category, { what: string; lesson: string }> = {
   regression: { what: 'The score got worse.', lesson: 'The idea hurts as it was done. Its opposite may help.' },
   no_gain: { what: 'The score did not improve.', lesson: 'This is not what limits the score. Look elsewhere.' },
-  inconclusive: { what: 'Any gain was too small to tell from noise.', lesson: 'Try it again only in a form that gains more.' },
-  outranked: { what: 'Another change did the same or better.', lesson: 'Check whether the kept change left anything of this idea to gain.' },
+  inconclusive: {
+    what: 'Any gain was too small to tell from noise.',
+    lesson: 'Try it again only in a form that gains more.',
+  },
+  outranked: {
+    what: 'Another change did the same or better.',
+    lesson: 'Check whether the kept change left anything of this idea to gain.',
+  },
   no_change: { what: 'Nothing was changed.', lesson: 'Check that the plan fits the code as it is now.' },
-  merge_conflict: { what: 'It conflicted with a change that was kept.', lesson: 'The idea looked promising. Redo it on the present code.' },
+  merge_conflict: {
+    what: 'It conflicted with a change that was kept.',
+    lesson: 'The idea looked promising. Redo it on the present code.',
+  },
   plan_rejected: { what: 'The plan was rejected.', lesson: 'Answer the reason before offering it again.' },
   agent_error: { what: 'An agent failed.', lesson: 'This says nothing about the idea.' },
   timeout: { what: 'It ran out of time.', lesson: 'Make a smaller change, and check that every loop ends.' },
   oom: { what: 'The benchmark ran out of memory.', lesson: 'Bound the memory that the change needs.' },
-  logic_error: { what: 'The benchmark failed.', lesson: 'The idea is untested. Mend the fault, and run the code before finishing.' },
+  logic_error: {
+    what: 'The benchmark failed.',
+    lesson: 'The idea is untested. Mend the fault, and run the code before finishing.',
+  },
   benchmark_parse_error: { what: 'The benchmark gave no score.', lesson: "Leave the benchmark's output as it is." },
-  guard_failed: { what: 'It broke the guard or a guarded metric.', lesson: 'Keep the behaviour the same, and run the guard before finishing.' },
-  holdout_failed: { what: 'It did worse on unseen cases.', lesson: "Make changes that hold in general, not for the benchmark's cases alone." },
+  guard_failed: {
+    what: 'It broke the guard or a guarded metric.',
+    lesson: 'Keep the behaviour the same, and run the guard before finishing.',
+  },
+  holdout_failed: {
+    what: 'It did worse on unseen cases.',
+    lesson: "Make changes that hold in general, not for the benchmark's cases alone.",
+  },
   audit_failed: { what: 'It did not pass the audit.', lesson: 'Only a gain that holds for real inputs counts.' },
   sealed_file_violation: { what: 'It touched a sealed file.', lesson: 'Leave sealed files alone, new tests included.' },
-  scope_error: { what: 'It reached outside the editable files.', lesson: 'Change only the editable files, and leave no scratch files.' },
+  scope_error: {
+    what: 'It reached outside the editable files.',
+    lesson: 'Change only the editable files, and leave no scratch files.',
+  },
   infrastructure: { what: 'It could not be judged.', lesson: 'This says nothing about the idea.' },
 };

@@ -15,7 +15,12 @@ function statusOf({ winner, losers }: RoundRecord): keyof typeof REASONS {
 }
 
 /** A round's record as OMC's merge report. */
-export function mergeReportOf(topic: Topic, record: RoundRecord, branches: readonly string[], goalSlug: string | null): object {
+export function mergeReportOf(
+  topic: Topic,
+  record: RoundRecord,
+  branches: readonly string[],
+  goalSlug: string | null,
+): object {
   const { iteration, winner, also_merged, losers } = record;
   const merged = ({ entrant = 0, hypothesis, estimate, score, sub_scores, merge_commit }: Attempt): object => ({
     executor_id: `executor_${entrant}`,
@@ -37,7 +42,9 @@ export function mergeReportOf(topic: Topic, record: RoundRecord, branches: reado
     winner: winner && merged(winner),
     also_merged: also_merged.map(merged),
     archived: losers.flatMap(({ tag }) => tag ?? []),
-    regressions_detected: losers.some(({ failure_analysis }) => ['regression', 'holdout_failed'].includes(failure_analysis.category)),
+    regressions_detected: losers.some(({ failure_analysis }) =>
+      ['regression', 'holdout_failed'].includes(failure_analysis.category),
+    ),
     re_benchmark_score: winner?.score ?? null,
   };
 }

@@ -16,7 +16,11 @@ export const APPROVED: Review = {
 
 /** H002: the label that won both of the last two rounds. */
 export function barredLabel(history: readonly RoundRecord[], harness: Harness): string | undefined {
-  const [first, second] = history.slice(-2).map(({ winner }) => (winner && !winner.plan_id.endsWith('_tuner') ? familyLabel(winner.approach_family) : undefined));
+  const [first, second] = history
+    .slice(-2)
+    .map(({ winner }) =>
+      winner && !winner.plan_id.endsWith('_tuner') ? familyLabel(winner.approach_family) : undefined,
+    );
   return harness.h002 && first === second ? first : undefined;
 }
 
@@ -31,25 +35,46 @@ export function applyRules(
     const label = familyLabel(approach_family);
     const known = harness.families.some((family) => label === family || label.startsWith(`${family}/`));
     const faults = [
-      !known && { check: 'schema_valid', reason: `"${approach_family}" is not an approach family. Use one of ${harness.families.join(', ')}.` },
-      harness.h001 && hypothesis.trim() === '' && { check: 'h001_hypothesis_count', reason: 'H001: the plan has no hypothesis.' },
-      label === barred && { check: 'h002_family_streak', reason: `H002: "${label}" won the last two rounds, and may not enter this one.` },
-      harness.h003 && taken.has(label) && { check: 'h003_intra_round_diversity', reason: `H003: an earlier plan in this round is also "${label}".` },
+      !known && {
+        check: 'schema_valid',
+        reason: `"${approach_family}" is not an approach family. Use one of ${harness.families.join(', ')}.`,
+      },
+      harness.h001 &&
+        hypothesis.trim() === '' && { check: 'h001_hypothesis_count', reason: 'H001: the plan has no hypothesis.' },
+      label === barred && {
+        check: 'h002_family_streak',
+        reason: `H002: "${label}" won the last two rounds, and may not enter this one.`,
+      },
+      harness.h003 &&
+        taken.has(label) && {
+          check: 'h003_intra_round_diversity',
+          reason: `H003: an earlier plan in this round is also "${label}".`,
+        },
     ].filter((fault) => fault !== false);
     if (faults.length === 0) {
       taken.add(label);
       return APPROVED;
     }
     const failed = Object.fromEntries(faults.map(({ check }) => [check, 'fail']));
-    return { ...APPROVED, ...failed, verdict: 'rejected', rejection_reason: faults.map(({ reason }) => reason).join(' ') };
+    return {
+      ...APPROVED,
+      ...failed,
+      verdict: 'rejected',
+      rejection_reason: faults.map(({ reason }) => reason).join(' '),
+    };
   });
 }
 
 /** The critic's word on a plan that passed the rules. It cannot both count several hypotheses and approve. */
-export function withCritic({ verdict, rejection_reason, h001_hypothesis_count, history_aware }: CriticReply, harness: Harness): Review {
+export function withCritic(
+  { verdict, rejection_reason, h001_hypothesis_count, history_aware }: CriticReply,
+  harness: Harness,
+): Review {
   const breaksH001 = harness.h001 && h001_hypothesis_count === 'fail';
   const review = { ...APPROVED, h001_hypothesis_count, history_aware };
   if (verdict === 'approved' && !breaksH001) return review;
-  const fallback = breaksH001 ? 'H001: the plan does not test exactly one hypothesis.' : 'The critic rejected the plan and gave no reason.';
+  const fallback = breaksH001
+    ? 'H001: the plan does not test exactly one hypothesis.'
+    : 'The critic rejected the plan and gave no reason.';
   return { ...review, verdict: 'rejected', rejection_reason: rejection_reason?.trim() || fallback };
 }

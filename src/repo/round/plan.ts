@@ -20,12 +20,22 @@ export function assign(round: Round, research: Research | undefined): Seat[] {
   const openFamilies = harness.families.filter((family) => family !== barred);
   const ideas = research?.ideas ?? [];
   const labels = ideas.map((idea) => familyLabel(idea.approach_family));
-  const distinct = ideas.filter((_, index) => labels[index] !== barred && labels.indexOf(labels[index] ?? '') === index);
+  const distinct = ideas.filter(
+    (_, index) => labels[index] !== barred && labels.indexOf(labels[index] ?? '') === index,
+  );
   const ranked = [...distinct, ...ideas.filter((idea) => !distinct.includes(idea))];
   const leads = [...(userIdeas.length > 0 ? [undefined] : []), ...ranked].slice(0, branches.length);
   return branches.map((_, index) => ({
     entry: newEntry(round.number, index + 1, plannerName(index + 1), round.settings.agent),
-    assignment: { position: index + 1, entrants: branches.length, openFamilies, barred, userIdeas: index === 0 ? userIdeas : [], research, leads },
+    assignment: {
+      position: index + 1,
+      entrants: branches.length,
+      openFamilies,
+      barred,
+      userIdeas: index === 0 ? userIdeas : [],
+      research,
+      leads,
+    },
   }));
 }
 
@@ -38,7 +48,13 @@ export async function plan(round: Round, seats: readonly Seat[]): Promise<void> 
   await mapParallel(seats, seats.length, async ({ entry, assignment }) => {
     round.report(entry, 'planning');
     const prompt = plannerPrompt(round.briefing, assignment);
-    const answer = await round.read({ role: 'planner', entry, prompt, reply: planReply, context: plannerContext(assignment) });
+    const answer = await round.read({
+      role: 'planner',
+      entry,
+      prompt,
+      reply: planReply,
+      context: plannerContext(assignment),
+    });
     if (answer.ok) savePlan(round.session.topic, adoptPlan(round, entry, answer.value));
     else entry.loss = lossFrom('planner', answer);
     round.report(entry, 'planned');

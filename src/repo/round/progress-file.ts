@@ -5,11 +5,26 @@ import type { Step } from '../events.js';
 import { FORMAT_VERSION, type Topic } from '../state/topic.js';
 import type { Checkpoint } from './checkpoint.js';
 
-const STEPS: readonly Step[] = ['research', 'planning', 'critic_review', 'execution', 'tuning', 'tournament', 'recording'];
+const STEPS: readonly Step[] = [
+  'research',
+  'planning',
+  'critic_review',
+  'execution',
+  'tuning',
+  'tournament',
+  'recording',
+];
 
-export function writeProgress(topic: Topic, { iteration, started_at, ideas }: Checkpoint, step: Step | 'stop_check'): void {
+export function writeProgress(
+  topic: Topic,
+  { iteration, started_at, ideas }: Checkpoint,
+  step: Step | 'stop_check',
+): void {
   const at = step === 'stop_check' ? STEPS.length : STEPS.indexOf(step);
-  const steps = STEPS.map((name, index) => [name, { status: index < at ? 'completed' : index === at ? 'in_progress' : 'pending' }]);
+  const steps = STEPS.map((name, index) => [
+    name,
+    { status: index < at ? 'completed' : index === at ? 'in_progress' : 'pending' },
+  ]);
   writeJson(topic.paths.iteration_state_path, {
     format_version: FORMAT_VERSION,
     iteration,
@@ -32,5 +47,6 @@ export function markInterrupted(topic: Topic, status: 'interrupted' | 'failed' |
     // The next round writes it anew.
     return;
   }
-  if (isRecord(state) && state.status === 'in_progress') writeJson(path, { ...state, status, updated_at: new Date().toISOString() });
+  if (isRecord(state) && state.status === 'in_progress')
+    writeJson(path, { ...state, status, updated_at: new Date().toISOString() });
 }

@@ -15,14 +15,22 @@ import { writeProgress } from './progress-file.js';
  * Carries out a decision: refs first, files next, and last of all the history record, which makes the round count.
  * Every step can be repeated, so a kill anywhere here is finished by the next start.
  */
-export async function publish(session: Session, checkpoint: Checkpoint, decision: Decision, { moveBranch }: { moveBranch: boolean }): Promise<void> {
+export async function publish(
+  session: Session,
+  checkpoint: Checkpoint,
+  decision: Decision,
+  { moveBranch }: { moveBranch: boolean },
+): Promise<void> {
   const { topic, store } = session;
   const { record, samples } = decision;
   const round = record.iteration;
   await moveRefs(session, checkpoint, decision, moveBranch);
   reportRestored(session, store.restore('recent'));
   writeJson(roundFile(topic.paths.samples_dir, round), { format_version: FORMAT_VERSION, iteration: round, samples });
-  writeJson(roundFile(topic.paths.merge_reports_dir, round), mergeReportOf(topic, record, checkpoint.branches, store.agentSettings.goal_slug));
+  writeJson(
+    roundFile(topic.paths.merge_reports_dir, round),
+    mergeReportOf(topic, record, checkpoint.branches, store.agentSettings.goal_slug),
+  );
   archivePlans(topic, `round_${round}`);
   await clearIdeasIfReadable(session, decision.ideas_done);
   writeProgress(topic, checkpoint, 'stop_check');
@@ -32,7 +40,12 @@ export async function publish(session: Session, checkpoint: Checkpoint, decision
   session.emit({ type: 'round_finished', round, record, summary: session.saveStatus('running') });
 }
 
-async function moveRefs(session: Session, { branches }: Checkpoint, { from, to, record }: Decision, moveBranch: boolean): Promise<void> {
+async function moveRefs(
+  session: Session,
+  { branches }: Checkpoint,
+  { from, to, record }: Decision,
+  moveBranch: boolean,
+): Promise<void> {
   const { topic, branch } = session;
   const updates: RefUpdate[] = [
     ...record.losers.flatMap(({ tag, commit }) => (tag && commit ? [{ ref: `refs/tags/${tag}`, to: commit }] : [])),

@@ -17,10 +17,16 @@ export async function research(round: Round): Promise<Research | undefined> {
   const prompt = researcherPrompt(round.briefing, stageOf(round), earlierIdeas(round));
   const answer = await round.read({ role: 'researcher', prompt, reply: researchReply });
   if (!answer.ok) {
-    if (answer.kind !== 'budget') round.session.warn(`Research failed, so the planners go on from the history: ${answer.message}`);
+    if (answer.kind !== 'budget')
+      round.session.warn(`Research failed, so the planners go on from the history: ${answer.message}`);
     return undefined;
   }
-  const brief = { format_version: FORMAT_VERSION, iteration: round.number, researcher_id: 'researcher', ...answer.value };
+  const brief = {
+    format_version: FORMAT_VERSION,
+    iteration: round.number,
+    researcher_id: 'researcher',
+    ...answer.value,
+  };
   writeJson(roundFile(round.session.topic.paths.research_briefs_dir, round.number), brief);
   return answer.value;
 }
@@ -29,7 +35,10 @@ function stageOf({ session, settings, briefing }: Round): Stage {
   const recent = session.store.history.slice(-2).map(({ winner }) => winner?.approach_family.split('/')[0]);
   const { target_value: target, benchmark_direction: direction } = settings;
   if (recent.length === 0) return 'start';
-  if (target !== null && gainOf(direction, briefing.incumbent.score, target) < 0.1 * gainOf(direction, briefing.baseline, target)) {
+  if (
+    target !== null &&
+    gainOf(direction, briefing.incumbent.score, target) < 0.1 * gainOf(direction, briefing.baseline, target)
+  ) {
     return 'near_target';
   }
   if (recent.length < 2 || recent[0] !== recent[1]) return 'under_way';
@@ -40,7 +49,12 @@ function earlierIdeas({ session, number }: Round): string[] {
   const titles: string[] = [];
   for (let earlier = Math.max(1, number - BRIEFS_RECALLED); earlier < number; earlier++) {
     try {
-      const brief = readStored(roundFile(session.topic.paths.research_briefs_dir, earlier), titlesSchema, FORMAT_VERSION, 'It is left out of the research.');
+      const brief = readStored(
+        roundFile(session.topic.paths.research_briefs_dir, earlier),
+        titlesSchema,
+        FORMAT_VERSION,
+        'It is left out of the research.',
+      );
       titles.push(...(brief?.ideas.slice(0, 8).map(({ title }) => title) ?? []));
     } catch (error) {
       const known = asPawlError(error);

@@ -19,9 +19,16 @@ export async function review(round: Round, entries: readonly Entry[]): Promise<v
     const advice = await round.read({ role: 'architect', entry, prompt, reply: architectReply, context: { plan } });
     // Advice can be done without. The critic's approval cannot.
     if (advice.ok) plan.architect_review = advice.value;
-    else if (advice.kind !== 'budget') round.session.warn(`${entry.planId} goes on without the architect's advice: ${advice.message}`);
+    else if (advice.kind !== 'budget')
+      round.session.warn(`${entry.planId} goes on without the architect's advice: ${advice.message}`);
     const question = criticPrompt(round.briefing, proposalOf(plan), plan.architect_review);
-    const verdict = await round.read({ role: 'critic', entry, prompt: question, reply: criticReply, context: { plan } });
+    const verdict = await round.read({
+      role: 'critic',
+      entry,
+      prompt: question,
+      reply: criticReply,
+      context: { plan },
+    });
     if (verdict.ok) return conclude(round, entry, withCritic(verdict.value, round.briefing.harness));
     entry.loss = lossFrom('critic', verdict);
     savePlan(round.session.topic, plan);
@@ -33,7 +40,11 @@ export async function review(round: Round, entries: readonly Entry[]): Promise<v
 export function enforceRules(round: Round, entries: readonly Entry[]): Planned[] {
   const { harness } = round.briefing;
   const planned = entries.filter((entry): entry is Planned => entry.plan !== undefined);
-  const reviews = applyRules(planned.map(({ plan }) => plan), harness, barredLabel(round.session.store.history, harness));
+  const reviews = applyRules(
+    planned.map(({ plan }) => plan),
+    harness,
+    barredLabel(round.session.store.history, harness),
+  );
   return planned.filter((entry, index) => {
     const result = reviews[index];
     if (result?.verdict === 'rejected') conclude(round, entry, result);

@@ -13,7 +13,10 @@ import { tournament } from './tournament.js';
 import { enterTuner } from './tune.js';
 
 /** Plays one round. If the caps left nothing to measure it returns nothing, and the round waits to be resumed. */
-export async function playRound(session: Session, interrupted: Checkpoint | undefined): Promise<RoundRecord | undefined> {
+export async function playRound(
+  session: Session,
+  interrupted: Checkpoint | undefined,
+): Promise<RoundRecord | undefined> {
   const round = await Round.begin(session, interrupted);
   const { entries, researched } = await enterModels(round);
   if (entries.some(({ unpaid, loss }) => unpaid && loss) && !entries.some(({ commit }) => commit)) return undefined;

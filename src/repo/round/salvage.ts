@@ -12,7 +12,10 @@ export async function salvageEdits(topic: Topic, pool: Pool): Promise<string[]> 
   if (!checkpoint || checkpoint.decision) return [];
   const { iteration, base, branches, commits } = checkpoint;
   // A worktree holds this round's work only once its branch has been made.
-  const begun = await readRefs(repo, branches.map((name) => `refs/heads/${name}`));
+  const begun = await readRefs(
+    repo,
+    branches.map((name) => `refs/heads/${name}`),
+  );
   const saved: string[] = [];
   for (const [index, branch] of branches.entries()) {
     const worktree = pool.slot(`agent-${index + 1}`);

@@ -17,8 +17,10 @@ export type Contest = Awaited<ReturnType<typeof holdContest>>;
 export async function tournament(round: Round, entries: readonly Entry[]): Promise<Contest> {
   round.enter('tournament');
   const { session } = round;
-  const { baseline, incumbent, noise } = session.measured;
-  const candidates = (await mapParallel(stillIn(entries), entries.length, (entry) => admitCandidate(round, entry))).flat();
+  const { original, incumbent, noise } = session.measured;
+  const candidates = (
+    await mapParallel(stillIn(entries), entries.length, (entry) => admitCandidate(round, entry))
+  ).flat();
   if (candidates.length === 0) return { winners: [], losers: [], noise };
   const runner = journalled(session.runner, {
     file: workingPath(session.topic, 'jobs.jsonl'),
@@ -29,8 +31,7 @@ export async function tournament(round: Round, entries: readonly Entry[]): Promi
   const entryOf = ({ id }: Candidate): Entry | undefined => entries.find(({ planId }) => planId === id);
   const contest = await holdContest(session.referee(round.seed, runner), {
     incumbent,
-    // OMC recorded no commit or sub-scores with its baseline.
-    baseline: { commit: baseline.commit ?? baseline.origin ?? incumbent.commit, score: baseline.baseline_score, sub_scores: { ...baseline.tip?.standing.sub_scores, ...baseline.sub_scores } },
+    baseline: original,
     noise,
     candidates,
     stack: (tip, candidate) => stack(round, tip, entryOf(candidate)?.commit ?? candidate.commit),
@@ -46,7 +47,9 @@ async function admitCandidate(round: Round, entry: Entry): Promise<Candidate[]> 
   // The tuner starts from the incumbent. Others' base is older if the user added commits while the round was interrupted.
   const base = entry.name === 'tuner' ? `${entry.commit}^` : round.checkpoint.base;
   const onTip = round.checkpoint.base === incumbent.commit;
-  const result = (await brokenSeal(round, base, entry.commit)) ?? (onTip ? { commit: entry.commit } : await stack(round, incumbent.commit, entry.commit));
+  const result =
+    (await brokenSeal(round, base, entry.commit)) ??
+    (onTip ? { commit: entry.commit } : await stack(round, incumbent.commit, entry.commit));
   if ('commit' in result) return [{ id: entry.planId, commit: result.commit }];
   entry.loss = result;
   round.report(entry, 'out');
@@ -55,7 +58,11 @@ async function admitCandidate(round: Round, entry: Entry): Promise<Candidate[]> 
 
 async function brokenSeal({ session, settings }: Round, base: string, commit: string): Promise<Entry['loss']> {
   try {
-    return await checkSeals(session.topic.repo, base, commit, { subfolder: settings.subfolder, sealed: sealsOf(settings), editable: settings.editable_files });
+    return await checkSeals(session.topic.repo, base, commit, {
+      subfolder: settings.subfolder,
+      sealed: sealsOf(settings),
+      editable: settings.editable_files,
+    });
   } catch (error) {
     const known = asPawlError(error);
     if (!known) throw error;
@@ -67,10 +74,19 @@ async function brokenSeal({ session, settings }: Round, base: string, commit: st
 async function stack(round: Round, tip: string, attempt: string): Promise<{ commit: string } | Loss> {
   const { repo } = round.session.topic;
   const tree = await mergeTree(repo, tip, attempt);
-  if (!tree) return { category: 'merge_conflict', why: 'It changes the same lines as a change that was kept before it.' };
-  if (tree === (await treeOf(repo, tip))) return { category: 'outranked', why: 'A change that was kept before it already does all that it does.' };
-  const commit = await commitTree(repo, { tree, parents: [tip, attempt], message: 'Trial merge', date: new Date(round.checkpoint.started_at) });
+  if (!tree)
+    return { category: 'merge_conflict', why: 'It changes the same lines as a change that was kept before it.' };
+  if (tree === (await treeOf(repo, tip)))
+    return { category: 'outranked', why: 'A change that was kept before it already does all that it does.' };
+  const commit = await commitTree(repo, {
+    tree,
+    parents: [tip, attempt],
+    message: 'Trial merge',
+    date: new Date(round.checkpoint.started_at),
+  });
   // Git follows renames when it merges, so a merge can put a file where neither side did.
   const broken = await brokenSeal(round, tip, commit);
-  return broken ? { category: 'merge_conflict', why: `Merged with what was kept before it: ${broken.why}` } : { commit };
+  return broken
+    ? { category: 'merge_conflict', why: `Merged with what was kept before it: ${broken.why}` }
+    : { commit };
 }

@@ -34,7 +34,10 @@ export async function enterTuner(round: Round, position: number): Promise<Entry[
     target_files: files,
     steps: files.map((file, index) => ({ step: index + 1, file, change: 'Set the knobs as the hypothesis says.' })),
     expected_outcome: { metric: settings.primary_metric, estimated_impact: '', rationale: entry.summary },
-    history_reference: { builds_on: session.store.rounds > 0 ? 'the trials of earlier rounds' : 'none', avoids: 'none' },
+    history_reference: {
+      builds_on: session.store.rounds > 0 ? 'the trials of earlier rounds' : 'none',
+      avoids: 'none',
+    },
   });
   conclude(round, Object.assign(entry, { plan }), APPROVED);
   return [entry];
@@ -43,7 +46,7 @@ export async function enterTuner(round: Round, position: number): Promise<Entry[
 async function search(round: Round, entry: Entry): Promise<Tuned | undefined> {
   const { session, settings, checkpoint } = round;
   const { repo } = session.topic;
-  const { incumbent } = session.measured;
+  const { incumbent, original, noise } = session.measured;
   const { knobs, faults } = await session.knobs.at(incumbent.commit, settings);
   for (const fault of faults) session.warn(`The tuner leaves out a knob: ${fault}`);
   if (knobs.length === 0) return session.cast ? undefined : { none: 'There are no knobs.' };
@@ -53,6 +56,8 @@ async function search(round: Round, entry: Entry): Promise<Tuned | undefined> {
     repo,
     referee: session.referee(deriveSeed(round.seed, 'tuner')),
     incumbent,
+    baseline: original,
+    noisy: !noise.deterministic,
     knobs,
     trials: settings.tuner_trials,
     seed: settings.tuner_seed ?? round.seed,

@@ -16,7 +16,9 @@ export async function admit(topic: Topic, config: Config, consent: Consent | und
   const unset = [...SET_UP_FLAGS.filter((flag) => !state[flag]), ...(state.goal_slug === null ? ['goal_slug'] : [])];
   // Consent is the one part of the set-up that `run` can ask for itself.
   if (unset.some((flag) => flag !== 'trust_confirmed')) {
-    throw new PawlError(`The set-up is not complete: ${topic.paths.agent_settings_path} lacks ${unset.join(', ')}. Run \`pawl init${topic.flags}\`.`);
+    throw new PawlError(
+      `The set-up is not complete: ${topic.paths.agent_settings_path} lacks ${unset.join(', ')}. Run \`pawl init${topic.flags}\`.`,
+    );
   }
   refuseBesideOtherModes(topic.repo);
   await requireRecentGit(topic.repo);

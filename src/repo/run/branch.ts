@@ -19,9 +19,13 @@ export function isOwnCheckout(topic: Topic, settings: Settings, { path }: Checko
 
 export async function refuseIfCheckedOut(topic: Topic, settings: Settings, branch: string): Promise<void> {
   const checkouts = await listCheckouts(topic.repo);
-  const holder = checkouts.find((checkout) => checkout.branch === `refs/heads/${branch}` && !isOwnCheckout(topic, settings, checkout));
+  const holder = checkouts.find(
+    (checkout) => checkout.branch === `refs/heads/${branch}` && !isOwnCheckout(topic, settings, checkout),
+  );
   if (!holder) return;
-  throw new PawlError(`${branch} is checked out in ${holder.path}, and pawl will not move it under you. Switch to another branch there, then run again.`);
+  throw new PawlError(
+    `${branch} is checked out in ${holder.path}, and pawl will not move it under you. Switch to another branch there, then run again.`,
+  );
 }
 
 export function branchTip({ topic, branch }: Session): Promise<string | undefined> {
@@ -35,7 +39,10 @@ export async function reclaimBranch(session: Session, expected: string): Promise
   if (tip === expected) return;
   await refuseIfCheckedOut(topic, session.config.settings, branch);
   const saved = `refs/pawl/saved/${topic.slug}-${tip?.slice(0, 8)}`;
-  const updates = [{ ref: `refs/heads/${branch}`, to: expected, from: tip ?? null }, ...(tip ? [{ ref: saved, to: tip }] : [])];
+  const updates = [
+    { ref: `refs/heads/${branch}`, to: expected, from: tip ?? null },
+    ...(tip ? [{ ref: saved, to: tip }] : []),
+  ];
   await updateRefs(topic.repo, updates, 'put the branch back');
   session.warn(
     `${branch} was ${tip ? 'moved' : 'deleted'} while the loop ran, and has been put back.${tip ? ` Those commits are kept as ${saved}; if they are yours, add them between runs.` : ''}`,
@@ -47,7 +54,10 @@ export async function pushBranch(session: Session): Promise<void> {
   const { topic, branch, signal } = session;
   const target = pushTarget(session.config.settings);
   const refspec = `${session.measured.incumbent.commit}:refs/heads/${branch}`;
-  const result = await tryGit(topic.repo.top, ['push', '--no-follow-tags', '--no-signed', '--', target, refspec], { timeoutMs: 120_000, signal });
+  const result = await tryGit(topic.repo.top, ['push', '--no-follow-tags', '--no-signed', '--', target, refspec], {
+    timeoutMs: 120_000,
+    signal,
+  });
   if (result.code === 0) return session.emit({ type: 'notice', message: `Pushed ${branch}.` });
   const cause = result.ending === 'timeout' ? 'no answer in two minutes' : oneLine(result.stderr.toString(), 400);
   session.warn(`Could not push ${branch}: ${cause}`);

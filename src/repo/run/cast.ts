@@ -19,7 +19,9 @@ export async function castOf(topic: Topic, settings: Settings, supplied: Agent |
   if (supplied) return () => supplied;
   if (settings.agent === 'tuner') return undefined;
   if (settings.agent === 'library') {
-    throw new PawlError(`A program set this topic up with an agent of its own. Run it from that program, or set "agent" in ${topic.paths.settings_path}.`);
+    throw new PawlError(
+      `A program set this topic up with an agent of its own. Run it from that program, or set "agent" in ${topic.paths.settings_path}.`,
+    );
   }
   const missing = missingAgents(topic, settings);
   if (missing.length > 0) throw new PawlError(missing.join('\n'));
@@ -29,7 +31,9 @@ export async function castOf(topic: Topic, settings: Settings, supplied: Agent |
   for (const spec of Object.values(settings.role_agents).flat()) others.set(spec, await createAgent(spec, options));
   return (role, position) => {
     // A lean entrant edits, so it falls to the executors unless it has agents of its own.
-    const specs = [settings.role_agents[role] ?? (role === 'entrant' ? settings.role_agents.executor : undefined) ?? []].flat();
+    const specs = [
+      settings.role_agents[role] ?? (role === 'entrant' ? settings.role_agents.executor : undefined) ?? [],
+    ].flat();
     return others.get(specs[(position - 1) % specs.length] ?? '') ?? main;
   };
 }

@@ -39,5 +39,6 @@ export async function closeSession(session: Session, stop: Stop): Promise<Summar
 }
 
 export function reportRestored(session: Session, paths: readonly string[]): void {
-  if (paths.length > 0) session.warn(`Something else wrote to pawl's state during the run. Put back: ${paths.slice(0, 5).join(', ')}.`);
+  if (paths.length > 0)
+    session.warn(`Something else wrote to pawl's state during the run. Put back: ${paths.slice(0, 5).join(', ')}.`);
 }

@@ -16,8 +16,13 @@ export class KnobFinder {
 
   async at(commit: string, settings: Settings): Promise<Found> {
     const named = JSON.stringify(settings.knobs);
-    const found = (await this.stillHolds(commit, named))
-      ?? (await knobsAt(this.repo, commit, { subfolder: settings.subfolder, editable: editableBy(settings), knobs: settings.knobs }));
+    const found =
+      (await this.stillHolds(commit, named)) ??
+      (await knobsAt(this.repo, commit, {
+        subfolder: settings.subfolder,
+        editable: editableBy(settings),
+        knobs: settings.knobs,
+      }));
     this.last = { commit, named, found };
     return found;
   }

@@ -21,7 +21,9 @@ export function refuseBesideOtherModes(repo: Repo): void {
   const [file] = activeFiles(repo, MODES);
   if (!file) return;
   const mode = basename(file).replace('-state.json', '');
-  throw new PawlError(`OMC's ${mode} mode is active in this repository (${file}). Cancel it first, or delete that file if it has ended.`);
+  throw new PawlError(
+    `OMC's ${mode} mode is active in this repository (${file}). Cancel it first, or delete that file if it has ended.`,
+  );
 }
 
 function activeFiles(repo: Repo, names: readonly string[]): string[] {

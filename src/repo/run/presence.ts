@@ -20,7 +20,11 @@ export class Presence {
   private readonly timers: NodeJS.Timeout[];
   private readonly startedAt = new Date().toISOString();
 
-  constructor(topic: Topic, private iteration: number, outer: AbortSignal | undefined) {
+  constructor(
+    topic: Topic,
+    private iteration: number,
+    outer: AbortSignal | undefined,
+  ) {
     const given = process.env.OMC_SESSION_ID?.trim() || `pawl-${topic.slug}`;
     const folder = join(sessionsFolder(topic.repo), /^\w[\w.-]{0,200}$/.test(given) ? given : slugify(given, '-'));
     this.running = workingPath(topic, 'running.json');
@@ -28,7 +32,8 @@ export class Presence {
     this.afterKill = existsSync(this.running);
     this.signal = outer ? AbortSignal.any([outer, this.stop.signal]) : this.stop.signal;
     // The folder may be OMC's too, so only pawl's own files are hidden from git.
-    if (!existsSync(join(folder, '.gitignore'))) writeAtomic(join(folder, '.gitignore'), `/.gitignore*\n/${SESSION_FILE}*\n`);
+    if (!existsSync(join(folder, '.gitignore')))
+      writeAtomic(join(folder, '.gitignore'), `/.gitignore*\n/${SESSION_FILE}*\n`);
     writeJson(this.running, { pid: process.pid, started_at: this.startedAt });
     this.write('running');
     const touch = (): void => ifPresent(() => utimesSync(this.session, new Date(), new Date()));
@@ -54,6 +59,12 @@ export class Presence {
   }
 
   private write(status: string): void {
-    writeJson(this.session, { active: status === 'running', iteration: this.iteration, status, started_at: this.startedAt, owner: 'pawl' });
+    writeJson(this.session, {
+      active: status === 'running',
+      iteration: this.iteration,
+      status,
+      started_at: this.startedAt,
+      owner: 'pawl',
+    });
   }
 }

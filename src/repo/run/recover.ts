@@ -1,11 +1,12 @@
 // The start of a run: squares the state with the repository, whatever happened since the last one.
-import { figure } from '../../system/text.js';
+
 import { changedEntries, isAncestor, resolveCommit } from '../../git/commits.js';
 import { pathMatcher } from '../../git/patterns.js';
 import { type Checkout, listCheckouts, mergeBase, readRefs, updateRefs } from '../../git/refs.js';
 import { takeBaseline } from '../../measure/baseline.js';
 import { explainFailedRun } from '../../measure/doctor.js';
 import { PawlError } from '../../system/errors.js';
+import { figure } from '../../system/text.js';
 import { sealsOf } from '../config/settings.js';
 import { benchmarkHash, freshSeed } from '../measuring.js';
 import { type Checkpoint, readCheckpoint, saveCheckpoint } from '../round/checkpoint.js';
@@ -34,10 +35,13 @@ export async function recover(session: Session): Promise<Checkpoint | undefined>
 }
 
 async function recreateBranch({ topic, store, branch, config, emit }: Session): Promise<string> {
-  const start = store.latest?.standing.commit ?? (store.rounds === 0 ? (config.settings.target_branch ?? 'HEAD') : undefined);
+  const start =
+    store.latest?.standing.commit ?? (store.rounds === 0 ? (config.settings.target_branch ?? 'HEAD') : undefined);
   const commit = start && (await resolveCommit(topic.repo, start));
   if (!commit) {
-    throw new PawlError(`The branch ${branch} does not exist. Create it where the work should go on (\`git branch ${branch} COMMIT\`), then run again.`);
+    throw new PawlError(
+      `The branch ${branch} does not exist. Create it where the work should go on (\`git branch ${branch} COMMIT\`), then run again.`,
+    );
   }
   await updateRefs(topic.repo, [{ ref: `refs/heads/${branch}`, to: commit, from: null }], 'create the branch');
   emit({ type: 'notice', message: `${branch} did not exist, and has been created at ${commit.slice(0, 8)}.` });
@@ -45,7 +49,11 @@ async function recreateBranch({ topic, store, branch, config, emit }: Session): 
 }
 
 /** A round that was decided but not recorded is finished now, exactly once, unless the branch has gone another way. */
-async function settleDecision(session: Session, checkpoint: Checkpoint | undefined, tip: string): Promise<Checkpoint | undefined> {
+async function settleDecision(
+  session: Session,
+  checkpoint: Checkpoint | undefined,
+  tip: string,
+): Promise<Checkpoint | undefined> {
   const decision = checkpoint?.decision;
   if (!checkpoint || !decision) return checkpoint;
   const moved = await isAncestor(session.topic.repo, decision.to, tip);
@@ -66,8 +74,13 @@ async function undoAgentsMove(session: Session, checkpoint: Checkpoint, checkout
   const { topic, config } = session;
   const [expected, tip] = [session.store.latest?.standing.commit, await branchTip(session)];
   if (!expected || !tip || tip === expected) return;
-  const branches = await readRefs(topic.repo, checkpoint.branches.map((name) => `refs/heads/${name}`));
-  const heads = checkouts.flatMap((checkout) => (isOwnCheckout(topic, config.settings, checkout) && checkout.head) || []);
+  const branches = await readRefs(
+    topic.repo,
+    checkpoint.branches.map((name) => `refs/heads/${name}`),
+  );
+  const heads = checkouts.flatMap(
+    (checkout) => (isOwnCheckout(topic, config.settings, checkout) && checkout.head) || [],
+  );
   const theirs = await Promise.all([...branches.values(), ...heads].map((head) => isAncestor(topic.repo, tip, head)));
   if (theirs.includes(true) || (await changesSeals(session, expected, tip))) await reclaimBranch(session, expected);
 }
@@ -85,7 +98,10 @@ async function measureIfChanged(session: Session, tip: string): Promise<void> {
   const { settings } = session.config;
   const { baseline, latest, rounds } = store;
   const benchmark = benchmarkHash(settings);
-  const redefined = !baseline || (baseline.benchmark ?? benchmark) !== benchmark || (latest && (await changesSeals(session, latest.standing.commit, tip)));
+  const redefined =
+    !baseline ||
+    (baseline.benchmark ?? benchmark) !== benchmark ||
+    (latest && (await changesSeals(session, latest.standing.commit, tip)));
   if (!redefined && latest?.standing.commit === tip && baseline.tip?.shared === watch.shared) return;
 
   const referee = session.referee(freshSeed());
@@ -94,6 +110,8 @@ async function measureIfChanged(session: Session, tip: string): Promise<void> {
   const origin = baseline?.origin ?? (await mergeBase(topic.repo, settings.target_branch ?? 'HEAD', tip)) ?? tip;
   const fresh = newBaseline(taken, { origin, benchmark, after_round: rounds, shared: watch.shared });
   store.saveBaseline(redefined ? fresh : { ...baseline, origin, benchmark, tip: fresh.tip });
-  const cause = redefined ? 'The benchmark is new or has changed, so it has a new baseline' : `${session.branch} or its dependencies changed, so it was measured afresh`;
+  const cause = redefined
+    ? 'The benchmark is new or has changed, so it has a new baseline'
+    : `${session.branch} or its dependencies changed, so it was measured afresh`;
   session.emit({ type: 'notice', message: `${cause}: ${figure(taken.standing.score)}.` });
 }

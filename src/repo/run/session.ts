@@ -51,7 +51,13 @@ export class Session {
       folder: topic.paths.calls_dir,
       limits: () => {
         const { max_cost_usd, max_agent_calls, agent_timeout_s, prices } = config.settings;
-        return { maxCostUsd: max_cost_usd, maxCalls: max_agent_calls, timeoutMs: agent_timeout_s * 1000, prices, deadline: this.deadline };
+        return {
+          maxCostUsd: max_cost_usd,
+          maxCalls: max_agent_calls,
+          timeoutMs: agent_timeout_s * 1000,
+          prices,
+          deadline: this.deadline,
+        };
       },
       onEvent: emit,
       signal: this.signal,
@@ -70,7 +76,11 @@ export class Session {
   private readonly startedAt = Date.now();
 
   /** The topic must be locked. */
-  static async open(topic: Topic, config: Config, { emit, openRunner, agent, signal }: SessionOptions): Promise<Session> {
+  static async open(
+    topic: Topic,
+    config: Config,
+    { emit, openRunner, agent, signal }: SessionOptions,
+  ): Promise<Session> {
     const store = new Store(topic);
     const tracking = new Tracking(topic);
     const cast = await castOf(topic, config.settings, agent);
@@ -88,15 +98,25 @@ export class Session {
   }
 
   /** The baseline and the incumbent, once the start of the run has measured them. */
-  get measured(): { baseline: BaselineRecord; incumbent: Standing; noise: Noise } {
+  get measured(): { baseline: BaselineRecord; original: Standing; incumbent: Standing; noise: Noise } {
     const { baseline, latest } = this.store;
     if (!baseline || !latest) throw new PawlError('The improvement branch has not been measured.');
-    return { baseline, incumbent: latest.standing, noise: latest.noise };
+    // OMC recorded no commit or sub-scores with its baseline.
+    const original = {
+      commit: baseline.commit ?? baseline.origin ?? latest.standing.commit,
+      score: baseline.baseline_score,
+      sub_scores: { ...baseline.tip?.standing.sub_scores, ...baseline.sub_scores },
+    };
+    return { baseline, original, incumbent: latest.standing, noise: latest.noise };
   }
 
   get phase(): Phase | undefined {
     const { score, sub_scores } = this.measured.incumbent;
-    return currentPhase(this.config.goal.phases, { primary: score, [this.config.settings.primary_metric]: score, ...sub_scores });
+    return currentPhase(this.config.goal.phases, {
+      primary: score,
+      [this.config.settings.primary_metric]: score,
+      ...sub_scores,
+    });
   }
 
   referee(seed: number, runner = this.runner): Referee {

@@ -17,17 +17,26 @@ export interface Position extends Counters {
 }
 
 /** The first stop rule that holds. */
-export function stopRule(settings: Settings, { rounds, best, plateau, circuitBreaker, exhausted }: Position): Stop | undefined {
+export function stopRule(
+  settings: Settings,
+  { rounds, best, plateau, circuitBreaker, exhausted }: Position,
+): Stop | undefined {
   const { target_value: target, benchmark_direction: direction } = settings;
   if (target !== null && gainOf(direction, target, best) >= 0) {
-    return { status: 'target_reached', reason: `The score has reached the target of ${figure(target)}. To go on, change target_value.` };
+    return {
+      status: 'target_reached',
+      reason: `The score has reached the target of ${figure(target)}. To go on, change target_value.`,
+    };
   }
   if (plateau >= settings.plateau_window) {
     const reason = `The last ${count(plateau, 'merge')} each gained under ${settings.plateau_threshold}.`;
     return { status: 'plateau', reason: `${reason} To go on, raise plateau_window or lower plateau_threshold.` };
   }
   if (rounds >= settings.max_iterations) {
-    return { status: 'max_iterations', reason: `The limit of ${count(settings.max_iterations, 'round')} is reached. To go on, raise max_iterations.` };
+    return {
+      status: 'max_iterations',
+      reason: `The limit of ${count(settings.max_iterations, 'round')} is reached. To go on, raise max_iterations.`,
+    };
   }
   if (circuitBreaker >= settings.circuit_breaker_threshold) {
     const reason = `${count(circuitBreaker, 'round')} in a row kept nothing.`;

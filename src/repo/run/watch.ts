@@ -29,9 +29,13 @@ export class Watch {
   async afterAgents(): Promise<void> {
     const [before, after] = [this.dirt, await readDirt(this.repo)];
     this.dirt = after;
-    const changed = before ? [...new Set([...before.keys(), ...after.keys()])].filter((path) => before.get(path) !== after.get(path)) : [];
+    const changed = before
+      ? [...new Set([...before.keys(), ...after.keys()])].filter((path) => before.get(path) !== after.get(path))
+      : [];
     if (changed.length === 0) return;
-    this.warn(`Your checkout changed during this round: ${clip(changed.join(', '), 300)}. If that was not you, an agent wrote there. Nothing was reverted.`);
+    this.warn(
+      `Your checkout changed during this round: ${clip(changed.join(', '), 300)}. If that was not you, an agent wrote there. Nothing was reverted.`,
+    );
   }
 
   /** Every checkout links to the shared paths, so after a change there no score can be compared with an earlier one. */

@@ -37,7 +37,10 @@ export const NO_DIRECTION = '--direction higher|lower (which way is better; pawl
 export function missingFlags(topic: Topic, options: InitOptions): ('goal' | 'benchmark' | 'direction')[] {
   const chosen = { ...readRawSettings(topic.paths.settings_path), ...givenSettings(options) };
   const format = FORMATS.find((name) => name === (chosen.benchmark_format ?? 'auto'));
-  const implied = format === undefined || impliedDirection(format) !== undefined || (format === 'auto' && Boolean(chosen.benchmark_command));
+  const implied =
+    format === undefined ||
+    impliedDirection(format) !== undefined ||
+    (format === 'auto' && Boolean(chosen.benchmark_command));
   return [
     ...(options.goal?.trim() || (options.goal === undefined && storedGoal(topic)) ? [] : ['goal' as const]),
     ...(chosen.benchmark_command ? [] : ['benchmark' as const]),
@@ -46,7 +49,14 @@ export function missingFlags(topic: Topic, options: InitOptions): ('goal' | 'ben
 }
 
 export async function draftOf(topic: Topic, store: Store, options: InitOptions): Promise<Draft> {
-  const missing = missingFlags(topic, options).map((flag) => ({ goal: '--goal TEXT (what should improve)', benchmark: '--benchmark COMMAND (prints the score)', direction: NO_DIRECTION })[flag]);
+  const missing = missingFlags(topic, options).map(
+    (flag) =>
+      ({
+        goal: '--goal TEXT (what should improve)',
+        benchmark: '--benchmark COMMAND (prints the score)',
+        direction: NO_DIRECTION,
+      })[flag],
+  );
   if (missing.length > 0) throw new UsageError(`pawl init also needs:\n  ${missing.join('\n  ')}`);
   const stored = readRawSettings(topic.paths.settings_path);
   const given = givenSettings(options);
@@ -54,7 +64,10 @@ export async function draftOf(topic: Topic, store: Store, options: InitOptions):
   const format = FORMATS.find((name) => name === chosen.benchmark_format);
   const direction = chosen.benchmark_direction ?? (format && impliedDirection(format));
   const proposed = { subfolder: topic.startedIn, agent: 'tuner', plateau_threshold: '0.1%', ...chosen };
-  const { settings, warnings } = parseSettings({ ...proposed, topic_slug: topic.slug, benchmark_direction: direction ?? 'lower_is_better' }, stored ? `${topic.paths.settings_path} or the flags` : 'the flags');
+  const { settings, warnings } = parseSettings(
+    { ...proposed, topic_slug: topic.slug, benchmark_direction: direction ?? 'lower_is_better' },
+    stored ? `${topic.paths.settings_path} or the flags` : 'the flags',
+  );
 
   const newGoal = goalToWrite(topic, store, options.goal);
   const start = await findStart(topic, store, options.goal ?? storedGoal(topic) ?? '', chosen.target_branch);
@@ -84,7 +97,9 @@ function goalToWrite(topic: Topic, store: Store, goal: string | undefined): stri
 function requireMatches(tree: readonly TreeEntry[], settings: Settings, given: Record<string, unknown>): void {
   const faults = (['sealed_files', 'editable_files', 'hidden_files'] as const)
     .filter((key) => key in given)
-    .flatMap((key) => settings[key].map((pattern) => ({ key, pattern, matches: pathMatcher([pattern], settings.subfolder) })))
+    .flatMap((key) =>
+      settings[key].map((pattern) => ({ key, pattern, matches: pathMatcher([pattern], settings.subfolder) })),
+    )
     .filter(({ matches }) => !tree.some(({ path }) => matches(path)))
     .map(({ key, pattern }) => `  ${key}: ${pattern}`);
   if (faults.length === 0) return;
@@ -93,15 +108,24 @@ function requireMatches(tree: readonly TreeEntry[], settings: Settings, given: R
   );
 }
 
-async function fillIn({ repo }: Topic, tree: readonly TreeEntry[], settings: Settings, chosen: Record<string, unknown>): Promise<string[]> {
+async function fillIn(
+  { repo }: Topic,
+  tree: readonly TreeEntry[],
+  settings: Settings,
+  chosen: Record<string, unknown>,
+): Promise<string[]> {
   const notes: string[] = [];
-  if (!('shared_paths' in chosen)) settings.shared_paths = await findSharedPaths(repo, settings.subfolder, settings.setup_command);
+  if (!('shared_paths' in chosen))
+    settings.shared_paths = await findSharedPaths(repo, settings.subfolder, settings.setup_command);
   if (!('sealed_files' in chosen)) {
     const { sealed, hidden } = await defaultSeals(repo, tree, settings);
     settings.sealed_files = sealed;
     settings.hidden_files = 'hidden_files' in chosen ? settings.hidden_files : hidden;
-    if ('hidden_files' in chosen) settings.sealed_files.push(...hidden.filter((path) => !pathMatcher(settings.hidden_files, '')(path)));
-    notes.push("With no --seal, pawl sealed the files that the commands name, the tests, and the test runners' config.");
+    if ('hidden_files' in chosen)
+      settings.sealed_files.push(...hidden.filter((path) => !pathMatcher(settings.hidden_files, '')(path)));
+    notes.push(
+      "With no --seal, pawl sealed the files that the commands name, the tests, and the test runners' config.",
+    );
   }
   return notes;
 }

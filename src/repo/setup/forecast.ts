@@ -20,18 +20,27 @@ export function forecast(settings: Settings, baseline: Baseline, hasKnobs: boole
   const models = settings.agent === 'tuner' ? 0 : settings.number_of_agents;
   const calls = settings.workflow === 'lean' || models === 0 ? models : 1 + 4 * models;
   const entrants = models + Number(hasKnobs);
-  const runs = (hasKnobs ? settings.tuner_trials : 0) + (baseline.noise.deterministic ? entrants + 1 : (entrants + 1) * NOISY_RUNS);
+  const runs =
+    (hasKnobs ? settings.tuner_trials : 0) +
+    (baseline.noise.deterministic ? entrants + 1 : (entrants + 1) * NOISY_RUNS);
   const seconds = runs * secondsPerRun(baseline);
   const limits = [
     { name: 'max_iterations', rounds: settings.max_iterations },
     { name: 'max_hours', rounds: Math.ceil((settings.max_hours * 3600) / seconds) },
-    { name: 'max_agent_calls', rounds: calls === 0 ? Number.POSITIVE_INFINITY : Math.floor(settings.max_agent_calls / calls) },
+    {
+      name: 'max_agent_calls',
+      rounds: calls === 0 ? Number.POSITIVE_INFINITY : Math.floor(settings.max_agent_calls / calls),
+    },
   ];
   const first = limits.reduce((least, limit) => (limit.rounds < least.rounds ? limit : least));
   const perCall = settings.max_cost_usd / (calls * Math.max(1, first.rounds));
   return [
     `A round takes ${calls > 0 ? `${count(calls, 'agent call')} and ` : ''}about ${count(runs, 'benchmark run')} (${duration(seconds)}).`,
-    ...(calls > 0 ? [`The cap of $${settings.max_cost_usd} (max_cost_usd) will end the run if a call costs over $${perCall.toFixed(perCall < 0.01 ? 4 : 2)}, as a coding agent's often does.`] : []),
+    ...(calls > 0
+      ? [
+          `The cap of $${settings.max_cost_usd} (max_cost_usd) will end the run if a call costs over $${perCall.toFixed(perCall < 0.01 ? 4 : 2)}, as a coding agent's often does.`,
+        ]
+      : []),
     `${calls > 0 ? 'Otherwise it' : 'The run'} ends after ${count(first.rounds, 'round')} (${first.name}), or sooner once gains dry up.`,
   ];
 }

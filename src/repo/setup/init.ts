@@ -39,7 +39,9 @@ export async function initialise(options: InitOptions, openRunner: OpenRunner): 
     const draft = await draftOf(topic, store, options);
     for (const message of draft.warnings) emit({ type: 'warning', message });
     if (!(await options.consent?.(termsOf(topic, draft.settings)))) {
-      throw new PawlError('Nothing was run or written, for lack of consent. To agree, run the command again with --yes.');
+      throw new PawlError(
+        'Nothing was run or written, for lack of consent. To agree, run the command again with --yes.',
+      );
     }
     const { baseline, checks } = await measure(topic, draft, options, openRunner, isNew);
     fitToBenchmark(draft, baseline);
@@ -49,17 +51,29 @@ export async function initialise(options: InitOptions, openRunner: OpenRunner): 
       throw error;
     });
     for (const message of await warningsAbout(topic, draft, checks)) emit({ type: 'warning', message });
-    return { ...(await readSummary(topic)), checks, notes: [...draft.notes, ...forecast(draft.settings, baseline, draft.hasKnobs)] };
+    return {
+      ...(await readSummary(topic)),
+      checks,
+      notes: [...draft.notes, ...forecast(draft.settings, baseline, draft.hasKnobs)],
+    };
   } finally {
     lock?.release();
   }
 }
 
-async function measure(topic: Topic, draft: Draft, { onEvent = () => {}, signal }: InitOptions, openRunner: OpenRunner, isNew: boolean): ReturnType<typeof tryBenchmark> {
+async function measure(
+  topic: Topic,
+  draft: Draft,
+  { onEvent = () => {}, signal }: InitOptions,
+  openRunner: OpenRunner,
+  isNew: boolean,
+): ReturnType<typeof tryBenchmark> {
   await endSurvivors(processLedger(topic));
   const runner = await openRunner(topic, draft.settings, onEvent);
   try {
-    return await tryBenchmark(topic, draft, { runner, seed: freshSeed(), onEvent, signal }).finally(() => runner.close());
+    return await tryBenchmark(topic, draft, { runner, seed: freshSeed(), onEvent, signal }).finally(() =>
+      runner.close(),
+    );
   } catch (error) {
     if (isNew) await openPool(topic.repo, topicPool(topic, draft.settings)).remove();
     throw error;
@@ -67,7 +81,11 @@ async function measure(topic: Topic, draft: Draft, { onEvent = () => {}, signal 
 }
 
 function fitToBenchmark({ settings, chosen, notes, hasKnobs }: Draft, baseline: Baseline): void {
-  if (baseline.format === 'pass_fail' && !('target_value' in chosen) && settings.benchmark_direction === 'higher_is_better') {
+  if (
+    baseline.format === 'pass_fail' &&
+    !('target_value' in chosen) &&
+    settings.benchmark_direction === 'higher_is_better'
+  ) {
     settings.target_value = 1;
   }
   const trials = affordableTrials(settings.tuner_trials, baseline);
@@ -81,8 +99,12 @@ async function warningsAbout({ repo }: Topic, { start, settings }: Draft, checks
   const unguarded = checks.length === 0 && !settings.guard_command;
   return [
     ...checks.filter(({ status }) => status === 'warning').map(({ message }) => message),
-    ...(unguarded ? ['There is no guard, so a change that scores better by breaking the code can be merged. Add one with --guard.'] : []),
-    ...(dirt.size > 0 ? [`Your uncommitted changes (${count(dirt.size, 'file')}) are not in ${start.branch}, and are not measured.`] : []),
+    ...(unguarded
+      ? ['There is no guard, so a change that scores better by breaking the code can be merged. Add one with --guard.']
+      : []),
+    ...(dirt.size > 0
+      ? [`Your uncommitted changes (${count(dirt.size, 'file')}) are not in ${start.branch}, and are not measured.`]
+      : []),
     ...(start.existing === start.commit ? [`${start.branch} already exists, so the work goes on from its tip.`] : []),
   ];
 }

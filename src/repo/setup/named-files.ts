@@ -29,13 +29,20 @@ export function pathsNamedBy(command: string, subfolder: string): string[] {
 }
 
 /** The tracked files that a command names, itself or through the `package.json` scripts that it runs. */
-export async function filesNamedBy(repo: Repo, files: ReadonlyMap<string, TreeEntry>, command: string, subfolder: string): Promise<string[]> {
+export async function filesNamedBy(
+  repo: Repo,
+  files: ReadonlyMap<string, TreeEntry>,
+  command: string,
+  subfolder: string,
+): Promise<string[]> {
   const manifest = files.get(posix.join(subfolder, 'package.json'));
-  const scripts = manifest && RUNS_SCRIPTS.test(command) ? scriptsIn((await readBlob(repo, manifest.object)).toString()) : {};
+  const scripts =
+    manifest && RUNS_SCRIPTS.test(command) ? scriptsIn((await readBlob(repo, manifest.object)).toString()) : {};
   const commands = new Set([command]);
   for (const line of commands) {
     for (const word of RUNS_SCRIPTS.test(line) ? wordsOf(line) : []) {
-      for (const script of [`pre${word}`, word, `post${word}`].map((name) => scripts[name])) if (typeof script === 'string') commands.add(script);
+      for (const script of [`pre${word}`, word, `post${word}`].map((name) => scripts[name]))
+        if (typeof script === 'string') commands.add(script);
     }
   }
   return [...new Set([...commands].flatMap((line) => pathsNamedBy(line, subfolder)))].filter((path) => files.has(path));

@@ -40,5 +40,8 @@ export function givenSettings(options: InitOptions): Record<string, unknown> {
     editable_files: options.scope,
     agent: typeof options.agent === 'object' ? 'library' : options.agent,
   };
-  return { ...Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined)), ...options.settings };
+  return {
+    ...Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined)),
+    ...options.settings,
+  };
 }

@@ -22,18 +22,36 @@ export async function saveSetUp(topic: Topic, store: Store, draft: Draft, baseli
   const shared = await fingerprintShared(repo, settings.subfolder, settings.shared_paths);
   if (start.existing !== start.commit) {
     await refuseIfCheckedOut(topic, settings, start.branch);
-    await updateRefs(repo, [{ ref: `refs/heads/${start.branch}`, to: start.commit, from: start.existing ?? null }], 'init');
+    await updateRefs(
+      repo,
+      [{ ref: `refs/heads/${start.branch}`, to: start.commit, from: start.existing ?? null }],
+      'init',
+    );
   }
   makeFolders(topic);
   if (newGoal !== undefined) writeAtomic(paths.goal_path, goalTemplate(newGoal, settings));
-  const defaults = { [paths.harness_path]: DEFAULT_HARNESS, [paths.idea_path]: EMPTY_IDEAS, [paths.raw_data_path]: '[]\n', [paths.events_path]: '[]\n' };
+  const defaults = {
+    [paths.harness_path]: DEFAULT_HARNESS,
+    [paths.idea_path]: EMPTY_IDEAS,
+    [paths.raw_data_path]: '[]\n',
+    [paths.events_path]: '[]\n',
+  };
   for (const [path, text] of Object.entries(defaults)) if (!existsSync(path)) writeAtomic(path, text);
   const state = store.agentSettings;
   // With a history, the next run decides whether the baseline still holds.
   if (store.rounds === 0) {
-    store.saveBaseline(newBaseline(baseline, { origin: start.commit, benchmark: benchmarkHash(settings), after_round: 0, shared }));
+    store.saveBaseline(
+      newBaseline(baseline, { origin: start.commit, benchmark: benchmarkHash(settings), after_round: 0, shared }),
+    );
     const { score } = baseline.standing;
-    Object.assign(state, { baseline_score: score, best_score: score, gain: 0, interval: [0, 0], status: 'idle', reason: null });
+    Object.assign(state, {
+      baseline_score: score,
+      best_score: score,
+      gain: 0,
+      interval: [0, 0],
+      status: 'idle',
+      reason: null,
+    });
     // A first round that was begun for another goal or commit cannot be resumed.
     if (newGoal !== undefined) rmSync(workingPath(topic, 'current_round.json'), { force: true });
   }

@@ -20,7 +20,9 @@ export interface Start {
 
 export async function requireCommits({ repo }: Topic): Promise<void> {
   if (await resolveCommit(repo, 'HEAD')) return;
-  throw new PawlError(`${repo.top} has no commits yet, and pawl measures only what is committed. Commit your files, then run this again.`);
+  throw new PawlError(
+    `${repo.top} has no commits yet, and pawl measures only what is committed. Commit your files, then run this again.`,
+  );
 }
 
 export async function findStart(topic: Topic, store: Store, goal: string, target: unknown): Promise<Start> {
@@ -28,16 +30,31 @@ export async function findStart(topic: Topic, store: Store, goal: string, target
   const targetBranch = typeof target === 'string' && target !== '' ? target : ((await currentBranch(repo)) ?? null);
   const goalSlug = (store.rounds > 0 && store.agentSettings.goal_slug) || unusedSlug(topic, slugify(goal, '_'));
   const branch = improvementBranch(goalSlug);
-  const refs = await readRefs(repo, [`refs/heads/${branch}`, 'refs/heads/improve', `refs/heads/${targetBranch ?? branch}`]);
+  const refs = await readRefs(repo, [
+    `refs/heads/${branch}`,
+    'refs/heads/improve',
+    `refs/heads/${targetBranch ?? branch}`,
+  ]);
   if (refs.has('refs/heads/improve')) {
-    throw new PawlError(`Git cannot create ${branch} while a branch is called improve. Rename it (\`git branch -m improve NEW\`), then run this again.`);
+    throw new PawlError(
+      `Git cannot create ${branch} while a branch is called improve. Rename it (\`git branch -m improve NEW\`), then run this again.`,
+    );
   }
   const existing = refs.get(`refs/heads/${branch}`);
-  const head = (targetBranch && refs.get(`refs/heads/${targetBranch}`)) ?? (await resolveCommit(repo, targetBranch ?? 'HEAD'));
+  const head =
+    (targetBranch && refs.get(`refs/heads/${targetBranch}`)) ?? (await resolveCommit(repo, targetBranch ?? 'HEAD'));
   // A branch that an earlier `init` made, and nothing has been added to, follows what the user committed since.
-  const untouched = existing && head && store.rounds === 0 && existing === store.baseline?.origin && (await isAncestor(repo, existing, head));
+  const untouched =
+    existing &&
+    head &&
+    store.rounds === 0 &&
+    existing === store.baseline?.origin &&
+    (await isAncestor(repo, existing, head));
   const commit = untouched ? head : (existing ?? store.latest?.standing.commit ?? head);
-  if (!commit) throw new UsageError(`target_branch is "${targetBranch}", which does not exist here. Name another with --set target_branch=NAME.`);
+  if (!commit)
+    throw new UsageError(
+      `target_branch is "${targetBranch}", which does not exist here. Name another with --set target_branch=NAME.`,
+    );
   return { goalSlug, branch, targetBranch, commit, existing };
 }
 

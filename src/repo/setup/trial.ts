@@ -10,7 +10,11 @@ import { type Draft, NO_DIRECTION } from './draft.js';
 type Parts = Omit<Referee, 'bench' | 'rules'>;
 
 /** Takes the baseline and tests the benchmark. Pins in the draft what that shows: the format, and `python_path`. */
-export async function tryBenchmark(topic: Topic, draft: Draft, parts: Parts): Promise<{ baseline: Baseline; checks: Check[] }> {
+export async function tryBenchmark(
+  topic: Topic,
+  draft: Draft,
+  parts: Parts,
+): Promise<{ baseline: Baseline; checks: Check[] }> {
   const { settings, start } = draft;
   if (draft.directionOpen) await settleDirection(topic, draft, parts);
   const baseline = await measure(topic, refereeFor(settings, parts), start.commit);
@@ -18,11 +22,22 @@ export async function tryBenchmark(topic: Topic, draft: Draft, parts: Parts): Pr
   if (!settings.check_benchmark) return { baseline, checks: [] };
 
   const referee = refereeFor(settings, parts);
-  const { checks, pythonPath } = await examine({ repo: topic.repo, referee, commit: start.commit, editable: settings.editable_files, baseline });
+  const { checks, pythonPath } = await examine({
+    repo: topic.repo,
+    referee,
+    commit: start.commit,
+    editable: settings.editable_files,
+    baseline,
+  });
   const failed = checks.filter(({ status }) => status === 'failed');
   if (failed.length > 0) {
-    const sealedByPawl = failed.some(({ name }) => name === 'checkout') && settings.editable_files.length === 0 && !('sealed_files' in draft.chosen);
-    const hint = sealedByPawl ? ['If the program to improve is a file that the command names, it was sealed: add --scope FILE.'] : [];
+    const sealedByPawl =
+      failed.some(({ name }) => name === 'checkout') &&
+      settings.editable_files.length === 0 &&
+      !('sealed_files' in draft.chosen);
+    const hint = sealedByPawl
+      ? ['If the program to improve is a file that the command names, it was sealed: add --scope FILE.']
+      : [];
     throw new PawlError([...failed.map(({ message }) => message), ...hint].join('\n'));
   }
   if (pythonPath.join() === settings.python_path.join()) return { baseline, checks };
@@ -39,7 +54,10 @@ async function measure({ repo }: Topic, referee: Referee, commit: string): Promi
 /** One run shows the format, so that a missing --direction costs no whole baseline. */
 async function settleDirection({ repo }: Topic, { settings, start }: Draft, parts: Parts): Promise<void> {
   const referee = refereeFor(settings, parts);
-  const [sample] = await parts.runner.run({ bench: referee.bench, runs: [{ commit: start.commit, command: 'benchmark', seed: parts.seed }] }, parts.signal);
+  const [sample] = await parts.runner.run(
+    { bench: referee.bench, runs: [{ commit: start.commit, command: 'benchmark', seed: parts.seed }] },
+    parts.signal,
+  );
   if (sample && !sample.ok) throw new PawlError(await explainFailedRun(repo, referee, sample));
   const implied = sample?.format && impliedDirection(sample.format);
   if (!implied) throw new UsageError(`pawl init also needs:\n  ${NO_DIRECTION}`);

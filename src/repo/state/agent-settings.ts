@@ -4,17 +4,16 @@ import { readStored } from '../../system/json.js';
 import { FORMAT_VERSION, type Topic } from './topic.js';
 
 export type StopStatus =
-  | 'user_stopped'
-  | 'target_reached'
-  | 'plateau'
-  | 'max_iterations'
-  | 'circuit_breaker'
-  | 'budget_exhausted'
-  | 'error';
+  'user_stopped' | 'target_reached' | 'plateau' | 'max_iterations' | 'circuit_breaker' | 'budget_exhausted' | 'error';
 
 export type Status = StopStatus | 'idle' | 'running' | 'paused';
 
-export const SET_UP_FLAGS = ['trust_confirmed', 'si_setting_goal', 'si_setting_benchmark', 'si_setting_harness'] as const;
+export const SET_UP_FLAGS = [
+  'trust_confirmed',
+  'si_setting_goal',
+  'si_setting_benchmark',
+  'si_setting_harness',
+] as const;
 
 const schema = z.looseObject({
   format_version: z.number().optional(),
@@ -23,7 +22,11 @@ const schema = z.looseObject({
   si_setting_benchmark: z.boolean().default(false),
   si_setting_harness: z.boolean().default(false),
   // It becomes part of a ref, and the file may have come with a clone.
-  goal_slug: z.string().regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$/u, 'expected letters, digits and underscores').nullable().default(null),
+  goal_slug: z
+    .string()
+    .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$/u, 'expected letters, digits and underscores')
+    .nullable()
+    .default(null),
   iterations: z.int().min(0).default(0),
   best_score: z.number().nullable().default(null),
   plateau_consecutive_count: z.int().default(0),

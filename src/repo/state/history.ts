@@ -17,7 +17,9 @@ export function readHistory({ paths }: Topic): RoundRecord[] {
   return roundsIn(folder).flatMap((round) => {
     const record = readStored(roundFile(folder, round), historySchema, FORMAT_VERSION);
     if (record && record.iteration !== round) {
-      throw new PawlError(`${roundFile(folder, round)} is damaged: its iteration is ${record.iteration}. Set it to ${round}.`);
+      throw new PawlError(
+        `${roundFile(folder, round)} is damaged: its iteration is ${record.iteration}. Set it to ${round}.`,
+      );
     }
     return record ?? [];
   });

@@ -52,7 +52,9 @@ function stepsOf(round: RoundRecord, direction: Direction): Step[] {
   return keptIn(round).flatMap(({ estimate, score }): Step[] => {
     if (estimate) return [estimate];
     const before = round.baseline_score;
-    return before === null || score === null ? [] : [{ before, gain: gainOf(direction, before, score), interval: null }];
+    return before === null || score === null
+      ? []
+      : [{ before, gain: gainOf(direction, before, score), interval: null }];
   });
 }
 
@@ -70,6 +72,8 @@ export function totalGain(rounds: readonly RoundRecord[], baseline: number, dire
   const gain = compounds ? sign * (level - baseline) : steps.reduce((sum, step) => sum + step.gain, 0);
   if (steps.some(({ interval }) => interval === null)) return { gain, interval: null };
   const reach = (end: 0 | 1): number =>
-    Math.hypot(...steps.map((step) => ((step.interval?.[end] ?? 0) - step.gain) * (compounds ? level / after(step) : 1)));
+    Math.hypot(
+      ...steps.map((step) => ((step.interval?.[end] ?? 0) - step.gain) * (compounds ? level / after(step) : 1)),
+    );
   return { gain, interval: [gain - reach(0), gain + reach(1)] };
 }

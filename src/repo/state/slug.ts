@@ -7,8 +7,16 @@ const LONGEST = 60;
  * `C++`, or excess length), a hash of the text is added, so that two different texts do not meet by accident.
  */
 export function slugify(text: string, separator: '-' | '_'): string {
-  const plain = text.normalize('NFKC').toLowerCase().trim().replace(/[.!?]+$/, '');
-  const words = plain.normalize('NFD').replace(/\p{M}/gu, '').match(/[a-z0-9]+/g) ?? [];
+  const plain = text
+    .normalize('NFKC')
+    .toLowerCase()
+    .trim()
+    .replace(/[.!?]+$/, '');
+  const words =
+    plain
+      .normalize('NFD')
+      .replace(/\p{M}/gu, '')
+      .match(/[a-z0-9]+/g) ?? [];
   const slug = words.join(separator);
   const lossless = /^[a-z0-9\s_,:'"()/-]+$/.test(plain) && !/(^|\s)-\d/.test(plain);
   if (lossless && slug !== '' && slug.length <= LONGEST) return slug;

@@ -22,7 +22,8 @@ export class Store {
     this.agentSettings = readAgentSettings(topic);
     this.baseline = readBaseline(topic);
     this.history = readHistory(topic);
-    if (this.baseline?.tip) requireWholeHistory(topic, this.history, this.baseline.tip.after_round, this.agentSettings.iterations);
+    if (this.baseline?.tip)
+      requireWholeHistory(topic, this.history, this.baseline.tip.after_round, this.agentSettings.iterations);
     const files = this.history.map(({ iteration }) => roundFile(paths.iteration_history_dir, iteration));
     for (const path of [paths.baseline_path, ...files]) {
       const text = readText(path);
@@ -40,7 +41,8 @@ export class Store {
   get latest(): { standing: Standing; noise: Noise } | undefined {
     const measured = this.baseline?.tip;
     const last = this.history.findLast(({ tip }) => tip);
-    if (last?.tip && last.noise && measured && last.iteration > measured.after_round) return { standing: last.tip, noise: last.noise };
+    if (last?.tip && last.noise && measured && last.iteration > measured.after_round)
+      return { standing: last.tip, noise: last.noise };
     return measured;
   }
 

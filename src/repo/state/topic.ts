@@ -5,8 +5,8 @@ import type { Repo } from '../../git/git.js';
 import { findRepo } from '../../git/repo.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { listFolder, makeIgnoredFolder } from '../../system/files.js';
-import { type Lock, tryLock } from '../../system/lock.js';
 import { userStateFolder } from '../../system/folders.js';
+import { type Lock, tryLock } from '../../system/lock.js';
 import { sha256, shellQuote } from '../../system/text.js';
 import { slugify } from './slug.js';
 
@@ -110,7 +110,10 @@ export async function openTopic(choice: TopicChoice): Promise<Topic> {
 /** The repository's other topics that are set up. */
 export function otherTopics(topic: Topic): Topic[] {
   const base = baseFolder(topic.repo);
-  const named = listFolder(join(base, 'topics')).map((slug) => ({ slug, paths: pathsUnder(join(base, 'topics', slug)) }));
+  const named = listFolder(join(base, 'topics')).map((slug) => ({
+    slug,
+    paths: pathsUnder(join(base, 'topics', slug)),
+  }));
   return [{ slug: 'default', paths: pathsUnder(base) }, ...named]
     .filter(({ paths }) => paths.root !== topic.paths.root && existsSync(paths.settings_path))
     .map((other) => ({ ...topic, ...other }));

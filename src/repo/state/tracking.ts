@@ -22,8 +22,10 @@ export class Tracking {
 
   constructor(private readonly topic: Topic) {
     const { events_path, raw_data_path } = topic.paths;
-    this.events = readStored(events_path, entries, FORMAT_VERSION, 'Mend it, or delete it to start an empty list.') ?? [];
-    const rows = readStored(raw_data_path, entries, FORMAT_VERSION, 'Delete it: pawl rebuilds it from the history.') ?? [];
+    this.events =
+      readStored(events_path, entries, FORMAT_VERSION, 'Mend it, or delete it to start an empty list.') ?? [];
+    const rows =
+      readStored(raw_data_path, entries, FORMAT_VERSION, 'Delete it: pawl rebuilds it from the history.') ?? [];
     this.rows = rows.map((row) => JSON.stringify(row));
     this.listed = new Set(rows.map(({ iteration }) => iteration));
   }
@@ -39,7 +41,14 @@ export class Tracking {
     for (const round of rounds.filter(({ iteration }) => !this.listed.has(iteration))) {
       const row = (attempt: Attempt, is_winner: boolean): string => {
         const { plan_id, score, approach_family, sub_scores } = attempt;
-        return JSON.stringify({ iteration: round.iteration, plan_id, benchmark_score: score, is_winner, approach_family, sub_scores });
+        return JSON.stringify({
+          iteration: round.iteration,
+          plan_id,
+          benchmark_score: score,
+          is_winner,
+          approach_family,
+          sub_scores,
+        });
       };
       this.rows.push(...keptIn(round).map((kept) => row(kept, true)), ...round.losers.map((lost) => row(lost, false)));
       this.listed.add(round.iteration);
