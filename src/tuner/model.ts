@@ -84,6 +84,9 @@ function priorFor(knobs: number): Prior {
   return [...Array.from({ length: knobs }, () => length), { centre: 1, spread: 1 }, { centre: -6, spread: 3 }];
 }
 
+/** A loss this many times as far from the best as the median one is as bad as any: a penalty of 1e9, or a stall. */
+const WORST = 5;
+
 /**
  * A few very bad scores would flatten the differences among the good ones. This takes log(excess + offset), with the
  * offset that makes the losses likeliest once the slope of the transform is counted (Box and Cox, 1964).
@@ -94,7 +97,7 @@ function warp(data: Data, shape: Shape): number[] {
   const typical = (sorted[sorted.length >> 1] ?? 0) - least || 1;
   const { likelihood } = posterior(data, shape);
   const warps = [0.3, 1, 3, 30].map((offset) => {
-    const values = data.values.map((loss) => Math.log((loss - least) / typical + offset));
+    const values = data.values.map((loss) => Math.log(Math.min((loss - least) / typical, WORST) + offset));
     return { values, merit: likelihood(values) - values.reduce((sum, value) => sum + value, 0) };
   });
   return warps.reduce((best, one) => (one.merit > best.merit ? one : best)).values;

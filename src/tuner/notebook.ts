@@ -26,8 +26,8 @@ export interface Spot {
   entered?: boolean;
 }
 
-/** How many earlier states of the code, or earlier noisy rounds, still guide the search, and with how many trials each. */
-const ERAS = 3;
+/** An era is an earlier state of the code, or an earlier noisy round. The latest ones guide the search, up to this many points. */
+const HINTS = 120;
 const ERA_SIZE = 60;
 
 /** The journal as it bears on this round. It holds nothing that the journal does not, so a resumed round sees the same. */
@@ -39,7 +39,8 @@ export class Notebook {
   guardHasFailed = false;
   private readonly spots = new Map<string, Spot>();
   private readonly past: { spot: Spot; reading: Reading | undefined }[] = [];
-  private readonly eras: Spot[][];
+  private readonly eras: Spot[][] = [];
+  private hinted: { score: number; hints: Observation[] } | undefined;
 
   constructor(
     private readonly conditions: Conditions,
@@ -58,7 +59,11 @@ export class Notebook {
       const point = this.pointOf(note);
       if (point) apply(this.spotAt(point, spots), note);
     }
-    this.eras = [...earlier.values()].slice(-ERAS).map((spots) => [...spots.values()]);
+    let room = HINTS;
+    for (const spots of [...earlier.values()].reverse()) {
+      if (room > 0) this.eras.unshift([...spots.values()]);
+      room -= Math.min(spots.size, ERA_SIZE);
+    }
   }
 
   add(note: Note): void {
@@ -128,7 +133,11 @@ export class Notebook {
     });
     const given =
       this.home.readings.length > 0 ? [] : [{ point: this.home.point, loss: this.lossOf(reference), era: 0 }];
-    return [...this.eras.flatMap((spots, index) => this.hints(spots, index + 1, reference)), ...given, ...today];
+    if (this.hinted?.score !== reference.score) {
+      const hints = this.eras.flatMap((spots, index) => this.hints(spots, index + 1, reference));
+      this.hinted = { score: reference.score, hints };
+    }
+    return [...this.hinted.hints, ...given, ...today];
   }
 
   /** An earlier era's trials, moved so that the one most like the incumbent has the incumbent's score. */
