@@ -57,7 +57,9 @@ function readLine(line: string, openers: readonly RegExp[]): Omit<Site, 'line'> 
     return { fault: `nothing before the comment is in ${describeRange(range)}. Put it on the line with the value.` };
   }
   const bound = bind(found.literal, range);
-  return 'fault' in bound ? bound : { ...bound, start: found.start, name: nameBefore(code.slice(0, found.start)) };
+  if ('fault' in bound) return bound;
+  const name = nameOf(code.slice(0, found.start), line.slice(found.start + found.literal.length, marker));
+  return { ...bound, start: found.start, name };
 }
 
 /** Puts spaces in `text` wherever the pattern matches in `guide`, so that offsets hold. */
@@ -110,12 +112,17 @@ const ASSIGNED = new RegExp(
   'gu',
 );
 
-function nameBefore(text: string): string {
+/** A comment's one word, as in `8, // depth, tune: 1..9`. */
+const LABEL = new RegExp(String.raw`(?:\/[/*]|#|--)\s*(${WORD})\s*(?:\*\/|[,:;.]?\s*$)`, 'u');
+
+/** What the literal is assigned to; else a comment's label for it; else the word before it. */
+function nameOf(text: string, after: string): string {
   // A string names a value only as its key.
   const code = text.replace(STRING, (string, at: number) =>
     /^\]?\s*[:=]/.test(text.slice(at + string.length)) ? string : '',
   );
   const assigned = [...code.matchAll(ASSIGNED)].at(-1);
   const defined = code.match(/#\s*define\s+(\w+)/);
-  return defined?.[1] ?? assigned?.[1] ?? assigned?.[2] ?? code.match(new RegExp(WORD, 'gu'))?.at(-1) ?? 'value';
+  const named = defined?.[1] ?? assigned?.[1] ?? assigned?.[2] ?? after.match(LABEL)?.[1];
+  return named ?? code.match(new RegExp(WORD, 'gu'))?.at(-1) ?? 'value';
 }

@@ -31,6 +31,8 @@ describe('a marked line', () => {
     ['x = 5 /* 3 */;', '// was 4 // tune: 1..9', 'x', 6, 'x = 6 /* 3 */;'],
     ['x = 5;', '// not 4; tune: 1..9', 'x', 6, 'x = 6;'],
     ['get("http://a/#1", 5)', '// tune: 1..9', 'get', 6, 'get("http://a/#1", 6)'],
+    ['  8,', '// max_chain, tune: 4..64', 'max_chain', 9, '  9,'],
+    ['if (n === 3 && gap > 4096/*FAR*/) {', '// tune: 1..9000', 'FAR', 9, 'if (n === 3 && gap > 9/*FAR*/) {'],
     ['WORKERS="4"', '# tune: 1..9', 'WORKERS', 8, 'WORKERS="8"'],
     ['(setq gc-limit 5)', ';; tune: 1..9', 'gc-limit', 6, '(setq gc-limit 6)'],
     ['LIMIT 10', '-- tune: 1..99', 'LIMIT', 20, 'LIMIT 20'],
