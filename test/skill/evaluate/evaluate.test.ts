@@ -55,7 +55,7 @@ test('a proposer learns nothing of held-out tasks', async () => {
   const reply = answering((text, id) => text !== '' && (id === 't1' || (id !== 't2' && text === SKILL)));
   const { evaluator, edit, requests } = await setUp({ tasks, reply });
   const shown = describeObservation(await observe(evaluator));
-  expect(shown).toMatch(/t2: passed 0 of 3[^]*Nope\.[^]*lacks "right"[^]*t1: passed 3 of 3[^]*Right\./);
+  expect(shown).toMatch(/t2: passed 0 of 3[\s\S]*Nope\.[\s\S]*lacks "right"[\s\S]*t1: passed 3 of 3[\s\S]*Right\./);
   expect(shown + JSON.stringify(requests.map((request) => request.context))).not.toMatch(/t3|t4/);
   const { verdict, trace } = await edit(BETTER);
   expect(verdict).toBe('fail');

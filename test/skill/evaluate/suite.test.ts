@@ -85,7 +85,7 @@ test("skill-creator's files are found and read together", () => {
     {
       id: '1',
       inputs: [{ name: 'evals/files/a.csv' }],
-      judge: { rubric: expect.stringMatching(/A table[^]*- Has a header/) },
+      judge: { rubric: expect.stringMatching(/A table[\s\S]*- Has a header/) },
     },
     { id: '2', judge: { type: 'llm-rubric', rubric: expect.stringContaining('- Is short') } },
     { kind: 'trigger', prompt: 'Tidy this', shouldTrigger: true },
