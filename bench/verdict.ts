@@ -27,7 +27,7 @@ const ROWS: Row[] = [
   { name: 'The same with 8 candidates', clock: CLOCKS.gaussian, slowness: [1, 1, 1, 2], candidates: 8, target: SPREAD },
 ];
 
-const loops = Number(process.argv[2] ?? 1000);
+const loops = Number(process.argv[2] ?? 500);
 const ROUNDS = 10;
 const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 const line = (...cells: string[]): void => console.log(`| ${cells.join(' | ')} |`);

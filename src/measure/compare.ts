@@ -1,6 +1,6 @@
-import { provesGain } from '../stats/sequential.js';
+import { mayEndEarly, provesGain } from '../stats/sequential.js';
 import { PawlError } from '../system/errors.js';
-import { estimateOf, evidenceOf, isExact, leastGain } from './estimate.js';
+import { estimateOf, evidenceOf, hasBothOrders, isExact, leastGain } from './estimate.js';
 import { describeFailure } from './losses.js';
 import { announce, block, type Failed, type Pair, runJob, type Series, takePairs } from './pairs.js';
 import type { Format, Sample } from './runner.js';
@@ -87,15 +87,14 @@ function decide(rules: Rules, pairs: readonly Pair[]): Comparison['verdict'] {
   const { before, gain, interval } = estimateOf(rules, pairs);
   const least = leastGain(rules, before);
   if (isExact(pairs)) {
-    // A timer on the edge of a tick gives four such pairs once in 256 times.
-    const needed = gain === 0 ? 3 : 4;
-    if (pairs.length < Math.max(2, Math.min(needed, rules.max_pairs))) return 'inconclusive';
+    if (!mayEndEarly(pairs.length, gain === 0 || hasBothOrders(pairs), rules.max_pairs)) return 'inconclusive';
     return Math.abs(gain) <= least ? 'same' : gain > 0 ? 'better' : 'worse';
   }
   const proves = (these: readonly Pair[]): boolean =>
     provesGain(evidenceOf(rules, these, [], 0), { risk: RISK, maxPairs: rules.max_pairs, expectedSd: 0 });
   if (gain > least && proves(pairs)) return 'better';
-  if (gain < -least && proves(pairs.map((pair) => ({ before: pair.after, after: pair.before })))) return 'worse';
+  if (gain < -least && proves(pairs.map((pair) => ({ ...pair, before: pair.after, after: pair.before }))))
+    return 'worse';
   const [low, high] = interval;
   const within = least || (low <= 0 && high >= 0 ? SAME_WITHIN * Math.abs(before) : 0);
   return pairs.length >= Math.min(8, rules.max_pairs) && pairs.length > 1 && -within <= low && high <= within

@@ -21,8 +21,18 @@ export function tickOf(pairs: readonly Pair[]): number {
   return resolution(pairs.flatMap(({ before, after }) => [before.score, after.score]));
 }
 
+export function hasBothOrders(pairs: readonly Pair[]): boolean {
+  return new Set(pairs.map((pair) => pair.afterRanFirst)).size > 1;
+}
+
 export function evidenceOf(rules: Rules, pairs: readonly Pair[], hints: readonly number[], sd: number): Evidence {
-  return { gains: pairs.map((pair) => surplusIn(rules, pair)), hints, sd, tick: tickOf(pairs) };
+  return {
+    gains: pairs.map((pair) => surplusIn(rules, pair)),
+    hints,
+    sd,
+    tick: tickOf(pairs),
+    bothOrders: hasBothOrders(pairs),
+  };
 }
 
 /** Whether each side gave the same score every time. */

@@ -16,6 +16,7 @@ export interface Entry extends Candidate {
 export interface Pair {
   before: Scored;
   after: Scored;
+  afterRanFirst: boolean;
 }
 
 /** A run without a score, and whose it was. */
@@ -72,7 +73,8 @@ export function pairUp(samples: readonly Sample[], before: string, after: string
   const scored = samples.filter((sample) => sample.ok);
   return scored.flatMap((run) => {
     const other = scored.find(({ commit, seed }) => commit === before && seed === run.seed);
-    return run.commit === after && other ? [{ before: other, after: run }] : [];
+    if (run.commit !== after || !other) return [];
+    return [{ before: other, after: run, afterRanFirst: scored.indexOf(run) < scored.indexOf(other) }];
   });
 }
 

@@ -11,6 +11,8 @@ export interface Evidence {
   sd: number;
   /** The smallest step in which scores are printed. */
   tick: number;
+  /** Whether each side has run first. Until then, a steady gain may be the advantage of running second. */
+  bothOrders: boolean;
 }
 
 /** How far the log-likelihood must favour "no gain" to give up. Set by bench/verdict.ts. */
@@ -22,9 +24,14 @@ export function provesGain(evidence: Evidence, plan: Plan): boolean {
   return signsProveGain(evidence.gains, plan) || isOverwhelming(evidence, plan);
 }
 
-/** Signs alone take eight pairs or so. A gain that dwarfs every measure of the noise, in every pair, need not wait. */
-function isOverwhelming({ gains, hints, sd, tick }: Evidence, { risk, maxPairs }: Plan): boolean {
-  if (gains.length < Math.max(2, Math.min(4, maxPairs))) return false;
+/** Whether there are enough pairs to trust, if they all tell the same story. */
+export function mayEndEarly(pairs: number, bothOrders: boolean, maxPairs: number): boolean {
+  return (pairs >= 4 && bothOrders) || (pairs >= 2 && pairs >= maxPairs);
+}
+
+/** Signs alone take nine pairs or so. A gain that dwarfs every measure of the noise, in every pair, need not wait. */
+function isOverwhelming({ gains, hints, sd, tick, bothOrders }: Evidence, { risk, maxPairs }: Plan): boolean {
+  if (!mayEndEarly(gains.length, bothOrders, maxPairs)) return false;
   if ([...hints, ...gains].some((gain) => gain <= 0)) return false;
   return mean(gains) > marginOfError(Math.max(standardDeviation(gains), sd, tick), gains.length, risk / 10);
 }

@@ -21,6 +21,7 @@ export interface Plan {
  * the real signs are among those. Asking after every pair therefore errs at most `risk` of the time in all.
  */
 export function signsProveGain(gains: readonly number[], { risk, maxPairs, expectedSd }: Plan): boolean {
+  if (0.5 ** gains.length > risk) return false;
   /** By total weight of the favourable pairs: the chance of getting there without having been set aside. */
   let chances = [1];
   let observed = 0;

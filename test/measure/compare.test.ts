@@ -33,13 +33,14 @@ test('gives each side’s samples, and the gain with its interval', async () => 
 
 test.each([
   ['Gaussian noise', noisy(100, 5)],
+  ['an advantage of running second', (run, job) => noisy(job.runs[0] === run ? 100 : 80, 0.1)(run)],
   ['a coarse timer', (run) => 10 * Math.round(noisy(10.5, 0.2)(run))],
 ])('rarely finds a difference in %s', async (_, both) => {
   let found = 0;
-  for (let seed = 0; seed < 150; seed++) {
+  for (let seed = 0; seed < 100; seed++) {
     if (['better', 'worse'].includes((await compare(both, both, { seed })).verdict)) found++;
   }
-  expect(found).toBeLessThanOrEqual(5);
+  expect(found).toBeLessThanOrEqual(3);
 });
 
 test('a commit is the same as itself after one run', async () => {

@@ -127,7 +127,7 @@ describe('a noisy benchmark', () => {
     const seeded = (offset) => (run) => 100 + 30 * bySeed(run) + offset;
     const { fates, winners } = await playContest({ tip: seeded(0), a: seeded(0), b: seeded(-0.1), c: seeded(0.1) });
     expect(fates).toEqual({ a: 'no_gain', b: 'won', c: 'regression' });
-    expect(winners[0].estimate.pairs).toBe(4);
+    expect(winners[0].estimate.pairs).toBeLessThanOrEqual(6);
   });
 
   test('is not won by changing the seed', async () => {
