@@ -1,8 +1,8 @@
 import { countOf } from '../../stats/pass-rates.js';
-import { clip, count } from '../../system/text.js';
+import { clip, count, oneLine } from '../../system/text.js';
 import { DEFAULT_REPEATS, type Evaluator, NoVerdict } from './evaluator.js';
 import { quoted } from './prompts.js';
-import { readSubject } from './subject.js';
+import { type Listing, readSubject } from './subject.js';
 import type { Task } from './suite.js';
 import { outcomesOf, passesWithoutSkill, runControl, Trials } from './trials.js';
 
@@ -25,6 +25,8 @@ export interface Observation {
   reason: string;
   /** The worst first. */
   tasks: Seen[];
+  /** The skills that it competed with on the trigger tasks. */
+  rivals?: Listing[] | undefined;
 }
 
 /** About 6,000 tokens, however large the suite. */
@@ -44,7 +46,8 @@ export async function observe(evaluator: Evaluator): Promise<Observation> {
     throw error;
   }
   const seen = tasks.map((task) => summarise(trials, task)).filter((task) => task.trials > 0);
-  return { status: 'success', reason: '', tasks: seen.sort((a, b) => a.passed / a.trials - b.passed / b.trials) };
+  seen.sort((a, b) => a.passed / a.trials - b.passed / b.trials);
+  return { status: 'success', reason: '', tasks: seen, rivals: trials.rivals };
 }
 
 function summarise(trials: Trials, task: Task): Seen {
@@ -62,7 +65,7 @@ function summarise(trials: Trials, task: Task): Seen {
 }
 
 /** The runs as a part of the proposer's prompt, of bounded size. Failing and passing tasks take turns for the room. */
-export function describeObservation({ tasks }: Observation): string {
+export function describeObservation({ tasks, rivals = [] }: Observation): string {
   const failing = tasks.filter((task) => task.passed < task.trials);
   const passing = tasks.filter((task) => task.passed === task.trials);
   const byTurn = [
@@ -77,7 +80,15 @@ export function describeObservation({ tasks }: Observation): string {
     if (room >= 0) shown.set(task, text);
   }
   const more = tasks.length > shown.size ? [`Not shown: ${count(tasks.length - shown.size, 'more task')}.`] : [];
-  return [...tasks.flatMap((task) => shown.get(task) ?? []), ...more].join('\n\n');
+  return [...tasks.flatMap((task) => shown.get(task) ?? []), ...more, ...describeRivals(rivals)].join('\n\n');
+}
+
+function describeRivals(rivals: readonly Listing[]): string[] {
+  if (rivals.length === 0) return [];
+  const lines = rivals.map(({ name, description }) => oneLine(`${name}: ${description}`));
+  return [
+    `### Neighbouring skills\nA wider description must not take their requests.\n${quoted('skills', lines.join('\n'))}`,
+  ];
 }
 
 function describeTask({ task_id, kind, prompt, passed, trials, passes_without_skill, runs }: Seen): string {

@@ -45,6 +45,7 @@ export function suitePrompt(skillText: string, complaints: readonly string[], ta
   return [
     'Write a test suite for this agent skill. Each task will be given to an agent that has the skill, and to one that has none.',
     'A task that passes without the skill is thrown away, so test what only this skill tells an agent: its rules, formats and edge cases.',
+    'Demand nothing that neither the skill nor its users ask for. Files that the skill names are in the current folder.',
     '',
     quoted('skill', skillText),
     '',
@@ -58,11 +59,11 @@ export function suitePrompt(skillText: string, complaints: readonly string[], ta
     `Give ${tasks} \`tasks\`, from easy to hard, each testing something else:`,
     '- `id`: a few lower-case words with hyphens.',
     "- `prompt`: a request as a user would type it, with all its data in it. The agent has no network and none of the user's files.",
-    '  Do not mention the skill, restate its rules, or include the text that the judge looks for.',
-    '- `judge`: how the answer is checked. Every correct answer must pass, however it is worded. Prefer the first two types:',
+    '  Do not mention the skill or restate its rules.',
+    '- `judge`: how the answer is checked. Every correct answer must pass, however it is worded. An empty answer, or one that repeats the prompt, must fail. Prefer the first two types:',
     '  - `{"type": "contains", "expected": ["…"]}`: the answer has all of these, in any letter case.',
     '  - `{"type": "regex", "pattern": "…"}`: a JavaScript expression matches somewhere. Start it with (?i), (?m) or (?s) for those flags.',
-    '  - `{"type": "not_contains", "expected": ["…"]}`: the answer has none of these.',
+    '  - `{"type": "not_contains", "expected": ["…"]}`: the answer has none of these. An empty answer passes it, so prefer a regex with a negative lookahead.',
     '  - `{"type": "llm-rubric", "rubric": "…"}`: a model grades by your checkable criteria. It does not see the skill.',
     '',
     triggers > 0

@@ -40,7 +40,7 @@ export function requireConsent(suite: Suite, allowCommands: boolean): void {
 export class Trials {
   private readonly made = new Map<Side, Map<Task, Trial[]>>();
   private readonly taskHashes = new Map<Task, string>();
-  private readonly rivals: Listing[];
+  readonly rivals: Listing[];
   private errorsInARow = 0;
 
   constructor(

@@ -193,7 +193,9 @@ test('a trigger list judges the description against the neighbours, and nothing 
     output: { skill: skills.find(({ description }) => description.includes(query.split(' ')[0]))?.name ?? null },
   });
   const { edit, evaluator, requests } = await setUp({ files, reply });
-  expect(describeObservation(await observe(evaluator))).toContain('should load tidy. The agent chose no skill.');
+  expect(describeObservation(await observe(evaluator))).toMatch(
+    /should load tidy. The agent chose no skill[\s\S]*plot: Draws a chart/,
+  );
   expect(await edit(SKILL.replace('tables', 'csv tables'))).toMatchObject({ verdict: 'pass', delta: 0.75 });
   expect(new Set(requests.map(({ role, context }) => `${role} ${context.skills.map(({ name }) => name)}`))).toEqual(
     new Set(['skill_router tidy,plot', 'skill_router plot,tidy']),
