@@ -1,5 +1,6 @@
 // How often an edit is kept, on 12 tasks with a flaky agent: `npm run bench -- skill-evaluate [RUNS]`.
 import { SCENARIOS, simulate } from './skill-evaluate/simulate.js';
+import { PROPOSERS, repeatRate } from './skill-evaluate/steering.js';
 
 const runs = Number(process.argv[2] ?? 4000);
 const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
@@ -23,4 +24,15 @@ for (const scenario of SCENARIOS) {
   ];
   console.log(`| ${cells.join(' | ')} |`);
   if (!met) process.exitCode = 1;
+}
+
+console.log('\n| Proposer | Retries in a failed category, untraced | Traced | Target |\n|---|---|---|---|');
+for (const [index, [name, propose]] of Object.entries(PROPOSERS).entries()) {
+  const [untraced, traced] = [repeatRate(propose, false, runs), repeatRate(propose, true, runs)];
+  // The second often offers nothing else, and a category that has failed once is then still tried.
+  const missed = index === 0 && traced >= 0.05;
+  console.log(
+    `| ${name} | ${percent(untraced)} | ${percent(traced)} | ${index === 0 ? '< 5%' : ''}${missed ? ' MISSED' : ''} |`,
+  );
+  if (missed) process.exitCode = 1;
 }

@@ -106,10 +106,17 @@ const files = z
   })
   .default([]);
 
+/** `Contains`, `not-contains` and `llm_rubric` can each mean only one thing. */
+function respellType(value: unknown): unknown {
+  if (!isRecord(value) || typeof value.type !== 'string') return value;
+  const type = value.type.trim().toLowerCase().replace(/[ -]/g, '_');
+  return { ...value, type: type === 'llm_rubric' ? 'llm-rubric' : type };
+}
+
 const taskFields = {
   id: text,
   prompt: text,
-  judge,
+  judge: z.preprocess(respellType, judge),
   timeout_seconds: amount(0.001, 86_400, 'a number of seconds').optional(),
   files,
   holdout: flag.optional(),

@@ -134,7 +134,9 @@ function parseFile(path: string): Record<string, unknown> {
   const text = ifPresent(() => statSync(path))?.isDirectory() ? undefined : readText(path);
   if (text === undefined)
     throw new UsageError(`${path} is not a file. Give a task suite, or draft one: pawl skill suite`);
-  const value = /\.json[c5]?$/i.test(path) ? parseUserJson(text, path) : parseYaml(text, path);
+  // Pasted from a chat, with its code fence. Blanking the fence keeps the line numbers.
+  const bare = text.replace(/^(\s*)```\w*(\r?\n[\s\S]*\n)```\s*$/, '$1$2');
+  const value = /\.json[c5]?$/i.test(path) ? parseUserJson(bare, path) : parseYaml(bare, path);
   if (!Array.isArray(value)) return isRecord(value) ? value : {};
   const has = (key: string): boolean => value.some((entry) => isRecord(entry) && key in entry);
   return { [has('query') ? 'triggers' : has('judge') ? 'tasks' : 'evals']: value };

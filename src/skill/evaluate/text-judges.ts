@@ -6,7 +6,7 @@ import { compilePattern } from './suite-schema.js';
 const PATTERN_TIMEOUT_MS = 2000;
 
 function fold(text: string): string {
-  return text.normalize('NFC').replace(/\r\n?/g, '\n').toLowerCase();
+  return text.normalize('NFC').replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ').toLowerCase();
 }
 
 function quote(texts: readonly string[]): string {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { SCENARIOS, simulate } from '../../../bench/skill-evaluate/simulate.js';
+import { PROPOSERS, repeatRate } from '../../../bench/skill-evaluate/steering.js';
 import { mostTrials, settle } from '../../../src/skill/evaluate/settle.js';
 
 /** Each word is a task that never varies: its outcome before and after, and `h` if it is held out. */
@@ -51,4 +52,10 @@ test.each(SCENARIOS.filter(({ atMost, atLeast }) => atMost ?? atLeast))('simulat
   const most = scenario.atMost ?? 1;
   expect(kept).toBeLessThanOrEqual(most + 2 * Math.sqrt((most * (1 - most)) / runs));
   expect(kept).toBeGreaterThanOrEqual(scenario.atLeast ?? 0);
+});
+
+test('simulated: traces keep a proposer from its failing favourite', () => {
+  const [propose] = Object.values(PROPOSERS);
+  expect(repeatRate(propose, false, 200)).toBeGreaterThan(0.5);
+  expect(repeatRate(propose, true, 200)).toBeLessThan(0.05);
 });

@@ -13,6 +13,8 @@ const PLAIN =
 
 test.each([
   ['plain', PLAIN],
+  ['in a code fence', `\`\`\`yaml\n${PLAIN}\`\`\`\n`],
+  ['a type in capitals', PLAIN.replace('contains', 'Contains')],
   ['CRLF with a BOM', `\ufeff${PLAIN.replaceAll('\n', '\r\n')}`],
   ['UTF-16', Buffer.from(`\ufeff${PLAIN}`, 'utf16le')],
   ['notes and blank fields', `${PLAIN}    difficulty: hard\n    files:\n    timeout_seconds: null\n`],
