@@ -4,7 +4,7 @@ import { type Candidate, candidateId, dimensionOf } from './candidate.js';
 import type { SkillReport } from './check/check.js';
 import { describeFinding, effectOf } from './effect.js';
 import type { Entry } from './journal.js';
-import { changing, checkNow, openSkill, type Skill, type SkillOptions } from './open.js';
+import { changing, checkNow, currentText, openSkill, type Skill, type SkillOptions } from './open.js';
 import { type Preview, previewEdit } from './preview.js';
 import { receiptFolder } from './receipt.js';
 import { wasInterrupted } from './save.js';
@@ -39,6 +39,8 @@ export async function applyRepairs(path: string, options: SkillOptions & { runId
 
 /** Takes the skill's lock only if there is something to do. */
 export async function repair(skill: Skill, runId: string): Promise<{ entries: Entry[]; report: SkillReport }> {
+  // Check reports a file that it cannot read as a finding. Here it must be an error.
+  currentText(skill);
   const report = checkNow(skill);
   if (!report.findings.some((finding) => finding.repair) && !wasInterrupted(skill)) return { entries: [], report };
   return changing(skill, () => repairAll(skill, runId));
