@@ -55,13 +55,13 @@ async function withFleet<T>(
   }
 }
 
-/** Eight entrants, one of which gains 5%. The guard and each run wait for a second. */
+/** Eight entrants, one of which gains 5%. The guard and each run wait for two seconds. */
 async function timeRound(runner: Runner): Promise<{ screening: number; round: number; winners: string }> {
   const began = new Map<string, number>();
   const onEvent = (event: MeasureEvent): void => {
     if (event.type === 'measuring' && !began.has(event.phase)) began.set(event.phase, performance.now());
   };
-  const bench = benchOf(`sleep 1; ${SCORE}`, { guard_command: 'sleep 1' });
+  const bench = benchOf(`sleep 2; ${SCORE}`, { guard_command: 'sleep 2' });
   const play = await prepareRounds(repo, { runner, bench, rules: RULES, seed: 1, onEvent }, start);
   const entrants = [1, 2, 3, 4, 5, 6, 7, 8].map((n) => withPart(repo, start, `e${n}`, `${n === 3 ? 10 : 0} ${n}`));
   const { winners } = await play(await Promise.all(entrants), 2);
@@ -97,6 +97,7 @@ async function slow(): Promise<void> {
     for (let round = 0; round < Number(rounds); round++) {
       const { winners, losers } = await play(useless, 2 + round);
       if (winners.length > 0) tally.merged++;
+      if (round % 25 === 24) console.error(`${tally.merged} of ${round + 1} rounds so far`);
       for (const sample of [...winners, ...losers].flatMap(({ samples }) => samples)) {
         if (!sample.ok) throw new Error(sample.message);
         tally.machines.set(sample.machine, (tally.machines.get(sample.machine) ?? 0) + 1);

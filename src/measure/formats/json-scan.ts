@@ -12,6 +12,7 @@ export interface JsonScan {
 
 /** Python, C, Go and Rust print these where JSON has no word. They must be read, or an earlier score would stand. */
 const NOT_FINITE = /[+-]?(?:nan|inf(?:inity)?)\b/iy;
+const LANDMARK = new RegExp(`"|${NOT_FINITE.source}`, 'gi');
 const SCALAR = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 
@@ -93,13 +94,12 @@ function endOfString(text: string, start: number): number {
 /** Parses what `walk` accepted. Every word for a number that is not finite becomes infinity. */
 function parseObject(source: string): Record<string, unknown> {
   const pieces: string[] = [];
-  const landmark = new RegExp(`"|${NOT_FINITE.source}`, 'gi');
   let copied = 0;
-  for (let found = landmark.exec(source); found; found = landmark.exec(source)) {
-    if (found[0] === '"') landmark.lastIndex = endOfString(source, found.index);
+  for (let found = LANDMARK.exec(source); found; found = LANDMARK.exec(source)) {
+    if (found[0] === '"') LANDMARK.lastIndex = endOfString(source, found.index);
     else {
       pieces.push(source.slice(copied, found.index), '1e999');
-      copied = landmark.lastIndex;
+      copied = LANDMARK.lastIndex;
     }
   }
   return JSON.parse(pieces.join('') + source.slice(copied)) as Record<string, unknown>;
