@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { packagePath } from '../system/folders.js';
+import { addCompareCommand } from './compare-command.js';
 import { withExamples } from './options.js';
 import { addRepoCommands } from './repo/commands.js';
 import { addSkillCommands } from './skill/commands.js';
@@ -18,6 +19,7 @@ export function buildProgram(): Command {
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
   addRepoCommands(program);
+  addCompareCommand(program);
   addWorkerCommand(program);
   addSkillCommands(program);
   return withExamples(program, 'pawl demo', 'pawl skill check my-skill');

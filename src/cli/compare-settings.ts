@@ -1,0 +1,85 @@
+import { impliedDirection } from '../measure/formats/read-score.js';
+import type { Format } from '../measure/runner.js';
+import type { Direction } from '../measure/verdict.js';
+import { parseSettings, type Settings } from '../repo/config/settings.js';
+import { UsageError } from '../system/errors.js';
+import { parseAssignments } from './options.js';
+
+export interface CompareFlags {
+  benchmark: string;
+  format?: Format;
+  metric?: string;
+  direction?: 'higher' | 'lower';
+  guard?: string;
+  setup?: string;
+  set?: string[];
+  queue?: string;
+  tag?: string[];
+  strict?: boolean;
+  repo: string;
+  json?: boolean;
+}
+
+/** The settings that bear on a comparison. Any other would be ignored, so it is refused. */
+const SETTABLE: readonly (keyof Settings)[] = [
+  'benchmark_direction',
+  'benchmark_format',
+  'benchmark_pattern',
+  'benchmark_timeout_s',
+  'cache_paths',
+  'guard_command',
+  'max_pairs',
+  'min_gain',
+  'primary_metric',
+  'python_path',
+  'queue_url',
+  'sandbox',
+  'sandbox_network',
+  'sealed_files',
+  'setup_command',
+  'shared_paths',
+  'worker_tags',
+  'worktree_root',
+  'writable_paths',
+];
+
+/** The flags as checked settings, and the names of those that were given. */
+export function compareSettings(flags: CompareFlags, subfolder: string): { settings: Settings; given: string[] } {
+  const assigned = parseAssignments(flags.set ?? []);
+  const unknown = Object.keys(assigned).filter((key) => !SETTABLE.some((known) => known === key));
+  if (unknown.length > 0) {
+    throw new UsageError(
+      `\`pawl compare\` has no setting ${unknown.join(' or ')}. Choose from: ${SETTABLE.join(', ')}.`,
+    );
+  }
+  const flagged = {
+    benchmark_command: flags.benchmark,
+    benchmark_format: flags.format,
+    benchmark_direction: flags.direction && `${flags.direction}_is_better`,
+    primary_metric: flags.metric,
+    guard_command: flags.guard,
+    setup_command: flags.setup,
+    queue_url: flags.queue,
+    worker_tags: flags.tag,
+  };
+  const raw = {
+    ...assigned,
+    ...Object.fromEntries(Object.entries(flagged).filter(([, value]) => value !== undefined)),
+  };
+  // The schema is the loop's, which needs an agent and a direction. A direction that is not in `given` is settled later.
+  const standIns = { agent: 'tuner', benchmark_direction: 'lower_is_better', subfolder };
+  const { settings } = parseSettings({ ...standIns, ...raw }, 'the flags');
+  if (settings.worker_tags.length > 0 && settings.queue_url === null) {
+    throw new UsageError('--tag chooses among workers, and no queue was given. Add --queue URL, or leave out --tag.');
+  }
+  return { settings, given: Object.keys(raw) };
+}
+
+/** The direction of a format that implies one. For any other, a guess could turn the verdict upside down. */
+export function requireDirection(format: Format): Direction {
+  const direction = impliedDirection(format);
+  if (direction) return direction;
+  throw new UsageError(
+    `A score in the format "${format}" does not say which way is better. Add --direction higher or --direction lower.`,
+  );
+}

@@ -1,0 +1,97 @@
+import { resolveCommit } from '../git/commits.js';
+import type { Repo } from '../git/git.js';
+import { findRepo } from '../git/repo.js';
+import { type Comparison, compareCommits, findFormat, NoScoreError } from '../measure/compare.js';
+import { explainFailedRun } from '../measure/doctor.js';
+import { figure, sizeOf } from '../measure/losses.js';
+import type { MeasureEvent, Runner } from '../measure/runner.js';
+import { openScratchRunner } from '../measure/scratch-runner.js';
+import { findSharedPaths } from '../measure/shared-paths.js';
+import type { Referee, Rules } from '../measure/verdict.js';
+import { benchOf, type Settings } from '../repo/config/settings.js';
+import { freshSeed } from '../repo/measuring.js';
+import { PawlError, UsageError } from '../system/errors.js';
+import { count } from '../system/text.js';
+import { type CompareFlags, compareSettings, requireDirection } from './compare-settings.js';
+import { interruptible } from './interrupt.js';
+import { note, print, printJson } from './output.js';
+
+export async function compare(nameA: string, nameB: string, flags: CompareFlags): Promise<void> {
+  const { repo, subfolder } = await findRepo(flags.repo);
+  const { settings, given } = compareSettings(flags, subfolder);
+  const a = await commitNamed(repo, nameA);
+  const b = await commitNamed(repo, nameB);
+  if (!given.includes('shared_paths')) {
+    settings.shared_paths = await findSharedPaths(repo, subfolder, settings.setup_command);
+  }
+
+  const result = await interruptible(async (signal) => {
+    const runner = await openRunner(repo, settings);
+    const referee = { runner, bench: benchOf(settings), rules: settings, seed: freshSeed(), onEvent, signal };
+    try {
+      if (!given.includes('benchmark_direction')) await settleDirection(referee, a);
+      return await compareCommits(referee, a, b);
+    } catch (error) {
+      throw await explained(error, repo, referee);
+    } finally {
+      await runner.close();
+    }
+  });
+
+  if (flags.json) printJson({ ...result, direction: settings.benchmark_direction });
+  else print(describe(result, [nameA, nameB], settings));
+  if (flags.strict && result.verdict === 'worse') process.exitCode = 1;
+}
+
+async function commitNamed(repo: Repo, revision: string): Promise<string> {
+  const commit = await resolveCommit(repo, revision);
+  if (commit) return commit;
+  throw new UsageError(
+    `"${revision}" names no commit in ${repo.top}. Give a branch, a tag or a commit, such as HEAD~1.`,
+  );
+}
+
+async function openRunner(repo: Repo, settings: Settings): Promise<Runner> {
+  if (settings.queue_url === null) return openScratchRunner(repo, settings.worktree_root, onEvent);
+  const { openQueueRunner } = await import('../remote/queue-runner.js');
+  return openQueueRunner({ repo, url: settings.queue_url, tags: settings.worker_tags, onEvent });
+}
+
+/** Takes the direction from the format, which for `auto` takes one run to find. */
+async function settleDirection(referee: Referee, commit: string): Promise<void> {
+  referee.bench.benchmark_format = await findFormat(referee, commit);
+  referee.rules.benchmark_direction = requireDirection(referee.bench.benchmark_format);
+}
+
+/** A failed run, with the setting that would help. Any other error stays as it is. */
+async function explained(error: unknown, repo: Repo, referee: Referee): Promise<unknown> {
+  if (!(error instanceof NoScoreError)) return error;
+  return new PawlError(`${error.headline} ${await explainFailedRun(repo, referee, error.sample)}`);
+}
+
+function onEvent(event: MeasureEvent): void {
+  if (event.type === 'warning') note(`Warning: ${event.message}`);
+  else if (event.phase === 'guard') note('Running the guard on B');
+  else note(`Measuring pair ${event.done / 2 + 1} of at most ${event.of / 2}`);
+}
+
+function describe({ verdict, a, b, gain, interval, pairs }: Comparison, names: string[], rules: Rules): string {
+  const width = Math.max(...names.map((name) => name.length));
+  const sides = [a, b].map(
+    ({ commit, score }, index) =>
+      `${'AB'[index]}  ${names[index]?.padEnd(width)}  ${commit.slice(0, 10)}  ${figure(score)}`,
+  );
+  if (a.commit === b.commit) return [...sides, '', 'A and B are the same commit.'].join('\n');
+  const [low, high] = interval;
+  const size = sizeOf(gain, a.score);
+  const headline = {
+    better: `B is better than A, by ${size}.`,
+    worse: `B is worse than A, by ${size}.`,
+    same: gain === 0 ? 'B is the same as A.' : `B is the same as A: they differ by ${size}, too little to count.`,
+    inconclusive: 'Inconclusive: no difference was proved. More pairs (--set max_pairs=N) can find a smaller one.',
+  }[verdict];
+  const range =
+    low < high ? `95% interval of B's gain: ${figure(low, 3)} to ${figure(high, 3)}` : 'No noise in the gain';
+  const direction = rules.benchmark_direction.replaceAll('_', ' ');
+  return [...sides, '', headline, `${range} (${count(pairs, 'pair')}; ${direction}).`].join('\n');
+}

@@ -1,0 +1,68 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { tempFolder, writeFiles } from '../helpers/files.js';
+import { commit, git, makeRepo } from '../helpers/git.js';
+import { pawl, startPawl, until } from '../helpers/pawl.js';
+
+function twoCommits(before, after) {
+  const folder = makeRepo(before);
+  commit(folder, after);
+  return folder;
+}
+
+const compare = (cwd, ...flags) => pawl(['compare', 'HEAD~1', 'HEAD', ...flags], { cwd });
+const worktrees = (folder) => git(folder, 'worktree', 'list').split('\n');
+
+test('compares commits from a sub-folder with its ignored files, and leaves nothing behind', async () => {
+  const start = { '.gitignore': '.env\n', 'my lib/score': '200\n' };
+  const folder = twoCommits(start, { 'my lib/score': '150\n' });
+  writeFiles(folder, { 'my lib/.env': 'FILE=score\n', 'my lib/score': 'not committed\n' });
+  const flags = ['--benchmark', '. ./.env && cat $FILE', '--direction', 'lower', '--topic', 'any'];
+  const result = await compare(folder, '-C', 'my lib', ...flags, '--json', '--strict');
+  expect(result.code, result.stderr).toBe(0);
+  expect(result.json()).toMatchObject({
+    verdict: 'better',
+    a: { score: 200, samples: expect.arrayContaining([200]) },
+    b: { score: 150, commit: git(folder, 'rev-parse', 'HEAD') },
+    gain: 50,
+    interval: [50, 50],
+  });
+  expect(worktrees(folder)).toHaveLength(1);
+  expect(git(folder, 'status', '--porcelain')).toBe(' M "my lib/score"');
+});
+
+test('--strict fails on worse, and a format that auto finds can imply the direction', async () => {
+  const line = (nanoseconds) => ({ out: `BenchmarkSort-8 \t 1000\t ${nanoseconds} ns/op\nPASS\n` });
+  const result = await compare(twoCommits(line(1000), line(1500)), '--benchmark', 'cat out', '--strict');
+  expect(result.stdout).toContain('B is worse than A, by 5e-7 (50%).');
+  expect(result.code).toBe(1);
+});
+
+test('a side with no score is an error that quotes it', async () => {
+  const folder = twoCommits({ 'run.sh': 'echo 1' }, { 'run.sh': 'echo broken pipe dream >&2; exit 3' });
+  const result = await compare(folder, '--benchmark', 'sh run.sh', '--direction', 'higher', '--json');
+  expect([result.code, result.stdout]).toEqual([1, '']);
+  expect(result.stderr).toMatch(/B \(\w+\) has no score.*broken pipe dream/s);
+  expect(worktrees(folder)).toHaveLength(1);
+});
+
+test.each([
+  [['--format', 'number'], /Add --direction/],
+  [['--set', 'max_pair=3'], /no setting max_pair\b.*max_pairs/],
+  [['--set', 'max_pairs=none'], /max_pairs: expected a whole number/],
+])('refuses %j', async (flags, message) => {
+  const result = await compare(twoCommits({ a: '1' }, { a: '2' }), '--benchmark', 'cat a', ...flags);
+  expect([result.code, result.stderr]).toEqual([2, expect.stringMatching(message)]);
+});
+
+test('Ctrl-C ends the benchmark and removes the worktrees', async () => {
+  const folder = twoCommits({ a: '1' }, { a: '2' });
+  const started = join(tempFolder(), 'started');
+  const flags = ['--benchmark', `touch ${started}; sleep 600`, '--format', 'time', '--set', 'sandbox=off'];
+  const { child, done } = startPawl(['compare', 'HEAD~1', 'HEAD', ...flags], { cwd: folder });
+  await until(() => existsSync(started));
+  child.kill('SIGINT');
+  expect(await done).toMatchObject({ code: 1, stderr: expect.stringContaining('Stopped by SIGINT') });
+  expect(worktrees(folder)).toHaveLength(1);
+});
