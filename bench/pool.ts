@@ -11,7 +11,7 @@ import type { Bench, Run } from '../src/measure/runner.js';
 import { median } from '../src/stats/summary.js';
 
 const TARGET = 0.75;
-const ROUNDS = 7;
+const ROUNDS = 5;
 
 const scratch = mkdtempSync(join(tmpdir(), 'pawl-bench-'));
 process.env.XDG_CACHE_HOME = join(scratch, 'cache');

@@ -1,7 +1,8 @@
-import { chmodSync, copyFileSync, lstatSync, readdirSync, statSync, utimesSync } from 'node:fs';
+import { copyFileSync, statSync, utimesSync } from 'node:fs';
 import { removeTree } from '../system/remove.js';
 import { type GitOptions, gitBytes } from './git.js';
 import { type Listing, onDisk, type RawPath, rawFields, rawInput } from './listing.js';
+import { findStrays } from './strays.js';
 
 /**
  * A folder of files, and pawl's private index of it. Nothing that is done with git inside the folder (flags, commits, a
@@ -52,31 +53,6 @@ export async function touchedFiles(checkout: Checkout): Promise<{ path: RawPath;
   const args = ['diff-files', '-z', '--name-status', '--no-renames', '--ignore-submodules=all'];
   const fields = rawFields(await gitIn(checkout, args));
   return fields.flatMap((path, at) => (at % 2 === 1 ? [{ path, deleted: fields[at - 1] === 'D' }] : []));
-}
-
-/**
- * The topmost paths that are not in the listing, apart from `kept` ones. `git clean` would overlook sockets, pipes and
- * nested `.git` folders. Links are never followed, and a tracked folder that was locked is opened again.
- */
-export function findStrays(top: string, { kinds }: Listing, kept: readonly RawPath[]): RawPath[] {
-  const strays: RawPath[] = [];
-  const visit = (prefix: RawPath): void => {
-    const folder = onDisk(top, prefix);
-    const { mode } = lstatSync(folder);
-    if ((mode & 0o700) !== 0o700) chmodSync(folder, mode | 0o700);
-    for (const entry of readdirSync(folder, { encoding: 'latin1', withFileTypes: true })) {
-      const path = prefix + entry.name;
-      const kind = kinds.get(path);
-      if (kind === 'file' && (entry.isFile() || entry.isSymbolicLink())) continue;
-      if (path === '.git' || (kind === undefined && kept.includes(path))) continue;
-      if (!entry.isDirectory()) strays.push(path);
-      else if (kind === 'submodule' || kept.includes(path)) continue;
-      else if (kind === 'folder' || kept.some((keep) => keep.startsWith(`${path}/`))) visit(`${path}/`);
-      else strays.push(path);
-    }
-  };
-  visit('');
-  return strays;
 }
 
 /** Makes the folder hold `commit` and the `kept` paths, and nothing else. Only files that differ are written. */

@@ -46,7 +46,7 @@ export async function sealedBySetup(checkout: Checkout, { sealed_files, subfolde
 }
 
 /** A program can set a file's modification time, but not its change time. */
-function stampOf(top: string, path: RawPath): string {
+export function stampOf(top: string, path: RawPath): string {
   try {
     const { ino, size, mode, ctimeNs } = lstatSync(onDisk(top, path), { bigint: true });
     return `${ino} ${size} ${mode} ${ctimeNs}`;

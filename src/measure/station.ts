@@ -1,14 +1,15 @@
 import { lstatSync, mkdirSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
-import { type Checkout, findStrays, gitIn, touchedFiles } from '../git/checkout.js';
+import { type Checkout, gitIn, touchedFiles } from '../git/checkout.js';
 import { type Listing, listCommit, onDisk, type RawPath, rawInput } from '../git/listing.js';
+import { findStrays } from '../git/strays.js';
 import type { Worktree } from '../git/worktree.js';
 import { ifPresent } from '../system/files.js';
 import { removeTree } from '../system/remove.js';
 import { type Execution, execute, type Site } from './execute.js';
 import { type Failed, failed, setupFailure } from './outcome.js';
 import type { Run } from './runner.js';
-import { type SealWatch, sealedBySetup, watchSeals } from './seal-watch.js';
+import { type SealWatch, sealedBySetup, stampOf, watchSeals } from './seal-watch.js';
 import { namePaths } from './seals.js';
 
 /** A worktree that holds one tree, set up and ready to be measured any number of times. */
@@ -72,11 +73,14 @@ function openStation(worktree: Worktree, { listing, kept, built, patched }: Prep
   const { checkout, path: top } = worktree;
   const resetId = worktree.state()?.reset_id;
   const isOurs = (): boolean => worktree.state()?.reset_id === resetId;
-  const links = kept.filter((path) => isLink(top, path));
+  // What only a reset can put back.
+  const links = ['.git', ...kept.filter((path) => isLink(top, path))];
+  const stampLinks = (): string => links.map((path) => stampOf(top, path)).join();
+  const linked = stampLinks();
   let sound = true;
   return {
     async restore() {
-      if (!sound || !isOurs() || !links.every((path) => isLink(top, path))) return false;
+      if (!sound || !isOurs() || stampLinks() !== linked) return false;
       const touched = (await touchedFiles(checkout)).map(({ path }) => path).filter((path) => !patched.has(path));
       if (touched.length === 0) return true;
       await gitIn(checkout, ['checkout-index', '--force', '--index', '-z', '--stdin'], { stdin: rawInput(touched) });

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { openPool, poolFolder } from '../../src/git/pool.js';
 import { findRepo } from '../../src/git/repo.js';
 import { read, tempFolder, writeFiles } from '../helpers/files.js';
@@ -93,6 +93,17 @@ it('links shared paths and keeps caches, and records neither', async () => {
   expect(read(slot.path, 'node_modules/m.js') + read(slot.path, 'out/cache/x')).toBe('mwarm');
   expect(readdirSync(join(slot.path, 'out'))).toEqual(['cache']);
   await expect(slot.reset(head, { sharedPaths: ['../x'] })).rejects.toThrow('inside the repository');
+});
+
+it('finds what is new in folders that it had seen clean long ago', async () => {
+  const { top, slot, head } = await open(makeRepo({ ...FILES, 'src/deep/d.txt': '' }));
+  const later = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 60_000);
+  onTestFinished(() => later.mockRestore());
+  for (const _ of [1, 2]) await slot.reset(head);
+  sh(slot.path, 'touch -r src/deep time.log; touch src/deep/stray.log; touch -r time.log src/deep');
+  git(top, 'rm', '-q', 'src/b.txt');
+  await slot.reset(commit(top));
+  expect(contents(slot.path)).toBe(contents(top));
 });
 
 it('never follows a link to an outside folder', async () => {

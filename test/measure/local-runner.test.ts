@@ -118,11 +118,12 @@ describe('set-up and leftovers', () => {
     expect(scores(await job([head]))).toEqual([1]);
   });
 
-  it('links shared paths in from the checkout', async () => {
+  it('links shared paths in, and puts back a link that a run removed', async () => {
     const { top, once } = await project({ '.gitignore': '.env\n' }, { shared_paths: ['.env', 'absent'] });
     writeFileSync(join(top, '.env'), '42\n');
     expect(await once('cat .env; rm .env')).toMatchObject({ score: 42 });
-    expect(await once('cat .env')).toMatchObject({ score: 42 });
+    expect(await once('cat .env; rm .git')).toMatchObject({ score: 42 });
+    expect(await once('git show HEAD:score')).toMatchObject({ score: 1 });
   });
 
   it('measures one job at a time on a machine', async () => {
