@@ -15,7 +15,7 @@ import { clearRecord, pointHead, recordOf, register, restoreGitFile } from './re
 import { snapshotTree } from './snapshot.js';
 import { fillSubmodules } from './submodules.js';
 
-export interface ResetOptions {
+interface ResetOptions {
   /** Created, or moved, at the commit. Without it HEAD is detached. */
   branch?: string | undefined;
   /** Tracked files to leave out. This and the paths below start at the repository's top. */
