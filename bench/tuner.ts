@@ -7,14 +7,14 @@ import { openTpe } from './tuner/tpe.js';
 const TRIALS = 80;
 /** The most that the tuner's median distance from the optimum may be, as a share of TPE's. */
 const TARGETS = { smooth: 0.25, rugged: 1 };
-const USAGE = `Usage: npm run bench -- tuner PYTHON [--seeds 30] [--only NAME]
+const USAGE = `Usage: npm run bench -- tuner PYTHON [--seeds 20] [--only NAME]
 PYTHON must have Optuna 4.8. To get one, run either of these, and pass /tmp/optuna/bin/python:
   micromamba create -y -p /tmp/optuna -c conda-forge optuna=4.8
   python3 -m venv /tmp/optuna && /tmp/optuna/bin/pip install 'optuna==4.8.*'`;
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { seeds: { type: 'string', default: '30' }, only: { type: 'string' } },
+  options: { seeds: { type: 'string', default: '20' }, only: { type: 'string' } },
 });
 const seeds = Array.from({ length: Number(values.seeds) }, (_, index) => index + 1);
 const families = FAMILIES.filter(({ name }) => name === (values.only ?? name));

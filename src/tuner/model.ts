@@ -6,6 +6,8 @@ export interface Observation {
   point: Point;
   /** Lower is better. Undefined for a trial that failed. */
   loss: number | undefined;
+  /** How far the guarded metrics are from their limits, if there are any and the run gave them. */
+  slack?: number | undefined;
   /** 0 for today's code and conditions. How much the other eras say about today is learnt. */
   era: number;
 }
@@ -58,7 +60,7 @@ export function fitModel(ranges: readonly Range[], observations: readonly Observ
 
   const losses = scored.map(({ loss }) => loss ?? 0);
   const values = warp({ unordered, places, values: losses }, last?.loss.length === prior.length ? last.loss : centre);
-  const outcomes = { unordered, places, values: places.map((_, index) => (index < scored.length ? 1 : -1)) };
+  const outcomes = { unordered, places, values: safeties([...scored, ...failed]) };
   const fit = {
     loss: improve({ unordered, places, values }, last?.loss),
     failure: failed.length > 0 ? improve(outcomes, last?.failure) : [],
@@ -76,6 +78,16 @@ export function fitModel(ranges: readonly Range[], observations: readonly Observ
     return model;
   };
   return over(places);
+}
+
+/** Above 0 for a trial that passed. A guarded metric also tells how near it was, which shows where the limit runs. */
+function safeties(observations: readonly Observation[]): number[] {
+  const sizes = observations.flatMap(({ slack }) => (slack && Number.isFinite(slack) ? [Math.abs(slack)] : []));
+  const typical = sizes.sort((a, b) => a - b)[Math.floor(sizes.length * 0.75)] ?? 1;
+  return observations.map(({ loss, slack }) => {
+    if (slack === undefined || !Number.isFinite(slack)) return loss === undefined ? -1 : 1;
+    return Math.asinh(slack / typical);
+  });
 }
 
 /** Length scales grow with the root of the number of knobs (Hvarfner, Hellsten and Nardi, 2024). */

@@ -3,7 +3,7 @@ import type { Knob } from './knob.js';
 import type { Failure, Note, TrialNote } from './memory.js';
 import { type Observation, placeOf } from './model.js';
 import { contains } from './range.js';
-import { average, brokenMetric, type Reading, relevel, relevelReading } from './readings.js';
+import { average, type Reading, relevel, relevelReading, tightest } from './readings.js';
 import { mostTelling } from './search.js';
 import { keyOf, type Point } from './space.js';
 
@@ -26,11 +26,12 @@ export interface Spot {
   entered?: boolean;
 }
 
-/** An era is an earlier state of the code, or an earlier noisy round. The latest ones guide the search, up to this many points. */
+/** An era is an earlier state of the code, or an earlier noisy round. This many of their points guide the search. */
 const HINTS = 120;
+/** The most that one era gives. */
 const ERA_SIZE = 60;
 
-/** The journal as it bears on this round. It holds nothing that the journal does not, so a resumed round sees the same. */
+/** The journal as it bears on this round. It holds nothing else, so a resumed round sees the same. */
 export class Notebook {
   /** The incumbent's values. */
   readonly home: Spot;
@@ -95,15 +96,17 @@ export class Notebook {
     return gainOf(this.conditions.rules.benchmark_direction, score, 0);
   }
 
+  private tightestAt(spot: Spot, reference: Reading): ReturnType<typeof tightest> {
+    const { rules, incumbent, baseline } = this.conditions;
+    if (spot.failure || spot.readings.length === 0 || Object.keys(rules.guard_metrics).length === 0) return undefined;
+    return tightest(relevelReading(average(spot.readings), reference, incumbent), [incumbent, baseline], rules);
+  }
+
   /** Why this point cannot be the entry. */
   private faultOf(spot: Spot, reference = this.reference()): Failure | undefined {
-    const { rules, incumbent, baseline } = this.conditions;
     if (spot === this.home) return undefined;
-    if (spot.failure || spot.readings.length === 0 || Object.keys(rules.guard_metrics).length === 0)
-      return spot.failure;
-    const reading = relevelReading(average(spot.readings), reference, incumbent);
-    const metric = brokenMetric(reading, [incumbent, baseline], rules);
-    return metric === undefined ? undefined : { category: 'guard_failed', message: `${metric} was missing or too bad` };
+    const { metric, slack = 0 } = this.tightestAt(spot, reference) ?? {};
+    return slack < 0 ? { category: 'guard_failed', message: `${metric} was missing or past its limit.` } : spot.failure;
   }
 
   /** This round's points, in the order of their trials. */
@@ -129,7 +132,7 @@ export class Notebook {
     const today = this.past.flatMap(({ spot, reading }) => {
       if (spot.failure?.category === 'infrastructure' || (spot === this.home && !reading)) return [];
       const loss = reading && !this.faultOf(spot, reference) ? this.lossOf(reading) : undefined;
-      return [{ point: spot.point, loss, era: 0 }];
+      return [{ point: spot.point, loss, slack: this.tightestAt(spot, reference)?.slack, era: 0 }];
     });
     const given =
       this.home.readings.length > 0 ? [] : [{ point: this.home.point, loss: this.lossOf(reference), era: 0 }];
@@ -142,7 +145,7 @@ export class Notebook {
 
   /** An earlier era's trials, moved so that the one most like the incumbent has the incumbent's score. */
   private hints(spots: readonly Spot[], era: number, reference: Reading): Observation[] {
-    const { knobs, rules } = this.conditions;
+    const { knobs, rules, incumbent, baseline } = this.conditions;
     const ranges = knobs.map((knob) => knob.range);
     const home = placeOf(ranges, this.home.point);
     let nearest: { reading: Reading; distance: number } | undefined;
@@ -156,7 +159,8 @@ export class Notebook {
       if (readings.length === 0) return [];
       const reading = average(readings);
       const score = relevel(reading.score, beside.score, reference.score);
-      return [{ point, loss: brokenMetric(reading, [beside], rules) ? undefined : this.lossOf({ score }), era: 0 }];
+      const slack = tightest(relevelReading(reading, beside, incumbent), [incumbent, baseline], rules)?.slack;
+      return [{ point, loss: (slack ?? 0) < 0 ? undefined : this.lossOf({ score }), slack, era: 0 }];
     });
     return mostTelling(observations, ERA_SIZE).map((observation) => ({ ...observation, era }));
   }

@@ -28,13 +28,22 @@ export function average(readings: readonly Reading[]): Reading {
   return { score: mean((reading) => reading.score), sub_scores: Object.fromEntries(subScores) };
 }
 
-/** The first guarded metric that is missing, or too much worse than in one of the references. */
-export function brokenMetric(reading: Reading, references: readonly Reading[], rules: Rules): string | undefined {
-  return Object.entries(rules.guard_metrics).find(([name, direction]) => {
-    const value = reading.sub_scores[name];
-    if (value === undefined) return true;
-    return references.some(({ sub_scores: { [name]: before = value } }) => {
-      return -gainOf(direction, before, value) > rules.regression_threshold * Math.abs(before);
+/**
+ * The guarded metric nearest its limit, and the share of a reference's value by which it could still worsen. That is
+ * negative past the limit, and without bound if the metric is missing.
+ */
+export function tightest(
+  reading: Reading,
+  references: readonly Reading[],
+  rules: Rules,
+): { metric: string; slack: number } | undefined {
+  const slacks = Object.entries(rules.guard_metrics).flatMap(([metric, direction]) => {
+    const value = reading.sub_scores[metric];
+    if (value === undefined) return [{ metric, slack: Number.NEGATIVE_INFINITY }];
+    return references.map(({ sub_scores: { [metric]: before = value } }) => {
+      const room = rules.regression_threshold * Math.abs(before) + gainOf(direction, before, value);
+      return { metric, slack: room / (Math.abs(before) || 1) };
     });
-  })?.[0];
+  });
+  return slacks.sort((a, b) => a.slack - b.slack)[0];
 }
