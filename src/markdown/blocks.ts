@@ -38,23 +38,24 @@ const KINDS: Record<string, Block['kind']> = {
   reference_definition: 'definition',
 };
 
-/** Reads the block structure of a file's body. Throws `LimitError`. */
-export function parseMarkdown(text: string): Markdown {
+/** Reads the block structure of a file's body. Without `html`, tags are plain text. Throws `LimitError`. */
+export function parseMarkdown(text: string, html = true): Markdown {
   const starts = lineStarts(text);
   if (starts.length > LIMITS.lines + 1) {
     throw new LimitError(`The file has ${figure(starts.length - 1)} lines, and the limit is ${figure(LIMITS.lines)}.`);
   }
   const span = frontmatterSpan(text);
   const bodyStart = typeof span === 'string' ? (starts[0] ?? 0) : span.bodyStart;
-  return { text, starts, bodyStart, blocks: parseBlocks(text.slice(bodyStart), lineAt(starts, bodyStart)) };
+  return { text, starts, bodyStart, blocks: parseBlocks(text.slice(bodyStart), lineAt(starts, bodyStart), html) };
 }
 
 let shared: InstanceType<typeof MarkdownIt> | undefined;
 
 /** The blocks of a piece of Markdown that has no frontmatter, and that begins on `firstLine` of its file. */
-export function parseBlocks(source: string, firstLine = 1): Block[] {
+export function parseBlocks(source: string, firstLine = 1, html = true): Block[] {
   // At its own nesting limit markdown-it drops the rest in silence, so that limit must never be the one that is met.
   shared ??= new MarkdownIt('commonmark', { maxNesting: Number.POSITIVE_INFINITY });
+  shared.set({ html });
   const state = new shared.block.State(source.includes('\r') ? withEnding(source, '\n') : source, shared, {}, []);
   const blocks: Block[] = [];
   const flush = collectBlocks(state, firstLine, blocks);
@@ -131,9 +132,17 @@ export function isOpenFence(block: Block): boolean {
   return block.lastLine - block.line === contentLines;
 }
 
+/** In CommonMark a tag such as `<example>` hides a fence on the next line. A model reads the raw text, and sees it. */
+export function parseAsModelReads(text: string): Markdown {
+  const markdown = parseMarkdown(text);
+  const hidesFence = ({ kind, content }: Block): boolean =>
+    kind === 'html' && /^ *<[^!]/.test(content) && /^ {0,3}(?:```|~~~)/m.test(content);
+  return markdown.blocks.some(hidesFence) ? parseMarkdown(text, false) : markdown;
+}
+
 /** The opening line of each code fence that is never closed. */
 export function openFences(text: string): number[] {
-  return parseMarkdown(text)
+  return parseAsModelReads(text)
     .blocks.filter(isOpenFence)
     .map((block) => block.line);
 }

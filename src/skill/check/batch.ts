@@ -1,4 +1,5 @@
-import { relative } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
 import { skillFile } from '../find.js';
 import { realPath } from '../state-root.js';
 import { type CheckOptions, checkSkill, type SkillReport } from './check.js';
@@ -11,14 +12,21 @@ export function checkSkills(folders: readonly string[], options: CheckOptions = 
   const byName = new Map<string, SkillReport[]>();
   for (const report of reports) {
     const name = report.name?.text.normalize('NFKC').trim();
-    if (name)
-      byName
-        .set(name, byName.get(name) ?? [])
-        .get(name)
-        ?.push(report);
+    if (!name) continue;
+    const key = `${pluginOf(report.path)}\0${name}`;
+    byName
+      .set(key, byName.get(key) ?? [])
+      .get(key)
+      ?.push(report);
   }
   for (const namesakes of byName.values()) if (namesakes.length > 1) flagNamesakes(namesakes, options);
   return reports;
+}
+
+/** A plugin's skills are known by its name and theirs, so two plugins may each have an `init`. */
+function pluginOf(folder: string): string {
+  const top = dirname(dirname(folder));
+  return ['.claude-plugin', '.codex-plugin'].some((name) => existsSync(join(top, name))) ? top : '';
 }
 
 /** Links to one file are one skill, installed twice. */

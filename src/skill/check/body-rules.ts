@@ -21,7 +21,8 @@ export function* bodyFaults({ text, starts, bodyStart, blocks }: Markdown): Gene
     return;
   }
   for (const [index, block] of blocks.entries()) {
-    if (block.kind !== 'heading' || block.nested || block.level === 1) continue;
+    // A heading that holds code is often a whole entry in a list of functions.
+    if (block.kind !== 'heading' || block.nested || block.level === 1 || block.content.includes('`')) continue;
     const next = blocks[index + 1];
     if (next && !(next.kind === 'heading' && !next.nested && next.level <= block.level)) continue;
     yield {

@@ -1,5 +1,5 @@
 import { basename, join, relative, resolve } from 'node:path';
-import { type Markdown, parseMarkdown } from '../../markdown/blocks.js';
+import { type Markdown, parseAsModelReads } from '../../markdown/blocks.js';
 import { parseFrontmatter } from '../../markdown/frontmatter.js';
 import { figure, LIMITS, LimitError } from '../../markdown/limits.js';
 import { lineStarts, withEnding } from '../../markdown/lines.js';
@@ -53,7 +53,7 @@ function inspect(bundle: Bundle, { host, overrides }: CheckOptions): SkillReport
   const replaced = new Map([...(overrides ?? [])].map(([file, text]) => [realPath(file), text]));
   const read = (file: string): string =>
     withEnding((replaced.size > 0 ? replaced.get(realPath(file)) : undefined) ?? readSkillFile(file), '\n');
-  const markdown = parseMarkdown(read(bundle.main));
+  const markdown = parseAsModelReads(read(bundle.main));
   const source = { ...markdown, path: bundle.main };
   const frontmatter = parseFrontmatter(markdown.text);
   const others = readOthers(bundle, read);
@@ -96,7 +96,7 @@ function checkOther(file: string, text: string, bundle: Bundle, reached: boolean
   const checks = textChecks(source);
   if (reached && /\.md$/i.test(file) && !/^assets\/|template/i.test(relative(bundle.folder, file))) {
     try {
-      checks.push(...markdownChecks(parseMarkdown(text), file, bundle));
+      checks.push(...markdownChecks(parseAsModelReads(text), file, bundle));
     } catch (error) {
       checks.push([{ ...unreadable(error), rule: 'file-skipped' }]);
     }

@@ -10,7 +10,7 @@ export function languageOf(fence: Block): string {
 export function* fenceFaults(markdown: Markdown): Generator<Fault> {
   let derailed = false;
   for (const fence of markdown.blocks) {
-    if (fence.kind !== 'fence') continue;
+    if (fence.kind !== 'fence' || (derailed && fence.info === '')) continue;
     const { line } = fence;
     const name = cite(fence.marker + fence.info, 40);
     const inner = innerOpener(fence);
@@ -20,9 +20,10 @@ export function* fenceFaults(markdown: Markdown): Generator<Fault> {
       const effect = fence.nested
         ? 'is not closed inside its list item or quote. Indent its lines and its closing fence as far as its opening one'
         : 'is never closed, so the rest of the file reads as code';
-      yield { rule: 'fence-unclosed', line, message: `The code fence ${name} ${effect}.`, fix };
+      const doubt = fence.info === '' ? ' If it is meant to close a block, an earlier fence is missing or extra.' : '';
+      yield { rule: 'fence-unclosed', line, message: `The code fence ${name} ${effect}.${doubt}`, fix };
       derailed = true;
-    } else if (inner && !(derailed && fence.info === '')) {
+    } else if (inner) {
       derailed = true;
       yield lacksCloser(fence, inner.index)
         ? {

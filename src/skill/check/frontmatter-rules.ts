@@ -8,7 +8,7 @@ import { BOM, lineAt } from '../../markdown/lines.js';
 import { realPath } from '../state-root.js';
 import { cite, type Fault, type Source } from './finding.js';
 import { type Host, knownKeys } from './hosts.js';
-import { entriesIn, isQuotable, quoteBrokenValues, quoteValues, TEXT_KEYS } from './quoting.js';
+import { entriesIn, indentQuotedLines, isQuotable, quoteBrokenValues, quoteValues, TEXT_KEYS } from './quoting.js';
 
 type Parsed = Extract<Frontmatter, { status: 'ok' }>;
 
@@ -70,9 +70,9 @@ function invalidFault(
 ): Fault {
   const rule = 'frontmatter-invalid';
   if (overLimit) return { rule, line, message: `The frontmatter is refused: ${reason}.` };
-  const fix = span && quoteBrokenValues(text, span);
+  const fix = span && (indentQuotedLines(text, span) ?? quoteBrokenValues(text, span));
   const message = fix
-    ? `The frontmatter is not valid YAML, because text in it reads as syntax. ${fix.title}.`
+    ? `The frontmatter is not valid YAML. ${fix.title}.`
     : `The frontmatter is not valid YAML. ${cite(reason, 200).slice(1, -1)}.`;
   return { rule, line, message, fix };
 }
@@ -183,7 +183,9 @@ function* keyFaults({ lines }: Header, host?: Host): Generator<Fault> {
   const bare = (key: string): string => key.toLowerCase().replace(/[\s_-]/g, '');
   for (const [key, line] of lines) {
     if (known.includes(key)) continue;
-    const meant = known.find((other) => distance(bare(key), bare(other)) <= (other.length > 6 ? 1 : 0));
+    const meant = known.find(
+      (other) => !lines.has(other) && distance(bare(key), bare(other)) <= (other.length > 7 ? 1 : 0),
+    );
     const reader =
       host === 'portable'
         ? 'The portable format has no key'

@@ -97,6 +97,6 @@ function missingFile({ text }: Mention, bundle: Bundle): Omit<Fault, 'line'> | u
   if (!top || exists(join(bundle.folder, path), bundle) || !existsSync(join(bundle.folder, top))) return undefined;
   return {
     rule: 'file-missing',
-    message: `The text names ${cite(path)}, but the skill's ${top} folder has no such file.`,
+    message: `The text names ${cite(path)}, but the skill's ${top} folder has no such file. Add it, unless it is only an example.`,
   };
 }

@@ -45,6 +45,29 @@ export function quoteBrokenValues(text: string, span: FrontmatterSpan): Fault['f
   return quoteValues(text, span, broken);
 }
 
+/** A quoted value may run over several lines, but strict parsers want those lines indented. */
+export function indentQuotedLines(text: string, span: FrontmatterSpan): Fault['fix'] {
+  const source = text.slice(span.start, span.end);
+  for (const { 0: entry, 1: key, index } of source.matchAll(
+    /^([\w-]+):[ \t]+(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')[ \t]*$/gm,
+  )) {
+    // A line that starts like a key suggests a lost quotation mark instead.
+    if (!/\n\S/.test(entry) || /\n[\w-]+:\s/.test(entry)) continue;
+    const splice = {
+      start: span.start + index,
+      end: span.start + index + entry.length,
+      text: entry.replace(/\n(?=\S)/g, '\n  '),
+    };
+    if (!mends(text, span, [splice])) return undefined;
+    return { splice, category: 'fix_frontmatter', title: `Indent the later lines of ${key}` };
+  }
+  return undefined;
+}
+
+function mends(text: string, span: FrontmatterSpan, splices: Splice[]): boolean {
+  return parseFrontmatter(applySplices(text.slice(0, span.bodyStart), splices)).status === 'ok';
+}
+
 /** One repair that puts these values in quotes, provided that the frontmatter then parses. */
 export function quoteValues(text: string, span: FrontmatterSpan, entries: Entry[]): Fault['fix'] {
   const splices = entries.map(
@@ -55,8 +78,7 @@ export function quoteValues(text: string, span: FrontmatterSpan, entries: Entry[
     }),
   );
   const [first, last] = [splices[0], splices.at(-1)];
-  if (!first || !last) return undefined;
-  if (parseFrontmatter(applySplices(text.slice(0, span.bodyStart), splices)).status !== 'ok') return undefined;
+  if (!first || !last || !mends(text, span, splices)) return undefined;
   const splice = {
     start: first.start,
     end: last.end,

@@ -43,8 +43,11 @@ function names(text: string, name: string): boolean {
 
 /** The files that nothing leads an agent to, from the skill's folder. */
 export function strayFiles(bundle: Bundle, reached: ReadonlySet<string>): string[] {
+  // One script is often shipped for several platforms, as init.ps1 and init.py.
+  const stem = (file: string): string => file.replace(/\.(?:py|sh|ps1|bat|cmd|[cm]?[jt]s)$/, '');
+  const stems = new Set([...reached].map(stem));
   return bundle.files
-    .filter((file) => !reached.has(file))
+    .filter((file) => !stems.has(stem(file)))
     .map((file) => relative(bundle.folder, file))
     .filter((path) => !NOT_FOR_AGENTS.test(path));
 }

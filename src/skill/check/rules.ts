@@ -47,7 +47,7 @@ export const RULES = {
   'fence-nested': rule('accuracy', 'warning', 'A code fence is cut short by another inside it'),
   'example-invalid': rule('accuracy', 'warning', 'A whole JSON or YAML example does not parse'),
   'link-broken': rule('reliability', 'error', 'A link leads to no file'),
-  'file-missing': rule('coverage', 'warning', 'The text names a bundled file that is not there'),
+  'file-missing': rule('coverage', 'info', 'The text names a bundled file that is not there'),
   'file-unreferenced': rule('efficiency', 'info', 'Nothing leads an agent to a bundled file'),
   secret: rule('security', 'warning', 'A key, token or private key is in the text'),
   'invisible-character': rule('security', 'warning', 'A model reads characters that a person cannot see'),
