@@ -1,0 +1,80 @@
+// The CPU time of `pawl skill check`: against the npm package skill-check, on ten times the skills, and on hostile files.
+// Usage: npm run bench -- skill-check FOLDER RIVAL
+// RIVAL is the `skill-check` program, installed outside this project: npm install --prefix /tmp/rival skill-check@1.2
+import { spawnSync } from 'node:child_process';
+import { closeSync, cpSync, mkdirSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { HOSTILE } from './skill-check/hostile.js';
+
+const TARGETS = { rival: 1.5, tenfold: 11, hostileSeconds: 5 };
+const REPEATS = 5;
+
+const [corpus, rival] = process.argv.slice(2).map((path) => resolve(path));
+if (!corpus || !rival) {
+  console.error('Usage: npm run bench -- skill-check FOLDER RIVAL\nRIVAL is the path of the skill-check 1.2 program.');
+  process.exit(2);
+}
+
+const scratch = mkdtempSync(join(tmpdir(), 'pawl-bench-'));
+const pawl = (path: string): string[] => [resolve('dist/pawl.js'), 'skill', 'check', path, '--json'];
+try {
+  for (let copy = 0; copy < 10; copy++) cpSync(corpus, join(scratch, 'ten', String(copy)), { recursive: true, verbatimSymlinks: true });
+  const one = join(scratch, 'ten', '0');
+  const theirs = [rival, 'check', one, '--no-security-scan', '--no-installs', '--format', 'json'];
+  const pairs = Array.from({ length: REPEATS }, () => [run(pawl(one)), run(theirs)] as const);
+  const ours = median(pairs.map(([first]) => first.seconds));
+  const others = median(pairs.map(([, second]) => second.seconds));
+  const ten = run(pawl(join(scratch, 'ten')));
+  const [counted, countedByRival] = (pairs[0] ?? []).map(({ output }) => output.skills?.length ?? output.summary?.skillCount);
+  console.log(`pawl: ${ours.toFixed(2)} s for ${counted} skills. skill-check: ${others.toFixed(2)} s for ${countedByRival}.`);
+  judge('Against skill-check', ours / others, TARGETS.rival);
+  judge(`${ten.output.skills?.length} skills against ${counted}`, ten.seconds / ours, TARGETS.tenfold);
+  judge('Seconds for the slowest hostile file', slowestHostile(), TARGETS.hostileSeconds);
+} finally {
+  rmSync(scratch, { recursive: true, force: true });
+}
+
+interface Output {
+  skills?: { findings: { rule: string }[] }[];
+  summary?: { skillCount: number };
+}
+
+/** Runs a Node program, and gives its user and system time as the shell counts them. Output that is not JSON throws. */
+function run(argv: string[]): { seconds: number; output: Output } {
+  const file = join(scratch, 'output.json');
+  const descriptor = openSync(file, 'w');
+  const { stderr } = spawnSync('bash', ['-c', 'TIMEFORMAT="%U %S"; time "$@"', 'bash', process.execPath, ...argv], {
+    cwd: scratch,
+    env: { PATH: process.env.PATH, HOME: scratch, LC_ALL: 'C' },
+    stdio: ['ignore', descriptor, 'pipe'],
+    encoding: 'utf8',
+  });
+  closeSync(descriptor);
+  const [user = Number.NaN, system = Number.NaN] = stderr.trim().split(/\s+/).slice(-2).map(Number);
+  return { seconds: user + system, output: JSON.parse(readFileSync(file, 'utf8')) as Output };
+}
+
+function slowestHostile(): number {
+  const folder = join(scratch, 'demo');
+  mkdirSync(folder);
+  writeFileSync(join(folder, 'notes.md'), 'Notes.\n');
+  const times = Object.entries(HOSTILE).map(([name, text]) => {
+    writeFileSync(join(folder, 'SKILL.md'), text());
+    const { seconds, output } = run(pawl(folder));
+    const rules = new Set(output.skills?.[0]?.findings.map(({ rule }) => rule));
+    console.log(`  ${seconds.toFixed(2)} s  ${name}: ${[...rules].join(', ')}`);
+    return seconds;
+  });
+  return Math.max(...times);
+}
+
+function median(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
+}
+
+function judge(what: string, value: number, target: number): void {
+  const met = value <= target;
+  console.log(`${what}: ${value.toFixed(2)} (target: at most ${target})${met ? '' : ' MISSED'}`);
+  if (!met) process.exitCode = 1;
+}
