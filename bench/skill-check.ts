@@ -19,15 +19,20 @@ if (!corpus || !rival) {
 const scratch = mkdtempSync(join(tmpdir(), 'pawl-bench-'));
 const pawl = (path: string): string[] => [resolve('dist/pawl.js'), 'skill', 'check', path, '--json'];
 try {
-  for (let copy = 0; copy < 10; copy++) cpSync(corpus, join(scratch, 'ten', String(copy)), { recursive: true, verbatimSymlinks: true });
+  for (let copy = 0; copy < 10; copy++)
+    cpSync(corpus, join(scratch, 'ten', String(copy)), { recursive: true, verbatimSymlinks: true });
   const one = join(scratch, 'ten', '0');
   const theirs = [rival, 'check', one, '--no-security-scan', '--no-installs', '--format', 'json'];
   const pairs = Array.from({ length: REPEATS }, () => [run(pawl(one)), run(theirs)] as const);
   const ours = median(pairs.map(([first]) => first.seconds));
   const others = median(pairs.map(([, second]) => second.seconds));
   const ten = run(pawl(join(scratch, 'ten')));
-  const [counted, countedByRival] = (pairs[0] ?? []).map(({ output }) => output.skills?.length ?? output.summary?.skillCount);
-  console.log(`pawl: ${ours.toFixed(2)} s for ${counted} skills. skill-check: ${others.toFixed(2)} s for ${countedByRival}.`);
+  const [counted, countedByRival] = (pairs[0] ?? []).map(
+    ({ output }) => output.skills?.length ?? output.summary?.skillCount,
+  );
+  console.log(
+    `pawl: ${ours.toFixed(2)} s for ${counted} skills. skill-check: ${others.toFixed(2)} s for ${countedByRival}.`,
+  );
   judge('Against skill-check', ours / others, TARGETS.rival);
   judge(`${ten.output.skills?.length} skills against ${counted}`, ten.seconds / ours, TARGETS.tenfold);
   judge('Seconds for the slowest hostile file', slowestHostile(), TARGETS.hostileSeconds);

@@ -27,8 +27,12 @@ for (const file of folders.map(skillFile)) {
   addKey(file, text);
 }
 console.log(`${folders.length} skills`);
-console.log(`${totals.sections} sections replaced; ${totals.ambiguous} share their whole path with another, and were taken by position`);
-console.log(`${totals.keys} frontmatter keys added; ${totals.unparsed} refused, because the frontmatter does not parse`);
+console.log(
+  `${totals.sections} sections replaced; ${totals.ambiguous} share their whole path with another, and were taken by position`,
+);
+console.log(
+  `${totals.keys} frontmatter keys added; ${totals.unparsed} refused, because the frontmatter does not parse`,
+);
 showFindings();
 console.log(`${misses.length} disagreements${misses.map((miss) => `\n  ${miss}`).join('')}`);
 process.exitCode = misses.length === 0 && totals.sections > 0 ? 0 : 1;
@@ -37,7 +41,12 @@ function replaceEachSection(file: string, text: string): void {
   const { lines, sections: theirs } = oracle(text);
   const ours = parseSections(text);
   const lineNumbers = theirs.map(({ first }) => first + 1);
-  if (!isDeepStrictEqual(ours.map(({ line }) => line), lineNumbers)) {
+  if (
+    !isDeepStrictEqual(
+      ours.map(({ line }) => line),
+      lineNumbers,
+    )
+  ) {
     misses.push(`${file}: the headings differ`);
     return;
   }
@@ -48,7 +57,8 @@ function replaceEachSection(file: string, text: string): void {
     const actual = ambiguous ? replaceSection({ text, sections: ours }, section, NEW_BODY) : result.text;
     totals.sections++;
     if (ambiguous) totals.ambiguous++;
-    if (actual !== expectedText(lines, theirs[index] as OracleSection)) misses.push(`${file}:${section.line}: ${result.reason ?? 'other text'}`);
+    if (actual !== expectedText(lines, theirs[index] as OracleSection))
+      misses.push(`${file}:${section.line}: ${result.reason ?? 'other text'}`);
   }
 }
 
@@ -91,7 +101,9 @@ function showFindings(): void {
     }
   }
   console.table(Object.fromEntries(Object.entries(rows).sort()));
-  console.log(`${reports.filter(({ findings }) => findings.some(({ severity }) => severity === 'error')).length} skills have an error`);
+  console.log(
+    `${reports.filter(({ findings }) => findings.some(({ severity }) => severity === 'error')).length} skills have an error`,
+  );
   for (const repair of reports.flatMap(({ findings }) => findings.flatMap((finding) => finding.repair ?? []))) {
     const before = readSkillFile(repair.file);
     console.log(`${repair.title}\n${createPatch(repair.file, before, applyEdit(before, repair.edit).text)}`);

@@ -2,7 +2,8 @@ const HEAD = '---\nname: demo\ndescription: Tidy tables.\n---\n\n';
 const ROOM = 5 * 1024 * 1024 - 400;
 
 const fill = (unit: string, room = ROOM): string => unit.repeat(Math.floor(room / Buffer.byteLength(unit)));
-const numbered = (amount: number, line: (index: number) => string): string => Array.from({ length: amount }, (_, index) => line(index)).join('');
+const numbered = (amount: number, line: (index: number) => string): string =>
+  Array.from({ length: amount }, (_, index) => line(index)).join('');
 const header = (yaml: string): string => `---\nname: demo\ndescription: Tidy tables.\n${yaml}\n---\n\nText.\n`;
 
 /** Files at or beyond the limits, each aimed at one parser or rule that could go quadratic. */
@@ -47,6 +48,7 @@ export const HOSTILE: Record<string, () => string> = {
   'frontmatter, deep flow': () => header(`a: ${fill('[', 190_000)}`),
   'frontmatter, deep block': () => header(`a:\n${fill('- ', 190_000)}b`),
   'frontmatter, compact maps': () => header(fill('a: ', 190_000)),
-  'frontmatter, alias bomb': () => header(`a0: &a0 [x]\n${numbered(9, (index) => `a${index + 1}: &a${index + 1} [${`*a${index},`.repeat(9)}]\n`)}`),
+  'frontmatter, alias bomb': () =>
+    header(`a0: &a0 [x]\n${numbered(9, (index) => `a${index + 1}: &a${index + 1} [${`*a${index},`.repeat(9)}]\n`)}`),
   'frontmatter, alias loop': () => header('a: &a [*a]'),
 };

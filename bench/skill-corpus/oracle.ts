@@ -12,7 +12,8 @@ export interface OracleSection {
 export function oracle(text: string): { lines: string[]; sections: OracleSection[] } {
   const lines = text.match(/[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+/g) ?? [];
   const bare = lines.map((line) => line.replace(/^\ufeff/, '').replace(/[\r\n]+$/, ''));
-  const skipped = bare[0]?.trimEnd() === '---' ? bare.findIndex((line, index) => index > 0 && line.trimEnd() === '---') + 1 : 0;
+  const skipped =
+    bare[0]?.trimEnd() === '---' ? bare.findIndex((line, index) => index > 0 && line.trimEnd() === '---') + 1 : 0;
   const sections: OracleSection[] = [];
   for (let node = new Parser().parse(bare.slice(skipped).join('\n')).firstChild; node; node = node.next) {
     if (node.type !== 'heading') continue;

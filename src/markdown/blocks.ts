@@ -29,6 +29,13 @@ export interface Markdown {
   blocks: Block[];
 }
 
+interface Reading {
+  /** Without it, tags are plain text. */
+  html?: boolean;
+  /** In place of `LIMITS.quoteSteps`. */
+  quoteSteps?: number;
+}
+
 const KINDS: Record<string, Block['kind']> = {
   heading_open: 'heading',
   paragraph_open: 'paragraph',
@@ -38,29 +45,40 @@ const KINDS: Record<string, Block['kind']> = {
   reference_definition: 'definition',
 };
 
-/** Reads the block structure of a file's body. Without `html`, tags are plain text. Throws `LimitError`. */
-export function parseMarkdown(text: string, html = true): Markdown {
+/** Reads the block structure of a file's body. Throws `LimitError`. */
+export function parseMarkdown(text: string, reading: Reading = {}): Markdown {
   const starts = lineStarts(text);
   if (starts.length > LIMITS.lines + 1) {
     throw new LimitError(`The file has ${figure(starts.length - 1)} lines, and the limit is ${figure(LIMITS.lines)}.`);
   }
   const span = frontmatterSpan(text);
   const bodyStart = typeof span === 'string' ? (starts[0] ?? 0) : span.bodyStart;
-  return { text, starts, bodyStart, blocks: parseBlocks(text.slice(bodyStart), lineAt(starts, bodyStart), html) };
+  return { text, starts, bodyStart, blocks: parseBlocks(text.slice(bodyStart), lineAt(starts, bodyStart), reading) };
 }
 
 let shared: InstanceType<typeof MarkdownIt> | undefined;
 
 /** The blocks of a piece of Markdown that has no frontmatter, and that begins on `firstLine` of its file. */
-export function parseBlocks(source: string, firstLine = 1, html = true): Block[] {
+export function parseBlocks(
+  source: string,
+  firstLine = 1,
+  { html = true, quoteSteps = LIMITS.quoteSteps }: Reading = {},
+): Block[] {
   // At its own nesting limit markdown-it drops the rest in silence, so that limit must never be the one that is met.
   shared ??= new MarkdownIt('commonmark', { maxNesting: Number.POSITIVE_INFINITY });
   shared.set({ html });
   const state = new shared.block.State(source.includes('\r') ? withEnding(source, '\n') : source, shared, {}, []);
   const blocks: Block[] = [];
   const flush = collectBlocks(state, firstLine, blocks);
-  limitWork(state, firstLine);
-  state.md.block.tokenize(state, 0, state.lineMax);
+  limitWork(state, firstLine, quoteSteps);
+  try {
+    state.md.block.tokenize(state, 0, state.lineMax);
+  } catch (error) {
+    // The pattern for an HTML tag runs out of stack at some hundred thousand attributes.
+    if (!(error instanceof RangeError)) throw error;
+    const line = firstLine + state.line;
+    throw new LimitError(`The markup on line ${line} is too long to parse. Break that line up.`, line);
+  }
   flush();
   return blocks;
 }
@@ -98,7 +116,7 @@ function collectBlocks(state: StateBlock, firstLine: number, blocks: Block[]): (
 }
 
 /** markdown-it calls `tokenize` for each list item and quote, having read a quote to its furthest possible end. */
-function limitWork(state: StateBlock, firstLine: number): void {
+function limitWork(state: StateBlock, firstLine: number, quoteSteps: number): void {
   const { block } = state.md;
   const { tokenize } = Object.getPrototypeOf(block) as typeof block;
   let depth = -1;
@@ -112,9 +130,9 @@ function limitWork(state: StateBlock, firstLine: number): void {
       );
     }
     if (current.parentType === 'blockquote') steps += end - start;
-    if (steps > LIMITS.quoteSteps) {
+    if (steps > quoteSteps) {
       throw new LimitError(
-        `Finding where the block quotes near line ${line} end takes more than the limit of ${figure(LIMITS.quoteSteps)} steps. Put a blank line after each quote.`,
+        `Finding where the block quotes near line ${line} end takes more than the limit of ${figure(quoteSteps)} steps. Put a blank line after each quote.`,
         line,
       );
     }
@@ -133,11 +151,11 @@ export function isOpenFence(block: Block): boolean {
 }
 
 /** In CommonMark a tag such as `<example>` hides a fence on the next line. A model reads the raw text, and sees it. */
-export function parseAsModelReads(text: string): Markdown {
-  const markdown = parseMarkdown(text);
+export function parseAsModelReads(text: string, reading: Reading = {}): Markdown {
+  const markdown = parseMarkdown(text, reading);
   const hidesFence = ({ kind, content }: Block): boolean =>
     kind === 'html' && /^ *<[^!]/.test(content) && /^ {0,3}(?:```|~~~)/m.test(content);
-  return markdown.blocks.some(hidesFence) ? parseMarkdown(text, false) : markdown;
+  return markdown.blocks.some(hidesFence) ? parseMarkdown(text, { ...reading, html: false }) : markdown;
 }
 
 /** The opening line of each code fence that is never closed. */

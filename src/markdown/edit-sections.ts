@@ -47,8 +47,11 @@ export function replaceSection(outline: Outline, section: Section, content: stri
     const parts = [content.slice(0, opening.bodyStart), content.slice(opening.bodyStart)].map(trimBlock);
     return place(outline, { start: section.start, end, text: parts.filter(Boolean).join('\n\n') });
   }
-  // An empty section's only line ending is also the white space that ends it.
-  if (end === headingEnd) return place(outline, { start: end, end, text: `\n\n${content}` });
+  if (end === headingEnd) {
+    // The section is empty. The heading's line ending, if it has one, was also the white space that ended it.
+    const at = section.bodyStart;
+    return place(outline, { start: at, end: at, text: at === headingEnd ? `\n\n${content}` : `\n${content}\n` });
+  }
   const blankLine = /^[ \t]*(?:\r\n?|\n)/.exec(text.slice(section.bodyStart, end))?.[0] ?? '';
   return place(outline, {
     start: section.bodyStart + blankLine.length,

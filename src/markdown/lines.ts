@@ -66,3 +66,10 @@ export function applySplices(text: string, splices: readonly Splice[]): string {
   }
   return result + text.slice(done);
 }
+
+/** One splice that does what several, given in order, do. */
+export function joinSplices(text: string, splices: readonly Splice[]): Splice {
+  const start = splices[0]?.start ?? 0;
+  const end = splices.at(-1)?.end ?? 0;
+  return { start, end, text: applySplices(text.slice(0, end), splices).slice(start) };
+}

@@ -7,14 +7,22 @@ import { skill } from '../skill/check/skills.js';
 
 const BROKEN = skill({ header: 'name: broken\ndescription: Good for: CSV' });
 const project = () =>
-  tempFolder({ 'broken/SKILL.md': BROKEN, 'demo/SKILL.md': skill(), 'wide one/SKILL.md': Buffer.from(skill(), 'utf16le') });
+  tempFolder({
+    'broken/SKILL.md': BROKEN,
+    'demo/SKILL.md': skill(),
+    'wide one/SKILL.md': Buffer.from(skill(), 'utf16le'),
+  });
 
 test('a bad skill or path stops no other, and the highest exit code wins', async () => {
   const cwd = project();
   const result = await pawl(['skill', 'check', 'gone', '.', '--json'], { cwd });
   expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining('gone does not exist') });
   const { skills } = result.json();
-  expect(skills.map(({ findings }) => findings.map(({ rule }) => rule))).toEqual([['frontmatter-invalid'], [], ['encoding']]);
+  expect(skills.map(({ findings }) => findings.map(({ rule }) => rule))).toEqual([
+    ['frontmatter-invalid'],
+    [],
+    ['encoding'],
+  ]);
   expect(skills[0].findings[0]).toMatchObject({ file: join(cwd, 'broken/SKILL.md'), line: 3, fixable: true });
   expect(skills[0].findings[0]).not.toHaveProperty('repair');
   expect(existsSync(join(cwd, '.state'))).toBe(false);
@@ -25,7 +33,10 @@ test('SARIF points at each finding by a relative URI', async () => {
   expect(result.code).toBe(1);
   const [{ tool, results }] = result.json().runs;
   expect(results.map(({ ruleIndex }) => tool.driver.rules[ruleIndex].id)).toEqual(['frontmatter-invalid', 'encoding']);
-  expect(results[1].locations[0].physicalLocation).toEqual({ artifactLocation: { uri: 'wide%20one/SKILL.md' }, region: { startLine: 1 } });
+  expect(results[1].locations[0].physicalLocation).toEqual({
+    artifactLocation: { uri: 'wide%20one/SKILL.md' },
+    region: { startLine: 1 },
+  });
 });
 
 test('--fix repairs, and the command that it prints undoes that', async () => {

@@ -27,14 +27,44 @@ test.each([
   ['another Unicode form', '## Cafe\u0301\n\nold\n', replace('Caf\u00e9', 'x'), '## Cafe\u0301\n\nx\n'],
   ['a level that settles a tie', '## A\n\n### A\n\nold\n', replace('### A', 'x'), '## A\n\n### A\n\nx\n'],
   ['a path that skips a level', '# A\n## B\n### C\n\nold\n', replace(['A', 'C'], 'x'), '# A\n## B\n### C\n\nx\n'],
-  ['text that would join an underlined heading', '## A\n```\n```\nB\n---\n', replace('A', 'x'), '## A\n\nx\n\nB\n---\n'],
-  ['a deletion that would join two lines', 'text\n## A\n\nB\n---\n', { action: 'delete_markdown_section', heading: 'A' }, 'text\n\nB\n---\n'],
+  [
+    'text that would join an underlined heading',
+    '## A\n```\n```\nB\n---\n',
+    replace('A', 'x'),
+    '## A\n\nx\n\nB\n---\n',
+  ],
+  [
+    'a deletion that would join two lines',
+    'text\n## A\n\nB\n---\n',
+    { action: 'delete_markdown_section', heading: 'A' },
+    'text\n\nB\n---\n',
+  ],
   ['an empty file', '', { action: 'append', content: '\n\n## A\n\n' }, '## A\n'],
   ['a file that ends in a blank line', 'x\n\n', { action: 'append', content: '## A' }, 'x\n\n## A\n'],
-  ['lines with their own structure', '## A\n\nold\n', { action: 'replace', section_heading: '## A', content_lines: ['Do:', '1. this'] }, '## A\n\nDo:\n1. this\n'],
-  ['plain lines before a section', '## A\n', { action: 'insert_before', section_heading: 'A', content_lines: ['x'] }, '- x\n\n## A\n'],
-  ['LF text in a CRLF file', 'a\r\nb\r\nc\r\n', { action: 'replace_text', old: 'a\nb', new: 'x\ny' }, 'x\r\ny\r\nc\r\n'],
-  ['context lines with odd endings', 'a\r\nb\nc\n', { action: 'replace_text', old: 'a\nb', new: 'a\nB' }, 'a\r\nB\nc\n'],
+  [
+    'lines with their own structure',
+    '## A\n\nold\n',
+    { action: 'replace', section_heading: '## A', content_lines: ['Do:', '1. this'] },
+    '## A\n\nDo:\n1. this\n',
+  ],
+  [
+    'plain lines before a section',
+    '## A\n',
+    { action: 'insert_before', section_heading: 'A', content_lines: ['x'] },
+    '- x\n\n## A\n',
+  ],
+  [
+    'LF text in a CRLF file',
+    'a\r\nb\r\nc\r\n',
+    { action: 'replace_text', old: 'a\nb', new: 'x\ny' },
+    'x\r\ny\r\nc\r\n',
+  ],
+  [
+    'context lines with odd endings',
+    'a\r\nb\nc\n',
+    { action: 'replace_text', old: 'a\nb', new: 'a\nB' },
+    'a\r\nB\nc\n',
+  ],
 ])('edits %s', (_, before, edit, after) => {
   expect(applyEdit(before, edit)).toMatchObject({ status: 'success', text: after });
 });
@@ -46,7 +76,11 @@ test.each([
   ['a:\n- x\n- z\nb: 1\n', { a: ['w'] }, 'a:\n- w\nb: 1\n'],
   ['a:\nb: 1\n', { a: { c: 'on' } }, 'a:\n  c: "on"\nb: 1\n'],
   ['a: {"x": 1}\n', { a: { x: 2, z: 'p, q' } }, 'a: {"x": 2, z: "p, q"}\n'],
-  ['a:\n  x: 1\n# next\nb: 12345678901234567890\n', { a: { z: 2 } }, 'a:\n  x: 1\n  z: 2\n# next\nb: 12345678901234567890\n'],
+  [
+    'a:\n  x: 1\n# next\nb: 12345678901234567890\n',
+    { a: { z: 2 } },
+    'a:\n  x: 1\n  z: 2\n# next\nb: 12345678901234567890\n',
+  ],
   ['', { a: 'one\n---\ntwo' }, 'a: "one\\n---\\ntwo"\n'],
   ['a: 1\n', JSON.parse('{"__proto__": {"b": 1}}'), 'a: 1\n__proto__:\n  b: 1\n'],
 ])('sets frontmatter in %j', (before, fields, after) => {
@@ -70,7 +104,11 @@ test.each([
   ['---\na: &x 1\nb: *x\n---\n', { action: 'update_yaml', fields: { a: 2 } }, /anchor/],
   [`${'>'.repeat(200)}\n## A\n`, replace('A', 'x'), /more than 100 deep/],
 ])('refuses case %#', (before, edit, reason) => {
-  expect(applyEdit(before, edit)).toMatchObject({ status: 'failure', text: before, reason: expect.stringMatching(reason) });
+  expect(applyEdit(before, edit)).toMatchObject({
+    status: 'failure',
+    text: before,
+    reason: expect.stringMatching(reason),
+  });
 });
 
 test.each([

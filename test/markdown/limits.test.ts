@@ -25,7 +25,10 @@ test.each([
   [`a:\n${'- '.repeat(150)}b`, /limit of 100 levels/],
   [`a: ${'x'.repeat(200_000)}`, /200,004 characters, and the limit is 200,000/],
 ])('YAML case %# is refused with the figure', (yaml, reason) => {
-  expect(parseFrontmatter(`---\n${yaml}\n---\n`)).toMatchObject({ status: 'invalid', reason: expect.stringMatching(reason) });
+  expect(parseFrontmatter(`---\n${yaml}\n---\n`)).toMatchObject({
+    status: 'invalid',
+    reason: expect.stringMatching(reason),
+  });
 });
 
 test.each([

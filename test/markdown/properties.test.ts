@@ -10,26 +10,75 @@ const holds = (...parts) => fc.assert(fc.property(...parts), { seed: 5, numRuns:
 const lf = (text) => text.replace(/\r\n?/g, '\n');
 
 // Each @ becomes a number of its own, so that no two headings have one title.
-const BLOCKS = ['# H@', '## H@', '## H@ ##', '  ### 見出し@', '\nH@\n===', '\nH@\n---', 'text @  ', '', '', ' \t', '😀 $& \\', '- item\n  ## in a list', '> # quoted', '```sh\n# comment\n```', '~~~~\n```\n## no\n~~~~', '    # code', '<!--\n# hidden\n-->', '<div>\n', '***'];
+const BLOCKS = [
+  '# H@',
+  '## H@',
+  '## H@ ##',
+  '  ### 見出し@',
+  '\nH@\n===',
+  '\nH@\n---',
+  'text @  ',
+  '',
+  '',
+  ' \t',
+  '😀 $& \\',
+  '- item\n  ## in a list',
+  '> # quoted',
+  '```sh\n# comment\n```',
+  '~~~~\n```\n## no\n~~~~',
+  '    # code',
+  '<!--\n# hidden\n-->',
+  '<div>\n',
+  '***',
+];
 const ending = fc.constantFrom('\n', '\r\n', '\r');
 const saved = (lines) =>
-  fc.tuple(lines, fc.oneof(ending.map((one) => [one]), fc.array(fc.constantFrom('\n', '\r\n'), { minLength: 2 })), fc.constantFrom('', '\ufeff'))
+  fc
+    .tuple(
+      lines,
+      fc.oneof(
+        ending.map((one) => [one]),
+        fc.array(fc.constantFrom('\n', '\r\n'), { minLength: 2 }),
+      ),
+      fc.constantFrom('', '\ufeff'),
+    )
     .map(([text, endings, bom]) => {
       let index = 0;
       return bom + text.replace(/\n/g, () => endings[index++ % endings.length]);
     });
 const file = saved(
-  fc.tuple(fc.constantFrom('', '---\n# note\nname: x\n---\n'), fc.array(fc.constantFrom(...BLOCKS), { maxLength: 14 }), fc.constantFrom('', '\n', '\n\n'))
-    .map(([head, blocks, tail]) => head + ['## First', ...blocks].map((block, index) => block.replace('@', index)).join('\n') + tail),
+  fc
+    .tuple(
+      fc.constantFrom('', '---\n# note\nname: x\n---\n'),
+      fc.array(fc.constantFrom(...BLOCKS), { maxLength: 14 }),
+      fc.constantFrom('', '\n', '\n\n'),
+    )
+    .map(
+      ([head, blocks, tail]) =>
+        head + ['## First', ...blocks].map((block, index) => block.replace('@', index)).join('\n') + tail,
+    ),
 );
-const content = fc.constantFrom('NEW', 'NEW\r\nlines\n', '- NEW', '```\n# NEW\n```', '###### NEW\n\nx', '<div>NEW</div>');
+const content = fc.constantFrom(
+  'NEW',
+  'NEW\r\nlines\n',
+  '- NEW',
+  '```\n# NEW\n```',
+  '###### NEW\n\nx',
+  '<div>NEW</div>',
+);
 
 test('sections are those of commonmark.js', () => {
   holds(file, (text) => {
     const { lines, sections } = oracle(text);
     const offset = (index) => Math.max(lines.slice(0, index).join('').length, Number(text.startsWith('\ufeff')));
     expect(parseSections(text)).toMatchObject(
-      sections.map(({ level, first, body, end }) => ({ level, line: first + 1, start: offset(first), bodyStart: offset(body), end: offset(end) })),
+      sections.map(({ level, first, body, end }) => ({
+        level,
+        line: first + 1,
+        start: offset(first),
+        bodyStart: offset(body),
+        end: offset(end),
+      })),
     );
   });
 });
@@ -67,15 +116,59 @@ test('replace_text changes the one match and no other byte', () => {
   });
 });
 
-const ENTRIES = ['K:   plain   # why', 'K: "quoted"', "K: 'one'", 'K: >-\n  folded\n  text', 'K: |\n  literal\n\n  text', 'K:', 'K: 1.10', 'K: [a,  b]', 'K: { x: 1 }', 'K: {}', 'K:\n- a\n- b', 'K:\n    x: 1 # why\n    y:\n        - z', 'K: two\n  lines', '# comment\nK: ~', 'K:\n  {\n    "x": 1,\n  }'];
-const awkward = fc.constantFrom('yes', '1.10', '', ' x ', 'a: b', '#', '- a', 'a\nb\n', '---', '"', "'", '\\', '[a]', '2020-01-01', '\u2028', '\u0085', 'a, b');
+const ENTRIES = [
+  'K:   plain   # why',
+  'K: "quoted"',
+  "K: 'one'",
+  'K: >-\n  folded\n  text',
+  'K: |\n  literal\n\n  text',
+  'K:',
+  'K: 1.10',
+  'K: [a,  b]',
+  'K: { x: 1 }',
+  'K: {}',
+  'K:\n- a\n- b',
+  'K:\n    x: 1 # why\n    y:\n        - z',
+  'K: two\n  lines',
+  '# comment\nK: ~',
+  'K:\n  {\n    "x": 1,\n  }',
+];
+const awkward = fc.constantFrom(
+  'yes',
+  '1.10',
+  '',
+  ' x ',
+  'a: b',
+  '#',
+  '- a',
+  'a\nb\n',
+  '---',
+  '"',
+  "'",
+  '\\',
+  '[a]',
+  '2020-01-01',
+  '\u2028',
+  '\u0085',
+  'a, b',
+);
 const value = fc.letrec((tie) => ({
-  any: fc.oneof({ maxDepth: 2 }, awkward, fc.string(), fc.integer(), fc.boolean(), fc.constant(null), fc.array(tie('any'), { maxLength: 2 }),
-    fc.dictionary(fc.constantFrom('x', 'y', 'new key'), tie('any'), { noNullPrototype: true })),
+  any: fc.oneof(
+    { maxDepth: 2 },
+    awkward,
+    fc.string(),
+    fc.integer(),
+    fc.boolean(),
+    fc.constant(null),
+    fc.array(tie('any'), { maxLength: 2 }),
+    fc.dictionary(fc.constantFrom('x', 'y', 'new key'), tie('any'), { noNullPrototype: true }),
+  ),
 })).any;
 const isMap = (one) => one?.constructor === Object;
 const merged = (old, fresh) =>
-  isMap(old) && isMap(fresh) ? { ...old, ...Object.fromEntries(Object.entries(fresh).map(([key, one]) => [key, merged(old[key], one)])) } : fresh;
+  isMap(old) && isMap(fresh)
+    ? { ...old, ...Object.fromEntries(Object.entries(fresh).map(([key, one]) => [key, merged(old[key], one)])) }
+    : fresh;
 
 test('setting a frontmatter key gives that value and leaves every other entry alone', () => {
   const entries = fc.array(fc.constantFrom(...ENTRIES), { maxLength: 5 });

@@ -12,7 +12,11 @@ const tree = (...folders) => tempFolder(Object.fromEntries(folders.map((folder) 
 test('a tree gives nested and hidden skills, but none from git, packages or a state root', () => {
   const top = tree('a', 'a/inner', '.claude/skills/b', '.git/c', 'x/node_modules/d', 'kept/e');
   makeStateRoot(join(top, 'kept'));
-  expect(findSkills([top, join(top, 'a')]).map((path) => relative(top, path))).toEqual(['.claude/skills/b', 'a', 'a/inner']);
+  expect(findSkills([top, join(top, 'a')]).map((path) => relative(top, path))).toEqual([
+    '.claude/skills/b',
+    'a',
+    'a/inner',
+  ]);
   expect(findSkills([join(top, 'a/SKILL.md')])).toEqual([join(top, 'a')]);
 });
 

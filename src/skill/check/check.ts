@@ -96,7 +96,9 @@ function checkOther(file: string, text: string, bundle: Bundle, reached: boolean
   const checks = textChecks(source);
   if (reached && /\.md$/i.test(file) && !/^assets\/|template/i.test(relative(bundle.folder, file))) {
     try {
-      checks.push(...markdownChecks(parseAsModelReads(text), file, bundle));
+      // A limit in step with the size, since a skill may have thousands of files.
+      const markdown = parseAsModelReads(text, { quoteSteps: 2 * text.length });
+      checks.push(...markdownChecks(markdown, file, bundle));
     } catch (error) {
       checks.push([{ ...unreadable(error), rule: 'file-skipped' }]);
     }

@@ -49,6 +49,7 @@ const MOST_FROM_ONE_CHECK = 100;
 /** Turns the faults that one check finds in one file into findings. */
 export function findingsOf(source: Source, faults: Iterable<Fault>, host: Host | undefined): Finding[] {
   const findings: Finding[] = [];
+  const edits = new Map<Splice, Edit>();
   for (const fault of faults) {
     const last = findings[MOST_FROM_ONE_CHECK - 1];
     if (last) {
@@ -58,8 +59,10 @@ export function findingsOf(source: Source, faults: Iterable<Fault>, host: Host |
     const finding = findingAt(source.path, fault, host);
     if (fault.fix) {
       const { splice, category, title } = fault.fix;
+      const edit = edits.get(splice) ?? uniqueEdit(source, splice);
+      edits.set(splice, edit);
       finding.fixable = true;
-      finding.repair = { file: source.path, edit: uniqueEdit(source, splice), category, title };
+      finding.repair = { file: source.path, edit, category, title };
     }
     findings.push(finding);
   }

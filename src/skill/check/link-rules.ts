@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, posix, relative, resolve } from 'node:path';
 import type { Markdown } from '../../markdown/blocks.js';
-import { lineAt } from '../../markdown/lines.js';
+import { joinSplices, lineAt } from '../../markdown/lines.js';
 import { isInside } from '../../system/files.js';
 import type { Bundle } from './bundle.js';
 import { cite, type Fault } from './finding.js';
-import { type Mention, mentionsIn } from './links.js';
+import { mentionsIn } from './links.js';
 
 /** How hosts let a skill name its own folder. */
 const OWN_FOLDER = /^(?:\{baseDir\}|\$\{?CLAUDE_SKILL_DIR\}?)\//;
@@ -16,22 +16,51 @@ const NOT_A_FILE =
 
 const BUNDLED_FILE = /^(?:\.\/)?((?:scripts|references|assets)\/)[\p{L}\p{N}_./-]+\.\w{1,8}$/u;
 
+const MOST_BROKEN = 1000;
+
 /** Checks the links of the Markdown file at `file`. Only in the main file does a broken one stop the skill from working. */
-export function* linkFaults(markdown: Markdown, file: string, bundle: Bundle): Generator<Fault> {
-  const isMain = file === bundle.main;
-  const settled = new Set<string>();
-  for (const mention of mentionsIn(markdown)) {
-    const key = mention.kind + mention.text;
-    if (settled.has(key)) continue;
-    const fault =
-      mention.kind === 'link' ? brokenLink(mention, file, bundle) : isMain ? missingFile(mention, bundle) : undefined;
-    // Each broken link needs its own repair, but one word about a missing file is enough.
-    if (!fault || mention.kind === 'code') settled.add(key);
-    if (fault) yield { ...fault, line: lineAt(markdown.starts, mention.offset) };
+export function linkFaults(markdown: Markdown, file: string, bundle: Bundle): Fault[] {
+  const faults: Fault[] = [];
+  const links = new Map<string, Verdict>();
+  const spans = new Set<string>();
+  let broken = 0;
+  for (const { kind, text, offset } of mentionsIn(markdown)) {
+    let verdict: Verdict;
+    if (kind === 'code') {
+      if (file === bundle.main && !spans.has(text)) verdict = missingFile(text, bundle);
+      spans.add(text);
+    } else if (links.has(text)) verdict = links.get(text);
+    else {
+      verdict = brokenLink(text, file, bundle);
+      links.set(text, verdict);
+      if (verdict && ++broken > MOST_BROKEN) break;
+    }
+    if (verdict) faults.push(placed(verdict, offset, markdown));
   }
+  return withJointRepair(faults, markdown.text);
 }
 
-function brokenLink({ text, offset }: Mention, file: string, bundle: Bundle): Omit<Fault, 'line'> | undefined {
+/** What is wrong with a mention, wherever it stands. A repair's offsets count from the mention's start. */
+type Verdict = Omit<Fault, 'line'> | undefined;
+
+function placed({ fix, ...rest }: NonNullable<Verdict>, offset: number, { starts }: Markdown): Fault {
+  const line = lineAt(starts, offset);
+  if (!fix) return { ...rest, line };
+  const { start, end, text } = fix.splice;
+  return { ...rest, line, fix: { ...fix, splice: { start: offset + start, end: offset + end, text } } };
+}
+
+/** Each repair costs a backup and a fresh check. Where that would add up, one repair mends all the links. */
+function withJointRepair(faults: Fault[], text: string): Fault[] {
+  const splices = faults.flatMap(({ fix }) => fix?.splice ?? []);
+  if (splices.length < 2 || (splices.length <= 20 && text.length < 200_000)) return faults;
+  const title = `Point ${splices.length} links at the files with their names`;
+  const fix = { splice: joinSplices(text, splices), category: 'fix_links', title } as const;
+  for (const fault of faults) fault.fix &&= fix;
+  return faults;
+}
+
+function brokenLink(text: string, file: string, bundle: Bundle): Verdict {
   const prefix = OWN_FOLDER.exec(text)?.[0] ?? '';
   const [written = ''] = text.slice(prefix.length).split(/[#?]|:\d+$/, 1);
   // A bare word, as in [text](url), stands for an address that is yet to be filled in.
@@ -55,7 +84,7 @@ function brokenLink({ text, offset }: Mention, file: string, bundle: Bundle): Om
     /[()]/.test(mark) ? `%${mark.charCodeAt(0).toString(16)}` : encodeURIComponent(mark),
   );
   const fresh = written.startsWith('./') && !way.startsWith('../') ? `./${way}` : way;
-  const splice = { start: offset + prefix.length, end: offset + prefix.length + written.length, text: fresh };
+  const splice = { start: prefix.length, end: prefix.length + written.length, text: fresh };
   const fix = { splice, category: 'fix_links', title: `Point the link ${cite(written)} at ${cite(fresh)}` } as const;
   return {
     rule: 'link-broken',
@@ -91,7 +120,7 @@ function onlyMatch(path: string, leaves: boolean, file: string, bundle: Bundle):
 }
 
 /** `scripts/run.py` may be a file of the user's project, unless the skill has such a folder itself. */
-function missingFile({ text }: Mention, bundle: Bundle): Omit<Fault, 'line'> | undefined {
+function missingFile(text: string, bundle: Bundle): Verdict {
   const path = text.replace(OWN_FOLDER, '');
   const top = BUNDLED_FILE.exec(path)?.[1];
   if (!top || exists(join(bundle.folder, path), bundle) || !existsSync(join(bundle.folder, top))) return undefined;

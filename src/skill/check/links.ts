@@ -1,15 +1,15 @@
 import type { Block, Markdown } from '../../markdown/blocks.js';
 
 /** A link's destination or a code span's content, as written, and where it starts in the file. */
-export interface Mention {
+interface Mention {
   kind: 'link' | 'code';
   text: string;
   offset: number;
 }
 
-const INLINE_LINK =
-  /(?<!\\)\]\([ \t]{0,8}(?:<([^<>\n]{1,1000})>|((?:[^\s()]|\([^\s()]{0,200}\)){1,1000}))(?:\s{1,8}(?:"[^"\n]{0,300}"|'[^'\n]{0,300}'))?[ \t]{0,8}\)/dg;
-const DEFINITION = /\[[^^\]][^\]]{0,999}\]:\s{0,8}(?:<([^<>\n]{1,1000})>|(\S{1,1000}))/dg;
+const DESTINATION =
+  /\([ \t]{0,8}(?:<([^<>\n]{1,1000})>|((?:[^\s()]|\([^\s()]{0,200}\)){1,1000}))(?:\s{1,8}(?:"[^"\n]{0,300}"|'[^'\n]{0,300}'))?[ \t]{0,8}\)/dy;
+const DEFINITION = /^[^[]*\[[^^\]][^\]]{0,999}\]:\s{0,8}(?:<([^<>\n]{1,1000})>|(\S{1,1000}))/d;
 
 /** The links and code spans outside code blocks. markdown-it's inline parser would not tell where they are. */
 export function* mentionsIn({ text, starts, blocks }: Markdown): Generator<Mention> {
@@ -23,13 +23,32 @@ export function* mentionsIn({ text, starts, blocks }: Markdown): Generator<Menti
       prose += source.slice(prose.length, start) + ' '.repeat(end - start);
     }
     prose += source.slice(prose.length);
-    const firstBracket = prose.search(/(?<!\\)\[/);
-    for (const match of prose.matchAll(block.kind === 'definition' ? DEFINITION : INLINE_LINK)) {
-      const [start = 0, end = 0] = match.indices?.[1] ?? match.indices?.[2] ?? [];
-      if (firstBracket >= 0 && firstBracket <= match.index)
-        yield { kind: 'link', text: source.slice(start, end), offset: origin + start };
+    for (const [start, end] of block.kind === 'definition' ? definitionIn(prose) : destinationsIn(prose)) {
+      yield { kind: 'link', text: source.slice(start, end), offset: origin + start };
     }
   }
+}
+
+function definitionIn(prose: string): [number, number][] {
+  return rangeIn(DEFINITION.exec(prose));
+}
+
+/** A destination counts only after a `]` that closes a `[`. */
+function* destinationsIn(prose: string): Generator<[number, number]> {
+  if (!prose.includes('](')) return;
+  let open = 0;
+  for (const { 0: mark, index } of prose.matchAll(/\\.|[[\]]/g)) {
+    if (mark === '[') open++;
+    if (mark !== ']' || open === 0) continue;
+    open--;
+    DESTINATION.lastIndex = index + 1;
+    yield* rangeIn(DESTINATION.exec(prose));
+  }
+}
+
+function rangeIn(match: RegExpExecArray | null): [number, number][] {
+  const range = match?.indices?.[1] ?? match?.indices?.[2];
+  return range ? [range] : [];
 }
 
 function mayMention({ kind, content }: Block): boolean {

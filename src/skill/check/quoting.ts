@@ -1,6 +1,6 @@
 import { parseFrontmatter } from '../../markdown/frontmatter.js';
 import type { FrontmatterSpan } from '../../markdown/frontmatter-span.js';
-import { applySplices, type Splice } from '../../markdown/lines.js';
+import { applySplices, joinSplices, type Splice } from '../../markdown/lines.js';
 import { parseYaml } from '../../markdown/yaml.js';
 import type { Fault } from './finding.js';
 
@@ -77,13 +77,8 @@ export function quoteValues(text: string, span: FrontmatterSpan, entries: Entry[
       text: quoted(meant(value)),
     }),
   );
-  const [first, last] = [splices[0], splices.at(-1)];
-  if (!first || !last || !mends(text, span, splices)) return undefined;
-  const splice = {
-    start: first.start,
-    end: last.end,
-    text: applySplices(text.slice(0, last.end), splices).slice(first.start),
-  };
+  if (splices.length === 0 || !mends(text, span, splices)) return undefined;
+  const splice = joinSplices(text, splices);
   return {
     splice,
     category: 'fix_frontmatter',

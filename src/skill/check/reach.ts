@@ -5,13 +5,16 @@ import type { Bundle } from './bundle.js';
 const NOT_FOR_AGENTS =
   /(?:^|\/)(?:\.|(?:readme|licen[cs]e|notice|changelog|contributing|task_suite|__init__|test_|requirements)[^/]*$|(?:package(?:-lock)?|_meta|tsconfig)\.json$|pyproject\.toml$|(?:tests?|evals?|agents|fixtures|expected_outputs)\/)|\.(?:lock|pyc)$|[._]test\.\w+$/i;
 
+/** A name that is not one ASCII word takes a search of its own. Past this many characters, it gets the benefit of the doubt. */
+const MOST_SEARCHED = 100_000_000;
+
 /** The bundled files that the main file names, or that a file which it leads to names. `texts` holds those that were read. */
 export function reachedFiles(bundle: Bundle, texts: ReadonlyMap<string, string>): Set<string> {
   const byWord = new Map<string, string[]>();
-  const withOddNames: string[] = [];
+  const withOddNames = new Set<string>();
   for (const file of bundle.files) {
     const name = basename(file).normalize('NFC').toLowerCase();
-    if (/[^\w.-]/.test(name)) withOddNames.push(file);
+    if (/[^\w.-]/.test(name)) withOddNames.add(file);
     // Code imports a module without its extension, and naming a folder leads to all that is in it.
     const stem = /\.(?:py|[cm]?[jt]s|rb)$/.test(name) ? [name.replace(/\.\w+$/, '')] : [];
     const folders = relative(bundle.folder, file).toLowerCase().split('/').slice(0, -1);
@@ -23,15 +26,20 @@ export function reachedFiles(bundle: Bundle, texts: ReadonlyMap<string, string>)
     }
   }
   const reached = new Set([bundle.main]);
+  let searched = 0;
   for (const current of reached) {
     if (reached.size > bundle.files.length) break;
     const text = (texts.get(current) ?? '').normalize('NFC').toLowerCase();
-    for (const [token] of text.matchAll(/[\w.-]{1,255}(?:\/(?![\w.-]))?/g)) {
+    for (const [token] of text.matchAll(/[\w.-]{1,255}(?:\/(?!\.?[\w-]))?/g)) {
       const word = token.replace(/^\.+|\.$/g, '');
       for (const file of byWord.get(word) ?? []) reached.add(file);
       byWord.delete(word);
     }
-    for (const file of withOddNames) if (!reached.has(file) && names(text, basename(file))) reached.add(file);
+    for (const file of withOddNames) {
+      searched += text.length + 200;
+      if (searched > MOST_SEARCHED || names(text, basename(file))) reached.add(file);
+      if (reached.has(file)) withOddNames.delete(file);
+    }
   }
   return reached;
 }

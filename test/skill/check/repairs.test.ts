@@ -4,21 +4,30 @@ import { parseFrontmatter } from '../../../src/markdown/frontmatter.js';
 import { checkSkill } from '../../../src/skill/check/check.js';
 import { makeSkill, repaired, rulesOf, skill } from './skills.js';
 
-const withLine = (line) => skill({ header: `name: demo\n${line}${line.startsWith('description') ? '' : '\ndescription: Tidy tables.'}` });
+const withLine = (line) =>
+  skill({ header: `name: demo\n${line}${line.startsWith('description') ? '' : '\ndescription: Tidy tables.'}` });
 
 test.each([
   ['description: Tidy tables. Good for: CSV', 'frontmatter-invalid:3', 'description: "Tidy tables. Good for: CSV"'],
   ['argument-hint: [src] [dest]', 'frontmatter-invalid:3', 'argument-hint: "[src] [dest]"'],
   ['description: Triage bug #12 first', 'value-truncated:3', 'description: "Triage bug #12 first"'],
   ['description: For: "C:\\x" and Bob\'s #1', 'frontmatter-invalid:3', "description: 'For: \"C:\\x\" and Bob''s #1'"],
-  ['description: "Use when asked to "tidy" tables"', 'frontmatter-invalid:3', 'description: \'Use when asked to "tidy" tables\''],
+  [
+    'description: "Use when asked to "tidy" tables"',
+    'frontmatter-invalid:3',
+    'description: \'Use when asked to "tidy" tables\'',
+  ],
   ['description: "tidy" or "align"', 'frontmatter-invalid:3', 'description: \'"tidy" or "align"\''],
   ["description: 'Don't guess'", 'frontmatter-invalid:3', 'description: "Don\'t guess"'],
   ['description: `tidy` tables', 'frontmatter-invalid:3', 'description: "`tidy` tables"'],
   ['description: For: tables\n  and lists', 'frontmatter-invalid:3', 'description: "For: tables\n  and lists"'],
   ['description: "Tidy\ntables"', 'frontmatter-invalid:3', 'description: "Tidy\n  tables"'],
   ['description: [Tidy tables]', 'description-missing:3', 'description: "[Tidy tables]"'],
-  ['metadata:\n  a: b: c\n  d: 1 # kept\n  e: @f', 'frontmatter-invalid:4', 'metadata:\n  a: "b: c"\n  d: 1 # kept\n  e: "@f"'],
+  [
+    'metadata:\n  a: b: c\n  d: 1 # kept\n  e: @f',
+    'frontmatter-invalid:4',
+    'metadata:\n  a: "b: c"\n  d: 1 # kept\n  e: "@f"',
+  ],
 ])('mends %j', (line, finding, mended) => {
   expect(rulesOf(makeSkill(withLine(line)))).toEqual([finding]);
   const crlf = (text) => text.replaceAll('\n', '\r\n');
@@ -38,15 +47,29 @@ test("any one-line description comes out as the author's text", () => {
 const FILES = { 'references/Style Guide.md': 'x', 'references/api.md': 'x', 'a/twin.md': 'x', 'b/twin.md': 'x' };
 
 test.each([
-  ['[api.md](api.md#top "t") and [b](api.md)\n[b](api.md)', '[api.md](references/api.md#top "t") and [b](references/api.md)\n[b](references/api.md)'],
+  [
+    '[api.md](api.md#top "t") and [b](api.md)\n[b](api.md)',
+    '[api.md](references/api.md#top "t") and [b](references/api.md)\n[b](references/api.md)',
+  ],
   ['[a](./References/API.md)', '[a](./references/api.md)'],
   ['[a](references\\api.md) [b](../references/api.md)', '[a](references/api.md) [b](references/api.md)'],
-  ['[a]({baseDir}/api.md)\n\n[b]: <style guide.md>', '[a]({baseDir}/references/api.md)\n\n[b]: <references/Style%20Guide.md>'],
+  [
+    '[a]({baseDir}/api.md)\n\n[b]: <style guide.md>',
+    '[a]({baseDir}/references/api.md)\n\n[b]: <references/Style%20Guide.md>',
+  ],
   ['```sh\n# build\nmake', '```sh\n# build\nmake\n```'],
   ['```json\n{\n\n}', '```json\n{\n\n}\n```'],
   ['```sh\nmake\n``\n\n## Next\n\nText.', '```sh\nmake\n```\n\n## Next\n\nText.'],
 ])('mends %j', (body, mended) => {
   expect(repaired(makeSkill(skill({ body }), FILES))).toBe(skill({ body: mended }));
+});
+
+test('a great many links take one repair', () => {
+  const folder = makeSkill(skill({ body: '[a](api.md)\n'.repeat(150) }), FILES);
+  const { title, edit } = checkSkill(folder).findings.find(({ fixable }) => fixable).repair;
+  expect(title).toContain('150 links');
+  expect(edit.new.match(/references/g)).toHaveLength(150);
+  expect(repaired(folder)).toBe(skill({ body: '[a](references/api.md)\n'.repeat(150) }));
 });
 
 test('blank lines before the frontmatter go', () => {

@@ -45,7 +45,10 @@ test.each([
   [fenced('json', '{"a": "x" "b": true}'), ['example-invalid:7']],
   [fenced('json', "{'a': 1}"), ['example-invalid:7']],
   [fenced('yaml', 'a: 1\nb: c: d'), ['example-invalid:8']],
-  ...['{"a": ...}', '"a": 1', '{"a": <id>}', '{"a": N}', '{"a": 1} // why', '{"a": 1}\n{"a": 2}'].map((code) => [fenced('json', code), []]),
+  ...['{"a": ...}', '"a": 1', '{"a": <id>}', '{"a": N}', '{"a": 1} // why', '{"a": 1}\n{"a": 2}'].map((code) => [
+    fenced('json', code),
+    [],
+  ]),
   [`❌\n\n${fenced('json', '{"a": 1,}')}`, []],
   [fenced('yaml', 'a: {{ value }} x'), []],
   ['See [it](gone.md).\n\n[ref]: docs/gone.md', ['link-broken:6', 'link-broken:8']],
@@ -53,7 +56,10 @@ test.each([
   [`${fenced('md', '[a](gone.md)')}\n\n<!-- [a](gone.md) -->`, []],
   [`Use ${TOKEN}.`, ['secret:6']],
   [`Use ghp_${'x'.repeat(36)} or AKIAIOSFODNN7EXAMPLE for the task-${'a1'.repeat(20)}.`, []],
-  ['Pass\u200bword\n\nSafe\u{e0069}\u{e0067}\n\n\u202eabc', ['invisible-character:6', 'invisible-character:8', 'invisible-character:10']],
+  [
+    'Pass\u200bword\n\nSafe\u{e0069}\u{e0067}\n\n\u202eabc',
+    ['invisible-character:6', 'invisible-character:8', 'invisible-character:10'],
+  ],
   ['Text 👩‍💻 ⚠️ 1️⃣ ❤️‍🔥 می\u200cخواهم 🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}', []],
   ['Open /Users/kmori/a and\nC:\\Users\\tbauer\\b', ['personal-path:6', 'personal-path:7']],
   ['Open /home/user/a, /Users/<name>/b or https://example.com/home/news/c', []],
@@ -62,15 +68,20 @@ test.each([
 });
 
 test('follows the text to bundled files, and checks those too', () => {
-  const folder = makeSkill(skill({ body: 'Read [this](references/a%20b.md#top), run `scripts/test.py` and `scripts/gone.py`. Use the latest.sh.' }), {
-    'references/a b.md': 'See [more](gone.md) and the files in assets/.',
-    'assets/logo.png': Buffer.from([0x89, 0]),
-    'scripts/test.py': 'import helper',
-    'scripts/helper.py': `KEY = "${TOKEN}"`,
-    'test.sh': '',
-    'README.md': '[not for agents](gone.md)',
-    'inner/SKILL.md': 'Another skill.',
-  });
+  const folder = makeSkill(
+    skill({
+      body: 'Read [this](references/a%20b.md#top), run `scripts/test.py` and `scripts/gone.py`. Use the latest.sh.',
+    }),
+    {
+      'references/a b.md': 'See [more](gone.md) and the files in assets/.',
+      'assets/logo.png': Buffer.from([0x89, 0]),
+      'scripts/test.py': 'import helper',
+      'scripts/helper.py': `KEY = "${TOKEN}"`,
+      'test.sh': '',
+      'README.md': '[not for agents](gone.md)',
+      'inner/SKILL.md': 'Another skill.',
+    },
+  );
   expect(checkSkill(folder).findings).toMatchObject([
     { rule: 'file-unreferenced', message: expect.stringContaining('1 bundled file: "test.sh"') },
     { rule: 'file-missing', message: expect.stringContaining('scripts/gone.py') },
@@ -87,7 +98,9 @@ test('no message shows a secret, even where it quotes or cuts the text', () => {
 });
 
 test('severity follows the host', () => {
-  const folder = makeSkill(skill({ header: 'name: Demo\ndescription: Tidy tables.\nmodel: small\nallowed_tools: Read' }));
+  const folder = makeSkill(
+    skill({ header: 'name: Demo\ndescription: Tidy tables.\nmodel: small\nallowed_tools: Read' }),
+  );
   const levels = (host) => checkSkill(folder, { host }).findings.map(({ line, severity }) => `${line} ${severity}`);
   expect(levels(undefined)).toEqual(['2 warning', '2 warning', '5 warning']);
   expect(levels('portable')).toEqual(['2 error', '2 error', '4 error', '5 error']);
@@ -96,13 +109,18 @@ test('severity follows the host', () => {
 });
 
 test('well-named empty headings earn nothing', () => {
-  const hollow = checkSkill(makeSkill(skill({ body: '# Demo\n\n## Usage\n\n## Examples\n\n<!-- later -->\n\n## Tests' })));
+  const hollow = checkSkill(
+    makeSkill(skill({ body: '# Demo\n\n## Usage\n\n## Examples\n\n<!-- later -->\n\n## Tests' })),
+  );
   expect(hollow.scores).toMatchObject({ accuracy: 0, coverage: 0, reliability: 0, efficiency: 0 });
   expect(Object.values(checkSkill(makeSkill(skill())).scores)).toEqual([1, 1, 1, 1, 1, 1]);
 });
 
 test.each(['\n', '\r\n', '\r'])('line endings %j change nothing, and a BOM adds one finding', (ending) => {
-  const text = skill({ header: 'name: demo\ndescription: >\n  Tidy\n  tables.\nowner: docs', body: '[a](gone.md)\n\n```sh\nmake' });
+  const text = skill({
+    header: 'name: demo\ndescription: >\n  Tidy\n  tables.\nowner: docs',
+    body: '[a](gone.md)\n\n```sh\nmake',
+  });
   const expected = ['unknown-key:6', 'link-broken:9', 'fence-unclosed:11'];
   expect(rulesOf(makeSkill(text.replaceAll('\n', ending)))).toEqual(expected);
   expect(rulesOf(makeSkill(`\ufeff${text.replaceAll('\n', ending)}`))).toEqual(['bom:1', ...expected]);
@@ -128,13 +146,21 @@ test('an endless fault is cut off, and says so', () => {
 
 test('two skills may not share a name, unless they are in different plugins', () => {
   const folders = ['a/demo', 'b/demo', 'plugin/skills/demo'];
-  const top = tempFolder({ ...Object.fromEntries(folders.map((path) => [`${path}/SKILL.md`, skill()])), 'plugin/.claude-plugin/plugin.json': '{}' });
+  const top = tempFolder({
+    ...Object.fromEntries(folders.map((path) => [`${path}/SKILL.md`, skill()])),
+    'plugin/.claude-plugin/plugin.json': '{}',
+  });
   const reports = checkSkills(folders.map((path) => join(top, path)));
-  expect(reports.map(({ findings }) => findings.map(({ rule }) => rule))).toEqual([['name-duplicate'], ['name-duplicate'], []]);
+  expect(reports.map(({ findings }) => findings.map(({ rule }) => rule))).toEqual([
+    ['name-duplicate'],
+    ['name-duplicate'],
+    [],
+  ]);
   expect(reports[0].scores.trigger_quality).toBeLessThan(1);
 });
 
 test('the manual lists every rule with its severity and dimension', () => {
   const manual = read(import.meta.dirname, '../../../docs/skill-check.md');
-  for (const [id, { severity, dimension }] of Object.entries(RULES)) expect(manual).toContain(`| \`${id}\` | ${severity} | ${dimension} |`);
+  for (const [id, { severity, dimension }] of Object.entries(RULES))
+    expect(manual).toContain(`| \`${id}\` | ${severity} | ${dimension} |`);
 });

@@ -12,13 +12,16 @@ export function makeSkill(text, files = {}) {
   return join(tempFolder(Object.fromEntries(all)), 'demo');
 }
 
-export const rulesOf = (folder, options = {}) => checkSkill(folder, options).findings.map(({ rule, line }) => `${rule}:${line}`);
+export const rulesOf = (folder, options = {}) =>
+  checkSkill(folder, options).findings.map(({ rule, line }) => `${rule}:${line}`);
 
 /** SKILL.md after every repair, made in memory. */
 export function repaired(folder) {
   const file = join(folder, 'SKILL.md');
   for (let text = read(file); ; ) {
-    const repair = checkSkill(folder, { overrides: new Map([[file, text]]) }).findings.find((one) => one.repair)?.repair;
+    const repair = checkSkill(folder, { overrides: new Map([[file, text]]) }).findings.find(
+      (one) => one.repair,
+    )?.repair;
     if (!repair) return text;
     const result = applyEdit(text, repair.edit);
     if (result.status !== 'success') throw new Error(result.reason);
