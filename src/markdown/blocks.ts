@@ -67,7 +67,7 @@ export function parseBlocks(
   // At its own nesting limit markdown-it drops the rest in silence, so that limit must never be the one that is met.
   shared ??= new MarkdownIt('commonmark', { maxNesting: Number.POSITIVE_INFINITY });
   shared.set({ html });
-  const state = new shared.block.State(source.includes('\r') ? withEnding(source, '\n') : source, shared, {}, []);
+  const state = new shared.block.State(withEnding(source, '\n'), shared, {}, []);
   const blocks: Block[] = [];
   const flush = collectBlocks(state, firstLine, blocks);
   limitWork(state, firstLine, quoteSteps);

@@ -4,6 +4,7 @@ import { EditRefusal } from './edit-plan.js';
 import { type Fields, isFields, parseFrontmatter } from './frontmatter.js';
 import { LIMITS } from './limits.js';
 import { applySplices, BOM, commonestEnding, endOfInk, lineEnd, type Splice, withEnding } from './lines.js';
+import { parseYaml } from './yaml.js';
 
 /** Merges `fields` into the frontmatter by splicing its source, since printing it anew would restyle every line. */
 export function updateFrontmatter(text: string, fields: Fields): string {
@@ -21,7 +22,7 @@ export function updateFrontmatter(text: string, fields: Fields): string {
   const origin = before.status === 'ok' ? before.span.start : Number(text.startsWith(BOM));
   const splices =
     before.status === 'ok'
-      ? rootSplices(text.slice(origin, before.span.end), before.map, current, expected)
+      ? rootSplices(text.slice(origin, before.span.end), current, expected)
       : [
           {
             start: 0,
@@ -57,8 +58,10 @@ function merge(current: Fields, fields: Fields): Fields {
   return Object.fromEntries(merged);
 }
 
-function rootSplices(source: string, map: YAMLMap | undefined, current: Fields, expected: Fields): Splice[] {
-  if (map) return mapSplices(source, map, current, expected, true);
+function rootSplices(source: string, current: Fields, expected: Fields): Splice[] {
+ const parsed = parseYaml(source);
+ const map = 'document' in parsed ? parsed.document.contents : undefined;
+ if (isMap(map)) return mapSplices(source, map, current, expected, true);
   return [{ start: source.length, end: source.length, text: `${blockText(expected, 0)}\n` }];
 }
 

@@ -33,7 +33,7 @@ export function commonestEnding(text: string): string {
 }
 
 export function withEnding(text: string, ending: string): string {
-  return text.replace(/\r\n?|\n/g, ending);
+  return text.replace(ending === '\n' ? /\r\n?/g : /\r\n?|\n/g, ending);
 }
 
 /** Where the white space just before `end` begins, but not before `floor`. */

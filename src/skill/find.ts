@@ -127,7 +127,8 @@ export function readSkillFile(path: string): string {
   if (!stats.isFile()) throw new UnusableFile(path, 'type', 'is not a regular file.');
   const excess = sizeFault(stats.size);
   if (excess) throw new UnusableFile(path, 'size', `has ${excess}. Move the bulk into files that it links to.`);
-  const bytes = readFileSync(path);
+  if (stats.size === 0) return '';
+ const bytes = readFileSync(path);
   const text = bytes.toString('utf8');
   if (!text.includes('\0') && (!text.includes('\ufffd') || Buffer.from(text).equals(bytes))) return text;
   const line = lineStarts(text.slice(0, text.search(/[\0\ufffd]/))).length;

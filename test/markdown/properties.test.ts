@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parse } from 'yaml';
+import { parse, parseDocument } from 'yaml';
 import { oracle } from '../../bench/skill-corpus/oracle.js';
 import { applyEdit } from '../../src/markdown/edit.js';
 import { parseFrontmatter } from '../../src/markdown/frontmatter.js';
@@ -182,5 +182,16 @@ test('setting a frontmatter key gives that value and leaves every other entry al
     expect(result.status).not.toBe('failure');
     expect([result.text.slice(0, head.length), result.text.slice(-tail.length)]).toEqual([head, tail]);
     expect(parseFrontmatter(result.text).fields).toEqual(merged(parse(lf(parts.join(''))) ?? {}, fields));
+  });
+});
+
+test('frontmatter is read as the YAML library reads it, on the quick path too', () => {
+  const piece = fc.constantFrom('a', 'True', 'null', '表', 'é', ' ', '\t', ':', '#', '"', "'", '\\', '<', '1', '[', '-', '\u2028', '\u3000', '\u00a0');
+  const text = fc.array(piece, { maxLength: 4 }).map((pieces) => pieces.join(''));
+  const line = fc.tuple(fc.constantFrom('name', 'b-c', 'true', 'constructor'), text, fc.constantFrom('', '"'));
+  holds(fc.array(line, { minLength: 1, maxLength: 2 }), (lines) => {
+    const yaml = lines.map(([key, value, mark]) => `${key}: ${mark}${value}${mark}\n`).join('');
+    const document = parseDocument(yaml);
+    expect(parseFrontmatter(`---\n${yaml}---\n`).fields).toEqual(document.errors.length > 0 ? undefined : document.toJS());
   });
 });

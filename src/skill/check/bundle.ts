@@ -1,15 +1,14 @@
 import { statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { entriesOf } from '../find.js';
-import { isStateRoot, realPath } from '../state-root.js';
+import { isStateRoot } from '../state-root.js';
 
 export const MOST_FILES = 5000;
 
 /** The files that ship with a skill. All paths are absolute. */
 export interface Bundle {
   folder: string;
-  /** Where the main file really is, through any links. */
-  realFolder: string;
+  
   main: string;
   /** Without the main file, hidden folders, installed packages, and other skills nested in this one. */
   files: string[];
@@ -45,7 +44,7 @@ export function listBundle(main: string): Bundle {
   }
   return {
     folder,
-    realFolder: dirname(realPath(main)),
+    
     main,
     files: files.slice(0, MOST_FILES),
     complete: files.length <= MOST_FILES,

@@ -1,11 +1,11 @@
+import { realpathSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { distance } from 'fastest-levenshtein';
-import { isScalar } from 'yaml';
 import { kindOf } from '../../markdown/edit-plan.js';
 import { type Frontmatter, isFields } from '../../markdown/frontmatter.js';
 import { figure } from '../../markdown/limits.js';
 import { BOM, lineAt } from '../../markdown/lines.js';
-import { realPath } from '../state-root.js';
+
 import { cite, type Fault, type Source } from './finding.js';
 import { type Host, knownKeys } from './hosts.js';
 import { entriesIn, indentQuotedLines, isQuotable, quoteBrokenValues, quoteValues, TEXT_KEYS } from './quoting.js';
@@ -34,7 +34,8 @@ export function* frontmatterFaults(source: Source, frontmatter: Frontmatter, hos
   if (frontmatter.status === 'missing') yield missingFault(source);
   else if (frontmatter.status === 'invalid') yield invalidFault(source, frontmatter);
   else {
-    const header = { ...frontmatter, source, lines: keyLines(source, frontmatter) };
+    const lines = new Map([...frontmatter.keys].map(([key, offset]) => [key, lineAt(source.starts, offset)]));
+ const header = { ...frontmatter, source, lines };
     yield* nameFaults(header);
     yield* descriptionFaults(header);
     yield* truncationFaults(header);
@@ -77,11 +78,6 @@ function invalidFault(
   return { rule, line, message, fix };
 }
 
-function keyLines({ starts }: Source, { map, span }: Parsed): Map<string, number> {
-  const keys = (map?.items ?? []).map(({ key }) => key).filter(isScalar);
-  return new Map(keys.map((key) => [String(key.value), lineAt(starts, span.start + (key.range?.[0] ?? 0))]));
-}
-
 function* nameFaults(header: Header): Generator<Fault> {
   const { name } = header.fields;
   const line = header.lines.get('name') ?? 1;
@@ -101,7 +97,7 @@ function* nameFaults(header: Header): Generator<Fault> {
     yield { rule: 'name-invalid', line, message };
   }
   const isNamed = (path: string): boolean => basename(path).normalize('NFKC') === name.normalize('NFKC');
-  if (!isNamed(folder) && !isNamed(realPath(folder))) {
+  if (!isNamed(folder) && !isNamed(realpathSync.native(folder))) {
     const message = `The name is ${cite(name)} and the folder is ${cite(basename(folder))}. Hosts differ in which they use, so make them the same.`;
     yield { rule: 'name-mismatch', line, message };
   }
@@ -136,7 +132,8 @@ function* descriptionFaults(header: Header): Generator<Fault> {
 
 /** `bug #12` is surely text. `the # sign` may be, and is left to the author. After two spaces or a full stop, `# ` is a comment. */
 function* truncationFaults(header: Header): Generator<Fault> {
-  for (const { key, value } of entriesIn(header.source.text, header.span)) {
+  if (header.source.text.lastIndexOf('#', header.span.end) < 0) return;
+ for (const { key, value } of entriesIn(header.source.text, header.span)) {
     const line = header.lines.get(key);
     const hash = value.search(/(?:^|[ \t])#/);
     if (!line || hash < 0 || !TEXT_KEYS.has(key) || /^["'|>]/.test(value)) continue;

@@ -3,6 +3,7 @@ import { basename, dirname, join, posix, relative, resolve } from 'node:path';
 import type { Markdown } from '../../markdown/blocks.js';
 import { joinSplices, lineAt } from '../../markdown/lines.js';
 import { isInside } from '../../system/files.js';
+import { realPath } from '../state-root.js';
 import type { Bundle } from './bundle.js';
 import { cite, type Fault } from './finding.js';
 import { mentionsIn } from './links.js';
@@ -68,9 +69,10 @@ function brokenLink(text: string, file: string, bundle: Bundle): Verdict {
   const path = decode(written);
   const base = prefix ? bundle.folder : dirname(file);
   // An agent also tries the skill's own folder, and a linked SKILL.md may have been written for where it really is.
-  const bases = new Set([base, bundle.folder, bundle.realFolder]);
-  if ([...bases].some((from) => exists(resolve(from, path), bundle) || exists(resolve(from, written), bundle)))
-    return undefined;
+  const isIn = (from: string): boolean => exists(resolve(from, path), bundle) || exists(resolve(from, written), bundle);
+  if (isIn(base) || isIn(bundle.folder)) return undefined;
+  const realFolder = dirname(realPath(bundle.main));
+  if (realFolder !== bundle.folder && isIn(realFolder)) return undefined;
   const leaves = !isInside(bundle.folder, resolve(base, path));
   const severity = leaves || file !== bundle.main ? 'warning' : undefined;
   const target = onlyMatch(path.replaceAll('\\', '/'), leaves, file, bundle);
