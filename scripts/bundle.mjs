@@ -21,6 +21,8 @@ const { metafile } = await build({
   mainFields: ['module', 'main'],
   // zod is installed for its types and for the AI SDK, but loads far faster from the bundle.
   external: Object.keys(dependencies).filter((name) => name !== 'zod'),
+  // yaml's build for Node is CommonJS, which cannot be trimmed, and it reads process.env for every token.
+  alias: { yaml: './node_modules/yaml/browser/index.js' },
   banner: {
     js: "import { createRequire as __require_ } from 'node:module'; const require = __require_(import.meta.url);",
   },

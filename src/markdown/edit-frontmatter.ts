@@ -59,9 +59,9 @@ function merge(current: Fields, fields: Fields): Fields {
 }
 
 function rootSplices(source: string, current: Fields, expected: Fields): Splice[] {
- const parsed = parseYaml(source);
- const map = 'document' in parsed ? parsed.document.contents : undefined;
- if (isMap(map)) return mapSplices(source, map, current, expected, true);
+  const parsed = parseYaml(source);
+  const map = 'document' in parsed ? parsed.document.contents : undefined;
+  if (isMap(map)) return mapSplices(source, map, current, expected, true);
   return [{ start: source.length, end: source.length, text: `${blockText(expected, 0)}\n` }];
 }
 

@@ -1,6 +1,7 @@
 import { isMap, isScalar } from 'yaml';
 import { type FrontmatterSpan, frontmatterSpan } from './frontmatter-span.js';
 import { lineStarts } from './lines.js';
+import { readPlainYaml } from './plain-yaml.js';
 import { parseYaml } from './yaml.js';
 
 export type Fields = Record<string, unknown>;
@@ -16,25 +17,14 @@ export function parseFrontmatter(text: string): Frontmatter {
   const span = frontmatterSpan(text);
   if (span === 'missing') return { status: 'missing' };
   if (span === 'unclosed') return { status: 'invalid', reason: 'No second --- line closes it', line: 1 };
-  return readSimple(text, span) ?? readAny(text, span);
+  return readPlain(text, span) ?? readAny(text, span);
 }
 
-/** A key, then text in quotes with no escape, or plain text that starts with a letter. */
-const SIMPLE_LINE = /([a-z][\w-]{0,63}): (?:"([^"\\\p{Cc}]*)"|([A-Za-z<\u00c0-\ud7ff][^\p{Cc}#]*))\r?\n/uy;
-const NOT_TEXT = /^(?:true|false|null)$|: |[: ]$/i;
-
-/** Most frontmatter is a few lines of plain text. Reading those directly saves a fifth of the time of a large check. */
-function readSimple(text: string, span: FrontmatterSpan): Frontmatter | undefined {
-  if (span.end - span.start > 10_000) return undefined;
-  const fields: Fields = {};
-  const keys = new Map<string, number>();
-  for (let at = span.start; at < span.end; at = SIMPLE_LINE.lastIndex) {
-    SIMPLE_LINE.lastIndex = at;
-    const [, key, quoted, plain = ''] = SIMPLE_LINE.exec(text) ?? [];
-    if (!key || keys.has(key) || NOT_TEXT.test(key) || NOT_TEXT.test(plain)) return undefined;
-    fields[key] = quoted ?? plain;
-    keys.set(key, at);
-  }
+function readPlain(text: string, span: FrontmatterSpan): Frontmatter | undefined {
+  const source = text.slice(span.start, span.end);
+  const fields = readPlainYaml(source);
+  if (!fields) return undefined;
+  const keys = new Map(Object.keys(fields).map((key) => [key, span.start + `\n${source}`.indexOf(`\n${key}:`)]));
   return { status: 'ok', fields, keys, span };
 }
 

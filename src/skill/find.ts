@@ -4,7 +4,7 @@ import { sizeFault } from '../markdown/limits.js';
 import { lineStarts } from '../markdown/lines.js';
 import { errorCode, UsageError } from '../system/errors.js';
 import { ifPresent, listFolder } from '../system/files.js';
-import { isStateRoot } from './state-root.js';
+import { STATE_MARKER } from './state-root.js';
 
 const SKILL_FILE = 'SKILL.md';
 
@@ -15,7 +15,11 @@ function isSkillFileName(name: string): boolean {
 
 /** The path of a skill's main file as it is spelt on disk, which may be `skill.md`. */
 export function skillFile(folder: string): string {
-  const names = listFolder(folder).filter(isSkillFileName);
+  return mainFileAmong(folder, listFolder(folder));
+}
+
+export function mainFileAmong(folder: string, entries: readonly string[]): string {
+  const names = entries.filter(isSkillFileName);
   return join(folder, names.includes(SKILL_FILE) ? SKILL_FILE : (names[0] ?? SKILL_FILE));
 }
 
@@ -64,11 +68,12 @@ function skillsUnder(top: string): string[] {
     if (seen.has(real)) return;
     seen.add(real);
     const entries = entriesOf(folder);
+    if (folder !== top && entries?.some(({ name }) => name === STATE_MARKER)) return;
     if (!entries || entries.some((entry) => marksSkill(folder, entry, folder === top))) skills.push(folder);
     for (const entry of entries ?? []) {
       if (!entry.isDirectory() && !entry.isSymbolicLink()) continue;
       const path = join(folder, entry.name);
-      if (entry.name === '.git' || entry.name === 'node_modules' || isStateRoot(path)) continue;
+      if (entry.name === '.git' || entry.name === 'node_modules') continue;
       if (entry.isDirectory()) walk(path, join(real, entry.name));
       else if (leadsToSkills(path)) roots.push(path);
     }
@@ -128,7 +133,7 @@ export function readSkillFile(path: string): string {
   const excess = sizeFault(stats.size);
   if (excess) throw new UnusableFile(path, 'size', `has ${excess}. Move the bulk into files that it links to.`);
   if (stats.size === 0) return '';
- const bytes = readFileSync(path);
+  const bytes = readFileSync(path);
   const text = bytes.toString('utf8');
   if (!text.includes('\0') && (!text.includes('\ufffd') || Buffer.from(text).equals(bytes))) return text;
   const line = lineStarts(text.slice(0, text.search(/[\0\ufffd]/))).length;

@@ -6,18 +6,18 @@ import { isRecord, readStored, type Schema } from '../system/json.js';
 import { sha256 } from '../system/text.js';
 
 /** Other tools keep a `.state` too. This file tells pawl's from theirs. */
-const MARKER = 'pawl-state.json';
+export const STATE_MARKER = 'pawl-state.json';
 
 export const FORMAT_VERSION = 1;
 
 export function isStateRoot(folder: string): boolean {
-  return existsSync(join(folder, MARKER));
+  return existsSync(join(folder, STATE_MARKER));
 }
 
 /** The state root for the skill in `folder`, which may not exist yet. `given` is `--state-root`. Writes nothing. */
 export function findStateRoot(folder: string, given?: string): string {
   const root = given === undefined ? defaultRoot(resolve(folder)) : givenRoot(resolve(folder), resolve(given));
-  readStored(join(root, MARKER), storedShape({ format_version: 'number' }), FORMAT_VERSION);
+  readStored(join(root, STATE_MARKER), storedShape({ format_version: 'number' }), FORMAT_VERSION);
   return root;
 }
 
@@ -37,7 +37,7 @@ function defaultRoot(skill: string): string {
 export function makeStateRoot(root: string): string {
   if (isStateRoot(root)) return root;
   makeIgnoredFolder(root);
-  writeJson(join(root, MARKER), { format_version: FORMAT_VERSION });
+  writeJson(join(root, STATE_MARKER), { format_version: FORMAT_VERSION });
   return root;
 }
 

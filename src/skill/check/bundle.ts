@@ -1,14 +1,14 @@
 import { statSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
-import { entriesOf } from '../find.js';
-import { isStateRoot } from '../state-root.js';
+import { basename, join } from 'node:path';
+import { entriesOf, mainFileAmong } from '../find.js';
+import { STATE_MARKER } from '../state-root.js';
 
 export const MOST_FILES = 5000;
 
 /** The files that ship with a skill. All paths are absolute. */
 export interface Bundle {
   folder: string;
-  
+
   main: string;
   /** Without the main file, hidden folders, installed packages, and other skills nested in this one. */
   files: string[];
@@ -18,14 +18,18 @@ export interface Bundle {
   named(name: string): string[];
 }
 
-export function listBundle(main: string): Bundle {
-  const folder = dirname(main);
+export function listBundle(folder: string): Bundle {
+  const own = entriesOf(folder) ?? [];
+  const main = mainFileAmong(
+    folder,
+    own.map(({ name }) => name),
+  );
   const files: string[] = [];
   const pending = [folder];
   for (const current of pending) {
     if (files.length > MOST_FILES) break;
-    const entries = entriesOf(current) ?? [];
-    if (current !== folder && (entries.some(({ name }) => name === 'SKILL.md') || isStateRoot(current))) continue;
+    const entries = current === folder ? own : (entriesOf(current) ?? []);
+    if (current !== folder && entries.some(({ name }) => name === 'SKILL.md' || name === STATE_MARKER)) continue;
     for (const entry of entries) {
       const path = join(current, entry.name);
       if (entry.isDirectory()) {
@@ -33,23 +37,28 @@ export function listBundle(main: string): Bundle {
       } else if (path !== main && (entry.isFile() || isFile(path))) files.push(path);
     }
   }
-  const fold = (name: string): string => name.normalize('NFC').toLowerCase();
-  const byName = new Map<string, string[]>();
-  for (const path of [main, ...files]) {
+  let byName: Map<string, string[]> | undefined;
+  const named = (name: string): string[] => {
+    byName ??= groupByName([main, ...files]);
+    return byName.get(fold(name)) ?? [];
+  };
+  return { folder, main, files: files.slice(0, MOST_FILES), complete: files.length <= MOST_FILES, named };
+}
+
+function fold(name: string): string {
+  return name.normalize('NFC').toLowerCase();
+}
+
+function groupByName(paths: string[]): Map<string, string[]> {
+  const groups = new Map<string, string[]>();
+  for (const path of paths) {
     const name = fold(basename(path));
-    byName
-      .set(name, byName.get(name) ?? [])
+    groups
+      .set(name, groups.get(name) ?? [])
       .get(name)
       ?.push(path);
   }
-  return {
-    folder,
-    
-    main,
-    files: files.slice(0, MOST_FILES),
-    complete: files.length <= MOST_FILES,
-    named: (name) => byName.get(fold(name)) ?? [],
-  };
+  return groups;
 }
 
 function isFile(path: string): boolean {

@@ -5,7 +5,7 @@ import { figure, LIMITS, LimitError } from '../../markdown/limits.js';
 import { lineStarts, withEnding } from '../../markdown/lines.js';
 import { asPawlError } from '../../system/errors.js';
 import { count } from '../../system/text.js';
-import { readSkillFile, skillFile, UnusableFile } from '../find.js';
+import { readSkillFile, UnusableFile } from '../find.js';
 import { realPath } from '../state-root.js';
 import { bodyFaults } from './body-rules.js';
 import { type Bundle, listBundle, MOST_FILES } from './bundle.js';
@@ -41,8 +41,9 @@ export function checkSkill(folder: string, options: CheckOptions = {}): SkillRep
   const path = resolve(folder);
   let main = join(path, 'SKILL.md');
   try {
-    main = skillFile(path);
-    return inspect(listBundle(main), options);
+    const bundle = listBundle(path);
+    main = bundle.main;
+    return inspect(bundle, options);
   } catch (error) {
     const findings = [findingAt(main, unreadable(error), options.host)];
     return { path, scores: scoresOf(findings), findings };

@@ -2,6 +2,7 @@ import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import type { Block, Markdown } from '../../markdown/blocks.js';
 import { isOpenFence } from '../../markdown/blocks.js';
 import { lineStarts } from '../../markdown/lines.js';
+import { readPlainYaml } from '../../markdown/plain-yaml.js';
 import { parseYaml, type YamlFault } from '../../markdown/yaml.js';
 import { isJson, languageOf } from './fence-rules.js';
 import { cite, type Fault } from './finding.js';
@@ -74,6 +75,7 @@ function jsonFault(source: string): YamlFault | undefined {
 /** Templates are not YAML until they are filled in, and one example often shows a key twice, as alternatives. */
 function yamlFault(source: string): YamlFault | undefined {
   if (/\.\.\.|…|\{\{|\{%|<[\p{L}%]|^---/mu.test(source)) return undefined;
+  if (readPlainYaml(source, true)) return undefined;
   const parsed = parseYaml(source);
   if (!('fault' in parsed) || parsed.fault.overLimit) return undefined;
   return /given twice|Unresolved alias/.test(parsed.fault.reason) ? undefined : parsed.fault;

@@ -35,7 +35,7 @@ export function* frontmatterFaults(source: Source, frontmatter: Frontmatter, hos
   else if (frontmatter.status === 'invalid') yield invalidFault(source, frontmatter);
   else {
     const lines = new Map([...frontmatter.keys].map(([key, offset]) => [key, lineAt(source.starts, offset)]));
- const header = { ...frontmatter, source, lines };
+    const header = { ...frontmatter, source, lines };
     yield* nameFaults(header);
     yield* descriptionFaults(header);
     yield* truncationFaults(header);
@@ -133,7 +133,7 @@ function* descriptionFaults(header: Header): Generator<Fault> {
 /** `bug #12` is surely text. `the # sign` may be, and is left to the author. After two spaces or a full stop, `# ` is a comment. */
 function* truncationFaults(header: Header): Generator<Fault> {
   if (header.source.text.lastIndexOf('#', header.span.end) < 0) return;
- for (const { key, value } of entriesIn(header.source.text, header.span)) {
+  for (const { key, value } of entriesIn(header.source.text, header.span)) {
     const line = header.lines.get(key);
     const hash = value.search(/(?:^|[ \t])#/);
     if (!line || hash < 0 || !TEXT_KEYS.has(key) || /^["'|>]/.test(value)) continue;

@@ -35,5 +35,5 @@ const EXTRA_KEYS: Record<Host, string[]> = {
 
 /** The frontmatter keys that a host reads. With no host, those that any of them reads. */
 export function knownKeys(host: Host | undefined): string[] {
-  return [...PORTABLE, ...(host ? EXTRA_KEYS[host] : Object.values(EXTRA_KEYS).flat())];
+  return host ? PORTABLE.concat(EXTRA_KEYS[host]) : PORTABLE.concat(...Object.values(EXTRA_KEYS));
 }

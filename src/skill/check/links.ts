@@ -11,7 +11,7 @@ const DESTINATION =
   /\([ \t]{0,8}(?:<([^<>\n]{1,1000})>|((?:[^\s()]|\([^\s()]{0,200}\)){1,1000}))(?:\s{1,8}(?:"[^"\n]{0,300}"|'[^'\n]{0,300}'))?[ \t]{0,8}\)/dy;
 const DEFINITION = /^[^[]*\[[^^\]][^\]]{0,999}\]:\s{0,8}(?:<([^<>\n]{1,1000})>|(\S{1,1000}))/d;
 
-/** The links and code spans outside code blocks. markdown-it's inline parser would not tell where they are. */
+/** The links outside code, and the code spans near them or that may name a bundled file. markdown-it's inline parser would not tell where they are. */
 export function* mentionsIn({ text, starts, blocks }: Markdown): Generator<Mention> {
   for (const block of blocks) {
     if (!mayMention(block)) continue;
@@ -52,7 +52,10 @@ function rangeIn(match: RegExpExecArray | null): [number, number][] {
 }
 
 function mayMention({ kind, content }: Block): boolean {
-  return kind === 'definition' || ((kind === 'paragraph' || kind === 'heading') && /`|\]\(/.test(content));
+  return (
+    kind === 'definition' ||
+    ((kind === 'paragraph' || kind === 'heading') && /\]\(|(?:scripts|references|assets)\//.test(content))
+  );
 }
 
 /** A run of backticks opens a span that the next run of the same length closes. */

@@ -12,7 +12,11 @@ const MOST_SEARCHED = 200_000_000;
 export function reachedFiles(bundle: Bundle, texts: ReadonlyMap<string, string>): Set<string> {
   const waiting = new Map<string, string[]>();
   for (const file of bundle.files) {
-    for (const word of wordsFor(file.slice(bundle.folder.length + 1))) waiting.set(word, waiting.get(word) ?? []).get(word)?.push(file);
+    for (const word of wordsFor(file.slice(bundle.folder.length + 1)))
+      waiting
+        .set(word, waiting.get(word) ?? [])
+        .get(word)
+        ?.push(file);
   }
   const reached = new Set([bundle.main]);
   let searched = 0;
@@ -33,7 +37,12 @@ export function reachedFiles(bundle: Bundle, texts: ReadonlyMap<string, string>)
 function wordsFor(path: string): Set<string> {
   const folders = path.normalize('NFC').split('/');
   const name = folders.pop() ?? '';
-  const words = [name, encodeURI(name), name.replace(/(?<=.)\.(?:py|[cm]?[jt]s|rb)$/, ''), ...folders.map((folder) => `${folder}/`)];
+  const words = [
+    name,
+    encodeURI(name),
+    name.replace(/(?<=.)\.(?:py|[cm]?[jt]s|rb)$/, ''),
+    ...folders.map((folder) => `${folder}/`),
+  ];
   return new Set(words.map((word) => word.toLowerCase()));
 }
 
