@@ -14,7 +14,7 @@ import { findTaskFile, findTriggerFile, suiteFrom } from './suite.js';
 import { taskSchema } from './suite-schema.js';
 import { outcomesOf, passesWithoutSkill, runControl, Trials } from './trials.js';
 
-export const DEFAULT_TASKS = 12;
+const DEFAULT_TASKS = 12;
 const TRIGGERS = 12;
 
 /** A model may not write a judge that runs code. */

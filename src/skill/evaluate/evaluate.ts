@@ -14,8 +14,7 @@ import { type Change, readSubject, type Subject } from './subject.js';
 import { isAmong, protectedPaths, type Suite, type Task } from './suite.js';
 import { outcomesOf, runControl, type Series, Trials } from './trials.js';
 
-export type { EvaluateEvent, Evaluator } from './evaluator.js';
-export { describeObservation, type Observation, observe } from './observe.js';
+export { observe } from './observe.js';
 
 export interface Edit extends Change {
   /**

@@ -6,6 +6,7 @@ import { messageOf, UsageError } from '../../system/errors.js';
 import { ifPresent, isInside, listFolder, readText } from '../../system/files.js';
 import { checkFormatVersion, isRecord, parseUserJson } from '../../system/json.js';
 import { oneLine, sha256 } from '../../system/text.js';
+import { slug } from '../candidate.js';
 import { realPath } from '../state-root.js';
 import { locateFiles, type TaskFiles } from './suite-files.js';
 import { evalSchema, type JudgeSpec, type TaskEntry, taskSchema, triggerSchema } from './suite-schema.js';
@@ -92,7 +93,7 @@ export function suiteFrom(top: Record<string, unknown>, path: string): Suite {
   const work = [...read('tasks', taskSchema), ...read('evals', evalSchema)].map((entry) => toWork(entry, path, faults));
   const triggers = read('triggers', triggerSchema).map(({ id, query, should_trigger, holdout }) => ({
     kind: 'trigger' as const,
-    id: id ?? `trigger-${sha256(query).slice(0, 8)}`,
+    id: id ?? `${[...slug(query)].slice(0, 30).join('')}-${sha256(query).slice(0, 6)}`,
     prompt: query,
     shouldTrigger: should_trigger,
     holdout,

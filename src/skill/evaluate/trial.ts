@@ -16,7 +16,7 @@ export const scoredSchema = z.object({
   answer: z.string(),
 });
 
-export type Scored = z.infer<typeof scoredSchema>;
+type Scored = z.infer<typeof scoredSchema>;
 export type Trial = Scored | { error: string };
 
 const answerSchema = z.object({ text: z.string() });

@@ -1,8 +1,9 @@
 import { readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { describeObservation, estimateCalls, evaluateAlone, observe } from '../../../src/skill/evaluate/evaluate.js';
+import { estimateCalls, evaluateAlone, observe } from '../../../src/skill/evaluate/evaluate.js';
 import { evaluationSchema } from '../../../src/skill/evaluate/evaluation.js';
+import { describeObservation } from '../../../src/skill/evaluate/observe.js';
 import { sha256 } from '../../../src/system/text.js';
 import { read } from '../../helpers/files.js';
 import { answering, SKILL, setUp, tasksOf } from './setup.js';
