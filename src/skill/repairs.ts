@@ -11,6 +11,8 @@ import { wasInterrupted } from './save.js';
 import { gateThenApply } from './stages/decide.js';
 import { newId } from './state-root.js';
 
+/** Each repair has its own check, backup and receipt, so one command makes only so many in a skill. */
+const MOST_REPAIRS = 100;
 const PRIORITY = { error: 0.9, warning: 0.7, info: 0.5 } as const;
 
 export interface Repairs {
@@ -53,7 +55,8 @@ async function repairAll(skill: Skill, runId: string): Promise<{ entries: Entry[
   for (let report = checkNow(skill); ; ) {
     skill.signal?.throwIfAborted();
     const next = await nextRepair(skill, report, seen);
-    if (!next) return { entries, report };
+    if (next && entries.length === MOST_REPAIRS) skill.onWarning?.(`${skill.folder} has more to repair. Run the command again.`);
+    if (!next || entries.length === MOST_REPAIRS) return { entries, report };
     const { preview } = next;
     const id = candidateId(skill.entries.filter(({ run_id }) => run_id === runId).length);
     const accepted = { recommendation: 'accept_for_execution' as const, blockers: [] };

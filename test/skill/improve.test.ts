@@ -142,6 +142,13 @@ describe('with a model', () => {
     expect(counts).toEqual([2, 1, 0]);
   });
 
+  test('before paying to evaluate a failed category again, it asks for another', async () => {
+    const category = (n) => (n < 4 ? 'add_code_examples' : 'add_guardrail');
+    const agent = scripted({ propose: (_, n) => [proposal(`p${n}`, category(n))] });
+    const outcome = await improved(makeSkill(TIDY, suiteOf(1)), { agent, maxIterations: 1, maxRetries: 1 });
+    expect(outcome.changes.map(({ title }) => title)).toEqual(['p1', 'p4']);
+  });
+
   test('the skill returned unchanged is no gain, however the tasks vary', async () => {
     let flip = 0;
     const same = proposal('same', 'docs', { execution_plan: { action: 'replace_text', old: 'Limits', new: 'Limits' } });

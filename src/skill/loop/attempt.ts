@@ -14,7 +14,7 @@ import { changing, currentText, type Skill } from '../open.js';
 import { proofOf } from '../proof.js';
 import { receiptFolder } from '../receipt.js';
 import { gateThenApply } from '../stages/decide.js';
-import { propose } from '../stages/propose.js';
+import { propose, proposeAfresh } from '../stages/propose.js';
 import { type Scored, score } from '../stages/score.js';
 import { FORMAT_VERSION, skillKey, storedShape } from '../state-root.js';
 import type { Complaint } from '../steering/sources.js';
@@ -69,7 +69,7 @@ async function choose(job: Job, progress: Progress, errors: number): Promise<Sco
   const { skill, runId, model, evaluator, complaints } = job;
   const observation = evaluator && (await observe(evaluator));
   if (observation && observation.status !== 'success') return halted(observation.status, observation.reason);
-  const proposal = await propose(skill, {
+  const proposal = await (evaluator ? proposeAfresh : propose)(skill, {
     model,
     callId: `${skillKey(skill.root, skill.folder)}/propose-${progress.attempts.length + 1}-${errors}`,
     observation,

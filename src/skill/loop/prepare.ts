@@ -2,6 +2,7 @@ import { estimateCalls } from '../evaluate/evaluate.js';
 import { loadSuite, readSuite, type Suite } from '../evaluate/suite.js';
 import { requireConsent } from '../evaluate/trials.js';
 import type { Skill } from '../open.js';
+import { MOST_ASKS } from '../stages/propose.js';
 import { type Complaint, complaintsAbout, readSources, totalWeight } from '../steering/sources.js';
 import { failure } from './outcome.js';
 import type { Rules } from './progress.js';
@@ -42,7 +43,7 @@ export function prepare(folders: string[], options: ImproveOptions): { ready: Pr
 export function estimate(ready: readonly Prepared[], rules: Rules): { calls: number; feedback: boolean } {
   const edits = rules.maxIterations * (1 + rules.maxRetries);
   const perSkill = ready.map(({ suite }) =>
-    suite ? edits + rules.maxIterations * estimateCalls(suite, { edits: 1 + rules.maxRetries }) : edits,
+    suite ? edits * MOST_ASKS + rules.maxIterations * estimateCalls(suite, { edits: 1 + rules.maxRetries }) : edits,
   );
   return {
     calls: perSkill.reduce((sum, calls) => sum + calls, 0),

@@ -15,7 +15,9 @@ import type { Complaint } from '../steering/sources.js';
 import type { Trace } from '../steering/trace.js';
 import { askProposer } from './proposer.js';
 
-export interface ProposeOptions {
+export const MOST_ASKS = 3;
+
+interface ProposeOptions {
   traces?: readonly Trace[] | undefined;
   /** This skill's own. */
   complaints?: readonly Complaint[] | undefined;
@@ -31,7 +33,7 @@ export interface ProposeOptions {
   firstIndex?: number | undefined;
 }
 
-export type Proposal = ({ ok: true } & Ranked) | Extract<Answer<unknown>, { ok: false }>;
+type Proposal = ({ ok: true } & Ranked) | Extract<Answer<unknown>, { ok: false }>;
 
 /** Candidates from the check's findings and from the model, best first. Changes nothing. */
 export async function propose(skill: Skill, options: ProposeOptions): Promise<Proposal> {
@@ -51,6 +53,21 @@ export async function propose(skill: Skill, options: ProposeOptions): Promise<Pr
     .slice(0, most)
     .map((candidate, index) => ({ ...candidate, id: candidateId((firstIndex ?? 0) + index) }));
   return { ok: true, candidates: best, left_out };
+}
+
+/**
+ * Asks again, up to `MOST_ASKS` times in all, while all that comes back is in categories that have failed. Asking costs one
+ * call and evaluating costs hundreds. If nothing else comes, the first answer stands.
+ */
+export async function proposeAfresh(skill: Skill, options: ProposeOptions): Promise<Proposal> {
+  const first = await propose(skill, options);
+  if (!first.ok || !first.candidates[0]?.trace_adjusted) return first;
+  for (let ask = 2; ask <= MOST_ASKS; ask++) {
+    const next = await propose(skill, { ...options, callId: `${options.callId}-ask${ask}` });
+    if (!next.ok) break;
+    if (next.candidates[0]?.trace_adjusted === false) return next;
+  }
+  return first;
 }
 
 function steeringOf(

@@ -1,0 +1,161 @@
+// How often a retry goes back to a category that has already failed, with traces and without. The proposer is fond of a
+// category whose edits do harm. The stages, the verdict and the stop rules are pawl's own, run in memory.
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Caller } from '../src/agents/calls.js';
+import { CATEGORIES } from '../src/skill/candidate.js';
+import { DEFAULTS } from '../src/skill/defaults.js';
+import { settle } from '../src/skill/evaluate/settle.js';
+import type { Proof } from '../src/skill/journal.js';
+import { mostTried, progressOf } from '../src/skill/loop/progress.js';
+import type { Model } from '../src/skill/model.js';
+import { openSkill } from '../src/skill/open.js';
+import { gateThenApply } from '../src/skill/stages/decide.js';
+import { proposeAfresh } from '../src/skill/stages/propose.js';
+import { score } from '../src/skill/stages/score.js';
+import { deriveSeed, type Random, seededRandom, shuffled } from '../src/stats/random.js';
+
+const TARGET = 0.05;
+const RUNS = Number(process.argv[2] ?? 200);
+const RULES = { ...DEFAULTS, maxIterations: 1 };
+const FOND = 'add_code_examples';
+const CURE = 'clarify_steps';
+const TASKS = Array.from({ length: 12 }, (_, index) => ({
+  id: `t${index}`,
+  holdout: index % 3 === 2,
+  weak: index < 4,
+}));
+
+/** The categories of one reply, best first. None of these reads the prompt: only the code can steer them. */
+type Taste = (random: Random) => string[];
+
+const others = (random: Random): string[] =>
+  shuffled(
+    Object.keys(CATEGORIES).filter((name) => name !== FOND),
+    random,
+  );
+const TASTES: Record<string, { taste: Taste; judged: boolean }> = {
+  'leads with it 80% of the time': {
+    judged: true,
+    taste: (random) => [...(random() < 0.8 ? [FOND] : []), ...others(random)].slice(0, 3),
+  },
+  'each idea is it 60% of the time': {
+    judged: true,
+    taste: (random) =>
+      others(random)
+        .slice(0, 3)
+        .map((name) => (random() < 0.6 ? FOND : name)),
+  },
+  'offers nothing else': { judged: false, taste: () => [FOND, FOND, FOND] },
+};
+
+function modelOf(taste: Taste, random: Random): Model {
+  let serial = 0;
+  const ask: Caller['ask'] = async ({ reply }) => {
+    const candidates = taste(random).map((category) => {
+      const title = `Idea ${++serial}`;
+      return {
+        title,
+        category,
+        strategy: title,
+        execution_plan: { action: 'append', content: `## ${title}\n\nText.` },
+      };
+    });
+    return { ok: true, value: reply.parse({ candidates }), cost_usd: 0 };
+  };
+  const agent = { name: 'fond', call: () => Promise.reject(new Error('The caller answers for it.')) };
+  return {
+    agent,
+    caller: {
+      ask,
+      spending: () => ({ calls: 0, cost_usd: 0, unpriced_calls: 0, by_role: {} }),
+      exhausted: () => undefined,
+    },
+  };
+}
+
+/** A flaky agent passes a third of the tasks 20% of the time and the rest 80%. One category lifts the weak ones to 90%. */
+async function evaluate(category: string, random: Random): Promise<Proof> {
+  const base = (weak: boolean): number => (weak ? 0.2 : 0.8);
+  const edited = (weak: boolean): number =>
+    category === FOND ? base(weak) / 2 : category === CURE && weak ? 0.9 : base(weak);
+  const drawn = new Map(TASKS.map(({ id }) => [id, { before: [] as boolean[], after: [] as boolean[] }]));
+  const { verdict, ground } = await settle({
+    tasks: TASKS,
+    repeats: 3,
+    tried: mostTried(RULES),
+    shorter: false,
+    draw: async (tasks, trials) =>
+      tasks.map(({ id, weak }) => {
+        const { before = [], after = [] } = drawn.get(id) ?? {};
+        while (before.length < trials) before.push(random() < base(weak));
+        while (after.length < trials) after.push(random() < edited(weak));
+        return { before: before.slice(0, trials), after: after.slice(0, trials) };
+      }),
+  });
+  const trace = { reason: ground, failed_tasks: [], pass_rate_before: null, pass_rate_after: null };
+  return {
+    verdict,
+    reason: ground,
+    baseline_pass_rate: null,
+    execution_pass_rate: null,
+    delta: null,
+    interval: null,
+    trace,
+  };
+}
+
+/** The categories that one iteration tries, in order, and whether it keeps an edit. */
+async function iteration(
+  folder: string,
+  taste: Taste,
+  traced: boolean,
+  seed: number,
+): Promise<{ tried: string[]; kept: boolean }> {
+  const skill = openSkill(folder, { dryRun: true });
+  const model = modelOf(taste, seededRandom(deriveSeed('proposer', seed)));
+  const random = seededRandom(deriveSeed('tasks', seed));
+  for (
+    let progress = progressOf([], 'run', RULES);
+    progress.iteration === 1;
+    progress = progressOf(skill.entries, 'run', RULES)
+  ) {
+    const options = { model, callId: 'propose', maxCandidates: 3, traces: traced ? progress.traces : [] };
+    const proposal = await proposeAfresh(traced ? skill : { ...skill, entries: [] }, options);
+    const [chosen] = proposal.ok ? await score(skill, proposal.candidates.slice(0, 1)) : [];
+    if (!chosen) break;
+    gateThenApply(
+      skill,
+      'run',
+      { ...chosen, proof: await evaluate(chosen.candidate.category, random) },
+      { iteration: 1 },
+    );
+  }
+  return { tried: skill.entries.map(({ candidate }) => candidate.category), kept: skill.unsaved.size > 0 };
+}
+
+const top = mkdtempSync(join(tmpdir(), 'pawl-bench-'));
+const folder = join(top, 'tidy');
+mkdirSync(folder);
+writeFileSync(join(folder, 'SKILL.md'), '---\nname: tidy\ndescription: Tidies tables.\n---\n\nKeep the header.\n');
+
+const percent = (part: number, whole: number): string => `${((100 * part) / whole).toFixed(1)}%`.padStart(6);
+console.log(
+  `${RUNS} seeded iterations a row, each of up to ${1 + RULES.maxRetries} tries. Target: under 5% for the first two proposers.`,
+);
+for (const [name, { taste, judged }] of Object.entries(TASTES)) {
+  for (const traced of [false, true]) {
+    let [retries, repeats, kept] = [0, 0, 0];
+    for (let seed = 0; seed < RUNS; seed++) {
+      const result = await iteration(folder, taste, traced, seed);
+      retries += result.tried.length - 1;
+      repeats += result.tried.length - new Set(result.tried).size;
+      kept += Number(result.kept);
+    }
+    const figures = `repeats ${percent(repeats, retries)} (${repeats} of ${retries} retries), an edit kept ${percent(kept, RUNS)}`;
+    console.log(`${name.padEnd(32)} ${traced ? 'traced  ' : 'untraced'}  ${figures}`);
+    if (judged && traced && repeats >= TARGET * retries) process.exitCode = 1;
+  }
+}
+rmSync(top, { recursive: true });
