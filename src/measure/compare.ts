@@ -12,7 +12,7 @@ const RISK = 0.007;
 /** With no `min_gain`, noisy scores are the same if they are shown to be within this share of each other. */
 const SAME_WITHIN = 0.01;
 
-export interface Side {
+interface Side {
   commit: string;
   score: number;
   /** The score of each run, in the order of the pairs. */
