@@ -5,7 +5,7 @@ import type { Host } from './hosts.js';
 import { type Dimension, RULES, type RuleId, type Severity } from './rules.js';
 import { hideSecrets } from './secrets.js';
 
-export interface Repair {
+interface Repair {
   /** Absolute. */
   file: string;
   edit: Edit;

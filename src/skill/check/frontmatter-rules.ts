@@ -71,6 +71,11 @@ function invalidFault(
 ): Fault {
   const rule = 'frontmatter-invalid';
   if (overLimit) return { rule, line, message: `The frontmatter is refused: ${reason}.` };
+  const lookalike = span && /^(?:[\w-]+(?::[\u00a0\u3000]|：)|\u00a0)/m.exec(text.slice(span.start, span.end));
+  if (lookalike) {
+    const message = `The frontmatter is not valid YAML. ${cite(lookalike[0])} ends in a no-break or full-width character, where YAML needs a plain colon or space.`;
+    return { rule, line: text.slice(0, span.start + lookalike.index).split('\n').length, message };
+  }
   const fix = span && (indentQuotedLines(text, span) ?? quoteBrokenValues(text, span));
   const message = fix
     ? `The frontmatter is not valid YAML. ${fix.title}.`

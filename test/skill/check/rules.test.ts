@@ -97,6 +97,11 @@ test('no message shows a secret, even where it quotes or cuts the text', () => {
   expect(findings.map(({ message }) => message).join()).not.toContain(TOKEN.slice(4, 8));
 });
 
+test.each([':\u00a0', '：'])('a look-alike %j in the frontmatter is named', (mark) => {
+  const { findings } = checkSkill(makeSkill(skill({ header: `name: demo\ndescription${mark}Tidy tables.` })));
+  expect(findings).toMatchObject([{ line: 3, message: expect.stringContaining('no-break or full-width') }]);
+});
+
 test('severity follows the host', () => {
   const folder = makeSkill(
     skill({ header: 'name: Demo\ndescription: Tidy tables.\nmodel: small\nallowed_tools: Read' }),
