@@ -12,8 +12,13 @@ const VERSIONS = {
 const FOLDER = resolve('.cache/agents');
 
 function install() {
-  // Claude Code and OpenCode put their binary in place by an install script.
-  const allowScripts = { '@anthropic-ai/claude-code': true, 'opencode-ai': true };
+  // Claude Code and OpenCode put their binary in place by an install script. Gemini needs neither add-on.
+  const allowScripts = {
+    '@anthropic-ai/claude-code': true,
+    'opencode-ai': true,
+    '@github/keytar': false,
+    'node-pty': false,
+  };
   const manifest = JSON.stringify({ private: true, dependencies: VERSIONS, allowScripts });
   const stamp = join(FOLDER, 'installed.json');
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === manifest) return;

@@ -21,22 +21,22 @@ const REPLIES = {
         evidence: 'It is 100.',
         approach_family: 'optimization',
         confidence: 'high',
-        estimated_impact: '50%',
+        estimated_impact: '80%',
       },
     ],
   },
   planner: {
-    hypothesis: 'Halving the cost halves the score.',
+    hypothesis: 'A lower cost lowers the score.',
     approach_family: 'optimization',
     target_files: ['cost.txt'],
-    steps: [{ step: 1, file: 'cost.txt', change: 'Write 50.' }],
-    expected_outcome: { metric: 'primary', estimated_impact: '50%', rationale: 'It is read directly.' },
+    steps: [{ step: 1, file: 'cost.txt', change: 'Write 20.' }],
+    expected_outcome: { metric: 'primary', estimated_impact: '80%', rationale: 'It is read directly.' },
     history_reference: { builds_on: 'Nothing yet.', avoids: 'Nothing yet.' },
     user_ideas_used: [],
   },
   architect: { verdict: 'approve', feedback: 'Sound.', structural_concerns: [] },
   critic: { verdict: 'approved', rejection_reason: null, h001_hypothesis_count: 'pass', history_aware: 'pass' },
-  executor: { summary: 'Wrote 50.' },
+  executor: { summary: 'Wrote 20.' },
   auditor: { verdict: 'sound', reason: 'It does what the plan says.' },
 };
 
@@ -47,8 +47,8 @@ export function roundCase(backEnd) {
     await connect(backEnd, ({ prompt, results }) => {
       const role = new RegExp(`You are the (${Object.keys(REPLIES).join('|')})`).exec(prompt)[1];
       roles.add(role);
-      if (role === 'executor' && results.length === 0) return backEnd.shell('echo 50 > cost.txt');
-      return { reply: role === 'executor' ? { summary: `Wrote 50, with ${KEY}.` } : REPLIES[role] };
+      if (role === 'executor' && results.length === 0) return backEnd.shell('echo 20 > cost.txt');
+      return { reply: role === 'executor' ? { summary: `Wrote 20, with ${KEY}.` } : REPLIES[role] };
     });
     const cwd = makeRepo({ 'bench.sh': BENCHMARK, 'cost.txt': '100\n', 'opencode.json': '{}\n' });
     const flags = ['--goal', 'cheaper', '--benchmark', 'sh bench.sh', '--direction', 'lower', '--agent', backEnd.spec];
@@ -59,7 +59,7 @@ export function roundCase(backEnd) {
 
     expect([...roles], run.stdout).toEqual(Object.keys(REPLIES));
     expect(git(cwd, 'diff', '--name-only', 'trunk', 'improve/cheaper')).toBe('cost.txt');
-    expect(git(cwd, 'show', 'improve/cheaper:cost.txt')).toBe('50');
+    expect(git(cwd, 'show', 'improve/cheaper:cost.txt')).toBe('20');
     expect(git(cwd, 'status', '--porcelain')).toBe('');
     expect(existsSync(join(cwd, '.git/opencode'))).toBe(false);
     expect(filesHolding(cwd, KEY)).toEqual([]);
