@@ -98,6 +98,7 @@ function explain(error: unknown, { password }: Address): string {
     return 'it refused the login; give the right password in the URL or in PAWL_QUEUE_PASSWORD';
   }
   if (/Stream isn't writeable|Connection is closed/.test(said)) return 'the connection is closed';
+  if (/timed out|timeout|ETIMEDOUT/i.test(said)) return `it gave no answer within ${PATIENCE_MS / 1000} s`;
   const hint = /certificate/.test(said) ? '; to trust your own authority, name its file in NODE_EXTRA_CA_CERTS' : '';
   return oneLine(password ? said.replaceAll(password, '***') : said) + hint;
 }

@@ -3,7 +3,7 @@ import { type Link, openLink } from './link.js';
 import { callRoll, withQueue } from './presence.js';
 import { findSecret, hasTags } from './settings.js';
 
-export interface WorkerStatus {
+interface WorkerStatus {
   name: string;
   tags: string[];
   busy: boolean;

@@ -22,7 +22,7 @@ export async function openStore(folder: string, objectFormat: string): Promise<R
 }
 
 /** The commits that have arrived whole, newest first. */
-export async function keptCommits(store: Repo): Promise<string[]> {
+async function keptCommits(store: Repo): Promise<string[]> {
   const listed = await git(store.top, ['for-each-ref', '--sort=-committerdate', '--format=%(objectname)', KEPT]);
   return listed.split('\n').filter(Boolean);
 }

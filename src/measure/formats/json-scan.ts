@@ -1,5 +1,5 @@
 /** A JSON object among other output, from `start` up to `end`. */
-export interface Span {
+interface Span {
   start: number;
   end: number;
 }
