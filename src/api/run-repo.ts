@@ -23,14 +23,20 @@ export interface RunOptions extends TopicChoice {
 
 /** As `pawl run`. Throws a `PawlError` if it is refused or ends with the status `error`. */
 export async function runRepo(options: RunOptions = {}): Promise<Summary> {
-  const { rounds, consent, agent, runner, signal, onEvent: emit = () => {} } = options;
+  const { rounds, consent, agent, runner, signal, onEvent = () => {} } = options;
   const topic = await openTopic(options);
-  return runLoop(topic, {
-    rounds,
-    consent,
-    agent,
-    signal,
-    emit,
-    openRunner: runner ? borrowRunner(runner) : openRunner,
-  });
+  // `run_finished` is the last event, so it waits for the pull request.
+  let last: RepoEvent | undefined;
+  const emit = (event: RepoEvent): void => {
+    if (event.type === 'run_finished') last = event;
+    else onEvent(event);
+  };
+  const shared = { signal, emit, openRunner: runner ? borrowRunner(runner) : openRunner };
+  try {
+    const summary = await runLoop(topic, { ...shared, rounds, consent, agent });
+    if (summary.status === 'target_reached') await (await import('./finish-repo.js')).finishUnasked(topic, shared);
+    return summary;
+  } finally {
+    if (last) onEvent(last);
+  }
 }

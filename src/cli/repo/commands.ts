@@ -55,6 +55,11 @@ export function addRepoCommands(program: Command): void {
     .argument('<round>', "the round's number", positiveInteger)
     .argument('[entrant]', '2, b, planner_b or tuner (default: all)')
     .action(async (round, entrant, flags) => (await import('./show.js')).show(round, entrant, flags));
+  topicCommand(program, 'finish', 'Measure the result afresh, weigh each change, and write the pull request', 'pawl finish', 'pawl finish --prune --pr')
+    .option('--prune', 'make a second branch without the changes that no longer pay')
+    .option('--pr', 'push the branch and open the pull request with `gh`')
+    .option('-y, --yes', 'agree to the commands that are shown')
+    .action(async (flags) => (await import('./finish.js')).finish(flags));
   topicCommand(program, 'doctor', 'Test the benchmark, guard, sandbox and agent before money is spent', 'pawl doctor')
     .option('-y, --yes', 'agree to the commands that are shown')
     .action(async (flags) => (await import('./doctor.js')).doctor(flags));

@@ -1,11 +1,10 @@
 // The improvement branch is pawl's to move, except between runs, and never under the user's feet.
 import { realpathSync } from 'node:fs';
 import { resolveCommit } from '../../git/commits.js';
-import { tryGit } from '../../git/git.js';
+import { pushCommit } from '../../git/push.js';
 import { type Checkout, listCheckouts, updateRefs } from '../../git/refs.js';
 import { PawlError } from '../../system/errors.js';
 import { ifPresent, isInside } from '../../system/files.js';
-import { oneLine } from '../../system/text.js';
 import { pushTarget } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
 import { topicPool } from '../measuring.js';
@@ -49,16 +48,9 @@ export async function reclaimBranch(session: Session, expected: string): Promise
   );
 }
 
-/** A failed push only warns. Nothing is ever forced. */
+/** A failed push only warns. */
 export async function pushBranch(session: Session): Promise<void> {
-  const { topic, branch, signal } = session;
-  const target = pushTarget(session.config.settings);
-  const refspec = `${session.measured.incumbent.commit}:refs/heads/${branch}`;
-  const result = await tryGit(topic.repo.top, ['push', '--no-follow-tags', '--no-signed', '--', target, refspec], {
-    timeoutMs: 120_000,
-    signal,
-  });
-  if (result.code === 0) return session.emit({ type: 'notice', message: `Pushed ${branch}.` });
-  const cause = result.ending === 'timeout' ? 'no answer in two minutes' : oneLine(result.stderr.toString(), 400);
-  session.warn(`Could not push ${branch}: ${cause}`);
+  const { topic, branch, config, measured, signal } = session;
+  const fault = await pushCommit(topic.repo, pushTarget(config.settings), measured.incumbent.commit, branch, signal);
+  session.emit(fault ? { type: 'warning', message: `Could not push ${branch}: ${fault}` } : { type: 'notice', message: `Pushed ${branch}.` });
 }

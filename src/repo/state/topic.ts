@@ -58,6 +58,8 @@ function pathsUnder(root: string) {
     baseline_path: at('tracking/baseline.json'),
     events_path: at('tracking/events.json'),
     progress_path: at('tracking/progress.png'),
+    final_check_path: at('tracking/final_check.json'),
+    pull_request_path: at('tracking/pull_request.md'),
     report_path: at('tracking/report.html'),
   };
 }

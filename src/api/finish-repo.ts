@@ -1,0 +1,61 @@
+import * as z from 'zod';
+import { readRawSettings } from '../repo/config/settings.js';
+import { type FinalCheck, type FinishOptions, finalCheck } from '../repo/finish/finish.js';
+import { commandsFor, openPullRequest } from '../repo/finish/pull-request.js';
+import { FORMAT_VERSION, type Topic } from '../repo/state/topic.js';
+import { pullRequestBody, pullRequestTitle } from '../report/final-check.js';
+import { maskSecrets } from '../system/environment.js';
+import { asPawlError, PawlError } from '../system/errors.js';
+import { writeAtomic, writeJson } from '../system/files.js';
+import { readStored } from '../system/json.js';
+
+export interface Finished extends FinalCheck {
+  /** The file with the pull request's description. */
+  description: string;
+  /** The commands that would open it. */
+  commands: string[];
+  pr_url: string | null;
+}
+
+/** The final check, its description, and with `pr` the pull request. `onChecked` comes before anything is pushed. */
+export async function finishTopic(
+  topic: Topic,
+  options: FinishOptions & { pr?: 'asked' | 'if proven' | undefined; onChecked?: (finished: Finished) => void },
+): Promise<Finished> {
+  const { check, settings } = await finalCheck(topic, options);
+  const { branch, commit, verdict, holdout } = check.pruned ?? check;
+  const proposal = { branch, commit, title: pullRequestTitle(check) };
+  const commands = commandsFor(topic, settings, proposal).map((command) => maskSecrets(command));
+  const finished: Finished = { ...check, description: topic.paths.pull_request_path, commands, pr_url: earlierPullRequest(topic) };
+  const save = (): void => writeJson(topic.paths.final_check_path, { format_version: FORMAT_VERSION, recorded_at: new Date().toISOString(), ...finished });
+  writeAtomic(finished.description, maskSecrets(pullRequestBody(check, settings)));
+  save();
+  options.onChecked?.(finished);
+  if (!options.pr) return finished;
+  const proven = verdict === 'better' || (verdict === 'inconclusive' && options.pr === 'asked');
+  if (!proven || holdout?.passed === false) {
+    const cause = proven ? 'it is worse on the holdout' : `the final check's verdict is "${verdict}"`;
+    throw new PawlError(`${branch} was not pushed, because ${cause}. To open the pull request all the same:\n  ${commands.join('\n  ')}`);
+  }
+  finished.pr_url = await openPullRequest(topic, settings, proposal, options.signal);
+  save();
+  return finished;
+}
+
+/** `auto_pr`, on reaching the target. It opens one pull request for a topic, and a failure only warns. */
+export async function finishUnasked(topic: Topic, options: FinishOptions): Promise<void> {
+  try {
+    if (readRawSettings(topic.paths.settings_path)?.auto_pr !== true || earlierPullRequest(topic) !== null) return;
+    // No consent is passed, so a setting that an agent switched on is refused.
+    const { pr_url } = await finishTopic(topic, { ...options, pr: 'if proven' });
+    options.emit({ type: 'notice', message: `Opened the pull request: ${pr_url}` });
+  } catch (error) {
+    const known = asPawlError(error);
+    if (!known) throw error;
+    options.emit({ type: 'warning', message: `auto_pr opened no pull request. ${known.message}` });
+  }
+}
+
+function earlierPullRequest({ paths }: Topic): string | null {
+  return readStored(paths.final_check_path, z.object({ pr_url: z.string().nullable() }), FORMAT_VERSION, 'Delete it.')?.pr_url ?? null;
+}

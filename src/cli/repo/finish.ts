@@ -1,0 +1,22 @@
+import { type Finished, finishTopic } from '../../api/finish-repo.js';
+import { openRunner } from '../../api/runner.js';
+import { openTopic } from '../../repo/state/topic.js';
+import { describeFinalCheck } from '../../report/final-check.js';
+import { interruptible } from '../interrupt.js';
+import { print, printJson } from '../output.js';
+import type { TopicFlags } from './commands.js';
+import { consentFrom } from './consent.js';
+import { showProgress } from './progress.js';
+
+export async function finish(flags: TopicFlags & { prune?: boolean; pr?: boolean; yes?: boolean }): Promise<void> {
+  const topic = await openTopic(flags);
+  const onChecked = (checked: Finished): void => {
+    if (!flags.json) print(`${describeFinalCheck(checked)}\n\nThe description is in ${checked.description}.`);
+  };
+  const options = { prune: flags.prune, pr: flags.pr ? ('asked' as const) : undefined, consent: consentFrom(flags.yes), openRunner, emit: showProgress(), onChecked };
+  const finished = await interruptible((signal) => finishTopic(topic, { ...options, signal }));
+  if (flags.json) return printJson(finished);
+  if (flags.prune && !finished.pruned) print('No change can be left out without loss, so there is no pruned branch.');
+  if (flags.pr) print(`Opened the pull request: ${finished.pr_url}`);
+  else if (finished.changes.length > 0) print(`To open the pull request:\n  ${finished.commands.join('\n  ')}`);
+}

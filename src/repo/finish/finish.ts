@@ -1,0 +1,88 @@
+import { resolveCommit } from '../../git/commits.js';
+import { git } from '../../git/git.js';
+import { freeNames, mergeBase, updateRefs } from '../../git/refs.js';
+import { PawlError } from '../../system/errors.js';
+import { endSurvivors } from '../../system/survivors.js';
+import { oneLine } from '../../system/text.js';
+import { Config } from '../config/config.js';
+import { type Consent, requireConsent } from '../config/consent.js';
+import type { Settings } from '../config/settings.js';
+import type { RepoEvent } from '../events.js';
+import { freshSeed, type OpenRunner, refereeFor } from '../measuring.js';
+import { improvementBranch } from '../state/agent-settings.js';
+import { Store } from '../state/store.js';
+import { lockTopic, processLedger, type Topic } from '../state/topic.js';
+import { keptChanges } from './changes.js';
+import { measureOutcome, type Outcome, prune, type Scales, type WeighedChange, weigh } from './weigh.js';
+
+export interface FinishOptions {
+  prune?: boolean | undefined;
+  consent?: Consent | undefined;
+  openRunner: OpenRunner;
+  emit: (event: RepoEvent) => void;
+  signal?: AbortSignal | undefined;
+}
+
+export interface FinalCheck extends Outcome {
+  objective: string;
+  branch: string;
+  commit: string;
+  /** What the branch was measured against. */
+  original: string;
+  changes: WeighedChange[];
+  /** null without `prune`, or when every change still pays. */
+  pruned: (Outcome & { branch: string; commit: string; removed: string[] }) | null;
+}
+
+/** Measures the branch against the original on fresh runs, and then without each of its changes. */
+export async function finalCheck(topic: Topic, options: FinishOptions): Promise<{ check: FinalCheck; settings: Settings }> {
+  const { emit, signal } = options;
+  const { settings, goal } = new Config(topic, (message) => emit({ type: 'warning', message }));
+  await requireConsent(topic, settings, options.consent);
+  const lock = await lockTopic(topic);
+  try {
+    await endSurvivors(processLedger(topic));
+    const store = new Store(topic);
+    const { branch, tip, origin, original, date } = await locate(topic, store, settings);
+    const kept = await keptChanges(topic.repo, origin, tip, store.history);
+    const runner = await options.openRunner(topic, settings, emit);
+    try {
+      const scales = { repo: topic.repo, referee: refereeFor(settings, { runner, seed: freshSeed(), onEvent: emit, signal }), tip, date };
+      emit({ type: 'notice', message: `Measuring ${branch} against the original.` });
+      const outcome = await measureOutcome(scales, original, tip);
+      const changes: WeighedChange[] = [];
+      for (const [index, change] of kept.entries()) {
+        emit({ type: 'notice', message: `Taking out change ${index + 1} of ${kept.length}: ${oneLine(change.hypothesis, 80)}` });
+        changes.push(await weigh(scales, change));
+      }
+      const pruned = options.prune ? await prunedBranch(scales, branch, original, changes) : null;
+      return { check: { ...outcome, objective: goal.objective, branch, commit: tip, original, changes, pruned }, settings };
+    } finally {
+      await runner.close();
+    }
+  } finally {
+    lock.release();
+  }
+}
+
+async function locate({ repo, flags }: Topic, store: Store, settings: Settings): Promise<Record<'branch' | 'tip' | 'origin' | 'original', string> & { date: Date }> {
+  const branch = improvementBranch(store.agentSettings.goal_slug ?? '');
+  const tip = await resolveCommit(repo, `refs/heads/${branch}`);
+  if (!tip) throw new PawlError(`The branch ${branch} does not exist, so there is nothing to finish. Run \`pawl run${flags}\` first.`);
+  const recorded = store.baseline?.origin && (await resolveCommit(repo, store.baseline.origin));
+  const origin = recorded || (await mergeBase(repo, settings.target_branch ?? 'HEAD', tip));
+  if (!origin) throw new PawlError(`${branch} shares no history with target_branch. Set target_branch to the branch that it grew from.`);
+  // After the benchmark changed, only the commit of the new baseline is sure to run it.
+  const rebased = store.baseline?.commit && (await resolveCommit(repo, store.baseline.commit));
+  const date = new Date(1000 * Number(await git(repo.top, ['log', '-1', '--format=%ct', tip, '--'])));
+  return { branch, tip, origin, original: rebased || origin, date };
+}
+
+async function prunedBranch(scales: Scales, branch: string, original: string, changes: readonly WeighedChange[]): Promise<FinalCheck['pruned']> {
+  const { commit, removed } = await prune(scales, changes);
+  if (removed.length === 0) return null;
+  const outcome = await measureOutcome(scales, original, commit);
+  const [name = ''] = await freeNames(scales.repo, 'refs/heads/', [{ name: `${branch}-pruned`, object: commit }]);
+  await updateRefs(scales.repo, [{ ref: `refs/heads/${name}`, to: commit }], 'prune');
+  return { ...outcome, branch: name, commit, removed };
+}

@@ -1,0 +1,75 @@
+import { chmodSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { read, tempFolder } from '../../helpers/files.js';
+import { commit, git } from '../../helpers/git.js';
+import { pawl } from '../../helpers/pawl.js';
+import { BRANCH, scenario } from '../../helpers/scenario.js';
+
+const LEAN = { workflow: 'lean', number_of_agents: 1, audit_above: null };
+
+/** A stand-in for GitHub's CLI, which would need the network. It records its arguments. */
+function fakeGh() {
+  const folder = tempFolder({ gh: '#!/bin/sh\nprintf "%s\\n" "$@" >>"$0.log"\necho https://example.invalid/pull/1\n' });
+  chmodSync(join(folder, 'gh'), 0o755);
+  return { PATH: `${folder}:${process.env.PATH}`, log: join(folder, 'gh.log') };
+}
+
+function bareRemote() {
+  const remote = join(tempFolder(), 'me/project.git');
+  git(tempFolder(), 'init', '-q', '--bare', remote);
+  return remote;
+}
+
+test('each change is weighed in the final tree, and --prune leaves out the one that a later change made idle', async () => {
+  // Only the smaller of a and b counts.
+  const files = { 'bench.sh': 'read a <a.txt; read b <b.txt; read c <c.txt; echo $(((a < b ? a : b) + c))\n' };
+  const remote = bareRemote();
+  const settings = { ...LEAN, holdout_command: 'cat c.txt', hidden_files: [], fork_url: remote, upstream_url: 'git@example.invalid:them/project.git' };
+  const s = await scenario({ files, seal: ['*.sh'], settings });
+  const moves = [['a.txt', 90], ['b.txt', 50], ['c.txt', 95], ['c.txt', 80]];
+  const entrant = ({ round, write }) => ({ ...write(...moves[round - 1]), hypothesis: `Step ${round} | <img src=x> @someone` });
+  await s.run({ entrant }, { rounds: 4 });
+  const tip = git(s.repo, 'rev-parse', BRANCH);
+
+  const gh = fakeGh();
+  const plain = await pawl(['finish'], { cwd: s.repo, env: { PATH: gh.PATH } });
+  expect(plain.stdout).toMatch(/200 → 130.*no longer pays.*git push .*gh pr create/s);
+  expect([existsSync(gh.log), git(remote, 'for-each-ref')]).toEqual([false, '']);
+
+  const result = (await pawl(['finish', '--prune', '--pr', '--json'], { cwd: s.repo, env: { PATH: gh.PATH } })).json();
+  expect(result).toMatchObject({ baseline_score: 200, final_score: 130, interval: [70, 70], holdout: { gain: 20, passed: true } });
+  expect(result.changes.map(({ gain }) => gain)).toEqual([0, 40, null, 15]);
+  expect(result.pruned).toMatchObject({ branch: `${BRANCH}-pruned`, final_score: 130, removed: [result.changes[0].commit] });
+  expect(git(remote, 'show', `${BRANCH}-pruned:a.txt`)).toBe('100');
+  expect(git(s.repo, 'rev-parse', BRANCH)).toBe(tip);
+  expect(read(gh.log)).toContain(['--repo', 'example.invalid/them/project', '--base', 'trunk', '--head', `me:${BRANCH}-pruned`].join('\n'));
+  expect(read(result.description)).toContain('| Step 1 \\| \\<img src=x\\> @&#8203;someone | 10 | 0 | no longer pays; taken out |');
+});
+
+test('of two changes that stand in for each other, --prune keeps one; a branch that got worse is not pushed', async () => {
+  const files = { 'bench.sh': 'read a <a.txt; read b <b.txt; read c <c.txt; [ $c = 100 ] && echo $((a + b)) || echo $(((a < b ? a : b) + c))\n' };
+  const remote = bareRemote();
+  const s = await scenario({ files, settings: { ...LEAN, current_repo_url: remote } });
+  const moves = [['a.txt', 50], ['b.txt', 50], ['c.txt', 10]];
+  await s.run({ entrant: ({ round, write }) => write(...moves[round - 1]) }, { rounds: 3 });
+  const { changes, pruned } = (await pawl(['finish', '--prune', '--json'], { cwd: s.repo })).json();
+  expect([changes.map(({ gain }) => gain), pruned.removed.length, pruned.final_score]).toEqual([[0, 0, 40], 1, 60]);
+
+  git(s.repo, 'checkout', '-q', BRANCH);
+  commit(s.repo, { 'c.txt': '900\n' });
+  expect(await pawl(['finish', '--pr'], { cwd: s.repo })).toMatchObject({ code: 1, stderr: expect.stringContaining('was not pushed') });
+  expect(git(remote, 'for-each-ref')).toBe('');
+});
+
+test('auto_pr opens one pull request on reaching the target', async (context) => {
+  const [gh, remote] = [fakeGh(), bareRemote()];
+  vi.stubEnv('PATH', gh.PATH);
+  context.onTestFinished(() => void vi.unstubAllEnvs());
+  const s = await scenario({ targetValue: 290, settings: { ...LEAN, auto_pr: true, current_repo_url: remote } });
+  await s.run({ entrant: ({ add }) => add('a.txt', -10) });
+  await s.run();
+  expect(git(remote, 'rev-parse', BRANCH)).toBe(git(s.repo, 'rev-parse', BRANCH));
+  expect(read(gh.log).match(/^create$/gm)).toHaveLength(1);
+  expect(s.events.at(-1).type).toBe('run_finished');
+});
