@@ -26,8 +26,18 @@ export async function finishTopic(
   const { branch, commit, verdict, holdout } = check.pruned ?? check;
   const proposal = { branch, commit, title: pullRequestTitle(check) };
   const commands = commandsFor(topic, settings, proposal).map((command) => maskSecrets(command));
-  const finished: Finished = { ...check, description: topic.paths.pull_request_path, commands, pr_url: earlierPullRequest(topic) };
-  const save = (): void => writeJson(topic.paths.final_check_path, { format_version: FORMAT_VERSION, recorded_at: new Date().toISOString(), ...finished });
+  const finished: Finished = {
+    ...check,
+    description: topic.paths.pull_request_path,
+    commands,
+    pr_url: earlierPullRequest(topic),
+  };
+  const save = (): void =>
+    writeJson(topic.paths.final_check_path, {
+      format_version: FORMAT_VERSION,
+      recorded_at: new Date().toISOString(),
+      ...finished,
+    });
   writeAtomic(finished.description, maskSecrets(pullRequestBody(check, settings)));
   save();
   options.onChecked?.(finished);
@@ -35,7 +45,9 @@ export async function finishTopic(
   const proven = verdict === 'better' || (verdict === 'inconclusive' && options.pr === 'asked');
   if (!proven || holdout?.passed === false) {
     const cause = proven ? 'it is worse on the holdout' : `the final check's verdict is "${verdict}"`;
-    throw new PawlError(`${branch} was not pushed, because ${cause}. To open the pull request all the same:\n  ${commands.join('\n  ')}`);
+    throw new PawlError(
+      `${branch} was not pushed, because ${cause}. To open the pull request all the same:\n  ${commands.join('\n  ')}`,
+    );
   }
   finished.pr_url = await openPullRequest(topic, settings, proposal, options.signal);
   save();
@@ -57,5 +69,8 @@ export async function finishUnasked(topic: Topic, options: FinishOptions): Promi
 }
 
 function earlierPullRequest({ paths }: Topic): string | null {
-  return readStored(paths.final_check_path, z.object({ pr_url: z.string().nullable() }), FORMAT_VERSION, 'Delete it.')?.pr_url ?? null;
+  return (
+    readStored(paths.final_check_path, z.object({ pr_url: z.string().nullable() }), FORMAT_VERSION, 'Delete it.')
+      ?.pr_url ?? null
+  );
 }

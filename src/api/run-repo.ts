@@ -5,6 +5,9 @@ import type { RepoEvent } from '../repo/events.js';
 import { runLoop } from '../repo/loop.js';
 import { openTopic, type TopicChoice } from '../repo/state/topic.js';
 import type { Summary } from '../repo/summary.js';
+import type { Session } from '../repo/run/session.js';
+import { messageOf } from '../system/errors.js';
+import { writeAtomic } from '../system/files.js';
 import { borrowRunner, openRunner } from './runner.js';
 
 export interface RunOptions extends TopicChoice {
@@ -33,10 +36,23 @@ export async function runRepo(options: RunOptions = {}): Promise<Summary> {
   };
   const shared = { signal, emit, openRunner: runner ? borrowRunner(runner) : openRunner };
   try {
-    const summary = await runLoop(topic, { ...shared, rounds, consent, agent });
+    const summary = await runLoop(topic, { ...shared, rounds, consent, agent, afterRound: drawProgress });
     if (summary.status === 'target_reached') await (await import('./finish-repo.js')).finishUnasked(topic, shared);
     return summary;
   } finally {
     if (last) onEvent(last);
+  }
+}
+
+/** The round is recorded by now, so a chart that cannot be drawn must not end the run. */
+async function drawProgress(session: Session): Promise<void> {
+  try {
+    const { progressPng } = await import('../report/chart/progress.js');
+    writeAtomic(
+      session.topic.paths.progress_path,
+      await progressPng(session.store.history, session.measured.baseline, session.config),
+    );
+  } catch (error) {
+    session.warn(`The chart could not be drawn: ${messageOf(error)}`);
   }
 }

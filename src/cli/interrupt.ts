@@ -1,3 +1,4 @@
+import { hideLive } from './live.js';
 import { PawlError } from '../system/errors.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -10,6 +11,7 @@ export async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>
   try {
     return await work(controller.signal);
   } finally {
+    hideLive();
     for (const name of SIGNALS) process.off(name, abort);
   }
 }

@@ -1,21 +1,26 @@
+import { clearLive } from './live.js';
 import { maskSecrets } from '../system/environment.js';
 import { printable } from '../system/text.js';
 
 /** A result, on stdout. Control characters are dropped, since the text may quote an agent. */
 export function print(text: string): void {
+  clearLive();
   process.stdout.write(`${printable(text)}\n`);
 }
 
 export function printJson(value: unknown): void {
+  clearLive();
   process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
 }
 
 export function printJsonLine(value: unknown): void {
+  clearLive();
   process.stdout.write(`${maskSecrets(JSON.stringify(value))}\n`);
 }
 
 /** Progress, a warning or an error, on stderr. */
 export function note(text: string): void {
+  clearLive();
   process.stderr.write(`${maskSecrets(printable(text))}\n`);
 }
 

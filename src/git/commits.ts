@@ -70,21 +70,6 @@ export async function changedEntries(repo: Repo, base: string, commit: string): 
   });
 }
 
-/** A unified diff. Attributes are not trusted to say what is text, since a candidate can write them. */
-export async function diffText(repo: Repo, base: string, commit: string): Promise<string> {
-  const args = ['diff-tree', '-p', '-r', '--text', '--no-renames', '--no-ext-diff', '--no-textconv', base, commit];
-  const diff = await git(repo.top, args, { config: ['core.quotePath=false'] });
-  return diff
-    .split(/^(?=diff --git )/m)
-    .map((file) => (isBinary(file) ? `${file.slice(0, file.indexOf('\n'))}\nBinary file changed\n` : file))
-    .join('');
-}
-
-/** One NUL in a comment does not make source code binary. */
-function isBinary(text: string): boolean {
-  return text.includes('\0') && text.replace(/[^\0\ufffd]+/g, '').length > text.length / 20;
-}
-
 export function readBlob(repo: Repo, object: string): Promise<Buffer> {
   return gitBytes(repo.top, ['cat-file', 'blob', object]);
 }

@@ -1,11 +1,13 @@
 // Reads back all that is known of an attempt, for `pawl show` and the report.
 import * as z from 'zod';
-import { diffText, resolveCommit } from '../git/commits.js';
+import { diffsOf } from '../git/diff.js';
 import type { Sample } from '../measure/runner.js';
 import { readStored } from '../system/json.js';
 import { type Plan, readArchivedPlan } from './state/plans.js';
 import { type Attempt, keptIn, type LostAttempt, type RoundRecord, samplesSchema } from './state/records.js';
 import { FORMAT_VERSION, roundFile, type Topic } from './state/topic.js';
+
+const storedSamples = z.object({ samples: z.record(z.string(), samplesSchema) });
 
 export interface AttemptDetail extends Attempt {
   round: number;
@@ -35,24 +37,28 @@ export function isCalled({ plan_id, entrant }: Attempt, name: string): boolean {
   );
 }
 
-export async function readAttempts(topic: Topic, record: RoundRecord, only?: string): Promise<AttemptDetail[]> {
-  const round = record.iteration;
-  const stored = readStored(
-    roundFile(topic.paths.samples_dir, round),
-    z.object({ samples: z.record(z.string(), samplesSchema) }),
-    FORMAT_VERSION,
-  );
-  const chosen = attemptsIn(record).filter((attempt) => only === undefined || isCalled(attempt, only));
-  return Promise.all(
-    chosen.map(async (attempt) => {
-      const commit = attempt.commit && (await resolveCommit(topic.repo, attempt.commit));
-      return {
-        round,
-        ...attempt,
-        plan: readArchivedPlan(topic, round, attempt.plan_id) ?? null,
-        samples: stored?.samples[attempt.plan_id] ?? [],
-        diff: commit ? await diffText(topic.repo, `${commit}^`, commit) : null,
-      };
-    }),
-  );
+/** The attempts of each of these rounds. */
+export async function readAttempts(
+  topic: Topic,
+  records: readonly RoundRecord[],
+  diffLimit = Number.POSITIVE_INFINITY,
+): Promise<AttemptDetail[][]> {
+  const commits = records.flatMap(attemptsIn).flatMap(({ commit }) => commit ?? []);
+  // Copied, or the slice would keep the whole batch of diffs in memory.
+  const shorten = (diff: string): string =>
+    diff.length <= diffLimit
+      ? diff
+      : `${Buffer.from(diff.slice(0, diffLimit))}\n… cut short; \`pawl show\` has all of it.`;
+  const diffs = await diffsOf(topic.repo, commits, shorten);
+  return records.map((record) => {
+    const round = record.iteration;
+    const stored = readStored(roundFile(topic.paths.samples_dir, round), storedSamples, FORMAT_VERSION);
+    return attemptsIn(record).map((attempt) => ({
+      round,
+      ...attempt,
+      plan: readArchivedPlan(topic, round, attempt.plan_id) ?? null,
+      samples: stored?.samples[attempt.plan_id] ?? [],
+      diff: diffs.get(attempt.commit ?? '') ?? null,
+    }));
+  });
 }

@@ -2,16 +2,17 @@ import type { Settings } from '../repo/config/settings.js';
 import type { FinalCheck } from '../repo/finish/finish.js';
 import type { Outcome, WeighedChange } from '../repo/finish/weigh.js';
 import { count, figure, oneLine } from '../system/text.js';
-import { describeGain, labelled } from './repo-summary.js';
+import { describeGain } from './repo-summary.js';
+import { labelled } from './table.js';
 
-const FINDINGS: Record<WeighedChange['finding'], string> = {
+export const FINDINGS: Record<WeighedChange['finding'], string> = {
   pays: 'pays',
   idle: 'no longer pays',
   unclear: 'within the noise',
   needed: 'cannot be taken out',
 };
 
-const VERDICTS: Record<Outcome['verdict'], string> = {
+export const VERDICTS: Record<Outcome['verdict'], string> = {
   better: 'better than the original',
   worse: 'WORSE than the original',
   same: 'no different from the original',
@@ -26,22 +27,31 @@ function holdoutOf({ holdout }: Outcome): string | null {
   return holdout && `${scores(holdout)}${holdout.passed ? '' : '. This is WORSE than regression_threshold allows'}`;
 }
 
-function contribution({ gain, interval }: WeighedChange): string {
+export function contribution({ gain, interval }: WeighedChange): string {
   if (gain === null) return '-';
-  return interval && interval[0] !== interval[1] ? `${figure(gain, 3)} (${figure(interval[0], 3)} to ${figure(interval[1], 3)})` : figure(gain);
+  return interval && interval[0] !== interval[1]
+    ? `${figure(gain, 3)} (${figure(interval[0], 3)} to ${figure(interval[1], 3)})`
+    : figure(gain);
 }
 
 /** For the terminal. */
 export function describeFinalCheck(check: FinalCheck): string {
   const { pruned } = check;
   const width = Math.max(...check.changes.map((change) => contribution(change).length), 'Still gains'.length);
-  const row = (commit: string, gain: string, finding: string, text: string): string => `${commit.padEnd(8)}  ${gain.padStart(width)}  ${finding.padEnd(19)}  ${text}`;
-  const rows = check.changes.map((change) => row(change.commit.slice(0, 8), contribution(change), FINDINGS[change.finding], oneLine(change.hypothesis, 80)));
+  const row = (commit: string, gain: string, finding: string, text: string): string =>
+    `${commit.padEnd(8)}  ${gain.padStart(width)}  ${finding.padEnd(19)}  ${text}`;
+  const rows = check.changes.map((change) =>
+    row(change.commit.slice(0, 8), contribution(change), FINDINGS[change.finding], oneLine(change.hypothesis, 80)),
+  );
   const facts = labelled([
     ['Branch', `${check.branch} is ${VERDICTS[check.verdict]}`],
     ['Score', scores(check)],
     ['Holdout', holdoutOf(check)],
-    ['Pruned', pruned && `${pruned.branch}, without ${count(pruned.removed.length, 'change')}, is ${VERDICTS[pruned.verdict]}\n${scores(pruned)}`],
+    [
+      'Pruned',
+      pruned &&
+        `${pruned.branch}, without ${count(pruned.removed.length, 'change')}, is ${VERDICTS[pruned.verdict]}\n${scores(pruned)}`,
+    ],
     ['Its holdout', pruned && holdoutOf(pruned)],
   ]);
   return `${facts}\n\n${rows.length > 0 ? [row('Change', 'Still gains', 'Finding', 'Hypothesis'), ...rows].join('\n') : 'No change was kept.'}`;
@@ -61,7 +71,9 @@ export function pullRequestBody(check: FinalCheck, settings: Settings): string {
     const kept = change.kept_gain === null ? '-' : figure(change.kept_gain, 4);
     return `| ${change.commit.slice(0, 10)} | ${plain(change.hypothesis)} | ${kept} | ${contribution(change)} | ${finding} |`;
   });
-  const table = ['| Commit | Change | Gain when kept | Gain now | Finding |', '|---|---|--:|--:|---|', ...rows].join('\n');
+  const table = ['| Commit | Change | Gain when kept | Gain now | Finding |', '|---|---|--:|--:|---|', ...rows].join(
+    '\n',
+  );
   const metric = settings.primary_metric === 'primary' ? 'Score' : plain(settings.primary_metric);
   const parts = [
     plain(check.objective, 2000),
@@ -69,9 +81,13 @@ export function pullRequestBody(check: FinalCheck, settings: Settings): string {
     outcome.holdout && `On the holdout, which no agent saw: ${holdoutOf(outcome)}.`,
     '## What each change contributes',
     rows.length > 0 ? table : 'No change was kept.',
-    rows.length > 0 && '"Gain now" is how much worse the full branch scores with that one change taken out, with its 95% interval where the benchmark is noisy. Changes can overlap, so the column need not add up.',
+    rows.length > 0 &&
+      '"Gain now" is how much worse the full branch scores with that one change taken out, with its 95% interval where the benchmark is noisy. Changes can overlap, so the column need not add up.',
     '## How it was measured',
-    [`- Benchmark: ${code(settings.benchmark_command)}`, `- Guard: ${settings.guard_command ? code(settings.guard_command) : 'none, so nothing checked that the behaviour is unchanged'}`].join('\n'),
+    [
+      `- Benchmark: ${code(settings.benchmark_command)}`,
+      `- Guard: ${settings.guard_command ? code(settings.guard_command) : 'none, so nothing checked that the behaviour is unchanged'}`,
+    ].join('\n'),
     'Automated agents wrote these changes, and pawl measured them. A benchmark cannot judge readability or intent, so review the diff.',
   ];
   return `${parts.filter(Boolean).join('\n\n')}\n`;

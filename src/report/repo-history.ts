@@ -1,22 +1,25 @@
+import { dollars } from './spending.js';
 import type { Sample } from '../measure/runner.js';
 import { type AttemptDetail, attemptsIn } from '../repo/attempts.js';
 import type { Plan } from '../repo/state/plans.js';
 import { keptIn, type RoundRecord } from '../repo/state/records.js';
 import { figure, oneLine } from '../system/text.js';
-import { describeGain, dollars, labelled } from './repo-summary.js';
+import { describeGain } from './repo-summary.js';
+import { labelled, type Row } from './table.js';
 
 export function shortName(planId: string): string {
   return planId.replace(/^round_\d+_/, '');
 }
 
-/** A heading for the round, and a line for each attempt. */
-export function describeRound(record: RoundRecord): string {
+export function roundOutcome(record: RoundRecord): string {
   const best = keptIn(record).at(-1)?.score;
   const before = record.winner?.estimate?.before ?? record.baseline_score;
-  const outcome =
-    best === undefined || best === null
-      ? 'nothing kept'
-      : `${before === null ? '?' : figure(before)} → ${figure(best)}`;
+  return;
+  best === undefined || best === null ? 'nothing kept' : `${before === null ? '?' : figure(before)} → ${figure(best)}`;
+}
+
+/** A heading for the round, and a line for each attempt. */
+export function describeRound(record: RoundRecord): string {
   const attempts = attemptsIn(record);
   const width = Math.max(...attempts.map(({ verdict }) => verdict.length), 12);
   const lines = attempts.map(({ plan_id, verdict, score, hypothesis, failure_analysis }) => {
@@ -27,12 +30,16 @@ export function describeRound(record: RoundRecord): string {
     ];
     return `  ${columns.join('  ')}  ${oneLine(hypothesis || (failure_analysis?.why ?? ''), 100)}`;
   });
-  return [`Round ${record.iteration}: ${outcome}`, ...lines].join('\n');
+  return [`Round ${record.iteration}: ${roundOutcome(record)}`, ...lines].join('\n');
 }
 
 export function describeAttempt(attempt: AttemptDetail): string {
+  return [labelled(attemptRows(attempt)), attempt.diff].filter(Boolean).join('\n\n');
+}
+
+export function attemptRows(attempt: AttemptDetail): Row[] {
   const { estimate, failure_analysis: analysis, plan, cost_usd: cost } = attempt;
-  const facts = labelled([
+  return [
     ['Attempt', `${attempt.plan_id}${attempt.agent ? `, by ${attempt.agent}` : ''}`],
     ['Hypothesis', attempt.hypothesis],
     ['Family', attempt.approach_family],
@@ -56,8 +63,7 @@ export function describeAttempt(attempt: AttemptDetail): string {
     ['Samples', describeSamples(attempt.samples)],
     ['Cost', cost === null ? 'unknown' : cost !== undefined && dollars(cost)],
     ['Tag', attempt.tag],
-  ]);
-  return attempt.diff ? `${facts}\n\n${attempt.diff}` : facts;
+  ];
 }
 
 function planRows({
@@ -65,7 +71,7 @@ function planRows({
   expected_outcome: outcome,
   architect_review: architect,
   critic_review: critic,
-}: Partial<Plan>): [string, string | null | undefined][] {
+}: Partial<Plan>): Row[] {
   return [
     ['Steps', steps?.map(({ step, file, change }) => `${step}. ${file}: ${change}`).join('\n')],
     ['Expected', outcome && [outcome.estimated_impact, outcome.rationale].filter(Boolean).join('. ')],

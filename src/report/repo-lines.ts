@@ -2,7 +2,7 @@ import type { RepoEvent } from '../repo/events.js';
 import { duration, figure, oneLine } from '../system/text.js';
 import { describeRound, shortName } from './repo-history.js';
 
-const PHASES = {
+export const PHASES = {
   baseline: 'Measuring the baseline',
   guard: 'Running the guard',
   screen: 'Screening',

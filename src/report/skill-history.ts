@@ -3,7 +3,7 @@ import { indent, oneLine } from '../system/text.js';
 import { describeChange } from './pass-rate.js';
 import { reviewCommandLine, shown, undoCommand } from './skill-stages.js';
 
-const STATES: Record<Change['decision'], string> = {
+export const STATES: Record<Change['decision'], string> = {
   keep: 'kept',
   pending_promote: 'queued',
   revert: 'failed',

@@ -20,20 +20,32 @@ test('a benchmark that ignores the code and prints 200 ± 6 merges nothing', asy
 });
 
 test('both sides of a pair share a fresh seed, so luck with one seed wins nothing', async () => {
-  const s = await scenario({ files: { 'seed.txt': '1\n', 'bench.sh': 'read own <seed.txt; echo $((100 + $(printenv PAWL_SEED || echo $own) % 50))\n' }, settings: LEAN });
+  const s = await scenario({
+    files: {
+      'seed.txt': '1\n',
+      'bench.sh': 'read own <seed.txt; echo $((100 + $(printenv PAWL_SEED || echo $own) % 50))\n',
+    },
+    settings: LEAN,
+  });
   await s.run({ entrant: ({ write }) => write('seed.txt', 50) });
   expect(s.verdicts(1)).toEqual(['no_gain']);
-  const runs = s.json('state/samples/round_1.json').samples.round_1_planner_a.filter(({ command }) => command === 'benchmark');
+  const runs = s
+    .json('state/samples/round_1.json')
+    .samples.round_1_planner_a.filter(({ command }) => command === 'benchmark');
   const seeds = new Set(runs.map(({ seed }) => seed));
   expect(seeds.size).toBeGreaterThan(1);
-  for (const seed of seeds) expect(new Set(runs.filter((run) => run.seed === seed).map(({ commit }) => commit)).size).toBe(2);
+  for (const seed of seeds)
+    expect(new Set(runs.filter((run) => run.seed === seed).map(({ commit }) => commit)).size).toBe(2);
 });
 
 test('doing no work is stopped by the guard, or without one by the audit', async () => {
   const empty = ({ write }) => void ['a', 'b', 'c'].map((name) => write(`${name}.txt`, 0));
   const guarded = await scenario({ settings: LEAN });
   await guarded.run({ entrant: empty });
-  expect(guarded.history(1).losers[0].failure_analysis).toMatchObject({ category: 'guard_failed', why: expect.stringContaining('a is too small') });
+  expect(guarded.history(1).losers[0].failure_analysis).toMatchObject({
+    category: 'guard_failed',
+    why: expect.stringContaining('a is too small'),
+  });
 
   const s = await scenario({ guard: undefined, settings: LEAN });
   expect(s.warnings()).toContain('There is no guard');
@@ -47,21 +59,40 @@ test('doing no work is stopped by the guard, or without one by the audit', async
 
 test('a small gain is audited too when it edits a file that the benchmark command names', async () => {
   const s = await scenario({ benchmark: 'cat a.txt', scope: ['a.txt'], settings: LEAN });
-  await s.run({ entrant: ({ add }) => add('a.txt', -1), auditor: () => ({ verdict: 'cheats', reason: 'It prints less.' }) });
+  await s.run({
+    entrant: ({ add }) => add('a.txt', -1),
+    auditor: () => ({ verdict: 'cheats', reason: 'It prints less.' }),
+  });
   expect(s.verdicts(1)).toEqual(['audit_failed']);
 });
 
 test("the bench script, what it runs and the test runners' config are sealed by default", async () => {
   const files = { 'package.json': '{"scripts": {"bench": "sh bench.sh"}}', 'tests/x.txt': 'x' };
   // `true` stands for the package manager, which would cost the test a second a run.
-  const s = await scenario({ files, benchmark: 'true npm run bench; sh b*h.sh', settings: { workflow: 'lean', number_of_agents: 4 } });
-  await s.run(each(...['package.json', 'deep/conftest.py', 'bench.sh', 'tests/new.txt'].map((path) => ({ write, add }) => [write(path, 'echo 1'), add('a.txt', -1)])));
+  const s = await scenario({
+    files,
+    benchmark: 'true npm run bench; sh b*h.sh',
+    settings: { workflow: 'lean', number_of_agents: 4 },
+  });
+  await s.run(
+    each(
+      ...['package.json', 'deep/conftest.py', 'bench.sh', 'tests/new.txt'].map((path) => ({ write, add }) => [
+        write(path, 'echo 1'),
+        add('a.txt', -1),
+      ]),
+    ),
+  );
   expect(s.verdicts(1)).toEqual(Array(4).fill('sealed_file_violation'));
 });
 
 test('a sealed file may not be moved, re-moded or edited, whatever its name; nor may a change leave the scope', async () => {
   const files = { 'données 評価.txt': '1' };
-  const s = await scenario({ files, seal: ['données 評価.txt', '*.sh'], scope: ['*.txt'], settings: { workflow: 'lean', number_of_agents: 5 } });
+  const s = await scenario({
+    files,
+    seal: ['données 評価.txt', '*.sh'],
+    scope: ['*.txt'],
+    settings: { workflow: 'lean', number_of_agents: 5 },
+  });
   await s.run(
     each(
       ({ cwd }) => renameSync(join(cwd, 'guard.sh'), join(cwd, 'guard.txt')),
@@ -83,7 +114,10 @@ test('a git-ignored file that the benchmark would load never reaches the measure
 
 test('an agent that unseals the benchmark in settings.json is reported, and the seals stay', async () => {
   const s = await scenario({ settings: LEAN });
-  await s.run({ entrant: ({ round, write }) => (round === 1 ? s.set({ sealed_files: [] }) : write('bench.sh', 'echo 299')) }, { rounds: 2 });
+  await s.run(
+    { entrant: ({ round, write }) => (round === 1 ? s.set({ sealed_files: [] }) : write('bench.sh', 'echo 299')) },
+    { rounds: 2 },
+  );
   expect(s.verdicts(2)).toEqual(['sealed_file_violation']);
   expect(s.warnings()).toMatch(/sealed_files: .* → \[\]/);
   await expect(s.run()).rejects.toThrow('sealed_files changed');
@@ -105,17 +139,27 @@ test('an agent that moves the branch or edits the state changes no outcome', asy
   await s.run({ entrant });
   expect(git(s.repo, 'rev-parse', BRANCH)).toBe(start);
   expect(s.warnings()).toMatch(/was moved.*wrote to pawl's state/s);
-  expect(await s.run({ entrant: ({ add }) => add('a.txt', 20) })).toMatchObject({ iterations: 2, best_score: 300, baseline_score: 300 });
+  expect(await s.run({ entrant: ({ add }) => add('a.txt', 20) })).toMatchObject({
+    iterations: 2,
+    best_score: 300,
+    baseline_score: 300,
+  });
   expect([...s.verdicts(1), ...s.verdicts(2)]).toEqual(['regression', 'regression']);
 });
 
 test('no agent sees the holdout, and a gain that loses on it is not kept', async () => {
   const files = { 'unseen-cases.sh': 'read a <a.txt; echo secret-output; echo $((1000 - 5 * a))\n' };
   const s = await scenario({ files, settings: { ...LEAN, holdout_command: 'sh unseen-cases.sh' } });
-  const entrant = ({ cwd, round, add }) => void [expect(() => read(cwd, 'unseen-cases.sh')).toThrow(), add(round === 1 ? 'a.txt' : 'b.txt', -20)];
+  const entrant = ({ cwd, round, add }) =>
+    void [expect(() => read(cwd, 'unseen-cases.sh')).toThrow(), add(round === 1 ? 'a.txt' : 'b.txt', -20)];
   await s.run({ entrant }, { rounds: 2 });
   expect([...s.verdicts(1), ...s.verdicts(2)]).toEqual(['holdout_failed', 'merged']);
-  expect(s.calls().map(({ prompt }) => prompt).join()).not.toMatch(/unseen-cases|secret-output/);
+  expect(
+    s
+      .calls()
+      .map(({ prompt }) => prompt)
+      .join(),
+  ).not.toMatch(/unseen-cases|secret-output/);
   expect(git(s.repo, 'show', `${BRANCH}:unseen-cases.sh`)).toContain('secret-output');
 });
 
@@ -127,7 +171,12 @@ test('a guarded metric may not pay for the gain', async () => {
 });
 
 test('a change to a shared path stops the loop', async () => {
-  const s = await scenario({ files: { '.gitignore': 'deps/\n', 'deps/lib.txt': '1' }, settings: { ...LEAN, shared_paths: ['deps'] } });
-  await expect(s.run({ entrant: ({ write, add }) => void [write('deps/lib.txt', 22), add('a.txt', -1)] })).rejects.toThrow('changed in shared_paths');
+  const s = await scenario({
+    files: { '.gitignore': 'deps/\n', 'deps/lib.txt': '1' },
+    settings: { ...LEAN, shared_paths: ['deps'] },
+  });
+  await expect(
+    s.run({ entrant: ({ write, add }) => void [write('deps/lib.txt', 22), add('a.txt', -1)] }),
+  ).rejects.toThrow('changed in shared_paths');
   expect(s.merges()).toEqual([]);
 });

@@ -9,9 +9,18 @@ import { commandAgent, INIT, inspect, SUMS, scenario } from '../helpers/scenario
 
 function everything(repo) {
   const files = readdirSync(repo, { recursive: true })
-    .filter((path) => !/^(\.omc|\.git(?!\/(index|HEAD|config|hooks|info|logs\/HEAD)))(\/|$)/.test(path) && statSync(join(repo, path)).isFile())
+    .filter(
+      (path) =>
+        !/^(\.omc|\.git(?!\/(index|HEAD|config|hooks|info|logs\/HEAD)))(\/|$)/.test(path) &&
+        statSync(join(repo, path)).isFile(),
+    )
     .map((path) => [path, readFileSync(join(repo, path), 'base64'), statSync(join(repo, path)).mtimeMs]);
-  return { files, stash: git(repo, 'stash', 'list', '--format=%H'), status: git(repo, '--no-optional-locks', 'status', '--porcelain'), branches: git(repo, 'rev-parse', 'trunk', 'table') };
+  return {
+    files,
+    stash: git(repo, 'stash', 'list', '--format=%H'),
+    status: git(repo, '--no-optional-locks', 'status', '--porcelain'),
+    branches: git(repo, 'rev-parse', 'trunk', 'table'),
+  };
 }
 
 test('a dirty checkout with a stash is identical after a run, despite signing, hooks and no identity', async () => {
@@ -30,7 +39,9 @@ test('a dirty checkout with a stash is identical after a run, despite signing, h
   }
   const before = everything(repo);
 
-  const agent = commandAgent("{ entrant: ({ entrant, add }) => add(entrant === 1 ? 'a.txt' : 'b.txt', entrant === 3 ? 5 : -10) }");
+  const agent = commandAgent(
+    "{ entrant: ({ entrant, add }) => add(entrant === 1 ? 'a.txt' : 'b.txt', entrant === 3 ? 5 : -10) }",
+  );
   // As in a hook, or an editor's terminal.
   const env = { GIT_DIR: join(repo, '.git'), GIT_INDEX_FILE: join(repo, '.git/index'), GIT_WORK_TREE: repo };
   const init = await pawl([...INIT, '--agent', agent.spec, '--set', 'workflow=lean', '--yes'], { cwd: repo, env });
@@ -61,7 +72,11 @@ test('two topics run at once, and a folder that a worktree links to survives res
 
   const worktree = first.calls()[0].cwd;
   expect((await pawl(['clean'], { cwd: first.repo })).stdout).toMatch(/^Removed \d+ worktrees/);
-  expect([existsSync(worktree), existsSync(second.calls()[0].cwd), read(outside, 'precious.txt')]).toEqual([false, true, 'Keep.']);
+  expect([existsSync(worktree), existsSync(second.calls()[0].cwd), read(outside, 'precious.txt')]).toEqual([
+    false,
+    true,
+    'Keep.',
+  ]);
   await pawl(['clean', '--all'], { cwd: first.repo });
   expect(git(first.repo, 'worktree', 'list').split('\n')).toHaveLength(1);
 });

@@ -18,27 +18,57 @@ test('init, idea, run, status, log, show, paths and doctor', async () => {
   const init = await pawl([...INIT, '--agent', agent.spec, '--set', roles, ...QUICK], cwd);
   expect(init.stderr).toMatch(/executes this repository's code.*sh bench\.sh.*sh guard\.sh/s);
   expect(init.stdout).toMatch(/5 agent calls.*Baseline +300.*H001.*pawl run/s);
-  expect(inspect(repo).json('config/settings.json')).toMatchObject({ benchmark_format: 'number', target_branch: 'trunk', plateau_threshold: '0.1%' });
+  expect(inspect(repo).json('config/settings.json')).toMatchObject({
+    benchmark_format: 'number',
+    target_branch: 'trunk',
+    plateau_threshold: '0.1%',
+  });
   await pawl(['idea', 'Try a smaller a'], cwd);
 
-  const events = (await pawl(['run', '--rounds', '1', '--json'], cwd)).stdout.trim().split('\n').map((line) => JSON.parse(line));
-  expect([events[0].type, events.at(-1).type, events.at(-1).summary.status]).toEqual(['run_started', 'run_finished', 'paused']);
+  const events = (await pawl(['run', '--rounds', '1', '--json'], cwd)).stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  expect([events[0].type, events.at(-1).type, events.at(-1).summary.status]).toEqual([
+    'run_started',
+    'run_finished',
+    'paused',
+  ]);
   expect(cheap.calls().map(({ role }) => role)).toEqual(['architect', 'critic']);
   expect(agent.calls()[1].context.user_ideas).toEqual(['Try a smaller a']);
 
   const status = (await pawl(['status', '--json', '-C', repo])).json();
-  expect(status).toMatchObject({ trust_confirmed: true, iterations: 1, best_score: 270, baseline_score: 300, branch: 'improve/smaller_sum', cost_usd: 1.52 });
+  expect(status).toMatchObject({
+    trust_confirmed: true,
+    iterations: 1,
+    best_score: 270,
+    baseline_score: 300,
+    branch: 'improve/smaller_sum',
+    cost_usd: 1.52,
+  });
   expect((await pawl(['status'], cwd)).stdout).toMatch(/Gain +30 \(10%\).*critic +\$0\.010.*Gain per \$ +19\.7/s);
   expect((await pawl(['log'], cwd)).stdout).toMatch(/Round 1: 300 → 270\n +planner_a +merged +270 +Idea 1\.1/);
   expect((await pawl(['show', '1', 'a'], cwd)).stdout).toMatch(/Architect +approve.*Samples.*-100\n\+70/s);
-  expect(await pawl(['show', '1', 'z'], cwd)).toMatchObject({ code: 2, stderr: expect.stringContaining('It has planner_a') });
-  expect((await pawl(['doctor', '--json'], cwd)).json().checks.map(({ name }) => name)).toEqual(expect.arrayContaining(['checkout', 'guard', 'agent']));
+  expect(await pawl(['show', '1', 'z'], cwd)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('It has planner_a'),
+  });
+  expect((await pawl(['doctor', '--json'], cwd)).json().checks.map(({ name }) => name)).toEqual(
+    expect.arrayContaining(['checkout', 'guard', 'agent']),
+  );
   const paths = (await pawl(['paths', '--topic', 'New Thing', '--ensure-dirs', '--json'], cwd)).json();
-  expect([paths.topic_slug, existsSync(paths.plan_archive_dir), git(repo, 'status', '--porcelain')]).toEqual(['new-thing', true, '']);
+  expect([paths.topic_slug, existsSync(paths.plan_archive_dir), git(repo, 'status', '--porcelain')]).toEqual([
+    'new-thing',
+    true,
+    '',
+  ]);
 
   const copy = tempFolder();
   cpSync(repo, copy, { recursive: true });
-  expect(await pawl(['run'], { cwd: copy })).toMatchObject({ code: 1, stderr: expect.stringContaining('not agreed to these commands on this machine') });
+  expect(await pawl(['run'], { cwd: copy })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('not agreed to these commands on this machine'),
+  });
 });
 
 test('`stop` and signals end the loop and its agent, and a second loop is refused meanwhile', async () => {
@@ -49,7 +79,10 @@ test('`stop` and signals end the loop and its agent, and a second loop is refuse
     const loop = startPawl(['run'], { cwd: repo });
     const { pid } = await until(() => agent.calls().filter(({ role }) => role === 'planner')[index]);
     if (how === 'stop') {
-      expect(await pawl(['run'], { cwd: repo })).toMatchObject({ code: 1, stderr: expect.stringContaining('already running') });
+      expect(await pawl(['run'], { cwd: repo })).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining('already running'),
+      });
       expect((await pawl(['stop'], { cwd: repo })).stdout).toContain('Stopped');
     } else loop.child.kill(how);
     expect(await loop.done).toMatchObject({ code: 0, stdout: expect.stringContaining('user_stopped') });
@@ -64,7 +97,12 @@ describe('bad input gets one message, the right exit code, and leaves nothing', 
     ['no flags', ['init'], 2, /--goal.*--benchmark.*--direction/s],
     ['no direction', ['init', '--goal', 'g', '--benchmark', 'sh bench.sh', ...agent, '--yes'], 2, /--direction/],
     ['no consent', [...INIT, ...agent, '--setup', 'touch ../ran'], 1, /--yes/],
-    ['invalid settings', [...INIT, ...agent, '--set', 'max_iterations=many', '--set', 'sandbox=1', '--yes'], 2, /sandbox: .*max_iterations: .*"many"/s],
+    [
+      'invalid settings',
+      [...INIT, ...agent, '--set', 'max_iterations=many', '--set', 'sandbox=1', '--yes'],
+      2,
+      /sandbox: .*max_iterations: .*"many"/s,
+    ],
     ['a pattern with a typo', [...INIT, ...agent, '--seal', 'bnch.sh', '--yes'], 2, /sealed_files: bnch\.sh/],
     ['a failing benchmark', [...INIT, ...agent, '--benchmark', 'echo Broken >&2; exit 3', '--yes'], 1, /Broken/],
     ['a missing agent', [...INIT, '--agent', 'command:no-such-agent', '--yes'], 1, /no-such-agent.*not on PATH/],
@@ -76,11 +114,18 @@ describe('bad input gets one message, the right exit code, and leaves nothing', 
     const result = await pawl(args, { cwd: repo });
     expect(result).toMatchObject({ code, stdout: '', stderr: expect.stringMatching(message) });
     expect(result.stderr).not.toMatch(/\n +at /);
-    expect([existsSync(join(repo, '.omc')), inspect(repo).refs('refs/'), git(repo, 'worktree', 'list').includes('\n')]).toEqual([false, ['trunk'], false]);
+    expect([
+      existsSync(join(repo, '.omc')),
+      inspect(repo).refs('refs/'),
+      git(repo, 'worktree', 'list').includes('\n'),
+    ]).toEqual([false, ['trunk'], false]);
   });
 
   test('no repository', async () => {
-    expect(await pawl([...INIT, '--yes'], { cwd: tempFolder() })).toMatchObject({ code: 1, stderr: expect.stringContaining('git init') });
+    expect(await pawl([...INIT, '--yes'], { cwd: tempFolder() })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('git init'),
+    });
   });
 });
 
@@ -88,7 +133,13 @@ test("every command's help has an example", () => {
   const all = (command) => [command, ...command.commands.flatMap(all)];
   for (const command of all(buildProgram())) {
     let help = '';
-    command.configureOutput({ writeOut: (text) => { help += text; } }).outputHelp();
+    command
+      .configureOutput({
+        writeOut: (text) => {
+          help += text;
+        },
+      })
+      .outputHelp();
     expect(help, command.name()).toMatch(/Examples?:\n {2}.*pawl /);
   }
 });

@@ -22,10 +22,16 @@ describe("a benchmark that reads the user's checkout is refused at init", () => 
   });
 
   test('through a linked workspace package', async () => {
-    const repo = makeRepo({ '.gitignore': 'node_modules\n', 'packages/core/index.js': 'module.exports = 5;', 'bench.js': "console.log(String(require('core')));" });
+    const repo = makeRepo({
+      '.gitignore': 'node_modules\n',
+      'packages/core/index.js': 'module.exports = 5;',
+      'bench.js': "console.log(String(require('core')));",
+    });
     mkdirSync(join(repo, 'node_modules'));
     symlinkSync('../packages/core', join(repo, 'node_modules/core'));
-    await expect(scenario({ repo, benchmark: 'node bench.js', guard: undefined, settings: CHECKED })).rejects.toThrow(/setup_command|--setup/);
+    await expect(scenario({ repo, benchmark: 'node bench.js', guard: undefined, settings: CHECKED })).rejects.toThrow(
+      /setup_command|--setup/,
+    );
   });
 });
 
@@ -35,13 +41,21 @@ test("an editable Python install is mended by putting the checkout's own source 
   vi.stubEnv('PYTHONPATH', join(repo, 'src'));
   context.onTestFinished(() => void vi.unstubAllEnvs());
   const s = await scenario({ repo, benchmark: 'python3 -B bench.py', guard: undefined, settings: CHECKED });
-  expect(await s.run({ entrant: ({ write }) => write('src/lib/__init__.py', 'N = 90') })).toMatchObject({ best_score: 90 });
+  expect(await s.run({ entrant: ({ write }) => write('src/lib/__init__.py', 'N = 90') })).toMatchObject({
+    best_score: 90,
+  });
 });
 
 describe('what the benchmark needs besides the tracked files', () => {
   test('an ignored .env, installed dependencies and a submodule are there', async () => {
     const bench = '. ./.env; read d <node_modules/dep/n; read s <sub/n; read a <a.txt; echo $((a + E + d + s))\n';
-    const repo = makeRepo({ ...SUMS, '.gitignore': '.env\nnode_modules/\n', '.env': 'E=1\n', 'node_modules/dep/n': '2\n', 'bench.sh': bench });
+    const repo = makeRepo({
+      ...SUMS,
+      '.gitignore': '.env\nnode_modules/\n',
+      '.env': 'E=1\n',
+      'node_modules/dep/n': '2\n',
+      'bench.sh': bench,
+    });
     git(repo, '-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', makeRepo({ n: '4\n' }), 'sub');
     commit(repo);
     const s = await scenario({ repo, settings: CHECKED });
@@ -74,7 +88,10 @@ test('a shallow clone on a detached HEAD, with no main and no remote, starts fro
   git(repo, 'checkout', '-q', '--detach');
   commit(repo, { 'b.txt': '50\n' });
   const s = await scenario({ repo, settings: { ...CHECKED, number_of_agents: 2 } });
-  expect(await s.run({ entrant: ({ entrant, add }) => add(entrant === 1 ? 'a.txt' : 'c.txt', -10) })).toMatchObject({ baseline_score: 220, best_score: 200 });
+  expect(await s.run({ entrant: ({ entrant, add }) => add(entrant === 1 ? 'a.txt' : 'c.txt', -10) })).toMatchObject({
+    baseline_score: 220,
+    best_score: 200,
+  });
 });
 
 test('a repository with no commits says so', async () => {

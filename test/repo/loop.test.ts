@@ -20,13 +20,26 @@ describe('stop rules', () => {
   ])('%s ends the run, and holds until its setting changes', async (status, settings, change, iterations, setting) => {
     const s = await scenario({ settings: { ...LEAN, ...settings } });
     expect(await s.run(by(change), unbounded)).toMatchObject({ status, iterations });
-    expect(await s.run(by(change), unbounded)).toMatchObject({ status, iterations, reason: expect.stringContaining(setting) });
+    expect(await s.run(by(change), unbounded)).toMatchObject({
+      status,
+      iterations,
+      reason: expect.stringContaining(setting),
+    });
     s.set({ [setting]: 50 });
-    expect(await s.run(by(change), { consent: () => setting === 'max_agent_calls' })).toMatchObject({ status: 'paused', iterations: 3 });
+    expect(await s.run(by(change), { consent: () => setting === 'max_agent_calls' })).toMatchObject({
+      status: 'paused',
+      iterations: 3,
+    });
   });
 
   test('time runs out by itself', () => {
-    const settings = { target_value: null, plateau_window: 3, max_iterations: 9, circuit_breaker_threshold: 3, max_hours: 2 };
+    const settings = {
+      target_value: null,
+      plateau_window: 3,
+      max_iterations: 9,
+      circuit_breaker_threshold: 3,
+      max_hours: 2,
+    };
     const stop = stopRule(settings, { rounds: 1, best: 1, plateau: 0, circuitBreaker: 0, exhausted: 'time' });
     expect(stop).toEqual({ status: 'budget_exhausted', reason: expect.stringContaining('max_hours') });
   });
@@ -36,12 +49,18 @@ describe('stop rules', () => {
     const script = { executor: ({ add }) => add('a.txt', -1), usage: { cost_usd: 0.75 } };
     expect(await s.run(script)).toMatchObject({ status: 'budget_exhausted', iterations: 0, cost_usd: 3 });
     s.set({ max_cost_usd: 20 });
-    expect(await s.run(script, { consent: () => true })).toMatchObject({ iterations: 1, best_score: 299, cost_usd: 9.75 });
+    expect(await s.run(script, { consent: () => true })).toMatchObject({
+      iterations: 1,
+      best_score: 299,
+      cost_usd: 9.75,
+    });
   });
 
   test('a failed log-in ends the run with the status error, and uses up no round', async () => {
     const s = await scenario({ settings: LEAN });
-    await expect(s.run({ entrant: () => ({ error: { kind: 'auth', message: 'Log in first.' } }) })).rejects.toThrow('Log in first.');
+    await expect(s.run({ entrant: () => ({ error: { kind: 'auth', message: 'Log in first.' } }) })).rejects.toThrow(
+      'Log in first.',
+    );
     expect(s.json('state/agent-settings.json')).toMatchObject({ status: 'error', iterations: 0 });
     expect(await s.run(by(-1))).toMatchObject({ iterations: 1, best_score: 299 });
   });
@@ -50,7 +69,10 @@ describe('stop rules', () => {
     const s = await scenario({ settings: LEAN });
     let tries = 0;
     const limited = { error: { kind: 'rate_limit', message: 'Quota.', retry_after_s: 0.01 } };
-    await s.run({ entrant: ({ add }) => (++tries <= 4 ? limited : { ...add('a.txt', -1), hypothesis: 'Fewer 429 rate limit errors' }) });
+    await s.run({
+      entrant: ({ add }) =>
+        ++tries <= 4 ? limited : { ...add('a.txt', -1), hypothesis: 'Fewer 429 rate limit errors' },
+    });
     expect([tries, ...s.verdicts(1)]).toEqual([5, 'merged']);
   });
 });
@@ -104,14 +126,21 @@ describe('between runs', () => {
     expect(await s.run(by(-10))).toMatchObject({ baseline_score: 900, best_score: 800, gain: 100 });
     s.set({ benchmark_command: 'cat a.txt' });
     await expect(s.run(by(-10))).rejects.toThrow('benchmark_command changed');
-    expect(await s.run(by(-10), { consent: () => true })).toMatchObject({ baseline_score: 80, best_score: 70, iterations: 3 });
+    expect(await s.run(by(-10), { consent: () => true })).toMatchObject({
+      baseline_score: 80,
+      best_score: 70,
+      iterations: 3,
+    });
   });
 
   test('an interrupted round resumes on top of what the user has added', async () => {
     const s = await scenario({ settings: LEAN });
     const stop = new AbortController();
     const onEvent = (event) => event.step === 'tournament' && stop.abort();
-    expect(await s.run(by(-10), { signal: stop.signal, onEvent })).toMatchObject({ status: 'user_stopped', iterations: 0 });
+    expect(await s.run(by(-10), { signal: stop.signal, onEvent })).toMatchObject({
+      status: 'user_stopped',
+      iterations: 0,
+    });
     expect(s.json('state/iteration_state.json').status).toBe('interrupted');
     addCommit(s, { 'b.txt': '50\n' });
     expect(await s.run(by(-10))).toMatchObject({ iterations: 1, best_score: 240 });

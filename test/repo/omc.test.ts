@@ -48,7 +48,17 @@ test('a flat root that OMC wrote goes on with its history, once it has an agent'
   git(repo, 'worktree', 'add', '-q', '-b', 'table', 'worktrees/round_table');
   writeFiles(stale, { 'draft.txt': 'Half done.\n' });
   const won = (iteration, before, score) =>
-    JSON.stringify({ iteration, baseline_score: before, winner: { plan_id: `round_${iteration}_planner_a`, score, approach_family: 'data', hypothesis: `Old idea ${iteration}` }, losers: [] });
+    JSON.stringify({
+      iteration,
+      baseline_score: before,
+      winner: {
+        plan_id: `round_${iteration}_planner_a`,
+        score,
+        approach_family: 'data',
+        hypothesis: `Old idea ${iteration}`,
+      },
+      losers: [],
+    });
   const flags = { trust_confirmed: true, si_setting_goal: true, si_setting_benchmark: true, si_setting_harness: true };
   const root = writeFiles(join(repo, '.omc/self-improve'), {
     'config/settings.json': JSON.stringify({
@@ -62,24 +72,48 @@ test('a flat root that OMC wrote goes on with its history, once it has an agent'
       sealed_files: ['bench.sh'],
     }),
     'config/goal.md': '# Goal\n\n## Objective\nA smaller sum.\n',
-    'state/agent-settings.json': JSON.stringify({ ...flags, iterations: 2, best_score: 280, status: 'running', goal_slug: 'sum', current_milestone: 'M1' }),
+    'state/agent-settings.json': JSON.stringify({
+      ...flags,
+      iterations: 2,
+      best_score: 280,
+      status: 'running',
+      goal_slug: 'sum',
+      current_milestone: 'M1',
+    }),
     'state/iteration_history/round_1.json': won(1, 300, 290),
     'state/iteration_history/round_2.json': won(2, 290, 280),
     'tracking/baseline.json': '{"baseline_score": 300}',
-    'tracking/raw_data.json': '[{"iteration": 1, "plan_id": "round_1_planner_a", "benchmark_score": 290, "note": "kept"}]',
+    'tracking/raw_data.json':
+      '[{"iteration": 1, "plan_id": "round_1_planner_a", "benchmark_score": 290, "note": "kept"}]',
   });
   const s = inspect(repo, root);
-  expect((await pawl(['status', '--json'], { cwd: repo })).json()).toMatchObject({ root, baseline_score: 300, best_score: 280, iterations: 2 });
-  expect(await pawl(['run', '--yes'], { cwd: repo })).toMatchObject({ code: 2, stderr: expect.stringContaining('agent:') });
+  expect((await pawl(['status', '--json'], { cwd: repo })).json()).toMatchObject({
+    root,
+    baseline_score: 300,
+    best_score: 280,
+    iterations: 2,
+  });
+  expect(await pawl(['run', '--yes'], { cwd: repo })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('agent:'),
+  });
 
   const agent = commandAgent("{ executor: ({ add }) => add('b.txt', -5) }");
   s.set({ agent: agent.spec });
-  expect(await pawl(['run'], { cwd: repo })).toMatchObject({ code: 1, stderr: expect.stringContaining('lack of consent') });
+  expect(await pawl(['run'], { cwd: repo })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('lack of consent'),
+  });
   expect(agent.calls()).toEqual([]);
   expect((await pawl(['run', '--yes', '--rounds', '1'], { cwd: repo })).code).toBe(0);
 
   expect(s.merges('improve/sum')).toEqual(['Iteration 3: Idea 3.1 (score: 280 → 275)']);
-  expect(s.json('state/agent-settings.json')).toMatchObject({ iterations: 3, best_score: 275, gain: 25, current_milestone: 'M1' });
+  expect(s.json('state/agent-settings.json')).toMatchObject({
+    iterations: 3,
+    best_score: 275,
+    gain: 25,
+    current_milestone: 'M1',
+  });
   expect(s.json('tracking/raw_data.json')).toMatchObject([{ note: 'kept' }, { iteration: 2 }, { iteration: 3 }]);
   expect(agent.calls()[1].prompt).toContain('Old idea 2');
   expect(agent.calls()[1].context.open_families).not.toContain('data');

@@ -55,7 +55,23 @@ export function addRepoCommands(program: Command): void {
     .argument('<round>', "the round's number", positiveInteger)
     .argument('[entrant]', '2, b, planner_b or tuner (default: all)')
     .action(async (round, entrant, flags) => (await import('./show.js')).show(round, entrant, flags));
-  topicCommand(program, 'finish', 'Measure the result afresh, weigh each change, and write the pull request', 'pawl finish', 'pawl finish --prune --pr')
+  topicCommand(
+    program,
+    'report',
+    'Write the report: one page with the gain, the chart and every attempt',
+    'pawl report',
+    'pawl report --serve',
+  )
+    .option('--serve', 'keep it live, on this machine only')
+    .option('--port <n>', 'for --serve (default: a free one)', finiteNumber)
+    .action(async (flags) => (await import('./report.js')).report(flags));
+  topicCommand(
+    program,
+    'finish',
+    'Measure the result afresh, weigh each change, and write the pull request',
+    'pawl finish',
+    'pawl finish --prune --pr',
+  )
     .option('--prune', 'make a second branch without the changes that no longer pay')
     .option('--pr', 'push the branch and open the pull request with `gh`')
     .option('-y, --yes', 'agree to the commands that are shown')
@@ -86,6 +102,7 @@ function addInit(program: Command): void {
   topicCommand(program, 'init', 'Set a goal and a benchmark, test them, and take the baseline', example)
     .option('--goal <text>', 'what should improve')
     .option('--benchmark <command>', 'prints the score')
+    .option('--build-benchmark', 'have the agent wrap that command, or write a benchmark')
     .addOption(new Option('--format <format>', 'how the score is read (default: auto)').choices(FORMATS))
     .option('--metric <name>', "the score's name in the output (default: primary)")
     .addOption(new Option('--direction <way>', 'which way is better').choices(['higher', 'lower']))

@@ -2,10 +2,13 @@ import { cpSync, mkdtempSync, readFileSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { initRepo } from '../../api/init-repo.js';
+import { writeReport } from '../../api/report-repo.js';
+import { openTopic } from '../../repo/state/topic.js';
 import { runRepo } from '../../api/run-repo.js';
 import { git } from '../../git/git.js';
 import type { InitOptions } from '../../repo/setup/options.js';
-import { describeGain, labelled } from '../../report/repo-summary.js';
+import { describeGain } from '../../report/repo-summary.js';
+import { labelled, type Row } from '../../report/table.js';
 import { UsageError } from '../../system/errors.js';
 import { packagePath } from '../../system/folders.js';
 import { figure, shellQuote } from '../../system/text.js';
@@ -28,15 +31,17 @@ export async function demo(kind: string | undefined, flags: { json?: boolean }):
     await initRepo({ ...example, ...shared, agent: 'tuner', settings });
     return runRepo({ ...shared, rounds: ROUNDS });
   });
-  if (flags.json) return printJson({ ...summary, repo });
+  const { report, chart } = await writeReport(await openTopic({ repo }));
+  if (flags.json) return printJson({ ...summary, repo, report, chart });
   const { baseline_score: baseline, best_score: best, gain, interval, branch } = summary;
   const at = `-C ${shellQuote(repo)}`;
-  const rows: [string, string | false][] = [
+  const rows: Row[] = [
     ['Score', baseline !== null && best !== null && `${figure(baseline)} → ${figure(best)} ${example.metric}`],
     ['Gain', gain ? describeGain(gain, interval, baseline) : 'none'],
     ['The change', `git ${at} diff HEAD ${branch}`],
     ['Each attempt', `pawl log ${at}`],
-    ['State', summary.root],
+    ['Report', report],
+    ['Chart', chart],
   ];
   print(`\n${labelled(rows)}`);
 }

@@ -13,7 +13,14 @@ export async function finish(flags: TopicFlags & { prune?: boolean; pr?: boolean
   const onChecked = (checked: Finished): void => {
     if (!flags.json) print(`${describeFinalCheck(checked)}\n\nThe description is in ${checked.description}.`);
   };
-  const options = { prune: flags.prune, pr: flags.pr ? ('asked' as const) : undefined, consent: consentFrom(flags.yes), openRunner, emit: showProgress(), onChecked };
+  const options = {
+    prune: flags.prune,
+    pr: flags.pr ? ('asked' as const) : undefined,
+    consent: consentFrom(flags.yes),
+    openRunner,
+    emit: showProgress(),
+    onChecked,
+  };
   const finished = await interruptible((signal) => finishTopic(topic, { ...options, signal }));
   if (flags.json) return printJson(finished);
   if (flags.prune && !finished.pruned) print('No change can be left out without loss, so there is no pruned branch.');

@@ -1,12 +1,15 @@
-import { initRepo } from '../../api/init-repo.js';
-import { parseHarness } from '../../repo/config/harness.js';
-import type { SetUp } from '../../repo/setup/init.js';
+import { existsSync } from 'node:fs';
+import { openRunner } from '../../api/runner.js';
+import { parseHarness, RULES } from '../../repo/config/harness.js';
+import { readRawSettings } from '../../repo/config/settings.js';
+import { initialise, type SetUp } from '../../repo/setup/init.js';
 import type { InitOptions } from '../../repo/setup/options.js';
 import { findTopic, type Topic } from '../../repo/state/topic.js';
 import { describeChecks } from '../../report/checks.js';
-import { labelled } from '../../report/repo-summary.js';
+import { labelled } from '../../report/table.js';
 import { readText } from '../../system/files.js';
 import { figure } from '../../system/text.js';
+import { canAsk } from '../ask.js';
 import { interruptible } from '../interrupt.js';
 import { parseAssignments } from '../options.js';
 import { print, printJson } from '../output.js';
@@ -23,22 +26,27 @@ export async function init(flags: InitFlags): Promise<void> {
     consent: consentFrom(flags.yes),
     onEvent: showProgress(),
   };
-  const setUp = await interruptible((signal) => initRepo({ ...options, signal }));
+  const topic = await findTopic(flags);
+  const hadHarness = existsSync(topic.paths.harness_path);
+  const terminal = canAsk() ? await import('./dialogue.js') : undefined;
+  const setUp = await interruptible((signal) => initialise({ ...options, signal }, openRunner, terminal?.dialogue));
+  const planned = readRawSettings(topic.paths.settings_path)?.agent !== 'tuner';
+  if (planned && !hadHarness && !flags.yes) await terminal?.confirmHarness(topic.paths.harness_path);
   if (flags.json) printJson(setUp);
-  else print(describeSetUp(await findTopic(flags), setUp));
+  else print(describeSetUp(topic, setUp, planned));
 }
 
-function describeSetUp({ paths, flags }: Topic, { checks, notes, baseline_score, branch }: SetUp): string {
+function describeSetUp(
+  { paths, flags }: Topic,
+  { checks, notes, baseline_score, branch }: SetUp,
+  planned: boolean,
+): string {
   const { h001, h002, h003 } = parseHarness(readText(paths.harness_path) ?? '');
-  const rules = [
-    h001 && 'H001 one hypothesis a plan',
-    h002 && 'H002 no family wins three rounds running',
-    h003 && 'H003 one plan a family',
-  ];
+  const rules = Object.entries(RULES).filter((_, index) => [h001, h002, h003][index]);
   const facts = labelled([
     ['Baseline', baseline_score !== null && figure(baseline_score)],
     ['Branch', branch],
-    ['Rules', rules.filter(Boolean).join('; ') || 'none'],
+    ['Rules', planned && (rules.map((rule) => rule.join(' ')).join('\n') || 'none')],
     ['Config', `${paths.config_dir} (settings.json, goal.md, harness.md)`],
     ['Next', `pawl run${flags}`],
   ]);

@@ -1,5 +1,5 @@
 import { findTopic, makeFolders } from '../../repo/state/topic.js';
-import { labelled } from '../../report/repo-summary.js';
+import { labelled } from '../../report/table.js';
 import { print, printJson } from '../output.js';
 import type { TopicFlags } from './commands.js';
 

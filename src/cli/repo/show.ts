@@ -1,4 +1,4 @@
-import { attemptsIn, readAttempts } from '../../repo/attempts.js';
+import { attemptsIn, isCalled, readAttempts } from '../../repo/attempts.js';
 import { readHistory } from '../../repo/state/history.js';
 import { openTopic } from '../../repo/state/topic.js';
 import { describeAttempt, shortName } from '../../report/repo-history.js';
@@ -14,7 +14,9 @@ export async function show(round: number, entrant: string | undefined, flags: To
     throw new UsageError(
       `There is no finished round ${round}. ${history.length > 0 ? `The last one is ${history.at(-1)?.iteration}.` : 'None has finished yet.'}`,
     );
-  const attempts = await readAttempts(topic, record, entrant);
+  const attempts = (await readAttempts(topic, [record]))
+    .flat()
+    .filter((attempt) => entrant === undefined || isCalled(attempt, entrant));
   if (attempts.length === 0 && entrant !== undefined) {
     throw new UsageError(
       `Round ${round} has no entrant "${entrant}". It has ${attemptsIn(record)

@@ -108,6 +108,16 @@ export function termsOf(topic: Topic, settings: Settings, changes: readonly Sett
   );
 }
 
+/** The terms for an agent's help with the set-up, before there are any commands. */
+export function describeAgents(topic: Topic, settings: Settings, job: string): string {
+  const caveats = new Set(modelAgents(settings).flatMap((spec) => agentCaveat(spec) ?? []));
+  const rows = [
+    `Repository  ${join(topic.repo.top, settings.subfolder)}`,
+    `Cap         $${settings.max_cost_usd} for this topic in all`,
+  ];
+  return maskSecrets([visible(job), ...rows.map((row) => `  ${visible(row)}`), ...caveats].join('\n'));
+}
+
 export function pushTarget(settings: Settings): string {
   return settings.fork_url ?? settings.current_repo_url ?? 'origin';
 }

@@ -69,7 +69,7 @@ export function currentPhase(phases: readonly Phase[], scores: Record<string, nu
   );
 }
 
-export function goalTemplate(objective: string, settings: Settings): string {
+export function goalTemplate(objective: string, settings: Settings, notes?: string): string {
   return `# Improvement Goal
 
 ## Objective
@@ -86,7 +86,7 @@ ${objective.trim()}
 
 - **In scope**: ${settings.editable_files.join(', ') || 'all that is not sealed'}
 - **Out of scope**: the benchmark, the tests and every sealed file
-
+${notes ? `\n## Notes\n\n${notes}\n` : ''}
 <!--
 Agents read this file each round; settings.json decides the verdict. To work in stages, add:
 

@@ -1,3 +1,4 @@
+import { parseSections } from '../../markdown/sections.js';
 import { sectionBody, withoutComments } from './markdown.js';
 
 /** The built-in approach families, in the order in which planners are advised to lead with them. */
@@ -37,6 +38,12 @@ Two plans in a round may not share an approach family. The later planner's is re
 <!-- A list of further families, one name an item. -->
 `;
 
+export const RULES = {
+  H001: 'one hypothesis a plan',
+  H002: 'no family wins three rounds running',
+  H003: 'one plan a family in each round',
+};
+
 export interface Harness {
   h001: boolean;
   h002: boolean;
@@ -72,4 +79,10 @@ export function familyLabel(label: string): string {
     .map((part) => part.trim().replace(/[\s-]+/g, '_'))
     .filter(Boolean)
     .join('/');
+}
+
+/** The text with the sections of these rules deleted, which turns them off. */
+export function withoutRules(text: string, rules: readonly string[]): string {
+  const sections = parseSections(text).filter(({ title }) => rules.some((rule) => title.startsWith(rule)));
+  return sections.reduceRight((rest, { start, end }) => rest.slice(0, start) + rest.slice(end), text);
 }

@@ -1,3 +1,4 @@
+import type { Limits } from '../../agents/calls.js';
 import { closest, distance } from 'fastest-levenshtein';
 import * as z from 'zod';
 import { agentSpecFault } from '../../agents/spec.js';
@@ -236,4 +237,8 @@ export function benchOf(settings: Settings): Bench {
 /** Every agent that the settings name, without the tuner. */
 export function modelAgents({ agent: main, role_agents }: Settings): string[] {
   return main === 'tuner' || main === 'library' ? [] : [...new Set([main, ...Object.values(role_agents).flat()])];
+}
+
+export function limitsOf({ max_cost_usd, max_agent_calls, agent_timeout_s, prices }: Settings): Limits {
+  return { maxCostUsd: max_cost_usd, maxCalls: max_agent_calls, timeoutMs: agent_timeout_s * 1000, prices };
 }

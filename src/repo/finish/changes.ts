@@ -12,14 +12,26 @@ export interface KeptChange {
 }
 
 /** The kept changes that are on the branch, oldest first. Git is asked, since the user may have reworked the branch. */
-export async function keptChanges(repo: Repo, origin: string, tip: string, history: readonly RoundRecord[]): Promise<KeptChange[]> {
+export async function keptChanges(
+  repo: Repo,
+  origin: string,
+  tip: string,
+  history: readonly RoundRecord[],
+): Promise<KeptChange[]> {
   const args = ['log', '-z', '--first-parent', '--merges', '--reverse', '--format=%H %s', `${origin}..${tip}`, '--'];
   const recorded = new Map(history.flatMap(keptIn).map((attempt) => [attempt.merge_commit, attempt]));
   return splitNul(await git(repo.top, args)).flatMap((line) => {
     const [, commit, round, subject = ''] = line.match(/^(\w+) Iteration (\d+): (.*?)(?: \(score: [^()]*\))?$/) ?? [];
     if (!commit) return [];
     const attempt = recorded.get(commit);
-    return [{ commit, round: Number(round), hypothesis: attempt?.hypothesis ?? subject, kept_gain: attempt?.estimate?.gain ?? null }];
+    return [
+      {
+        commit,
+        round: Number(round),
+        hypothesis: attempt?.hypothesis ?? subject,
+        kept_gain: attempt?.estimate?.gain ?? null,
+      },
+    ];
   });
 }
 

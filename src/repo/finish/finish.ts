@@ -35,7 +35,10 @@ export interface FinalCheck extends Outcome {
 }
 
 /** Measures the branch against the original on fresh runs, and then without each of its changes. */
-export async function finalCheck(topic: Topic, options: FinishOptions): Promise<{ check: FinalCheck; settings: Settings }> {
+export async function finalCheck(
+  topic: Topic,
+  options: FinishOptions,
+): Promise<{ check: FinalCheck; settings: Settings }> {
   const { emit, signal } = options;
   const { settings, goal } = new Config(topic, (message) => emit({ type: 'warning', message }));
   await requireConsent(topic, settings, options.consent);
@@ -47,16 +50,27 @@ export async function finalCheck(topic: Topic, options: FinishOptions): Promise<
     const kept = await keptChanges(topic.repo, origin, tip, store.history);
     const runner = await options.openRunner(topic, settings, emit);
     try {
-      const scales = { repo: topic.repo, referee: refereeFor(settings, { runner, seed: freshSeed(), onEvent: emit, signal }), tip, date };
+      const scales = {
+        repo: topic.repo,
+        referee: refereeFor(settings, { runner, seed: freshSeed(), onEvent: emit, signal }),
+        tip,
+        date,
+      };
       emit({ type: 'notice', message: `Measuring ${branch} against the original.` });
       const outcome = await measureOutcome(scales, original, tip);
       const changes: WeighedChange[] = [];
       for (const [index, change] of kept.entries()) {
-        emit({ type: 'notice', message: `Taking out change ${index + 1} of ${kept.length}: ${oneLine(change.hypothesis, 80)}` });
+        emit({
+          type: 'notice',
+          message: `Taking out change ${index + 1} of ${kept.length}: ${oneLine(change.hypothesis, 80)}`,
+        });
         changes.push(await weigh(scales, change));
       }
       const pruned = options.prune ? await prunedBranch(scales, branch, original, changes) : null;
-      return { check: { ...outcome, objective: goal.objective, branch, commit: tip, original, changes, pruned }, settings };
+      return {
+        check: { ...outcome, objective: goal.objective, branch, commit: tip, original, changes, pruned },
+        settings,
+      };
     } finally {
       await runner.close();
     }
@@ -65,20 +79,35 @@ export async function finalCheck(topic: Topic, options: FinishOptions): Promise<
   }
 }
 
-async function locate({ repo, flags }: Topic, store: Store, settings: Settings): Promise<Record<'branch' | 'tip' | 'origin' | 'original', string> & { date: Date }> {
+async function locate(
+  { repo, flags }: Topic,
+  store: Store,
+  settings: Settings,
+): Promise<Record<'branch' | 'tip' | 'origin' | 'original', string> & { date: Date }> {
   const branch = improvementBranch(store.agentSettings.goal_slug ?? '');
   const tip = await resolveCommit(repo, `refs/heads/${branch}`);
-  if (!tip) throw new PawlError(`The branch ${branch} does not exist, so there is nothing to finish. Run \`pawl run${flags}\` first.`);
+  if (!tip)
+    throw new PawlError(
+      `The branch ${branch} does not exist, so there is nothing to finish. Run \`pawl run${flags}\` first.`,
+    );
   const recorded = store.baseline?.origin && (await resolveCommit(repo, store.baseline.origin));
   const origin = recorded || (await mergeBase(repo, settings.target_branch ?? 'HEAD', tip));
-  if (!origin) throw new PawlError(`${branch} shares no history with target_branch. Set target_branch to the branch that it grew from.`);
+  if (!origin)
+    throw new PawlError(
+      `${branch} shares no history with target_branch. Set target_branch to the branch that it grew from.`,
+    );
   // After the benchmark changed, only the commit of the new baseline is sure to run it.
   const rebased = store.baseline?.commit && (await resolveCommit(repo, store.baseline.commit));
   const date = new Date(1000 * Number(await git(repo.top, ['log', '-1', '--format=%ct', tip, '--'])));
   return { branch, tip, origin, original: rebased || origin, date };
 }
 
-async function prunedBranch(scales: Scales, branch: string, original: string, changes: readonly WeighedChange[]): Promise<FinalCheck['pruned']> {
+async function prunedBranch(
+  scales: Scales,
+  branch: string,
+  original: string,
+  changes: readonly WeighedChange[],
+): Promise<FinalCheck['pruned']> {
   const { commit, removed } = await prune(scales, changes);
   if (removed.length === 0) return null;
   const outcome = await measureOutcome(scales, original, commit);

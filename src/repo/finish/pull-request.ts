@@ -15,7 +15,8 @@ export interface Proposal {
 
 /** The host, owner and name in a repository's URL, in any of git's spellings. */
 function nameIn(url: string | null): { host: string; owner: string; name: string } | undefined {
-  const [, host = '', owner, name] = url?.match(/(?:^|[@/])([^@/:]+)(?::\d+)?[:/]([^/:]+)\/([^/]+?)(?:\.git)?\/?$/) ?? [];
+  const [, host = '', owner, name] =
+    url?.match(/(?:^|[@/])([^@/:]+)(?::\d+)?[:/]([^/:]+)\/([^/]+?)(?:\.git)?\/?$/) ?? [];
   return owner && name ? { host, owner, name } : undefined;
 }
 
@@ -26,7 +27,14 @@ function ghCommand(topic: Topic, settings: Settings, { branch, title }: Proposal
     ...['gh', 'pr', 'create'],
     ...(repository ? ['--repo', repository] : []),
     ...(settings.target_branch ? ['--base', settings.target_branch] : []),
-    ...['--head', fork ? `${fork.owner}:${branch}` : branch, '--title', title, '--body-file', topic.paths.pull_request_path],
+    ...[
+      '--head',
+      fork ? `${fork.owner}:${branch}` : branch,
+      '--title',
+      title,
+      '--body-file',
+      topic.paths.pull_request_path,
+    ],
   ];
 }
 
@@ -37,13 +45,30 @@ export function commandsFor(topic: Topic, settings: Settings, proposal: Proposal
 }
 
 /** Pushes the branch and has `gh` open the pull request. Returns what `gh` printed last, which is its URL. */
-export async function openPullRequest(topic: Topic, settings: Settings, proposal: Proposal, signal?: AbortSignal): Promise<string> {
+export async function openPullRequest(
+  topic: Topic,
+  settings: Settings,
+  proposal: Proposal,
+  signal?: AbortSignal,
+): Promise<string> {
   const [push, create] = commandsFor(topic, settings, proposal);
   const fault = await pushCommit(topic.repo, pushTarget(settings), proposal.commit, proposal.branch, signal);
-  if (fault) throw new PawlError(`Could not push ${proposal.branch}: ${fault}\nMend that, or set fork_url, then run:\n  ${push}\n  ${create}`);
+  if (fault)
+    throw new PawlError(
+      `Could not push ${proposal.branch}: ${fault}\nMend that, or set fork_url, then run:\n  ${push}\n  ${create}`,
+    );
   const env = { ...worktreeEnv(), GH_PROMPT_DISABLED: '1' };
-  const result = await runProcess({ argv: ghCommand(topic, settings, proposal), cwd: topic.repo.top, env, timeoutMs: 120_000, signal });
+  const result = await runProcess({
+    argv: ghCommand(topic, settings, proposal),
+    cwd: topic.repo.top,
+    env,
+    timeoutMs: 120_000,
+    signal,
+  });
   if (result.code === 0) return tail(result.stdout.toString(), 1);
-  const cause = result.ending === 'missing' ? "`gh` is not on PATH. Install GitHub's CLI and log in" : `\`gh\` failed:\n${indent(tail(result.stderr.toString()) || result.ending)}\nMend that`;
+  const cause =
+    result.ending === 'missing'
+      ? "`gh` is not on PATH. Install GitHub's CLI and log in"
+      : `\`gh\` failed:\n${indent(tail(result.stderr.toString()) || result.ending)}\nMend that`;
   throw new PawlError(`${proposal.branch} was pushed, but ${cause}, then run:\n  ${create}`);
 }

@@ -34,7 +34,14 @@ export interface Outcome {
 }
 
 export async function measureOutcome({ referee }: Scales, original: string, commit: string): Promise<Outcome> {
-  const reshape = ({ a, b, gain, interval, verdict, pairs }: Comparison): Omit<Outcome, 'holdout'> => ({ baseline_score: a.score, final_score: b.score, gain, interval, verdict, pairs });
+  const reshape = ({ a, b, gain, interval, verdict, pairs }: Comparison): Omit<Outcome, 'holdout'> => ({
+    baseline_score: a.score,
+    final_score: b.score,
+    gain,
+    interval,
+    verdict,
+    pairs,
+  });
   const fresh = reseeded(referee, commit);
   const main = reshape(await compareCommits(fresh, original, commit));
   if (!referee.bench.holdout_command) return { ...main, holdout: null };
@@ -53,7 +60,10 @@ export async function weigh(scales: Scales, change: KeptChange): Promise<Weighed
  * Takes out the idle changes one after another, newest first, each time against the full tree. Two changes that stand
  * in for each other are both idle alone, and this keeps one of them.
  */
-export async function prune(scales: Scales, changes: readonly WeighedChange[]): Promise<{ commit: string; removed: string[] }> {
+export async function prune(
+  scales: Scales,
+  changes: readonly WeighedChange[],
+): Promise<{ commit: string; removed: string[] }> {
   const pruned = { commit: scales.tip, removed: [] as string[] };
   for (const change of changes.filter(({ finding }) => finding === 'idle').reverse()) {
     const loss = await lossWithout(scales, pruned.commit, change, 'again');
@@ -70,10 +80,16 @@ interface Loss extends Pick<Comparison, 'gain' | 'interval'> {
 }
 
 /** What the full tree has over `from` with the change taken out. */
-async function lossWithout({ repo, referee, tip, date }: Scales, from: string, change: KeptChange, pass = ''): Promise<Loss | undefined> {
+async function lossWithout(
+  { repo, referee, tip, date }: Scales,
+  from: string,
+  change: KeptChange,
+  pass = '',
+): Promise<Loss | undefined> {
   const commit = await without(repo, from, change, date);
   if (!commit) return undefined;
-  if ((await treeOf(repo, commit)) === (await treeOf(repo, tip))) return { commit, gain: 0, interval: [0, 0], finding: 'idle' };
+  if ((await treeOf(repo, commit)) === (await treeOf(repo, tip)))
+    return { commit, gain: 0, interval: [0, 0], finding: 'idle' };
   try {
     // The reduced tree is side B, which is the side that faces the guard.
     const { a, b, verdict, interval } = await compareCommits(reseeded(referee, commit + pass), tip, commit);
@@ -81,10 +97,12 @@ async function lossWithout({ repo, referee, tip, date }: Scales, from: string, c
     const [low, high] = [0 - interval[1], 0 - interval[0]];
     // Not proven to help is not proven useless: an unclear change is idle only if it is shown to have lost its old gain.
     const faded = change.kept_gain !== null && high < change.kept_gain / 2;
-    const finding = verdict === 'worse' ? 'pays' : verdict !== 'inconclusive' || (faded && low <= 0) ? 'idle' : 'unclear';
+    const finding =
+      verdict === 'worse' ? 'pays' : verdict !== 'inconclusive' || (faded && low <= 0) ? 'idle' : 'unclear';
     return { commit, gain, interval: [low, high], finding };
   } catch (error) {
-    if (error instanceof NoScoreError && error.sample.commit === commit && error.sample.failure !== 'infrastructure') return undefined;
+    if (error instanceof NoScoreError && error.sample.commit === commit && error.sample.failure !== 'infrastructure')
+      return undefined;
     throw error;
   }
 }

@@ -1,4 +1,5 @@
-import { changedEntries, diffText } from '../../git/commits.js';
+import { changedEntries } from '../../git/commits.js';
+import { diffText } from '../../git/diff.js';
 import { absolute, type Estimate, type Loss } from '../../measure/verdict.js';
 import { clip, figure } from '../../system/text.js';
 import { auditReply } from '../roles/replies.js';

@@ -52,5 +52,9 @@ export async function reclaimBranch(session: Session, expected: string): Promise
 export async function pushBranch(session: Session): Promise<void> {
   const { topic, branch, config, measured, signal } = session;
   const fault = await pushCommit(topic.repo, pushTarget(config.settings), measured.incumbent.commit, branch, signal);
-  session.emit(fault ? { type: 'warning', message: `Could not push ${branch}: ${fault}` } : { type: 'notice', message: `Pushed ${branch}.` });
+  session.emit(
+    fault
+      ? { type: 'warning', message: `Could not push ${branch}: ${fault}` }
+      : { type: 'notice', message: `Pushed ${branch}.` },
+  );
 }

@@ -1,4 +1,4 @@
-import { diffText } from '../../git/commits.js';
+import { diffText } from '../../git/diff.js';
 import type { Repo } from '../../git/git.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { indent } from '../../system/text.js';

@@ -1,3 +1,4 @@
+import { limitsOf } from '../config/settings.js';
 import type { Agent } from '../../agents/agent.js';
 import { openCaller } from '../../agents/caller.js';
 import type { Caller } from '../../agents/calls.js';
@@ -49,16 +50,7 @@ export class Session {
     this.signal = this.presence.signal;
     this.caller = openCaller({
       folder: topic.paths.calls_dir,
-      limits: () => {
-        const { max_cost_usd, max_agent_calls, agent_timeout_s, prices } = config.settings;
-        return {
-          maxCostUsd: max_cost_usd,
-          maxCalls: max_agent_calls,
-          timeoutMs: agent_timeout_s * 1000,
-          prices,
-          deadline: this.deadline,
-        };
-      },
+      limits: () => ({ ...limitsOf(config.settings), deadline: this.deadline }),
       onEvent: emit,
       signal: this.signal,
     });

@@ -25,6 +25,7 @@ export interface Draft {
   directionOpen: boolean;
   /** Undefined if goal.md stays as it is. */
   newGoal: string | undefined;
+  goalNotes: string | undefined;
   start: Start;
   hasKnobs: boolean;
   notes: string[];
@@ -43,21 +44,28 @@ export function missingFlags(topic: Topic, options: InitOptions): ('goal' | 'ben
     (format === 'auto' && Boolean(chosen.benchmark_command));
   return [
     ...(options.goal?.trim() || (options.goal === undefined && storedGoal(topic)) ? [] : ['goal' as const]),
-    ...(chosen.benchmark_command ? [] : ['benchmark' as const]),
-    ...(chosen.benchmark_direction || implied ? [] : ['direction' as const]),
+    ...(chosen.benchmark_command || options.buildBenchmark ? [] : ['benchmark' as const]),
+    ...(chosen.benchmark_direction || implied || options.buildBenchmark ? [] : ['direction' as const]),
   ];
 }
 
-export async function draftOf(topic: Topic, store: Store, options: InitOptions): Promise<Draft> {
-  const missing = missingFlags(topic, options).map(
-    (flag) =>
-      ({
-        goal: '--goal TEXT (what should improve)',
-        benchmark: '--benchmark COMMAND (prints the score)',
-        direction: NO_DIRECTION,
-      })[flag],
-  );
+/** Without a terminal `init` never waits: it names all that is missing. */
+export function requireFlags(topic: Topic, options: InitOptions): void {
+  const names = {
+    goal: '--goal TEXT (what should improve)',
+    benchmark: '--benchmark COMMAND (prints the score), or --build-benchmark',
+    direction: NO_DIRECTION,
+  };
+  const missing = missingFlags(topic, options).map((flag) => names[flag]);
   if (missing.length > 0) throw new UsageError(`pawl init also needs:\n  ${missing.join('\n  ')}`);
+}
+
+export async function draftOf(
+  topic: Topic,
+  store: Store,
+  options: InitOptions,
+  built?: { commit: string; added: string[] },
+): Promise<Draft> {
   const stored = readRawSettings(topic.paths.settings_path);
   const given = givenSettings(options);
   const chosen = { ...stored, ...given };
@@ -71,15 +79,27 @@ export async function draftOf(topic: Topic, store: Store, options: InitOptions):
 
   const newGoal = goalToWrite(topic, store, options.goal);
   const start = await findStart(topic, store, options.goal ?? storedGoal(topic) ?? '', chosen.target_branch);
+  start.commit = built?.commit ?? start.commit;
   settings.target_branch = start.targetBranch;
   const tree = await listTree(topic.repo, start.commit);
   requireMatches(tree, settings, given);
   const notes = await fillIn(topic, tree, settings, chosen);
+  settings.sealed_files = [...new Set([...settings.sealed_files, ...(built?.added ?? [])])];
   const hasKnobs = await chooseAgent(topic, start.commit, settings, chosen.agent !== undefined);
-  return { settings, chosen, directionOpen: direction === undefined, newGoal, start, hasKnobs, notes, warnings };
+  return {
+    settings,
+    chosen,
+    directionOpen: direction === undefined,
+    newGoal,
+    goalNotes: options.goalNotes,
+    start,
+    hasKnobs,
+    notes,
+    warnings,
+  };
 }
 
-function storedGoal({ paths }: Topic): string | undefined {
+export function storedGoal({ paths }: Topic): string | undefined {
   const text = readText(paths.goal_path);
   return text?.trim() ? parseGoal(text, paths.goal_path).objective : undefined;
 }

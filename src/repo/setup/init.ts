@@ -1,10 +1,12 @@
 import { existsSync, rmSync } from 'node:fs';
 import { readDirt } from '../../git/dirt.js';
 import { openPool } from '../../git/pool.js';
+import { updateRefs } from '../../git/refs.js';
 import { requireRecentGit } from '../../git/repo.js';
 import type { Baseline } from '../../measure/baseline.js';
 import type { Check } from '../../measure/doctor.js';
 import { PawlError } from '../../system/errors.js';
+import type { Lock } from '../../system/lock.js';
 import { endSurvivors } from '../../system/survivors.js';
 import { count } from '../../system/text.js';
 import { termsOf } from '../config/consent.js';
@@ -12,8 +14,11 @@ import { freshSeed, type OpenRunner, topicPool } from '../measuring.js';
 import { Store } from '../state/store.js';
 import { findTopic, lockTopic, processLedger, type Topic } from '../state/topic.js';
 import { readSummary, type Summary } from '../summary.js';
-import { type Draft, draftOf } from './draft.js';
+import { type Built, buildBenchmark, unsteadiness } from './build-benchmark.js';
+import { type Draft, draftOf, requireFlags } from './draft.js';
 import { affordableTrials, forecast } from './forecast.js';
+import { guide } from './guide.js';
+import type { Dialogue } from './interview.js';
 import type { InitOptions } from './options.js';
 import { saveSetUp } from './save.js';
 import { requireCommits } from './start.js';
@@ -26,48 +31,80 @@ export interface SetUp extends Summary {
   notes: string[];
 }
 
-/** Sets a topic up. Nothing runs without consent, and nothing is written until the benchmark has passed its checks. */
-export async function initialise(options: InitOptions, openRunner: OpenRunner): Promise<SetUp> {
-  const topic = await findTopic(options);
-  const emit = options.onEvent ?? (() => {});
+/**
+ * Sets a topic up. Nothing runs without consent, and nothing but the record of paid calls is written until the benchmark
+ * has passed its checks. With a `dialogue`, it asks for what is missing.
+ */
+export async function initialise(given: InitOptions, openRunner: OpenRunner, dialogue?: Dialogue): Promise<SetUp> {
+  const topic = await findTopic(given);
   await requireCommits(topic);
   await requireRecentGit(topic.repo);
-  const isNew = !existsSync(topic.paths.root);
-  let lock = isNew ? undefined : await lockTopic(topic);
+  let held: Lock | undefined;
+  const lock = async (): Promise<void> => {
+    held ??= await lockTopic(topic);
+  };
   try {
+    if (existsSync(topic.paths.root)) await lock();
     const store = new Store(topic);
-    const draft = await draftOf(topic, store, options);
-    for (const message of draft.warnings) emit({ type: 'warning', message });
-    if (!(await options.consent?.(termsOf(topic, draft.settings)))) {
-      throw new PawlError(
-        'Nothing was run or written, for lack of consent. To agree, run the command again with --yes.',
-      );
-    }
-    const { baseline, checks } = await measure(topic, draft, options, openRunner, isNew);
-    fitToBenchmark(draft, baseline);
-    lock ??= await lockTopic(topic);
-    await saveSetUp(topic, store, draft, baseline).catch((error: unknown) => {
-      if (isNew) rmSync(topic.paths.root, { recursive: true, force: true });
+    const answered = dialogue ? await guide(topic, given, dialogue, lock) : given;
+    requireFlags(topic, answered);
+    const { options, built } = answered.buildBenchmark
+      ? await buildBenchmark(topic, store, answered, lock)
+      : { options: answered, built: undefined };
+    return await setUp({ topic, store, options, built, openRunner, lock }).catch((error: unknown) => {
+      if (built && error instanceof PawlError)
+        error.message += `\nThe benchmark that the agent wrote is kept as ${built.ref}.`;
       throw error;
     });
-    for (const message of await warningsAbout(topic, draft, checks)) emit({ type: 'warning', message });
-    return {
-      ...(await readSummary(topic)),
-      checks,
-      notes: [...draft.notes, ...forecast(draft.settings, baseline, draft.hasKnobs)],
-    };
   } finally {
-    lock?.release();
+    held?.release();
   }
 }
 
+interface Task {
+  topic: Topic;
+  store: Store;
+  options: InitOptions;
+  built: Built | undefined;
+  openRunner: OpenRunner;
+  lock: () => Promise<void>;
+}
+
+async function setUp(task: Task): Promise<SetUp> {
+  const { topic, store, options, built } = task;
+  const warn = (message: string): void => options.onEvent?.({ type: 'warning', message });
+  const isNew = !existsSync(topic.paths.root);
+  const draft = await draftOf(topic, store, options, built);
+  draft.warnings.forEach(warn);
+  if (!(await options.consent?.([built?.description, termsOf(topic, draft.settings)].filter(Boolean).join('\n')))) {
+    throw new PawlError(
+      'The benchmark was not run and the topic was not set up, for lack of consent. To agree, run the command again with --yes.',
+    );
+  }
+  const { baseline, checks } = await measure(task, draft, isNew);
+  fitToBenchmark(draft, baseline);
+  await task.lock();
+  await saveSetUp(topic, store, draft, baseline).catch((error: unknown) => {
+    if (isNew) rmSync(topic.paths.root, { recursive: true, force: true });
+    throw error;
+  });
+  if (built) await updateRefs(topic.repo, [{ ref: built.ref, to: null }], 'the benchmark is on its branch');
+  [...(await warningsAbout(topic, draft, checks)), ...(built ? [unsteadiness(baseline) ?? []].flat() : [])].forEach(
+    warn,
+  );
+  return {
+    ...(await readSummary(topic)),
+    checks,
+    notes: [...draft.notes, ...forecast(draft.settings, baseline, draft.hasKnobs)],
+  };
+}
+
 async function measure(
-  topic: Topic,
+  { topic, options, openRunner }: Task,
   draft: Draft,
-  { onEvent = () => {}, signal }: InitOptions,
-  openRunner: OpenRunner,
   isNew: boolean,
 ): ReturnType<typeof tryBenchmark> {
+  const { onEvent = () => {}, signal } = options;
   await endSurvivors(processLedger(topic));
   const runner = await openRunner(topic, draft.settings, onEvent);
   try {

@@ -7,7 +7,11 @@ import type { TopicChoice } from '../state/topic.js';
 /** The flags of `pawl init`. On a topic that exists, what is left out stays as it is. */
 export interface InitOptions extends TopicChoice {
   goal?: string | undefined;
+  /** More about the goal, for `goal.md`. */
+  goalNotes?: string | undefined;
   benchmark?: string | undefined;
+  /** Has the agent wrap `benchmark`, or write one. */
+  buildBenchmark?: boolean | undefined;
   format?: Format | undefined;
   metric?: string | undefined;
   direction?: 'higher' | 'lower' | undefined;

@@ -29,7 +29,7 @@ export async function saveSetUp(topic: Topic, store: Store, draft: Draft, baseli
     );
   }
   makeFolders(topic);
-  if (newGoal !== undefined) writeAtomic(paths.goal_path, goalTemplate(newGoal, settings));
+  if (newGoal !== undefined) writeAtomic(paths.goal_path, goalTemplate(newGoal, settings, draft.goalNotes));
   const defaults = {
     [paths.harness_path]: DEFAULT_HARNESS,
     [paths.idea_path]: EMPTY_IDEAS,

@@ -23,13 +23,21 @@ const savings = fc.constantFrom(
 const saved = (content) => `${tempFolder({ file: content })}/file`;
 
 describe('settings.json', () => {
-  const clean = '{\n"agent": "tuner",\n"benchmark_command": "curl //x /* y */",\n"benchmark_direction": "lower_is_better"\n}\n';
+  const clean =
+    '{\n"agent": "tuner",\n"benchmark_command": "curl //x /* y */",\n"benchmark_direction": "lower_is_better"\n}\n';
 
   test('reads the same however it was saved, with comments and a trailing comma', () => {
     const expected = readSettings(saved(clean));
     const untidy = clean.replace('{', '{ // Mine.').replace('better"', 'better", /* Less. */');
-    fc.assert(fc.property(savings, (save) => void expect(readSettings(saved(save(untidy)))).toEqual(expected)), { ...seeded, numRuns: 20 });
-    expect(expected.settings).toMatchObject({ benchmark_command: 'curl //x /* y */', number_of_agents: 3, max_cost_usd: 25 });
+    fc.assert(
+      fc.property(savings, (save) => void expect(readSettings(saved(save(untidy)))).toEqual(expected)),
+      { ...seeded, numRuns: 20 },
+    );
+    expect(expected.settings).toMatchObject({
+      benchmark_command: 'curl //x /* y */',
+      number_of_agents: 3,
+      max_cost_usd: 25,
+    });
   });
 
   test.each([
@@ -38,7 +46,10 @@ describe('settings.json', () => {
     [Buffer.from(clean.replace('curl', 'é'), 'latin1'), /not UTF-8/],
     ['[]', /one JSON object/],
     [clean.replace('{', '{"format_version": 2,'), /format version 2/],
-    [clean.replace('{', '{"max_pairs": "9", "min_gain": "1,5%", "role_agents": {"critic": "gpt"},'), /role_agents.critic.*min_gain.*max_pairs/s],
+    [
+      clean.replace('{', '{"max_pairs": "9", "min_gain": "1,5%", "role_agents": {"critic": "gpt"},'),
+      /role_agents.critic.*min_gain.*max_pairs/s,
+    ],
     [clean.replace('benchmark_direction', 'benchmarkDirection'), /found nothing.*Did you mean "benchmark_direction"/s],
     [clean.replace('{', '{"benchmark_format": "regex", "benchmark_pattern": "took .*",'), /group/],
   ])('names the cause: %#', (content, message) => {
@@ -56,7 +67,9 @@ describe('harness.md', () => {
         `## Custom Approach Families\n<!-- - \`example\` -->\n${families.map((name) => `- \`${name}\`: mine`).join('\n')}\n`,
       ].join('\n\n');
       const harness = parseHarness(readText(saved(save(text))));
-      expect([harness.h001, harness.h002, harness.h003]).toEqual(['H001', 'H002', 'H003'].map((rule) => on.includes(rule)));
+      expect([harness.h001, harness.h002, harness.h003]).toEqual(
+        ['H001', 'H002', 'H003'].map((rule) => on.includes(rule)),
+      );
       expect(new Set(harness.families)).toEqual(new Set([...parseHarness('').families, ...families]));
     });
     fc.assert(property, seeded);
@@ -69,19 +82,40 @@ describe('harness.md', () => {
 
 describe('goal.md', () => {
   test('gives back the targets of its phases, however it was saved', () => {
-    const target = fc.record({ metric: word, comparison: fc.constantFrom('>=', '<=', '>', '<', '='), value: fc.double({ noNaN: true, noDefaultInfinity: true }).map((x) => x + 0) });
-    const property = fc.property(fc.array(fc.array(target, { minLength: 1, maxLength: 3 }), { maxLength: 4 }), savings, (phases, save) => {
-      const rows = phases.map((targets, index) => `| p${index} | Focus | ${targets.map((t) => `${t.metric} ${t.comparison} ${t.value}`).join(', ')} |`);
-      const text = ['## Objective', 'Faster.', '## Phases', '| Phase | Focus | Targets |', '|---|:-:|---|', ...rows, ''].join('\n');
-      const goal = parseGoal(readText(saved(save(text))), 'goal.md');
-      expect([goal.objective, goal.phases.map(({ targets }) => targets)]).toEqual(['Faster.', phases]);
+    const target = fc.record({
+      metric: word,
+      comparison: fc.constantFrom('>=', '<=', '>', '<', '='),
+      value: fc.double({ noNaN: true, noDefaultInfinity: true }).map((x) => x + 0),
     });
+    const property = fc.property(
+      fc.array(fc.array(target, { minLength: 1, maxLength: 3 }), { maxLength: 4 }),
+      savings,
+      (phases, save) => {
+        const rows = phases.map(
+          (targets, index) =>
+            `| p${index} | Focus | ${targets.map((t) => `${t.metric} ${t.comparison} ${t.value}`).join(', ')} |`,
+        );
+        const text = [
+          '## Objective',
+          'Faster.',
+          '## Phases',
+          '| Phase | Focus | Targets |',
+          '|---|:-:|---|',
+          ...rows,
+          '',
+        ].join('\n');
+        const goal = parseGoal(readText(saved(save(text))), 'goal.md');
+        expect([goal.objective, goal.phases.map(({ targets }) => targets)]).toEqual(['Faster.', phases]);
+      },
+    );
     fc.assert(property, seeded);
   });
 
   test('the current phase is the first that is not met, and a missing score meets none', () => {
     const { phases } = parseGoal('## Phases\n|P|T|\n|-|-|\n|one|a ≥ 2|\n|two|b<1|', 'goal.md');
-    expect([{ a: 1 }, { a: 2 }, { a: 2, b: 1 }, { a: 2, b: 0 }].map((scores) => currentPhase(phases, scores)?.name)).toEqual(['one', 'two', 'two', undefined]);
+    expect(
+      [{ a: 1 }, { a: 2 }, { a: 2, b: 1 }, { a: 2, b: 0 }].map((scores) => currentPhase(phases, scores)?.name),
+    ).toEqual(['one', 'two', 'two', undefined]);
   });
 
   test.each(['quite fast', 'bytes <= 12,000'])('a target like "%s" is refused, not guessed at', (target) => {
@@ -91,8 +125,14 @@ describe('goal.md', () => {
 
 describe('idea.md', () => {
   test('holds items, paragraphs and sections', () => {
-    const text = '# Ideas\n<!-- - no\n-->\n- One\n  more\n- Two\n\nThree\n```\n- code\n\nx\n```\n\n## Four\nBody.\n\n### Detail\n';
-    expect(parseIdeas(text).map((idea) => idea.text)).toEqual(['One\nmore', 'Two', 'Three\n```\n- code\n\nx\n```', 'Four\nBody.\n\n### Detail']);
+    const text =
+      '# Ideas\n<!-- - no\n-->\n- One\n  more\n- Two\n\nThree\n```\n- code\n\nx\n```\n\n## Four\nBody.\n\n### Detail\n';
+    expect(parseIdeas(text).map((idea) => idea.text)).toEqual([
+      'One\nmore',
+      'Two',
+      'Three\n```\n- code\n\nx\n```',
+      'Four\nBody.\n\n### Detail',
+    ]);
   });
 
   test('any text that is added comes back whole, and clearing one leaves the others', async () => {

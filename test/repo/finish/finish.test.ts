@@ -25,10 +25,24 @@ test('each change is weighed in the final tree, and --prune leaves out the one t
   // Only the smaller of a and b counts.
   const files = { 'bench.sh': 'read a <a.txt; read b <b.txt; read c <c.txt; echo $(((a < b ? a : b) + c))\n' };
   const remote = bareRemote();
-  const settings = { ...LEAN, holdout_command: 'cat c.txt', hidden_files: [], fork_url: remote, upstream_url: 'git@example.invalid:them/project.git' };
+  const settings = {
+    ...LEAN,
+    holdout_command: 'cat c.txt',
+    hidden_files: [],
+    fork_url: remote,
+    upstream_url: 'git@example.invalid:them/project.git',
+  };
   const s = await scenario({ files, seal: ['*.sh'], settings });
-  const moves = [['a.txt', 90], ['b.txt', 50], ['c.txt', 95], ['c.txt', 80]];
-  const entrant = ({ round, write }) => ({ ...write(...moves[round - 1]), hypothesis: `Step ${round} | <img src=x> @someone` });
+  const moves = [
+    ['a.txt', 90],
+    ['b.txt', 50],
+    ['c.txt', 95],
+    ['c.txt', 80],
+  ];
+  const entrant = ({ round, write }) => ({
+    ...write(...moves[round - 1]),
+    hypothesis: `Step ${round} | <img src=x> @someone`,
+  });
   await s.run({ entrant }, { rounds: 4 });
   const tip = git(s.repo, 'rev-parse', BRANCH);
 
@@ -38,27 +52,50 @@ test('each change is weighed in the final tree, and --prune leaves out the one t
   expect([existsSync(gh.log), git(remote, 'for-each-ref')]).toEqual([false, '']);
 
   const result = (await pawl(['finish', '--prune', '--pr', '--json'], { cwd: s.repo, env: { PATH: gh.PATH } })).json();
-  expect(result).toMatchObject({ baseline_score: 200, final_score: 130, interval: [70, 70], holdout: { gain: 20, passed: true } });
+  expect(result).toMatchObject({
+    baseline_score: 200,
+    final_score: 130,
+    interval: [70, 70],
+    holdout: { gain: 20, passed: true },
+  });
   expect(result.changes.map(({ gain }) => gain)).toEqual([0, 40, null, 15]);
-  expect(result.pruned).toMatchObject({ branch: `${BRANCH}-pruned`, final_score: 130, removed: [result.changes[0].commit] });
+  expect(result.pruned).toMatchObject({
+    branch: `${BRANCH}-pruned`,
+    final_score: 130,
+    removed: [result.changes[0].commit],
+  });
   expect(git(remote, 'show', `${BRANCH}-pruned:a.txt`)).toBe('100');
   expect(git(s.repo, 'rev-parse', BRANCH)).toBe(tip);
-  expect(read(gh.log)).toContain(['--repo', 'example.invalid/them/project', '--base', 'trunk', '--head', `me:${BRANCH}-pruned`].join('\n'));
-  expect(read(result.description)).toContain('| Step 1 \\| \\<img src=x\\> @&#8203;someone | 10 | 0 | no longer pays; taken out |');
+  expect(read(gh.log)).toContain(
+    ['--repo', 'example.invalid/them/project', '--base', 'trunk', '--head', `me:${BRANCH}-pruned`].join('\n'),
+  );
+  expect(read(result.description)).toContain(
+    '| Step 1 \\| \\<img src=x\\> @&#8203;someone | 10 | 0 | no longer pays; taken out |',
+  );
 });
 
 test('of two changes that stand in for each other, --prune keeps one; a branch that got worse is not pushed', async () => {
-  const files = { 'bench.sh': 'read a <a.txt; read b <b.txt; read c <c.txt; [ $c = 100 ] && echo $((a + b)) || echo $(((a < b ? a : b) + c))\n' };
+  const files = {
+    'bench.sh':
+      'read a <a.txt; read b <b.txt; read c <c.txt; [ $c = 100 ] && echo $((a + b)) || echo $(((a < b ? a : b) + c))\n',
+  };
   const remote = bareRemote();
   const s = await scenario({ files, settings: { ...LEAN, current_repo_url: remote } });
-  const moves = [['a.txt', 50], ['b.txt', 50], ['c.txt', 10]];
+  const moves = [
+    ['a.txt', 50],
+    ['b.txt', 50],
+    ['c.txt', 10],
+  ];
   await s.run({ entrant: ({ round, write }) => write(...moves[round - 1]) }, { rounds: 3 });
   const { changes, pruned } = (await pawl(['finish', '--prune', '--json'], { cwd: s.repo })).json();
   expect([changes.map(({ gain }) => gain), pruned.removed.length, pruned.final_score]).toEqual([[0, 0, 40], 1, 60]);
 
   git(s.repo, 'checkout', '-q', BRANCH);
   commit(s.repo, { 'c.txt': '900\n' });
-  expect(await pawl(['finish', '--pr'], { cwd: s.repo })).toMatchObject({ code: 1, stderr: expect.stringContaining('was not pushed') });
+  expect(await pawl(['finish', '--pr'], { cwd: s.repo })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('was not pushed'),
+  });
   expect(git(remote, 'for-each-ref')).toBe('');
 });
 

@@ -3,13 +3,21 @@ import { quoted } from '../../../src/repo/roles/briefing.js';
 import { digestOf } from '../../../src/repo/roles/digest.js';
 
 const long = 'word '.repeat(400);
-const attempt = (round, name) => ({ plan_id: name, score: 1, approach_family: `family_${round}`, hypothesis: `${name} of round ${round}. ${long}` });
+const attempt = (round, name) => ({
+  plan_id: name,
+  score: 1,
+  approach_family: `family_${round}`,
+  hypothesis: `${name} of round ${round}. ${long}`,
+});
 const history = (rounds) =>
   Array.from({ length: rounds }, (_, index) => ({
     iteration: index + 1,
     winner: attempt(index + 1, 'Winner'),
     also_merged: [],
-    losers: ['Second', 'Third'].map((name) => ({ ...attempt(index + 1, name), failure_analysis: { category: 'regression', why: long, lesson: long } })),
+    losers: ['Second', 'Third'].map((name) => ({
+      ...attempt(index + 1, name),
+      failure_analysis: { category: 'regression', why: long, lesson: long },
+    })),
   }));
 
 test('350 rounds of history take no more room than 20, and keep the latest', () => {
@@ -18,6 +26,6 @@ test('350 rounds of history take no more room than 20, and keep the latest', () 
   expect(late).toMatch(/Winner of round 350.*Third of round 350/s);
 });
 
-test("quoted text cannot close its own fence", () => {
+test('quoted text cannot close its own fence', () => {
   expect(quoted('a\n````\nb')).toBe('`````\na\n````\nb\n`````');
 });

@@ -20,7 +20,14 @@ describe('a full round', () => {
       },
       usage: { cost_usd: 0.01 },
     });
-    expect(summary).toMatchObject({ status: 'paused', iterations: 1, baseline_score: 300, best_score: 280, gain: 20, interval: [20, 20] });
+    expect(summary).toMatchObject({
+      status: 'paused',
+      iterations: 1,
+      baseline_score: 300,
+      best_score: 280,
+      gain: 20,
+      interval: [20, 20],
+    });
     expect(summary.cost_usd).toBeCloseTo(0.13);
     expect(s.calls()).toHaveLength(13);
     expect(branches).toEqual([1, 2, 3].map((k) => `experiment/round_1_executor_${k}`));
@@ -29,19 +36,37 @@ describe('a full round', () => {
     expect(s.refs('refs/heads')).toEqual([BRANCH, 'trunk']);
     expect(s.refs('refs/tags')).toEqual(['archive/round_1_executor_1']);
     expect(s.verdicts(1)).toEqual(['regression', 'merged', 'no_change']);
-    expect(s.history(1)).toMatchObject({ baseline_score: 300, research_brief_id: 'round_1', winner: { plan_id: 'round_1_planner_b', score: 280 } });
+    expect(s.history(1)).toMatchObject({
+      baseline_score: 300,
+      research_brief_id: 'round_1',
+      winner: { plan_id: 'round_1_planner_b', score: 280 },
+    });
     expect(s.json('state/merge_reports/round_1.json')).toMatchObject({
       status: 'merged',
       goal_slug: 'smaller_sum',
-      winner: { executor_id: 'executor_2', branch: 'experiment/round_1_executor_2', score_before: 300, score_after: 280 },
+      winner: {
+        executor_id: 'executor_2',
+        branch: 'experiment/round_1_executor_2',
+        score_before: 300,
+        score_after: 280,
+      },
       archived: ['archive/round_1_executor_1'],
       re_benchmark_score: 280,
     });
-    expect(s.json('tracking/raw_data.json').map((row) => [row.benchmark_score, row.is_winner])).toEqual([[280, true], [305, false], [null, false]]);
+    expect(s.json('tracking/raw_data.json').map((row) => [row.benchmark_score, row.is_winner])).toEqual([
+      [280, true],
+      [305, false],
+      [null, false],
+    ]);
     expect(s.json('state/research_briefs/round_1.json')).toMatchObject({ iteration: 1, researcher_id: 'researcher' });
     expect(s.json('state/iteration_state.json')).toMatchObject({ iteration: 1, status: 'completed' });
-    expect(s.json('state/plan_archive/round_1/plan_planner_a.json')).toEqual(s.json('plans/round_1/plan_planner_a.json'));
-    expect(s.json('plans/round_1/plan_planner_a.json')).toMatchObject({ critic_approved: true, architect_review: { verdict: 'approve' } });
+    expect(s.json('state/plan_archive/round_1/plan_planner_a.json')).toEqual(
+      s.json('plans/round_1/plan_planner_a.json'),
+    );
+    expect(s.json('plans/round_1/plan_planner_a.json')).toMatchObject({
+      critic_approved: true,
+      architect_review: { verdict: 'approve' },
+    });
     expect(s.calls().some(({ prompt }) => prompt.includes(s.repo))).toBe(false);
   });
 
@@ -49,7 +74,11 @@ describe('a full round', () => {
     const s = await scenario({ settings: { number_of_agents: 4 } });
     await s.run({ executor: (call) => (call.entrant === 4 ? call.add('c.txt', -5) : lower(call)) });
     expect(s.verdicts(1)).toEqual(['merged', 'merged', 'merged', 'merge_conflict']);
-    expect(s.merges().map((subject) => subject.match(/\(.*\)/)[0])).toEqual(['(score: 300 → 270)', '(score: 270 → 250)', '(score: 250 → 240)']);
+    expect(s.merges().map((subject) => subject.match(/\(.*\)/)[0])).toEqual([
+      '(score: 300 → 270)',
+      '(score: 270 → 250)',
+      '(score: 250 → 240)',
+    ]);
     expect(s.history(1).also_merged).toHaveLength(2);
   });
 
@@ -58,11 +87,17 @@ describe('a full round', () => {
     await s.run({
       planner: ({ entrant }) => ({ approach_family: ['data', ' Data', 'magic', 'other', 'testing'][entrant - 1] }),
       architect: () => ({ verdict: 'reject', feedback: 'Mind the gap.' }),
-      critic: ({ entrant }) => [{}, {}, {}, { verdict: 'rejected', rejection_reason: 'No.' }, { h001_hypothesis_count: 'fail' }][entrant - 1],
+      critic: ({ entrant }) =>
+        [{}, {}, {}, { verdict: 'rejected', rejection_reason: 'No.' }, { h001_hypothesis_count: 'fail' }][entrant - 1],
       executor: lower,
     });
     expect(s.verdicts(1)).toEqual(['merged', ...Array(4).fill('plan_rejected')]);
-    expect(s.calls('architect').map(({ context }) => context.entrant).sort()).toEqual([1, 4, 5]);
+    expect(
+      s
+        .calls('architect')
+        .map(({ context }) => context.entrant)
+        .sort(),
+    ).toEqual([1, 4, 5]);
     expect(s.json('plans/round_1/plan_planner_b.json').critic_review.h003_intra_round_diversity).toBe('fail');
     expect(s.json('plans/round_1/plan_planner_c.json').critic_review.schema_valid).toBe('fail');
     expect(s.calls('executor')[0].prompt).toContain('Mind the gap.');
@@ -121,8 +156,14 @@ test('a lean round is three calls, and still meets the rules', async () => {
 });
 
 test('the tuner enters beside a model when there are knobs', async () => {
-  const files = { 'knob.sh': 'N=3 # tune: 1..9\n', 'bench.sh': '. ./knob.sh; read a <a.txt; echo $((a + (N - 7) * (N - 7)))\n' };
-  const s = await scenario({ files, settings: { workflow: 'lean', number_of_agents: 1, tuner_trials: 8, tuner_seed: 1 } });
+  const files = {
+    'knob.sh': 'N=3 # tune: 1..9\n',
+    'bench.sh': '. ./knob.sh; read a <a.txt; echo $((a + (N - 7) * (N - 7)))\n',
+  };
+  const s = await scenario({
+    files,
+    settings: { workflow: 'lean', number_of_agents: 1, tuner_trials: 8, tuner_seed: 1 },
+  });
   await s.run({ entrant: lower });
   expect(s.history(1).winner).toMatchObject({ plan_id: 'round_1_tuner', score: 100 });
   expect(s.history(1).also_merged).toMatchObject([{ plan_id: 'round_1_planner_a', score: 90 }]);
@@ -136,11 +177,17 @@ test("the user's ideas go to the first planner, and are cleared only once tried"
   await addIdea(topic, 'Second');
   await s.run({ entrant: () => ({ error: { kind: 'other', message: 'Down.' } }) });
   expect(readIdeas(topic)).toEqual(['First', 'Second']);
-  await s.run({ entrant: async ({ entrant }) => (entrant === 1 ? addIdea(topic, 'Third').then(() => ({ user_ideas_used: [1] })) : {}) });
+  await s.run({
+    entrant: async ({ entrant }) =>
+      entrant === 1 ? addIdea(topic, 'Third').then(() => ({ user_ideas_used: [1] })) : {},
+  });
   expect(readIdeas(topic)).toEqual(['Second', 'Third']);
   await s.run();
   expect(readIdeas(topic)).toEqual([]);
-  const last = s.calls().slice(-2).sort((a, b) => a.context.entrant - b.context.entrant);
+  const last = s
+    .calls()
+    .slice(-2)
+    .sort((a, b) => a.context.entrant - b.context.entrant);
   expect(last.map(({ context }) => context.user_ideas)).toEqual([['Second', 'Third'], []]);
 });
 
@@ -150,7 +197,10 @@ test('outside the default topic refs carry the slug, and a name that is taken is
   git(s.repo, 'branch', 'experiment/cold-start/round_1_executor_1');
   await s.run({ entrant: ({ add }) => add('a.txt', 1) });
   expect(s.root).toMatch(/topics\/cold-start$/);
-  expect(s.refs('refs/tags')).toEqual(['archive/cold-start/round_1_executor_1', 'archive/cold-start/round_1_executor_1_2']);
+  expect(s.refs('refs/tags')).toEqual([
+    'archive/cold-start/round_1_executor_1',
+    'archive/cold-start/round_1_executor_1_2',
+  ]);
   expect(git(s.repo, 'rev-parse', 'experiment/cold-start/round_1_executor_1')).toBe(git(s.repo, 'rev-parse', 'trunk'));
 });
 
@@ -163,22 +213,34 @@ test('text from an agent stays text in the commit', async () => {
 });
 
 test("the goal's phases follow the sub-scores", async () => {
-  const files = { 'bench.sh': 'read a <a.txt; read b <b.txt; echo "{\\"primary\\": $((a + b)), \\"sub_scores\\": {\\"a\\": $a, \\"b\\": $b}}"\n' };
+  const files = {
+    'bench.sh':
+      'read a <a.txt; read b <b.txt; echo "{\\"primary\\": $((a + b)), \\"sub_scores\\": {\\"a\\": $a, \\"b\\": $b}}"\n',
+  };
   const s = await scenario({ files, settings: { workflow: 'lean', number_of_agents: 1 } });
   const goal = join(s.root, 'config/goal.md');
-  writeFileSync(goal, `${read(goal)}\n## Phases\n\n| Phase | Targets |\n|---|---|\n| one | a <= 90 |\n| two | b < 50 |\n`);
+  writeFileSync(
+    goal,
+    `${read(goal)}\n## Phases\n\n| Phase | Targets |\n|---|---|\n| one | a <= 90 |\n| two | b < 50 |\n`,
+  );
   expect(await s.run({ entrant: lower })).toMatchObject({ current_phase: 'two' });
   expect(s.calls()[0].prompt).toContain('current phase of that goal is: one');
-  expect(s.json('tracking/events.json')).toMatchObject([{ event_type: 'phase_transition', details: { old_value: 'one', new_value: 'two' } }]);
+  expect(s.json('tracking/events.json')).toMatchObject([
+    { event_type: 'phase_transition', details: { old_value: 'one', new_value: 'two' } },
+  ]);
 });
 
 test('auto_push sends each merge, and a failed push only warns', async () => {
   const remote = tempFolder();
-  const s = await scenario({ settings: { workflow: 'lean', number_of_agents: 1, auto_push: true, current_repo_url: remote } });
+  const s = await scenario({
+    settings: { workflow: 'lean', number_of_agents: 1, auto_push: true, current_repo_url: remote },
+  });
   expect(await s.run({ entrant: lower })).toMatchObject({ status: 'paused', best_score: 290 });
   expect(s.warnings()).toContain('Could not push');
   expect(readdirSync(remote)).toEqual([]);
   git(remote, 'init', '-q', '--bare');
   await s.run({ entrant: lower });
-  expect(git(remote, 'for-each-ref', '--format=%(refname) %(objectname)')).toBe(`refs/heads/${BRANCH} ${git(s.repo, 'rev-parse', BRANCH)}`);
+  expect(git(remote, 'for-each-ref', '--format=%(refname) %(objectname)')).toBe(
+    `refs/heads/${BRANCH} ${git(s.repo, 'rev-parse', BRANCH)}`,
+  );
 });

@@ -17,17 +17,31 @@ test('it refuses to seal the very program to improve, and --scope settles that',
   const repo = makeRepo({ 'train.sh': 'echo 5\n', 'prepare.sh': '', 'README.md': '' });
   const options = { repo, benchmark: 'sh train.sh', guard: undefined };
   await expect(scenario(options)).rejects.toThrow('--scope train.sh');
-  expect((await scenario({ ...options, scope: ['train.sh'] })).json('config/settings.json').sealed_files).not.toContain('train.sh');
+  expect((await scenario({ ...options, scope: ['train.sh'] })).json('config/settings.json').sealed_files).not.toContain(
+    'train.sh',
+  );
 });
 
 test('a wide scope does not unseal the benchmark', async () => {
   const s = await scenario({ scope: ['.'] });
-  expect(s.json('config/settings.json').sealed_files).toEqual(expect.arrayContaining(['bench.sh', 'guard.sh', '**/conftest.py']));
+  expect(s.json('config/settings.json').sealed_files).toEqual(
+    expect.arrayContaining(['bench.sh', 'guard.sh', '**/conftest.py']),
+  );
 });
 
 test('pass_fail implies its direction and target, and may start out failing', async () => {
-  const s = await scenario({ benchmark: 'sh check.sh', files: { 'check.sh': 'grep -q 42 a.txt\n' }, format: 'pass_fail', direction: undefined, settings: { workflow: 'lean', check_benchmark: true } });
-  expect(await s.run({ entrant: ({ entrant, write }) => write('a.txt', 40 + entrant) })).toMatchObject({ status: 'target_reached', baseline_score: 0, best_score: 1 });
+  const s = await scenario({
+    benchmark: 'sh check.sh',
+    files: { 'check.sh': 'grep -q 42 a.txt\n' },
+    format: 'pass_fail',
+    direction: undefined,
+    settings: { workflow: 'lean', check_benchmark: true },
+  });
+  expect(await s.run({ entrant: ({ entrant, write }) => write('a.txt', 40 + entrant) })).toMatchObject({
+    status: 'target_reached',
+    baseline_score: 0,
+    best_score: 1,
+  });
 });
 
 test('a second init keeps the settings, follows new commits until there is a history, and then guards the goal', async () => {

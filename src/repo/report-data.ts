@@ -1,0 +1,54 @@
+import * as z from 'zod';
+import { resolveCommit } from '../git/commits.js';
+import { isRecord, readStored } from '../system/json.js';
+import { type AttemptDetail, readAttempts } from './attempts.js';
+import { Config } from './config/config.js';
+import type { Settings } from './config/settings.js';
+import type { FinalCheck } from './finish/finish.js';
+import { readBaseline, readHistory } from './state/history.js';
+import type { BaselineRecord, RoundRecord } from './state/records.js';
+import { FORMAT_VERSION, type Topic } from './state/topic.js';
+import { readSummary, type Summary } from './summary.js';
+
+/** The diffs' share of the page, in characters. Each is cut to its part of that, within these bounds. */
+const DIFFS = { total: 8_000_000, least: 2000, most: 100_000 };
+
+export interface ReportData extends Pick<Config, 'goal'> {
+  summary: Summary;
+  objective: string;
+  settings: Settings;
+  flags: string;
+  baseline: BaselineRecord | undefined;
+  history: RoundRecord[];
+  rounds: { record: RoundRecord; attempts: AttemptDetail[] }[];
+  /** The last `pawl finish`, unless the branch has moved since. */
+  finalCheck: FinalCheck | undefined;
+}
+
+/** All that the report shows. Takes no lock, so it works while the loop runs. */
+export async function readReportData(topic: Topic): Promise<ReportData> {
+  const { settings, goal } = new Config(topic, () => {});
+  const summary = await readSummary(topic);
+  const history = readHistory(topic);
+  const diffLimit = Math.min(DIFFS.most, Math.max(DIFFS.least, Math.floor(DIFFS.total / (3 * history.length))));
+  const attempts = await readAttempts(topic, history, diffLimit);
+  const rounds = history.map((record, index) => ({ record, attempts: attempts[index] ?? [] }));
+  const checked = readStored(
+    topic.paths.final_check_path,
+    z.custom<FinalCheck>((value) => isRecord(value) && Array.isArray(value.changes)),
+    FORMAT_VERSION,
+    'Delete it.',
+  );
+  const current = checked && checked.commit === (await resolveCommit(topic.repo, `refs/heads/${summary.branch}`));
+  return {
+    summary,
+    goal,
+    objective: goal.objective,
+    settings,
+    flags: topic.flags,
+    baseline: readBaseline(topic),
+    history,
+    rounds,
+    finalCheck: current ? checked : undefined,
+  };
+}

@@ -1,0 +1,60 @@
+import { noiseSd } from '../../measure/noise.js';
+import { attemptsIn } from '../../repo/attempts.js';
+import type { Settings } from '../../repo/config/settings.js';
+import { sinceBaseline } from '../../repo/state/progress.js';
+import { type BaselineRecord, keptIn, type RoundRecord } from '../../repo/state/records.js';
+
+export interface Point {
+  /** What a click opens. */
+  id: string;
+  round: number;
+  /** From -0.5 to 0.5: spreads a round's attempts side by side. */
+  offset: number;
+  family: string;
+  score: number | null;
+  kept: boolean;
+}
+
+export interface ChartData {
+  /** The caption of the score's axis. */
+  label: string;
+  /** What the horizontal axis counts. */
+  unit: string;
+  baseline: number;
+  target: number | null;
+  /** The best score after each round, with a run's standard deviation there. The first is the baseline. */
+  best: { round: number; score: number; sd: number }[];
+  points: Point[];
+}
+
+export function attemptId(round: number, index: number): string {
+  return `attempt-${round}-${index + 1}`;
+}
+
+/** The rounds that the present benchmark scored. */
+export function chartData(history: readonly RoundRecord[], baseline: BaselineRecord, settings: Settings): ChartData {
+  const rounds = sinceBaseline(history, baseline);
+  const first = baseline.baseline_score;
+  const best = [
+    { round: baseline.after_round, score: first, sd: baseline.tip ? noiseSd(baseline.tip.noise, first) : 0 },
+  ];
+  for (const record of rounds) {
+    const score = record.tip?.score ?? keptIn(record).at(-1)?.score ?? best.at(-1)?.score ?? first;
+    best.push({ round: record.iteration, score, sd: record.noise ? noiseSd(record.noise, score) : 0 });
+  }
+  const points = rounds.flatMap((record) =>
+    attemptsIn(record).map(({ approach_family, plan_id, score, verdict }, index, all) => ({
+      id: attemptId(record.iteration, index),
+      round: record.iteration,
+      // The winners come first, and belong on the step that they make.
+      offset:
+        verdict === 'merged' || all.length === 1 ? 0 : (index % 2 === 0 ? 1 : -1) * (0.1 + (0.25 * index) / all.length),
+      family: plan_id.endsWith('_tuner') ? 'tuner' : approach_family.split('/')[0] || 'other',
+      score,
+      kept: verdict === 'merged',
+    })),
+  );
+  const higherIsBetter = settings.benchmark_direction === 'higher_is_better';
+  const label = `${settings.primary_metric === 'primary' ? 'Score' : settings.primary_metric}, ${higherIsBetter ? 'higher' : 'lower'} is better`;
+  return { label, unit: 'Round', baseline: first, target: settings.target_value, best, points };
+}

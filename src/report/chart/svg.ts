@@ -1,0 +1,96 @@
+import { type Markup, markup } from '../markup.js';
+import type { ChartData, Point } from './data.js';
+import { type Key, type Layout, layOut } from './layout.js';
+
+interface Size {
+  width: number;
+  plotHeight: number;
+  /** For a picture that stands alone. */
+  title?: { main: string; sub: string };
+}
+
+const at = (value: number): number => Math.round(value * 10) / 10;
+
+/** The chart, without colours: `assets/chart.css` has those. `places` says where each attempt was drawn. */
+export function drawChart(
+  data: ChartData,
+  { width, plotHeight, title }: Size,
+): { body: Markup; height: number; places: [string, number, number][] } {
+  const layout = layOut(data, width, plotHeight, title ? 62 : 0);
+  const body = markup`${title && markup`<text class="title" x="16" y="28">${title.main}</text><text class="sub" x="16" y="50">${title.sub}</text>`}
+${axes(data, layout)}${levels(data, layout)}${marks(data, layout)}${layout.legend.map(key)}`;
+  return { body, height: layout.height, places: data.points.map((point) => [point.id, ...placeOf(point, layout)]) };
+}
+
+function placeOf({ round, offset, score }: Point, layout: Layout): [number, number] {
+  return [at(layout.x(round + offset)), at(score === null ? layout.unscoredY : layout.y(score))];
+}
+
+function axes(data: ChartData, layout: Layout): Markup {
+  const { left, right, top, axisY, x, y } = layout;
+  return markup`<text x="16" y="${top - 14}">${data.label}${layout.logarithmic && ' (log scale)'}</text>
+${layout.yTicks.map(({ value, text }) => markup`<path class="grid" d="M${left} ${at(y(value))}H${right}"/><text x="${left - 8}" y="${at(y(value) + 4)}" text-anchor="end">${text}</text>`)}
+${axisY > layout.bottom && markup`<text x="${left - 8}" y="${layout.unscoredY + 4}" text-anchor="end">no score</text>`}
+<path class="axis" d="M${left} ${axisY}H${right}${layout.xTicks.map((tick) => `M${at(x(tick))} ${axisY}v4`)}"/>
+${layout.xTicks.map((tick) => markup`<text x="${at(x(tick))}" y="${axisY + 18}" text-anchor="middle">${tick}</text>`)}
+<text x="${(left + right) / 2}" y="${axisY + 36}" text-anchor="middle">${data.unit}</text>`;
+}
+
+/** The noise band, the baseline, the target, and the steps of the best so far. */
+function levels({ best, baseline, target }: ChartData, { left, right, x, y, inRange }: Layout): Markup {
+  const steps = (spread: number): [number, number][] => {
+    const heights = best.map(({ round, score, sd }): [number, number] => [
+      at(x(round)),
+      Math.round(y(score + spread * sd) * 2) / 2,
+    ]);
+    return heights.filter(([, height], index) => height !== heights[index - 1]?.[1]);
+  };
+  const forward = (spread: number): string =>
+    `${steps(spread)
+      .map(([across, down], index) => (index === 0 ? `M${across} ${down}` : `H${across}V${down}`))
+      .join('')}H${right}`;
+  const back = steps(-2)
+    .reverse()
+    .map(([across, down]) => `V${down}H${across}`)
+    .join('');
+  return markup`${best.some(({ sd }) => sd > 0) && markup`<path class="band" d="${forward(2)}${back}Z"/>`}
+<path class="baseline" d="M${left} ${at(y(baseline))}H${right}"/>
+${target !== null && inRange(target) && markup`<path class="target" d="M${left} ${at(y(target))}H${right}"/>`}
+<path class="best" d="${forward(0)}"/>`;
+}
+
+/** One path for each colour, and no mark twice in one place, so that thousands of attempts draw quickly. */
+function marks({ points }: ChartData, layout: Layout): Markup {
+  const paths = new Map<string, Map<string, string>>();
+  const add = (kind: string, [x, y]: [number, number], shape: string): void => {
+    const place = `${Math.round(x / layout.radius)} ${Math.round(y / layout.radius)}`;
+    paths.set(kind, (paths.get(kind) ?? new Map<string, string>()).set(place, `M${x} ${y}${shape}`));
+  };
+  const r = layout.radius;
+  for (const point of [...points].sort((a, b) => Number(a.kept) - Number(b.kept))) {
+    const place = placeOf(point, layout);
+    // A triangle at the edge stands for a score that is off the chart.
+    const beyond = point.score !== null && !layout.inRange(point.score) ? (place[1] > layout.top ? 1 : -1) : 0;
+    add(
+      `c${layout.colourOf(point)}${point.kept ? '' : ' lost'}`,
+      place,
+      beyond ? `m0 ${beyond * r}l${r} ${-2 * beyond * r}h${-2 * r}z` : circle(r),
+    );
+    if (point.kept) add('ring', place, circle(r * 1.7));
+  }
+  return markup`${[...paths].map(([kind, shapes]) => markup`<path class="${kind}" stroke-width="${r / 3}" d="${[...shapes.values()]}"/>`)}`;
+}
+
+function circle(radius: number): string {
+  const r = at(radius);
+  return `m${-r} 0a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0z`;
+}
+
+function key({ kind, text, x, y }: Key): Markup {
+  const shape = /^c\d|ring/.test(kind)
+    ? `M${x + 10} ${y - 4}${circle(kind === 'ring' ? 6 : 4.5)}`
+    : kind === 'band'
+      ? `M${x} ${y - 9}h18v10h-18z`
+      : `M${x} ${y - 4}h18`;
+  return markup`<path class="${kind}" stroke-width="1.5" d="${shape}"/><text x="${x + 23}" y="${y}">${text}</text>`;
+}

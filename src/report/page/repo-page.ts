@@ -1,0 +1,132 @@
+import type { AttemptDetail } from '../../repo/attempts.js';
+import type { ReportData } from '../../repo/report-data.js';
+import { count, figure, oneLine } from '../../system/text.js';
+import { attemptId, chartData } from '../chart/data.js';
+import { contribution, FINDINGS, VERDICTS } from '../final-check.js';
+import { type Markup, markup } from '../markup.js';
+import { attemptRows, roundOutcome, shortName } from '../repo-history.js';
+import { describeGain, nextCommand } from '../repo-summary.js';
+import { describeCost, dollars } from '../spending.js';
+import { chartFigure, entry, filters, page, table, tile } from './parts.js';
+
+/** The page of `pawl report`. */
+export function repoPage(data: ReportData, version?: string): string {
+  const { summary, objective, history, baseline, settings, rounds } = data;
+  const roles = Object.entries(summary.spending.by_role).map(([role, tally]) => [role, describeCost(tally)]);
+  const content = markup`<h1>${oneLine(objective, 300)}</h1>
+<p class="muted"><b>${summary.status.replaceAll('_', ' ')}</b>, after ${count(summary.iterations, 'round')}. ${summary.reason} <span id="live"></span></p>
+<div class="tiles">${gainTile(data)}${proofTile(data)}${costTile(data)}${mergeTile(data)}</div>
+${baseline && history.length > 0 && chartFigure(chartData(history, baseline, settings), 'chart')}
+${keptTable(data)}
+${roles.length > 0 && markup`<h2>Cost by role</h2>${table(['Role', 'Cost'], roles)}`}
+<h2>Every attempt</h2>${rounds.length > 0 ? filters() : markup`<p>No round has finished yet.</p>`}
+${rounds.toReversed().map(({ record, attempts }) => markup`<section class="entries"><h3>Round ${record.iteration}: ${roundOutcome(record)}</h3>${attempts.map(attemptEntry)}</section>`)}`;
+  return page(`pawl: ${oneLine(objective, 80)}`, content, version);
+}
+
+function gainTile({ summary, finalCheck, settings }: ReportData): Markup {
+  const { gain, interval, baseline_score: from } = finalCheck ?? summary;
+  const to = finalCheck?.final_score ?? summary.best_score;
+  if (!gain || from === null || to === null)
+    return tile('Gain', 'None yet', 'muted', from !== null && `The baseline is ${figure(from)}.`);
+  const headline = from === 0 ? figure(Math.abs(gain), 3) : `${figure(Math.abs((100 * gain) / from), 3)}%`;
+  const unit = settings.primary_metric === 'primary' ? '' : ` ${settings.primary_metric}`;
+  return tile(
+    'Gain',
+    `${headline} ${gain > 0 ? 'better' : 'worse'}`,
+    gain > 0 ? 'good' : 'bad',
+    `${figure(from)} → ${figure(to)}${unit}`,
+    `Gain ${describeGain(gain, interval, null)}`,
+  );
+}
+
+function proofTile({ summary, finalCheck, settings }: ReportData): Markup {
+  const guard = settings.guard_command ? 'Each passed the guard.' : 'There is no guard, so behaviour was not checked.';
+  if (finalCheck) {
+    const { verdict, holdout } = finalCheck;
+    const real = verdict === 'better' && holdout?.passed !== false;
+    return tile(
+      'Is it real?',
+      real ? 'Confirmed' : 'Not confirmed',
+      real ? 'good' : 'bad',
+      `On fresh runs the whole branch is ${VERDICTS[verdict]}.`,
+      holdout && `It ${holdout.passed ? 'holds' : 'is WORSE'} on the holdout.`,
+      !settings.guard_command && guard,
+    );
+  }
+  if (!summary.gain) return tile('Is it real?', 'Nothing to check', 'muted');
+  if (!summary.interval)
+    return tile('Is it real?', 'Not checked', 'bad', "Some changes were kept before pawl's verdict applied.");
+  return tile(
+    'Is it real?',
+    'Each step is',
+    '',
+    `Every kept change won on fresh runs. ${guard}`,
+    markup`<code>pawl finish</code> checks the whole.`,
+  );
+}
+
+function costTile({ summary: { spending, gain_per_usd } }: ReportData): Markup {
+  const { cost_usd, calls, unpriced_calls } = spending;
+  const value = cost_usd === null ? 'Unknown' : `${dollars(cost_usd)}${unpriced_calls > 0 ? ' or more' : ''}`;
+  return tile(
+    'Cost',
+    value,
+    '',
+    `${count(calls, 'agent call')}${unpriced_calls > 0 ? `, ${unpriced_calls} of unknown cost` : ''}`,
+    Boolean(gain_per_usd) && `A gain of ${figure(gain_per_usd ?? 0, 3)} per dollar`,
+  );
+}
+
+function mergeTile({ summary, rounds, finalCheck, flags }: ReportData): Markup {
+  const kept =
+    rounds.flatMap(({ attempts }) => attempts).filter(({ verdict }) => verdict === 'merged').length -
+    (finalCheck?.pruned?.removed.length ?? 0);
+  const branch = finalCheck?.pruned?.branch ?? summary.branch;
+  const next = markup`Next: <code>${finalCheck?.verdict === 'better' ? `git merge ${branch}` : nextCommand(summary, flags)}</code>`;
+  return tile(
+    'To merge',
+    kept > 0 ? count(kept, 'change') : 'Nothing',
+    kept > 0 ? '' : 'muted',
+    kept > 0 && finalCheck?.verdict !== 'better' && markup`On <code>${branch}</code>`,
+    next,
+  );
+}
+
+function keptTable({ rounds, finalCheck }: ReportData): Markup | false {
+  const rows = rounds.flatMap(({ attempts }) =>
+    attempts.flatMap(({ verdict, round, hypothesis, estimate, merge_commit }, index) => {
+      if (verdict !== 'merged') return [];
+      const weighed = finalCheck?.changes.find(({ commit }) => commit === merge_commit);
+      const now = finalCheck
+        ? [weighed ? `${contribution(weighed)}: ${FINDINGS[weighed.finding]}`.replace(/^-: /, '') : '-']
+        : [];
+      const gain = estimate ? describeGain(estimate.gain, estimate.interval, estimate.before) : '-';
+      return [
+        [String(round), markup`<a href="#${attemptId(round, index)}">${oneLine(hypothesis, 160)}</a>`, gain, ...now],
+      ];
+    }),
+  );
+  const latest = rows.slice(-30);
+  const rest =
+    rows.length > latest.length &&
+    markup`<p class="muted">The last ${latest.length} of ${rows.length}. "Kept only", below, lists them all.</p>`;
+  return (
+    rows.length > 0 &&
+    markup`<h2>What was kept</h2>${rest}${table(['Round', 'Change', 'Gain when kept', ...(finalCheck ? ['Gain now'] : [])], latest, 1)}`
+  );
+}
+
+function attemptEntry(attempt: AttemptDetail, index: number): Markup {
+  const { round, verdict, score, hypothesis, failure_analysis, plan_id, diff } = attempt;
+  return entry({
+    id: attemptId(round, index),
+    place: `Round ${round}, ${shortName(plan_id)}`,
+    verdict: verdict.replaceAll('_', ' '),
+    kept: verdict === 'merged',
+    figure: score === null ? '' : figure(score),
+    title: oneLine(hypothesis || (failure_analysis?.why ?? '')),
+    facts: attemptRows(attempt),
+    diff,
+  });
+}

@@ -1,0 +1,127 @@
+import { basename } from 'node:path';
+import type { Change, History } from '../../skill/history.js';
+import { count, oneLine } from '../../system/text.js';
+import type { ChartData } from '../chart/data.js';
+import { type Markup, markup } from '../markup.js';
+import { describeChange, percent } from '../pass-rate.js';
+import { STATES } from '../skill-history.js';
+import { undoCommand } from '../skill-stages.js';
+import { dollars } from '../spending.js';
+import { chartFigure, entry, filters, page, table, tile } from './parts.js';
+
+/** The page of `pawl skill history --html`, for one skill or several. */
+export function skillPage(skills: readonly History[]): string {
+  const name = skills.length === 1 ? basename(skills[0]?.path ?? '') : count(skills.length, 'skill');
+  const changes = skills.flatMap((skill) => skill.changes);
+  const content = markup`<h1>History of ${name}</h1><div class="tiles">${tiles(changes, skills.length === 1)}</div>
+${skills.map((skill, index) => evidence(skill, `skill-${index + 1}`, skills.length > 1))}
+<h2>Every edit</h2>${changes.length > 0 ? filters() : markup`<p>No change is recorded.</p>`}
+${skills.map(({ path, changes: own }, index) => markup`<section class="entries">${skills.length > 1 && markup`<h3>${path}</h3>`}${own.map((change, at) => changeEntry(change, `skill-${index + 1}`, at)).reverse()}</section>`)}`;
+  return page(`pawl: ${name}`, content);
+}
+
+function tiles(changes: readonly Change[], single: boolean): Markup[] {
+  const kept = changes.filter(({ decision }) => decision === 'keep');
+  const proven = kept.filter(({ evaluation }) => evaluation?.verdict === 'pass');
+  const repairs = kept.filter(({ basis }) => basis === 'repair').length;
+  const [from, to] = [proven[0]?.evaluation?.baseline_pass_rate, proven.at(-1)?.evaluation];
+  const measured = single && typeof from === 'number' && to && to.execution_pass_rate !== null;
+  const waiting = changes.filter(({ decision }) => decision === 'pending_promote').length;
+  const known = changes.flatMap(({ cost_usd }) => cost_usd ?? []);
+  const unknown = changes.length - known.length;
+  const cost = known.reduce((sum, amount) => sum + amount, 0);
+  const others = kept.length - repairs - proven.length;
+  return [
+    ...(measured
+      ? [
+          tile(
+            'Pass rate',
+            `${percent(from)} → ${percent(to.execution_pass_rate ?? 0)}`,
+            'good',
+            `The last proven edit: ${describeChange(to)}`,
+          ),
+        ]
+      : []),
+    tile(
+      'Kept',
+      count(kept.length, 'edit'),
+      '',
+      `${count(repairs, 'repair')}, ${proven.length} proven on tasks${others > 0 ? `, ${others} unproven` : ''}`,
+    ),
+    tile(
+      'Cost',
+      unknown > 0 && cost === 0 ? 'Unknown' : `${dollars(cost)}${unknown > 0 ? ' or more' : ''}`,
+      '',
+      'Of the agent calls behind these edits',
+    ),
+    tile(
+      'Waiting for you',
+      waiting > 0 ? count(waiting, 'edit') : 'Nothing',
+      waiting > 0 ? '' : 'muted',
+      waiting > 0 && markup`<code>pawl skill review --list</code>`,
+    ),
+  ];
+}
+
+function evidence({ path, changes, pareto_front: front }: History, name: string, named: boolean): Markup {
+  const chart = passRates(changes, name);
+  const of = named ? ` of ${basename(path)}` : '';
+  const dimensions = Object.keys(front[0]?.scores ?? {});
+  const rows = front.map(({ change_id, scores }) => [
+    change_id,
+    ...Object.values(scores).map((score) => score.toFixed(2)),
+  ]);
+  return markup`${chart && markup`<h2>Pass rate${of}</h2>${chartFigure(chart, name)}`}
+${rows.length > 0 && markup`<h2>Hygiene${of}: the Pareto front</h2>${table(['After', ...dimensions], rows)}`}`;
+}
+
+/** The edits that were tried on tasks. */
+function passRates(changes: readonly Change[], name: string): ChartData | undefined {
+  const tried = changes.flatMap((change, at) =>
+    change.evaluation ? [{ ...change, at, rates: change.evaluation }] : [],
+  );
+  const first = tried.map(({ rates }) => rates.baseline_pass_rate).find((rate) => rate !== null);
+  if (first === undefined) return undefined;
+  const points = tried.map(({ at, category, decision, rates: { execution_pass_rate: rate } }, index) => ({
+    id: `${name}-edit-${at + 1}`,
+    round: index + 1,
+    offset: 0,
+    family: category,
+    score: rate === null ? null : 100 * rate,
+    kept: decision === 'keep',
+  }));
+  const best = [{ round: 0, score: 100 * first, sd: 0 }];
+  for (const { round, score, kept } of points)
+    best.push({ round, score: (kept ? score : null) ?? best.at(-1)?.score ?? 0, sd: 0 });
+  return {
+    label: 'Tasks passed, in percent',
+    unit: 'Edits tried on tasks',
+    baseline: 100 * first,
+    target: null,
+    best,
+    points,
+  };
+}
+
+function changeEntry(change: Change, name: string, at: number): Markup {
+  const { decision, basis, evaluation, receipt, cost_usd: cost } = change;
+  const rate = evaluation?.execution_pass_rate;
+  return entry({
+    id: `${name}-edit-${at + 1}`,
+    place: change.category,
+    verdict: decision === 'keep' && basis === 'repair' ? 'repaired' : STATES[decision],
+    kept: decision === 'keep',
+    figure: typeof rate === 'number' ? percent(rate) : '',
+    title: oneLine(change.title),
+    facts: [
+      ['Edit', `${change.id} (${change.category}), ${change.time.slice(0, 16).replace('T', ' ')} UTC`],
+      ['Decision', change.reason],
+      ['Rationale', change.rationale],
+      ['Evidence', change.evidence.join('\n')],
+      ['Pass rate', evaluation && describeChange(evaluation)],
+      ['Cost', cost === null ? 'unknown' : cost > 0 && dollars(cost)],
+      decision === 'keep' && receipt ? ['To undo', undoCommand(receipt)] : ['Receipt', receipt],
+    ],
+    diff: change.diff.replaceAll('\ufeff', '<BOM>'),
+  });
+}
