@@ -5,4 +5,7 @@ export type { Bench, Job, Run, Runner, Sample } from './measure/runner.js';
 export type { RepoEvent } from './repo/events.js';
 export type { InitOptions } from './repo/setup/options.js';
 export type { Summary } from './repo/summary.js';
+export type { Judge, Judgement, JudgeRequest } from './skill/evaluate/judge.js';
+export { type ImproveEvent, type ImproveOptions, type ImproveResult, improveSkill } from './skill/improve.js';
+export { type RollbackOptions, type RollbackResult, rollback } from './skill/stages/rollback.js';
 export { PawlError } from './system/errors.js';

@@ -1,5 +1,5 @@
-import { hideLive } from './live.js';
 import { PawlError } from '../system/errors.js';
+import { hideLive } from './live.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 

@@ -1,6 +1,6 @@
-import { clearLive } from './live.js';
 import { maskSecrets } from '../system/environment.js';
 import { printable } from '../system/text.js';
+import { clearLive } from './live.js';
 
 /** A result, on stdout. Control characters are dropped, since the text may quote an agent. */
 export function print(text: string): void {

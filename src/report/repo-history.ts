@@ -1,10 +1,10 @@
-import { dollars } from './spending.js';
 import type { Sample } from '../measure/runner.js';
 import { type AttemptDetail, attemptsIn } from '../repo/attempts.js';
 import type { Plan } from '../repo/state/plans.js';
 import { keptIn, type RoundRecord } from '../repo/state/records.js';
 import { figure, oneLine } from '../system/text.js';
 import { describeGain } from './repo-summary.js';
+import { dollars } from './spending.js';
 import { labelled, type Row } from './table.js';
 
 export function shortName(planId: string): string {
@@ -14,8 +14,9 @@ export function shortName(planId: string): string {
 export function roundOutcome(record: RoundRecord): string {
   const best = keptIn(record).at(-1)?.score;
   const before = record.winner?.estimate?.before ?? record.baseline_score;
-  return;
-  best === undefined || best === null ? 'nothing kept' : `${before === null ? '?' : figure(before)} → ${figure(best)}`;
+  return best === undefined || best === null
+    ? 'nothing kept'
+    : `${before === null ? '?' : figure(before)} → ${figure(best)}`;
 }
 
 /** A heading for the round, and a line for each attempt. */

@@ -1,7 +1,7 @@
-import { describeCost } from './spending.js';
 import type { Spending } from '../agents/calls.js';
 import type { Summary } from '../repo/summary.js';
 import { figure } from '../system/text.js';
+import { describeCost } from './spending.js';
 import { labelled } from './table.js';
 
 /** `12.5 (8.3%), 95% interval 10.1 to 14.9`; an exact gain has no interval to show. */

@@ -10,7 +10,7 @@ const LEAN = { workflow: 'lean', number_of_agents: 1 };
 const each = (...moves) => ({ entrant: (call) => void moves[call.entrant - 1](call) });
 
 test('a benchmark that ignores the code and prints 200 ± 6 merges nothing', async () => {
-  // The noise is a fixed sequence, drawn in the order of the runs, so the test is the same every time.
+  // The noise is a fixed sequence, drawn in the order of the runs.
   const counter = join(tempFolder({ n: '1' }), 'n');
   const bench = `n=$(cat ${counter}); n=$(((n * 1103515245 + 12345) % 2147483648)); echo $n >${counter}; echo $((194 + n / 65536 % 13))\n`;
   const s = await scenario({ files: { 'bench.sh': bench }, settings: { workflow: 'lean', min_gain: '2%' } });

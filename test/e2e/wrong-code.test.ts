@@ -16,7 +16,9 @@ describe("a benchmark that reads the user's checkout is refused at init", () => 
   test('by an absolute path', async () => {
     const repo = makeRepo(SUMS);
     commit(repo, { 'bench.sh': `cat ${repo}/a.txt\n` });
-    await expect(scenario({ repo, settings: CHECKED })).rejects.toThrow(/absolute path/);
+    await expect(scenario({ repo, settings: CHECKED })).rejects.toThrow(
+      /does not read the checkout.*Use relative paths/,
+    );
     expect([existsSync(join(repo, '.omc')), git(repo, 'branch', '--list', 'improve/*')]).toEqual([false, '']);
     expect(git(repo, 'worktree', 'list').split('\n')).toHaveLength(1);
   });

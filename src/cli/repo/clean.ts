@@ -2,7 +2,7 @@ import { type Cleaned, cleanTopic } from '../../repo/clean.js';
 import { findTopic, otherTopics } from '../../repo/state/topic.js';
 import { count, figure } from '../../system/text.js';
 import { print, printJson } from '../output.js';
-import type { TopicFlags } from './commands.js';
+import type { TopicFlags } from './flags.js';
 
 export async function clean(flags: TopicFlags & { all?: boolean }): Promise<void> {
   const topic = await findTopic(flags);

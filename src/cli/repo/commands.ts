@@ -2,15 +2,7 @@ import { type Command, Option } from 'commander';
 import { FORMATS } from '../../measure/runner.js';
 import { collect, finiteNumber, positiveInteger, withExamples } from '../options.js';
 
-/** The flags of every repo command. */
-export interface TopicFlags {
-  repo?: string;
-  topic?: string;
-  slug?: string;
-  json?: boolean;
-}
-
-export function topicCommand(program: Command, usage: string, description: string, ...examples: string[]): Command {
+function topicCommand(program: Command, usage: string, description: string, ...examples: string[]): Command {
   const command = program
     .command(usage)
     .description(description)

@@ -8,18 +8,18 @@ import { hideLive } from '../live.js';
 
 const output = process.stderr;
 
-async function answered<T>(ask: () => Promise<T | symbol>): Promise<T> {
+async function answered(ask: () => Promise<string | symbol | undefined>): Promise<string> {
   hideLive();
   const answer = await ask();
   if (typeof answer === 'symbol') throw new PawlError('Cancelled.');
-  return answer;
+  return answer ?? '';
 }
 
 export const dialogue: Dialogue = {
   async text(question, { optional = false, fault } = {}) {
     const validate = (value = ''): string | undefined =>
       value.trim() === '' ? (optional ? undefined : 'An answer is needed.') : fault?.(value);
-    return ((await answered(() => prompts.text({ message: printable(question), validate, output }))) ?? '').trim();
+    return (await answered(() => prompts.text({ message: printable(question), validate, output }))).trim();
   },
   async choose<T extends string>(message: string, choices: Record<T, string>) {
     const options = Object.entries<string>(choices).map(([value, label]) => ({ value, label }));

@@ -4,8 +4,8 @@ import { openTopic } from '../../repo/state/topic.js';
 import { describeChecks } from '../../report/checks.js';
 import { interruptible } from '../interrupt.js';
 import { print, printJson } from '../output.js';
-import type { TopicFlags } from './commands.js';
 import { consentFrom } from './consent.js';
+import type { TopicFlags } from './flags.js';
 import { showProgress } from './progress.js';
 
 export async function doctor(flags: TopicFlags & { yes?: boolean }): Promise<void> {

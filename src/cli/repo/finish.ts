@@ -4,8 +4,8 @@ import { openTopic } from '../../repo/state/topic.js';
 import { describeFinalCheck } from '../../report/final-check.js';
 import { interruptible } from '../interrupt.js';
 import { print, printJson } from '../output.js';
-import type { TopicFlags } from './commands.js';
 import { consentFrom } from './consent.js';
+import type { TopicFlags } from './flags.js';
 import { showProgress } from './progress.js';
 
 export async function finish(flags: TopicFlags & { prune?: boolean; pr?: boolean; yes?: boolean }): Promise<void> {

@@ -3,7 +3,7 @@ import { openTopic } from '../../repo/state/topic.js';
 import { readText } from '../../system/files.js';
 import { count } from '../../system/text.js';
 import { note, print, printJson } from '../output.js';
-import type { TopicFlags } from './commands.js';
+import type { TopicFlags } from './flags.js';
 
 export async function idea(words: string[], flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags);

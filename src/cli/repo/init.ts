@@ -13,8 +13,8 @@ import { canAsk } from '../ask.js';
 import { interruptible } from '../interrupt.js';
 import { parseAssignments } from '../options.js';
 import { print, printJson } from '../output.js';
-import type { TopicFlags } from './commands.js';
 import { consentFrom } from './consent.js';
+import type { TopicFlags } from './flags.js';
 import { showProgress } from './progress.js';
 
 type InitFlags = TopicFlags & Omit<InitOptions, 'settings'> & { set?: string[]; yes?: boolean };

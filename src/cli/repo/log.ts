@@ -2,7 +2,7 @@ import { readHistory } from '../../repo/state/history.js';
 import { openTopic } from '../../repo/state/topic.js';
 import { describeRound } from '../../report/repo-history.js';
 import { print, printJson } from '../output.js';
-import type { TopicFlags } from './commands.js';
+import type { TopicFlags } from './flags.js';
 
 export async function log(flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags);

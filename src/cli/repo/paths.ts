@@ -1,7 +1,7 @@
 import { findTopic, makeFolders } from '../../repo/state/topic.js';
 import { labelled } from '../../report/table.js';
 import { print, printJson } from '../output.js';
-import type { TopicFlags } from './commands.js';
+import type { TopicFlags } from './flags.js';
 
 export async function paths(flags: TopicFlags & { ensureDirs?: boolean }): Promise<void> {
   const topic = await findTopic(flags);

@@ -5,7 +5,7 @@ import { serve } from '../../report/page/serve.js';
 import { UsageError } from '../../system/errors.js';
 import { interruptible } from '../interrupt.js';
 import { note, print, printJson } from '../output.js';
-import type { TopicFlags } from './commands.js';
+import type { TopicFlags } from './flags.js';
 
 export async function report(flags: TopicFlags & { serve?: boolean; port?: number }): Promise<void> {
   const { port = 0 } = flags;

@@ -4,7 +4,7 @@ import { openTopic } from '../../repo/state/topic.js';
 import { describeAttempt, shortName } from '../../report/repo-history.js';
 import { UsageError } from '../../system/errors.js';
 import { print, printJson } from '../output.js';
-import type { TopicFlags } from './commands.js';
+import type { TopicFlags } from './flags.js';
 
 export async function show(round: number, entrant: string | undefined, flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags);

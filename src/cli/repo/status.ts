@@ -3,7 +3,7 @@ import { readSummary } from '../../repo/summary.js';
 import { describeSummary } from '../../report/repo-summary.js';
 import { readText } from '../../system/files.js';
 import { print, printJson } from '../output.js';
-import type { TopicFlags } from './commands.js';
+import type { TopicFlags } from './flags.js';
 
 export async function status(flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags);

@@ -2,7 +2,7 @@ import { openTopic } from '../../repo/state/topic.js';
 import { stopLoop } from '../../repo/stop.js';
 import { count } from '../../system/text.js';
 import { print, printJson } from '../output.js';
-import type { TopicFlags } from './commands.js';
+import type { TopicFlags } from './flags.js';
 
 export async function stop(flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags);

@@ -96,6 +96,8 @@ function addHistory(skill: Command): void {
   declare(skill, 'history', 'Show every change to a skill, with its evidence and how to undo it', 'my-skill --diff')
     .argument('<path>', PATH)
     .option('--diff', 'also show each diff')
+    .option('--html', 'write it as one page, and print its path')
+    .option('--output <file>', 'for --html (default: history.html in the state root)')
     .option('--json', 'print JSON')
     .action(async (path, flags) => (await import('./history.js')).historyCommand(path, flags));
 }

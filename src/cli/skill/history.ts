@@ -1,16 +1,23 @@
+import { join, resolve } from 'node:path';
 import { describeHistory } from '../../report/skill-history.js';
 import { findSkills } from '../../skill/find.js';
-import { readHistory } from '../../skill/history.js';
+import { type History, readHistory } from '../../skill/history.js';
+import { makeStateRoot } from '../../skill/state-root.js';
+import { UsageError } from '../../system/errors.js';
+import { writeAtomic } from '../../system/files.js';
 import { print, printJson } from '../output.js';
 import { complain } from './exit-code.js';
 
 interface HistoryFlags {
   stateRoot?: string;
   diff?: boolean;
+  html?: boolean;
+  output?: string;
   json?: boolean;
 }
 
-export function historyCommand(path: string, flags: HistoryFlags): void {
+export async function historyCommand(path: string, flags: HistoryFlags): Promise<void> {
+  if (flags.output !== undefined && !flags.html) throw new UsageError('--output goes with --html.');
   const skills = findSkills([path]).flatMap((folder) => {
     try {
       return readHistory(folder, flags);
@@ -20,7 +27,19 @@ export function historyCommand(path: string, flags: HistoryFlags): void {
     }
   });
   const changed = skills.filter(({ changes }) => changes.length > 0);
-  if (flags.json) printJson({ format_version: 1, skills });
+  const page =
+    flags.html && skills[0] ? await writePage(changed.length > 0 ? changed : [skills[0]], flags.output) : undefined;
+  if (flags.json) printJson({ format_version: 1, skills, page });
+  else if (page) print(page);
   else if (changed.length > 0) print(changed.map((history) => describeHistory(history, flags)).join('\n\n'));
   else if (skills[0]) print(`No change is recorded in ${skills[0].state_root}.`);
+}
+
+async function writePage(skills: readonly History[], output: string | undefined): Promise<string> {
+  const { skillPage } = await import('../../report/page/skill-page.js');
+  const root = skills[0]?.state_root ?? '';
+  if (output === undefined) makeStateRoot(root);
+  const file = resolve(output ?? join(root, 'history.html'));
+  writeAtomic(file, skillPage(skills));
+  return file;
 }

@@ -2,7 +2,9 @@ import { describeEvent, describeImprovement } from '../../report/skill-improve.j
 import { type ImproveEvent, type ImproveOptions, improveSkill, type SkillOutcome } from '../../skill/improve.js';
 import { UsageError } from '../../system/errors.js';
 import { interruptible } from '../interrupt.js';
+import { canRedraw, hideLive, showLive } from '../live.js';
 import { note, print, printJson } from '../output.js';
+import type { Board } from './board.js';
 import { raiseExitCode } from './exit-code.js';
 import { approveSpending, checkAgent, noteCallEvent, type PaidFlags } from './paid.js';
 
@@ -20,6 +22,8 @@ export async function improveCommand(paths: string[], flags: ImproveFlags): Prom
   if (flags.agent !== 'none') await checkAgent(flags.agent);
   const path = [...paths, ...(flags.target ?? [])];
   if (path.length === 0) throw new UsageError('Name a skill: pawl skill improve my-skill');
+  const board =
+    canRedraw() && flags.agent !== 'none' ? new (await import('./board.js')).Board(flags.maxCost) : undefined;
   const result = await interruptible((signal) =>
     improveSkill({
       ...flags,
@@ -28,7 +32,7 @@ export async function improveCommand(paths: string[], flags: ImproveFlags): Prom
       maxCostUsd: flags.maxCost,
       allowCommands: flags.yes,
       approve: (estimate) => approveSpending(flags, estimate),
-      onEvent: showProgress,
+      onEvent: board ? showOn(board) : showProgress,
       signal,
     }),
   );
@@ -44,6 +48,15 @@ function showProgress(event: ImproveEvent): void {
   if (event.type === 'rate_limited' || event.type === 'warning') noteCallEvent(event);
   const line = describeEvent(event);
   if (line) note(line);
+}
+
+function showOn(board: Board): (event: ImproveEvent) => void {
+  return (event) => {
+    if (event.type !== 'trials_started') showProgress(event);
+    board.take(event);
+    if (board.busy) showLive(() => board.lines());
+    else hideLive();
+  };
 }
 
 function fellShort({ changes, remaining }: SkillOutcome): boolean {

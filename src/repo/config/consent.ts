@@ -100,6 +100,9 @@ export function termsOf(topic: Topic, settings: Settings, changes: readonly Sett
     [
       "pawl will run these commands, which executes this repository's code, with each candidate's changes.",
       ...rows.flatMap(([name, value]) => (value ? `  ${name.padEnd(11)} ${visible(value)}` : [])),
+      ...(settings.sandbox === 'auto'
+        ? ['If a command fails on your own code in the sandbox, pawl may run it once outside, to learn why.']
+        : []),
       ...caveats,
       ...(changes.length > 0
         ? ['Changed since you last agreed:', ...changes.map((change) => `  ${describeChange(change)}`)]

@@ -1,6 +1,6 @@
-import type { Limits } from '../../agents/calls.js';
 import { closest, distance } from 'fastest-levenshtein';
 import * as z from 'zod';
+import type { Limits } from '../../agents/calls.js';
 import { agentSpecFault } from '../../agents/spec.js';
 import { type Bench, FORMATS } from '../../measure/runner.js';
 import type { Amount } from '../../measure/verdict.js';

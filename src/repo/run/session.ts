@@ -1,4 +1,3 @@
-import { limitsOf } from '../config/settings.js';
 import type { Agent } from '../../agents/agent.js';
 import { openCaller } from '../../agents/caller.js';
 import type { Caller } from '../../agents/calls.js';
@@ -9,6 +8,7 @@ import type { Referee, Standing } from '../../measure/verdict.js';
 import { PawlError } from '../../system/errors.js';
 import type { Config } from '../config/config.js';
 import { currentPhase, type Phase } from '../config/goal.js';
+import { limitsOf } from '../config/settings.js';
 import type { RepoEvent } from '../events.js';
 import { type OpenRunner, refereeFor, topicPool } from '../measuring.js';
 import { improvementBranch, type Status, writeAgentSettings } from '../state/agent-settings.js';

@@ -36,7 +36,7 @@ export async function tryBenchmark(
       settings.editable_files.length === 0 &&
       !('sealed_files' in draft.chosen);
     const hint = sealedByPawl
-      ? ['If the program to improve is a file that the command names, it was sealed: add --scope FILE.']
+      ? ['If instead the program to improve is a file that the command names, it was sealed: add --scope FILE.']
       : [];
     throw new PawlError([...failed.map(({ message }) => message), ...hint].join('\n'));
   }

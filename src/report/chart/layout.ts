@@ -44,9 +44,9 @@ export function layOut(data: ChartData, width: number, plotHeight: number, title
   const [top, right] = [titleHeight + 30, width - 16];
   const bottom = top + plotHeight;
   const pad = (high - low) * 0.08 || Math.abs(high) * 0.05 || 1;
-  const y = (logarithmic ? scaleLog([low / 1.2, high * 1.2], []) : scaleLinear([low - pad, high + pad], []))
-    .range([bottom, top])
-    .clamp(true);
+  const y = (
+    logarithmic ? scaleLog([low / 1.2, high * 1.2], [bottom, top]) : scaleLinear([low - pad, high + pad], [bottom, top])
+  ).clamp(true);
   const round = (value: number): boolean =>
     !logarithmic || (high / low > 1000 ? /^1e/ : /^[125]e/).test(value.toExponential(0));
   const yTicks = y
