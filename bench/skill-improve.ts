@@ -8,7 +8,8 @@ const TARGET = 4;
 const RUNS = Number(process.argv[2] ?? 30);
 
 const top = mkdtempSync(join(tmpdir(), 'pawl-bench-'));
-const env = { ...process.env, XDG_STATE_HOME: join(top, 'user') };
+// NODE_EXTRA_CA_CERTS and its like slow every start of Node, which would flatter the ratio.
+const env = { HOME: top, XDG_STATE_HOME: join(top, 'user') };
 
 function milliseconds(args: string[], cwd: string): number {
   const start = performance.now();

@@ -8,12 +8,12 @@ import type { Observation } from '../evaluate/observe.js';
 import type { Model } from '../model.js';
 import { checkNow, currentText, type Skill } from '../open.js';
 import { previewEdit } from '../preview.js';
-import { repairCandidates } from '../repairs.js';
 import { recall } from '../steering/memory.js';
 import { type Draft, type Ranked, rank, type Steering } from '../steering/rank.js';
 import type { Complaint } from '../steering/sources.js';
 import type { Trace } from '../steering/trace.js';
 import { askProposer } from './proposer.js';
+import { repairCandidates } from './repair.js';
 
 export const MOST_ASKS = 3;
 
