@@ -1,4 +1,3 @@
-import type { Sample } from '../measure/runner.js';
 import { type AttemptDetail, attemptsIn } from '../repo/attempts.js';
 import type { Plan } from '../repo/state/plans.js';
 import { keptIn, type RoundRecord } from '../repo/state/records.js';
@@ -39,7 +38,9 @@ export function describeAttempt(attempt: AttemptDetail): string {
 }
 
 export function attemptRows(attempt: AttemptDetail): Row[] {
-  const { estimate, failure_analysis: analysis, plan, cost_usd: cost } = attempt;
+  const { estimate, failure_analysis: analysis, cost_usd: cost } = attempt;
+  // The tuner's plan only repeats its hypothesis.
+  const plan = attempt.agent === 'tuner' ? null : attempt.plan;
   return [
     ['Attempt', `${attempt.plan_id}${attempt.agent ? `, by ${attempt.agent}` : ''}`],
     ['Hypothesis', attempt.hypothesis],
@@ -59,9 +60,9 @@ export function attemptRows(attempt: AttemptDetail): Row[] {
     ],
     ['Gain', estimate && describeGain(estimate.gain, estimate.interval, estimate.before)],
     ...planRows(plan ?? {}),
-    ['Executor', attempt.summary],
+    ['Summary', attempt.summary],
     ['Auditor', attempt.audit && `${attempt.audit.verdict}. ${attempt.audit.reason}`],
-    ['Samples', describeSamples(attempt.samples)],
+    ['Samples', describeSamples(attempt)],
     ['Cost', cost === null ? 'unknown' : cost !== undefined && dollars(cost)],
     ['Tag', attempt.tag],
   ];
@@ -89,14 +90,12 @@ function planRows({
 }
 
 /** One line for each command and commit, in the order of the runs. */
-function describeSamples(samples: readonly Sample[]): string {
+function describeSamples({ samples, commit }: AttemptDetail): string {
   const lines = new Map<string, string[]>();
   for (const sample of samples) {
-    const key = `${sample.command.padEnd(9)} ${sample.commit.slice(0, 8)}`;
-    lines.set(key, [
-      ...(lines.get(key) ?? []),
-      !sample.ok ? sample.failure : sample.command === 'guard' ? 'passed' : figure(sample.score),
-    ]);
+    const key = `${sample.command.padEnd(9)} ${(sample.commit === commit ? 'this' : sample.commit.slice(0, 8)).padEnd(8)}`;
+    const result = sample.ok ? (sample.command === 'guard' ? 'passed' : figure(sample.score)) : sample.failure;
+    lines.set(key, [...(lines.get(key) ?? []), result]);
   }
   return [...lines].map(([key, results]) => `${key}  ${results.join(' ')}`).join('\n');
 }
