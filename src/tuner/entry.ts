@@ -17,7 +17,7 @@ export type { KnobSetting } from './data-files.js';
 export { knobsAt } from './find.js';
 export type { Knob } from './knob.js';
 
-export interface Tuning {
+interface Tuning {
   repo: Repo;
   referee: Referee;
   incumbent: Standing;
@@ -34,7 +34,7 @@ export interface Tuning {
   memoryFile: string;
 }
 
-export type TunerEntry = { commit: string; hypothesis: string; files: string[]; trials: number } | { none: string };
+type TunerEntry = { commit: string; hypothesis: string; files: string[]; trials: number } | { none: string };
 
 /** Searches the knobs for one round, or for the rest of an interrupted one, and commits the best point found. */
 export async function tune(tuning: Tuning): Promise<TunerEntry> {

@@ -22,7 +22,7 @@ export interface Belief {
   sd: number;
 }
 
-export interface Posterior {
+interface Posterior {
   at(place: Float64Array): Belief;
   /** In length scales. */
   distance(a: Float64Array, b: Float64Array): number;
