@@ -38,8 +38,8 @@ export function readRecords(path: string, what: string): { where: string; value:
   const text = readInputText(path, what);
   const lines = text.split(/\r\n?|\n/).flatMap((line, index) => {
     // Joining two files that each begin with a BOM leaves one in the middle, which `trim` removes.
-    const bare = line.trim();
-    return bare === '' ? [] : { bare, where: `${path}, line ${index + 1},` };
+    const bare = line.trim().replace(/,$/, '');
+    return bare === '' || bare.startsWith('//') ? [] : { bare, where: `${path}, line ${index + 1},` };
   });
   const perLine = lines.length === 0 || (lines.length > 1 && /^\{.*\}$/s.test(lines[0]?.bare ?? ''));
   if (perLine) return lines.map(({ bare, where }) => ({ where, value: parseLine(bare, where) }));
@@ -51,7 +51,7 @@ export function readRecords(path: string, what: string): { where: string; value:
 
 function parseLine(line: string, where: string): unknown {
   try {
-    return JSON.parse(line);
+    return JSON.parse(line.replace(/,\s*\}$/, '}'));
   } catch {
     throw new UsageError(`${where} is not valid JSON. Mend or delete that line.`);
   }

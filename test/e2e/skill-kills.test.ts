@@ -1,4 +1,4 @@
-// Set VITEST_EVERY_KILL=1 to stop the run with a model at every one of its writes, which takes some minutes.
+// Set VITEST_EVERY_KILL=1 to stop the run with a model at every one of its 300 or so writes, which is slow.
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';

@@ -34,6 +34,9 @@ export async function improveCommand(paths: string[], flags: ImproveFlags): Prom
       approve: (estimate) => approveSpending(flags, estimate),
       onEvent: board ? showOn(board) : showProgress,
       signal,
+    }).catch((error: unknown) => {
+      if (signal.aborted) note('Run the same command again to carry on.');
+      throw error;
     }),
   );
   if (flags.json) printJson({ format_version: 1, ...result });

@@ -47,7 +47,7 @@ export function readSources(paths: readonly string[], now = Date.now()): Complai
   const seen = new Set<string>();
   return paths.flatMap((source) => {
     const text = readInputText(source, WHAT);
-    const structured = /\.(jsonl?|ndjson)$/i.test(source) || /^\s*(\[\s*)?\{\s*"/.test(text);
+    const structured = /\.(jsonl?|ndjson)$/i.test(source) || /^\s*(\/\/.*\s+)*(\[\s*)?\{\s*"/.test(text);
     if (!structured) return notes(source, text);
     return readRecords(source, WHAT).flatMap(({ where, value }) => {
       const record = tidyFields(value);

@@ -218,6 +218,7 @@ describe('feedback', () => {
       Buffer.from(`\ufeff${lines.join('\n')}`, 'utf16le'),
       lines.join('\n\ufeff').replaceAll('correction', 'Correction').replaceAll('security', 'SECURITY'),
       `[\n${lines.join(',\n')}\n]`,
+      `// March\n${lines.join(',\n')},\n`,
     ]) {
       expect(pressure(content)).toBe(pressure(lines.join('\n')));
     }
