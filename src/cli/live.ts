@@ -4,7 +4,7 @@ import { printable } from '../system/text.js';
 const REDRAW_MS = 100;
 const TICK_MS = 1000;
 
-export type Colour = 'bold' | 'dim' | 'red' | 'green' | 'yellow';
+type Colour = 'bold' | 'dim' | 'red' | 'green' | 'yellow';
 /** A line is pieces of text, each plain or in a colour. Text is cleaned when drawn, so it may come from an agent. */
 export type Line = readonly (string | readonly [Colour, string])[];
 

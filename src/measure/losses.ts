@@ -1,11 +1,6 @@
-import { count, indent, tail } from '../system/text.js';
+import { count, figure, indent, tail } from '../system/text.js';
 import type { Failed, Mishap } from './pairs.js';
 import { absolute, type Estimate, type Loss, type Rules } from './verdict.js';
-
-/** A score for a sentence: `digits` significant digits, but never fewer than its whole part has. */
-export function figure(value: number, digits = 6): string {
-  return String(Math.abs(value) >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
-}
 
 /** `3.2 (1.6%)`: a size, and its share of `base` where there is one. */
 export function sizeOf(change: number, base: number): string {

@@ -1,5 +1,6 @@
 import { allEqual, marginOfError, mean, standardDeviation, withoutSpikes } from '../stats/summary.js';
-import { figure, lossFromMishap, sizeOf } from './losses.js';
+import { figure } from '../system/text.js';
+import { lossFromMishap, sizeOf } from './losses.js';
 import { block, type Entry, type Failed, type Pair, runJob, type Scored, seriesOf, takePairs } from './pairs.js';
 import type { Sample } from './runner.js';
 import { type Direction, gainOf, type Loss, type Referee, type Standing } from './verdict.js';

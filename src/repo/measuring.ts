@@ -42,26 +42,16 @@ export function freshSeed(): number {
 
 /** Changes when the score comes to mean something else. */
 export function benchmarkHash(settings: Settings): string {
-  const {
-    subfolder,
-    benchmark_command,
-    benchmark_format,
-    primary_metric,
-    benchmark_pattern,
-    benchmark_direction,
-    setup_command,
-  } = settings;
-  return sha256(
-    JSON.stringify([
-      subfolder,
-      benchmark_command,
-      benchmark_format,
-      primary_metric,
-      benchmark_pattern,
-      benchmark_direction,
-      setup_command,
-    ]),
-  );
+  const defining = [
+    'subfolder',
+    'benchmark_command',
+    'benchmark_format',
+    'primary_metric',
+    'benchmark_pattern',
+    'benchmark_direction',
+    'setup_command',
+  ] as const;
+  return sha256(JSON.stringify(defining.map((key) => settings[key])));
 }
 
 /** Whether a candidate may change a path. */

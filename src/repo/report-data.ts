@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import { resolveCommit } from '../git/commits.js';
+import { readText } from '../system/files.js';
 import { isRecord, readStored } from '../system/json.js';
 import { type AttemptDetail, readAttempts } from './attempts.js';
-import { Config } from './config/config.js';
-import type { Settings } from './config/settings.js';
+import { type Goal, parseGoal } from './config/goal.js';
+import { parseSettings, readRawSettings, type Settings } from './config/settings.js';
 import type { FinalCheck } from './finish/finish.js';
 import { readBaseline, readHistory } from './state/history.js';
 import type { BaselineRecord, RoundRecord } from './state/records.js';
@@ -13,7 +14,8 @@ import { readSummary, type Summary } from './summary.js';
 /** The diffs' share of the page, in characters. Each is cut to its part of that, within these bounds. */
 const DIFFS = { total: 8_000_000, least: 2000, most: 100_000 };
 
-export interface ReportData extends Pick<Config, 'goal'> {
+export interface ReportData {
+  goal: Goal;
   summary: Summary;
   objective: string;
   settings: Settings;
@@ -27,7 +29,10 @@ export interface ReportData extends Pick<Config, 'goal'> {
 
 /** All that the report shows. Takes no lock, so it works while the loop runs. */
 export async function readReportData(topic: Topic): Promise<ReportData> {
-  const { settings, goal } = new Config(topic, () => {});
+  const { settings_path, goal_path } = topic.paths;
+  // A root that OMC wrote has no agent yet, and needs none to be looked at.
+  const { settings } = parseSettings({ agent: 'tuner', ...readRawSettings(settings_path) }, settings_path);
+  const goal = parseGoal(readText(goal_path) ?? '', goal_path);
   const summary = await readSummary(topic);
   const history = readHistory(topic);
   const diffLimit = Math.min(DIFFS.most, Math.max(DIFFS.least, Math.floor(DIFFS.total / (3 * history.length))));

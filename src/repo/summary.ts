@@ -1,5 +1,6 @@
 import type { Spending } from '../agents/calls.js';
 import { readSpending } from '../agents/ledger.js';
+import type { Direction } from '../measure/verdict.js';
 import { readText } from '../system/files.js';
 import { isLocked } from '../system/lock.js';
 import { type AgentSettings, improvementBranch, readAgentSettings } from './state/agent-settings.js';
@@ -14,6 +15,7 @@ export interface Summary {
   iterations: number;
   baseline_score: number | null;
   best_score: number | null;
+  direction: Direction | null;
   /** The confirmed gains together, in the score's unit; positive is better. */
   gain: number | null;
   /** Of the gain, at 95%. */

@@ -27,7 +27,7 @@ function holdoutOf({ holdout }: Outcome): string | null {
   return holdout && `${scores(holdout)}${holdout.passed ? '' : '. This is WORSE than regression_threshold allows'}`;
 }
 
-export function contribution({ gain, interval }: WeighedChange): string {
+export function contribution({ gain, interval }: Pick<WeighedChange, 'gain' | 'interval'>): string {
   if (gain === null) return '-';
   return interval && interval[0] !== interval[1]
     ? `${figure(gain, 3)} (${figure(interval[0], 3)} to ${figure(interval[1], 3)})`
@@ -77,7 +77,7 @@ export function pullRequestBody(check: FinalCheck, settings: Settings): string {
   const metric = settings.primary_metric === 'primary' ? 'Score' : plain(settings.primary_metric);
   const parts = [
     plain(check.objective, 2000),
-    `**${metric} ${scores(outcome)}.** ${settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower'} is better. In ${count(outcome.pairs, 'fresh pair')} of runs, this branch is ${VERDICTS[outcome.verdict]} (${check.original.slice(0, 10)}).`,
+    `**${metric}: ${scores(outcome).replace(': a gain', ', a gain')}.** ${settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower'} is better. In ${count(outcome.pairs, 'fresh pair')} of runs, this branch is ${VERDICTS[outcome.verdict]} (${check.original.slice(0, 10)}).`,
     outcome.holdout && `On the holdout, which no agent saw: ${holdoutOf(outcome)}.`,
     '## What each change contributes',
     rows.length > 0 ? table : 'No change was kept.',

@@ -11,9 +11,13 @@ export const PHASES = {
   tune: 'Searching the knobs',
 };
 
+/** A long phase gets a line this often. */
+const QUIET_MS = 30_000;
+
 /** Turns events into plain lines, for a pipe or a log. Most events give none. */
 export function plainLines(): (event: RepoEvent) => string | undefined {
   let lastPhase = '';
+  let lastTime = 0;
   return (event) => {
     switch (event.type) {
       case 'run_started':
@@ -34,7 +38,9 @@ export function plainLines(): (event: RepoEvent) => string | undefined {
             : '';
         const [before, now] = [lastPhase, `  ${PHASES[event.phase]}${named}`];
         lastPhase = now;
-        return now === before ? undefined : now;
+        if (now === before && Date.now() - lastTime < QUIET_MS) return undefined;
+        lastTime = Date.now();
+        return now === before ? `${now}: ${event.done} of at most ${event.of}` : now;
       }
       case 'round_finished':
         return describeRound(event.record);

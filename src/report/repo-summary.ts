@@ -1,4 +1,5 @@
 import type { Spending } from '../agents/calls.js';
+import { gainOf } from '../measure/verdict.js';
 import type { Summary } from '../repo/summary.js';
 import { figure } from '../system/text.js';
 import { describeCost } from './spending.js';
@@ -36,12 +37,21 @@ export function describeSummary(summary: Summary, flags: string): string {
     ['Baseline', baseline !== null && figure(baseline)],
     ['Best', best !== null && figure(best)],
     ['Gain', gain === 0 ? 'none yet' : gain !== null && describeGain(gain, interval, baseline)],
+    ['', driftNote(summary)],
     ['Cost', [describeCost(summary.spending), ...byRole(summary.spending)].join('\n')],
     ['Gain per $', Boolean(gain_per_usd) && figure(gain_per_usd ?? 0, 3)],
     ['Branch', summary.branch],
     ['State', summary.root],
     ['Next', nextCommand(summary, flags)],
   ]);
+}
+
+/** Says so when the gain is not what the two scores suggest, as after the machine slowed down. */
+export function driftNote({ baseline_score, best_score, gain, interval, direction }: Summary): string | false {
+  if (baseline_score === null || best_score === null || !gain || !interval || !direction) return false;
+  const apparent = gainOf(direction, baseline_score, best_score);
+  if (apparent > 0 && Math.abs(apparent - gain) <= Math.max(interval[1] - interval[0], gain / 4)) return false;
+  return 'The two scores were taken at different times, so they do not compare.\nThe gain comes from runs side by side.';
 }
 
 function byRole({ by_role }: Spending): string[] {

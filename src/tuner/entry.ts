@@ -13,9 +13,7 @@ import { type Reading, relevelReading } from './readings.js';
 import type { Point } from './space.js';
 import { changesAt, describeChanges, openWorkpiece, type Workpiece } from './workpiece.js';
 
-export type { KnobSetting } from './data-files.js';
 export { knobsAt } from './find.js';
-export type { Knob } from './knob.js';
 
 interface Tuning {
   repo: Repo;

@@ -20,7 +20,7 @@ const draw = (best, scores, target = null) => {
 test.each([
   ['no rounds', [5], []],
   ['zeros', [0, 0], [0]],
-  ['negative scores', [-1, -7], [-7, null]],
+  ['negative scores', [-1, -7, -7], [-7, null]],
   ['tiny scores', [3e-9, 1e-9], [1e-9]],
   ['a thousandfold gain', [1000, 1], [1]],
   ['many families', Array(13).fill(1), Array(12).fill(2)],

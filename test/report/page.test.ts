@@ -69,7 +69,7 @@ test('the page answers first, opens an attempt from the chart, and keeps what ag
   const { page, trouble } = await open(context, await reportUrl(s));
   expect(await page.locator('.tile strong').allTextContents()).toEqual([
     '3.33% better',
-    'Each step is',
+    'Yes, step by step',
     '$3.25',
     '1 change',
   ]);

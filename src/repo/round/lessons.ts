@@ -3,7 +3,10 @@ import type { Category } from '../state/records.js';
 /** For each way of losing: what happened, and what a later planner should take from it. */
 export const LESSONS: Record<Category, { what: string; lesson: string }> = {
   regression: { what: 'The score got worse.', lesson: 'The idea hurts as it was done. Its opposite may help.' },
-  no_gain: { what: 'The score did not improve.', lesson: 'This is not what limits the score. Look elsewhere.' },
+  no_gain: {
+    what: 'The score did not improve.',
+    lesson: 'Any gain is small beside what limits the score now. Look there first.',
+  },
   inconclusive: {
     what: 'Any gain was too small to tell from noise.',
     lesson: 'Try it again only in a form that gains more.',

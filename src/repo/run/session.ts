@@ -127,6 +127,7 @@ export class Session {
       const scored = sinceBaseline(history, baseline);
       const { plateau, circuitBreaker } = countersOf(scored, this.config.settings);
       Object.assign(state, totalGain(scored, baseline.baseline_score, this.config.settings.benchmark_direction), {
+        direction: this.config.settings.benchmark_direction,
         iterations: rounds,
         baseline_score: baseline.baseline_score,
         best_score: latest.standing.score,

@@ -1,4 +1,5 @@
 // Works out the settings of `init` from the flags, the topic as it is, and the repository. Runs nothing, writes nothing.
+
 import { detectAgents } from '../../agents/spec.js';
 import { listTree, type TreeEntry } from '../../git/commits.js';
 import { pathMatcher } from '../../git/patterns.js';
@@ -7,6 +8,9 @@ import { FORMATS } from '../../measure/runner.js';
 import { findSharedPaths } from '../../measure/shared-paths.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { readText } from '../../system/files.js';
+import { count } from '../../system/text.js';
+import type { Knob } from '../../tuner/knob.js';
+import { describeRange } from '../../tuner/range.js';
 import { parseGoal } from '../config/goal.js';
 import { parseSettings, readRawSettings, type Settings } from '../config/settings.js';
 import { missingAgents } from '../run/cast.js';
@@ -34,19 +38,22 @@ export interface Draft {
 
 export const NO_DIRECTION = '--direction higher|lower (which way is better; pawl never guesses)';
 
+/** Whether nothing says yet which way is better. With the format `auto`, the benchmark's first run still may. */
+export function directionIsOpen(topic: Topic, options: InitOptions): boolean {
+  const chosen = { ...readRawSettings(topic.paths.settings_path), ...givenSettings(options) };
+  const format = FORMATS.find((name) => name === chosen.benchmark_format);
+  return !chosen.benchmark_direction && !options.buildBenchmark && !(format && impliedDirection(format));
+}
+
 /** The flags that `init` cannot do without. */
 export function missingFlags(topic: Topic, options: InitOptions): ('goal' | 'benchmark' | 'direction')[] {
   const chosen = { ...readRawSettings(topic.paths.settings_path), ...givenSettings(options) };
-  const format = FORMATS.find((name) => name === (chosen.benchmark_format ?? 'auto'));
-  const implied =
-    format === undefined ||
-    impliedDirection(format) !== undefined ||
-    (format === 'auto' && Boolean(chosen.benchmark_command));
-  return [
+  const missing = [
     ...(options.goal?.trim() || (options.goal === undefined && storedGoal(topic)) ? [] : ['goal' as const]),
     ...(chosen.benchmark_command || options.buildBenchmark ? [] : ['benchmark' as const]),
-    ...(chosen.benchmark_direction || implied || options.buildBenchmark ? [] : ['direction' as const]),
   ];
+  const mayBeImplied = missing.length === 0 && (chosen.benchmark_format ?? 'auto') === 'auto';
+  return directionIsOpen(topic, options) && !mayBeImplied ? [...missing, 'direction'] : missing;
 }
 
 /** Without a terminal `init` never waits: it names all that is missing. */
@@ -85,7 +92,7 @@ export async function draftOf(
   requireMatches(tree, settings, given);
   const notes = await fillIn(topic, tree, settings, chosen);
   settings.sealed_files = [...new Set([...settings.sealed_files, ...(built?.added ?? [])])];
-  const hasKnobs = await chooseAgent(topic, start.commit, settings, chosen.agent !== undefined);
+  const hasKnobs = await chooseAgent(topic, start.commit, settings, chosen.agent !== undefined, notes);
   return {
     settings,
     chosen,
@@ -151,7 +158,13 @@ async function fillIn(
 }
 
 /** With no --agent: the tuner if there are knobs, since it is free; else a program that is installed. */
-async function chooseAgent(topic: Topic, commit: string, settings: Settings, named: boolean): Promise<boolean> {
+async function chooseAgent(
+  topic: Topic,
+  commit: string,
+  settings: Settings,
+  named: boolean,
+  notes: string[],
+): Promise<boolean> {
   const found = await new KnobFinder(topic.repo).at(commit, settings);
   const marked = found.knobs.length + found.faults.length > 0;
   if (!named && !marked) {
@@ -166,5 +179,20 @@ async function chooseAgent(topic: Topic, commit: string, settings: Settings, nam
   if (settings.agent === 'tuner' || found.faults.length > 0) requireKnobs(found);
   const missing = missingAgents(topic, settings);
   if (missing.length > 0) throw new PawlError(missing.join('\n'));
+  if (marked) notes.push(describeKnobs(found.knobs));
   return marked;
+}
+
+/** Lets the user see that the right literal was taken on each marked line. */
+function describeKnobs(knobs: readonly Knob[]): string {
+  const lines = knobs
+    .slice(0, 20)
+    .map(
+      ({ file, line, name, literal, range }) => `  ${file}:${line}  ${name} = ${literal}, from ${describeRange(range)}`,
+    );
+  return [
+    `The tuner will search ${count(knobs.length, 'knob')}:`,
+    ...lines,
+    ...(knobs.length > lines.length ? ['  …'] : []),
+  ].join('\n');
 }

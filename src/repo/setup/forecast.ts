@@ -6,7 +6,7 @@ const TUNING_SECONDS = 30 * 60;
 /** About what the verdict takes for each candidate on a noisy benchmark; see docs/verdict.md. */
 const NOISY_RUNS = 7;
 
-export function secondsPerRun({ samples }: Baseline): number {
+function secondsPerRun({ samples }: Baseline): number {
   return samples.reduce((sum, { seconds }) => sum + seconds, 0) / samples.length;
 }
 

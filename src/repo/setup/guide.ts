@@ -1,7 +1,7 @@
 // On a terminal: asks for what the flags left out.
 import type { Topic } from '../state/topic.js';
 import { consult, modelFor } from './consultant.js';
-import { missingFlags } from './draft.js';
+import { directionIsOpen, missingFlags } from './draft.js';
 import { type Dialogue, interview } from './interview.js';
 import type { InitOptions } from './options.js';
 
@@ -25,7 +25,7 @@ export async function guide(
     options.benchmark = (await dialogue.text(question, { optional: hasModel })) || undefined;
     options.buildBenchmark = options.benchmark === undefined;
   }
-  if (lacks('direction') || (missing.includes('direction') && !options.direction && !options.buildBenchmark)) {
+  if (directionIsOpen(topic, options)) {
     options.direction = await dialogue.choose('Which way is better?', {
       lower: 'Lower, as for time or size',
       higher: 'Higher, as for accuracy or throughput',

@@ -15,7 +15,7 @@ import { Store } from '../state/store.js';
 import { findTopic, lockTopic, processLedger, type Topic } from '../state/topic.js';
 import { readSummary, type Summary } from '../summary.js';
 import { type Built, buildBenchmark, unsteadiness } from './build-benchmark.js';
-import { type Draft, draftOf, requireFlags } from './draft.js';
+import { type Draft, draftOf, NO_DIRECTION, requireFlags } from './draft.js';
 import { affordableTrials, forecast } from './forecast.js';
 import { guide } from './guide.js';
 import type { Dialogue } from './interview.js';
@@ -78,7 +78,8 @@ async function setUp(task: Task): Promise<SetUp> {
   draft.warnings.forEach(warn);
   if (!(await options.consent?.([built?.description, termsOf(topic, draft.settings)].filter(Boolean).join('\n')))) {
     throw new PawlError(
-      'The benchmark was not run and the topic was not set up, for lack of consent. To agree, run the command again with --yes.',
+      'The benchmark was not run and the topic was not set up, for lack of consent. To agree, run the command again with --yes.' +
+        (draft.directionOpen ? `\nUnless its format implies one, it also needs ${NO_DIRECTION}.` : ''),
     );
   }
   const { baseline, checks } = await measure(task, draft, isNew);

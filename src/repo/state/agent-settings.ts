@@ -3,7 +3,7 @@ import { writeJson } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
 import { FORMAT_VERSION, type Topic } from './topic.js';
 
-export type StopStatus =
+type StopStatus =
   'user_stopped' | 'target_reached' | 'plateau' | 'max_iterations' | 'circuit_breaker' | 'budget_exhausted' | 'error';
 
 export type Status = StopStatus | 'idle' | 'running' | 'paused';
@@ -34,6 +34,7 @@ const schema = z.looseObject({
   current_phase: z.string().nullable().default(null),
   status: z.string().default('idle'),
   baseline_score: z.number().nullable().default(null),
+  direction: z.enum(['higher_is_better', 'lower_is_better']).nullable().default(null),
   gain: z.number().nullable().default(null),
   interval: z.tuple([z.number(), z.number()]).nullable().default(null),
   reason: z.string().nullable().default(null),

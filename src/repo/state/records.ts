@@ -13,7 +13,7 @@ const score = z.number().nullable().catch(null);
 const subScores = z.record(z.string(), z.number()).catch({});
 export const objectId = z.string().regex(/^[0-9a-f]{40,64}$/);
 
-export const standingSchema = z.object({ commit: objectId, score: z.number(), sub_scores: subScores });
+const standingSchema = z.object({ commit: objectId, score: z.number(), sub_scores: subScores });
 
 const estimateSchema = z.object({
   before: z.number(),

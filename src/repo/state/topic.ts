@@ -32,7 +32,7 @@ export interface Topic {
   flags: string;
 }
 
-export type Paths = ReturnType<typeof pathsUnder>;
+type Paths = ReturnType<typeof pathsUnder>;
 
 function pathsUnder(root: string) {
   const at = (path: string): string => join(root, path);

@@ -52,8 +52,10 @@ export function table(
   prose?: number,
 ): Markup {
   const cell = (content: string | Markup, index: number): Markup =>
-    index === prose ? markup`<td class="prose">${content}</td>` : markup`<td>${content}</td>`;
-  return markup`<div class="scroll" tabindex="0"><table><thead><tr>${head.map((name) => markup`<th scope="col">${name}</th>`)}</tr></thead>
+    index === prose
+      ? markup`<td class="prose">${content}</td>`
+      : markup`<td data-label="${head[index]}">${content}</td>`;
+  return markup`<div class="scroll" tabindex="0"><table class="${prose !== undefined && 'stacks'}"><thead><tr>${head.map((name) => markup`<th scope="col">${name}</th>`)}</tr></thead>
 <tbody>${rows.map((row) => markup`<tr>${row.map(cell)}</tr>`)}</tbody></table></div>`;
 }
 

@@ -5,7 +5,7 @@ import { attemptId, chartData } from '../chart/data.js';
 import { contribution, FINDINGS, VERDICTS } from '../final-check.js';
 import { type Markup, markup } from '../markup.js';
 import { attemptRows, roundOutcome, shortName } from '../repo-history.js';
-import { describeGain, nextCommand } from '../repo-summary.js';
+import { describeGain, driftNote, nextCommand } from '../repo-summary.js';
 import { describeCost, dollars } from '../spending.js';
 import { chartFigure, entry, filters, page, table, tile } from './parts.js';
 
@@ -14,7 +14,7 @@ export function repoPage(data: ReportData, version?: string): string {
   const { summary, objective, history, baseline, settings, rounds } = data;
   const roles = Object.entries(summary.spending.by_role).map(([role, tally]) => [role, describeCost(tally)]);
   const content = markup`<h1>${oneLine(objective, 300)}</h1>
-<p class="muted"><b>${summary.status.replaceAll('_', ' ')}</b>, after ${count(summary.iterations, 'round')}. ${summary.reason} <span id="live"></span></p>
+<p class="muted">${count(summary.iterations, 'round')}. Status: <b>${summary.status.replaceAll('_', ' ')}</b>. ${summary.status !== 'paused' && summary.reason} <span id="live"></span></p>
 <div class="tiles">${gainTile(data)}${proofTile(data)}${costTile(data)}${mergeTile(data)}</div>
 ${baseline && history.length > 0 && chartFigure(chartData(history, baseline, settings), 'chart')}
 ${keptTable(data)}
@@ -37,6 +37,7 @@ function gainTile({ summary, finalCheck, settings }: ReportData): Markup {
     gain > 0 ? 'good' : 'bad',
     `${figure(from)} → ${figure(to)}${unit}`,
     `Gain ${describeGain(gain, interval, null)}`,
+    !finalCheck && driftNote(summary),
   );
 }
 
@@ -59,7 +60,7 @@ function proofTile({ summary, finalCheck, settings }: ReportData): Markup {
     return tile('Is it real?', 'Not checked', 'bad', "Some changes were kept before pawl's verdict applied.");
   return tile(
     'Is it real?',
-    'Each step is',
+    'Yes, step by step',
     '',
     `Every kept change won on fresh runs. ${guard}`,
     markup`<code>pawl finish</code> checks the whole.`,
@@ -101,7 +102,7 @@ function keptTable({ rounds, finalCheck }: ReportData): Markup | false {
       const now = finalCheck
         ? [weighed ? `${contribution(weighed)}: ${FINDINGS[weighed.finding]}`.replace(/^-: /, '') : '-']
         : [];
-      const gain = estimate ? describeGain(estimate.gain, estimate.interval, estimate.before) : '-';
+      const gain = estimate ? contribution(estimate) : '-';
       return [
         [String(round), markup`<a href="#${attemptId(round, index)}">${oneLine(hypothesis, 160)}</a>`, gain, ...now],
       ];
@@ -113,7 +114,7 @@ function keptTable({ rounds, finalCheck }: ReportData): Markup | false {
     markup`<p class="muted">The last ${latest.length} of ${rows.length}. "Kept only", below, lists them all.</p>`;
   return (
     rows.length > 0 &&
-    markup`<h2>What was kept</h2>${rest}${table(['Round', 'Change', 'Gain when kept', ...(finalCheck ? ['Gain now'] : [])], latest, 1)}`
+    markup`<h2>What was kept</h2>${rest}${table(['Round', 'Change', 'Gain when kept (95% interval)', ...(finalCheck ? ['Gain now'] : [])], latest, 1)}`
   );
 }
 
