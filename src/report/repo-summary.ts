@@ -3,7 +3,7 @@ import { gainOf } from '../measure/verdict.js';
 import type { Summary } from '../repo/summary.js';
 import { figure } from '../system/text.js';
 import { describeCost } from './spending.js';
-import { labelled } from './table.js';
+import { labelled, type Row } from './table.js';
 
 /** `12.5 (8.3%), 95% interval 10.1 to 14.9`; an exact gain has no interval to show. */
 export function describeGain(gain: number, interval: readonly [number, number] | null, base: number | null): string {
@@ -55,7 +55,8 @@ export function driftNote({ baseline_score, best_score, gain, interval, directio
 }
 
 function byRole({ by_role }: Spending): string[] {
-  return Object.entries(by_role).map(([role, tally]) => `  ${role.padEnd(11)}${describeCost(tally)}`);
+  const rows = Object.entries(by_role).map(([role, tally]): Row => [`  ${role}`, describeCost(tally)]);
+  return rows.length > 0 ? [labelled(rows)] : [];
 }
 
 export function nextCommand({ status, gain }: Summary, flags: string): string {

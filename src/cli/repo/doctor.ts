@@ -4,6 +4,7 @@ import { openTopic } from '../../repo/state/topic.js';
 import { describeChecks } from '../../report/checks.js';
 import { interruptible } from '../interrupt.js';
 import { print, printJson } from '../output.js';
+import { wrap } from '../wrap.js';
 import { consentFrom } from './consent.js';
 import type { TopicFlags } from './flags.js';
 import { showProgress } from './progress.js';
@@ -15,6 +16,6 @@ export async function doctor(flags: TopicFlags & { yes?: boolean }): Promise<voi
   );
   const ok = checks.every(({ status }) => status !== 'failed');
   if (flags.json) printJson({ ok, checks });
-  else print(describeChecks(checks));
+  else print(wrap(describeChecks(checks), process.stdout));
   if (!ok) process.exitCode = 1;
 }

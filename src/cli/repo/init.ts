@@ -13,6 +13,7 @@ import { canAsk } from '../ask.js';
 import { interruptible } from '../interrupt.js';
 import { parseAssignments } from '../options.js';
 import { print, printJson } from '../output.js';
+import { wrap } from '../wrap.js';
 import { consentFrom } from './consent.js';
 import type { TopicFlags } from './flags.js';
 import { showProgress } from './progress.js';
@@ -33,7 +34,7 @@ export async function init(flags: InitFlags): Promise<void> {
   const planned = readRawSettings(topic.paths.settings_path)?.agent !== 'tuner';
   if (planned && !hadHarness && !flags.yes) await terminal?.confirmHarness(topic.paths.harness_path);
   if (flags.json) printJson(setUp);
-  else print(describeSetUp(topic, setUp, planned));
+  else print(wrap(describeSetUp(topic, setUp, planned), process.stdout));
 }
 
 function describeSetUp(

@@ -2,6 +2,7 @@ import { readHistory } from '../../repo/state/history.js';
 import { openTopic } from '../../repo/state/topic.js';
 import { describeRound } from '../../report/repo-history.js';
 import { print, printJson } from '../output.js';
+import { wrap } from '../wrap.js';
 import type { TopicFlags } from './flags.js';
 
 export async function log(flags: TopicFlags): Promise<void> {
@@ -9,5 +10,8 @@ export async function log(flags: TopicFlags): Promise<void> {
   const history = readHistory(topic);
   if (flags.json) printJson(history.map(({ noise: _, ...record }) => record));
   else
-    print(history.map(describeRound).join('\n') || `No round has finished yet. Start with \`pawl run${topic.flags}\`.`);
+    print(
+      wrap(history.map(describeRound).join('\n'), process.stdout) ||
+        `No round has finished yet. Start with \`pawl run${topic.flags}\`.`,
+    );
 }

@@ -2,6 +2,7 @@ import type { RepoEvent } from '../../repo/events.js';
 import { plainLines } from '../../report/repo-lines.js';
 import { canRedraw, hideLive, showLive } from '../live.js';
 import { note } from '../output.js';
+import { wrap } from '../wrap.js';
 import { Board } from './board.js';
 
 /** On a terminal, these scroll up and stay. The board shows the rest. */
@@ -13,7 +14,7 @@ export function showProgress(): (event: RepoEvent) => void {
   const board = canRedraw() ? new Board() : undefined;
   return (event) => {
     const line = lineFor(event);
-    if (line !== undefined && (!board || LASTING.includes(event.type))) note(line);
+    if (line !== undefined && (!board || LASTING.includes(event.type))) note(wrap(line, process.stderr));
     if (!board) return;
     board.take(event);
     if (event.type === 'run_finished') hideLive();

@@ -51,7 +51,7 @@ export async function interview(
   }
   const { draft } = reply;
   dialogue.show(
-    `Goal: ${goal ?? draft.goal}\nBetter is ${direction ?? draft.direction ?? 'not known'}, and the target is ${targetValue ?? draft.target_value ?? 'open'}.`,
+    `Goal: ${goal ?? draft.goal}\nWhich way is better: ${direction ?? draft.direction ?? 'not known'}\nTarget: ${targetValue ?? draft.target_value ?? 'none'}`,
   );
   const chosen = givenSettings(options);
   const unless = <T>(key: string, value: T | null): T | undefined =>
