@@ -1,8 +1,8 @@
-import { rmSync } from 'node:fs';
+import { readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { maskSecrets } from '../system/environment.js';
 import { PawlError } from '../system/errors.js';
-import { isInside, writeAtomic, writeJson } from '../system/files.js';
+import { ifPresent, isInside, writeAtomic, writeJson } from '../system/files.js';
 import { readStored } from '../system/json.js';
 import type { AgentReply } from './agent.js';
 import { Books, chargeFor } from './books.js';
@@ -55,10 +55,18 @@ export class CallLog {
     return { cost, attempt: last.attempt, reply };
   }
 
+  forget(id: string): void {
+    const folder = join(this.options.folder, id);
+    const names = ifPresent(() => readdirSync(folder, { recursive: true, encoding: 'utf8' })) ?? [];
+    for (const name of names.filter((path) => path.endsWith('.reply.json'))) {
+      renameSync(join(folder, name), join(folder, name.replace(/reply\.json$/, 'void.json')));
+    }
+  }
+
   /** Records the intent to launch. */
   begin(intent: Omit<Launch, 'number' | 'started_at'>, prompt: string): Launch {
     const launch = { number: ++this.launches, ...intent, started_at: new Date().toISOString() };
-    writeAtomic(this.file(launch, 'prompt.md'), maskSecrets(prompt));
+    writeAtomic(this.file(launch, 'prompt.md'), maskSecrets(prompt), { durable: false });
     rmSync(this.spool(launch), { recursive: true, force: true });
     recordLaunch(this.options.folder, launch);
     this.past.delete(launch.id);

@@ -33,6 +33,7 @@ export function openCaller(options: CallerOptions): Caller {
   const desk = { ...options, log, gate };
   return {
     ask: (question) => ask(desk, question),
+    forget: (id) => log.forget(id),
     spending: () => log.books.spending(),
     exhausted: () => gate.exhausted(),
   };

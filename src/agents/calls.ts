@@ -69,6 +69,8 @@ export interface CallerOptions {
 export interface Caller {
   /** Throws a `PawlError` for a failed log-in or a missing program, and the signal's reason when aborted. */
   ask<T>(question: Question<T>): Promise<Answer<T>>;
+  /** Sets aside the replies stored under this id, or below it, so that no process takes them up again. */
+  forget(id: string): void;
   spending(): Spending;
   /** The limit that would forbid the next launch. */
   exhausted(): 'cost' | 'calls' | 'time' | undefined;

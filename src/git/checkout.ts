@@ -1,4 +1,6 @@
-import { copyFileSync, statSync, utimesSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { copyFileSync, lstatSync, readFileSync, statSync, utimesSync } from 'node:fs';
+import { ifPresent } from '../system/files.js';
 import { removeTree } from '../system/remove.js';
 import { type GitOptions, gitBytes } from './git.js';
 import { type Listing, onDisk, type RawPath, rawFields, rawInput } from './listing.js';
@@ -28,6 +30,8 @@ const CONFIG = [
   'lfs.skipDownloadErrors=true',
 ];
 
+const LARGEST_COMPARED = 128 * 2 ** 20;
+
 export function gitIn(checkout: Checkout, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
   const { gitDir, path, index } = checkout;
   return gitBytes(path, args, {
@@ -48,11 +52,30 @@ export function copyIndex(from: string, to: string): void {
   utimesSync(to, atime, Math.floor(mtimeMs / 1000));
 }
 
-/** Tracked files that were touched or deleted since they were checked out. */
-export async function touchedFiles(checkout: Checkout): Promise<{ path: RawPath; deleted: boolean }[]> {
-  const args = ['diff-files', '-z', '--name-status', '--no-renames', '--ignore-submodules=all'];
+/** Tracked files that were changed or deleted since they were checked out. */
+export async function touchedFiles(
+  checkout: Checkout,
+  { modes = true } = {},
+): Promise<{ path: RawPath; deleted: boolean }[]> {
+  const args = ['diff-files', '-z', '--raw', '--no-abbrev', '--no-renames', '--ignore-submodules=all'];
   const fields = rawFields(await gitIn(checkout, args));
-  return fields.flatMap((path, at) => (at % 2 === 1 ? [{ path, deleted: fields[at - 1] === 'D' }] : []));
+  return fields.flatMap((path, at) => {
+    if (at % 2 === 0) return [];
+    const [was, is, blob = '', , status] = (fields[at - 1] ?? '').slice(1).split(' ');
+    const same = status === 'M' && (was === is || !modes) && holdsBlob(onDisk(checkout.path, path), blob);
+    return same ? [] : [{ path, deleted: status === 'D' }];
+  });
+}
+
+/**
+ * Whether a usable file has exactly a blob's bytes. Git calls such a file modified when it was committed against its
+ * attributes, as with CRLF under `text`, or a plain file under an LFS pattern.
+ */
+function holdsBlob(file: Buffer, blob: string): boolean {
+  const stats = ifPresent(() => lstatSync(file));
+  if (!stats?.isFile() || (stats.mode & 0o600) !== 0o600 || stats.size > LARGEST_COMPARED) return false;
+  const hash = createHash(blob.length === 64 ? 'sha256' : 'sha1').update(`blob ${stats.size}\0`);
+  return hash.update(readFileSync(file)).digest('hex') === blob;
 }
 
 /** Makes the folder hold `commit` and the `kept` paths, and nothing else. Only files that differ are written. */

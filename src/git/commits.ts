@@ -1,6 +1,6 @@
 import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { tempRoot } from '../system/folders.js';
 import { git, gitBytes, gitError, type Repo, splitNul, tryGit } from './git.js';
 
 /** The commit that a revision names, if it names one. */
@@ -9,8 +9,25 @@ export async function resolveCommit(repo: Repo, revision: string): Promise<strin
   return result.code === 0 ? result.stdout.toString().trim() : undefined;
 }
 
-export function treeOf(repo: Repo, commit: string): Promise<string> {
-  return git(repo.top, ['rev-parse', '--verify', `${commit}^{tree}`]);
+/** A commit's tree never changes, and a round asks for the same few many times. */
+const trees = new Map<string, string>();
+const TREES_KEPT = 64;
+
+export function isObjectId(text: string): boolean {
+  return /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(text);
+}
+
+function rememberTree(repo: Repo, commit: string, tree: string): void {
+  if (!isObjectId(commit) || !isObjectId(tree)) return;
+  if (trees.size >= TREES_KEPT) trees.clear();
+  trees.set(`${repo.commonDir}\0${commit}`, tree);
+}
+
+export async function treeOf(repo: Repo, commit: string): Promise<string> {
+  const tree =
+    trees.get(`${repo.commonDir}\0${commit}`) ?? (await git(repo.top, ['rev-parse', '--verify', `${commit}^{tree}`]));
+  rememberTree(repo, commit, tree);
+  return tree;
 }
 
 export async function isAncestor(repo: Repo, ancestor: string, commit: string): Promise<boolean> {
@@ -26,18 +43,25 @@ export interface NewCommit {
 }
 
 /** Writes a commit without touching any ref, index or file. */
-export function commitTree(repo: Repo, { tree, parents, message, date = new Date() }: NewCommit): Promise<string> {
+export async function commitTree(
+  repo: Repo,
+  { tree, parents, message, date = new Date() }: NewCommit,
+): Promise<string> {
   const when = `@${Math.floor(date.getTime() / 1000)} +0000`;
-  return git(repo.top, ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree], {
+  const args = ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree];
+  const commit = await git(repo.top, args, {
     stdin: `${message.replaceAll('\0', '')}\n`,
     env: { GIT_AUTHOR_DATE: when, GIT_COMMITTER_DATE: when },
   });
+  rememberTree(repo, commit, tree);
+  return commit;
 }
 
 /** The tree that merging two commits gives, or undefined if they conflict. */
 export async function mergeTree(repo: Repo, ours: string, theirs: string): Promise<string | undefined> {
   const args = ['merge-tree', '--write-tree', '--no-messages', ours, theirs];
-  const result = await tryGit(repo.top, args);
+  // A merge driver is the user's own program, and may wait for someone who is asleep.
+  const result = await tryGit(repo.top, args, { timeoutMs: 600_000 });
   if (result.code === 0) return result.stdout.toString().trim();
   if (result.code === 1 && result.stdout.length > 0) return undefined;
   throw gitError(repo.top, args, result);
@@ -80,7 +104,7 @@ export function writeBlob(repo: Repo, content: Buffer): Promise<string> {
 
 /** The tree of `base` with these entries put in, or with mode `000000` taken out. No checkout is needed. */
 export async function editTree(repo: Repo, base: string, entries: readonly TreeEntry[]): Promise<string> {
-  const folder = mkdtempSync(join(tmpdir(), 'pawl-index-'));
+  const folder = mkdtempSync(join(tempRoot(), 'pawl-index-'));
   const options = {
     env: { GIT_INDEX_FILE: join(folder, 'index') },
     config: ['core.splitIndex=false', 'core.sparseCheckout=false', 'index.sparse=false'],

@@ -1,6 +1,8 @@
 import { worktreeEnv } from '../system/environment.js';
-import { PawlError } from '../system/errors.js';
+import { DISK_FULL, PawlError } from '../system/errors.js';
 import { type Env, type ProcessResult, runProcess } from '../system/process.js';
+import { isFull } from '../system/room.js';
+import { helperEnv } from '../system/survivors.js';
 import { indent, tail } from '../system/text.js';
 
 /** A repository, by the top of the user's checkout and the `.git` folder that all its worktrees share. */
@@ -30,6 +32,8 @@ const CONFIG = [
   'submodule.recurse=false',
   'color.ui=false',
   'core.safecrlf=false',
+  // The state names commits, so they must be on the disk before it is.
+  'core.fsync=loose-object,reference',
   'i18n.commitEncoding=UTF-8',
   'i18n.logOutputEncoding=UTF-8',
 ];
@@ -43,6 +47,8 @@ const ENV: Env = {
   GIT_GLOB_PATHSPECS: undefined,
   GIT_NOGLOB_PATHSPECS: undefined,
   GIT_ICASE_PATHSPECS: undefined,
+  GIT_DIFF_OPTS: undefined,
+  GIT_COMMITTER_DATE: undefined,
   GIT_AUTHOR_NAME: 'pawl',
   GIT_AUTHOR_EMAIL: 'pawl@localhost',
   GIT_COMMITTER_NAME: 'pawl',
@@ -56,11 +62,13 @@ export async function tryGit(cwd: string, args: readonly string[], options: GitO
     ...rest,
     argv: ['git', ...[...CONFIG, ...config].flatMap((setting) => ['-c', setting]), ...args],
     cwd,
-    env: { ...worktreeEnv(), ...ENV, ...env },
+    env: { ...worktreeEnv(), ...ENV, ...helperEnv(), ...env },
     keepBytes: Number.POSITIVE_INFINITY,
     trusted: true,
   });
   if (result.ending === 'missing') throw new PawlError('git is not on PATH. Install git 2.38 or later.');
+  // Callers read a failure as "no", and this is no answer.
+  if (result.ending === 'killed') throw gitError(cwd, args, result);
   return result;
 }
 
@@ -82,12 +90,13 @@ export function splitNul(output: string): string[] {
 }
 
 export function gitError(cwd: string, args: readonly string[], result: ProcessResult): PawlError {
-  const said = tail(result.stderr.toString()) || `ended: ${result.signal ?? result.code ?? result.ending}`;
+  const ending = result.ending === 'killed' ? `git was ended by ${result.signal}` : '';
+  const said = tail(`${result.stderr}${ending}`) || `ended: ${result.code ?? result.ending}`;
   const lock = said.match(/Unable to create '(.*\.lock)': File exists/)?.[1];
   const remedy = lock
     ? `If no git command is running, delete ${lock} and run the command again.`
-    : /No space left|quota exceeded/i.test(said)
-      ? 'The disk is full. Free some space (`pawl clean` frees worktrees and caches), then run the command again.'
+    : /No space left|quota exceeded|Out of diskspace/i.test(said) || isFull(cwd)
+      ? DISK_FULL
       : /Permission denied|Read-only file system|insufficient permission/i.test(said)
         ? 'Make that folder writable, then run the command again.'
         : 'Mend that, then run the command again.';

@@ -11,6 +11,8 @@ import { openWorktree, type Worktree } from './worktree.js';
 /** Named worktrees that last between runs. */
 export interface Pool {
   slot(name: string): Worktree;
+  /** Deletes the files of all worktrees but the `kept` ones, and returns their size. It needs no room on the disk. */
+  shrink(kept: readonly string[]): Promise<number>;
   /** Deletes the pool's folder and its worktrees' records, once no measurement is under way there. */
   remove(): Promise<{ worktrees: number; bytes: number }>;
 }
@@ -38,11 +40,23 @@ export function openPool(repo: Repo, folder: string): Pool {
       if (isInside(repo.top, folder)) makeIgnoredFolder(folder);
       return openWorktree(repo, join(folder, name), join(privateFolder, name));
     },
+    shrink: (kept) =>
+      withLock(poolLock(folder), () => {
+        const names = listFolder(privateFolder).filter((name) => !kept.includes(name));
+        // The state goes first, so that a worktree that is half deleted is not taken for a whole one.
+        const inside = (name: string): string[] =>
+          listFolder(join(privateFolder, name)).map((file) => join(privateFolder, name, file));
+        return names
+          .flatMap((name) => [...inside(name), join(folder, name)])
+          .reduce((sum, path) => sum + removeCounting(path), 0);
+      }),
     remove: () =>
       withLock(poolLock(folder), async () => {
         const records = recordsIn(repo, folder);
         const worktrees = new Set([...listFolder(privateFolder), ...records.map(({ name }) => name)]).size;
         const sizes = await withRecords(repo, () => records.map(({ record }) => removeCounting(record)));
+        // The states go first, for the same reason.
+        sizes.push(removeCounting(privateFolder));
         return { worktrees, bytes: sizes.reduce((sum, size) => sum + size, removeCounting(folder)) };
       }),
   };

@@ -1,4 +1,6 @@
+import { resolve } from 'node:path';
 import { maskSecrets } from '../system/environment.js';
+import { listFolder } from '../system/files.js';
 import { oneLine } from '../system/text.js';
 import { type Repo, tryGit } from './git.js';
 
@@ -10,8 +12,27 @@ export async function pushCommit(
   branch: string,
   signal?: AbortSignal,
 ): Promise<string | undefined> {
-  const args = ['push', '--no-follow-tags', '--no-signed', '--', target, `${commit}:refs/heads/${branch}`];
-  const result = await tryGit(repo.top, args, { timeoutMs: 120_000, signal });
+  if (await usesLfs(repo)) {
+    // A hook does this for the user's own pushes. Without it the remote would get pointers to nothing.
+    const fault = await attempt(repo, ['lfs', 'push', '--', target, commit], 60, signal);
+    if (fault) return fault;
+  }
+  const refspec = `${commit}:refs/heads/${branch}`;
+  return attempt(repo, ['push', '--no-follow-tags', '--no-signed', '--', target, refspec], 2, signal);
+}
+
+async function usesLfs(repo: Repo): Promise<boolean> {
+  const setting = async (key: string): Promise<string> =>
+    (await tryGit(repo.top, ['config', '--get', key])).stdout.toString().trim();
+  const store = resolve(repo.commonDir, (await setting('lfs.storage')) || 'lfs', 'objects');
+  return listFolder(store).length > 0 && (await setting('filter.lfs.clean')) !== '';
+}
+
+async function attempt(repo: Repo, args: string[], minutes: number, signal?: AbortSignal): Promise<string | undefined> {
+  const result = await tryGit(repo.top, args, { timeoutMs: minutes * 60_000, signal });
   if (result.code === 0) return undefined;
-  return result.ending === 'timeout' ? 'no answer in two minutes' : oneLine(maskSecrets(result.stderr.toString()), 400);
+  if (result.ending === 'timeout') return `no answer in ${minutes} minutes`;
+  return (
+    oneLine(maskSecrets(`${result.stderr}`.trim() || `${result.stdout}`), 400) || `git exited with code ${result.code}`
+  );
 }

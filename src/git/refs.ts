@@ -28,7 +28,7 @@ export async function updateRefs(repo: Repo, updates: readonly RefUpdate[], reas
   // Without the closing `commit`, input cut short by a kill changes nothing.
   await git(repo.top, ['update-ref', '--no-deref', '-m', `pawl: ${reason}`, '--stdin'], {
     stdin: ['start', ...lines, 'commit', ''].join('\n'),
-    config: ['core.filesRefLockTimeout=2000', 'core.packedRefsTimeout=2000'],
+    config: ['core.filesRefLockTimeout=2000', 'core.packedRefsTimeout=5000'],
   });
 }
 

@@ -1,5 +1,5 @@
 // What makes a folder a linked worktree: its `.git` file, and its record under the repository's `.git/worktrees`.
-import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { ifPresent, listFolder } from '../system/files.js';
 import { cacheFolder } from '../system/folders.js';
@@ -67,14 +67,18 @@ export function restoreGitFile(record: string, path: string): void {
 /** Puts the worktree's HEAD at `commit`: on `branch`, which is created or moved, or else detached. */
 export async function pointHead(repo: Repo, record: string, commit: string, branch?: string): Promise<void> {
   const options = { env: { GIT_DIR: record } };
-  if (branch === undefined) {
-    await git(repo.top, ['update-ref', '--no-deref', 'HEAD', commit], options);
+  const ref = branch === undefined ? undefined : `refs/heads/${branch}`;
+  if (ref) {
+    // The branch belongs to this slot, so a lock on it can only be left from a kill.
+    const lock = join(repo.commonDir, `${ref}.lock`);
+    if (existsSync(lock)) removeTree(lock);
+    await git(repo.top, ['update-ref', '--no-deref', ref, commit], { env: { GIT_DIR: repo.commonDir } });
+  }
+  if (existsSync(join(repo.commonDir, 'reftable'))) {
+    await git(repo.top, ref ? ['symbolic-ref', 'HEAD', ref] : ['update-ref', '--no-deref', 'HEAD', commit], options);
     return;
   }
-  const ref = `refs/heads/${branch}`;
-  const lock = join(repo.commonDir, `${ref}.lock`);
-  // The branch belongs to this slot, so a lock on it can only be left from a kill.
-  if (existsSync(lock)) removeTree(lock);
-  await git(repo.top, ['update-ref', '--no-deref', ref, commit], options);
-  await git(repo.top, ['symbolic-ref', 'HEAD', ref], options);
+  // As gitrepository-layout(5) describes it. This saves a dozen starts of git in each round.
+  writeFileSync(join(record, 'HEAD.new'), ref ? `ref: ${ref}\n` : `${commit}\n`);
+  renameSync(join(record, 'HEAD.new'), join(record, 'HEAD'));
 }

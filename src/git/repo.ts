@@ -18,7 +18,10 @@ export async function findRepo(folder: string): Promise<{ repo: Repo; subfolder:
     );
   }
   if (result.code !== 0) throw gitError(here, args, result);
-  const [top = '', common = ''] = result.stdout.toString().split('\n');
+  const [top = '', common = '', ...rest] = result.stdout.toString().split('\n');
+  if (rest.length > 1 || top.includes('\ufffd')) {
+    throw new PawlError(`The path of ${JSON.stringify(here)} has a line break or is not UTF-8. Rename that folder.`);
+  }
   return { repo: { top, commonDir: realpathSync(resolve(here, common)) }, subfolder: relative(top, here) };
 }
 

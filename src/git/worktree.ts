@@ -8,7 +8,7 @@ import { readStored } from '../system/json.js';
 import { mapParallel } from '../system/parallel.js';
 import { removeTree } from '../system/remove.js';
 import { type Checkout, copyIndex, forceCheckout, updateIndex } from './checkout.js';
-import { resolveCommit } from './commits.js';
+import { isObjectId, resolveCommit } from './commits.js';
 import type { Repo } from './git.js';
 import { filesMatching, type Listing, listCommit, onDisk, type RawPath, toRaw } from './listing.js';
 import { clearRecord, pointHead, recordOf, register, restoreGitFile } from './registration.js';
@@ -32,6 +32,7 @@ const stateSchema = z.object({
   /** New at each reset, so that a process can tell that another one has used the worktree. */
   reset_id: z.string(),
   commit: z.string(),
+  branch: z.string().optional(),
   hidden: z.array(z.string()),
   unrecorded: z.array(z.string()),
 });
@@ -101,7 +102,7 @@ function readState(checkout: Checkout): State | undefined {
 }
 
 async function reset(repo: Repo, checkout: Checkout, revision: string, options: ResetOptions): Promise<void> {
-  const commit = /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(revision) ? revision : await resolveCommit(repo, revision);
+  const commit = isObjectId(revision) ? revision : await resolveCommit(repo, revision);
   if (commit === undefined) throw new PawlError(`${revision} is not a commit of ${repo.top}.`);
   const listing = await listCommit(repo.commonDir, commit);
   const hidden = options.hidden ? filesMatching(listing, options.hidden) : [];
@@ -126,7 +127,8 @@ async function reset(repo: Repo, checkout: Checkout, revision: string, options: 
   };
 
   const before = readState(checkout);
-  const record = recordOf(repo, checkout.path);
+  const found = recordOf(repo, checkout.path);
+  const record = found && existsSync(join(found, 'commondir')) ? found : undefined;
   // Without its state the worktree counts as half made, which it is until the reset ends.
   removeTree(stateFile(checkout));
   // What stops a reuse, such as a damaged index, is gone in a new worktree; what is not will throw there too.
@@ -143,7 +145,8 @@ async function reset(repo: Repo, checkout: Checkout, revision: string, options: 
     await fill(await register(repo, checkout.path, commit), []);
   }
   const unrecorded = [...shared, ...caches].map(toRaw);
-  writeJson(stateFile(checkout), { format_version: 1, reset_id: randomUUID(), commit, hidden, unrecorded });
+  const state: State = { reset_id: randomUUID(), commit, branch: options.branch, hidden, unrecorded };
+  writeJson(stateFile(checkout), { format_version: 1, ...state }, { durable: false });
 }
 
 function pathsInside(paths: readonly string[] = []): string[] {

@@ -1,10 +1,9 @@
 import { closeSync, lstatSync, mkdirSync, mkdtempSync, openSync, readSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import type { Repo } from '../git/git.js';
 import { untrustedEnv } from '../system/environment.js';
 import { ifPresent, listFolder } from '../system/files.js';
-import { expandHome } from '../system/folders.js';
+import { expandHome, tempRoot } from '../system/folders.js';
 import { type Env, type ProcessResult, runProcess, shell } from '../system/process.js';
 import { removeTree } from '../system/remove.js';
 import { sha256 } from '../system/text.js';
@@ -52,7 +51,7 @@ function tempPrefix(poolFolder: string): string {
 /** Removes the temporary folders of runs that a kill cut short. The caller holds the pool's lock. */
 export function removeStaleTemp(poolFolder: string): void {
   const prefix = tempPrefix(poolFolder);
-  for (const name of listFolder(tmpdir())) if (name.startsWith(prefix)) removeTree(join(tmpdir(), name));
+  for (const name of listFolder(tempRoot())) if (name.startsWith(prefix)) removeTree(join(tempRoot(), name));
 }
 
 /** Runs one of the user's commands in a checkout: confined, with no keys, and with a temporary folder of its own. */
@@ -70,7 +69,7 @@ async function executeOnce(site: Site, { line, top, scratch, seed, isSetup }: Co
   const granted = bench.writable_paths.map(fromUser);
   const confined = await usesSandbox(bench);
   const limitSeconds = Math.max(bench.benchmark_timeout_s, isSetup ? LEAST_SETUP_SECONDS : 0);
-  const own = mkdtempSync(join(tmpdir(), tempPrefix(site.folder)));
+  const own = mkdtempSync(join(tempRoot(), tempPrefix(site.folder)));
   try {
     const [temp, resultFile] = [join(own, 't'), join(own, 'result')];
     mkdirSync(temp);

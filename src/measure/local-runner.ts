@@ -1,13 +1,11 @@
-import { statfsSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { treeOf } from '../git/commits.js';
 import type { Repo } from '../git/git.js';
 import { openPool, poolLock } from '../git/pool.js';
 import { PawlError } from '../system/errors.js';
-import { ifPresent } from '../system/files.js';
-import { cacheFolder } from '../system/folders.js';
+import { cacheFolder, tempRoot } from '../system/folders.js';
 import { withLock } from '../system/lock.js';
+import { requireRoom } from '../system/room.js';
 import { removeStaleTemp, type Site } from './execute.js';
 import { type Failed, outcomeOf } from './outcome.js';
 import type { Job, MeasureEvent, Run, Runner, Sample } from './runner.js';
@@ -29,9 +27,6 @@ export interface LocalRunnerOptions {
   sharedFrom?: string | undefined;
   onEvent?: ((event: MeasureEvent) => void) | undefined;
 }
-
-/** With less room than this, a command that failed has most likely failed for want of it. */
-const LEAST_FREE_BYTES = 2 ** 20;
 
 /** Measures on this machine, each tree in a clean checkout of its own. */
 export function createLocalRunner(options: LocalRunnerOptions): Runner {
@@ -61,7 +56,7 @@ export function createLocalRunner(options: LocalRunnerOptions): Runner {
       if ('failure' in station) unprepared.set(tree, station);
       const sample =
         'failure' in station ? { ...run, ...station, seconds: 0 } : await measure(site, station, run, line);
-      if (!sample.ok || bench.benchmark_format === 'pass_fail') requireRoom([folder, tmpdir()]);
+      if (!sample.ok || bench.benchmark_format === 'pass_fail') requireRoom([folder, tempRoot()]);
       samples.push(sample);
     }
     return samples;
@@ -91,17 +86,6 @@ function commandLine({ bench }: Site, { command }: Run): string {
 async function measure(site: Site, station: Station, run: Run, line: string): Promise<Sample> {
   const { execution, breach } = await station.run(site, line, run.seed);
   return { ...run, ...(breach ?? outcomeOf(site.bench, run.command, execution)), seconds: execution.seconds };
-}
-
-/** A full disk is no fault of the candidate's, and must not be recorded as one. */
-function requireRoom(folders: string[]): void {
-  for (const folder of folders) {
-    const room = ifPresent(() => statfsSync(folder));
-    if (!room || room.blocks === 0 || room.bavail * room.bsize >= LEAST_FREE_BYTES) continue;
-    throw new PawlError(
-      `The disk that holds ${folder} is full. Free some space (\`pawl clean\` frees worktrees and caches), then run the command again.`,
-    );
-  }
 }
 
 /** Runs `work` under the machine's lock. Whoever waits holds a second one, so that a busy process cannot shut it out. */

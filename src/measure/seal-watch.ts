@@ -1,5 +1,5 @@
 import { lstatSync, readdirSync } from 'node:fs';
-import { type Checkout, gitIn } from '../git/checkout.js';
+import { type Checkout, gitIn, touchedFiles } from '../git/checkout.js';
 import { filesMatching, fromRaw, type Listing, onDisk, type RawPath, rawFields } from '../git/listing.js';
 import { pathMatcher } from '../git/patterns.js';
 import { errorCode } from '../system/errors.js';
@@ -42,7 +42,10 @@ export function watchSeals(checkout: Checkout, listing: Listing, { sealed_files,
 export async function sealedBySetup(checkout: Checkout, { sealed_files, subfolder }: Sealed): Promise<string[]> {
   if (sealed_files.length === 0) return [];
   const modified = await gitIn(checkout, ['ls-files', '-z', '--modified'], { config: ['core.fileMode=false'] });
-  return rawFields(modified).map(fromRaw).filter(pathMatcher(sealed_files, subfolder));
+  const suspects = rawFields(modified).map(fromRaw).filter(pathMatcher(sealed_files, subfolder));
+  if (suspects.length === 0) return [];
+  const changed = new Set((await touchedFiles(checkout, { modes: false })).map(({ path }) => fromRaw(path)));
+  return suspects.filter((path) => changed.has(path));
 }
 
 /** A program can set a file's modification time, but not its change time. */

@@ -3,7 +3,8 @@ import { openPool } from '../git/pool.js';
 import { endSurvivors } from '../system/survivors.js';
 import { readRawSettings } from './config/settings.js';
 import { topicPool } from './measuring.js';
-import { salvageEdits } from './round/salvage.js';
+import { peekCheckpoint } from './round/checkpoint.js';
+import { salvageEdits, unsavedEdits } from './round/salvage.js';
 import { lockTopic, processLedger, type Topic } from './state/topic.js';
 
 export interface Cleaned {
@@ -25,8 +26,12 @@ export async function cleanTopic(topic: Topic): Promise<Cleaned> {
   try {
     await endSurvivors(processLedger(topic));
     const pool = openPool(topic.repo, folder);
-    const saved = await salvageEdits(topic, pool);
-    return { topic_slug: topic.slug, folder, ...(await pool.remove()), saved };
+    const checkpoint = peekCheckpoint(topic);
+    // Saving edits takes room, and the disk may be full.
+    const freed = await pool.shrink(checkpoint ? unsavedEdits(pool, checkpoint).map(({ slot }) => slot) : []);
+    const saved = checkpoint ? await salvageEdits(topic, pool, checkpoint) : [];
+    const { worktrees, bytes } = await pool.remove();
+    return { topic_slug: topic.slug, folder, worktrees, bytes: freed + bytes, saved };
   } finally {
     lock?.release();
   }

@@ -1,6 +1,6 @@
 import { asPawlError, messageOf } from '../system/errors.js';
 import { makeIgnoredFolder } from '../system/files.js';
-import { endSurvivors } from '../system/survivors.js';
+import { endSurvivors, trackHelpers } from '../system/survivors.js';
 import { count } from '../system/text.js';
 import { Config } from './config/config.js';
 import { type Consent, saveConsent } from './config/consent.js';
@@ -12,6 +12,7 @@ import { recover } from './run/recover.js';
 import { refresh } from './run/refresh.js';
 import { Session, type SessionOptions } from './run/session.js';
 import { budgetStop, type Stop } from './run/stop-rules.js';
+import type { RoundRecord } from './state/records.js';
 import { lockTopic, processLedger, type Topic } from './state/topic.js';
 import type { Summary } from './summary.js';
 
@@ -29,6 +30,7 @@ export async function runLoop(topic: Topic, options: LoopOptions): Promise<Summa
   const changes = await admit(topic, config, options.consent);
   makeIgnoredFolder(topic.paths.root);
   const lock = await lockTopic(topic);
+  let untrack: (() => void) | undefined;
   try {
     const survivors = await endSurvivors(processLedger(topic));
     if (survivors > 0)
@@ -36,6 +38,7 @@ export async function runLoop(topic: Topic, options: LoopOptions): Promise<Summa
         type: 'notice',
         message: `Ended ${count(survivors, 'command')} that a killed run had left running.`,
       });
+    untrack = trackHelpers(processLedger(topic));
     const session = await Session.open(topic, config, options);
     try {
       if (changes.length > 0) session.tracking.addEvents('config_change', session.store.rounds + 1, changes);
@@ -49,6 +52,7 @@ export async function runLoop(topic: Topic, options: LoopOptions): Promise<Summa
     }
   } finally {
     lock.release();
+    untrack?.();
   }
 }
 
@@ -56,11 +60,19 @@ async function playRounds(
   session: Session,
   { rounds = Number.POSITIVE_INFINITY, afterRound }: LoopOptions,
 ): Promise<Stop> {
-  const last = session.store.rounds + rounds;
+  const before = session.store.rounds;
+  const last = before + rounds;
+  const follow = async (record: RoundRecord): Promise<void> => {
+    await afterRound?.(session);
+    if (record.winner && session.config.settings.auto_push) await pushBranch(session);
+  };
   let interrupted = await recover(session);
   const { max_iterations, max_cost_usd } = session.config.settings;
   const deadline = new Date(session.deadline).toISOString();
   session.emit({ type: 'run_started', summary: session.saveStatus('running'), max_iterations, max_cost_usd, deadline });
+  // A kill may have come between a round's record and what follows it.
+  const latest = session.store.history.at(-1);
+  if (latest && !interrupted && (session.presence.afterKill || session.store.rounds > before)) await follow(latest);
 
   for (; ; interrupted = undefined) {
     const stop = refresh(session, interrupted !== undefined);
@@ -69,7 +81,6 @@ async function playRounds(
       return { status: 'paused', reason: `Paused after ${count(rounds, 'round')}, as asked.` };
     const record = await playRound(session, interrupted);
     if (!record) return budgetStop(session.config.settings, session.caller.exhausted() ?? 'time');
-    await afterRound?.(session);
-    if (record.winner && session.config.settings.auto_push) await pushBranch(session);
+    await follow(record);
   }
 }

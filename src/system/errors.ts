@@ -20,8 +20,18 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+export const DISK_FULL =
+  'The disk is full. Free some space (`pawl clean` frees worktrees and caches), then run the command again.';
+
 const REMEDIES: Record<string, string> = {
-  ENOSPC: 'The disk is full. Free some space (`pawl clean` frees worktrees and caches), then run the command again.',
+  ENOSPC: DISK_FULL,
+  EFBIG: 'A file has reached the largest size allowed. Raise the limit (`ulimit -f`), then run the command again.',
+  EIO: 'The disk reported a fault. Check it, then run the command again.',
+  ESTALE: 'The network file system lost that file. Mount it again, then run the command again.',
+  EBUSY: 'That path is in use or is a mount point. Free it, then run the command again.',
+  ENOMEM: 'The machine is out of memory. Free some, then run the command again.',
+  EAGAIN: 'The machine allows no more processes. End some or raise `ulimit -u`, then run the command again.',
+  ENFILE: 'The machine has too many files open. Close some programs, then run the command again.',
   EDQUOT: 'The disk quota is used up. Free some space, then run the command again.',
   EROFS: 'The file system is read-only. Make it writable, then run the command again.',
   EACCES: 'Permission was denied. Correct the owner or mode of that path, then run the command again.',
@@ -43,7 +53,17 @@ export function asPawlError(error: unknown, path?: string): PawlError | undefine
   return new PawlError(`${path ? `Cannot write ${path}: ` : ''}${messageOf(error)}\n${remedy}`, { cause: error });
 }
 
-/** Whether a failure of pawl's or of git's came from a disk that is full or read-only. */
-export function isDiskFault(error: Error): boolean {
-  return /ENOSPC|EDQUOT|EROFS|No space left|quota exceeded|Read-only file system/i.test(error.message);
+const MACHINE_FAULT =
+  /\bE(NOSPC|DQUOT|ROFS|FBIG|IO|NOMEM|AGAIN|[MN]FILE)\b|The disk is full|Read-only file system|Input\/output error|Cannot allocate memory|insufficient permission for adding|Unable to create '.*\.lock'|git was ended by/i;
+
+/** Whether a failure of pawl's or of git's came from the machine, so that the same step can succeed later. */
+function isMachineFault(error: Error): boolean {
+  return MACHINE_FAULT.test(error.message);
+}
+
+/** The message of a failure that need not end the run. Throws a bug, or a fault of the machine, again. */
+export function bearable(error: unknown): string {
+  const known = asPawlError(error);
+  if (!known || isMachineFault(known)) throw error;
+  return known.message;
 }

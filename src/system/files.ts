@@ -1,7 +1,9 @@
 import {
   closeSync,
   existsSync,
+  fstatSync,
   fsyncSync,
+  ftruncateSync,
   mkdirSync,
   openSync,
   readdirSync,
@@ -12,18 +14,25 @@ import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { asPawlError, errorCode, UsageError } from './errors.js';
 
+interface WriteOptions {
+  /** False for a file that is made again if a power cut empties it. It is then not flushed to the disk. */
+  durable?: boolean;
+}
+
 /** Replaces a file whole or not at all, creating its folder. Keeps the mode, and writes through a symlink. */
-export function writeAtomic(path: string, data: string | Buffer): void {
+export function writeAtomic(path: string, data: string | Buffer, { durable = true }: WriteOptions = {}): void {
   try {
     mkdirSync(dirname(path), { recursive: true });
-    writeFileAtomic.sync(path, data);
+    // The library does not notice a short write, so on a nearly full disk it would put half a file in place.
+    const fill = (file: string): void => writeFileSync(file, data);
+    writeFileAtomic.sync(path, '', { fsync: durable, tmpfileCreated: fill });
   } catch (error) {
     throw asPawlError(error, path) ?? error;
   }
 }
 
-export function writeJson(path: string, value: unknown): void {
-  writeAtomic(path, `${JSON.stringify(value, null, 2)}\n`);
+export function writeJson(path: string, value: unknown, options?: WriteOptions): void {
+  writeAtomic(path, `${JSON.stringify(value, null, 2)}\n`, options);
 }
 
 /** Adds text to the end of a file, and returns once it is on the disk. */
@@ -31,9 +40,14 @@ export function appendDurably(path: string, text: string): void {
   try {
     mkdirSync(dirname(path), { recursive: true });
     const descriptor = openSync(path, 'a');
+    const { size } = fstatSync(descriptor);
     try {
       writeFileSync(descriptor, text);
       fsyncSync(descriptor);
+    } catch (error) {
+      // Otherwise the next entry would be joined to half of this one.
+      ftruncateSync(descriptor, size);
+      throw error;
     } finally {
       closeSync(descriptor);
     }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { dirname, isAbsolute, join } from 'node:path';
+import { homedir, tmpdir } from 'node:os';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 function userFolder(variable: string, fallback: string): string {
@@ -16,6 +16,11 @@ export function cacheFolder(): string {
 /** Where pawl keeps what must not travel with a repository: consent. */
 export function userStateFolder(): string {
   return userFolder('XDG_STATE_HOME', '.local/state');
+}
+
+/** Where temporary files go. Absolute, even if TMPDIR is not, since commands run in other folders. */
+export function tempRoot(): string {
+  return resolve(tmpdir());
 }
 
 /** A path inside the installed package, such as `examples`. */

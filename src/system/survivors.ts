@@ -7,6 +7,8 @@ import { listFolder } from './files.js';
 
 /** Every descendant inherits this variable, which finds those that left their process group. */
 const TAG_VARIABLE = 'PAWL_PROCESS_TAG';
+const HELPER_VARIABLE = 'PAWL_HELPER_TAG';
+let helperTag: string | undefined;
 
 interface Identity {
   tag: string;
@@ -37,7 +39,7 @@ export function trackFamily(ledger: string | undefined): Family {
     born(pid) {
       identity.pid = pid;
       identity.started = startTime(pid);
-      if (file) appendFileSync(file, `${pid}\n${identity.started ?? ''}\n`);
+      if (file) appendFileSync(file, `${pid}\n${identity.started ?? ''}\n${bootId()}\n`);
     },
     async end() {
       await endTagged(identity);
@@ -46,18 +48,54 @@ export function trackFamily(ledger: string | undefined): Family {
   };
 }
 
+/** Marks this process's git calls, which are too many to list one by one. */
+export function helperEnv(): Record<string, string> {
+  helperTag ??= randomUUID();
+  return { [HELPER_VARIABLE]: helperTag };
+}
+
+/** Until the result is called, `endSurvivors` can find the git calls that a kill of this process leaves running. */
+export function trackHelpers(ledger: string): () => void {
+  const file = join(ledger, `${helperEnv()[HELPER_VARIABLE]}.helpers`);
+  mkdirSync(ledger, { recursive: true });
+  writeFileSync(file, '');
+  return () => rmSync(file, { force: true });
+}
+
 /** Ends what an earlier, killed pawl recorded in `ledger` and left running. Returns how many commands still lived. */
 export async function endSurvivors(ledger: string): Promise<number> {
   let ended = 0;
-  for (const tag of listFolder(ledger).filter((name) => /^[0-9a-f-]{36}$/.test(name))) {
-    const [id, started] = readFileSync(join(ledger, tag), 'utf8').split('\n');
-    const pid = Number(id);
-    const alive = pid > 1 && Boolean(started) && startTime(pid) === started;
-    if (alive) signalProcess(-pid, 'SIGKILL');
-    if ((await endTagged(started ? { tag, started } : { tag })) || alive) ended++;
-    rmSync(join(ledger, tag), { force: true });
+  for (const name of listFolder(ledger)) {
+    const [, tag, helpers] = name.match(/^([0-9a-f-]{36})(\.helpers)?$/) ?? [];
+    if (tag === undefined || tag === helperTag) continue;
+    if (helpers) await seeOut(tag);
+    else if (await endCommand(tag, readFileSync(join(ledger, name), 'utf8'))) ended++;
+    rmSync(join(ledger, name), { force: true });
   }
   return ended;
+}
+
+async function endCommand(tag: string, entry: string): Promise<boolean> {
+  const [id, started, boot] = entry.split('\n');
+  const pid = Number(id);
+  // Start times count from the boot, so after a restart a stranger can have both the id and the time.
+  const alive = pid > 1 && Boolean(started) && startTime(pid) === started && boot === bootId();
+  if (alive) signalProcess(-pid, 'SIGKILL');
+  return (await endTagged(started ? { tag, started } : { tag })) || alive;
+}
+
+/** Git is given time to finish, and then to remove its locks, which SIGKILL would leave. */
+async function seeOut(tag: string): Promise<void> {
+  for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+    for (let tries = 0; tries < 100 && findTagged({ tag }).length > 0; tries++) await sleep(20);
+    const left = findTagged({ tag });
+    if (left.length === 0) return;
+    for (const pid of left) signalProcess(pid, signal);
+  }
+}
+
+function bootId(): string {
+  return readProc('sys', 'kernel/random/boot_id')?.trim() ?? '';
 }
 
 /** Sends a signal to a process, or with a negative id to a group. One that is already gone is no error. */
@@ -99,7 +137,7 @@ function startTime(pid: number): string | undefined {
   return stat?.slice(stat.lastIndexOf(')') + 2).split(' ')[19];
 }
 
-function readProc(pid: number, name: string): string | undefined {
+function readProc(pid: number | 'sys', name: string): string | undefined {
   try {
     return readFileSync(`/proc/${pid}/${name}`, 'latin1');
   } catch {

@@ -30,6 +30,8 @@ const schema = z.object({
   branches: z.array(z.string()),
   /** By plan id: the commit of each entrant that has finished editing; null if it changed nothing. */
   commits: z.record(z.string(), objectId.nullable()),
+  /** By plan id: the tree that `pawl clean` found in a worktree before removing it. */
+  salvaged: z.record(z.string(), objectId).default({}),
   tuned: tunedSchema.optional(),
   /** Drawn only once the agents are done, so that none can read it. */
   seed: z.int().optional(),

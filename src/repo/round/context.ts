@@ -99,12 +99,21 @@ export class Round {
         this.reading = { commit, ready: worktree.reset(commit, agentView(this.settings)) };
       await this.reading?.ready;
     };
-    return this.ask(call, { path: worktree.path, canEdit: false, prepare, again: false });
+    return this.ask(call, { path: worktree.path, canEdit: false, prepare });
+  }
+
+  /** Has the call made again, should it have been answered already. */
+  forget(call: Pick<Call<unknown>, 'role' | 'entry'>): void {
+    this.session.caller.forget(this.callId(call));
+  }
+
+  private callId({ role, entry }: Pick<Call<unknown>, 'role' | 'entry'>): string {
+    return `round_${this.number}/${role}${entry ? `_${entry.position}` : ''}`;
   }
 
   async ask<T>(
     { role, prompt, reply, entry, context }: Call<T>,
-    place: { path: string; canEdit: boolean; prepare: () => Promise<void>; again: boolean },
+    place: { path: string; canEdit: boolean; prepare: () => Promise<void> },
   ): Promise<Answer<T>> {
     const { cast, caller } = this.session;
     if (!cast)
@@ -115,7 +124,7 @@ export class Round {
     const cwd = join(place.path, this.settings.subfolder);
     this.session.exposed = true;
     const answer = await caller.ask({
-      id: `round_${this.number}/${role}${entry ? `_${entry.position}` : ''}`,
+      id: this.callId({ role, entry }),
       agent,
       role,
       prompt,
@@ -128,8 +137,6 @@ export class Round {
         // All its files may be hidden.
         mkdirSync(cwd, { recursive: true });
       },
-      // A round that starts anew must not take up the answers of an abandoned one with its number.
-      again: place.again || !this.resumed,
     });
     if (entry) {
       entry.cost = entry.cost === null || answer.cost_usd === null ? null : entry.cost + answer.cost_usd;
@@ -154,7 +161,10 @@ async function newCheckpoint(session: Session, iteration: number): Promise<Check
     ideas: session.cast ? config.ideas : [],
     branches: await freeNames(topic.repo, 'refs/heads/', wanted),
     commits: {},
+    salvaged: {},
   };
+  // A round that starts anew must never take up the answers of an abandoned one with its number.
+  session.caller.forget(`round_${iteration}`);
   dropCheckpoint(topic);
   clearPlans(topic);
   saveCheckpoint(topic, checkpoint);

@@ -31,6 +31,11 @@ export function plannerName(position: number): string {
   return `planner_${String.fromCharCode(96 + position)}`;
 }
 
+/** The name of the worktree in which an entrant edits. */
+export function agentSlot(position: number): string {
+  return `agent-${position}`;
+}
+
 export function stillIn(entries: readonly Entry[]): Entry[] {
   return entries.filter(({ loss }) => loss === undefined);
 }

@@ -25,16 +25,20 @@ export function writeProgress(
     name,
     { status: index < at ? 'completed' : index === at ? 'in_progress' : 'pending' },
   ]);
-  writeJson(topic.paths.iteration_state_path, {
-    format_version: FORMAT_VERSION,
-    iteration,
-    status: step === 'stop_check' ? 'completed' : 'in_progress',
-    current_step: step,
-    started_at,
-    updated_at: new Date().toISOString(),
-    user_ideas_consumed: ideas,
-    ...Object.fromEntries(steps),
-  });
+  writeJson(
+    topic.paths.iteration_state_path,
+    {
+      format_version: FORMAT_VERSION,
+      iteration,
+      status: step === 'stop_check' ? 'completed' : 'in_progress',
+      current_step: step,
+      started_at,
+      updated_at: new Date().toISOString(),
+      user_ideas_consumed: ideas,
+      ...Object.fromEntries(steps),
+    },
+    { durable: false },
+  );
 }
 
 /** Closes the record of a round that was under way. */
@@ -48,5 +52,5 @@ export function markInterrupted(topic: Topic, status: 'interrupted' | 'failed' |
     return;
   }
   if (isRecord(state) && state.status === 'in_progress')
-    writeJson(path, { ...state, status, updated_at: new Date().toISOString() });
+    writeJson(path, { ...state, status, updated_at: new Date().toISOString() }, { durable: false });
 }

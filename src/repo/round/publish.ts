@@ -1,8 +1,8 @@
 import { type RefUpdate, updateRefs } from '../../git/refs.js';
-import { asPawlError, isDiskFault } from '../../system/errors.js';
+import { bearable } from '../../system/errors.js';
 import { writeJson } from '../../system/files.js';
 import { clearIdeas } from '../config/ideas.js';
-import { reclaimBranch, refuseIfCheckedOut } from '../run/branch.js';
+import { heldByUser, reclaimBranch, refuseIfHeld } from '../run/branch.js';
 import { reportRestored } from '../run/close.js';
 import type { Session } from '../run/session.js';
 import { archivePlans } from '../state/plans.js';
@@ -47,14 +47,15 @@ async function moveRefs(
   moveBranch: boolean,
 ): Promise<void> {
   const { topic, branch } = session;
+  const held = await heldByUser(topic, session.config.settings, [branch, ...branches]);
   const updates: RefUpdate[] = [
     ...record.losers.flatMap(({ tag, commit }) => (tag && commit ? [{ ref: `refs/tags/${tag}`, to: commit }] : [])),
-    ...branches.map((name) => ({ ref: `refs/heads/${name}`, to: null })),
+    ...branches.filter((name) => !held.has(name)).map((name) => ({ ref: `refs/heads/${name}`, to: null })),
   ];
   if (moveBranch) await reclaimBranch(session, from);
   session.exposed = false;
   if (moveBranch && to !== from) {
-    await refuseIfCheckedOut(topic, session.config.settings, branch);
+    refuseIfHeld(held, branch);
     updates.push({ ref: `refs/heads/${branch}`, to, from });
   }
   await updateRefs(topic.repo, updates, `round ${record.iteration}`);
@@ -65,8 +66,6 @@ async function clearIdeasIfReadable(session: Session, ideas: readonly string[]):
   try {
     await clearIdeas(session.topic, ideas);
   } catch (error) {
-    const known = asPawlError(error);
-    if (!known || isDiskFault(known)) throw error;
-    session.warn(`The ideas that were tried could not be cleared: ${known.message}`);
+    session.warn(`The ideas that were tried could not be cleared: ${bearable(error)}`);
   }
 }

@@ -12,7 +12,7 @@ import { review } from './review.js';
 import { tournament } from './tournament.js';
 import { enterTuner } from './tune.js';
 
-/** Plays one round. If the caps left nothing to measure it returns nothing, and the round waits to be resumed. */
+/** Plays one round. If the caps left nothing to merge or measure, it returns nothing, and the round waits to be resumed. */
 export async function playRound(
   session: Session,
   interrupted: Checkpoint | undefined,
@@ -22,6 +22,10 @@ export async function playRound(
   if (entries.some(({ unpaid, loss }) => unpaid && loss) && !entries.some(({ commit }) => commit)) return undefined;
   entries.push(...(await enterTuner(round, entries.length + 1)));
   const contest = await tournament(round, entries);
+  // A gain that lacks only its audit is worth waiting for, unless that would hold back a merge.
+  const unaudited = contest.losers.filter(({ category }) => category === 'audit_failed').map(({ id }) => id);
+  if (contest.winners.length === 0 && entries.some(({ planId, unpaid }) => unpaid && unaudited.includes(planId)))
+    return undefined;
   const decision = await decide(round, entries, contest, researched);
   await publish(session, round.checkpoint, decision, { moveBranch: true });
   return decision.record;

@@ -1,32 +1,59 @@
 import { commitTree, treeOf } from '../../git/commits.js';
 import type { Pool } from '../../git/pool.js';
-import { readRefs, updateRefs } from '../../git/refs.js';
+import { type RefUpdate, readRefs, updateRefs } from '../../git/refs.js';
 import type { Topic } from '../state/topic.js';
-import { peekCheckpoint } from './checkpoint.js';
-import { plannerName } from './entry.js';
+import { type Checkpoint, dropCheckpoint, saveCheckpoint } from './checkpoint.js';
+import { agentSlot, plannerName } from './entry.js';
 
-/** Saves to refs the edits of an interrupted round that exist only in agents' worktrees. Returns those refs. */
-export async function salvageEdits(topic: Topic, pool: Pool): Promise<string[]> {
+/** The entrants of an interrupted round whose edits exist only in their worktrees. */
+export function unsavedEdits(pool: Pool, checkpoint: Checkpoint): { slot: string; planId: string; branch: string }[] {
+  return checkpoint.branches.flatMap((branch, index) => {
+    const [slot, planId] = [agentSlot(index + 1), `round_${checkpoint.iteration}_${plannerName(index + 1)}`];
+    const unsaved = !Object.hasOwn(checkpoint.commits, planId) && pool.slot(slot).state()?.branch === branch;
+    return unsaved && !checkpoint.decision ? [{ slot, planId, branch }] : [];
+  });
+}
+
+/** Saves those edits to refs, where the round finds them when it resumes. Returns the refs. */
+export async function salvageEdits(topic: Topic, pool: Pool, checkpoint: Checkpoint): Promise<string[]> {
   const { repo } = topic;
-  const checkpoint = peekCheckpoint(topic);
-  if (!checkpoint || checkpoint.decision) return [];
-  const { iteration, base, branches, commits } = checkpoint;
-  // A worktree holds this round's work only once its branch has been made.
-  const begun = await readRefs(
-    repo,
-    branches.map((name) => `refs/heads/${name}`),
-  );
+  const { base, started_at } = checkpoint;
   const saved: string[] = [];
-  for (const [index, branch] of branches.entries()) {
-    const worktree = pool.slot(`agent-${index + 1}`);
-    const committed = Object.hasOwn(commits, `round_${iteration}_${plannerName(index + 1)}`);
-    if (committed || !begun.has(`refs/heads/${branch}`) || !worktree.exists()) continue;
-    const tree = await worktree.snapshot();
-    if (tree === (await treeOf(repo, base))) continue;
-    const commit = await commitTree(repo, { tree, parents: [base], message: `Save the unfinished ${branch}` });
-    const ref = `refs/pawl/saved/${topic.slug}-${commit.slice(0, 8)}`;
-    await updateRefs(repo, [{ ref, to: commit }], 'save unfinished edits');
-    saved.push(ref);
+  for (const { slot, planId, branch } of unsavedEdits(pool, checkpoint)) {
+    const tree = await pool.slot(slot).snapshot();
+    if (tree !== (await treeOf(repo, base))) {
+      const message = `Save the unfinished ${branch}`;
+      const update = keeping(
+        topic,
+        await commitTree(repo, { tree, parents: [base], message, date: new Date(started_at) }),
+      );
+      await updateRefs(repo, [update], 'save unfinished edits');
+      saved.push(update.ref);
+    }
+    checkpoint.salvaged[planId] = tree;
+    saveCheckpoint(topic, checkpoint);
   }
   return saved;
+}
+
+/** Gives up an interrupted round, keeping each attempt under a ref. Returns those refs. */
+export async function abandonRound(
+  topic: Topic,
+  pool: Pool,
+  checkpoint: Checkpoint,
+  branches: readonly string[],
+): Promise<string[]> {
+  const commits = [checkpoint.base, ...Object.values(checkpoint.commits).flatMap((commit) => commit ?? [])];
+  const present = await readRefs(topic.repo, commits);
+  const salvaged = present.delete(checkpoint.base) ? await salvageEdits(topic, pool, checkpoint) : [];
+  const kept = [...present.keys()].map((commit) => keeping(topic, commit));
+  const deleted = branches.map((name) => ({ ref: `refs/heads/${name}`, to: null }));
+  await updateRefs(topic.repo, [...kept, ...deleted], `give up round ${checkpoint.iteration}`);
+  dropCheckpoint(topic);
+  return [...salvaged, ...kept.map(({ ref }) => ref)];
+}
+
+/** The update that keeps a commit which belongs to no branch or tag of pawl's. */
+export function keeping(topic: Topic, commit: string): RefUpdate {
+  return { ref: `refs/pawl/saved/${topic.slug}-${commit.slice(0, 8)}`, to: commit };
 }

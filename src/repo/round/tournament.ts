@@ -2,7 +2,7 @@ import { commitTree, mergeTree, treeOf } from '../../git/commits.js';
 import { holdContest } from '../../measure/contest.js';
 import { checkSeals } from '../../measure/seals.js';
 import type { Candidate, Loss } from '../../measure/verdict.js';
-import { asPawlError } from '../../system/errors.js';
+import { bearable } from '../../system/errors.js';
 import { mapParallel } from '../../system/parallel.js';
 import { sealsOf } from '../config/settings.js';
 import { workingPath } from '../state/topic.js';
@@ -64,16 +64,20 @@ async function brokenSeal({ session, settings }: Round, base: string, commit: st
       editable: settings.editable_files,
     });
   } catch (error) {
-    const known = asPawlError(error);
-    if (!known) throw error;
-    return { category: 'infrastructure', why: `The seals could not be checked: ${known.message}` };
+    return { category: 'infrastructure', why: `The seals could not be checked: ${bearable(error)}` };
   }
 }
 
 /** The commit to measure for an attempt on top of `tip`. Its date is fixed, so that a resumed round makes the same one. */
 async function stack(round: Round, tip: string, attempt: string): Promise<{ commit: string } | Loss> {
   const { repo } = round.session.topic;
-  const tree = await mergeTree(repo, tip, attempt);
+  let tree: string | undefined;
+  try {
+    tree = await mergeTree(repo, tip, attempt);
+  } catch (error) {
+    // It would fail again at each restart, as with a broken merge driver, and hold up the other attempts.
+    return { category: 'infrastructure', why: `It could not be merged: ${bearable(error)}` };
+  }
   if (!tree)
     return { category: 'merge_conflict', why: 'It changes the same lines as a change that was kept before it.' };
   if (tree === (await treeOf(repo, tip)))

@@ -1,4 +1,5 @@
 // The improvement branch is pawl's to move, except between runs, and never under the user's feet.
+
 import { realpathSync } from 'node:fs';
 import { resolveCommit } from '../../git/commits.js';
 import { pushCommit } from '../../git/push.js';
@@ -8,6 +9,7 @@ import { ifPresent, isInside } from '../../system/files.js';
 import { pushTarget } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
 import { topicPool } from '../measuring.js';
+import { keeping } from '../round/salvage.js';
 import type { Topic } from '../state/topic.js';
 import type { Session } from './session.js';
 
@@ -16,14 +18,29 @@ export function isOwnCheckout(topic: Topic, settings: Settings, { path }: Checko
   return isInside(ifPresent(() => realpathSync(pool)) ?? pool, path);
 }
 
-export async function refuseIfCheckedOut(topic: Topic, settings: Settings, branch: string): Promise<void> {
-  const checkouts = await listCheckouts(topic.repo);
-  const holder = checkouts.find(
-    (checkout) => checkout.branch === `refs/heads/${branch}` && !isOwnCheckout(topic, settings, checkout),
+/** Where the user has each of these branches checked out, for those that they have. */
+export async function heldByUser(
+  topic: Topic,
+  settings: Settings,
+  branches: readonly string[],
+): Promise<Map<string, string>> {
+  const theirs = (await listCheckouts(topic.repo)).filter((checkout) => !isOwnCheckout(topic, settings, checkout));
+  return new Map(
+    branches.flatMap((name) =>
+      theirs.flatMap(({ branch, path }): [string, string][] => (branch === `refs/heads/${name}` ? [[name, path]] : [])),
+    ),
   );
+}
+
+export async function refuseIfCheckedOut(topic: Topic, settings: Settings, branch: string): Promise<void> {
+  refuseIfHeld(await heldByUser(topic, settings, [branch]), branch);
+}
+
+export function refuseIfHeld(held: ReadonlyMap<string, string>, branch: string): void {
+  const holder = held.get(branch);
   if (!holder) return;
   throw new PawlError(
-    `${branch} is checked out in ${holder.path}, and pawl will not move it under you. Switch to another branch there, then run again.`,
+    `${branch} is checked out in ${holder}, and pawl will not move it under you. Switch to another branch there, then run again.`,
   );
 }
 
@@ -37,14 +54,11 @@ export async function reclaimBranch(session: Session, expected: string): Promise
   const tip = await branchTip(session);
   if (tip === expected) return;
   await refuseIfCheckedOut(topic, session.config.settings, branch);
-  const saved = `refs/pawl/saved/${topic.slug}-${tip?.slice(0, 8)}`;
-  const updates = [
-    { ref: `refs/heads/${branch}`, to: expected, from: tip ?? null },
-    ...(tip ? [{ ref: saved, to: tip }] : []),
-  ];
+  const saved = tip ? keeping(topic, tip) : undefined;
+  const updates = [{ ref: `refs/heads/${branch}`, to: expected, from: tip ?? null }, ...(saved ? [saved] : [])];
   await updateRefs(topic.repo, updates, 'put the branch back');
   session.warn(
-    `${branch} was ${tip ? 'moved' : 'deleted'} while the loop ran, and has been put back.${tip ? ` Those commits are kept as ${saved}; if they are yours, add them between runs.` : ''}`,
+    `${branch} was ${tip ? 'moved' : 'deleted'} while the loop ran, and has been put back.${saved ? ` Those commits are kept as ${saved.ref}; if they are yours, add them between runs.` : ''}`,
   );
 }
 

@@ -1,7 +1,7 @@
 import { existsSync, rmSync, utimesSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { PawlError } from '../../system/errors.js';
-import { ifPresent, writeAtomic, writeJson } from '../../system/files.js';
+import { writeAtomic, writeJson } from '../../system/files.js';
 import { slugify } from '../state/slug.js';
 import { type Topic, workingPath } from '../state/topic.js';
 import { SESSION_FILE, sessionsFolder } from './omc.js';
@@ -17,7 +17,7 @@ export class Presence {
   private readonly stop = new AbortController();
   private readonly running: string;
   private readonly session: string;
-  private readonly timers: NodeJS.Timeout[];
+  private timers: NodeJS.Timeout[] = [];
   private readonly startedAt = new Date().toISOString();
 
   constructor(
@@ -31,13 +31,16 @@ export class Presence {
     this.session = join(folder, SESSION_FILE);
     this.afterKill = existsSync(this.running);
     this.signal = outer ? AbortSignal.any([outer, this.stop.signal]) : this.stop.signal;
+  }
+
+  begin(): void {
+    const folder = dirname(this.session);
     // The folder may be OMC's too, so only pawl's own files are hidden from git.
     if (!existsSync(join(folder, '.gitignore')))
       writeAtomic(join(folder, '.gitignore'), `/.gitignore*\n/${SESSION_FILE}*\n`);
-    writeJson(this.running, { pid: process.pid, started_at: this.startedAt });
+    writeJson(this.running, { pid: process.pid, started_at: this.startedAt }, { durable: false });
     this.write('running');
-    const touch = (): void => ifPresent(() => utimesSync(this.session, new Date(), new Date()));
-    this.timers = [setInterval(() => this.check(), POLL_MS).unref(), setInterval(touch, TOUCH_MS).unref()];
+    this.timers = [setInterval(() => this.check(), POLL_MS).unref(), setInterval(() => this.touch(), TOUCH_MS).unref()];
   }
 
   /** Throws if a stop was asked for. */
@@ -54,17 +57,29 @@ export class Presence {
     if (existsSync(this.session)) this.write(status);
   }
 
+  private touch(): void {
+    try {
+      utimesSync(this.session, new Date(), new Date());
+    } catch {
+      // A timer has nobody to tell. The next write meets the same fault, and reports it.
+    }
+  }
+
   private check(): void {
     if (!existsSync(this.running) || !existsSync(this.session)) this.stop.abort(new PawlError('Stopped on request.'));
   }
 
   private write(status: string): void {
-    writeJson(this.session, {
-      active: status === 'running',
-      iteration: this.iteration,
-      status,
-      started_at: this.startedAt,
-      owner: 'pawl',
-    });
+    writeJson(
+      this.session,
+      {
+        active: status === 'running',
+        iteration: this.iteration,
+        status,
+        started_at: this.startedAt,
+        owner: 'pawl',
+      },
+      { durable: false },
+    );
   }
 }

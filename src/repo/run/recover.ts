@@ -11,8 +11,9 @@ import { sealsOf } from '../config/settings.js';
 import { benchmarkHash, freshSeed } from '../measuring.js';
 import { type Checkpoint, readCheckpoint, saveCheckpoint } from '../round/checkpoint.js';
 import { publish } from '../round/publish.js';
+import { abandonRound } from '../round/salvage.js';
 import { newBaseline } from '../state/records.js';
-import { branchTip, isOwnCheckout, reclaimBranch } from './branch.js';
+import { branchTip, heldByUser, isOwnCheckout, reclaimBranch } from './branch.js';
 import { requireKnobs } from './knobs.js';
 import { retireOmcWorktrees } from './omc.js';
 import type { Session } from './session.js';
@@ -26,9 +27,11 @@ export async function recover(session: Session): Promise<Checkpoint | undefined>
   }
   await session.watch.begin();
   const tip = (await branchTip(session)) ?? (await recreateBranch(session));
-  const interrupted = await settleDecision(session, readCheckpoint(topic, store.rounds + 1), tip);
-  if (interrupted && session.presence.afterKill) await undoAgentsMove(session, interrupted, checkouts);
-  await measureIfChanged(session, (await branchTip(session)) ?? tip);
+  const undecided = await settleDecision(session, readCheckpoint(topic, store.rounds + 1), tip);
+  if (undecided && session.presence.afterKill) await undoAgentsMove(session, undecided, checkouts);
+  const settledTip = (await branchTip(session)) ?? tip;
+  const interrupted = undecided && (await ifResumable(session, undecided, settledTip));
+  await measureIfChanged(session, settledTip);
   if (!session.cast) requireKnobs(await session.knobs.at(session.measured.incumbent.commit, session.config.settings));
   session.tracking.addRounds(store.history);
   return interrupted;
@@ -57,13 +60,38 @@ async function settleDecision(
   const decision = checkpoint?.decision;
   if (!checkpoint || !decision) return checkpoint;
   const moved = await isAncestor(session.topic.repo, decision.to, tip);
-  if (moved || tip === decision.from) {
+  // No ref holds these yet, so `git gc` removes them in the end.
+  const commits = new Set([decision.to, ...decision.record.losers.flatMap(({ commit }) => commit ?? [])]);
+  const whole = (await readRefs(session.topic.repo, [...commits])).size === commits.size;
+  if (whole && (moved || tip === decision.from)) {
     await publish(session, checkpoint, decision, { moveBranch: !moved });
     return undefined;
   }
   checkpoint.decision = undefined;
   saveCheckpoint(session.topic, checkpoint);
   return checkpoint;
+}
+
+/** Attempts that start from commits which the user has since dropped would bring those commits back. */
+async function ifResumable(session: Session, checkpoint: Checkpoint, tip: string): Promise<Checkpoint | undefined> {
+  const { topic, config, pool, branch } = session;
+  const { base, branches, iteration, tuned } = checkpoint;
+  if (base === tip || (await isAncestor(topic.repo, base, tip))) {
+    if (tuned && 'commit' in tuned && !(await resolveCommit(topic.repo, tuned.commit))) checkpoint.tuned = undefined;
+    return checkpoint;
+  }
+  const held = await heldByUser(topic, config.settings, branches);
+  const refs = await abandonRound(
+    topic,
+    pool,
+    checkpoint,
+    branches.filter((name) => !held.has(name)),
+  );
+  const kept = refs.length > 0 ? ` Its attempts are kept as ${refs.join(', ')}.` : '';
+  session.warn(
+    `${branch} no longer holds the commit that round ${iteration} began from, so that round starts anew.${kept}`,
+  );
+  return undefined;
 }
 
 /**

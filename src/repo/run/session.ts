@@ -54,6 +54,8 @@ export class Session {
       onEvent: emit,
       signal: this.signal,
     });
+    // Last, so that a start that is refused does not look like a running loop.
+    this.presence.begin();
   }
 
   readonly branch: string;

@@ -1,7 +1,7 @@
 import { readDirt } from '../../git/dirt.js';
 import type { Repo } from '../../git/git.js';
 import { fingerprintShared } from '../../measure/shared-paths.js';
-import { PawlError } from '../../system/errors.js';
+import { bearable, PawlError } from '../../system/errors.js';
 import { clip } from '../../system/text.js';
 import type { Settings } from '../config/settings.js';
 
@@ -9,6 +9,7 @@ import type { Settings } from '../config/settings.js';
 export class Watch {
   /** The state of `shared_paths` when the run began. */
   shared = '';
+  private blind = false;
   private dirt: Map<string, string> | undefined;
 
   constructor(
@@ -22,16 +23,17 @@ export class Watch {
   }
 
   async beforeAgents(): Promise<void> {
-    this.dirt ??= await readDirt(this.repo);
+    this.dirt ??= await this.readDirt();
   }
 
   /** Only reports: the edit may be the user's own. */
   async afterAgents(): Promise<void> {
-    const [before, after] = [this.dirt, await readDirt(this.repo)];
+    const [before, after] = [this.dirt, await this.readDirt()];
     this.dirt = after;
-    const changed = before
-      ? [...new Set([...before.keys(), ...after.keys()])].filter((path) => before.get(path) !== after.get(path))
-      : [];
+    const changed =
+      before && after
+        ? [...new Set([...before.keys(), ...after.keys()])].filter((path) => before.get(path) !== after.get(path))
+        : [];
     if (changed.length === 0) return;
     this.warn(
       `Your checkout changed during this round: ${clip(changed.join(', '), 300)}. If that was not you, an agent wrote there. Nothing was reverted.`,
@@ -44,6 +46,18 @@ export class Watch {
     throw new PawlError(
       `Something changed in shared_paths (${this.settings.shared_paths.join(', ')}) during the round, so its scores cannot be trusted. If that was not you, reinstall what is there. The next run measures afresh and resumes the round.`,
     );
+  }
+
+  /** The loop does not need the user's checkout, so one that git cannot read must not end it. */
+  private async readDirt(): Promise<Map<string, string> | undefined> {
+    try {
+      return await readDirt(this.repo);
+    } catch (error) {
+      const cause = bearable(error);
+      if (!this.blind) this.warn(`Writes to your checkout will go unnoticed, since it cannot be read: ${cause}`);
+      this.blind = true;
+      return undefined;
+    }
   }
 
   private readShared(): Promise<string> {
