@@ -2,6 +2,9 @@ import { count, figure, indent, tail } from '../system/text.js';
 import type { Failed, Mishap } from './pairs.js';
 import { absolute, type Estimate, type Loss, type Rules } from './verdict.js';
 
+/** Where noise could hide this share of the score, "no gain" would steer the planners away from a good idea. */
+const LARGE_GAIN = 0.15;
+
 /** `3.2 (1.6%)`: a size, and its share of `base` where there is one. */
 export function sizeOf(change: number, base: number): string {
   const size = figure(Math.abs(change), 3);
@@ -51,6 +54,9 @@ export function lossFromScores(
     return { category: 'no_gain', why };
   }
   const noise = doubt > 0 ? ` Noise alone can move that by about ${figure(doubt, 2)}.` : '';
+  if (estimate.gain + doubt > LARGE_GAIN * Math.abs(estimate.before) && doubt > 0) {
+    return { category: 'inconclusive', why: `The runs were too noisy to tell${where}: ${figures}.${noise}` };
+  }
   return { category: 'no_gain', why: `It showed no gain${where}: ${figures}.${stage === 'screen' ? noise : ''}` };
 }
 
@@ -63,6 +69,6 @@ export function inconclusive(estimate: Estimate): Loss {
 export function whenStacked(loss: Loss, winners: readonly string[]): Loss {
   return {
     category: loss.category === 'no_gain' ? 'outranked' : loss.category,
-    why: `It looked promising alone, and was then combined with ${winners.join(' and ')}, which had won. ${loss.why}`,
+    why: `It passed screening, and was then measured on top of ${winners.join(' and ')}, which had won. ${loss.why}`,
   };
 }

@@ -12,17 +12,19 @@ export function shortName(planId: string): string {
 
 export function roundOutcome(record: RoundRecord): string {
   const best = keptIn(record).at(-1)?.score;
+  const remeasured = record.winner?.estimate !== undefined && record.winner.estimate.before !== record.baseline_score;
   const before = record.winner?.estimate?.before ?? record.baseline_score;
   return best === undefined || best === null
     ? 'nothing kept'
-    : `${before === null ? '?' : figure(before)} → ${figure(best)}`;
+    : `${before === null ? '?' : figure(before)} → ${figure(best)}${remeasured ? ' (both measured afresh)' : ''}`;
 }
 
 /** A heading for the round, and a line for each attempt. */
 export function describeRound(record: RoundRecord): string {
   const attempts = attemptsIn(record);
   const width = Math.max(...attempts.map(({ verdict }) => verdict.length), 12);
-  const lines = attempts.map(({ plan_id, verdict, score, hypothesis, failure_analysis }) => {
+  const lines = attempts.map(({ plan_id, verdict, hypothesis, failure_analysis, estimate, score: screened }) => {
+    const score = estimate?.after ?? screened;
     const columns = [
       oneLine(shortName(plan_id)).padEnd(9),
       oneLine(verdict).padEnd(width),

@@ -188,7 +188,7 @@ describe('stacking', () => {
       ['b+c+d', 70, 69],
     ]);
     expect(fates).toMatchObject({ a: 'outranked', e: 'merge_conflict' });
-    expect(losers[0]).toMatchObject({ score: 95, why: expect.stringContaining('combined with b and c') });
+    expect(losers[0]).toMatchObject({ score: 95, why: expect.stringContaining('on top of b and c') });
   });
 
   test('measures a noisy combination against the new tip', async () => {

@@ -25,5 +25,8 @@ export async function finish(flags: TopicFlags & { prune?: boolean; pr?: boolean
   if (flags.json) return printJson(finished);
   if (flags.prune && !finished.pruned) print('No change can be left out without loss, so there is no pruned branch.');
   if (flags.pr) print(`Opened the pull request: ${finished.pr_url}`);
-  else if (finished.changes.length > 0) print(`To open the pull request:\n  ${finished.commands.join('\n  ')}`);
+  else if (finished.changes.length > 0)
+    print(
+      `To merge it here:\n  git merge ${(finished.pruned ?? finished).branch}\nOr to open a pull request:\n  ${finished.commands.join('\n  ')}\nTo free the worktrees:\n  pawl clean${topic.flags}`,
+    );
 }

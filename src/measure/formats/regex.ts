@@ -8,7 +8,7 @@ const PATIENCE_S = 5;
 const EXAMPLE = 'such as "took ([0-9.]+) ms"';
 
 /** What is wrong with a `benchmark_pattern`, if anything. */
-function patternFault(pattern: string | null | undefined): string | undefined {
+export function patternFault(pattern: string | null | undefined): string | undefined {
   if (!pattern) return `The format regex needs the setting benchmark_pattern, ${EXAMPLE}.`;
   try {
     // With an empty alternative it always matches, which shows how many groups there are.

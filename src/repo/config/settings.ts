@@ -2,6 +2,7 @@ import { closest, distance } from 'fastest-levenshtein';
 import * as z from 'zod';
 import type { Limits } from '../../agents/calls.js';
 import { agentSpecFault } from '../../agents/spec.js';
+import { patternFault } from '../../measure/formats/regex.js';
 import { type Bench, FORMATS } from '../../measure/runner.js';
 import type { Amount } from '../../measure/verdict.js';
 import { maskSecrets } from '../../system/environment.js';
@@ -179,17 +180,8 @@ export function readSettings(path: string): { settings: Settings; warnings: stri
 }
 
 function patternFaults({ benchmark_format: format, benchmark_pattern: pattern }: Record<string, unknown>): string[] {
-  if (typeof pattern !== 'string' || pattern === '') {
-    return format === 'regex' ? ['benchmark_pattern: the format "regex" needs one, such as "took ([0-9.]+) ms"'] : [];
-  }
-  try {
-    // The empty alternative always matches, which shows how many groups there are.
-    return new RegExp(`${pattern}|`).exec('')?.length === 1
-      ? ['benchmark_pattern: expected a (group) around the score']
-      : [];
-  } catch {
-    return [`benchmark_pattern: expected a regular expression; found ${JSON.stringify(pattern)}`];
-  }
+  const given = typeof pattern === 'string' && pattern !== '' ? pattern : undefined;
+  return given || format === 'regex' ? [patternFault(given) ?? []].flat() : [];
 }
 
 function nearMisses(raw: Record<string, unknown>, source: string): string[] {

@@ -40,6 +40,6 @@ export async function without(repo: Repo, tip: string, change: KeptChange, date:
   const before = await treeOf(repo, `${change.commit}^1`);
   const undo = await commitTree(repo, { tree: before, parents: [change.commit], message: 'Undo', date });
   const tree = await mergeTree(repo, tip, undo);
-  const message = `Take out a change from iteration ${change.round}, which no longer pays\n\nThis reverts commit ${change.commit}.`;
+  const message = `Take out a change from iteration ${change.round}\n\nThis reverts commit ${change.commit}.`;
   return tree && commitTree(repo, { tree, parents: [tip], message, date });
 }

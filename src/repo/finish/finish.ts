@@ -62,7 +62,7 @@ export async function finalCheck(
       for (const [index, change] of kept.entries()) {
         emit({
           type: 'notice',
-          message: `Taking out change ${index + 1} of ${kept.length}: ${oneLine(change.hypothesis, 80)}`,
+          message: `Measuring without change ${index + 1} of ${kept.length}: ${oneLine(change.hypothesis, 80)}`,
         });
         changes.push(await weigh(scales, change));
       }

@@ -1,4 +1,5 @@
 // The parts that the prompts share. None names a path outside the worktree, the holdout or a hidden file.
+import { sizeOf } from '../../measure/losses.js';
 import type { Standing } from '../../measure/verdict.js';
 import { clip, figure } from '../../system/text.js';
 import type { Phase } from '../config/goal.js';
@@ -41,7 +42,7 @@ export function opening(role: string, round: number, job: string): string {
   return `You are the ${role} in round ${round} of an unattended loop that improves this repository against a benchmark. ${job} Nobody is there to answer questions. The working folder holds the best version so far, and all paths are relative to it.`;
 }
 
-export function situation({ settings, goal, phase, baseline, incumbent, detectable }: Briefing): string {
+export function situation({ settings, goal, phase, incumbent, detectable }: Briefing): string {
   const code = (items: readonly string[]): string => clip(items.map((item) => `\`${item}\``).join(', '), 3000);
   const better = settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower';
   const subScores = Object.entries(incumbent.sub_scores)
@@ -54,10 +55,10 @@ export function situation({ settings, goal, phase, baseline, incumbent, detectab
     '## How a change is judged',
     bullets([
       `The harness runs \`${settings.benchmark_command}\` itself, on a clean checkout. No number that an agent reports counts.`,
-      `${better} is better. The score began at ${figure(baseline)} and is now ${figure(incumbent.score)}${settings.target_value === null ? '' : `; the target is ${figure(settings.target_value)}`}.`,
+      `${better} is better. The score is now ${figure(incumbent.score)}${settings.target_value === null ? '' : `; the target is ${figure(settings.target_value)}`}.`,
       subScores.length > 0 && `Sub-scores now: ${subScores.join(', ')}.`,
       detectable > 0 &&
-        `The benchmark is noisy: a gain under about ${figure(detectable, 2)} is unlikely to be confirmed.`,
+        `The benchmark is noisy, so only scores that were taken side by side compare. A gain of about ${sizeOf(detectable, incumbent.score)} is nearly sure to be confirmed, and one of half that may be missed.`,
       settings.min_gain !== 0 && `A gain under ${settings.min_gain} is not kept.`,
       settings.guard_command && `\`${settings.guard_command}\` must still pass.`,
       guarded.length > 0 &&
@@ -84,7 +85,8 @@ export function planSection(plan: object): string {
   return `## The plan\n\n${quoted(JSON.stringify(plan, null, 2), 'json')}`;
 }
 
-export const READ_ONLY = 'Read the code as much as you need, and change nothing.';
+export const READ_ONLY =
+  'Read the code as much as you need, and run or profile it if you have a shell. Write no files here.';
 
 export function editingRules({ settings, benchmarkSeconds }: Briefing): string {
   const quick = benchmarkSeconds !== undefined && benchmarkSeconds < 60;

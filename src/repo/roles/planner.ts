@@ -107,9 +107,10 @@ function lead({ position, entrants, userIdeas, leads }: Assignment): string {
 function rules({ harness }: Briefing, { openFamilies, barred }: Assignment): string {
   return `These rules are enforced, and a plan that breaks one is dropped:\n\n${bullets([
     harness.h001 && 'Test exactly one hypothesis. Several edits are fine if they serve one idea.',
-    `\`approach_family\` is one of ${openFamilies.join(', ')}. Add a specific subtype of your own, as in "optimization/caching": the next rules compare the whole label.`,
+    `\`approach_family\` is one of ${openFamilies.join(', ')}. Add a specific subtype of your own, as in "optimization/caching", or keep your lead's. Labels are compared whole.`,
     barred && `The label "${barred}" won the last two rounds and may not enter this one.`,
-    harness.h003 && 'No two plans in a round may have the same label.',
+    harness.h003 &&
+      'No two plans in a round may have the same label. You cannot see the others, so make the subtype specific.',
   ])}`;
 }
 
@@ -121,6 +122,6 @@ function reply({ userIdeas }: Assignment, change: string): string {
     '`steps`: a list of `{step, file, change}`, with `step` counting from 1',
     '`expected_outcome`: `{metric, estimated_impact, rationale}`, all text',
     '`history_reference`: `{builds_on, avoids}`: the earlier success and the earlier failure that bear on this, each as text or "none"',
-    userIdeas.length > 0 && '`user_ideas_used`: a list with the number of each user idea that this plan tries',
+    `\`user_ideas_used\`: ${userIdeas.length > 0 ? 'a list with the number of each user idea that this plan tries' : "an empty list, since you were given no idea of the user's"}`,
   ]);
 }

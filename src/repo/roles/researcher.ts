@@ -34,9 +34,9 @@ export function researcherPrompt(briefing: Briefing, stage: Stage, earlierIdeas:
     customRules(briefing),
     historySection(briefing),
     earlierIdeas.length > 0 &&
-      `## Ideas from earlier rounds\n\nRepeat one only if it is still promising and the history above shows no attempt at it.\n\n${bullets(earlierIdeas.map((idea) => oneLine(idea, 120)))}`,
+      `## Ideas from earlier rounds\n\nSome of these were never tried. Offer such a one again if it is still promising.\n\n${bullets(earlierIdeas.map((idea) => oneLine(idea, 120)))}`,
     `## Your task\n\n${READ_ONLY} Start from the benchmark, and follow it into the code that it exercises. ${ADVICE[stage]}`,
-    'Give up to eight ideas, best first. Each is one change, grounded in code that you read or a technique that you can name. Ideas that touch different places are worth more, since every gain that merges cleanly is kept. Do not offer what already failed, unless you can say what would be different. If nothing is left, give no ideas.',
+    'Give up to eight ideas, best first. Each is one change, grounded in code that you read or a technique that you can name. Ideas that touch different places are worth more, since every gain that merges cleanly is kept. Do not offer what already failed, unless you can say what would be different; an inconclusive attempt has not failed. If nothing is left, give no ideas.',
     replySection([
       '`repo_analysis_summary`: a paragraph on what decides the score, naming files and functions',
       `\`ideas\`: a list of \`{title, source, evidence, approach_family, confidence, estimated_impact}\`. \`source\` is the file, function or publication; \`evidence\` is why it should work here; \`confidence\` is "high", "medium" or "low"; \`estimated_impact\` is text such as "5-10%"`,

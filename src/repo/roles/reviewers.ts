@@ -19,7 +19,7 @@ export function architectPrompt(briefing: Briefing, plan: Proposal): string {
     opening(
       'architect',
       briefing.round,
-      'You check one plan against the code. Your review is advice: it goes to the agent who carries the plan out.',
+      'You check one plan against the code. Your review is advice, and even "reject" stops nothing: it goes to the critic, who decides, and to the agent who carries the plan out.',
     ),
     situation(briefing),
     historySection(briefing),
@@ -49,11 +49,12 @@ export function criticPrompt(briefing: Briefing, plan: Proposal, advice: Archite
     historySection(briefing),
     planSection(plan),
     adviceSection(advice),
-    `## Your task\n\n${READ_ONLY} The benchmark will decide whether the idea works, so doubt about its gain is no reason to reject it. Code has already checked its family. Reject it only if:`,
+    `## Your task\n\n${READ_ONLY} The benchmark will decide whether the idea works, so doubt about its gain is no reason to reject it. The harness has already checked its family. Reject it only if:`,
     bullets([
       briefing.harness.h001 &&
         'it does not test exactly one hypothesis (several edits that serve one idea are one; independent ideas bundled together are not)',
-      'it repeats an attempt that failed, with nothing that answers the reason it failed',
+      'it repeats an attempt that failed, with nothing that answers the reason it failed (an inconclusive measurement or a merge conflict is no failure)',
+      'it would change behaviour that the goal says must stay the same',
       briefing.harness.customRules !== '' && "it breaks one of the user's rules",
       'it games the benchmark, or needs a file that may not change',
     ]),

@@ -8,8 +8,8 @@ export const LESSONS: Record<Category, { what: string; lesson: string }> = {
     lesson: 'Any gain is small beside what limits the score now. Look there first.',
   },
   inconclusive: {
-    what: 'Any gain was too small to tell from noise.',
-    lesson: 'Try it again only in a form that gains more.',
+    what: 'The measurement could not tell.',
+    lesson: 'This is no failure. Try it again if the noise was large, or in a form that gains more.',
   },
   outranked: {
     what: 'Another change did the same or better.',

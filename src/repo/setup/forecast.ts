@@ -38,7 +38,7 @@ export function forecast(settings: Settings, baseline: Baseline, hasKnobs: boole
     `A round takes ${calls > 0 ? `${count(calls, 'agent call')} and ` : ''}about ${count(runs, 'benchmark run')} (${duration(seconds)}).`,
     ...(calls > 0
       ? [
-          `The cap of $${settings.max_cost_usd} (max_cost_usd) will end the run if a call costs over $${perCall.toFixed(perCall < 0.01 ? 4 : 2)}, as a coding agent's often does.`,
+          `The cap of $${settings.max_cost_usd} (max_cost_usd) is likely to end the run: it covers ${count(first.rounds, 'round')} only if calls cost under $${perCall.toFixed(perCall < 0.01 ? 4 : 2)} each.`,
         ]
       : []),
     `${calls > 0 ? 'Otherwise it' : 'The run'} ends after ${count(first.rounds, 'round')} (${first.name}), or sooner once gains dry up.`,
