@@ -34,6 +34,7 @@ const bench: Bench = {
   holdout_command: null,
   setup_command: null,
   sealed_files: ['folder-0', 'folder-1', '**/conftest.py'],
+  output_paths: [],
   shared_paths: [],
   cache_paths: [],
   python_path: [],

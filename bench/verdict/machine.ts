@@ -25,6 +25,7 @@ export const BENCH: Bench = {
   holdout_command: null,
   setup_command: null,
   sealed_files: [],
+  output_paths: [],
   shared_paths: [],
   cache_paths: [],
   python_path: [],

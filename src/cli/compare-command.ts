@@ -6,7 +6,7 @@ import { collect, withExamples } from './options.js';
 export function addCompareCommand(program: Command): void {
   const command = program
     .command('compare')
-    .summary('say whether one revision measures better than another')
+    .summary('Say whether one revision measures better than another')
     .description('Say whether revision B measures better than A. Runs each in a clean checkout; needs no set-up.')
     .argument('<A>', 'the revision to compare with, such as main')
     .argument('<B>', 'the revision to judge, such as HEAD')

@@ -30,6 +30,7 @@ const SETTABLE: readonly (keyof Settings)[] = [
   'guard_command',
   'max_pairs',
   'min_gain',
+  'output_paths',
   'primary_metric',
   'python_path',
   'queue_url',

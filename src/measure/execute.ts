@@ -78,7 +78,7 @@ async function executeOnce(site: Site, { line, top, scratch, seed, isSetup }: Co
       writable: [top, own, scratch, ...(isSetup ? downloadCaches() : [])],
       readOnly: [sharedFrom, repo.commonDir],
       hidden: bench.shared_paths
-        .filter((path) => /node_modules\/?$/.test(path))
+        .filter((path) => confined && /node_modules\/?$/.test(path))
         .map(fromUser)
         .flatMap(scratchInside),
       cwd,

@@ -28,6 +28,8 @@ export interface Bench {
   setup_command: string | null;
   /** What a run may not alter: `sealed_files` and `hidden_files`. */
   sealed_files: string[];
+  /** Sealed paths that the commands may write all the same. */
+  output_paths: string[];
   shared_paths: string[];
   cache_paths: string[];
   /** Folders of the checkout that go to the front of PYTHONPATH, ahead of an editable install. */
@@ -76,6 +78,8 @@ export type Outcome =
       message: string;
       /** The end of what the command printed. */
       output: string;
+      /** The first of the sealed paths that it wrote to, from the repository's top. */
+      written?: string[];
     };
 
 /** One run and what came of it. `machine` names the worker, if there was one. */

@@ -14,10 +14,16 @@ export interface SealWatch {
   added(left: readonly RawPath[]): Promise<string[]>;
 }
 
-type Sealed = Pick<Bench, 'sealed_files' | 'subfolder'>;
+type Sealed = Pick<Bench, 'sealed_files' | 'output_paths' | 'subfolder'>;
 
-export function watchSeals(checkout: Checkout, listing: Listing, { sealed_files, subfolder }: Sealed): SealWatch {
-  const isSealed = pathMatcher(sealed_files, subfolder);
+function closedToRuns({ sealed_files, output_paths, subfolder }: Sealed): (path: string) => boolean {
+  const [isSealed, isOutput] = [pathMatcher(sealed_files, subfolder), pathMatcher(output_paths, subfolder)];
+  return (path) => isSealed(path) && !isOutput(path);
+}
+
+export function watchSeals(checkout: Checkout, listing: Listing, sealed: Sealed): SealWatch {
+  const { sealed_files } = sealed;
+  const isSealed = closedToRuns(sealed);
   const files = sealed_files.length > 0 ? filesMatching(listing, isSealed) : [];
   const stamps = files.map((path) => stampOf(checkout.path, path));
   const counts = (path: string): boolean => isSealed(path) && !isByProduct(path);
@@ -39,10 +45,10 @@ export function watchSeals(checkout: Checkout, listing: Listing, { sealed_files,
 }
 
 /** Sealed files whose content set-up changed. It may make one executable, or write one again as it was. */
-export async function sealedBySetup(checkout: Checkout, { sealed_files, subfolder }: Sealed): Promise<string[]> {
-  if (sealed_files.length === 0) return [];
+export async function sealedBySetup(checkout: Checkout, sealed: Sealed): Promise<string[]> {
+  if (sealed.sealed_files.length === 0) return [];
   const modified = await gitIn(checkout, ['ls-files', '-z', '--modified'], { config: ['core.fileMode=false'] });
-  const suspects = rawFields(modified).map(fromRaw).filter(pathMatcher(sealed_files, subfolder));
+  const suspects = rawFields(modified).map(fromRaw).filter(closedToRuns(sealed));
   if (suspects.length === 0) return [];
   const changed = new Set((await touchedFiles(checkout, { modes: false })).map(({ path }) => fromRaw(path)));
   return suspects.filter((path) => changed.has(path));

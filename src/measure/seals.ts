@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
-import { changedEntries, listTree, readBlob, type TreeEntry } from '../git/commits.js';
+import { changedEntries, editTree, listTree, readBlob, type TreeEntry } from '../git/commits.js';
 import type { Repo } from '../git/git.js';
 import { pathMatcher } from '../git/patterns.js';
 import { oneLine } from '../system/text.js';
+import type { Bench } from './runner.js';
 
 interface Seals {
   subfolder: string;
@@ -24,6 +25,19 @@ const MOST_LINKS = 40;
 export function namePaths(paths: readonly string[]): string {
   const named = paths.slice(0, 5).map((path) => oneLine(path));
   return named.join(', ') + (paths.length > named.length ? ` and ${paths.length - named.length} more` : '');
+}
+
+/** `tree` with `output_paths` as they are in `base`, so that an agent may build and run the tests. */
+export async function withoutOutput(
+  repo: Repo,
+  base: string,
+  tree: string,
+  { output_paths, subfolder }: Pick<Bench, 'output_paths' | 'subfolder'>,
+): Promise<string> {
+  if (output_paths.length === 0) return tree;
+  const isOutput = pathMatcher(output_paths, subfolder);
+  const undone = (await changedEntries(repo, tree, base)).filter(({ path }) => isOutput(path));
+  return undone.length > 0 ? editTree(repo, tree, undone) : tree;
 }
 
 /** What `commit` changed, against `base`, that it may not. It throws if git cannot tell. */

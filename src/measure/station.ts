@@ -66,7 +66,8 @@ function scratchOf({ index }: Checkout): string {
 }
 
 function breachOf(who: string, paths: string[], execution: Execution): Failed {
-  return failed('sealed_file_violation', `${who} wrote to what is sealed: ${namePaths(paths)}.`, execution);
+  const message = `${who} wrote to what is sealed: ${namePaths(paths)}.`;
+  return { ...failed('sealed_file_violation', message, execution), written: paths.slice(0, 100) };
 }
 
 function openStation(worktree: Worktree, { listing, kept, built, patched }: Prepared, seals: SealWatch): Station {

@@ -20,6 +20,7 @@ function keyOf(tree: string, bench: Bench): string {
     subfolder,
     setup_command,
     sealed_files,
+    bench.output_paths,
     shared_paths,
     cache_paths,
     python_path,

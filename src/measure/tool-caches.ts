@@ -1,5 +1,5 @@
 // What tools write by the way. The sandbox must not break them, and their files are nobody's change.
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { isInside } from '../system/files.js';
@@ -13,8 +13,19 @@ export function isByProduct(path: string): boolean {
   return BY_PRODUCT.test(path);
 }
 
-/** Folders in a shared `node_modules` that bundlers and test runners insist on writing to. */
+/**
+ * Folders in a shared `node_modules` that bundlers and test runners insist on writing to.
+ * The sandbox can mount only over one that exists, so those that the tools would make are made here, empty.
+ */
 export function scratchInside(sharedPath: string): string[] {
+  const usesVite = ['vite', 'vitest'].some((name) => existsSync(join(sharedPath, name)));
+  for (const name of ['.cache', ...(usesVite ? ['.vite', '.vite-temp'] : [])]) {
+    try {
+      mkdirSync(join(sharedPath, name));
+    } catch {
+      // It exists, or the tool could not have made it either.
+    }
+  }
   return ['.cache', '.vite', '.vite-temp', '.vitest', '.tmp'].map((name) => join(sharedPath, name));
 }
 

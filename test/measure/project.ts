@@ -14,6 +14,7 @@ const BENCH = {
   holdout_command: null,
   setup_command: null,
   sealed_files: [],
+  output_paths: [],
   shared_paths: [],
   cache_paths: [],
   python_path: [],

@@ -1,7 +1,8 @@
-import { chmodSync, existsSync } from 'node:fs';
+import { chmodSync, existsSync, realpathSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { delimiter, join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { bubblewrapArguments } from '../../src/measure/bubblewrap.js';
 import { sandboxed, sandboxFault } from '../../src/measure/sandbox.js';
 import { runProcess, shell } from '../../src/system/process.js';
 import { read, tempFolder, writeFiles } from '../helpers/files.js';
@@ -56,6 +57,35 @@ describe('in bubblewrap', () => {
     expect(await once(both)).toMatchObject({ score: 0 });
     expect(await once('cat seen', { setup_command: `${both} > seen` })).toMatchObject({ score: 10 });
     expect(await once(both, { sandbox_network: true })).toMatchObject({ score: 11 });
+  });
+
+  it('a tool can make its cache in a shared node_modules that has none yet', async () => {
+    const { top, once } = await project(
+      { '.gitignore': 'node_modules/\n' },
+      { ...settings, shared_paths: ['node_modules'] },
+    );
+    writeFiles(top, { 'node_modules/vite/index.js': '' });
+    expect(await once('mkdir -p node_modules/.cache/nyc node_modules/.vite-temp/x && echo 1')).toMatchObject({
+      score: 1,
+    });
+    expect(existsSync(join(top, 'node_modules/.cache/nyc'))).toBe(false);
+  });
+
+  it.each([3, 150])('a temporary folder with %i entries is private, writable and readable', async (entries) => {
+    const temp = realpathSync(tempFolder());
+    writeFiles(temp, Object.fromEntries(Array.from({ length: entries }, (_, at) => [`${at}/data`, `${at}\n`])));
+    await listen(join(temp, 's'));
+    const run = async (line, sockets = false) => {
+      const reach = { cwd: join(temp, '0'), writable: [join(temp, '0')], readOnly: [], hidden: [join(temp, '2')] };
+      const args = bubblewrapArguments({ ...reach, network: false, sockets }, [temp]);
+      return (await runProcess({ argv: ['bwrap', ...args, '--', ...shell(line)], cwd: '/' })).stdout.toString();
+    };
+    expect(await run('echo new > ../new; echo mine > data; echo no > ../1/data; cat ../new ../1/data')).toBe(
+      'new\n1\n',
+    );
+    expect([existsSync(join(temp, 'new')), read(temp, '0/data')]).toEqual([false, 'mine\n']);
+    expect(await run('cat ../2/data ../.p*/2/data; test -S ../s || test -S ../.p*/s || echo end')).toBe('end\n');
+    expect(await run('test -S ../s && echo socket', true)).toBe('socket\n');
   });
 
   it('a run can talk to its own server', async () => {

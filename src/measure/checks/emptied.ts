@@ -15,6 +15,10 @@ const CODE =
 const PROJECT_FILE =
   /^(\..*|package(-lock)?\.json|[jt]sconfig.*\.json|.*\.config\.[cm]?[jt]s|pnpm-.*\.yaml|.*\.lock|pyproject\.toml|setup\.(py|cfg)|conftest\.py|(pytest|tox)\.ini|requirements.*\.txt|Cargo\.toml|build\.(rs|zig)|go\.(mod|sum|work)|(GNU)?[mM]akefile|justfile|CMakeLists\.txt|meson\.build|pom\.xml|.*\.gradle(\.kts)?|Gemfile|composer\.json)$/;
 
+export function isSourceFile(path: string): boolean {
+  return CODE.test(path);
+}
+
 /** The files that a candidate may change. */
 export interface Editable {
   all: TreeEntry[];
@@ -32,7 +36,7 @@ export async function editableFiles(repo: Repo, commit: string, bench: Bench, sc
   const commands = [bench.benchmark_command, bench.guard_command, bench.setup_command].join('\n');
   const named = readCommand(commands, join(repo.top, bench.subfolder)).files.map((path) => relative(repo.top, path));
   const content = all.filter(({ path }) => !PROJECT_FILE.test(basename(path)));
-  const sources = content.filter(({ path }) => CODE.test(path));
+  const sources = content.filter(({ path }) => isSourceFile(path));
   return { all, code: sources.filter(({ path }) => !named.includes(path)), wider: sources.length > 0 ? content : all };
 }
 

@@ -19,7 +19,7 @@ const REMEDIES: Partial<Record<RunFailure, string>> = {
   timeout: 'Raise benchmark_timeout_s, or move an install or a build into setup_command.',
   oom: 'Give it a smaller input, or run it on a machine with more memory.',
   sealed_file_violation:
-    'If that is its output, have git ignore it or write it under $TMPDIR. Move a chmod or a build into setup_command. Otherwise narrow sealed_files.',
+    'If that is its output, name it or a glob in output_paths, as in --set \'output_paths=["tests/out*"]\'. A chmod belongs in setup_command.',
   infrastructure: 'Run the command again. If the sandbox keeps failing, set sandbox to "off".',
 };
 
@@ -62,7 +62,7 @@ async function sandboxCause(referee: Referee, sample: Failed): Promise<string | 
   if (referee.bench.sandbox === 'off') return undefined;
   // Running it again would make the very write that the sandbox has just refused.
   if (/Read-only file system|EROFS/i.test(sample.output)) {
-    return 'The sandbox stopped it from writing outside its checkout. Add that folder to writable_paths, or write under $TMPDIR.';
+    return 'The sandbox stopped it from writing outside its checkout. Add that folder to writable_paths, or write under $TMPDIR. In /tmp it may write only under names that do not exist yet.';
   }
   return (await passesUnconfined(referee, sample)) ? ONLY_THE_SANDBOX : undefined;
 }

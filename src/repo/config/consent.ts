@@ -87,6 +87,7 @@ export function termsOf(topic: Topic, settings: Settings, changes: readonly Sett
     ],
     ['May edit', listed(settings.editable_files) || 'all that is not sealed'],
     ['Sealed', listed(settings.sealed_files) || 'nothing'],
+    ['Output', listed(settings.output_paths)],
     ['Hidden', listed(settings.hidden_files)],
     ['Shared', listed(settings.shared_paths)],
     ['Sandbox', [sandbox, ...settings.writable_paths.map((path) => `may write ${path}`)].join(', ')],

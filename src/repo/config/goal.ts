@@ -18,8 +18,9 @@ export interface Goal {
   phases: Phase[];
 }
 
+/** The last group is the rest of a number that would be misread: `0,9`, `12 000` or `12k`. */
 const TARGET =
-  /(?<![\p{L}\p{N}_./-])([\p{L}\p{N}_./-]+)`?\s*(>=|<=|==?|>|<)\s*([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)(,\d{3}\b)?/giu;
+  /(?<![\p{L}\p{N}_./-])([\p{L}\p{N}_./-]+)`?\s*(>=|<=|==?|>|<)\s*([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)(,\d|[ _'’]\d{3}\b|k\b)?/giu;
 
 export function parseGoal(source: string, path: string): Goal {
   const text = withoutComments(source).trim();

@@ -1,8 +1,13 @@
+import { stripVTControlCharacters } from 'node:util';
 import { parseSections } from '../../markdown/sections.js';
 
-/** The text as its reader sees it: line feeds only, and no comments. */
+/** The text as its reader sees it: line feeds and plain spaces only, and no comments. */
 export function withoutComments(text: string): string {
-  return text.replace(/\r\n?/g, '\n').replace(/<!--[\s\S]*?(?:-->|$)/g, '');
+  // After `##`, a no-break space looks like any other, and would make the heading a paragraph.
+  const plain = stripVTControlCharacters(text)
+    .replace(/\p{Zs}/gu, ' ')
+    .replace(/[\u200b\ufeff]/g, '');
+  return plain.replace(/\r\n?/g, '\n').replace(/<!--[\s\S]*?(?:-->|$)/g, '');
 }
 
 /** The body of the first section, at any level, whose title matches; undefined if there is none. */

@@ -1,4 +1,5 @@
 import { closest, distance } from 'fastest-levenshtein';
+import { parseTree } from 'jsonc-parser';
 import * as z from 'zod';
 import type { Limits } from '../../agents/calls.js';
 import { agentSpecFault } from '../../agents/spec.js';
@@ -107,6 +108,7 @@ const schema = z.looseObject({
   hidden_files: patterns,
   shared_paths: patterns,
   cache_paths: patterns,
+  output_paths: patterns,
   python_path: list,
   sandbox: z.enum(['auto', 'required', 'off'], 'expected "auto", "required" or "off"').default('auto'),
   sandbox_network: flag.default(false),
@@ -170,7 +172,16 @@ export function readRawSettings(path: string): Record<string, unknown> | undefin
   const raw = parseUserJson(content, path);
   if (!isRecord(raw)) throw new UsageError(`${path} must hold one JSON object, such as {"agent": "tuner"}.`);
   checkFormatVersion(path, raw, FORMAT_VERSION);
+  refuseRepeatedKeys(content, path);
   return raw;
+}
+
+/** `init` writes every key, so one that is added by hand above its twin would have no effect. */
+function refuseRepeatedKeys(content: string, path: string): void {
+  const keys = (parseTree(content)?.children ?? []).map(({ children }) => String(children?.[0]?.value));
+  const repeated = SETTING_KEYS.filter((key) => keys.indexOf(key) !== keys.lastIndexOf(key));
+  if (repeated.length > 0)
+    throw new UsageError(`${path} sets ${repeated.join(', ')} more than once. Keep one of each.`);
 }
 
 export function readSettings(path: string): { settings: Settings; warnings: string[] } {
@@ -217,6 +228,7 @@ export function benchOf(settings: Settings): Bench {
     holdout_command: settings.holdout_command,
     setup_command: settings.setup_command,
     sealed_files: sealsOf(settings),
+    output_paths: settings.output_paths,
     shared_paths: settings.shared_paths,
     cache_paths: settings.cache_paths,
     python_path: settings.python_path,

@@ -3,6 +3,7 @@ import { touchedFiles } from '../../git/checkout.js';
 import { commitTree, treeOf } from '../../git/commits.js';
 import { updateRefs } from '../../git/refs.js';
 import type { Worktree } from '../../git/worktree.js';
+import { withoutOutput } from '../../measure/seals.js';
 import { bearable } from '../../system/errors.js';
 import { mapParallel } from '../../system/parallel.js';
 import { isFull, requireRoom } from '../../system/room.js';
@@ -113,7 +114,8 @@ async function commitEdits(round: Round, entry: Entry, worktree: Worktree, branc
   const { repo } = round.session.topic;
   let tree: string;
   try {
-    tree = checkpoint.salvaged[entry.planId] ?? (await worktree.snapshot());
+    const left = checkpoint.salvaged[entry.planId] ?? (await worktree.snapshot());
+    tree = await withoutOutput(repo, checkpoint.base, left, round.settings);
     await worktree.detach();
   } catch (error) {
     // After a fault of the machine the edits are still there for the next run. Anything else is this entrant's alone.

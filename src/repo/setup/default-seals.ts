@@ -5,7 +5,7 @@ import { pathMatcher } from '../../git/patterns.js';
 import { PawlError } from '../../system/errors.js';
 import { shellQuote } from '../../system/text.js';
 import type { Settings } from '../config/settings.js';
-import { filesNamedBy } from './named-files.js';
+import { filesNamedBy, isHarness } from './named-files.js';
 
 /** Sealed where they match something. */
 const TESTS = [
@@ -21,7 +21,6 @@ const RUNNER_CONFIG = [
   ...['package.json', '.npmrc', '{jest,vitest}.config.*', '.mocharc*', '.cargo/config*'],
 ];
 
-const HARNESS_NAME = /bench|test|eval|score|measure|guard|check|verify|perf|holdout|^(gnu)?makefile$|^package\.json$/i;
 const NOT_A_PROGRAM = /^(readme|licen[cs]e|changelog|copying|notice|requirements|\.)|\.lock$|-lock\./i;
 
 /** What to seal and hide when the user named nothing. Patterns start at the settings' subfolder. */
@@ -63,10 +62,6 @@ export async function defaultSeals(
   if (scope.length === 0)
     await refuseToSealTheProgram(repo, settings, tree, byBenchmark, pathMatcher(sealed, subfolder));
   return { sealed, hidden: hidden.map(local) };
-}
-
-function isHarness(path: string): boolean {
-  return HARNESS_NAME.test(posix.basename(path));
 }
 
 async function refuseToSealTheProgram(

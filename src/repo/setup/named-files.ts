@@ -1,10 +1,22 @@
 import { posix } from 'node:path';
 import { readBlob, type TreeEntry } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
+import { isSourceFile } from '../../measure/checks/emptied.js';
 import { isRecord } from '../../system/json.js';
 
-const MAKEFILES = ['Makefile', 'makefile', 'GNUmakefile'];
+const MAKEFILES = ['Makefile', 'makefile', 'GNUmakefile', 'Makefile.in', 'Makefile.am', 'Makefile.inc'];
 const RUNS_SCRIPTS = /\b(npm|pnpm|yarn|bun)\b|\bnode\s+--run\b/;
+
+const LAUNCHES = /^(npx|bunx|pnpm|yarn|exec|uv|poetry|run|ccache|python[\d.]*|-.*)$/;
+const LINTS =
+  /^(eslint|oxlint|prettier|biome|standard|xo|jshint|tsc|ruff|flake8|pylint|mypy|pyright|black|isort|shellcheck|rubocop|clang-(format|tidy))$/;
+const COMPILES = /^(cc|c\+\+|gcc|g\+\+|clang(\+\+)?|nvcc|gfortran|javac)(-\d+)?$|^\$\{?(CC|CXX)\}?$/;
+const HARNESS_NAME =
+  /bench|test|eval|score|measure|guard|check|verify|perf|holdout|^(gnu)?makefile(\.|$)|^(package\.json|configure|CMakeLists\.txt)$/i;
+
+export function isHarness(path: string): boolean {
+  return HARNESS_NAME.test(posix.basename(path));
+}
 
 /** The words of a command line, with their quotes taken off. Also each word within quotes, as in `sh -c '…'`. */
 function wordsOf(command: string): string[] {
@@ -22,13 +34,26 @@ export function pathsNamedBy(command: string, subfolder: string): string[] {
     if (before === '-m') return [`${word.replaceAll('.', '/')}.py`, `${word.replaceAll('.', '/')}/__main__.py`];
     if (before === '--bench') return [word, `benches/${word}.rs`];
     if (before === 'node') return [word, `${word}.js`];
+    if (word === 'ctest') return ['CMakeLists.txt'];
     return word === 'make' ? MAKEFILES : [word];
   });
   const all = RUNS_SCRIPTS.test(command) ? [...names, 'package.json'] : names;
   return folders.flatMap((folder) => all.map((name) => posix.join(subfolder, folder, name)));
 }
 
-/** The tracked files that a command names, itself or through the `package.json` scripts that it runs. */
+/** A command without the sources that it only lints, or compiles along with a harness. Those are the code to improve. */
+function withoutSubjects(command: string): string {
+  return command.replace(/[^;|&\n]+/g, (step) => {
+    const words = wordsOf(step);
+    const sources = words.filter((word) => isSourceFile(word) && !/config|(^|\/)\.\w/.test(word));
+    const runs = (program: RegExp): boolean =>
+      program.test(posix.basename(words.find((word) => !LAUNCHES.test(word)) ?? ''));
+    if (!runs(LINTS) && !(runs(COMPILES) && sources.some(isHarness))) return step;
+    return step.replace(/[^\s"']+/g, (word) => (sources.includes(word) && !isHarness(word) ? '' : word));
+  });
+}
+
+/** The tracked files that a command runs or reads, itself or through the `package.json` scripts that it runs. */
 export async function filesNamedBy(
   repo: Repo,
   files: ReadonlyMap<string, TreeEntry>,
@@ -45,7 +70,8 @@ export async function filesNamedBy(
         if (typeof script === 'string') commands.add(script);
     }
   }
-  return [...new Set([...commands].flatMap((line) => pathsNamedBy(line, subfolder)))].filter((path) => files.has(path));
+  const paths = [...commands].flatMap((line) => pathsNamedBy(withoutSubjects(line), subfolder));
+  return [...new Set(paths)].filter((path) => files.has(path));
 }
 
 function scriptsIn(manifest: string): Record<string, unknown> {

@@ -1,20 +1,37 @@
 import { type Baseline, takeBaseline } from '../../measure/baseline.js';
 import { type Check, examine, explainFailedRun } from '../../measure/doctor.js';
 import { impliedDirection } from '../../measure/formats/read-score.js';
+import { namePaths } from '../../measure/seals.js';
 import type { Referee } from '../../measure/verdict.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { refereeFor } from '../measuring.js';
 import type { Topic } from '../state/topic.js';
 import { type Draft, NO_DIRECTION } from './draft.js';
+import { learningOutput } from './own-output.js';
 
 type Parts = Omit<Referee, 'bench' | 'rules'>;
 
-/** Takes the baseline and tests the benchmark. Pins in the draft what that shows: the format, and `python_path`. */
-export async function tryBenchmark(
-  topic: Topic,
-  draft: Draft,
-  parts: Parts,
-): Promise<{ baseline: Baseline; checks: Check[] }> {
+interface Trial {
+  baseline: Baseline;
+  checks: Check[];
+}
+
+/** Takes the baseline and tests the benchmark. Pins in the draft what that shows: the format, `python_path` and `output_paths`. */
+export async function tryBenchmark(topic: Topic, draft: Draft, parts: Parts): Promise<Trial> {
+  const { settings, start, chosen, notes } = draft;
+  // Seals that the user chose mean what they say.
+  if ('sealed_files' in chosen || 'output_paths' in chosen) return measureAndCheck(topic, draft, parts);
+  const runner = learningOutput(parts.runner, topic.repo, start.commit, settings);
+  const trial = await measureAndCheck(topic, draft, { ...parts, runner });
+  if (settings.output_paths.length > 0) {
+    notes.push(
+      `Your commands write to sealed paths: ${namePaths(settings.output_paths)}. Runs may, and no change to them is committed (output_paths).`,
+    );
+  }
+  return trial;
+}
+
+async function measureAndCheck(topic: Topic, draft: Draft, parts: Parts): Promise<Trial> {
   const { settings, start } = draft;
   if (draft.directionOpen) await settleDirection(topic, draft, parts);
   const baseline = await measure(topic, refereeFor(settings, parts), start.commit);
@@ -31,14 +48,10 @@ export async function tryBenchmark(
   });
   const failed = checks.filter(({ status }) => status === 'failed');
   if (failed.length > 0) {
-    const sealedByPawl =
-      failed.some(({ name }) => name === 'checkout') &&
-      settings.editable_files.length === 0 &&
-      !('sealed_files' in draft.chosen);
-    const hint = sealedByPawl
-      ? ['If instead the program to improve is a file that the command names, it was sealed: add --scope FILE.']
-      : [];
-    throw new PawlError([...failed.map(({ message }) => message), ...hint].join('\n'));
+    const sealedByPawl = settings.editable_files.length === 0 && !('sealed_files' in draft.chosen);
+    const hint = '\nIf instead the program to improve is a file that a command names, it was sealed: add --scope FILE.';
+    const faults = failed.map(({ name, message }) => message + (sealedByPawl && name === 'checkout' ? hint : ''));
+    throw new PawlError(faults.join('\n\n'));
   }
   if (pythonPath.join() === settings.python_path.join()) return { baseline, checks };
   settings.python_path = pythonPath;
