@@ -67,6 +67,7 @@ function modelOf(taste: Taste, random: Random): Model {
   const agent = { name: 'fond', call: () => Promise.reject(new Error('The caller answers for it.')) };
   return {
     agent,
+    folder: '',
     caller: {
       ask,
       spending: () => ({ calls: 0, cost_usd: 0, unpriced_calls: 0, by_role: {} }),

@@ -80,6 +80,12 @@ export function standing(entries: readonly Entry[]): Entry[] {
   return entries.filter((entry) => last.get(entry.id) === entry);
 }
 
+/** The edits that wait for a person. One that was queued again counts once. */
+export function waiting(entries: readonly Entry[]): Entry[] {
+  const latest = new Map(standing(entries).map((entry) => [entry.edit_hash, entry]));
+  return [...latest.values()].filter(({ decision }) => decision === 'pending_promote');
+}
+
 /** Whether the writes in `entries` alone lead from one hash of a file to another. */
 export function leadsFrom(entries: readonly Entry[], from: string, to: string): boolean {
   const reached = new Set([from]);

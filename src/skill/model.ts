@@ -11,6 +11,8 @@ const CALL_TIMEOUT_MS = 600_000;
 export interface Model {
   agent: Agent;
   caller: Caller;
+  /** The run's own, which a restart of the run finds again. */
+  folder: string;
 }
 
 export interface ModelOptions {
@@ -37,6 +39,7 @@ export async function openModel({
   await endSurvivors(ledger);
   const limits = { maxCostUsd, maxCalls, timeoutMs: CALL_TIMEOUT_MS };
   return {
+    folder,
     agent: typeof agent === 'string' ? await createAgent(agent, { ledger }) : agent,
     caller: openCaller({ folder: join(folder, 'calls'), limits: () => limits, onEvent, signal }),
   };

@@ -46,12 +46,7 @@ export function exposureOf(file: string, before: string, after: string): Exposur
     ...(/\.(md|markdown|txt)$/i.test(file) ? [] : ['it changes a file that is not prose']),
     ...novel('a new command', commandsIn, before, after),
     ...novel('a new URL', urlsIn, before, after),
-    ...novel(
-      'a `!` before a code span, which Claude Code executes',
-      (text) => text.match(/!`[^`]*`?/g) ?? [],
-      before,
-      after,
-    ),
+    ...novel('a `!` before a code span, which Claude Code executes', injectionsIn, before, after),
     ...changedKeys(before, after, POWERS).map((key) => `it changes \`${key}\``),
   ];
   const small =
@@ -76,6 +71,12 @@ function novel(what: string, find: (text: string) => string[], before: string, a
 
 function urlsIn(text: string): string[] {
   return (text.match(URL) ?? []).map((url) => url.replace(/[.,;:!?]$/, ''));
+}
+
+/** Claude Code runs a `!` after white space wherever it stands, in code too. One that ends a span, as in `format!`, is text. */
+function injectionsIn(text: string): string[] {
+  const calmed = text.replace(/`[^`\r\n]*`/g, (span) => span.replace(/(?<=\S)!`$/, '`'));
+  return [...(calmed.match(/!`[^`]*`?/g) ?? []), ...(text.match(/```![^`]*/g) ?? [])];
 }
 
 function commandsIn(text: string): string[] {

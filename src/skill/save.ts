@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { PawlError } from '../system/errors.js';
+import { asPawlError, PawlError } from '../system/errors.js';
 import { ifPresent, listFolder, writeAtomic, writeJson } from '../system/files.js';
 import { appendJournal } from '../system/journal.js';
 import { readStored } from '../system/json.js';
@@ -70,7 +70,14 @@ export function save(store: Store, step: Step): void {
     entry,
   };
   if (write) rewrite(store, write, records);
-  keepRecords(store, records);
+  try {
+    keepRecords(store, records);
+  } catch (error) {
+    const known = asPawlError(error);
+    if (!write || !known) throw error;
+    const kept = write.from === undefined ? '' : `, and its earlier text is in ${write.backup}`;
+    throw new PawlError(`${known.message}\n${write.file} was changed${kept}. The next command will record that.`);
+  }
 }
 
 function rewrite(store: Store, { file, from, to, backup }: Write, records: Pick<Intent, 'files' | 'entry'>): void {

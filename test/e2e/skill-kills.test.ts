@@ -1,4 +1,5 @@
 // Set VITEST_EVERY_KILL=1 to stop the run with a model at every one of its 300 or so writes, which is slow.
+import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -8,6 +9,7 @@ import { improveSkill } from '../../src/skill/improve.js';
 import { rollback } from '../../src/skill/stages/rollback.js';
 import { tempFolder } from '../helpers/files.js';
 import { killedAt, withSteps } from '../helpers/kills.js';
+import { PAWL } from '../helpers/pawl.js';
 import { append, makeSkill, proposal, suiteOf, TIDY } from '../helpers/skill.js';
 
 const BROKEN = TIDY.replace('tables. Use', 'tables: use');
@@ -96,4 +98,14 @@ test('a run with a model ends the same after a kill, and pays for no answer twic
     chosen,
   });
   expect(changes.map(([, decision]) => decision)).toEqual(['keep', 'revert', 'keep']);
+});
+
+test('a write that the disk cuts short replaces nothing', () => {
+  const long = `${BROKEN}\n${'Mind the commas. '.repeat(1000)}\n`;
+  const skill = makeSkill(long);
+  // A limit on the size of a file ends a write part of the way, as a full disk does.
+  const command = [process.execPath, PAWL, 'skill', 'improve', skill.folder];
+  const { status } = spawnSync('sh', ['-c', 'ulimit -f 16 && exec "$@"', 'sh', ...command]);
+  const backups = readdirSync(join(skill.root, 'backups')).filter((name) => name.endsWith('.bak'));
+  expect([status === 0, skill.text(), backups]).toEqual([false, long, []]);
 });

@@ -3,18 +3,20 @@ import { sandboxFault } from '../../measure/sandbox.js';
 import { evaluationReport } from '../../report/skill-evidence.js';
 import { pickCandidate, readCandidates } from '../../skill/candidate-file.js';
 import { type Edit, estimateCalls, evaluateAlone, evaluateEdit } from '../../skill/evaluate/evaluate.js';
-import { evaluationFile } from '../../skill/evaluate/evaluation.js';
+import { type Evaluation, evaluationFile } from '../../skill/evaluate/evaluation.js';
 import { loadSuite, runsCommands, type Suite } from '../../skill/evaluate/suite.js';
 import { requireConsent } from '../../skill/evaluate/trials.js';
+import { inSession } from '../../skill/loop/session.js';
 import { openSkill, type Skill } from '../../skill/open.js';
 import { previewEdit } from '../../skill/preview.js';
-import { newId, runFolder, safeName } from '../../skill/state-root.js';
+import { newId, runFolder, safeName, skillKey } from '../../skill/state-root.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { writeJson } from '../../system/files.js';
 import { shellQuote } from '../../system/text.js';
 import { interruptible } from '../interrupt.js';
 import { note, print } from '../output.js';
-import { noteSpending, openPaid, type PaidFlags } from './paid.js';
+import { approveSpending, noteCallEvent, noteSpending, openRun, type PaidFlags } from './paid.js';
+import { checkOutput } from './stage.js';
 import { trialProgress } from './trial-progress.js';
 
 interface Flags extends PaidFlags {
@@ -39,29 +41,12 @@ interface Job {
 }
 
 export async function evaluate(flags: Flags): Promise<void> {
+  checkOutput(flags.output, 'file');
   const { skill, run_id, candidate_id, edit } = await readJob(flags);
   const suite = await approvedSuite(skill, flags);
-  const { repeats, passK, parallel, yes: allowCommands = false } = flags;
-  const calls = estimateCalls(suite, { edits: edit ? 1 : 0, repeats, passK });
-  const evaluation = await interruptible(async (signal) => {
-    const model = await openPaid(flags, { calls, feedback: false, stateRoot: skill.root, signal });
-    const onEvent = trialProgress(() => model.caller.spending());
-    const evaluator = {
-      skill: skill.folder,
-      stateRoot: skill.root,
-      suite,
-      model,
-      allowCommands,
-      repeats,
-      passK,
-      parallel,
-      onEvent,
-      signal,
-    };
-    const result = await (edit ? evaluateEdit(evaluator, edit) : evaluateAlone(evaluator));
-    noteSpending(model.caller.spending());
-    return result;
-  });
+  const calls = estimateCalls(suite, { edits: edit ? 1 : 0, repeats: flags.repeats, passK: flags.passK });
+  await approveSpending(flags, { calls, feedback: false });
+  const evaluation = await interruptible((signal) => runTrials({ skill, suite, edit }, flags, signal));
   const name = candidate_id === null ? 'evaluation.json' : `evaluation-${safeName(candidate_id)}.json`;
   const path = resolve(flags.output ?? join(runFolder(skill.root, run_id), name));
   writeJson(path, evaluationFile({ run_id, candidate_id, evaluation }));
@@ -73,6 +58,27 @@ export async function evaluate(flags: Flags): Promise<void> {
     );
   }
   if (flags.strict && evaluation.verdict !== 'pass') process.exitCode = 1;
+}
+
+/** After an interruption the same command carries on in the same run, and so gets the answers that were paid for. */
+function runTrials(
+  { skill, suite, edit }: { skill: Skill; suite: Suite; edit: Edit | undefined },
+  flags: Flags,
+  signal: AbortSignal,
+): Promise<Evaluation> {
+  const { repeats, passK, parallel, yes: allowCommands = false } = flags;
+  const stateRoot = skill.root;
+  const identity = ['evaluate', flags.agent, skillKey(stateRoot, skill.folder), edit?.text];
+  return inSession(stateRoot, identity, { signal, onEvent: noteCallEvent }, async (runId, resumed) => {
+    const model = await openRun(flags, { stateRoot, signal }, runId);
+    if (resumed) note('Carrying on with the interrupted run.');
+    const onEvent = trialProgress(() => model.caller.spending());
+    const settings = { allowCommands, repeats, passK, parallel, onEvent, signal };
+    const evaluator = { skill: skill.folder, stateRoot, suite, model, ...settings };
+    const result = await (edit ? evaluateEdit(evaluator, edit) : evaluateAlone(evaluator));
+    noteSpending(model.caller.spending());
+    return result;
+  });
 }
 
 async function readJob({ input, candidateId, standalone, skillPath, stateRoot, taskSuite }: Flags): Promise<Job> {

@@ -60,17 +60,25 @@ export async function approveSpending(flags: PaidFlags, { calls, feedback }: Est
   if (!flags.yes && canAsk() && !(await confirm('Go on?'))) throw new PawlError('Cancelled. Nothing was spent.');
 }
 
+interface RunOptions {
+  stateRoot: string;
+  signal?: AbortSignal;
+  onEvent?: (event: CallEvent) => void;
+}
+
 /** Asks for approval, then opens the model. Its calls are recorded in a new run under `stateRoot`. */
-export async function openPaid(
-  flags: PaidFlags,
-  options: Estimate & { stateRoot: string; signal?: AbortSignal; onEvent?: (event: CallEvent) => void },
-): Promise<Model> {
+export async function openPaid(flags: PaidFlags, options: Estimate & RunOptions): Promise<Model> {
   await approveSpending(flags, options);
+  return openRun(flags, options);
+}
+
+/** Opens the model for a run that is approved already. Default: a new run. */
+export async function openRun(flags: PaidFlags, options: RunOptions, runId?: string): Promise<Model> {
   const { openModel } = await import('../../skill/model.js');
   const { makeStateRoot, newId, runFolder } = await import('../../skill/state-root.js');
   return openModel({
     agent: flags.agent,
-    folder: runFolder(makeStateRoot(options.stateRoot), newId()),
+    folder: runFolder(makeStateRoot(options.stateRoot), runId ?? newId()),
     maxCostUsd: flags.maxCost,
     maxCalls: flags.maxCalls,
     onEvent: options.onEvent ?? noteCallEvent,

@@ -2,10 +2,7 @@ import type { Question } from '../../agents/calls.js';
 import type { Model } from '../model.js';
 import { NoVerdict } from './evaluator.js';
 
-/**
- * Asks for a trial that the cache does not have. An answer that a killed process got and could not store is used, unless
- * `again` says that the files which came with it are needed. A failure from before is never used.
- */
+/** Asks for a trial that the cache does not have. An answer that a killed process got is used; a failure from before is not. */
 export async function askAfresh<T>(
   { agent, caller }: Model,
   question: Omit<Question<T>, 'agent'>,

@@ -57,7 +57,6 @@ function grade(
         made.map((file) => file.name),
       ),
       reply: gradeSchema,
-      again: true,
       cwd,
       canEdit: false,
       context: { task_prompt: task.prompt, answer: output, rubric },

@@ -4,27 +4,69 @@ import {
   lstatSync,
   mkdirSync,
   mkdtempSync,
+  readFileSync,
   realpathSync,
   rmSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, relative } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
+import { ifPresent, writeAtomic } from '../../system/files.js';
+import { NoVerdict } from './evaluator.js';
 import { filesUnder } from './subject.js';
 import type { Placed } from './suite-files.js';
 
 /** Runs `work` in a new temporary folder, far from the skill and the state root, and removes it afterwards. */
 export async function inScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'pawl-')));
+  const folder = newScratch();
   try {
     return await work(folder);
   } finally {
-    try {
-      rmSync(folder, { recursive: true, force: true, maxRetries: 2 });
-    } catch {
-      // An agent may leave a read-only folder. Litter in the temporary folder is no reason to lose a paid trial.
-    }
+    discard(folder);
+  }
+}
+
+/**
+ * The same, but the folder outlives a kill, an abort or a failed log-in. The file `note` names it, so that the restarted
+ * run gets it back with what an agent had made there.
+ */
+export async function inLastingScratch<T>(note: string, work: (folder: string) => Promise<T>): Promise<T> {
+  const folder = notedScratch(note) ?? newScratch();
+  writeAtomic(note, basename(folder));
+  const forget = (): void => {
+    rmSync(note, { force: true });
+    discard(folder);
+  };
+  try {
+    const result = await work(folder);
+    forget();
+    return result;
+  } catch (error) {
+    // This ends the run in good order, so no restart will come for the folder.
+    if (error instanceof NoVerdict) forget();
+    throw error;
+  }
+}
+
+function newScratch(): string {
+  return realpathSync(mkdtempSync(join(tmpdir(), 'pawl-')));
+}
+
+/** The folder will be emptied and removed, so it must be one that `newScratch` can have made for this user. */
+function notedScratch(note: string): string | undefined {
+  const name = ifPresent(() => readFileSync(note, 'utf8')) ?? '';
+  if (!/^pawl-\w{6}$/.test(name)) return undefined;
+  const folder = join(realpathSync(tmpdir()), name);
+  const stats = lstatSync(folder, { throwIfNoEntry: false });
+  return stats?.isDirectory() && stats.uid === (process.getuid?.() ?? stats.uid) ? folder : undefined;
+}
+
+function discard(folder: string): void {
+  try {
+    rmSync(folder, { recursive: true, force: true, maxRetries: 2 });
+  } catch {
+    // An agent may leave a read-only folder. Litter in the temporary folder is no reason to lose a paid trial.
   }
 }
 

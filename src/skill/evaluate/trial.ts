@@ -1,3 +1,4 @@
+import { basename, join } from 'node:path';
 import * as z from 'zod';
 import { deriveSeed, seededRandom, shuffled } from '../../stats/random.js';
 import { clip } from '../../system/text.js';
@@ -5,7 +6,7 @@ import { askAfresh } from './ask.js';
 import type { Evaluator } from './evaluator.js';
 import { judgeOf } from './judges.js';
 import { routerPrompt, taskPrompt } from './prompts.js';
-import { inScratch, resetFolder } from './scratch.js';
+import { inLastingScratch, inScratch, resetFolder } from './scratch.js';
 import type { Listing, Subject } from './subject.js';
 import type { TriggerTask, WorkTask } from './suite.js';
 
@@ -21,42 +22,55 @@ export type Trial = Scored | { error: string };
 
 const answerSchema = z.object({ text: z.string() });
 const routeSchema = z.object({ skill: z.string().nullable() });
-/** These read the answer alone. The others may read the trial's folder, which does not outlive its process. */
+/** These read the answer alone. The others may read the trial's folder. */
 const TEXT_JUDGES = ['contains', 'not_contains', 'regex'];
 const LONGEST_KEPT = 20_000;
 
-/** One attempt at a task in a folder of its own, and its judgement. A null subject is the control. */
-export function runWork(evaluator: Evaluator, id: string, task: WorkTask, subject: Subject | null): Promise<Trial> {
+interface Work {
+  id: string;
+  task: WorkTask;
+  /** Null for the control. */
+  subject: Subject | null;
+}
+
+/** One attempt at a task in a folder of its own, and its judgement. `keep` gets the trial before the folder goes. */
+export function runWork(evaluator: Evaluator, work: Work, keep: (trial: Trial) => Trial): Promise<Trial> {
+  const run = async (id: string, folder: string): Promise<Trial> =>
+    keep(await attempt(evaluator, { ...work, id }, folder));
+  if (!evaluator.judge && TEXT_JUDGES.includes(work.task.judge.type))
+    return inScratch((folder) => run(work.id, folder));
+  // The calls are named after the folder, so that an earlier answer comes back only together with its files.
+  const note = join(evaluator.model.folder, 'unjudged', work.id.replaceAll('/', '-'));
+  return inLastingScratch(note, (folder) => run(`${work.id}-${basename(folder)}`, folder));
+}
+
+async function attempt(evaluator: Evaluator, { id, task, subject }: Work, folder: string): Promise<Trial> {
   const { model, signal } = evaluator;
   const skillText = subject?.text ?? null;
-  return inScratch(async (folder) => {
-    const reply = await askAfresh(model, {
-      id,
-      role: 'skill_task',
-      prompt: taskPrompt(
-        skillText,
-        task.prompt,
-        task.inputs.map((file) => file.name),
-      ),
-      reply: answerSchema,
-      cwd: folder,
-      canEdit: true,
-      again: evaluator.judge !== undefined || !TEXT_JUDGES.includes(task.judge.type),
-      context: { skill_text: skillText, task_id: task.id, task_prompt: task.prompt },
-      prepare: async () => resetFolder(folder, [...(subject?.files ?? []), ...task.inputs]),
-      timeoutMs: task.timeoutSeconds === undefined ? undefined : task.timeoutSeconds * 1000,
-    });
-    if ('error' in reply) return reply;
-    const output = reply.value.text;
-    const judge = evaluator.judge ?? judgeOf(task, { id, model, subject });
-    const judgement = await judge.judge({ task: { id: task.id, prompt: task.prompt }, output, folder, signal });
-    if ('error' in judgement) return judgement;
-    const { score, reason } = judgement;
-    if (!(score >= 0 && score <= 1))
-      return { error: `The judge ${judge.name} gave ${score}, not a score from 0 to 1.` };
-    const passed = score >= (judge.passThreshold ?? 1);
-    return { passed, score, reason: clip(reason, LONGEST_KEPT), answer: clip(output, LONGEST_KEPT) };
+  const reply = await askAfresh(model, {
+    id,
+    role: 'skill_task',
+    prompt: taskPrompt(
+      skillText,
+      task.prompt,
+      task.inputs.map((file) => file.name),
+    ),
+    reply: answerSchema,
+    cwd: folder,
+    canEdit: true,
+    context: { skill_text: skillText, task_id: task.id, task_prompt: task.prompt },
+    prepare: async () => resetFolder(folder, [...(subject?.files ?? []), ...task.inputs]),
+    timeoutMs: task.timeoutSeconds === undefined ? undefined : task.timeoutSeconds * 1000,
   });
+  if ('error' in reply) return reply;
+  const output = reply.value.text;
+  const judge = evaluator.judge ?? judgeOf(task, { id, model, subject });
+  const judgement = await judge.judge({ task: { id: task.id, prompt: task.prompt }, output, folder, signal });
+  if ('error' in judgement) return judgement;
+  const { score, reason } = judgement;
+  if (!(score >= 0 && score <= 1)) return { error: `The judge ${judge.name} gave ${score}, not a score from 0 to 1.` };
+  const passed = score >= (judge.passThreshold ?? 1);
+  return { passed, score, reason: clip(reason, LONGEST_KEPT), answer: clip(output, LONGEST_KEPT) };
 }
 
 /** Asks which skill a request calls for. `turn` orders the list, so that no skill is always first and both sides match. */

@@ -130,16 +130,16 @@ export class Trials {
   }
 
   private async run(slot: Slot): Promise<Trial> {
-    const { task, subject, name, index, side } = slot;
+    const { task, subject, name, index } = slot;
     this.evaluator.signal?.throwIfAborted();
-    const trial =
-      task.kind === 'work'
-        ? await runWork(this.evaluator, name, task, subject)
-        : await runTrigger(this.evaluator, name, task, {
-            own: subject?.listing ?? { name: '', description: '' },
-            rivals: this.rivals,
-            turn: index,
-          });
+    if (task.kind === 'work')
+      return runWork(this.evaluator, { id: name, task, subject }, (made) => this.keep(slot, made));
+    const own = subject?.listing ?? { name: '', description: '' };
+    return this.keep(slot, await runTrigger(this.evaluator, name, task, { own, rivals: this.rivals, turn: index }));
+  }
+
+  private keep(slot: Slot, trial: Trial): Trial {
+    const { task, index, side } = slot;
     if (!('error' in trial)) writeJson(this.fileOf(slot), { format_version: 1, task_id: task.id, ...trial });
     this.of(side, task)[index] = trial;
     return trial;

@@ -1,11 +1,11 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import type { CallEvent } from '../../agents/calls.js';
 import { writeJson } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
 import { withLock } from '../../system/lock.js';
 import { sha256 } from '../../system/text.js';
 import { FORMAT_VERSION, makeStateRoot, newId, storedShape } from '../state-root.js';
-import type { ImproveOptions } from './types.js';
 
 const markShape = storedShape<{ run_id: string }>({ run_id: 'string' });
 
@@ -16,7 +16,7 @@ const markShape = storedShape<{ run_id: string }>({ run_id: 'string' });
 export function inSession<T>(
   root: string,
   identity: unknown,
-  { signal, onEvent }: ImproveOptions,
+  { signal, onEvent }: { signal?: AbortSignal | undefined; onEvent?: ((event: CallEvent) => void) | undefined },
   work: (runId: string, resumed: boolean) => Promise<T>,
 ): Promise<T> {
   const stem = join(makeStateRoot(root), 'unfinished', sha256(JSON.stringify(identity)).slice(0, 16));

@@ -5,12 +5,13 @@ import type { Finding } from '../check/check.js';
 import { describeFinding } from '../effect.js';
 import { describeObservation, type Observation } from '../evaluate/observe.js';
 import { quoted } from '../evaluate/prompts.js';
+import type { Entry } from '../journal.js';
 import { categoriesToAvoid, type Steering } from '../steering/rank.js';
 import { describeTraces, tellableReason } from '../steering/trace.js';
 
 const MOST_FINDINGS = 15;
 const MOST_COMPLAINTS = 12;
-const MOST_REJECTED = 6;
+const MOST_EDITS = 6;
 
 const TASK = `You are improving an agent skill: a SKILL.md that another agent follows. Propose edits to it.
 
@@ -54,19 +55,17 @@ export function proposerPrompt({ text, findings, steering, observation, most }: 
   const said = complaints
     .slice(0, MOST_COMPLAINTS)
     .map(({ dimension, text: words }) => `- ${dimension ? `(${dimension}) ` : ''}${maskSecrets(oneLine(words, 600))}`);
-  const rejected = memory.rejected
-    .slice(-MOST_REJECTED)
-    .map(
-      (entry) =>
-        `${oneLine(entry.candidate.title)}: ${oneLine(tellableReason(entry), 300)}\n${quoted('diff', clip(entry.diff, 800))}`,
-    );
+  // An edit that was queued for want of a suite may be offered again once there are tasks to prove it.
+  const queued = memory.queued.filter(({ evaluation }) => evaluation || !observation);
   const parts = {
     'The skill': quoted('skill', text),
     'How it did on tasks': observation && describeObservation(observation),
     'What a static check found': noted.map((finding) => `- ${oneLine(describeFinding(finding), 240)}`).join('\n'),
     'What its users said': said.length > 0 ? quoted('feedback', said.join('\n')) : '',
     'What has just failed': describeTraces(traces),
-    'Edits already rejected': rejected.join('\n\n'),
+    'Edits already rejected': describeEdits(memory.rejected),
+    'Edits that wait for a person':
+      queued.length > 0 ? `These are not in the skill yet. Do not propose them again.\n\n${describeEdits(queued)}` : '',
     'Categories to avoid':
       avoid.length > 0 ? `These have failed, and rank last or are dropped: ${avoid.join(', ')}.` : '',
     'Your reply': `Give \`candidates\`: at most ${most}, the most promising first. Each has:\n${REPLY}`,
@@ -74,4 +73,10 @@ export function proposerPrompt({ text, findings, steering, observation, most }: 
   return [TASK, ...Object.entries(parts).flatMap(([title, body]) => (body ? `## ${title}\n\n${body}` : []))].join(
     '\n\n',
   );
+}
+
+function describeEdits(entries: readonly Entry[]): string {
+  const describe = (entry: Entry): string =>
+    `${oneLine(entry.candidate.title)}: ${oneLine(tellableReason(entry), 300)}\n${quoted('diff', clip(entry.diff, 800))}`;
+  return entries.slice(-MOST_EDITS).map(describe).join('\n\n');
 }

@@ -3,7 +3,7 @@ import { PawlError, UsageError } from '../../system/errors.js';
 import { listFolder } from '../../system/files.js';
 import { editHash } from '../candidate.js';
 import { effectOf } from '../effect.js';
-import { type Entry, readEntries, standing } from '../journal.js';
+import { type Entry, readEntries, waiting } from '../journal.js';
 import { changing, openSkill, type Skill, type SkillOptions } from '../open.js';
 import { previewEdit } from '../preview.js';
 import { planExecution } from '../receipt.js';
@@ -38,11 +38,6 @@ export function listReviews(root: string): Review[] {
       reason,
       diff,
     }));
-}
-
-function waiting(entries: readonly Entry[]): Entry[] {
-  const latest = new Map(standing(entries).map((entry) => [entry.edit_hash, entry]));
-  return [...latest.values()].filter(({ decision }) => decision === 'pending_promote');
 }
 
 export function findReview(root: string, id: string): Review {

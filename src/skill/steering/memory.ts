@@ -1,4 +1,4 @@
-import { type Entry, standing } from '../journal.js';
+import { type Entry, standing, waiting } from '../journal.js';
 
 const FAILURES_TO_DROP = 3;
 /** Skills, suites and models change, so a failure does not count for ever. */
@@ -12,6 +12,8 @@ export interface Memory {
   successes: Map<string, number>;
   /** Edits that failed, or that a person turned down or undid. Oldest first. */
   rejected: Entry[];
+  /** The other edits that wait for a person. Oldest first. */
+  queued: Entry[];
 }
 
 export function recall(entries: readonly Entry[], now = Date.now()): Memory {
@@ -30,5 +32,5 @@ export function recall(entries: readonly Entry[], now = Date.now()): Memory {
       rejected.push(entry);
   }
   const dropped = [...failures].flatMap(([category, amount]) => (amount >= FAILURES_TO_DROP ? category : []));
-  return { dropped, successes, rejected };
+  return { dropped, successes, rejected, queued: waiting(entries).filter((entry) => !rejected.includes(entry)) };
 }
