@@ -1,15 +1,18 @@
 import { join } from 'node:path';
-import * as z from 'zod';
 import { appendJournal, readJournal } from '../system/journal.js';
+import { isRecord, type Schema } from '../system/json.js';
 import { Books } from './books.js';
 import type { Spending } from './calls.js';
-import { type CallRecord, type Launch, launchSchema, type Result, resultSchema } from './records.js';
+import { type CallRecord, type Launch, launchShape, type Result, resultShape } from './records.js';
 
 const VERSION = 1;
-const entrySchema = z.discriminatedUnion('type', [
-  launchSchema.extend({ type: z.literal('launch') }),
-  resultSchema.extend({ type: z.literal('result') }),
-]);
+const entrySchema: Schema<Launch | Result> = {
+  safeParse(line) {
+    const type = isRecord(line) && line.type;
+    if (type === 'launch') return launchShape.safeParse(line);
+    return resultShape.safeParse(type === 'result' ? line : undefined);
+  },
+};
 
 function ledgerFile(folder: string): string {
   return join(folder, 'ledger.jsonl');
@@ -27,13 +30,8 @@ export function recordResult(folder: string, result: Result): void {
 export function readCalls(folder: string, onTorn?: (warning: string) => void): CallRecord[] {
   const calls = new Map<number, CallRecord>();
   for (const entry of readJournal(ledgerFile(folder), { schema: entrySchema, version: VERSION, onTorn })) {
-    if (entry.type === 'launch') {
-      const { type: _, ...launch } = entry;
-      calls.set(entry.number, { ...launch, outcome: 'unfinished', seconds: null, cost_usd: null });
-    } else {
-      const { type: _, ...result } = entry;
-      Object.assign(calls.get(entry.number) ?? {}, result);
-    }
+    if ('outcome' in entry) Object.assign(calls.get(entry.number) ?? {}, entry);
+    else calls.set(entry.number, { ...entry, outcome: 'unfinished', seconds: null, cost_usd: null });
   }
   return [...calls.values()];
 }

@@ -1,36 +1,54 @@
-import * as z from 'zod';
+import { aString, aWholeNumber, field, oneOf, optional, orNull, shape } from '../system/shape.js';
 
-const amount = z.number().nonnegative();
+const OUTCOMES = ['answered', 'invalid', 'other', 'timeout', 'killed', 'rate_limit', 'auth', 'missing'] as const;
 
 /** What the ledger says before a try starts. */
-export const launchSchema = z.object({
+export interface Launch {
   /** Counts the ledger's launches from 1. */
-  number: z.int().positive(),
-  id: z.string(),
-  role: z.string(),
-  agent: z.string(),
+  number: number;
+  id: string;
+  role: string;
+  agent: string;
   /** 2 for the retry. */
-  attempt: z.int().positive(),
-  started_at: z.string(),
+  attempt: number;
+  started_at: string;
   /** The dearest call so far; null while no cost is known. */
-  reserved_usd: amount.nullable(),
-});
+  reserved_usd: number | null;
+}
 
 /** What the ledger says after it. */
-export const resultSchema = z.object({
-  number: z.int().positive(),
-  outcome: z.enum(['answered', 'invalid', 'other', 'timeout', 'killed', 'rate_limit', 'auth', 'missing']),
-  seconds: amount.nullable(),
+export interface Result {
+  number: number;
+  outcome: (typeof OUTCOMES)[number];
+  seconds: number | null;
   /** As reported or priced; null when unknown. */
-  cost_usd: amount.nullable(),
-  input_tokens: amount.optional(),
-  output_tokens: amount.optional(),
-});
-
-export type Launch = z.infer<typeof launchSchema>;
-export type Result = z.infer<typeof resultSchema>;
+  cost_usd: number | null;
+  input_tokens?: number | undefined;
+  output_tokens?: number | undefined;
+}
 
 /** One try. `unfinished`: it is running, or pawl was killed and has not started since. */
 export interface CallRecord extends Launch, Omit<Result, 'outcome'> {
   outcome: Result['outcome'] | 'unfinished';
 }
+
+const amount = field<number>('a number from 0', (value) => Number.isFinite(value) && Number(value) >= 0);
+
+export const launchShape = shape<Launch>({
+  number: aWholeNumber(1),
+  id: aString,
+  role: aString,
+  agent: aString,
+  attempt: aWholeNumber(1),
+  started_at: aString,
+  reserved_usd: orNull(amount),
+});
+
+export const resultShape = shape<Result>({
+  number: aWholeNumber(1),
+  outcome: oneOf(OUTCOMES),
+  seconds: orNull(amount),
+  cost_usd: orNull(amount),
+  input_tokens: optional(amount),
+  output_tokens: optional(amount),
+});

@@ -1,14 +1,16 @@
-#!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { asPawlError } from '../system/errors.js';
 import { note, surviveClosedPipes } from './output.js';
 import { buildProgram } from './program.js';
 
-surviveClosedPipes();
-try {
-  await buildProgram().parseAsync();
-} catch (error) {
-  process.exitCode = report(error);
+/** Runs one command line, and sets the exit code. */
+export async function main(args: string[]): Promise<void> {
+  surviveClosedPipes();
+  try {
+    await buildProgram().parseAsync(args, { from: 'user' });
+  } catch (error) {
+    process.exitCode = report(error);
+  }
 }
 
 function report(error: unknown): number {

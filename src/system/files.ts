@@ -1,6 +1,8 @@
 import {
   closeSync,
   existsSync,
+  fchmodSync,
+  fchownSync,
   fstatSync,
   fsyncSync,
   ftruncateSync,
@@ -8,10 +10,14 @@ import {
   openSync,
   readdirSync,
   readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  statSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, isAbsolute, join, relative, sep } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { asPawlError, errorCode, UsageError } from './errors.js';
 
 interface WriteOptions {
@@ -23,11 +29,43 @@ interface WriteOptions {
 export function writeAtomic(path: string, data: string | Buffer, { durable = true }: WriteOptions = {}): void {
   try {
     mkdirSync(dirname(path), { recursive: true });
-    // The library does not notice a short write, so on a nearly full disk it would put half a file in place.
-    const fill = (file: string): void => writeFileSync(file, data);
-    writeFileAtomic.sync(path, '', { fsync: durable, tmpfileCreated: fill });
+    const old = statSync(path, { throwIfNoEntry: false });
+    replaceFile(old ? realpathSync.native(path) : path, data, old, durable);
   } catch (error) {
     throw asPawlError(error, path) ?? error;
+  }
+}
+
+/**
+ * Goes through `<path>.<digits>`, which only a kill leaves behind. write-file-atomic would not do: it takes a short
+ * write for a whole one, so on a nearly full disk it puts half a file in place.
+ */
+function replaceFile(path: string, data: string | Buffer, old: Stats | undefined, durable: boolean): void {
+  const temporary = `${path}.${1e9 + Math.floor(Math.random() * 9e9)}`;
+  const descriptor = openSync(temporary, 'wx', old?.mode);
+  try {
+    try {
+      writeFileSync(descriptor, data);
+      if (old) copyAccess(old, descriptor);
+      if (durable) fsyncSync(descriptor);
+    } finally {
+      closeSync(descriptor);
+    }
+    renameSync(temporary, path);
+  } catch (error) {
+    rmSync(temporary, { force: true });
+    throw error;
+  }
+}
+
+/** Only root may give a file away, and some file systems have neither owners nor modes. */
+function copyAccess({ uid, gid, mode }: Stats, descriptor: number): void {
+  for (const copy of [() => fchownSync(descriptor, uid, gid), () => fchmodSync(descriptor, mode)]) {
+    try {
+      copy();
+    } catch (error) {
+      if (!['EPERM', 'EINVAL', 'ENOSYS', 'ENOTSUP'].includes(errorCode(error) ?? '')) throw error;
+    }
   }
 }
 

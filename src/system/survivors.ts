@@ -1,5 +1,4 @@
 import { spawnSync } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -27,7 +26,7 @@ export interface Family {
 
 /** Tracks a command about to start. With a `ledger` folder, `endSurvivors` can find it after pawl was killed. */
 export function trackFamily(ledger: string | undefined): Family {
-  const identity: Identity = { tag: randomUUID() };
+  const identity: Identity = { tag: crypto.randomUUID() };
   const file = ledger && join(ledger, identity.tag);
   if (file) {
     mkdirSync(ledger, { recursive: true });
@@ -50,7 +49,7 @@ export function trackFamily(ledger: string | undefined): Family {
 
 /** Marks this process's git calls, which are too many to list one by one. */
 export function helperEnv(): Record<string, string> {
-  helperTag ??= randomUUID();
+  helperTag ??= crypto.randomUUID();
   return { [HELPER_VARIABLE]: helperTag };
 }
 

@@ -1,9 +1,8 @@
-import { createHash } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
 
-/** SHA-256 in hex. */
+/** SHA-256 in hex. Every command loads this file, and not every one needs node:crypto. */
 export function sha256(data: string | Uint8Array): string {
-  return createHash('sha256').update(data).digest('hex');
+  return process.getBuiltinModule('node:crypto').createHash('sha256').update(data).digest('hex');
 }
 
 /** Text from an agent or a command, without anything that a terminal would act on. Tabs and line feeds stay. */

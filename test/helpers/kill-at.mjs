@@ -1,27 +1,65 @@
 // A preload (`node --import`) that sends its own process SIGKILL at a chosen step, for testing what a restart recovers.
 //
 //   KILL_AT=N      die at the Nth step. Unset: never
+//   KILL_NEW=FILE  die at the first step that this file does not list yet, and add it. Restarts then meet each step once
 //   KILL_LOG=FILE  append one line for each step, so that an undisturbed run shows how many there are
-//   KILL_ON=a,b    count only these kinds. Default: all
+//   KILL_ON=a,b    count only these kinds. Default: all. `append` is an `fsync` of a journal
 //
 // Kinds of step: `fsync` (data is on the disk: an append is done, or a temporary file is not yet renamed), `rename` (a file
 // has been replaced), `git_start` (git is under way) and `git_end` (git is done, and nobody has heard of it yet).
 import childProcess from 'node:child_process';
+import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { basename } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
 
-const { KILL_AT, KILL_LOG, KILL_ON } = process.env;
+const { KILL_AT, KILL_NEW, KILL_LOG, KILL_ON } = process.env;
 // Agents and benchmarks inherit the environment, and are not the ones under test.
-for (const name of ['KILL_AT', 'KILL_LOG', 'KILL_ON']) delete process.env[name];
+for (const name of ['KILL_AT', 'KILL_NEW', 'KILL_LOG', 'KILL_ON']) delete process.env[name];
 
 let steps = 0;
 
-function step(kind, detail) {
-  if (!isMainThread || (KILL_ON && !KILL_ON.split(',').includes(kind))) return;
-  if (KILL_LOG) fs.appendFileSync(KILL_LOG, `${kind} ${JSON.stringify(detail)}\n`);
-  if (++steps === Number(KILL_AT)) process.kill(process.pid, 'SIGKILL');
+const met = new Set(KILL_NEW ? fs.readFileSync(KILL_NEW, 'utf8').split('\n') : []);
+
+/** `identity` tells the step from others of its kind and detail, in the same way in every process. */
+function step(kind, detail, identity) {
+  const kinds = kind === 'fsync' && /\.jsonl$/.test(detail) ? [kind, 'append'] : [kind];
+  if (!isMainThread || (KILL_ON && !KILL_ON.split(',').some((wanted) => kinds.includes(wanted)))) return;
+  const line = `${kind} ${JSON.stringify(detail)}`;
+  const key = KILL_NEW && `${steady(line)} ${createHash('sha1').update(identity()).digest('hex').slice(0, 8)}`;
+  if (key && met.has(key)) return;
+  if (key) fs.appendFileSync(KILL_NEW, `${key}\n`);
+  if (KILL_LOG) fs.appendFileSync(KILL_LOG, `${line}\n`);
+  if (key || ++steps === Number(KILL_AT)) process.kill(process.pid, 'SIGKILL');
+}
+
+/** Without what differs each time a step is taken again: ids, dates, the number of a try, a temporary name. */
+function steady(text) {
+  return text.replace(
+    /\b[0-9a-f]{40}\b|[0-9a-f-]{36}\b|\d{4}-\d\d-\d\dT[\d:.]+Z|\d+(?=\.(prompt|reply|void))|\.\d{4,}|(?<=": ?)[\d.]+/g,
+    '',
+  );
+}
+
+function contentOf(path) {
+  if (!fs.statSync(path).isFile() || /\.(png|md)(\.\d+)?$/.test(path)) return '';
+  const text = fs.readFileSync(path, 'utf8');
+  if (!path.endsWith('.jsonl')) return steady(text);
+  const lines = text.trimEnd().split('\n');
+  const last = lines.at(-1);
+  // The ledger's results do not name their calls, so they are told apart by count.
+  if (last.includes('"answered"')) return String(lines.filter((line) => line.includes('"answered"')).length);
+  return last.includes('"trial"') ? last : steady(last);
+}
+
+const gitCalls = new Map();
+
+/** The same git command in the same place is told apart by its input, and by how often this process has run it. */
+function gitIdentity(words, { cwd, env }, stdin = '') {
+  const call = steady(JSON.stringify([words, cwd, env.GIT_DIR, String(stdin)]));
+  gitCalls.set(call, (gitCalls.get(call) ?? 0) + 1);
+  return `${call} ${gitCalls.get(call)}`;
 }
 
 function after(owner, name, observe) {
@@ -35,11 +73,16 @@ function after(owner, name, observe) {
 
 const opened = new Map();
 after(fs, 'openSync', ([path], descriptor) => opened.set(descriptor, String(path)));
-after(fs, 'fsyncSync', ([descriptor]) => step('fsync', opened.get(descriptor)));
-after(fs, 'renameSync', ([, to]) => step('rename', String(to)));
-after(childProcess, 'spawn', ([program, args], child) => {
+after(fs, 'fsyncSync', ([descriptor]) =>
+  step('fsync', opened.get(descriptor), () => contentOf(opened.get(descriptor))),
+);
+after(fs, 'renameSync', ([, to]) => step('rename', String(to), () => contentOf(String(to))));
+after(childProcess, 'spawn', ([program, args, options], child) => {
   if (basename(program) !== 'git') return;
-  step('git_start', args);
-  child.once('exit', () => step('git_end', args));
+  const words = args.filter((word, at) => word !== '-c' && args[at - 1] !== '-c');
+  const input = [];
+  if (child.stdin) after(child.stdin, 'end', ([data]) => input.push(data));
+  step('git_start', words, () => gitIdentity(['start', ...words], options));
+  child.once('exit', () => step('git_end', words, () => gitIdentity(words, options, input)));
 });
 syncBuiltinESMExports();

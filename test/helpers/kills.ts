@@ -15,3 +15,14 @@ export async function withSteps(args, options = {}) {
 /** Runs pawl until its `step`th durable write or git operation, from 1, where it gets SIGKILL. */
 export const killedAt = (step, args, options = {}) =>
   pawl(args, { ...options, nodeArgs, env: { ...options.env, KILL_AT: String(step) } });
+
+/** Starts pawl again and again, killing it at the first step where it was not killed before, until it ends by itself. */
+export async function killedAtEachStep(args, options, between) {
+  const file = join(tempFolder({ met: '' }), 'met');
+  for (let starts = 0; starts < 2000; starts++) {
+    const result = await pawl(args, { ...options, nodeArgs, env: { ...options.env, KILL_NEW: file } });
+    if (result.signal !== 'SIGKILL') return { ...result, steps: read(file).split('\n').filter(Boolean) };
+    await between();
+  }
+  throw new Error(`It never ends. The last steps were:\n${read(file).slice(-2000)}`);
+}

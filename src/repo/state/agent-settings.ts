@@ -1,6 +1,6 @@
-import * as z from 'zod';
 import { writeJson } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
+import { aBoolean, aNumber, aString, aWholeNumber, field, oneOf, optional, orNull, shape } from '../../system/shape.js';
 import { FORMAT_VERSION, type Topic } from './topic.js';
 
 type StopStatus =
@@ -15,37 +15,82 @@ export const SET_UP_FLAGS = [
   'si_setting_harness',
 ] as const;
 
-const schema = z.looseObject({
-  format_version: z.number().optional(),
-  trust_confirmed: z.boolean().default(false),
-  si_setting_goal: z.boolean().default(false),
-  si_setting_benchmark: z.boolean().default(false),
-  si_setting_harness: z.boolean().default(false),
-  // It becomes part of a ref, and the file may have come with a clone.
-  goal_slug: z
-    .string()
-    .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$/u, 'expected letters, digits and underscores')
-    .nullable()
-    .default(null),
-  iterations: z.int().min(0).default(0),
-  best_score: z.number().nullable().default(null),
-  plateau_consecutive_count: z.int().default(0),
-  circuit_breaker_count: z.int().default(0),
-  current_phase: z.string().nullable().default(null),
-  status: z.string().default('idle'),
-  baseline_score: z.number().nullable().default(null),
-  direction: z.enum(['higher_is_better', 'lower_is_better']).nullable().default(null),
-  gain: z.number().nullable().default(null),
-  interval: z.tuple([z.number(), z.number()]).nullable().default(null),
-  reason: z.string().nullable().default(null),
-});
+const DIRECTIONS = ['higher_is_better', 'lower_is_better'] as const;
 
 /** The set-up flags, and a summary of the history for readers. The loop derives its own counters. */
-export type AgentSettings = z.infer<typeof schema>;
+export interface AgentSettings extends Record<(typeof SET_UP_FLAGS)[number], boolean> {
+  /** Fields that OMC or the user added are kept. */
+  [other: string]: unknown;
+  goal_slug: string | null;
+  iterations: number;
+  best_score: number | null;
+  plateau_consecutive_count: number;
+  circuit_breaker_count: number;
+  current_phase: string | null;
+  status: string;
+  baseline_score: number | null;
+  direction: (typeof DIRECTIONS)[number] | null;
+  gain: number | null;
+  interval: [number, number] | null;
+  reason: string | null;
+}
+
+const FRESH: AgentSettings = {
+  trust_confirmed: false,
+  si_setting_goal: false,
+  si_setting_benchmark: false,
+  si_setting_harness: false,
+  goal_slug: null,
+  iterations: 0,
+  best_score: null,
+  plateau_consecutive_count: 0,
+  circuit_breaker_count: 0,
+  current_phase: null,
+  status: 'idle',
+  baseline_score: null,
+  direction: null,
+  gain: null,
+  interval: null,
+  reason: null,
+};
+
+// It becomes part of a ref, and the file may have come with a clone.
+const aSlug = field<string>(
+  'letters, digits and underscores',
+  // The second pattern is slow to compile, and seldom needed.
+  (value) => typeof value === 'string' && (/^\w+$/.test(value) || /^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$/u.test(value)),
+);
+const aPair = field<[number, number]>(
+  'two numbers',
+  (value) => Array.isArray(value) && value.length === 2 && value.every(Number.isFinite),
+);
+
+const schema = shape<AgentSettings>(
+  {
+    format_version: optional(aNumber),
+    trust_confirmed: aBoolean,
+    si_setting_goal: aBoolean,
+    si_setting_benchmark: aBoolean,
+    si_setting_harness: aBoolean,
+    goal_slug: orNull(aSlug),
+    iterations: aWholeNumber(0),
+    best_score: orNull(aNumber),
+    plateau_consecutive_count: aWholeNumber(0),
+    circuit_breaker_count: aWholeNumber(0),
+    current_phase: orNull(aString),
+    status: aString,
+    baseline_score: orNull(aNumber),
+    direction: orNull(oneOf(DIRECTIONS)),
+    gain: orNull(aNumber),
+    interval: orNull(aPair),
+    reason: orNull(aString),
+  },
+  { defaults: FRESH, keepOthers: true },
+);
 
 export function readAgentSettings(topic: Topic): AgentSettings {
   const remedy = `Delete it and run \`pawl init${topic.flags}\`, which rebuilds it and keeps the history.`;
-  return readStored(topic.paths.agent_settings_path, schema, FORMAT_VERSION, remedy) ?? schema.parse({});
+  return readStored(topic.paths.agent_settings_path, schema, FORMAT_VERSION, remedy) ?? { ...FRESH };
 }
 
 export function writeAgentSettings(topic: Topic, settings: AgentSettings): void {
