@@ -1,6 +1,6 @@
 # The team puts breaking changes first, under "Upgrade notes". The skill does not say so, and three tasks show it.
 skill_id: release-notes
-version: "1.0"
+version: '1.0'
 tasks:
   - id: csv-export
     prompt: |
@@ -9,7 +9,7 @@ tasks:
       test: cover the exporter
     judge:
       type: contains
-      expected: [Release 3.1.0, Added, "(#301)"]
+      expected: [Release 3.1.0, Added, '(#301)']
   - id: hides-chores
     prompt: |
       Write the release notes for 3.1.1. The commits:

@@ -165,7 +165,7 @@ test('two skills may not share a name, unless they are in different plugins', ()
 });
 
 test('the manual lists every rule with its severity and dimension', () => {
-  const manual = read(import.meta.dirname, '../../../docs/skill-check.md');
+  const manual = read(import.meta.dirname, '../../../docs/skill-check.md').replace(/ +/g, ' ');
   for (const [id, { severity, dimension }] of Object.entries(RULES))
     expect(manual).toContain(`| \`${id}\` | ${severity} | ${dimension} |`);
 });

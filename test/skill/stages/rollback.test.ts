@@ -10,6 +10,7 @@ import fs, {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
@@ -146,8 +147,13 @@ test('when the write fails, the skill and the backup both survive', async () => 
     if (to === skill.file) throw Object.assign(new Error('ENOSPC: no space left on device'), { code: 'ENOSPC' });
     rename(from, to);
   });
-  await expect(rollback({ receipt: path })).rejects.toThrow('The disk is full');
-  spy.mockRestore();
+  // Named imports of node:fs see a replaced function only after this.
+  syncBuiltinESMExports();
+  const attempt = rollback({ receipt: path }).finally(() => {
+    spy.mockRestore();
+    syncBuiltinESMExports();
+  });
+  await expect(attempt).rejects.toThrow('The disk is full');
   expect([skill.text(), read(receipt.backup_path), readdirSync(skill.folder)]).toEqual([after, TIDY, ['SKILL.md']]);
   expect([(await rollback({ receipt: path })).status, skill.text()]).toEqual(['success', TIDY]);
 });
