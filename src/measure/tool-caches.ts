@@ -49,11 +49,16 @@ const DOWNLOADS: [folder: string, variable?: string][] = [
   ['.gradle/caches'],
 ];
 
-/** Compilers that fail when they cannot write their cache. */
-const COMPILERS: [folder: string, variable: string][] = [
+/** Compilers and test tools that fail, or start slowly every time, when they cannot write their folder. */
+const BUILDS: [folder: string, variable: string][] = [
   ['.cache/go-build', 'GOCACHE'],
   ['.cache/ccache', 'CCACHE_DIR'],
   ['.cache/zig', 'ZIG_GLOBAL_CACHE_DIR'],
+  ['.triton/cache', 'TRITON_CACHE_DIR'],
+  ['.cache/torch_extensions', 'TORCH_EXTENSIONS_DIR'],
+  ['.cupy/kernel_cache', 'CUPY_CACHE_DIR'],
+  // nyc before version 15
+  ['.node-spawn-wrap', 'SPAWN_WRAP_SHIM_ROOT'],
 ];
 
 function placeOf(folder: string, variable: string | undefined): string {
@@ -70,7 +75,7 @@ export function downloadCaches(): string[] {
  * does not exist yet, since it could not be created.
  */
 export function movedCaches(scratch: string, granted: readonly string[]): Env {
-  const moved = [...DOWNLOADS.filter((cache) => !existsSync(placeOf(...cache))), ...COMPILERS];
+  const moved = [...DOWNLOADS.filter((cache) => !existsSync(placeOf(...cache))), ...BUILDS];
   return Object.fromEntries(
     moved.flatMap(([folder, variable]) =>
       variable && !granted.some((path) => isInside(path, placeOf(folder, variable)))

@@ -71,6 +71,15 @@ describe('in bubblewrap', () => {
     expect(existsSync(join(top, 'node_modules/.cache/nyc'))).toBe(false);
   });
 
+  it('a tool that would write in the home folder is given another, unless that is granted', async () => {
+    const { once } = await project({}, settings);
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: it is shell
+    const write = 'mkdir -p "${TRITON_CACHE_DIR:-$HOME/.triton/cache}/x" "${SPAWN_WRAP_SHIM_ROOT:-$HOME}/x" && echo 1';
+    const inHome = () => existsSync(join(process.env.HOME, '.triton/cache/x'));
+    expect([(await once(write)).score, inHome()]).toEqual([1, false]);
+    expect([(await once(write, { writable_paths: ['~/.triton'] })).score, inHome()]).toEqual([1, true]);
+  });
+
   it.each([3, 150])('a temporary folder with %i entries is private, writable and readable', async (entries) => {
     const temp = realpathSync(tempFolder());
     writeFiles(temp, Object.fromEntries(Array.from({ length: entries }, (_, at) => [`${at}/data`, `${at}\n`])));
