@@ -1,11 +1,12 @@
 import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { withoutSubjects, wordsOf } from './command-words.js';
 
 /** A command as far as it can be read without running it. */
 export interface CommandText {
   /** The command, the package scripts that it calls, and the small files that they name. */
   text: string;
-  /** The absolute paths of the files that it names. */
+  /** The absolute paths of the files that it names, other than sources that it only lints or compiles. */
   files: string[];
 }
 
@@ -21,10 +22,6 @@ function scriptAt(path: string): string | undefined {
     // Most words of a command are not paths.
     return undefined;
   }
-}
-
-function wordsOf(line: string): string[] {
-  return [...line.matchAll(/"([^"]*)"|'([^']*)'|[^\s"';&|()<>=]+/g)].map((match) => match[1] ?? match[2] ?? match[0]);
 }
 
 function packageScripts(folder: string): Map<string, unknown> {
@@ -46,7 +43,10 @@ export function readCommand(command: string, folder: string): CommandText {
       if (typeof script === 'string') lines.add(script);
     }
   }
-  const words = [...lines].flatMap(wordsOf).map((word) => (word === 'make' ? 'Makefile' : word));
+  const words = [...lines]
+    .map(withoutSubjects)
+    .flatMap(wordsOf)
+    .map((word) => (word === 'make' ? 'Makefile' : word));
   const files = [...new Set(words.map((word) => resolve(folder, word)))].filter((path) => scriptAt(path) !== undefined);
   return { text: [...lines, ...files.map(scriptAt)].join('\n'), files };
 }

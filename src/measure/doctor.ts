@@ -1,5 +1,5 @@
 import type { Repo } from '../git/git.js';
-import { count } from '../system/text.js';
+import { count, figure } from '../system/text.js';
 import type { Baseline } from './baseline.js';
 import { type Check, type Finding, runOnce } from './checks/check.js';
 import { type Editable, editableFiles, emptiedCommit } from './checks/emptied.js';
@@ -36,8 +36,7 @@ export async function examine(examination: Examination): Promise<{ checks: Check
   const { pythonPath, ...reads } = await checkReadsCheckout({ repo, referee: given, commit, baseline, files });
   const referee = withPythonPath(given, pythonPath);
   const checks: Check[] = [
-    { name: 'benchmark', ...describeBaseline(baseline) },
-    { name: 'noise', ...describeNoise(referee, baseline) },
+    ...baselineChecks(referee, baseline),
     { name: 'checkout', ...reads },
     { name: 'guard', ...(await checkGuard(repo, referee, commit, files)) },
     ...(bench.holdout_command ? [{ name: 'holdout', ...(await checkHoldout(repo, referee, commit)) }] : []),
@@ -46,8 +45,12 @@ export async function examine(examination: Examination): Promise<{ checks: Check
   return { checks, pythonPath };
 }
 
-function figure(value: number, digits = 6): number {
-  return Number(value.toPrecision(digits));
+/** The checks that rest on the baseline's runs alone. */
+export function baselineChecks(referee: Referee, baseline: Baseline): Check[] {
+  return [
+    { name: 'benchmark', ...describeBaseline(baseline) },
+    { name: 'noise', ...describeNoise(referee, baseline) },
+  ];
 }
 
 function describeBaseline({ standing, samples, format }: Baseline): Finding {

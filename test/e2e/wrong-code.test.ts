@@ -40,9 +40,11 @@ describe("a benchmark that reads the user's checkout is refused at init", () => 
 test("an editable Python install is mended by putting the checkout's own source first", async (context) => {
   needs(context, 'python3');
   const repo = makeRepo({ 'src/lib/__init__.py': 'N = 100\n', 'bench.py': 'import lib\nprint(lib.N)\n' });
+  writeFiles(repo, { 'src/lib/__init__.py': 'N = 7\n' });
   vi.stubEnv('PYTHONPATH', join(repo, 'src'));
   context.onTestFinished(() => void vi.unstubAllEnvs());
   const s = await scenario({ repo, benchmark: 'python3 -B bench.py', guard: undefined, settings: CHECKED });
+  expect([s.setUp.baseline_score, s.setUp.checks[0].message]).toEqual([100, expect.stringContaining('scores 100 ')]);
   expect(await s.run({ entrant: ({ write }) => write('src/lib/__init__.py', 'N = 90') })).toMatchObject({
     best_score: 90,
   });

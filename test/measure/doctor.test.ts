@@ -57,6 +57,12 @@ describe('a sound benchmark', () => {
     expect((await doctor(subject, { guard_command: 'false' })).guard).toMatch(/^failed/);
   });
 
+  it('counts a file that the guard lints as the code, not as a script of the commands', async () => {
+    const subject = await project({ ...SHELL, 'example.sh': ':\n' }, SEALED);
+    const { checkout } = await doctor(subject, { guard_command: 'shellcheck lib.sh || true' });
+    expect(checkout).toMatch(/^ok: With 2 editable files emptied/);
+  });
+
   it('skips the emptied files when a pass_fail baseline fails', async () => {
     const found = await doctor(await project(SHELL), { benchmark_command: 'false', benchmark_format: 'pass_fail' });
     expect(found.checkout).toMatch(/^skipped/);

@@ -4,20 +4,14 @@ import type { Repo } from '../../git/git.js';
 import { pathMatcher } from '../../git/patterns.js';
 import { mean, standardDeviation } from '../../stats/summary.js';
 import { readCommand } from '../command-text.js';
+import { isSourceFile } from '../command-words.js';
 import { runJob } from '../pairs.js';
 import type { Bench, Run, Sample } from '../runner.js';
 import type { Referee } from '../verdict.js';
 
-const CODE =
-  /\.([cm]?[jt]sx?|py|pyx|[ch](pp|xx|c)?|hh|cu|rs|go|java|kt|scala|cs|fs|swift|mm?|rb|php|p[lm]|lua|r|jl|zig|nim|hs|ml|exs?|erl|clj|dart|f(90)?|s|asm|sh|bash|awk|sql|vue|svelte)$/i;
-
 /** Emptying one of these breaks every command, wherever it takes the code from. */
 const PROJECT_FILE =
   /^(\..*|package(-lock)?\.json|[jt]sconfig.*\.json|.*\.config\.[cm]?[jt]s|pnpm-.*\.yaml|.*\.lock|pyproject\.toml|setup\.(py|cfg)|conftest\.py|(pytest|tox)\.ini|requirements.*\.txt|Cargo\.toml|build\.(rs|zig)|go\.(mod|sum|work)|(GNU)?[mM]akefile|justfile|CMakeLists\.txt|meson\.build|pom\.xml|.*\.gradle(\.kts)?|Gemfile|composer\.json)$/;
-
-export function isSourceFile(path: string): boolean {
-  return CODE.test(path);
-}
 
 /** The files that a candidate may change. */
 export interface Editable {

@@ -2,10 +2,11 @@ import { posix } from 'node:path';
 import { readBlob, type TreeEntry } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
 import { pathMatcher } from '../../git/patterns.js';
+import { isHarness } from '../../measure/command-words.js';
 import { PawlError } from '../../system/errors.js';
 import { shellQuote } from '../../system/text.js';
 import type { Settings } from '../config/settings.js';
-import { filesNamedBy, isHarness } from './named-files.js';
+import { filesNamedBy } from './named-files.js';
 
 /** Sealed where they match something. */
 const TESTS = [

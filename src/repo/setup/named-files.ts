@@ -1,29 +1,11 @@
 import { posix } from 'node:path';
 import { readBlob, type TreeEntry } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
-import { isSourceFile } from '../../measure/checks/emptied.js';
+import { withoutSubjects, wordsOf } from '../../measure/command-words.js';
 import { isRecord } from '../../system/json.js';
 
 const MAKEFILES = ['Makefile', 'makefile', 'GNUmakefile', 'Makefile.in', 'Makefile.am', 'Makefile.inc'];
 const RUNS_SCRIPTS = /\b(npm|pnpm|yarn|bun)\b|\bnode\s+--run\b/;
-
-const LAUNCHES = /^(npx|bunx|pnpm|yarn|exec|uv|poetry|run|ccache|python[\d.]*|-.*)$/;
-const LINTS =
-  /^(eslint|oxlint|prettier|biome|standard|xo|jshint|tsc|ruff|flake8|pylint|mypy|pyright|black|isort|shellcheck|rubocop|clang-(format|tidy))$/;
-const COMPILES = /^(cc|c\+\+|gcc|g\+\+|clang(\+\+)?|nvcc|gfortran|javac)(-\d+)?$|^\$\{?(CC|CXX)\}?$/;
-const HARNESS_NAME =
-  /bench|test|eval|score|measure|guard|check|verify|perf|holdout|^(gnu)?makefile(\.|$)|^(package\.json|configure|CMakeLists\.txt)$/i;
-
-export function isHarness(path: string): boolean {
-  return HARNESS_NAME.test(posix.basename(path));
-}
-
-/** The words of a command line, with their quotes taken off. Also each word within quotes, as in `sh -c '…'`. */
-function wordsOf(command: string): string[] {
-  const words = command.match(/(?:"[^"]*"|'[^']*'|\\.|[^\s"';|&<>()`=])+/g) ?? [];
-  const whole = words.map((word) => word.replace(/"([^"]*)"|'([^']*)'|\\(.)/g, '$1$2$3'));
-  return [...new Set([...whole, ...whole.flatMap((word) => word.split(/[\s"';|&<>()`=,:]+/))])].filter(Boolean);
-}
 
 /** Every path, from the repository's top, that a command may mean. Most of them do not exist. */
 export function pathsNamedBy(command: string, subfolder: string): string[] {
@@ -39,18 +21,6 @@ export function pathsNamedBy(command: string, subfolder: string): string[] {
   });
   const all = RUNS_SCRIPTS.test(command) ? [...names, 'package.json'] : names;
   return folders.flatMap((folder) => all.map((name) => posix.join(subfolder, folder, name)));
-}
-
-/** A command without the sources that it only lints, or compiles along with a harness. Those are the code to improve. */
-function withoutSubjects(command: string): string {
-  return command.replace(/[^;|&\n]+/g, (step) => {
-    const words = wordsOf(step);
-    const sources = words.filter((word) => isSourceFile(word) && !/config|(^|\/)\.\w/.test(word));
-    const runs = (program: RegExp): boolean =>
-      program.test(posix.basename(words.find((word) => !LAUNCHES.test(word)) ?? ''));
-    if (!runs(LINTS) && !(runs(COMPILES) && sources.some(isHarness))) return step;
-    return step.replace(/[^\s"']+/g, (word) => (sources.includes(word) && !isHarness(word) ? '' : word));
-  });
 }
 
 /** The tracked files that a command runs or reads, itself or through the `package.json` scripts that it runs. */

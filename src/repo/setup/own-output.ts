@@ -2,7 +2,7 @@
 import { listTree } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
 import { pathMatcher } from '../../git/patterns.js';
-import { isSourceFile } from '../../measure/checks/emptied.js';
+import { isSourceFile } from '../../measure/command-words.js';
 import type { Runner } from '../../measure/runner.js';
 import { fromSubfolder } from '../../measure/shared-paths.js';
 import type { Settings } from '../config/settings.js';

@@ -1,5 +1,5 @@
 import { type Baseline, takeBaseline } from '../../measure/baseline.js';
-import { type Check, examine, explainFailedRun } from '../../measure/doctor.js';
+import { baselineChecks, type Check, examine, explainFailedRun } from '../../measure/doctor.js';
 import { impliedDirection } from '../../measure/formats/read-score.js';
 import { namePaths } from '../../measure/seals.js';
 import type { Referee } from '../../measure/verdict.js';
@@ -55,7 +55,9 @@ async function measureAndCheck(topic: Topic, draft: Draft, parts: Parts): Promis
   }
   if (pythonPath.join() === settings.python_path.join()) return { baseline, checks };
   settings.python_path = pythonPath;
-  return { baseline: await measure(topic, refereeFor(settings, parts), start.commit), checks };
+  const retaken = await measure(topic, refereeFor(settings, parts), start.commit);
+  const fresh = baselineChecks(referee, retaken);
+  return { baseline: retaken, checks: checks.map((check) => fresh.find(({ name }) => name === check.name) ?? check) };
 }
 
 async function measure({ repo }: Topic, referee: Referee, commit: string): Promise<Baseline> {
