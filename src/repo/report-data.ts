@@ -1,14 +1,11 @@
-import * as z from 'zod';
-import { resolveCommit } from '../git/commits.js';
 import { readText } from '../system/files.js';
-import { isRecord, readStored } from '../system/json.js';
 import { type AttemptDetail, readAttempts } from './attempts.js';
 import { type Goal, parseGoal } from './config/goal.js';
 import { parseSettings, readRawSettings, type Settings } from './config/settings.js';
-import type { FinalCheck } from './finish/finish.js';
+import { type LastCheck, readLastCheck } from './finish/last-check.js';
 import { readBaseline, readHistory } from './state/history.js';
 import type { BaselineRecord, RoundRecord } from './state/records.js';
-import { FORMAT_VERSION, type Topic } from './state/topic.js';
+import type { Topic } from './state/topic.js';
 import { readSummary, type Summary } from './summary.js';
 
 /** The diffs' share of the page, in characters. Each is cut to its part of that, within these bounds. */
@@ -24,7 +21,7 @@ export interface ReportData {
   history: RoundRecord[];
   rounds: { record: RoundRecord; attempts: AttemptDetail[] }[];
   /** The last `pawl finish`, unless the branch has moved since. */
-  finalCheck: FinalCheck | undefined;
+  finalCheck: LastCheck | undefined;
 }
 
 /** All that the report shows. Takes no lock, so it works while the loop runs. */
@@ -38,13 +35,6 @@ export async function readReportData(topic: Topic): Promise<ReportData> {
   const diffLimit = Math.min(DIFFS.most, Math.max(DIFFS.least, Math.floor(DIFFS.total / (3 * history.length))));
   const attempts = await readAttempts(topic, history, diffLimit);
   const rounds = history.map((record, index) => ({ record, attempts: attempts[index] ?? [] }));
-  const checked = readStored(
-    topic.paths.final_check_path,
-    z.custom<FinalCheck>((value) => isRecord(value) && Array.isArray(value.changes)),
-    FORMAT_VERSION,
-    'Delete it.',
-  );
-  const current = checked && checked.commit === (await resolveCommit(topic.repo, `refs/heads/${summary.branch}`));
   return {
     summary,
     goal,
@@ -54,6 +44,6 @@ export async function readReportData(topic: Topic): Promise<ReportData> {
     baseline: readBaseline(topic),
     history,
     rounds,
-    finalCheck: current ? checked : undefined,
+    finalCheck: await readLastCheck(topic),
   };
 }

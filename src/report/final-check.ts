@@ -2,7 +2,7 @@ import type { Settings } from '../repo/config/settings.js';
 import type { FinalCheck } from '../repo/finish/finish.js';
 import type { Outcome, WeighedChange } from '../repo/finish/weigh.js';
 import { count, figure, oneLine } from '../system/text.js';
-import { describeGain } from './repo-summary.js';
+import { describeGain, VERDICTS } from './repo-summary.js';
 import { labelled } from './table.js';
 
 export const FINDINGS: Record<WeighedChange['finding'], string> = {
@@ -10,13 +10,6 @@ export const FINDINGS: Record<WeighedChange['finding'], string> = {
   idle: 'no longer pays',
   unclear: 'within the noise',
   needed: 'cannot be taken out',
-};
-
-export const VERDICTS: Record<Outcome['verdict'], string> = {
-  better: 'better than the original',
-  worse: 'WORSE than the original',
-  same: 'no different from the original',
-  inconclusive: 'NOT shown to be better than the original',
 };
 
 function scores({ baseline_score, final_score, gain, interval }: Omit<Outcome, 'holdout'>): string {

@@ -1,9 +1,17 @@
 import type { Spending } from '../agents/calls.js';
 import { gainOf } from '../measure/verdict.js';
+import type { LastCheck } from '../repo/finish/last-check.js';
 import type { Summary } from '../repo/summary.js';
 import { figure } from '../system/text.js';
 import { describeCost } from './spending.js';
 import { labelled, type Row } from './table.js';
+
+export const VERDICTS: Record<LastCheck['verdict'], string> = {
+  better: 'better than the original',
+  worse: 'WORSE than the original',
+  same: 'no different from the original',
+  inconclusive: 'NOT shown to be better than the original',
+};
 
 /** `12.5 (8.3%), 95% interval 10.1 to 14.9`; an exact gain has no interval to show. */
 export function describeGain(gain: number, interval: readonly [number, number] | null, base: number | null): string {
@@ -18,7 +26,7 @@ export function describeGain(gain: number, interval: readonly [number, number] |
 }
 
 /** `flags` is what a later command needs to reach the same topic. */
-export function describeSummary(summary: Summary, flags: string): string {
+export function describeSummary(summary: Summary, flags: string, checked?: LastCheck): string {
   const {
     status,
     reason,
@@ -30,7 +38,7 @@ export function describeSummary(summary: Summary, flags: string): string {
     gain_per_usd,
   } = summary;
   return labelled([
-    ['Status', `${status}${reason && status !== 'error' ? `. ${reason}` : ''}`],
+    ['Status', describeStatus(status, status === 'error' ? null : reason)],
     ['Error', status === 'error' && reason],
     ['Rounds', String(iterations)],
     ['Phase', summary.current_phase],
@@ -38,12 +46,23 @@ export function describeSummary(summary: Summary, flags: string): string {
     ['Best', best !== null && figure(best)],
     ['Gain', gain === 0 ? 'none yet' : gain !== null && describeGain(gain, interval, baseline)],
     ['', driftNote(summary)],
+    ['Checked', checked && describeCheck(checked)],
     ['Cost', [describeCost(summary.spending), ...byRole(summary.spending)].join('\n')],
     ['Gain per $', Boolean(gain_per_usd) && figure(gain_per_usd ?? 0, 3)],
     ['Branch', summary.branch],
     ['State', summary.root],
-    ['Next', nextCommand(summary, flags)],
+    ['Next', nextCommand(summary, flags, checked)],
   ]);
+}
+
+function describeStatus(status: string, reason: string | null): string {
+  if (!reason) return status;
+  return reason.toLowerCase().startsWith(`${status} `) ? status + reason.slice(status.length) : `${status}. ${reason}`;
+}
+
+function describeCheck({ verdict, holdout, gain, interval, baseline_score }: LastCheck): string {
+  const worse = holdout?.passed === false ? ', but WORSE on the holdout' : '';
+  return `${VERDICTS[verdict]}${worse}: a gain of ${describeGain(gain, interval, baseline_score)}`;
 }
 
 /** Says so when the gain is not what the two scores suggest, as after the machine slowed down. */
@@ -59,9 +78,13 @@ function byRole({ by_role }: Spending): string[] {
   return rows.length > 0 ? [labelled(rows)] : [];
 }
 
-export function nextCommand({ status, gain }: Summary, flags: string): string {
+export function nextCommand({ status, gain }: Summary, flags: string, checked?: LastCheck): string {
   if (status === 'running') return `pawl log${flags}, or pawl stop${flags}`;
+  if (checked?.pr_url) return `review the pull request, ${checked.pr_url}`;
+  const offered = checked?.pruned ?? checked;
+  if (offered?.verdict === 'better' && offered.holdout?.passed !== false) return `git merge ${offered.branch}`;
   if (['idle', 'paused', 'error'].includes(status) || (status === 'user_stopped' && !gain)) return `pawl run${flags}`;
   if (!gain) return `pawl log${flags}, to see why nothing was kept`;
+  if (checked) return `pawl report${flags}, to see why the gain was not confirmed`;
   return `pawl finish${flags}${status === 'user_stopped' ? `, or pawl run${flags} to go on` : ''}`;
 }

@@ -20,3 +20,9 @@ test('a gain that the two scores seem to contradict is explained', () => {
 test('an unknown cost is not shown as nothing', () => {
   expect(describeSummary({ ...summary, best_score: 240 }, '')).toMatch(/Cost +unknown, for 4 calls/);
 });
+
+test('a branch that the final check did not confirm is not offered for merging', () => {
+  const checked = { ...summary, branch: 'b', verdict: 'better', holdout: { passed: false } };
+  for (const check of [checked, { ...checked, verdict: 'inconclusive', holdout: null }])
+    expect(describeSummary({ ...summary, best_score: 240 }, '', check)).toMatch(/(WORSE|NOT).*Next +pawl report/s);
+});

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import type { LastCheck } from '../../repo/finish/last-check.js';
 import { openTopic, type Topic } from '../../repo/state/topic.js';
 import { readSummary } from '../../repo/summary.js';
 import { describeSummary } from '../../report/repo-summary.js';
@@ -10,7 +12,13 @@ export async function status(flags: TopicFlags): Promise<void> {
   const summary = await readSummary(topic);
   const queue = await readQueue(topic);
   if (flags.json) printJson({ ...summary, queue: queue?.status ?? null });
-  else print([describeSummary(summary, topic.flags), ...(queue ? [queue.text] : [])].join('\n\n'));
+  else
+    print([describeSummary(summary, topic.flags, await lastCheck(topic)), ...(queue ? [queue.text] : [])].join('\n\n'));
+}
+
+async function lastCheck(topic: Topic): Promise<LastCheck | undefined> {
+  if (!existsSync(topic.paths.final_check_path)) return undefined;
+  return (await import('../../repo/finish/last-check.js')).readLastCheck(topic);
 }
 
 async function readQueue({ paths }: Topic): Promise<{ status: object; text: string } | undefined> {

@@ -169,6 +169,7 @@ export function parseSettings(
 export function readRawSettings(path: string): Record<string, unknown> | undefined {
   const content = readText(path);
   if (content === undefined) return undefined;
+  if (content.trim() === '') throw new UsageError(`${path} is empty. Restore it, or delete it and run \`pawl init\`.`);
   const raw = parseUserJson(content, path);
   if (!isRecord(raw)) throw new UsageError(`${path} must hold one JSON object, such as {"agent": "tuner"}.`);
   checkFormatVersion(path, raw, FORMAT_VERSION);

@@ -2,10 +2,10 @@ import type { AttemptDetail } from '../../repo/attempts.js';
 import type { ReportData } from '../../repo/report-data.js';
 import { count, figure, oneLine } from '../../system/text.js';
 import { attemptId, chartData } from '../chart/data.js';
-import { contribution, FINDINGS, VERDICTS } from '../final-check.js';
+import { contribution, FINDINGS } from '../final-check.js';
 import { type Markup, markup } from '../markup.js';
 import { attemptRows, roundOutcome, shortName } from '../repo-history.js';
-import { describeGain, driftNote, nextCommand } from '../repo-summary.js';
+import { describeGain, driftNote, nextCommand, VERDICTS } from '../repo-summary.js';
 import { describeCost, dollars } from '../spending.js';
 import { chartFigure, entry, filters, page, table, tile } from './parts.js';
 
@@ -84,13 +84,13 @@ function mergeTile({ summary, rounds, finalCheck, flags }: ReportData): Markup {
     rounds.flatMap(({ attempts }) => attempts).filter(({ verdict }) => verdict === 'merged').length -
     (finalCheck?.pruned?.removed.length ?? 0);
   const branch = finalCheck?.pruned?.branch ?? summary.branch;
-  const next = markup`Next: <code>${finalCheck?.verdict === 'better' ? `git merge ${branch}` : nextCommand(summary, flags)}</code>`;
+  const next = nextCommand(summary, flags, finalCheck);
   return tile(
     'To merge',
     kept > 0 ? count(kept, 'change') : 'Nothing',
     kept > 0 ? '' : 'muted',
-    kept > 0 && finalCheck?.verdict !== 'better' && markup`On <code>${branch}</code>`,
-    next,
+    kept > 0 && next !== `git merge ${branch}` && markup`On <code>${branch}</code>`,
+    markup`Next: <code>${next}</code>`,
   );
 }
 

@@ -50,6 +50,8 @@ test('each change is weighed in the final tree, and --prune leaves out the one t
   const plain = await pawl(['finish'], { cwd: s.repo, env: { PATH: gh.PATH } });
   expect(plain.stdout).toMatch(/200 → 130.*no longer pays.*git push .*gh pr create/s);
   expect([existsSync(gh.log), git(remote, 'for-each-ref')]).toEqual([false, '']);
+  const status = async () => (await pawl(['status'], { cwd: s.repo })).stdout;
+  expect(await status()).toMatch(/^Status +paused after 4 rounds.*Checked +better.* 70 .*Next +git merge improve/s);
 
   const result = (await pawl(['finish', '--prune', '--pr', '--json'], { cwd: s.repo, env: { PATH: gh.PATH } })).json();
   expect(result).toMatchObject({
@@ -72,6 +74,9 @@ test('each change is weighed in the final tree, and --prune leaves out the one t
   expect(read(result.description)).toContain(
     '| Step 1 \\| \\<img src=x\\> @&#8203;someone | 10 | 0 | no longer pays; taken out |',
   );
+  expect(await status()).toMatch(/Next .*example\.invalid\/pull\/1/);
+  git(s.repo, 'branch', '-f', BRANCH, `${BRANCH}^`);
+  expect(await status()).not.toContain('Checked');
 });
 
 test('of two changes that stand in for each other, --prune keeps one; a branch that got worse is not pushed', async () => {
