@@ -2,9 +2,8 @@ import { resolve } from 'node:path';
 import { UsageError } from '../system/errors.js';
 import { findSkills } from './find.js';
 import { failure } from './loop/outcome.js';
-import { repairStep } from './loop/repair-step.js';
 import type { ImproveOptions, ImproveResult, SkillOutcome } from './loop/types.js';
-import { newId } from './state-root.js';
+import { improveWithoutModel } from './loop/without-model.js';
 
 export type { ImproveEvent, ImproveOptions, ImproveResult, SkillOutcome } from './loop/types.js';
 
@@ -38,13 +37,16 @@ async function improveAll(folders: string[], options: ImproveOptions): Promise<I
     const { improveWithModel } = await import('./loop/with-model.js');
     return improveWithModel(folders, agent, options);
   }
-  if (taskSuite !== undefined || sources.length > 0) (await import('./loop/prepare.js')).readNamedFiles(options);
-  const run_id = newId();
-  const skills: SkillOutcome[] = [];
-  for (const folder of folders) {
-    const outcome = await repairStep(folder, run_id, options);
-    options.onEvent?.({ type: 'skill_finished', skill: folder, outcome });
-    skills.push(outcome);
+  if (agent === 'none' && taskSuite === undefined && sources.length === 0) return improveWithoutModel(folders, options);
+  const { prepare, readNamedFiles } = await import('./loop/prepare.js');
+  if (agent === 'none') {
+    readNamedFiles(options);
+    return improveWithoutModel(folders, options);
   }
-  return { run_id, dry_run: dryRun, skills, spent: { calls: 0, cost_usd: 0, unpriced_calls: 0 } };
+  // A dry run refuses the skills that the real run would refuse.
+  const { ready, refused } = prepare(folders, options);
+  for (const outcome of refused) options.onEvent?.({ type: 'skill_finished', skill: outcome.path, outcome });
+  const accepted = ready.map(({ skill }) => skill.folder);
+  const result = await improveWithoutModel(accepted, options);
+  return { ...result, skills: [...result.skills, ...refused] };
 }

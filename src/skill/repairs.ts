@@ -32,10 +32,16 @@ export async function applyRepairs(path: string, options: SkillOptions & { runId
 
 /** Takes the skill's lock, and loads the editor and the gate, only if there is something to do. */
 export async function repair(skill: Skill, runId: string): Promise<{ entries: Entry[]; report: SkillReport }> {
+  const { needed, report } = needsRepair(skill);
+  if (!needed) return { entries: [], report };
+  const { repairAll } = await import('./stages/repair.js');
+  return changing(skill, () => repairAll(skill, runId));
+}
+
+/** Whether `repair` would have anything to do. Writes nothing. */
+export function needsRepair(skill: Skill): { needed: boolean; report: SkillReport } {
   // Check reports a file that it cannot read as a finding. Here it must be an error.
   currentText(skill);
   const report = checkNow(skill);
-  if (!report.findings.some((finding) => finding.repair) && !wasInterrupted(skill)) return { entries: [], report };
-  const { repairAll } = await import('./stages/repair.js');
-  return changing(skill, () => repairAll(skill, runId));
+  return { needed: report.findings.some((finding) => finding.repair) || wasInterrupted(skill), report };
 }

@@ -1,8 +1,12 @@
+import { accessSync, constants } from 'node:fs';
+import { dirname } from 'node:path';
+import { PawlError } from '../../system/errors.js';
 import { estimateCalls } from '../evaluate/evaluate.js';
 import { loadSuite, readSuite, type Suite } from '../evaluate/suite.js';
 import { requireConsent } from '../evaluate/trials.js';
 import type { Skill } from '../open.js';
 import { MOST_ASKS } from '../stages/propose.js';
+import { realPath } from '../state-root.js';
 import { type Complaint, complaintsAbout, readSources, totalWeight } from '../steering/sources.js';
 import { failure } from './outcome.js';
 import type { Rules } from './progress.js';
@@ -31,12 +35,25 @@ export function prepare(folders: string[], options: ImproveOptions): { ready: Pr
       const skill = open(folder, options);
       const suite = loadSuite(folder, options.taskSuite);
       if (suite) requireConsent(suite, Boolean(options.allowCommands || options.judge));
+      if (suite || options.allowUnproven) requireWritable(skill);
       ready.push({ skill, suite, complaints: complaintsAbout(skill, complaints) });
     } catch (error) {
       refused.push(failure(folder, error, options.signal));
     }
   }
   return { ready: ready.sort((a, b) => totalWeight(b.complaints) - totalWeight(a.complaints)), refused };
+}
+
+/** Otherwise this would come to light only after an edit had been paid for and proven. */
+function requireWritable({ file }: Skill): void {
+  const folder = dirname(realPath(file));
+  try {
+    accessSync(folder, constants.W_OK);
+  } catch (cause) {
+    throw new PawlError(`${folder} is read-only, so no edit could be kept. Make it writable, or work on a copy.`, {
+      cause,
+    });
+  }
 }
 
 /** The most calls that the run can make, and whether any prompt will quote feedback. */

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { CallEvent } from '../../agents/calls.js';
 import { writeJson } from '../../system/files.js';
@@ -19,7 +19,7 @@ export function inSession<T>(
   { signal, onEvent }: { signal?: AbortSignal | undefined; onEvent?: ((event: CallEvent) => void) | undefined },
   work: (runId: string, resumed: boolean) => Promise<T>,
 ): Promise<T> {
-  const stem = join(makeStateRoot(root), 'unfinished', sha256(JSON.stringify(identity)).slice(0, 16));
+  const stem = stemOf(makeStateRoot(root), identity);
   const onWait = (): void =>
     onEvent?.({ type: 'warning', message: 'The same command is already running. Waiting for it.' });
   const run = async (): Promise<T> => {
@@ -31,4 +31,13 @@ export function inSession<T>(
     return result;
   };
   return withLock(`${stem}.lock`, run, { signal, onWait });
+}
+
+/** Whether this command was interrupted, or is running now. */
+export function isUnfinished(root: string, identity: unknown): boolean {
+  return existsSync(`${stemOf(root, identity)}.json`);
+}
+
+function stemOf(root: string, identity: unknown): string {
+  return join(root, 'unfinished', sha256(JSON.stringify(identity)).slice(0, 16));
 }

@@ -1,0 +1,41 @@
+import type { Skill } from '../open.js';
+import { needsRepair } from '../repairs.js';
+import { newId } from '../state-root.js';
+import { failure, outcomeOf } from './outcome.js';
+import { open, repairStep } from './repair-step.js';
+import { inSession, isUnfinished } from './session.js';
+import type { ImproveOptions, ImproveResult, SkillOutcome } from './types.js';
+
+/**
+ * Repairs each skill. The first write opens a session, so that a restart carries on in the same run and its undo command
+ * covers the repairs from before. Sound skills cause no write at all.
+ */
+export async function improveWithoutModel(folders: string[], options: ImproveOptions): Promise<ImproveResult> {
+  const { dryRun = false, onEvent, signal } = options;
+  const identity = ['repairs', folders.toSorted()];
+  const skills: SkillOutcome[] = [];
+  let run_id = newId();
+  const finish = (outcome: SkillOutcome): void => {
+    onEvent?.({ type: 'skill_finished', skill: outcome.path, outcome });
+    skills.push(outcome);
+  };
+  const repairTheRest = async (runId: string): Promise<void> => {
+    run_id = runId;
+    for (const folder of folders.slice(skills.length)) finish(await repairStep(folder, runId, options));
+  };
+  if (dryRun) await repairTheRest(run_id);
+  for (let folder = folders[skills.length]; folder !== undefined; folder = folders[skills.length]) {
+    let skill: Skill | undefined;
+    try {
+      skill = open(folder, options);
+      const { needed, report } = needsRepair(skill);
+      if (needed || isUnfinished(skill.root, identity)) await inSession(skill.root, identity, options, repairTheRest);
+      else finish(outcomeOf(skill, run_id, report));
+    } catch (error) {
+      // Only a fault of this skill, or of its state root, is its outcome.
+      if (folders[skills.length] !== folder) throw error;
+      finish(failure(folder, error, signal, skill && outcomeOf(skill, run_id)));
+    }
+  }
+  return { run_id, dry_run: dryRun, skills, spent: { calls: 0, cost_usd: 0, unpriced_calls: 0 } };
+}
