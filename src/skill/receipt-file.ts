@@ -62,7 +62,8 @@ export interface Applied {
 export function readReceipts(path: string): Applied[] {
   if (!ifPresent(() => statSync(path))?.isDirectory()) return [readReceipt(path)];
   const results = listFolder(path)
-    .filter((name) => name.endsWith('.json'))
+    // A gate's receipt is not needed, so a damaged one must not stand in the way.
+    .filter((name) => name.endsWith('.json') && !/\.gate(\.\d+)?\.json$/.test(name))
     .map((name) => resolve(path, name))
     .filter((file) => readInput(file, WHAT, anyObject).stage === 'executed');
   if (results.length === 0) throw new UsageError(`The folder ${path} holds no result of \`pawl skill execute\`.`);

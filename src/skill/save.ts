@@ -114,7 +114,8 @@ export function wasInterrupted(store: Store): boolean {
 }
 
 export function finishInterruptedSave(store: Store): void {
-  const intent = readStored(intentFile(store), intentShape, FORMAT_VERSION);
+  const remedy = `Delete it. An interrupted edit may then lack its receipt; its backup is the newest in ${join(store.root, 'backups')}.`;
+  const intent = readStored(intentFile(store), intentShape, FORMAT_VERSION, remedy);
   if (!intent) return;
   const file = resolve(store.root, intent.file);
   for (const path of temporaryFiles(file)) if (!intent.lookalikes.includes(basename(path))) rmSync(path);

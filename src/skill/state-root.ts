@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
+import { asPawlError, PawlError } from '../system/errors.js';
 import { ifPresent, isInside, makeIgnoredFolder, writeJson } from '../system/files.js';
 import { isRecord, readStored, type Schema } from '../system/json.js';
 import { sha256 } from '../system/text.js';
@@ -17,7 +18,8 @@ export function isStateRoot(folder: string): boolean {
 /** The state root for the skill in `folder`, which may not exist yet. `given` is `--state-root`. Writes nothing. */
 export function findStateRoot(folder: string, given?: string): string {
   const root = given === undefined ? defaultRoot(resolve(folder)) : givenRoot(resolve(folder), resolve(given));
-  readStored(join(root, STATE_MARKER), storedShape({ format_version: 'number' }), FORMAT_VERSION);
+  const remedy = `Replace its content with {"format_version": ${FORMAT_VERSION}}.`;
+  readStored(join(root, STATE_MARKER), storedShape({ format_version: 'number' }), FORMAT_VERSION, remedy);
   return root;
 }
 
@@ -36,8 +38,16 @@ function defaultRoot(skill: string): string {
 /** Creates the state root unless it is there. Call it before the first write under it. */
 export function makeStateRoot(root: string): string {
   if (isStateRoot(root)) return root;
-  makeIgnoredFolder(root);
-  writeJson(join(root, STATE_MARKER), { format_version: FORMAT_VERSION });
+  try {
+    makeIgnoredFolder(root);
+    writeJson(join(root, STATE_MARKER), { format_version: FORMAT_VERSION });
+  } catch (error) {
+    const known = asPawlError(error);
+    if (!known) throw error;
+    throw new PawlError(`${known.message}\nOr keep pawl's records elsewhere, with --state-root FOLDER.`, {
+      cause: known.cause,
+    });
+  }
   return root;
 }
 
@@ -77,12 +87,14 @@ function ancestors(folder: string): string[] {
   return folder === dirname(folder) ? [folder] : [folder, ...ancestors(dirname(folder))];
 }
 
-/** Checks the main fields of a file that only pawl writes, without the start-up time of zod. */
+/** Checks the main fields of a file that only pawl writes, without the start-up time of zod. A name may be dotted. */
 export function storedShape<T>(fields: Record<string, 'string' | 'number' | 'object'>): Schema<T> {
+  const at = (value: unknown, path: string): unknown =>
+    path.split('.').reduce((inner, name) => (isRecord(inner) ? inner[name] : undefined), value);
   return {
     safeParse(value) {
       const issues = Object.entries(fields)
-        .filter(([name, type]) => !isRecord(value) || typeof value[name] !== type || value[name] === null)
+        .filter(([name, type]) => typeof at(value, name) !== type || at(value, name) === null)
         .map(([name, type]) => ({ path: [name], message: `expected ${type}` }));
       return issues.length === 0 ? { success: true, data: value as T } : { success: false, error: { issues } };
     },

@@ -1,12 +1,12 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { ifPresent } from '../../system/files.js';
 import { sha256 } from '../../system/text.js';
 import { unifiedDiff } from '../diff.js';
 import type { Entry } from '../journal.js';
 import { changing, openSkill, type Skill } from '../open.js';
-import { type Applied, readReceipts } from '../receipt-file.js';
+import { type Applied, readReceipt, readReceipts } from '../receipt-file.js';
 import { newBackupPath, save } from '../save.js';
 
 export interface RollbackOptions {
@@ -45,7 +45,8 @@ class Refusal extends PawlError {}
 
 /** Puts back what a receipt's edit replaced. A refusal is a `failure`, and changes nothing. */
 export async function rollback(options: RollbackOptions): Promise<RollbackResult> {
-  const receipts = readReceipts(options.receipt);
+  const given = readReceipts(options.receipt);
+  const receipts = statSync(options.receipt).isDirectory() ? given : given.map((one) => asApproved(one, options));
   const written = receipts.filter((applied): applied is Written => Boolean(applied.file && applied.backup));
   const idle = {
     target_path: (written[0] ?? receipts[0])?.file ?? null,
@@ -72,6 +73,15 @@ export async function rollback(options: RollbackOptions): Promise<RollbackResult
 }
 
 const FORCE = 'Add --force to go on regardless.';
+
+/** An edit that was queued unwritten gets a new receipt when it is approved. Its first one stands for that too. */
+function asApproved(applied: Applied, { stateRoot }: RollbackOptions): Applied {
+  const { backup, intact, changeId, folder, root } = applied;
+  if (backup || !intact || folder === undefined || !existsSync(folder)) return applied;
+  const skill = openSkill(folder, { stateRoot: stateRoot ?? root });
+  const approved = skill.entries.findLast(({ id, decision }) => id === changeId && decision === 'keep');
+  return approved ? readReceipt(resolve(skill.root, approved.receipt)) : applied;
+}
 
 function skillOf(written: Written[], { receipt, stateRoot, dryRun, onWarning, signal }: RollbackOptions): Skill {
   const [folder = '', other] = new Set(written.map((applied) => applied.folder ?? skillAround(applied.file)));
