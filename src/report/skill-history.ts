@@ -3,7 +3,7 @@ import { indent, oneLine } from '../system/text.js';
 import { describeChange } from './pass-rate.js';
 import { reviewCommandLine, shown, undoCommand } from './skill-stages.js';
 
-export const STATES: Record<Change['decision'], string> = {
+const STATES: Record<Change['decision'], string> = {
   keep: 'kept',
   pending_promote: 'queued',
   revert: 'failed',
@@ -12,16 +12,28 @@ export const STATES: Record<Change['decision'], string> = {
   rolled_back: 'undone',
 };
 
+/** Where an edit stands, in one word. */
+export function stateOf({ decision, basis, superseded_by }: Change): string {
+  if (superseded_by) return 'replaced';
+  return decision === 'keep' && basis === 'repair' ? 'repaired' : STATES[decision];
+}
+
+export function isWaiting({ decision, superseded_by }: Change): boolean {
+  return decision === 'pending_promote' && !superseded_by;
+}
+
 /** Where an edit stands, its title, and below them why. */
-export function describeDecision({ decision, basis, title, category, reason, evaluation, cost_usd }: Change): string {
-  const repaired = decision === 'keep' && basis === 'repair';
+export function describeDecision(change: Change): string {
+  const { title, category, reason, evaluation, cost_usd } = change;
+  const state = stateOf(change);
+  const repaired = state === 'repaired';
   const rates = evaluation && describeChange(evaluation);
   const details = [
     ...(repaired ? [] : [oneLine(reason, 600)]),
     ...(rates ? [`Pass rate ${rates}`] : []),
     ...(cost_usd === 0 ? [] : [cost_usd === null ? 'Cost unknown' : `Cost $${cost_usd.toFixed(2)}`]),
   ];
-  const head = `${(repaired ? 'repaired' : STATES[decision]).padEnd(10)}${oneLine(title)}${repaired ? '' : ` (${category})`}`;
+  const head = `${state.padEnd(10)}${oneLine(title)}${repaired ? '' : ` (${category})`}`;
   return [head, ...details.map(underTitle)].join('\n');
 }
 
@@ -47,7 +59,8 @@ export function describeHistory(
       ...(diff ? [change.diff.trimEnd()] : []),
       `${id}, ${time.slice(0, 16).replace('T', ' ')} UTC`,
       ...(receipt ? [applied ? `To undo: ${undoCommand(receipt)}` : `Receipt: ${shown(receipt)}`] : []),
-      ...(decision === 'pending_promote' ? [`To decide: ${reviewCommandLine(state_root, `--show ${id}`)}`] : []),
+      ...(change.superseded_by ? [`The same edit came again as ${change.superseded_by}.`] : []),
+      ...(isWaiting(change) ? [`To decide: ${reviewCommandLine(state_root, `--show ${id}`)}`] : []),
     ];
     return [describeDecision(change), ...details.map(underTitle)].join('\n');
   });

@@ -1,13 +1,13 @@
 import type { ImproveEvent, ImproveResult, SkillOutcome } from '../skill/improve.js';
 import { count, indent, oneLine, shellQuote } from '../system/text.js';
-import { changedOnly, describeDecision, underTitle } from './skill-history.js';
+import { changedOnly, describeDecision, stateOf, underTitle } from './skill-history.js';
 import { reviewCommandLine, shown, undoCommand } from './skill-stages.js';
 import { describeSpending } from './spending.js';
 
 const STOPS: Record<SkillOutcome['stop_reason'], string> = {
   nothing_left: 'nothing is left to try',
   max_iterations: 'the last iteration is done (--max-iterations)',
-  budget_exhausted: 'the budget is used up (--max-cost, --max-calls)',
+  budget_exhausted: 'the budget is used up (--max-cost, --max-calls). Another run reuses the trials that were scored',
   plateau: 'the last iterations kept nothing (--plateau-window)',
   oscillation: 'the next edit would only undo an earlier one',
   errors: 'errors',
@@ -29,7 +29,7 @@ export function describeEvent(event: ImproveEvent): string | undefined {
     case 'attempt_failed':
       return `  error: ${oneLine(event.message, 600)}`;
     case 'change_decided':
-      return event.change.iteration === null ? undefined : `  ${event.change.decision}: ${event.change.reason}`;
+      return event.change.iteration === null ? undefined : `  ${stateOf(event.change)}: ${event.change.reason}`;
     case 'skill_finished':
       return event.outcome.error ? `pawl: ${event.outcome.error.message}` : undefined;
     default:
@@ -47,17 +47,24 @@ export function describeImprovement(result: ImproveResult, { diffs }: { diffs: b
     ...leftOver(skills),
     ...(dry_run ? ['This was a dry run: nothing was written, and no model was called.'] : advice(skills)),
   ];
-  return [...eventful.map((outcome) => describeOutcome(outcome, diffs)), ending.join('\n')].join('\n\n');
+  return [...eventful.map((outcome) => describeOutcome(outcome, diffs, skills.length === 1)), ending.join('\n')].join(
+    '\n\n',
+  );
 }
 
-function describeOutcome({ path, changes, stop_reason, mode, undo, error }: SkillOutcome, diffs: boolean): string {
+/** An error is on stderr already. Only in a batch, where it has scrolled away, is it repeated. */
+function describeOutcome(
+  { path, changes, stop_reason, mode, undo, error }: SkillOutcome,
+  diffs: boolean,
+  alone: boolean,
+): string {
   const lines = [
     ...changes.flatMap((change) => [
       describeDecision(change),
       ...(diffs && change.decision === 'keep' ? [underTitle(changedOnly(change.diff))] : []),
     ]),
     ...(error
-      ? [`Stopped: ${oneLine(error.message, 300)}`]
+      ? [alone ? 'Stopped by an error.' : `Stopped: ${oneLine(error.message, 300)}`]
       : mode === 'repairs'
         ? []
         : [`Stopped: ${STOPS[stop_reason]}.`]),

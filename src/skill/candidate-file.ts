@@ -76,11 +76,12 @@ export function readRanking(path: string): Batch<ScoredCandidate> {
   return { run_id: file.run_id, folder, candidates };
 }
 
-export function pickCandidate<T extends Candidate>({ candidates }: Batch<T>, id: string): T {
+export function pickCandidate<T extends Candidate>({ candidates }: Batch<T>, id: string | undefined): T {
   const found = candidates.find((candidate) => candidate.id === id);
   if (found) return found;
   const known = candidates.map((candidate) => candidate.id).join(', ');
-  throw new UsageError(`There is no candidate ${id}. ${known ? `Give one of: ${known}.` : 'The file has none.'}`);
+  const fault = id === undefined ? '--candidate-id is missing' : `There is no candidate ${id}`;
+  throw new UsageError(`${fault}. ${known ? `Give one of: ${known}.` : 'The file has none.'}`);
 }
 
 function skillFolder(target: string, source: string): string {

@@ -14,6 +14,8 @@ export interface Change extends Pick<Entry, 'id' | 'time' | 'run_id' | 'decision
   evidence: string[];
   /** What `rollback` takes; null in a dry run. */
   receipt: string | null;
+  /** For a queued edit that was made again later: the id under which it now stands. */
+  superseded_by: string | null;
   iteration: number | null;
   evaluation: Omit<Proof, 'trace'> | null;
   /** Of the agent calls behind it: 0 if there were none, null if unknown. */
@@ -43,9 +45,12 @@ export function readHistory(path: string, options: { stateRoot?: string | undefi
 
 export function changesIn(skill: Skill, entries: readonly Entry[]): Change[] {
   const order = new Map([...new Set(entries.map(({ id }) => id))].map((id, index) => [id, index]));
+  const latest = new Map(standing(entries).map(({ edit_hash, id }) => [edit_hash, id]));
+  const successor = ({ decision, edit_hash, id }: Entry): string | null =>
+    decision === 'pending_promote' && latest.get(edit_hash) !== id ? (latest.get(edit_hash) ?? null) : null;
   return standing(entries)
     .sort((a, b) => (order.get(a.id) ?? 0) - (order.get(b.id) ?? 0))
-    .map((entry) => changeOf(skill, entry));
+    .map((entry) => ({ ...changeOf(skill, entry), superseded_by: successor(entry) }));
 }
 
 export function changeOf(skill: Skill, entry: Entry): Change {
@@ -68,6 +73,7 @@ export function changeOf(skill: Skill, entry: Entry): Change {
     evidence,
     diff,
     receipt: skill.dryRun ? null : resolve(skill.root, entry.receipt),
+    superseded_by: null,
     iteration: entry.iteration ?? null,
     evaluation: evaluation ? figures(evaluation) : null,
     cost_usd: entry.cost_usd === undefined ? 0 : entry.cost_usd,

@@ -13,6 +13,7 @@ export class Board {
   private batch: { done: number; of: number; since: number } | undefined;
   private spent: Tally = { calls: 0, cost_usd: 0, unpriced_calls: 0 };
   private kept = 0;
+  private repairs = 0;
   private lastGain: string | undefined;
 
   constructor(private readonly maxCostUsd: number) {}
@@ -38,7 +39,8 @@ export class Board {
     if (event.type === 'trial_finished' && this.batch)
       this.batch = event.done < event.of ? { ...this.batch, done: event.done, of: event.of } : undefined;
     if (event.type === 'change_decided' && event.change.decision === 'keep') {
-      this.kept++;
+      if (event.change.basis === 'repair') this.repairs++;
+      else this.kept++;
       this.lastGain = (event.change.evaluation && describeChange(event.change.evaluation)) ?? this.lastGain;
     }
     if (event.type === 'skill_finished') this.heading = undefined;
@@ -53,6 +55,7 @@ export class Board {
       [
         'Kept ',
         [this.kept > 0 ? 'green' : 'bold', count(this.kept, 'edit')],
+        this.repairs > 0 ? ` and ${count(this.repairs, 'repair')}` : '',
         this.lastGain ? `. Pass rate ${this.lastGain}` : '',
       ],
       [`Cost ${describeCost(this.spent)}, of $${this.maxCostUsd}.`, ['dim', ' Ctrl-C stops.']],

@@ -97,7 +97,7 @@ function addHistory(skill: Command): void {
     .argument('<path>', PATH)
     .option('--diff', 'also show each diff')
     .option('--html', 'write it as one page, and print its path')
-    .option('--output <file>', 'for --html (default: history.html in the state root)')
+    .option('-o, --output <file>', 'for --html (default: history.html in the state root)')
     .option('--json', 'print JSON')
     .action(async (path, flags) => (await import('./history.js')).historyCommand(path, flags));
 }

@@ -91,7 +91,7 @@ async function readJob({ input, candidateId, standalone, skillPath, stateRoot, t
   }
   const batch = readCandidates(input);
   const only = batch.candidates.length === 1 ? batch.candidates[0]?.id : undefined;
-  const candidate = pickCandidate(batch, candidateId ?? only ?? 'named by --candidate-id');
+  const candidate = pickCandidate(batch, candidateId ?? only);
   const skill = openSkill(batch.folder, options);
   const { status, reason, file, after } = await previewEdit(skill, candidate);
   if (status === 'failure') throw new PawlError(`Candidate ${candidate.id} cannot be applied: ${reason}`);

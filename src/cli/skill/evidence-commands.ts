@@ -19,7 +19,7 @@ export function addEvidenceCommands(skill: Command): void {
     .option('--pass-k <k>', 'also report the share of tasks that pass in k tries', positiveInteger)
     .option(...PARALLEL)
     .option('--strict', 'exit 1 unless the verdict is pass')
-    .option('--output <file>', 'where to write the evaluation (default: under the state root)')
+    .option('-o, --output <file>', 'where to write the evaluation (default: under the state root)')
     .option(...STATE_ROOT);
   withExamples(
     withPaidFlags(evaluate),
@@ -34,7 +34,7 @@ export function addEvidenceCommands(skill: Command): void {
     .option('--tasks <count>', 'how many tasks to ask for', positiveInteger, 12)
     .option('--source <file>', "feedback or notes; may be repeated (default: the state root's feedback.jsonl)", collect)
     .option(...PARALLEL)
-    .option('--output <file>', "a new file (default: task_suite.yaml in the skill's folder)")
+    .option('-o, --output <file>', "a new file (default: task_suite.yaml in the skill's folder)")
     .option(...STATE_ROOT);
   withExamples(withPaidFlags(suite), 'pawl skill suite my-skill --agent claude').action(async (path, flags) =>
     (await import('./suite.js')).suite(path, flags),
@@ -48,7 +48,7 @@ export function addEvidenceCommands(skill: Command): void {
     .option('--skill-filter <name>', 'only this skill; may be repeated', collect)
     .option('--no-snippets', "store none of the user's words")
     .option('--overwrite', 'replace the file, rather than add to it')
-    .option('--output <file>', 'the file to add to (default: feedback.jsonl under the state root)')
+    .option('-o, --output <file>', 'the file to add to (default: feedback.jsonl under the state root)')
     .option('--json', 'print the counts and rates as JSON, in place of the path')
     .option(...STATE_ROOT);
   withExamples(feedback, 'pawl skill feedback --since 30d --output feedback.jsonl').action(async (flags) =>

@@ -6,6 +6,7 @@ import { defaultSessionFolders } from '../../skill/feedback/transcripts.js';
 import { findStateRoot, makeStateRoot } from '../../skill/state-root.js';
 import { UsageError } from '../../system/errors.js';
 import { note, print, printJson } from '../output.js';
+import { checkOutput } from './stage.js';
 
 interface Flags {
   sessionDir?: string[];
@@ -19,6 +20,7 @@ interface Flags {
 }
 
 export async function feedback(flags: Flags): Promise<void> {
+  checkOutput(flags.output, 'file');
   const sessions = sessionFolders(flags.sessionDir);
   const since = flags.since === undefined ? undefined : parseSince(flags.since);
   const output = resolve(flags.output ?? join(makeStateRoot(findStateRoot('.', flags.stateRoot)), 'feedback.jsonl'));

@@ -7,6 +7,8 @@ import { UsageError } from '../../system/errors.js';
 import { writeAtomic } from '../../system/files.js';
 import { print, printJson } from '../output.js';
 import { complain } from './exit-code.js';
+import { printProse } from './prose.js';
+import { checkOutput } from './stage.js';
 
 interface HistoryFlags {
   stateRoot?: string;
@@ -18,6 +20,7 @@ interface HistoryFlags {
 
 export async function historyCommand(path: string, flags: HistoryFlags): Promise<void> {
   if (flags.output !== undefined && !flags.html) throw new UsageError('--output goes with --html.');
+  checkOutput(flags.output, 'file');
   const skills = findSkills([path]).flatMap((folder) => {
     try {
       return readHistory(folder, flags);
@@ -31,7 +34,8 @@ export async function historyCommand(path: string, flags: HistoryFlags): Promise
     flags.html && skills[0] ? await writePage(changed.length > 0 ? changed : [skills[0]], flags.output) : undefined;
   if (flags.json) printJson({ format_version: 1, skills, page });
   else if (page) print(page);
-  else if (changed.length > 0) print(changed.map((history) => describeHistory(history, flags)).join('\n\n'));
+  else if (changed.length > 0)
+    (flags.diff ? print : printProse)(changed.map((history) => describeHistory(history, flags)).join('\n\n'));
   else if (skills[0]) print(`No change is recorded in ${skills[0].state_root}.`);
 }
 

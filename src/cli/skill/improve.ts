@@ -3,10 +3,11 @@ import { type ImproveEvent, type ImproveOptions, improveSkill, type SkillOutcome
 import { UsageError } from '../../system/errors.js';
 import { interruptible } from '../interrupt.js';
 import { canRedraw, hideLive, showLive } from '../live.js';
-import { note, print, printJson } from '../output.js';
+import { note, printJson } from '../output.js';
 import type { Board } from './board.js';
 import { raiseExitCode } from './exit-code.js';
 import { approveSpending, checkAgent, noteCallEvent, type PaidFlags } from './paid.js';
+import { noteProse, printProse } from './prose.js';
 
 type SharedFlags =
   'taskSuite' | 'stateRoot' | 'maxIterations' | 'maxRetries' | 'plateauWindow' | 'allowUnproven' | 'dryRun';
@@ -40,9 +41,10 @@ export async function improveCommand(paths: string[], flags: ImproveFlags): Prom
     }),
   );
   if (flags.json) printJson({ format_version: 1, ...result });
-  (flags.json ? note : print)(
-    describeImprovement(result, { diffs: !flags.json && (result.dry_run || result.skills.length === 1) }),
-  );
+  const alone = result.skills.length === 1 ? result.skills[0] : undefined;
+  const onlyAnError = alone?.error && alone.changes.length === 0 && result.spent.calls === 0;
+  const diffs = !flags.json && (result.dry_run || alone !== undefined);
+  if (!onlyAnError) (flags.json ? noteProse : printProse)(describeImprovement(result, { diffs }));
   for (const outcome of result.skills)
     raiseExitCode(outcome.error?.exit_code ?? (flags.strict && fellShort(outcome) ? 1 : 0));
 }
@@ -50,7 +52,7 @@ export async function improveCommand(paths: string[], flags: ImproveFlags): Prom
 function showProgress(event: ImproveEvent): void {
   if (event.type === 'rate_limited' || event.type === 'warning') noteCallEvent(event);
   const line = describeEvent(event);
-  if (line) note(line);
+  if (line) noteProse(line);
 }
 
 function showOn(board: Board): (event: ImproveEvent) => void {

@@ -8,6 +8,7 @@ import { count } from '../../system/text.js';
 import { canAsk, confirm } from '../ask.js';
 import { finiteNumber, positiveInteger } from '../options.js';
 import { note } from '../output.js';
+import { noteProse } from './prose.js';
 
 export interface PaidFlags {
   agent: string;
@@ -53,10 +54,14 @@ export async function checkAgent(agent: string): Promise<void> {
 export async function approveSpending(flags: PaidFlags, { calls, feedback }: Estimate): Promise<void> {
   await checkAgent(flags.agent);
   const { agentCaveat } = await import('../../agents/spec.js');
-  note(`Up to ${count(Math.min(calls, flags.maxCalls), 'call')} to ${flags.agent}, stopping at $${flags.maxCost}.`);
-  note(feedback ? 'Excerpts of your feedback will be sent to the model.' : 'No feedback will be sent to the model.');
+  noteProse(
+    `Up to ${count(Math.min(calls, flags.maxCalls), 'call')} to ${flags.agent}, stopping at $${flags.maxCost}.`,
+  );
+  noteProse(
+    feedback ? 'Excerpts of your feedback will be sent to the model.' : 'No feedback will be sent to the model.',
+  );
   const caveat = agentCaveat(flags.agent);
-  if (caveat) note(caveat);
+  if (caveat) noteProse(caveat);
   if (!flags.yes && canAsk() && !(await confirm('Go on?'))) throw new PawlError('Cancelled. Nothing was spent.');
 }
 

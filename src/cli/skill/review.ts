@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { reviewCommandLine, shown, undoCommand } from '../../report/skill-stages.js';
 import { completeReview, findReview, listReviews } from '../../skill/stages/review.js';
@@ -17,6 +18,7 @@ interface ReviewFlags {
 }
 
 export async function reviewCommand(path: string, flags: ReviewFlags): Promise<void> {
+  if (!existsSync(path)) throw new UsageError(`${path} does not exist. Check its spelling.`);
   const root = findStateRoot(resolve(path), flags.stateRoot);
   if ((flags.complete === undefined) !== (flags.decision === undefined)) {
     throw new UsageError('--complete and --decision go together: --complete ID --decision approve|reject');

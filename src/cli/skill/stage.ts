@@ -15,7 +15,7 @@ export interface StageFlags {
 export function checkOutput(output: string | undefined, kind: 'file' | 'folder'): void {
   if (output === undefined) return;
   if (basename(output).toLowerCase() === 'skill.md') {
-    throw new UsageError(`--output ${output} would replace a skill with JSON. Give a name such as result.json.`);
+    throw new UsageError(`--output ${output} would replace a skill. Give another name.`);
   }
   const isFolder = ifPresent(() => statSync(output))?.isDirectory();
   if (isFolder === (kind === 'file')) {

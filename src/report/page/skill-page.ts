@@ -1,11 +1,10 @@
 import { basename } from 'node:path';
 import type { Change, History } from '../../skill/history.js';
-import { count, oneLine } from '../../system/text.js';
+import { count, oneLine, shellQuote } from '../../system/text.js';
 import type { ChartData } from '../chart/data.js';
 import { type Markup, markup } from '../markup.js';
 import { describeChange, percent } from '../pass-rate.js';
-import { STATES } from '../skill-history.js';
-import { undoCommand } from '../skill-stages.js';
+import { isWaiting, stateOf } from '../skill-history.js';
 import { dollars } from '../spending.js';
 import { chartFigure, entry, filters, page, table, tile } from './parts.js';
 
@@ -16,7 +15,7 @@ export function skillPage(skills: readonly History[]): string {
   const content = markup`<h1>History of ${name}</h1><div class="tiles">${tiles(changes, skills.length === 1)}</div>
 ${skills.map((skill, index) => evidence(skill, `skill-${index + 1}`, skills.length > 1))}
 <h2>Every edit</h2>${changes.length > 0 ? filters() : markup`<p>No change is recorded.</p>`}
-${skills.map(({ path, changes: own }, index) => markup`<section class="entries">${skills.length > 1 && markup`<h3>${path}</h3>`}${own.map((change, at) => changeEntry(change, `skill-${index + 1}`, at)).reverse()}</section>`)}`;
+${skills.map(({ path, state_root, changes: own }, index) => markup`<section class="entries">${skills.length > 1 && markup`<h3>${path}</h3>`}${own.map((change, at) => changeEntry(change, state_root, `skill-${index + 1}`, at)).reverse()}</section>`)}`;
   return page(`pawl: ${name}`, content);
 }
 
@@ -26,7 +25,7 @@ function tiles(changes: readonly Change[], single: boolean): Markup[] {
   const repairs = kept.filter(({ basis }) => basis === 'repair').length;
   const [from, to] = [proven[0]?.evaluation?.baseline_pass_rate, proven.at(-1)?.evaluation];
   const measured = single && typeof from === 'number' && to && to.execution_pass_rate !== null;
-  const waiting = changes.filter(({ decision }) => decision === 'pending_promote').length;
+  const waiting = changes.filter(isWaiting).length;
   const known = changes.flatMap(({ cost_usd }) => cost_usd ?? []);
   const unknown = changes.length - known.length;
   const cost = known.reduce((sum, amount) => sum + amount, 0);
@@ -66,13 +65,14 @@ function tiles(changes: readonly Change[], single: boolean): Markup[] {
 function evidence({ path, changes, pareto_front: front }: History, name: string, named: boolean): Markup {
   const chart = passRates(changes, name);
   const of = named ? ` of ${basename(path)}` : '';
-  const dimensions = Object.keys(front[0]?.scores ?? {});
-  const rows = front.map(({ change_id, scores }) => [
-    change_id,
-    ...Object.values(scores).map((score) => score.toFixed(2)),
+  // A row for each dimension, since six columns do not fit a phone.
+  const rows = Object.keys(front[0]?.scores ?? {}).map((dimension) => [
+    dimension,
+    ...front.map(({ scores }) => scores[dimension]?.toFixed(2) ?? ''),
   ]);
+  const head = ['Dimension', ...front.map(({ change_id }) => `After ${change_id}`)];
   return markup`${chart && markup`<h2>Pass rate${of}</h2>${chartFigure(chart, name)}`}
-${rows.length > 0 && markup`<h2>Hygiene${of}: the Pareto front</h2>${table(['After', ...dimensions], rows)}`}`;
+${rows.length > 0 && markup`<h2>Hygiene${of}: the Pareto front</h2>${table(head, rows)}`}`;
 }
 
 /** The edits that were tried on tasks. */
@@ -103,13 +103,14 @@ function passRates(changes: readonly Change[], name: string): ChartData | undefi
   };
 }
 
-function changeEntry(change: Change, name: string, at: number): Markup {
-  const { decision, basis, evaluation, receipt, cost_usd: cost } = change;
+function changeEntry(change: Change, root: string, name: string, at: number): Markup {
+  const { decision, evaluation, receipt, cost_usd: cost } = change;
   const rate = evaluation?.execution_pass_rate;
+  const applied = decision === 'keep' || decision === 'ungated';
   return entry({
     id: `${name}-edit-${at + 1}`,
     place: change.category,
-    verdict: decision === 'keep' && basis === 'repair' ? 'repaired' : STATES[decision],
+    verdict: stateOf(change),
     kept: decision === 'keep',
     figure: typeof rate === 'number' ? percent(rate) : '',
     title: oneLine(change.title),
@@ -120,7 +121,10 @@ function changeEntry(change: Change, name: string, at: number): Markup {
       ['Evidence', change.evidence.join('\n')],
       ['Pass rate', evaluation && describeChange(evaluation)],
       ['Cost', cost === null ? 'unknown' : cost > 0 && dollars(cost)],
-      decision === 'keep' && receipt ? ['To undo', undoCommand(receipt)] : ['Receipt', receipt],
+      // A page is read long after it is made, and from any folder, so its commands have whole paths.
+      applied && receipt ? ['To undo', `pawl skill rollback --receipt ${shellQuote(receipt)}`] : ['Receipt', receipt],
+      ['To decide', isWaiting(change) && `pawl skill review --show ${change.id} --state-root ${shellQuote(root)}`],
+      ['Came again as', change.superseded_by],
     ],
     diff: change.diff.replaceAll('\ufeff', '<BOM>'),
   });

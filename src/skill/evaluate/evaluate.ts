@@ -57,7 +57,9 @@ export async function evaluateEdit(evaluator: Evaluator, edit: Edit): Promise<Ev
     });
     const figures = figuresOf(trials, tasks, evaluator.passK);
     const trace = traceOf(figures.tasks, finding.verdict === 'fail' ? MADE_WORSE : reasonFor(finding));
-    return { status: 'success', verdict: finding.verdict, reason: reasonFor(finding), ...figures, trace };
+    // The advice draws on held-out tasks too, so it stays out of the trace.
+    const reason = reasonFor(finding) + (finding.ground === 'no_gain' ? whatIsNeeded(figures) : '');
+    return { status: 'success', verdict: finding.verdict, reason, ...figures, trace };
   });
 }
 
@@ -112,6 +114,14 @@ function reasonFor(finding: Finding): string {
     no_gain: 'No gain beyond chance was shown.',
     loss_not_ruled_out: 'The text is shorter, but no gain was shown and a loss of five points was not ruled out.',
   }[finding.ground];
+}
+
+/** Where the suite, and not the edit, may be why no gain was shown. */
+function whatIsNeeded({ baseline_pass_rate: before, execution_pass_rate: after, delta }: Figures): string {
+  if (before === 1)
+    return ' The current text passes every task, so there is nothing to gain: add a task that it fails.';
+  if (before === 0 && after === 0) return ' Neither text passed any task: check that the judges can be satisfied.';
+  return delta !== null && delta > 0 ? ' The edit is ahead: more tasks of the kind that it helps could prove it.' : '';
 }
 
 function repeatsOf({ repeats = DEFAULT_REPEATS, passK = 1 }: Pick<Evaluator, 'repeats' | 'passK'>): number {

@@ -72,7 +72,12 @@ export class Trials {
     const { onEvent, parallel = DEFAULT_PARALLEL } = this.evaluator;
     const of = missing.length;
     if (wanted.length > 0)
-      onEvent?.({ type: 'trials_started', tasks: tasks.length, trials: of, cached: wanted.length - of });
+      onEvent?.({
+        type: 'trials_started',
+        tasks: new Set(missing.map(({ task }) => task)).size,
+        trials: of,
+        cached: wanted.length - of,
+      });
     let done = 0;
     await mapParallel(missing, parallel, async (slot) => {
       const trial = await this.run(slot);
