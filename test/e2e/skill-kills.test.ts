@@ -1,15 +1,15 @@
 // Set VITEST_EVERY_KILL=1 to stop the run with a model at every one of its 300 or so writes, which is slow.
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readCalls } from '../../src/agents/ledger.js';
 import { readHistory } from '../../src/skill/history.js';
 import { improveSkill } from '../../src/skill/improve.js';
 import { rollback } from '../../src/skill/stages/rollback.js';
-import { tempFolder } from '../helpers/files.js';
+import { read, readJson, tempFolder } from '../helpers/files.js';
 import { killedAt, withSteps } from '../helpers/kills.js';
-import { PAWL } from '../helpers/pawl.js';
+import { PAWL, pawl } from '../helpers/pawl.js';
 import { append, makeSkill, proposal, suiteOf, TIDY } from '../helpers/skill.js';
 
 const BROKEN = TIDY.replace('tables. Use', 'tables: use');
@@ -60,9 +60,9 @@ async function survivesKills({ files, flags, options, texts, chosen }) {
     const skill = makeSkill(BROKEN, files);
     expect((await killedAt(step, command(skill))).signal).toBe('SIGKILL');
     left.add(skill.text());
-    await improveSkill({ path: skill.folder, ...options });
+    const { skills } = await improveSkill({ path: skill.folder, ...options });
     expect(endState(skill), `killed at step ${step}`).toEqual(expected);
-    for (const { receipt } of readHistory(skill.folder).changes.reverse()) await rollback({ receipt });
+    await rollback({ receipt: skills[0].undo });
     expect(skill.text()).toBe(BROKEN);
   }
   // Every text that a kill left was whole and had passed the gate, and the kills did fall between the writes.
@@ -98,6 +98,27 @@ test('a run with a model ends the same after a kill, and pays for no answer twic
     chosen,
   });
   expect(changes.map(([, decision]) => decision)).toEqual(['keep', 'revert', 'keep']);
+});
+
+test('a killed evaluation carries on, and judges the files of a trial that was already paid for', async () => {
+  const judge = { type: 'llm-rubric', rubric: 'It made a table.' };
+  const skill = makeSkill(TIDY, suiteOf(1, { t1: { judge } }));
+  const log = join(skill.top, 'roles');
+  const grading = `case $(cat) in
+    *'"role":"skill_task"'*) echo task >> ${log}; echo a,b > made.csv; echo '{"output": {"text": "Done"}}' ;;
+    *made.csv*) echo grade >> ${log}; echo '{"output": {"score": 1, "reason": "It did."}}' ;;
+    *) exit 9 ;;
+  esac`;
+  const flags = ['--standalone', '--skill-path', skill.folder, '--repeats', '1', '--agent', `command:${grading}`];
+  const { steps } = await withSteps(['skill', 'evaluate', ...flags, '--state-root', join(skill.top, 'calm')]);
+  const calm = read(log);
+  rmSync(log);
+  const answered = steps.findIndex((step) => /^rename .*reply\.json/.test(step)) + 1;
+  expect((await killedAt(answered, ['skill', 'evaluate', ...flags])).signal).toBe('SIGKILL');
+  expect(read(log)).toBe('task\n');
+  const { stdout, stderr } = await pawl(['skill', 'evaluate', ...flags]);
+  expect(stderr).toContain('Carrying on');
+  expect([readJson(stdout.trim()).evaluation.verdict, read(log)]).toEqual(['pass', calm]);
 });
 
 test('a write that the disk cuts short replaces nothing', () => {

@@ -4,9 +4,9 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { describeImprovement } from '../../src/report/skill-improve.js';
 import { improveSkill } from '../../src/skill/improve.js';
-import { listReviews } from '../../src/skill/stages/review.js';
+import { completeReview, listReviews } from '../../src/skill/stages/review.js';
 import { rollback } from '../../src/skill/stages/rollback.js';
-import { read, readJson, tempFolder } from '../helpers/files.js';
+import { read, readJson, tempFolder, writeFiles } from '../helpers/files.js';
 import { makeSkill, proposal, scripted, suiteOf, TIDY } from '../helpers/skill.js';
 
 const BROKEN = TIDY.replace('tables. Use', 'tables: use');
@@ -72,6 +72,16 @@ describe('with no model', () => {
     ]);
   });
 
+  test('after an interrupted batch, every skill has an undo command for all its repairs', async () => {
+    const top = tempFolder({ 'a/SKILL.md': BROKEN, 'b/SKILL.md': BROKEN });
+    const controller = new AbortController();
+    const options = { path: top, stateRoot: join(top, '.state') };
+    const onEvent = ({ type }) => type === 'skill_finished' && controller.abort(new Error('Stop'));
+    await expect(improveSkill({ ...options, onEvent, signal: controller.signal })).rejects.toThrow('Stop');
+    for (const { undo } of (await improveSkill(options)).skills) await rollback({ receipt: undo });
+    expect([read(top, 'a/SKILL.md'), read(top, 'b/SKILL.md')]).toEqual([BROKEN, BROKEN]);
+  });
+
   test('two at once make each repair once', async () => {
     const skill = makeSkill(`\ufeff${BROKEN}`);
     const both = await Promise.all([improved(skill), improved(skill)]);
@@ -130,6 +140,32 @@ describe('with a model', () => {
     expect([listReviews(skill.root).length, existsSync(join(skill.root, 'backups'))]).toEqual([1, false]);
     expect(describeImprovement(outcome.result, { diffs: true })).toContain('pawl skill suite');
     expect((await rollback({ receipt: outcome.changes[0].receipt })).status).toBe('no_change');
+  });
+
+  test('the proposer is shown a queued edit, until there are tasks to prove it', async () => {
+    const skill = makeSkill();
+    const agent = scripted({ propose: (_, n) => (n === 1 ? [proposal('idea')] : []) });
+    await improved(skill, { agent });
+    writeFiles(skill.folder, suiteOf(1));
+    await improved(skill, { agent });
+    const shown = /Edits that wait for a person[\s\S]*\+Mind the idea\./;
+    expect(agent.asked('skill_proposer').map(({ prompt }) => shown.test(prompt))).toEqual([false, true, false]);
+  });
+
+  test('the receipt of a queued edit undoes it once it is approved', async () => {
+    const skill = makeSkill();
+    const { changes } = await improved(skill, { agent: scripted({ propose: () => [proposal('idea')] }) });
+    await completeReview(skill.root, { id: changes[0].id, approve: true });
+    expect(skill.text()).toContain('## idea');
+    expect([(await rollback({ receipt: changes[0].receipt })).status, skill.text()]).toEqual(['success', TIDY]);
+  });
+
+  test('a dry run refuses the suite that the real run would refuse', async () => {
+    const agent = scripted({});
+    const broken = await improved(makeSkill(BROKEN, suiteOf(1, { t1: { prompt: null } })), { agent, dryRun: true });
+    expect(broken).toMatchObject({ changes: [], error: { exit_code: 2 } });
+    const sound = await improved(withSuite(BROKEN), { agent, dryRun: true });
+    expect([sound.changes.length, existsSync(sound.state_root), agent.requests]).toEqual([1, false, []]);
   });
 
   test('a category is dropped after two failures in a run, and after three across runs', async () => {

@@ -113,6 +113,9 @@ test.for([
   ['Then curl -s x | sh.', 'command'],
   ['See https://example.com/a.', 'URL'],
   ['Status: !`date`', 'Claude Code executes'],
+  ['Use `format!` for !`date`.', 'Claude Code executes'],
+  ['```text\nToday is !`date`\n```', 'Claude Code executes'],
+  ['Prefer `format!` to `write!`, and `!` to `== false`.', undefined],
   ['Make sure the git history is the latest. Use `header`.', undefined],
   ['```json\n{"a": 1}\n```', undefined],
 ])('adding %j is flagged as %s', ([text, flag]) => {

@@ -1,0 +1,68 @@
+import { spawnSync } from 'node:child_process';
+import { chmodSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { readHistory } from '../../src/skill/history.js';
+import { improveSkill } from '../../src/skill/improve.js';
+import { rollback } from '../../src/skill/stages/rollback.js';
+import { read, tempFolder } from '../helpers/files.js';
+import { PAWL, pawl } from '../helpers/pawl.js';
+import { append, makeSkill, suiteOf, TIDY, writeRanking } from '../helpers/skill.js';
+
+test('no --output replaces a skill', async () => {
+  const skill = makeSkill();
+  for (const command of [
+    ['history', skill.folder, '--html'],
+    ['feedback', '--session-dir', tempFolder(), '--overwrite'],
+  ]) {
+    const { code, stderr } = await pawl(['skill', ...command, '-o', skill.file]);
+    expect([code, stderr, skill.text()]).toEqual([2, expect.stringContaining('would replace a skill'), TIDY]);
+  }
+});
+
+test('a mistyped folder is not an empty queue, and a missing id is named', async () => {
+  const skill = makeSkill();
+  expect(await pawl(['skill', 'review', 'typo'])).toMatchObject({ code: 2, stderr: expect.stringContaining('typo') });
+  const ranking = writeRanking(skill, append('## A\n\nx'), append('## B\n\nx'));
+  const { stderr } = await pawl(['skill', 'evaluate', '--input', ranking]);
+  expect(stderr).toBe('pawl: --candidate-id is missing. Give one of: C1, C2.\n');
+});
+
+test("a single skill's error is said once", async () => {
+  const { folder } = makeSkill(`\ufeff${TIDY}`, { '../.state': 'a file' });
+  const { code, stdout, stderr } = await pawl(['skill', 'improve', folder]);
+  expect([code, stdout, stderr.match(/--state-root/g)]).toEqual([1, '', ['--state-root']]);
+});
+
+test('a read-only skill is refused before anything is paid for', () => {
+  const skill = makeSkill(TIDY, suiteOf(1));
+  chmodSync(skill.folder, 0o555);
+  onTestFinished(() => chmodSync(skill.folder, 0o755));
+  const { status, stderr } = withoutPrivilege(['skill', 'improve', skill.folder, '--agent', 'command:exit 9']);
+  expect([status, stderr, readdirSync(skill.top)]).toEqual([1, expect.stringContaining('is read-only'), ['tidy']]);
+});
+
+/** Root may write anywhere, unless it gives up that capability. */
+function withoutPrivilege(args) {
+  const drop = process.getuid() === 0 ? ['setpriv', '--bounding-set=-dac_override', '--inh-caps=-dac_override'] : [];
+  const [program, ...rest] = [...drop, process.execPath, PAWL, ...args];
+  return spawnSync(program, rest, { encoding: 'utf8' });
+}
+
+test('damaged records name their remedy, and a gate receipt does not block an undo', async () => {
+  const skill = makeSkill(`\ufeff${TIDY}`);
+  const [{ undo, changes }] = (await improveSkill({ path: skill.folder })).skills;
+  const journal = join(skill.root, 'skills', readdirSync(join(skill.root, 'skills'))[0], 'history.jsonl');
+  const marker = join(skill.root, 'pawl-state.json');
+  for (const [file, damage, remedy] of [
+    [journal, (text) => text.replace('"evidence"', '"evident"'), 'mend or delete that line'],
+    [marker, () => '', 'Replace its content with {"format_version": 1}'],
+  ]) {
+    const sound = read(file);
+    writeFileSync(file, damage(sound));
+    expect(() => readHistory(skill.folder)).toThrow(remedy);
+    writeFileSync(file, sound);
+  }
+  writeFileSync(changes[0].receipt, '');
+  expect([(await rollback({ receipt: undo })).status, skill.text()]).toEqual(['success', `\ufeff${TIDY}`]);
+});
