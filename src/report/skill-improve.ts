@@ -38,13 +38,16 @@ export function describeEvent(event: ImproveEvent): string | undefined {
 }
 
 /** What changed and on what evidence, what it cost, how to undo it, and what to do next. */
-export function describeImprovement(result: ImproveResult, { diffs }: { diffs: boolean }): string {
+export function describeImprovement(
+  result: ImproveResult,
+  { diffs, paths }: { diffs: boolean; paths?: readonly string[] },
+): string {
   const { skills, spent, dry_run } = result;
   const eventful = skills.filter(({ changes, error, mode }) => changes.length > 0 || error || mode !== 'repairs');
   const ending = [
     tally(result),
     ...(spent.calls > 0 ? [describeSpending(spent)] : []),
-    ...leftOver(skills),
+    ...leftOver(skills, paths),
     ...(dry_run ? ['This was a dry run: nothing was written, and no model was called.'] : advice(skills)),
   ];
   return [...eventful.map((outcome) => describeOutcome(outcome, diffs, skills.length === 1)), ending.join('\n')].join(
@@ -89,12 +92,13 @@ function tally({ skills }: ImproveResult): string {
   return `${count(skills.length, 'skill')}: ${parts.join(', ') || 'nothing changed'}.`;
 }
 
-function leftOver(skills: readonly SkillOutcome[]): string[] {
+function leftOver(skills: readonly SkillOutcome[], paths: readonly string[] = []): string[] {
   const sum = (level: 'errors' | 'warnings'): number =>
     skills.reduce((total, { remaining }) => total + (remaining?.[level] ?? 0), 0);
   if (sum('errors') + sum('warnings') === 0) return [];
   const found = `${count(sum('errors'), 'error')} and ${count(sum('warnings'), 'warning')}`;
-  return [`Left for you, with no certain repair: ${found}. See: pawl skill check ${argumentFor(skills)}`];
+  const given = paths.length === 1 && paths[0] ? shellQuote(paths[0]) : argumentFor(skills);
+  return [`Left for you, with no certain repair: ${found}.`, `To see them: pawl skill check ${given}`];
 }
 
 function advice(skills: readonly SkillOutcome[]): string[] {
@@ -106,7 +110,8 @@ function advice(skills: readonly SkillOutcome[]): string[] {
     ...roots.map((root) => `To decide on what is queued: ${reviewCommandLine(root, '--list')}`),
     ...(unproven.length > 0
       ? [
-          `With no task suite, no edit can be proven. To draft one: pawl skill suite ${argumentFor(unproven)} --agent AGENT`,
+          'With no task suite, no edit can be proven.',
+          `To draft one: pawl skill suite ${argumentFor(unproven)} --agent AGENT`,
         ]
       : []),
     ...(onlyRepairs ? ["Only repairs were tried. To try a model's edits, add --agent, such as --agent claude."] : []),

@@ -66,3 +66,17 @@ test('damaged records name their remedy, and a gate receipt does not block an un
   writeFileSync(changes[0].receipt, '');
   expect([(await rollback({ receipt: undo })).status, skill.text()]).toEqual(['success', `\ufeff${TIDY}`]);
 });
+
+test('an edit that is in the file already, or that execute would refuse, is not evaluated', async () => {
+  const skill = makeSkill(TIDY, suiteOf(1));
+  const ranking = writeRanking(skill, append('## A\n\nx'), { ...append('## B\n\nx'), base_hash: '0'.repeat(64) });
+  const run = (stage, id, ...flags) => pawl(['skill', stage, '--input', ranking, '--candidate-id', id, ...flags]);
+  await run('execute', 'C1');
+  for (const [id, remedy] of [
+    ['C1', 'pawl skill rollback'],
+    ['C2', 'Propose again'],
+  ]) {
+    const refused = { code: 1, stdout: '', stderr: expect.stringContaining(remedy) };
+    expect(await run('evaluate', id, '--agent', 'command:exit 9')).toMatchObject(refused);
+  }
+});

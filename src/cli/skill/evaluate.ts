@@ -1,14 +1,17 @@
 import { join, resolve } from 'node:path';
 import { sandboxFault } from '../../measure/sandbox.js';
 import { evaluationReport } from '../../report/skill-evidence.js';
+import { undoCommand } from '../../report/skill-stages.js';
 import { pickCandidate, readCandidates } from '../../skill/candidate-file.js';
 import { type Edit, estimateCalls, evaluateAlone, evaluateEdit } from '../../skill/evaluate/evaluate.js';
 import { type Evaluation, evaluationFile } from '../../skill/evaluate/evaluation.js';
 import { loadSuite, runsCommands, type Suite } from '../../skill/evaluate/suite.js';
 import { requireConsent } from '../../skill/evaluate/trials.js';
+import { standing } from '../../skill/journal.js';
 import { inSession } from '../../skill/loop/session.js';
 import { openSkill, type Skill } from '../../skill/open.js';
 import { previewEdit } from '../../skill/preview.js';
+import { unlessStale } from '../../skill/stages/execute.js';
 import { newId, runFolder, safeName, skillKey } from '../../skill/state-root.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { writeJson } from '../../system/files.js';
@@ -93,11 +96,24 @@ async function readJob({ input, candidateId, standalone, skillPath, stateRoot, t
   const only = batch.candidates.length === 1 ? batch.candidates[0]?.id : undefined;
   const candidate = pickCandidate(batch, candidateId ?? only);
   const skill = openSkill(batch.folder, options);
-  const { status, reason, file, after } = await previewEdit(skill, candidate);
+  refuseExecuted(skill, batch.run_id, candidate.id);
+  const preview = await previewEdit(skill, candidate);
+  const { status, reason, file, after } = unlessStale(skill, batch.run_id, candidate, preview);
   if (status === 'failure') throw new PawlError(`Candidate ${candidate.id} cannot be applied: ${reason}`);
   // Any of the file's candidates may be evaluated next, so all of them share the 5%.
   const edit = { file, text: after, tried: batch.candidates.length };
   return { skill, run_id: batch.run_id, candidate_id: candidate.id, edit };
+}
+
+/** The edit would be compared with itself, or with itself made twice. */
+function refuseExecuted({ entries, root }: Skill, runId: string, id: string): void {
+  const made = standing(entries).find(
+    ({ run_id, candidate, decision }) => run_id === runId && candidate.id === id && decision === 'ungated',
+  );
+  if (!made) return;
+  throw new PawlError(
+    `${id} is in the file already, and evaluating comes before executing. Undo it first:\n  ${undoCommand(resolve(root, made.receipt))}`,
+  );
 }
 
 async function approvedSuite({ folder }: Skill, { taskSuite, yes = false }: Flags): Promise<Suite> {

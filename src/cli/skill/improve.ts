@@ -44,7 +44,7 @@ export async function improveCommand(paths: string[], flags: ImproveFlags): Prom
   const alone = result.skills.length === 1 ? result.skills[0] : undefined;
   const onlyAnError = alone?.error && alone.changes.length === 0 && result.spent.calls === 0;
   const diffs = !flags.json && (result.dry_run || alone !== undefined);
-  if (!onlyAnError) (flags.json ? noteProse : printProse)(describeImprovement(result, { diffs }));
+  if (!onlyAnError) (flags.json ? noteProse : printProse)(describeImprovement(result, { diffs, paths: path }));
   for (const outcome of result.skills)
     raiseExitCode(outcome.error?.exit_code ?? (flags.strict && fellShort(outcome) ? 1 : 0));
 }

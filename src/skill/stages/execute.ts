@@ -1,5 +1,5 @@
 import { sha256 } from '../../system/text.js';
-import type { ScoredCandidate } from '../candidate.js';
+import type { Candidate, ScoredCandidate } from '../candidate.js';
 import { leadsFrom } from '../journal.js';
 import { changing, type Skill } from '../open.js';
 import { type Preview, previewEdit, refusal } from '../preview.js';
@@ -30,12 +30,17 @@ export function execute(skill: Skill, candidates: ScoredCandidate[], options: Ex
 }
 
 async function admit(skill: Skill, candidate: ScoredCandidate, { runId, force }: ExecuteOptions): Promise<Preview> {
-  const { id, recommendation, blockers, base_hash, target_path: file } = candidate;
+  const { id, recommendation, blockers, target_path: file } = candidate;
   if (recommendation !== 'accept_for_execution' && !force) {
     const why = blockers.length > 0 ? ` (${blockers.join('; ')})` : '';
     return refusal(file, `The ranking says ${recommendation} for ${id}${why}. Add --force to apply it anyway.`);
   }
-  const preview = await previewEdit(skill, candidate);
+  return unlessStale(skill, runId, candidate, await previewEdit(skill, candidate));
+}
+
+/** The preview, or a refusal if anything but this run has changed the file since the candidate was proposed. */
+export function unlessStale(skill: Skill, runId: string, candidate: Candidate, preview: Preview): Preview {
+  const { id, base_hash, target_path: file } = candidate;
   const unread = preview.status === 'failure' && preview.before === '';
   const sameRanking = skill.entries.filter(({ run_id }) => run_id === runId);
   if (unread || !base_hash || leadsFrom(sameRanking, base_hash, sha256(preview.before))) return preview;
