@@ -1,6 +1,7 @@
 import { resolveCommit } from '../git/commits.js';
 import type { Repo } from '../git/git.js';
 import { findRepo } from '../git/repo.js';
+import { avoidOwnCheckout } from '../measure/checks/own-checkout.js';
 import { type Comparison, compareCommits, findFormat, NoScoreError } from '../measure/compare.js';
 import { explainFailedRun } from '../measure/doctor.js';
 import { sizeOf } from '../measure/losses.js';
@@ -24,6 +25,9 @@ export async function compare(nameA: string, nameB: string, flags: CompareFlags)
   if (!given.includes('shared_paths')) {
     settings.shared_paths = await findSharedPaths(repo, subfolder, settings.setup_command);
   }
+  const warn = (message: string): void => onEvent({ type: 'warning', message });
+  // Workers have installs of their own.
+  if (settings.queue_url === null) settings.python_path = await avoidOwnCheckout(repo, benchOf(settings), b, warn);
 
   const result = await interruptible(async (signal) => {
     const runner = await openRunner(repo, settings);

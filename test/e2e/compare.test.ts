@@ -1,8 +1,9 @@
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { tempFolder, writeFiles } from '../helpers/files.js';
 import { commit, git, makeRepo } from '../helpers/git.js';
+import { needs } from '../helpers/needs.js';
 import { pawl, startPawl, until } from '../helpers/pawl.js';
 
 function twoCommits(before, after) {
@@ -45,6 +46,31 @@ test('a side with no score is an error that quotes it', async () => {
   expect([result.code, result.stdout]).toEqual([1, '']);
   expect(result.stderr).toMatch(/B \(\w+\) has no score.*broken pipe dream/s);
   expect(worktrees(folder)).toHaveLength(1);
+});
+
+test('an editable Python install does not make both sides the same', async (context) => {
+  needs(context, 'python3');
+  const folder = twoCommits({ 'src/lib.py': 'N = 200\n' }, { 'src/lib.py': 'N = 150\n' });
+  const flags = [
+    '--benchmark',
+    'python3 -Bc "import lib; print(lib.N)"',
+    '--direction',
+    'lower',
+    '--set',
+    'max_pairs=1',
+  ];
+  const env = { PYTHONPATH: join(folder, 'src') };
+  const { a, b } = (await pawl(['compare', 'HEAD~1', 'HEAD', ...flags, '--json'], { cwd: folder, env })).json();
+  expect([a.score, b.score]).toEqual([200, 150]);
+});
+
+test("the checkout's absolute path gets a warning, and a linked workspace package is refused", async () => {
+  const folder = twoCommits({ '.gitignore': 'node_modules/\n', 'lib/n': '2' }, { 'lib/n': '1' });
+  const run = (path) => compare(folder, '--benchmark', `cat ${path}`, '--direction', 'lower', '--set', 'max_pairs=1');
+  expect((await run(join(folder, 'lib/n'))).stderr).toMatch(/Warning: .*use relative paths/);
+  mkdirSync(join(folder, 'node_modules'));
+  symlinkSync('../lib', join(folder, 'node_modules/lib'));
+  expect(await run('node_modules/lib/n')).toMatchObject({ code: 1, stderr: expect.stringContaining('--setup') });
 });
 
 test.each([

@@ -25,6 +25,10 @@ type Result = Finding & { pythonPath: string[] };
 
 const OWN_INSTALL = 'Give each checkout an install of its own with setup_command (--setup)';
 
+export function linkedPackageFault(linked: string[]): string {
+  return `The benchmark would not read the checkout that it runs in: the shared workspace link ${namePaths(linked)} leads back to your own. ${OWN_INSTALL}, such as "npm ci", and take node_modules out of shared_paths.`;
+}
+
 export function withPythonPath(referee: Referee, python_path: string[]): Referee {
   return { ...referee, bench: { ...referee.bench, python_path } };
 }
@@ -39,11 +43,7 @@ export async function checkReadsCheckout(subject: Subject): Promise<Result> {
     return refuse('No tracked file may be edited, so nothing can be improved. Widen editable_files, or seal less.');
   }
   const linked = linkedPackages(repo, bench, editable);
-  if (linked.length > 0) {
-    return refuse(
-      `The benchmark would not read the checkout that it runs in: the shared workspace link ${namePaths(linked)} leads back to your own. ${OWN_INSTALL}, such as "npm ci", and take node_modules out of shared_paths.`,
-    );
-  }
+  if (linked.length > 0) return refuse(linkedPackageFault(linked));
   const pythonPath = [...new Set([...bench.python_path, ...(await installedPythonRoots(repo, bench, editable))])];
   if (baseline.format === 'pass_fail' && baseline.standing.score === 0) {
     return {
@@ -107,7 +107,7 @@ function passed(
 }
 
 /** Whether the benchmark holds the absolute path of the user's checkout, other than to reach a shared path. */
-function namesOwnCheckout(repo: Repo, bench: Bench): boolean {
+export function namesOwnCheckout(repo: Repo, bench: Bench): boolean {
   const here = join(repo.top, bench.subfolder);
   const { text } = readCommand(bench.benchmark_command, here);
   const rest = bench.shared_paths.reduce((left, path) => left.replaceAll(resolve(here, path), ''), text);
