@@ -8,7 +8,7 @@ import { labelled } from './table.js';
 export const FINDINGS: Record<WeighedChange['finding'], string> = {
   pays: 'pays',
   idle: 'no longer pays',
-  unclear: 'within the noise',
+  unclear: 'not proven',
   needed: 'cannot be taken out',
 };
 

@@ -64,7 +64,7 @@ export async function finalCheck(
           type: 'notice',
           message: `Measuring without change ${index + 1} of ${kept.length}: ${oneLine(change.hypothesis, 80)}`,
         });
-        changes.push(await weigh(scales, change));
+        changes.push(await weigh(scales, change, { ...outcome, original }));
       }
       const pruned = options.prune ? await prunedBranch(scales, branch, original, changes) : null;
       return {

@@ -50,7 +50,17 @@ export async function measureOutcome({ referee }: Scales, original: string, comm
   return { ...main, holdout: { ...holdout, passed: -holdout.gain <= allowed } };
 }
 
-export async function weigh(scales: Scales, change: KeptChange): Promise<WeighedChange> {
+/** `whole` is the tip against the original. */
+export async function weigh(
+  scales: Scales,
+  change: KeptChange,
+  whole: Outcome & { original: string },
+): Promise<WeighedChange> {
+  const { repo, tip, date } = scales;
+  const rest = whole.verdict === 'better' && (await without(repo, tip, change, date));
+  // A sole change has just been measured, and a second look could only contradict the first.
+  if (rest && (await treeOf(repo, rest)) === (await treeOf(repo, whole.original)))
+    return { ...change, gain: whole.gain, interval: whole.interval, finding: 'pays' };
   const loss = await lossWithout(scales, scales.tip, change);
   if (!loss) return { ...change, gain: null, interval: null, finding: 'needed' };
   return { ...change, gain: loss.gain, interval: loss.interval, finding: loss.finding };

@@ -104,6 +104,14 @@ test('of two changes that stand in for each other, --prune keeps one; a branch t
   expect(git(remote, 'for-each-ref')).toBe('');
 });
 
+test('a sole change is not measured twice, so its gain is that of the branch', async () => {
+  const benchmark = 'echo $(($(sh bench.sh) * (20 + PAWL_SEED % 3)))';
+  const s = await scenario({ benchmark, settings: LEAN });
+  await s.run({ entrant: ({ add }) => add('a.txt', -90) });
+  const { gain, interval, changes } = (await pawl(['finish', '--json'], { cwd: s.repo })).json();
+  expect(changes).toMatchObject([{ gain, interval, finding: 'pays' }]);
+});
+
 test('auto_pr opens one pull request on reaching the target', async (context) => {
   const [gh, remote] = [fakeGh(), bareRemote()];
   vi.stubEnv('PATH', gh.PATH);
