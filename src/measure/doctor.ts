@@ -1,5 +1,5 @@
 import type { Repo } from '../git/git.js';
-import { count, figure } from '../system/text.js';
+import { clip, count, figure } from '../system/text.js';
 import type { Baseline } from './baseline.js';
 import { type Check, type Finding, runOnce } from './checks/check.js';
 import { type Editable, editableFiles, emptiedCommit } from './checks/emptied.js';
@@ -39,6 +39,7 @@ export async function examine(examination: Examination): Promise<{ checks: Check
     ...baselineChecks(referee, baseline),
     { name: 'checkout', ...reads },
     { name: 'guard', ...(await checkGuard(repo, referee, commit, files)) },
+    ...checkGuardedMetrics(referee, baseline),
     ...(bench.holdout_command ? [{ name: 'holdout', ...(await checkHoldout(repo, referee, commit)) }] : []),
     { name: 'sandbox', ...(await checkSandbox(repo, referee, baseline)) },
   ];
@@ -96,6 +97,16 @@ async function checkGuard(repo: Repo, referee: Referee, commit: string, files: E
   const message =
     'The guard passes even with the editable files emptied, so it protects nothing. Make guard_command test that code.';
   return { status: 'warning', message };
+}
+
+function checkGuardedMetrics({ rules }: Referee, { standing }: Baseline): Check[] {
+  const [guarded, printed] = [Object.keys(rules.guard_metrics), Object.keys(standing.sub_scores)];
+  if (guarded.length === 0) return [];
+  const missing = guarded.filter((name) => !printed.includes(name));
+  if (missing.length === 0) return [{ name: 'metrics', status: 'ok', message: 'Every guarded metric is printed.' }];
+  const has = printed.length > 0 ? `Its sub-scores are ${clip(printed.join(', '), 300)}` : 'It has no sub-scores';
+  const message = `The benchmark does not print ${missing.join(', ')}, so guard_metrics would reject every candidate. ${has}. Correct guard_metrics, or print that too.`;
+  return [{ name: 'metrics', status: 'failed', message }];
 }
 
 async function checkHoldout(repo: Repo, referee: Referee, commit: string): Promise<Finding> {

@@ -78,7 +78,11 @@ const schema = z.looseObject({
 
   agent,
   role_agents: z
-    .partialRecord(z.enum(ROLES), z.union([model, z.array(model).min(1)], 'expected an agent, or a list of agents'))
+    .partialRecord(
+      z.enum(ROLES),
+      z.union([model, z.array(model).min(1)], 'expected an agent, or a list of agents'),
+      `expected agents by role: ${ROLES.join(', ')}`,
+    )
     .default({}),
   number_of_agents: whole.max(26, 'expected at most 26').default(3),
   workflow: z.enum(['full', 'lean'], 'expected "full" or "lean"').default('full'),

@@ -3,9 +3,10 @@ import { readBlob, type TreeEntry } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
 import { pathMatcher } from '../../git/patterns.js';
 import { isHarness } from '../../measure/command-words.js';
+import { namePaths } from '../../measure/seals.js';
 import { PawlError } from '../../system/errors.js';
 import { shellQuote } from '../../system/text.js';
-import type { Settings } from '../config/settings.js';
+import { type Settings, sealsOf } from '../config/settings.js';
 import { filesNamedBy } from './named-files.js';
 
 /** Sealed where they match something. */
@@ -24,12 +25,15 @@ const RUNNER_CONFIG = [
 
 const NOT_A_PROGRAM = /^(readme|licen[cs]e|changelog|copying|notice|requirements|\.)|\.lock$|-lock\./i;
 
-/** What to seal and hide when the user named nothing. Patterns start at the settings' subfolder. */
-export async function defaultSeals(
+const COMMANDS = ['benchmark_command', 'guard_command', 'setup_command', 'holdout_command'] as const;
+type Commands = Record<(typeof COMMANDS)[number], string | null>;
+
+/** The tracked files that the commands name. `byBenchmark` starts at the repository's top, the others at the subfolder. */
+async function namedFiles(
   repo: Repo,
   tree: readonly TreeEntry[],
-  settings: Settings,
-): Promise<{ sealed: string[]; hidden: string[] }> {
+  settings: Commands & Pick<Settings, 'subfolder' | 'editable_files'>,
+): Promise<{ byBenchmark: string[]; sealed: string[]; hidden: string[] }> {
   const { subfolder, editable_files: scope } = settings;
   const files = new Map(tree.map((entry) => [entry.path, entry]));
   const local = (path: string): string => posix.relative(`/${subfolder}`, `/${path}`);
@@ -51,18 +55,63 @@ export async function defaultSeals(
   const hidden = (await named(settings.holdout_command)).filter(
     (path) => !byCommands.includes(path) && !pathMatcher(RUNNER_CONFIG, subfolder)(path),
   );
+  return { byBenchmark, sealed: byCommands.map(local), hidden: hidden.map(local) };
+}
+
+/** What to seal and hide when the user named nothing. Patterns start at the settings' subfolder. */
+export async function defaultSeals(
+  repo: Repo,
+  tree: readonly TreeEntry[],
+  settings: Settings,
+): Promise<{ sealed: string[]; hidden: string[] }> {
+  const { subfolder, editable_files: scope } = settings;
+  const named = await namedFiles(repo, tree, settings);
   const patterns = [
-    ...TESTS.filter((pattern) => [...files.keys()].some(pathMatcher([pattern], subfolder))),
+    ...TESTS.filter((pattern) => tree.map(({ path }) => path).some(pathMatcher([pattern], subfolder))),
     ...RUNNER_CONFIG,
   ];
   const wanted = patterns.filter(
     (pattern) => !scope.some((given) => pathMatcher([pattern], '')(given) || pathMatcher([pattern], '')(`${given}/x`)),
   );
-  const sealed = [...new Set([...byCommands.map(local), ...wanted])];
+  const sealed = [...new Set([...named.sealed, ...wanted])];
 
   if (scope.length === 0)
-    await refuseToSealTheProgram(repo, settings, tree, byBenchmark, pathMatcher(sealed, subfolder));
-  return { sealed, hidden: hidden.map(local) };
+    await refuseToSealTheProgram(repo, settings, tree, named.byBenchmark, pathMatcher(sealed, subfolder));
+  return { sealed, hidden: named.hidden };
+}
+
+/**
+ * On a later `init` with no --seal: seals what only the new commands name, and unseals a file that a new --scope names.
+ * The other seals stay, since the user may have chosen them. Returns what to say.
+ */
+export async function updateSeals(
+  repo: Repo,
+  tree: readonly TreeEntry[],
+  settings: Settings,
+  stored: Record<string, unknown>,
+  newScope: boolean,
+): Promise<string[]> {
+  const { subfolder, editable_files: scope } = settings;
+  const earlier = { ...settings } as Commands & Omit<Settings, keyof Commands>;
+  for (const key of COMMANDS) earlier[key] = typeof stored[key] === 'string' ? stored[key] : null;
+  const [before, now] = [await namedFiles(repo, tree, earlier), await namedFiles(repo, tree, settings)];
+  const gained = (kind: 'sealed' | 'hidden', covering: string[]): string[] =>
+    now[kind].filter((path) => !before[kind].includes(path) && !pathMatcher(covering, '')(path));
+  const [sealed, hidden] = [gained('sealed', sealsOf(settings)), gained('hidden', settings.hidden_files)];
+  const released = settings.sealed_files.filter(
+    (path) => newScope && scope.some((given) => posix.normalize(given) === path),
+  );
+  settings.sealed_files = [...settings.sealed_files.filter((path) => !released.includes(path)), ...sealed];
+  settings.hidden_files = [...settings.hidden_files, ...hidden];
+  if (scope.length === 0) {
+    const suspects = now.byBenchmark.filter(pathMatcher(sealed, subfolder));
+    await refuseToSealTheProgram(repo, settings, tree, suspects, pathMatcher(settings.sealed_files, subfolder));
+  }
+  const added = [...sealed, ...hidden];
+  return [
+    ...(added.length > 0 ? [`Also sealed, since the new commands name them: ${namePaths(added)}.`] : []),
+    ...(released.length > 0 ? [`No longer sealed, since --scope names them: ${namePaths(released)}.`] : []),
+  ];
 }
 
 async function refuseToSealTheProgram(

@@ -17,9 +17,9 @@ import { missingAgents } from '../run/cast.js';
 import { KnobFinder, requireKnobs } from '../run/knobs.js';
 import type { Store } from '../state/store.js';
 import type { Topic } from '../state/topic.js';
-import { defaultSeals } from './default-seals.js';
+import { defaultSeals, updateSeals } from './default-seals.js';
 import { givenSettings, type InitOptions } from './options.js';
-import { findStart, type Start } from './start.js';
+import { findStart, requireTarget, type Start } from './start.js';
 
 export interface Draft {
   settings: Settings;
@@ -85,12 +85,15 @@ export async function draftOf(
   );
 
   const newGoal = goalToWrite(topic, store, options.goal);
+  await requireTarget(topic, given.target_branch);
   const start = await findStart(topic, store, options.goal ?? storedGoal(topic) ?? '', chosen.target_branch);
   start.commit = built?.commit ?? start.commit;
   settings.target_branch = start.targetBranch;
   const tree = await listTree(topic.repo, start.commit);
   requireMatches(tree, settings, given);
   const notes = await fillIn(topic, tree, settings, chosen);
+  if (stored && 'sealed_files' in stored && !('sealed_files' in given))
+    notes.push(...(await updateSeals(topic.repo, tree, settings, stored, 'editable_files' in given)));
   settings.sealed_files = [...new Set([...settings.sealed_files, ...(built?.added ?? [])])];
   const hasKnobs = await chooseAgent(topic, start.commit, settings, chosen.agent !== undefined, notes);
   return {

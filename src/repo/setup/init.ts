@@ -5,11 +5,13 @@ import { updateRefs } from '../../git/refs.js';
 import { requireRecentGit } from '../../git/repo.js';
 import type { Baseline } from '../../measure/baseline.js';
 import type { Check } from '../../measure/doctor.js';
+import { gainOf } from '../../measure/verdict.js';
 import { PawlError } from '../../system/errors.js';
 import type { Lock } from '../../system/lock.js';
 import { endSurvivors } from '../../system/survivors.js';
-import { count } from '../../system/text.js';
+import { count, figure } from '../../system/text.js';
 import { termsOf } from '../config/consent.js';
+import type { Settings } from '../config/settings.js';
 import { freshSeed, type OpenRunner, topicPool } from '../measuring.js';
 import { Store } from '../state/store.js';
 import { findTopic, lockTopic, processLedger, type Topic } from '../state/topic.js';
@@ -85,6 +87,9 @@ async function setUp(task: Task): Promise<SetUp> {
   const { baseline, checks } = await measure(task, draft, isNew);
   fitToBenchmark(draft, baseline);
   await task.lock();
+  const adopted = draft.start.existing === draft.start.commit && store.agentSettings.goal_slug !== draft.start.goalSlug;
+  if (adopted) warn(`${draft.start.branch} already exists, so the work goes on from its tip.`);
+  if (store.rounds === 0) targetWarning(draft.settings, baseline).forEach(warn);
   await saveSetUp(topic, store, draft, baseline).catch((error: unknown) => {
     if (isNew) rmSync(topic.paths.root, { recursive: true, force: true });
     throw error;
@@ -132,6 +137,13 @@ function fitToBenchmark({ settings, chosen, notes, hasKnobs }: Draft, baseline: 
   if (hasKnobs) notes.push(`tuner_trials is lowered to ${trials}, so that a round's search fits in half an hour.`);
 }
 
+function targetWarning({ target_value, benchmark_direction }: Settings, { standing }: Baseline): string[] {
+  if (target_value === null || gainOf(benchmark_direction, standing.score, target_value) > 0) return [];
+  return [
+    `The baseline, ${figure(standing.score)}, already meets the target of ${figure(target_value)} (${benchmark_direction.replaceAll('_', ' ')}), so a run would stop at once. Check --direction and --target-value.`,
+  ];
+}
+
 async function warningsAbout({ repo }: Topic, { start, settings }: Draft, checks: readonly Check[]): Promise<string[]> {
   const dirt = await readDirt(repo);
   const unguarded = checks.length === 0 && !settings.guard_command;
@@ -143,6 +155,5 @@ async function warningsAbout({ repo }: Topic, { start, settings }: Draft, checks
     ...(dirt.size > 0
       ? [`Your uncommitted changes (${count(dirt.size, 'file')}) are not in ${start.branch}, and are not measured.`]
       : []),
-    ...(start.existing === start.commit ? [`${start.branch} already exists, so the work goes on from its tip.`] : []),
   ];
 }

@@ -25,6 +25,17 @@ export async function requireCommits({ repo }: Topic): Promise<void> {
   );
 }
 
+/** A `target_branch` that was just given must exist, even if the improvement branch no longer needs it to start from. */
+export async function requireTarget({ repo }: Topic, target: unknown): Promise<void> {
+  if (typeof target === 'string' && target !== '' && !(await resolveCommit(repo, target))) throw noSuchTarget(target);
+}
+
+function noSuchTarget(target: string | null): UsageError {
+  return new UsageError(
+    `target_branch is "${target}", which does not exist here. Name another with --set target_branch=NAME.`,
+  );
+}
+
 export async function findStart(topic: Topic, store: Store, goal: string, target: unknown): Promise<Start> {
   const { repo } = topic;
   const targetBranch = typeof target === 'string' && target !== '' ? target : ((await currentBranch(repo)) ?? null);
@@ -51,10 +62,7 @@ export async function findStart(topic: Topic, store: Store, goal: string, target
     existing === store.baseline?.origin &&
     (await isAncestor(repo, existing, head));
   const commit = untouched ? head : (existing ?? store.latest?.standing.commit ?? head);
-  if (!commit)
-    throw new UsageError(
-      `target_branch is "${targetBranch}", which does not exist here. Name another with --set target_branch=NAME.`,
-    );
+  if (!commit) throw noSuchTarget(targetBranch);
   return { goalSlug, branch, targetBranch, commit, existing };
 }
 

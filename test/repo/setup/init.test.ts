@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { affordableTrials } from '../../../src/repo/setup/forecast.js';
 import { pathsNamedBy } from '../../../src/repo/setup/named-files.js';
 import { commit, git, makeRepo } from '../../helpers/git.js';
-import { BRANCH, scenario } from '../../helpers/scenario.js';
+import { BRANCH, SUMS, scenario } from '../../helpers/scenario.js';
 
 test.each([
   ['python -m tools.bench --data="my data.csv"', ['lib/tools/bench.py', 'lib/my data.csv']],
@@ -53,6 +53,35 @@ test('a second init keeps the settings, follows new commits until there is a his
   await s.run({ entrant: ({ add }) => add('a.txt', -1) });
   expect((await scenario({ repo })).setUp).toMatchObject({ iterations: 1, baseline_score: 250, best_score: 249 });
   await expect(scenario({ repo, goal: 'Something else' })).rejects.toThrow('--topic');
+});
+
+test('a later init seals what its new commands name, and frees what --scope names', async () => {
+  const files = { 'bench2.sh': 'sh bench.sh\n', 'held.sh': 'echo 1\n', 'train.sh': 'echo 1\n' };
+  const { repo } = await scenario({ files });
+  const s = await scenario({ repo, benchmark: 'sh bench2.sh', settings: { holdout_command: 'sh held.sh' } });
+  expect(s.json('config/settings.json')).toMatchObject({
+    sealed_files: expect.arrayContaining(['bench.sh', 'bench2.sh']),
+    hidden_files: ['held.sh'],
+  });
+  expect([s.setUp.notes[0], s.warnings()]).toEqual([expect.stringContaining('bench2.sh, held.sh'), '']);
+  await expect(scenario({ repo, benchmark: 'sh train.sh' })).rejects.toThrow('--scope train.sh');
+  await expect(scenario({ repo, settings: { target_branch: 'nope' } })).rejects.toThrow('"nope", which does not');
+  const freed = await scenario({ repo, scope: ['./bench2.sh'] });
+  expect(freed.json('config/settings.json').sealed_files).not.toContain('bench2.sh');
+});
+
+test('it warns of a target that is met already, and of a branch that it did not make', async () => {
+  const repo = makeRepo(SUMS);
+  git(repo, 'branch', BRANCH);
+  expect((await scenario({ repo, targetValue: 400 })).warnings()).toMatch(/already exists.*meets the target of 400/s);
+});
+
+test.each([
+  [{ guard_metrics: { memory: 'lower_is_better' } }, /does not print memory.*sub-scores are mem\./],
+  [{ role_agents: { critc: 'claude' } }, /by role: .*critic/],
+])('%j is refused with the names that would work', async (settings, message) => {
+  const files = { 'bench.sh': 'echo "{\\"primary\\": $(cat a.txt), \\"mem\\": 1}"\n' };
+  await expect(scenario({ files, settings: { check_benchmark: true, ...settings } })).rejects.toThrow(message);
 });
 
 test("the tuner's trials are lowered to fit half an hour", () => {
