@@ -1,5 +1,5 @@
 import type { Repo } from '../git/git.js';
-import { clip, count, figure } from '../system/text.js';
+import { clip, count, figure, indent, tail } from '../system/text.js';
 import type { Baseline } from './baseline.js';
 import { type Check, type Finding, runOnce } from './checks/check.js';
 import { type Editable, editableFiles, emptiedCommit } from './checks/emptied.js';
@@ -37,6 +37,7 @@ export async function examine(examination: Examination): Promise<{ checks: Check
   const referee = withPythonPath(given, pythonPath);
   const checks: Check[] = [
     ...baselineChecks(referee, baseline),
+    ...(await explainFailingStart(referee, commit, baseline)),
     { name: 'checkout', ...reads },
     { name: 'guard', ...(await checkGuard(repo, referee, commit, files)) },
     ...checkGuardedMetrics(referee, baseline),
@@ -70,6 +71,24 @@ function describeNoise({ rules }: Referee, { noise, standing, samples }: Baselin
   const message = `Runs vary by about ${figure(noiseSd(noise, standing.score), 2)}. The least gain that can be detected is about ${figure(least, 2)}${percent}.`;
   if (share <= COARSE_GAIN) return { status: 'ok', message };
   return { status: 'warning', message: `${message} To see smaller ones, lengthen each run or raise max_pairs.` };
+}
+
+/** In `pass_fail` a mistyped command scores 0 like an honest failure, and no change could ever make it pass. */
+async function explainFailingStart(referee: Referee, commit: string, { format, standing }: Baseline): Promise<Check[]> {
+  if (format !== 'pass_fail' || standing.score !== 0) return [];
+  // In any other format, a failed run keeps its output.
+  const sample = await runOnce(
+    { ...referee, bench: { ...referee.bench, benchmark_format: 'time' } },
+    commit,
+    'benchmark',
+  );
+  if (sample.ok) return [];
+  const said = sample.output ? ` Its output ended with:\n${indent(tail(sample.output, 4, 400))}` : '';
+  if (!/code 12[67]\./.test(sample.message)) {
+    return [{ name: 'failure', status: 'ok', message: `${sample.message} That is the failure to mend.${said}` }];
+  }
+  const message = `${sample.message} So the shell could not start a program. Unless the agents are to write it, correct the command.${said}`;
+  return [{ name: 'failure', status: 'warning', message }];
 }
 
 async function checkGuard(repo: Repo, referee: Referee, commit: string, files: Editable): Promise<Finding> {

@@ -63,9 +63,12 @@ describe('a sound benchmark', () => {
     expect(checkout).toMatch(/^ok: With 2 editable files emptied/);
   });
 
-  it('skips the emptied files when a pass_fail baseline fails', async () => {
-    const found = await doctor(await project(SHELL), { benchmark_command: 'false', benchmark_format: 'pass_fail' });
+  it('skips the emptied files when a pass_fail baseline fails, and says why it fails', async () => {
+    const subject = await project(SHELL, { benchmark_format: 'pass_fail' });
+    const found = await doctor(subject, { benchmark_command: 'echo 2 failed; false' });
     expect(found.checkout).toMatch(/^skipped/);
+    expect(found.failure).toMatch(/^ok.*code 1\..*2 failed/s);
+    expect((await doctor(subject, { benchmark_command: 'pytset' })).failure).toMatch(/^warning.*pytset.*not found/s);
   });
 
   it('tells a noisy score that moves from one that ignores the code', async () => {
