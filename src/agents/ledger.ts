@@ -1,4 +1,6 @@
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { writeJson } from '../system/files.js';
 import { appendJournal, readJournal } from '../system/journal.js';
 import { isRecord, type Schema } from '../system/json.js';
 import { Books } from './books.js';
@@ -36,8 +38,35 @@ export function readCalls(folder: string, onTorn?: (warning: string) => void): C
   return [...calls.values()];
 }
 
-/** The totals of a ledger. A call that is still running counts at its reservation. */
+function totalsFile(folder: string): string {
+  return join(folder, 'totals.json');
+}
+
+function ledgerStamp(folder: string): string | undefined {
+  const stats = statSync(ledgerFile(folder), { throwIfNoEntry: false });
+  return stats && `${stats.size} ${stats.mtimeMs}`;
+}
+
+/** Spares `readSpending` the reading of a long ledger, until that changes. No call may be running. */
+export function noteSpending(folder: string, spending: Spending): void {
+  const ledger = ledgerStamp(folder);
+  if (ledger) writeJson(totalsFile(folder), { format_version: VERSION, ledger, spending }, { durable: false });
+}
+
+function notedSpending(folder: string): Spending | undefined {
+  try {
+    const { format_version, ledger, spending } = JSON.parse(readFileSync(totalsFile(folder), 'utf8'));
+    return format_version === VERSION && ledger === ledgerStamp(folder) ? spending : undefined;
+  } catch {
+    // It is a cache.
+    return undefined;
+  }
+}
+
+/** The totals of a ledger, for showing. A call that is still running counts at its reservation. */
 export function readSpending(folder: string): Spending {
+  const noted = notedSpending(folder);
+  if (noted) return noted;
   const books = new Books();
   for (const call of readCalls(folder)) books.add(call);
   return books.spending();

@@ -1,5 +1,15 @@
 import { spawnSync } from 'node:child_process';
-import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  closeSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { listFolder } from './files.js';
@@ -132,8 +142,23 @@ function startTime(pid: number): string | undefined {
     return spawnSync('ps', ['-o', 'lstart=', '-p', String(pid)], { encoding: 'utf8', env }).stdout?.trim() || undefined;
   }
   // Field 22 of proc(5). The name in field 2 may hold spaces and brackets.
-  const stat = readProc(pid, 'stat');
+  const stat = readStat(pid);
   return stat?.slice(stat.lastIndexOf(')') + 2).split(' ')[19];
+}
+
+const statBuffer = Buffer.alloc(1024);
+
+/** Every process is looked at after each command, and `readFileSync` would allocate new buffers for each. */
+function readStat(pid: number): string | undefined {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(`/proc/${pid}/stat`, 'r');
+    return statBuffer.toString('latin1', 0, readSync(descriptor, statBuffer));
+  } catch {
+    return undefined;
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
 }
 
 function readProc(pid: number | 'sys', name: string): string | undefined {

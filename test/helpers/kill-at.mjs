@@ -65,7 +65,7 @@ function gitIdentity(words, { cwd, env }, stdin = '') {
 function after(owner, name, observe) {
   const original = owner[name];
   owner[name] = (...args) => {
-    const result = original(...args);
+    const result = original.apply(owner, args);
     observe(args, result);
     return result;
   };

@@ -4,11 +4,13 @@ import { findTopic } from '../../repo/state/topic.js';
 import { describeSummary } from '../../report/repo-summary.js';
 import { interruptible } from '../interrupt.js';
 import { print, printJsonLine } from '../output.js';
+import { keepHeapSmall } from '../small-heap.js';
 import { consentFrom } from './consent.js';
 import type { TopicFlags } from './flags.js';
 import { showProgress } from './progress.js';
 
 export async function run(flags: TopicFlags & { rounds?: number; yes?: boolean }): Promise<void> {
+  keepHeapSmall();
   const topic = await findTopic(flags);
   const progress = showProgress();
   const onEvent = (event: RepoEvent): void => {

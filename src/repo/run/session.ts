@@ -1,6 +1,7 @@
 import type { Agent } from '../../agents/agent.js';
 import { openCaller } from '../../agents/caller.js';
 import type { Caller } from '../../agents/calls.js';
+import { noteSpending } from '../../agents/ledger.js';
 import { openPool, type Pool } from '../../git/pool.js';
 import type { Noise } from '../../measure/noise.js';
 import type { Runner } from '../../measure/runner.js';
@@ -143,6 +144,7 @@ export class Session {
   saveStatus(status: Status, reason: string | null = null): Summary {
     const summary = this.summarise(status, reason);
     writeAgentSettings(this.topic, this.store.agentSettings);
+    noteSpending(this.topic.paths.calls_dir, summary.spending);
     return summary;
   }
 }

@@ -1,0 +1,78 @@
+// What pawl itself costs, with instant agents and an instant benchmark: `overhead [large|long] [ROUNDS]`.
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { median } from '../src/stats/summary.js';
+import { env, git, makeTopic, PAWL, scratch, startPawl } from './night/rig.js';
+
+function report(name: string, value: number, target: number, detail: string): void {
+  console.log(`${name}: ${value.toFixed(2)} (target: at most ${target}). ${detail}`);
+  if (!(value <= target)) process.exitCode = 1;
+}
+
+function milliseconds(work: () => unknown): number {
+  const began = performance.now();
+  work();
+  return performance.now() - began;
+}
+
+/** The time from the start of each round to the start of the next, which takes in the chart, and the peak memory. */
+async function play(top: string, rounds: number): Promise<{ times: number[]; megabytes: number }> {
+  const child = startPawl(top, ['run', '--json', '--rounds', String(rounds + 1)]);
+  const closed = once(child, 'close');
+  child.stderr.pipe(process.stderr);
+  const starts: number[] = [];
+  let megabytes = 0;
+  for await (const line of createInterface(child.stdout)) {
+    const event = JSON.parse(line);
+    if (event.type === 'round_finished' && !event.record.winner) throw new Error(`Nothing was merged: ${line}`);
+    if (event.type !== 'round_started') continue;
+    starts.push(performance.now());
+    megabytes = Number(readFileSync(`/proc/${child.pid}/status`, 'utf8').match(/VmHWM:\s*(\d+)/)?.[1]) / 1024;
+  }
+  if ((await closed)[0] !== 0 || starts.length <= rounds) throw new Error('The run ended early.');
+  return { times: starts.slice(1).map((start, at) => start - (starts[at] ?? 0)), megabytes };
+}
+
+async function large(): Promise<void> {
+  const files = Array.from({ length: 20_000 }, (_, at) => [`folder-${at % 200}/${at}.txt`, `${at}\n`]);
+  const { top } = makeTopic({ check_benchmark: false }, Object.fromEntries(files));
+  const paths = [1, 2, 3].map((number) => join(scratch, `plain-${number}`));
+  const addAndRemove = (): void => {
+    for (const path of paths) git(top, 'worktree', 'add', '-q', '--detach', path);
+    for (const path of paths) git(top, 'worktree', 'remove', '--force', path);
+  };
+  const before = [1, 2].map(() => milliseconds(addAndRemove));
+  const { times } = await play(top, 8);
+  const plain = median([...before, ...[1, 2].map(() => milliseconds(addAndRemove))]);
+  // The first rounds create the pool's worktrees.
+  const round = median(times.slice(2));
+  const detail = `${round.toFixed(0)} ms against ${plain.toFixed(0)} ms; the first round took ${times[0]?.toFixed(0)} ms.`;
+  report('A round on 20,000 files / adding and removing three worktrees', round / plain, 0.75, detail);
+}
+
+async function long(rounds: number): Promise<void> {
+  const { top } = makeTopic({ max_iterations: rounds + 100 });
+  const fresh = makeTopic({}).top;
+  const { times, megabytes } = await play(top, rounds + 10);
+  const around = (round: number): number => median(times.slice(round - 6, round + 5));
+  const detail = `${around(rounds).toFixed(0)} ms against ${around(10).toFixed(0)} ms, medians of 11 rounds.`;
+  report(`Round ${rounds} / round 10`, around(rounds) / around(10), 1.5, detail);
+  report('Peak memory in MB', megabytes, 200, '');
+  await play(fresh, 9);
+  status('after 10 rounds', fresh);
+  status(`after ${rounds} rounds`, top);
+}
+
+function status(when: string, cwd: string): void {
+  const time = (args: string[]): number => milliseconds(() => execFileSync(process.execPath, args, { cwd, env }));
+  const pairs = Array.from({ length: 31 }, () => [time([PAWL, 'status']), time(['-e', '0'])]);
+  const [own = 0, bare = 0] = [0, 1].map((side) => median(pairs.map((pair) => pair[side] ?? 0)));
+  report(`status ${when} / node -e 0`, own / bare, 3, `${own.toFixed(0)} ms against ${bare.toFixed(0)} ms.`);
+}
+
+const [part, rounds = '1000'] = process.argv.slice(2);
+if (part !== 'long') await large();
+if (part !== 'large') await long(Number(rounds));
