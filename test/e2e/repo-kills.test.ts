@@ -1,20 +1,19 @@
-// A kill falls after each file is replaced, each journal line is added and each git command ends. VITEST_EVERY_KILL=1
-// adds the moments inside those steps: before a file's rename, and as git starts.
 import { expect, test } from 'vitest';
 import { read } from '../helpers/files.js';
 import { git } from '../helpers/git.js';
-import { killedAtEachStep, withSteps } from '../helpers/kills.js';
+import { KILL_STEPS, killedAt, killedAtEachStep, withSteps } from '../helpers/kills.js';
+import { outcomeOf } from '../helpers/outcome.js';
 import { until } from '../helpers/pawl.js';
 import { processesWith } from '../helpers/processes.js';
-import { FIRST_MERGES, outcomeOf, sums } from '../helpers/sums.js';
+import { FIRST_MERGES, sums } from '../helpers/sums.js';
 
-const env = process.env.VITEST_EVERY_KILL ? {} : { KILL_ON: 'rename,append,git_end' };
+const env = KILL_STEPS;
 const timeout = 1_200_000;
 
 /** A step's kind, with its git command or its file's name. */
 function sortOf(step) {
   const [, kind, command, file] = step.match(/^(\w+) (?:\[(?:"-[^"]*",)*"([\w-]+)|"[^"]*\/[\d.]*([^/"]*?)[\d.]*")/);
-  return `${kind} ${command ?? file}`;
+  return `${kind} ${command ?? file.replace(/^[0-9a-f]{20,}/, '')}`;
 }
 
 async function survivesKills(options) {
@@ -33,10 +32,17 @@ async function survivesKills(options) {
   expect(processesWith(rough.repo)).toEqual([]);
   git(rough.repo, 'fsck', '--no-dangling');
 
+  // Some steps are taken only by a process that has got far without a restart.
   const killed = new Set(last.steps.map(sortOf));
-  expect(undisturbed.steps.map(sortOf).filter((sort) => !killed.has(sort))).toEqual([]);
-  if (process.env.VITEST_COUNT_KILLS)
-    console.log(`${last.steps.length} kills; ${undisturbed.steps.length} steps undisturbed`);
+  for (const [at, sort] of undisturbed.steps.map(sortOf).entries()) {
+    if (killed.has(sort)) continue;
+    killed.add(sort);
+    const once = await sums(options);
+    expect((await killedAt(at + 1, ['run'], { cwd: once.repo, env })).signal).toBe('SIGKILL');
+    await once.run();
+    expect(outcomeOf(once), sort).toEqual(outcomeOf(calm));
+  }
+  console.log(last.steps.length, undisturbed.steps.length);
   return [calm, rough];
 }
 

@@ -37,7 +37,7 @@ function step(kind, detail, identity) {
 /** Without what differs each time a step is taken again: ids, dates, the number of a try, a temporary name. */
 function steady(text) {
   return text.replace(
-    /\b[0-9a-f]{40}\b|[0-9a-f-]{36}\b|\d{4}-\d\d-\d\dT[\d:.]+Z|\d+(?=\.(prompt|reply|void))|\.\d{4,}|(?<=": ?)[\d.]+/g,
+    /\d{8}T\d{9}Z-[0-9a-f]{6}|\b[0-9a-f]{40}\b|[0-9a-f-]{36}\b|\d{4}-\d\d-\d\dT[\d:.]+Z|\d+(?=\.(prompt|reply|void))|\.\d{4,}|(?<=": ?)[\d.]+/g,
     '',
   );
 }

@@ -3,6 +3,12 @@ import { fileURLToPath } from 'node:url';
 import { read, tempFolder } from './files.js';
 import { pawl } from './pawl.js';
 
+/**
+ * A kill falls after each file is replaced, each journal line is added and each git command ends. VITEST_EVERY_KILL=1
+ * adds the moments inside those steps: before a file's rename, and as git starts.
+ */
+export const KILL_STEPS = process.env.VITEST_EVERY_KILL ? {} : { KILL_ON: 'rename,append,git_end' };
+
 const nodeArgs = ['--import', fileURLToPath(new URL('kill-at.mjs', import.meta.url))];
 
 /** Runs pawl undisturbed. `steps` lists each point at which `killedAt` can end it. `env.KILL_ON` narrows the kinds. */
@@ -19,7 +25,7 @@ export const killedAt = (step, args, options = {}) =>
 /** Starts pawl again and again, killing it at the first step where it was not killed before, until it ends by itself. */
 export async function killedAtEachStep(args, options, between) {
   const file = join(tempFolder({ met: '' }), 'met');
-  for (let starts = 0; starts < 2000; starts++) {
+  for (let starts = 0; starts < 1000; starts++) {
     const result = await pawl(args, { ...options, nodeArgs, env: { ...options.env, KILL_NEW: file } });
     if (result.signal !== 'SIGKILL') return { ...result, steps: read(file).split('\n').filter(Boolean) };
     await between();

@@ -1,11 +1,10 @@
-import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { initRepo, runRepo } from '../../src/index.js';
 import { shellQuote } from '../../src/system/text.js';
 import { read, tempFolder } from './files.js';
-import { git, makeRepo } from './git.js';
-import { BRANCH, inspect, SUMS } from './scenario.js';
+import { makeRepo } from './git.js';
+import { inspect, SUMS } from './scenario.js';
 
 export const SUMS_AGENT = shellQuote(fileURLToPath(new URL('sums-agent.sh', import.meta.url)));
 
@@ -44,23 +43,5 @@ export async function sums({
       const stop = new AbortController();
       return runRepo({ repo, signal: stop.signal, onEvent: (event) => event.step === step && stop.abort() });
     },
-  };
-}
-
-/** What must be the same however often a run was interrupted. Commit ids, dates and the cost of lost tries may differ. */
-export function outcomeOf({ repo, root, json, refs, calls }) {
-  const varying = /^(commit|merge_commit|base|agent|cost_usd|started_at|finished_at)$/;
-  const steady = (path) => JSON.stringify(json(path), (key, value) => (varying.test(key) ? undefined : value));
-  const folders = ['state/iteration_history', 'state/merge_reports', 'state/plan_archive/round_1'];
-  const files = folders.flatMap((folder) => readdirSync(join(root, folder)).map((name) => `${folder}/${name}`));
-  return {
-    commits: git(repo, 'log', '--topo-order', '--format=%T %s', BRANCH),
-    tags: git(repo, 'for-each-ref', '--format=%(refname) %(tree) %(subject)', 'refs/tags'),
-    refs: refs('refs'),
-    records: [...files.filter((name) => name.endsWith('.json')), 'tracking/raw_data.json'].map(steady),
-    chart: existsSync(join(root, 'tracking/progress.png')),
-    calls: calls(),
-    locks: readdirSync(join(repo, '.git'), { recursive: true }).filter((path) => /\.lock$|locked$/.test(path)),
-    checkout: git(repo, 'status', '--porcelain', '--branch'),
   };
 }

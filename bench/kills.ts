@@ -1,0 +1,84 @@
+// Sends SIGKILL at random moments to both loops, and compares each finished run with an undisturbed one: `kills [COUNT]`.
+import { deepStrictEqual, ok } from 'node:assert';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { seededRandom } from '../src/stats/random.js';
+import { BROKEN, CURED, CURING_SCRIPT, REPAIRED } from '../test/helpers/cure.js';
+import { outcomeOf, skillOutcomeOf } from '../test/helpers/outcome.js';
+import { processesWith } from '../test/helpers/processes.js';
+import { suiteOf } from '../test/helpers/skill.js';
+import { git, makeFolder, makeTopic, scratch, startPawl } from './night/rig.js';
+
+interface Case {
+  cwd: string;
+  args: string[];
+  /** Throws if a kill left something that it must not. */
+  inspect(): void;
+  outcome(): unknown;
+}
+
+const random = seededRandom(1);
+
+function repoCase(): Case {
+  const { top, log } = makeTopic({ max_iterations: 3, check_benchmark: false });
+  return {
+    cwd: top,
+    args: ['run'],
+    inspect: () => deepStrictEqual(git(top, 'status', '--porcelain'), ''),
+    outcome() {
+      git(top, 'fsck', '--no-dangling');
+      return outcomeOf({ repo: top, root: join(top, '.omc/self-improve/topics/default'), log });
+    },
+  };
+}
+
+function skillCase(): Case {
+  const files = { 'tidy/SKILL.md': BROKEN, 'tidy/task_suite.yaml': suiteOf(4)['task_suite.yaml'] };
+  const top = makeFolder({ ...files, 'agent.sh': CURING_SCRIPT });
+  const folder = join(top, 'tidy');
+  return {
+    cwd: top,
+    args: ['skill', 'improve', folder, '--agent', `command:. ${top}/agent.sh`, '--max-iterations', '1'],
+    inspect: () => ok([BROKEN, REPAIRED, CURED].includes(readFileSync(join(folder, 'SKILL.md'), 'utf8'))),
+    outcome: () => skillOutcomeOf({ folder, root: join(top, '.state') }),
+  };
+}
+
+/** Whether it was killed before it ended. */
+async function start({ cwd, args }: Case, killAfterMs?: number): Promise<boolean> {
+  const child = startPawl(cwd, args);
+  const timer = killAfterMs === undefined ? undefined : setTimeout(() => child.kill('SIGKILL'), killAfterMs);
+  let said = '';
+  child.stdout.resume();
+  child.stderr.on('data', (text) => {
+    said += text;
+  });
+  const [code, signal] = await once(child, 'close');
+  clearTimeout(timer);
+  ok(code === 0 || signal === 'SIGKILL', said);
+  return signal === 'SIGKILL';
+}
+
+/** Each start lives for a random part of `share` of an undisturbed run. */
+async function shake(name: string, make: () => Case, wanted: number, share: number): Promise<void> {
+  const calm = make();
+  const began = performance.now();
+  await start(calm);
+  const longest = share * (performance.now() - began);
+  let [kills, runs] = [0, 0];
+  for (; kills < wanted; runs++) {
+    const rough = make();
+    while (await start(rough, kills < wanted ? random() * longest : undefined)) {
+      kills++;
+      rough.inspect();
+    }
+    deepStrictEqual(rough.outcome(), calm.outcome());
+    deepStrictEqual(processesWith(scratch), []);
+  }
+  console.log(`${name}: ${kills} kills in ${runs} runs. Each run ended as the undisturbed one did.`);
+}
+
+const count = Number(process.argv[2] ?? 500);
+await shake('The repo loop', repoCase, Math.ceil(count * 0.6), 0.35);
+await shake('The skill pipeline', skillCase, Math.floor(count * 0.4), 0.7);
