@@ -1,4 +1,4 @@
-import { accessSync, constants } from 'node:fs';
+import { accessSync, constants, existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { findProgram } from '../system/process.js';
 
@@ -68,9 +68,15 @@ export function agentMissing(spec: string, cwd: string): string | undefined {
 function commandMissing(line: string, cwd: string): string | undefined {
   const word = /^\s*([\w./+-]+)(?:\s|$)/.exec(line)?.[1];
   if (word === undefined || SHELL_WORDS.test(word)) return undefined;
-  if (word.includes('/') ? isExecutable(resolve(cwd, word)) : findProgram(word)) return undefined;
+  if (word.includes('/') ? isExecutable(resolve(cwd, word)) : findProgram(word)) return scriptMissing(line, cwd);
   const fault = word.includes('/') ? `is not an executable file (seen from ${cwd})` : 'is not on PATH';
   return `The agent's command starts with \`${word}\`, which ${fault}. Install it or correct the command.`;
+}
+
+function scriptMissing(line: string, cwd: string): string | undefined {
+  const script = /^\s*(?:\S*\/)?(?:node|python[\d.]*|(?:ba)?sh)\s+([\w./+][\w./+-]*)(?:\s|$)/.exec(line)?.[1];
+  if (script === undefined || ['', '.js'].some((ending) => existsSync(resolve(cwd, script + ending)))) return undefined;
+  return `The agent's command runs \`${script}\`, which does not exist (seen from ${cwd}). Correct the command.`;
 }
 
 function isExecutable(path: string): boolean {
@@ -91,7 +97,7 @@ export function detectAgents(): string[] {
 export function agentCaveat(spec: string): string | undefined {
   const { kind } = parseSpec(spec);
   if (kind === 'command') {
-    return 'The agent command runs with your rights and your keys, outside any sandbox. Nothing keeps it in its worktree or offline.';
+    return 'The agent command runs with your rights and your keys, outside any sandbox. Nothing keeps it in its folder or offline.';
   }
   if (kind === 'codex') {
     return "Codex's commands run in Codex's own sandbox, which lets them read your files. It reports no cost, so the spending cap needs `prices`.";

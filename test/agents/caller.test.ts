@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { readCalls, readSpending } from '../../src/agents/ledger.js';
+import { noteSpending, readCalls, readSpending } from '../../src/agents/ledger.js';
 import { read, readJson, tempFolder } from '../helpers/files.js';
 import { desk, filesHolding } from './helpers/caller.js';
 
@@ -241,4 +241,13 @@ describe('records', () => {
   test('an id cannot lead out of the folder', async () => {
     await expect(desk().ask(scripted(fine()), { id: '../out' })).rejects.toThrow('leads out of');
   });
+});
+
+test('noted totals stand in for the ledger only until it grows', async () => {
+  const { ask, caller, folder } = desk();
+  await ask(scripted(fine(0.25)));
+  noteSpending(folder, { ...caller.spending(), calls: 77 });
+  expect(readSpending(folder)).toMatchObject({ calls: 77, cost_usd: 0.25 });
+  await ask(scripted(fine(0.25)), { id: 'another' });
+  expect(readSpending(folder)).toMatchObject({ calls: 2, cost_usd: 0.5 });
 });

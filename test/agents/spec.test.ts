@@ -42,6 +42,8 @@ test('what is missing is named with its remedy', () => {
   expect(agentMissing('openai-compatible:m', folder)).toContain('OPENAI_BASE_URL');
   expect(agentMissing('command:absent --flag', folder)).toContain('`absent`, which is not on PATH');
   expect(agentMissing('command:./plain.sh', folder)).toContain('not an executable file');
+  expect(agentMissing('command:/bin/sh gone.sh', folder)).toContain('`gone.sh`, which does not exist');
+  expect(agentMissing('command:/bin/sh plain.sh', folder)).toBeUndefined();
   for (const spec of ['tuner', 'codex', 'command:./codex x', 'command:cd x && y', 'command:A=1 y', 'command:"$X"']) {
     expect(agentMissing(spec, folder)).toBeUndefined();
   }

@@ -42,7 +42,6 @@ async function survivesKills(options) {
     await once.run();
     expect(outcomeOf(once), sort).toEqual(outcomeOf(calm));
   }
-  console.log(last.steps.length, undisturbed.steps.length);
   return [calm, rough];
 }
 

@@ -38,7 +38,6 @@ test('a run with a model survives a kill at every durable write, and pays for no
   const left = new Set();
   const last = await killedAtEachStep(command(rough), { env: KILL_STEPS }, () => left.add(rough.text()));
   expect(last.code, last.stderr).toBe(0);
-  console.log(last.steps.length, steps.length);
   expect(last.steps.length).toBeGreaterThanOrEqual(steps.length);
   expect(skillOutcomeOf(rough)).toEqual(skillOutcomeOf(calm));
   expect(skillOutcomeOf(rough).changes.map(([, decision]) => decision)).toEqual(['keep', 'revert', 'keep']);

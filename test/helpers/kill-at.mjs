@@ -34,13 +34,14 @@ function step(kind, detail, identity) {
   if (key || ++steps === Number(KILL_AT)) process.kill(process.pid, 'SIGKILL');
 }
 
-/** Without what differs each time a step is taken again: ids, dates, the number of a try, a temporary name. */
-function steady(text) {
-  return text.replace(
-    /\d{8}T\d{9}Z-[0-9a-f]{6}|\b[0-9a-f]{40}\b|[0-9a-f-]{36}\b|\d{4}-\d\d-\d\dT[\d:.]+Z|\d+(?=\.(prompt|reply|void))|\.\d{4,}|(?<=": ?)[\d.]+/g,
-    '',
-  );
-}
+/** What differs each time a step is taken again. */
+const UNSTEADY = [
+  /\b[0-9a-f]{40}\b|[0-9a-f-]{36}\b|(?<=[-"])[0-9a-f]{8}\b|"receipt_hash": ?"\w+"/g, // ids
+  /\d{8}T\d{9}Z-[0-9a-f]{6}|\d{4}-\d\d-\d\dT[\d:.]+Z/g, // dates
+  /\d+(?=\.(prompt|reply|void))|\.\d{4,}|(?<=": ?)[\d.]+/g, // the number of a try, a temporary name, a time
+];
+
+const steady = (text) => UNSTEADY.reduce((rest, pattern) => rest.replace(pattern, ''), text);
 
 function contentOf(path) {
   if (!fs.statSync(path).isFile() || /\.(png|md)(\.\d+)?$/.test(path)) return '';

@@ -6,7 +6,7 @@ import { read, tempFolder } from './files.js';
 import { makeRepo } from './git.js';
 import { inspect, SUMS } from './scenario.js';
 
-export const SUMS_AGENT = shellQuote(fileURLToPath(new URL('sums-agent.sh', import.meta.url)));
+const SUMS_AGENT = shellQuote(fileURLToPath(new URL('sums-agent.sh', import.meta.url)));
 
 /** The merges of a round that `sums-agent.sh` plays undisturbed. */
 export const FIRST_MERGES = ['Iteration 1: Idea 1.1 (score: 300 → 297)', 'Iteration 1: Idea 1.2 (score: 297 → 295)'];

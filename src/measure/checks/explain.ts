@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
-import { basename, join, posix, resolve } from 'node:path';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { basename, join, posix, relative, resolve } from 'node:path';
 import { listTree } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
 import { isUnder } from '../../git/listing.js';
-import { indent } from '../../system/text.js';
+import { indent, shellQuote } from '../../system/text.js';
 import { readCommand } from '../command-text.js';
 import type { Bench, RunFailure, Sample } from '../runner.js';
 import { usesSandbox } from '../sandbox.js';
@@ -34,6 +34,7 @@ export async function explainFailedRun(repo: Repo, referee: Referee, sample: Sam
   const remedy =
     REMEDIES[sample.failure] ??
     sharedInstall(repo, referee.bench) ??
+    scriptCause(repo, referee.bench, sample) ??
     (await sandboxCause(referee, sample)) ??
     (await missingCause(repo, referee.bench, sample));
   return [sample.message, output, remedy].filter(Boolean).join('\n');
@@ -46,6 +47,36 @@ export function sharedInstall(repo: Repo, bench: Bench): string | undefined {
   const both = bench.shared_paths.filter((path) => installs(setup, resolve(here, path)));
   if (both.length === 0) return undefined;
   return `setup_command seems to write ${namePaths(both)}, which is a link to your own. Take it out of shared_paths.`;
+}
+
+/** The two faults of a script that was written on Windows, or never made executable. */
+function scriptCause(repo: Repo, bench: Bench, { command, output }: Failed): string | undefined {
+  const here = join(repo.top, bench.subfolder);
+  const lines = [bench.setup_command, bench[`${command}_command`]].filter(Boolean).join('\n');
+  const { files } = readCommand(lines, here);
+  const locked = files.find((file) => output.includes(`${basename(file)}: Permission denied`));
+  if (locked) {
+    const path = shellQuote(relative(here, locked));
+    return `${path} is not committed as executable. Run \`chmod +x ${path} && git add --chmod=+x ${path}\`, and commit.`;
+  }
+  const windows = files.find((file) => hasCrlfForShell(file, lines));
+  return (
+    windows &&
+    `${relative(here, windows)} has CRLF line endings, which a shell cannot run. Save it with LF, and commit.`
+  );
+}
+
+/** `python run.py` copes with CRLF. `./run.py` does not, since its first line then names no program. */
+function hasCrlfForShell(file: string, command: string): boolean {
+  if (statSync(file).size > 2 ** 20) return false;
+  const text = readFileSync(file, 'latin1');
+  const isStarted = command.split(/[;&|\n]/).some((step) =>
+    step
+      .trim()
+      .split(/\s/)[0]
+      ?.endsWith(`/${basename(file)}`),
+  );
+  return /^[^\n]*\r\n/.test(text) && (/\.(ba)?sh$/.test(file) || (isStarted && text.startsWith('#!')));
 }
 
 /** Whether the run succeeds without the sandbox. Never tried where the user requires one. */

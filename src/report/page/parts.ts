@@ -77,7 +77,7 @@ interface Entry {
 
 export function entry({ id, place, verdict, kept, figure, title, facts, diff }: Entry): Markup {
   return markup`<details id="${id}" class="${kept && 'kept'}" data-place="${place}"><summary><span class="${kept ? 'good' : 'muted'}">${verdict}</span><span>${figure}</span><span>${title}</span></summary>
-<div><dl>${facts.map(([label, value]) => value && markup`<dt>${label}</dt><dd>${value}</dd>`)}</dl>${diff && markup`<pre tabindex="0">${diff.split('\n').map(diffLine)}</pre>`}</div></details>`;
+<div><dl>${facts.map(([label, value]) => value && markup`<dt>${label}</dt><dd>${value}</dd>`)}</dl>${diff && markup`<pre tabindex="0"><code>${diff.split('\n').map(diffLine)}</code></pre>`}</div></details>`;
 }
 
 function diffLine(line: string): Markup {
