@@ -17,7 +17,7 @@ if (!corpus || !rival) {
 }
 
 const scratch = mkdtempSync(join(tmpdir(), 'pawl-bench-'));
-const pawl = (path: string): string[] => [resolve('dist/pawl.js'), 'skill', 'check', path, '--json'];
+const pawl = (path: string): string[] => [resolve('dist/pawl.cjs'), 'skill', 'check', path, '--json'];
 try {
   for (let copy = 0; copy < 10; copy++)
     cpSync(corpus, join(scratch, 'ten', String(copy)), { recursive: true, verbatimSymlinks: true });

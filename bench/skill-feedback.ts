@@ -80,7 +80,7 @@ for (const [name, fill] of Object.entries(SHAPES)) {
     writeFileSync(probe, PROBE);
     const expected = fill(sessions);
     const command = ['skill', 'feedback', '--session-dir', sessions, '--output', join(home, 'out.jsonl'), '--json'];
-    const run = spawnSync(process.execPath, ['-r', probe, 'dist/pawl.js', ...command], {
+    const run = spawnSync(process.execPath, ['-r', probe, 'dist/pawl.cjs', ...command], {
       encoding: 'utf8',
       env: { HOME: home },
     });

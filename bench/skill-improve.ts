@@ -22,7 +22,7 @@ function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 }
 
-const improve = [resolve('dist/pawl.js'), 'skill', 'improve', 'release-notes'];
+const improve = [resolve('dist/pawl.cjs'), 'skill', 'improve', 'release-notes'];
 const times = { node: [] as number[], 'three repairs': [] as number[], 'nothing to repair': [] as number[] };
 for (let run = 0; run < RUNS; run++) {
   const cwd = join(top, String(run));

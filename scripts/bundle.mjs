@@ -71,7 +71,7 @@ for (const folder of ['dist/chunks', 'dist/command']) rmSync(join(root, folder),
 const [library, command] = await Promise.all([
   buildLibrary(),
   buildCommand(),
-  build({ ...bundle, entryPoints: { pawl: 'src/cli/bin.ts' }, outdir: 'dist' }),
+  build({ ...bundle, entryPoints: ['src/cli/bin.ts'], outfile: 'dist/pawl.cjs', format: 'cjs', splitting: false }),
 ]);
 await writeBytecode(command.outputFiles.map(({ path }) => path));
 

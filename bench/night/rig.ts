@@ -6,7 +6,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import { shellQuote } from '../../src/system/text.js';
 
-export const PAWL = resolve('dist/pawl.js');
+export const PAWL = resolve('dist/pawl.cjs');
 export const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'pawl-bench-')));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
 

@@ -19,7 +19,7 @@ export async function startFleet(url: string, folder: string, slowness: number[]
   const workers = slowness.map((factor) => {
     const child = spawn(
       process.execPath,
-      ['dist/pawl.js', 'worker', '--queue', url, '--dir', folder, '--yes', '--json'],
+      ['dist/pawl.cjs', 'worker', '--queue', url, '--dir', folder, '--yes', '--json'],
       {
         env: { ...process.env, SLOWNESS: String(factor) },
         stdio: ['ignore', 'pipe', 'ignore'],

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
+// Bundled as CommonJS, which spares Node the start of its ES module loader.
 import { load } from './compiled.js';
 
-const { fileURLToPath } = process.getBuiltinModule('node:url');
-const { main } = load(fileURLToPath(new URL('command/main.cjs', import.meta.url))) as typeof import('./main.js');
-await main(process.argv.slice(2));
+const { main } = load(`${__dirname}/command/main.cjs`) as typeof import('./main.js');
+void main(process.argv.slice(2));

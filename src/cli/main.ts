@@ -6,11 +6,17 @@ import { buildProgram } from './program.js';
 /** Runs one command line, and sets the exit code. */
 export async function main(args: string[]): Promise<void> {
   surviveClosedPipes();
+  // Node exits with 0 when nothing is left to wake a command that still waits.
+  const stranded = (): void => {
+    process.exitCode = report(new Error('The command ended before its work did.'));
+  };
+  process.once('beforeExit', stranded);
   try {
     await buildProgram().parseAsync(args, { from: 'user' });
   } catch (error) {
     process.exitCode = report(error);
   }
+  process.off('beforeExit', stranded);
 }
 
 function report(error: unknown): number {

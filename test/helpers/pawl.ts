@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
-export const PAWL = fileURLToPath(new URL('../../dist/pawl.js', import.meta.url));
+export const PAWL = fileURLToPath(new URL('../../dist/pawl.cjs', import.meta.url));
 
 /** Starts the built command. `output` grows while it runs, and `done` resolves when it has ended. */
 export function startPawl(args, { cwd = process.env.HOME, env = {}, nodeArgs = [] } = {}) {
