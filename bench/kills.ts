@@ -1,7 +1,7 @@
 // Sends SIGKILL at random moments to both loops, and compares each finished run with an undisturbed one: `kills [COUNT]`.
 import { deepStrictEqual, ok } from 'node:assert';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { seededRandom } from '../src/stats/random.js';
 import { BROKEN, CURED, CURING_SCRIPT, REPAIRED } from '../test/helpers/cure.js';
@@ -15,10 +15,13 @@ interface Case {
   args: string[];
   /** Throws if a kill left something that it must not. */
   inspect(): void;
+  /** Whether the kill came after the work was done, so that the same command would begin a new run. */
+  isOver?(): boolean;
   outcome(): unknown;
 }
 
 const random = seededRandom(1);
+const curingAgent = `command:. ${makeFolder({ 'agent.sh': CURING_SCRIPT })}/agent.sh`;
 
 function repoCase(): Case {
   const { top, log } = makeTopic({ max_iterations: 3, check_benchmark: false });
@@ -35,12 +38,15 @@ function repoCase(): Case {
 
 function skillCase(): Case {
   const files = { 'tidy/SKILL.md': BROKEN, 'tidy/task_suite.yaml': suiteOf(4)['task_suite.yaml'] };
-  const top = makeFolder({ ...files, 'agent.sh': CURING_SCRIPT });
+  const top = makeFolder(files);
   const folder = join(top, 'tidy');
+  const text = (): string => readFileSync(join(folder, 'SKILL.md'), 'utf8');
   return {
     cwd: top,
-    args: ['skill', 'improve', folder, '--agent', `command:. ${top}/agent.sh`, '--max-iterations', '1'],
-    inspect: () => ok([BROKEN, REPAIRED, CURED].includes(readFileSync(join(folder, 'SKILL.md'), 'utf8'))),
+    args: ['skill', 'improve', folder, '--agent', curingAgent, '--max-iterations', '1'],
+    inspect: () => ok([BROKEN, REPAIRED, CURED].includes(text())),
+    isOver: () =>
+      text() === CURED && !readdirSync(join(top, '.state/unfinished')).some((name) => name.endsWith('.json')),
     outcome: () => skillOutcomeOf({ folder, root: join(top, '.state') }),
   };
 }
@@ -72,6 +78,7 @@ async function shake(name: string, make: () => Case, wanted: number, share: numb
     while (await start(rough, kills < wanted ? random() * longest : undefined)) {
       kills++;
       rough.inspect();
+      if (rough.isOver?.()) break;
     }
     deepStrictEqual(rough.outcome(), calm.outcome());
     deepStrictEqual(processesWith(scratch), []);
