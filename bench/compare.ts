@@ -10,15 +10,16 @@ import { openScratchRunner } from '../src/measure/scratch-runner.js';
 import { mean, median, standardDeviation } from '../src/stats/summary.js';
 import { BENCH, RULES } from './verdict/machine.js';
 
-const STEPS = 5000;
+const STEPS = 500;
 const times = Number(process.argv[2] ?? 100);
 const bench: Bench = { ...BENCH, benchmark_command: 'bash work.sh', sandbox: 'auto' };
 
-/** Commits a program that counts, and prints how many microseconds that took. */
-async function commitProgram(folder: string, title: string, steps: number): Promise<string> {
+/** Commits a program that counts `laps` times, and prints the microseconds of its fastest lap, as Python's timeit would. */
+async function commitProgram(folder: string, title: string, steps: number, laps: number): Promise<string> {
   const now = `\${EPOCHREALTIME//[.,]/}`;
-  const lines = [`# ${title}`, 'set -u', `start=${now}`, `for ((i = 0; i < ${steps}; i++)); do :; done`];
-  writeFileSync(join(folder, 'work.sh'), [...lines, `echo $((${now} - start))\n`].join('\n'));
+  const lap = `start=${now}; for ((i = 0; i < ${steps}; i++)); do :; done; took=$((${now} - start))`;
+  const loop = `for ((n = 0; n < ${laps}; n++)); do ${lap}; best=$((n == 0 || took < best ? took : best)); done`;
+  writeFileSync(join(folder, 'work.sh'), `# ${title}\n${loop}\necho $best\n`);
   await git(folder, ['add', '.']);
   await git(folder, ['commit', '-m', title]);
   return git(folder, ['rev-parse', 'HEAD']);
@@ -49,14 +50,22 @@ async function tally(
 
 const folder = mkdtempSync(join(tmpdir(), 'pawl-bench-'));
 await git(folder, ['init']);
-const first = await commitProgram(folder, 'First', STEPS);
-const twin = await commitProgram(folder, 'Twin', STEPS);
-const slower = await commitProgram(folder, 'Slower', STEPS + STEPS / 10);
 const runner = await openScratchRunner((await findRepo(folder)).repo, null);
+
+async function trial(title: string, steps: number, laps: number): Promise<{ better: number; worse: number }> {
+  const first = await commitProgram(folder, 'First', steps, laps);
+  const twin = await commitProgram(folder, 'Twin', steps, laps);
+  const slower = await commitProgram(folder, 'Slower', steps + steps / 10, laps);
+  const { better = 0 } = await tally(runner, `${title}: same behaviour`, first, twin, times);
+  const { worse = 0 } = await tally(runner, `${title}: 10% more work`, first, slower, Math.ceil(times / 5));
+  return { better, worse };
+}
+
 try {
-  const { better = 0 } = await tally(runner, 'Same behaviour', first, twin, times);
-  const { worse = 0 } = await tally(runner, '10% more work', first, slower, Math.ceil(times / 5));
-  const met = better <= 0.03 && worse >= 0.85;
+  const calm = await trial('Fastest of 60 laps', STEPS, 60);
+  // On a shared machine one lap can vary by more than the slowdown, so only its false gains have a target.
+  const rough = await trial('One long lap', 10 * STEPS, 1);
+  const met = Math.max(calm.better, rough.better) <= 0.03 && calm.worse >= 0.85;
   console.log(`Target: better at most 3% of the time, and the slowdown found at least 85%. ${met ? 'Met' : 'Missed'}.`);
   process.exitCode = met ? 0 : 1;
 } finally {

@@ -1,6 +1,6 @@
 // How long `pawl skill improve` takes on one skill with no model, against starting Node and doing nothing.
 import { spawnSync } from 'node:child_process';
-import { cpSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
@@ -23,14 +23,24 @@ function median(values: number[]): number {
 }
 
 const improve = [resolve('dist/pawl.cjs'), 'skill', 'improve', 'release-notes'];
-const times = { node: [] as number[], 'three repairs': [] as number[], 'nothing to repair': [] as number[] };
+const times: Record<'node' | 'nothing to repair' | 'one repair' | 'three repairs', number[]> = {
+  node: [],
+  'nothing to repair': [],
+  'one repair': [],
+  'three repairs': [],
+};
 for (let run = 0; run < RUNS; run++) {
   const cwd = join(top, String(run));
   cpSync('examples/release-notes', join(cwd, 'release-notes'), { recursive: true });
   times.node.push(milliseconds(['-e', '0'], cwd));
   times['three repairs'].push(milliseconds(improve, cwd));
   times['nothing to repair'].push(milliseconds(improve, cwd));
-  if (!readFileSync(join(cwd, 'release-notes/SKILL.md'), 'utf8').endsWith('```\n')) throw new Error('Not repaired.');
+  const file = join(cwd, 'release-notes/SKILL.md');
+  const repaired = readFileSync(file, 'utf8');
+  rmSync(join(cwd, '.state'), { recursive: true });
+  writeFileSync(file, repaired.replace(/^description: "(.*)"$/m, 'description: $1'));
+  times['one repair'].push(milliseconds(improve, cwd));
+  if (!repaired.endsWith('```\n') || !existsSync(join(cwd, '.state'))) throw new Error('Not repaired.');
 }
 rmSync(top, { recursive: true });
 

@@ -46,7 +46,14 @@ async function buildCommand() {
     define: { 'import.meta.url': '__url' },
     write: false,
   });
-  const options = { ...target, format: 'cjs', supported: { 'dynamic-import': false }, banner: '"use strict";' };
+  const options = {
+    ...target,
+    format: 'cjs',
+    minifyWhitespace: true,
+    lineLimit: 200,
+    supported: { 'dynamic-import': false },
+    banner: '"use strict";',
+  };
   mkdirSync(join(root, 'dist/command'), { recursive: true });
   await Promise.all(
     result.outputFiles.map(async ({ path, text }) => writeFileSync(path, (await transform(text, options)).code)),

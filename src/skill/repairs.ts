@@ -31,15 +31,24 @@ export async function applyRepairs(path: string, options: SkillOptions & { runId
 }
 
 /** Takes the skill's lock, and loads the editor and the gate, only if there is something to do. */
-export async function repair(skill: Skill, runId: string): Promise<{ entries: Entry[]; report: SkillReport }> {
-  const { needed, report } = needsRepair(skill);
+export async function repair(
+  skill: Skill,
+  runId: string,
+  checked = needsRepair(skill),
+): Promise<{ entries: Entry[]; report: SkillReport }> {
+  const { needed, report } = checked;
   if (!needed) return { entries: [], report };
   const { repairAll } = await import('./stages/repair.js');
   return changing(skill, () => repairAll(skill, runId));
 }
 
+export interface Checked {
+  needed: boolean;
+  report: SkillReport;
+}
+
 /** Whether `repair` would have anything to do. Writes nothing. */
-export function needsRepair(skill: Skill): { needed: boolean; report: SkillReport } {
+export function needsRepair(skill: Skill): Checked {
   // Check reports a file that it cannot read as a finding. Here it must be an error.
   currentText(skill);
   const report = checkNow(skill);

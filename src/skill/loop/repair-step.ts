@@ -1,6 +1,6 @@
 import { changeOf } from '../history.js';
 import { openSkill, type Skill } from '../open.js';
-import { repair } from '../repairs.js';
+import { type Checked, repair } from '../repairs.js';
 import { failure, outcomeOf } from './outcome.js';
 import type { ImproveOptions, SkillOutcome } from './types.js';
 
@@ -10,11 +10,16 @@ export function open(folder: string, { stateRoot, taskSuite, dryRun, signal, onE
 }
 
 /** The first step for every skill, and with no model the only one. */
-export async function repairStep(folder: string, runId: string, options: ImproveOptions): Promise<SkillOutcome> {
+export async function repairStep(
+  folder: string,
+  runId: string,
+  options: ImproveOptions,
+  checked?: Checked,
+): Promise<SkillOutcome> {
   let skill: Skill | undefined;
   try {
     skill = open(folder, options);
-    const { entries, report } = await repair(skill, runId);
+    const { entries, report } = await repair(skill, runId, checked);
     for (const entry of entries)
       options.onEvent?.({ type: 'change_decided', skill: folder, change: changeOf(skill, entry) });
     return outcomeOf(skill, runId, report);

@@ -1,5 +1,5 @@
 import type { Skill } from '../open.js';
-import { needsRepair } from '../repairs.js';
+import { type Checked, needsRepair } from '../repairs.js';
 import { newId } from '../state-root.js';
 import { failure, outcomeOf } from './outcome.js';
 import { open, repairStep } from './repair-step.js';
@@ -19,18 +19,20 @@ export async function improveWithoutModel(folders: string[], options: ImproveOpt
     onEvent?.({ type: 'skill_finished', skill: outcome.path, outcome });
     skills.push(outcome);
   };
-  const repairTheRest = async (runId: string): Promise<void> => {
+  const repairTheRest = async (runId: string, first?: Checked): Promise<void> => {
     run_id = runId;
-    for (const folder of folders.slice(skills.length)) finish(await repairStep(folder, runId, options));
+    for (const [at, folder] of folders.slice(skills.length).entries())
+      finish(await repairStep(folder, runId, options, at === 0 && first?.needed ? first : undefined));
   };
   if (dryRun) await repairTheRest(run_id);
   for (let folder = folders[skills.length]; folder !== undefined; folder = folders[skills.length]) {
     let skill: Skill | undefined;
     try {
       skill = open(folder, options);
-      const { needed, report } = needsRepair(skill);
-      if (needed || isUnfinished(skill.root, identity)) await inSession(skill.root, identity, options, repairTheRest);
-      else finish(outcomeOf(skill, run_id, report));
+      const checked = needsRepair(skill);
+      if (checked.needed || isUnfinished(skill.root, identity))
+        await inSession(skill.root, identity, options, (runId) => repairTheRest(runId, checked));
+      else finish(outcomeOf(skill, run_id, checked.report));
     } catch (error) {
       // Only a fault of this skill, or of its state root, is its outcome.
       if (folders[skills.length] !== folder) throw error;
