@@ -10,16 +10,23 @@ import { openScratchRunner } from '../src/measure/scratch-runner.js';
 import { mean, median, standardDeviation } from '../src/stats/summary.js';
 import { BENCH, RULES } from './verdict/machine.js';
 
-const STEPS = 500;
 const times = Number(process.argv[2] ?? 100);
 const bench: Bench = { ...BENCH, benchmark_command: 'bash work.sh', sandbox: 'auto' };
 
-/** Commits a program that counts `laps` times, and prints the microseconds of its fastest lap, as Python's timeit would. */
-async function commitProgram(folder: string, title: string, steps: number, laps: number): Promise<string> {
-  const now = `\${EPOCHREALTIME//[.,]/}`;
-  const lap = `start=${now}; for ((i = 0; i < ${steps}; i++)); do :; done; took=$((${now} - start))`;
-  const loop = `for ((n = 0; n < ${laps}; n++)); do ${lap}; best=$((n == 0 || took < best ? took : best)); done`;
-  writeFileSync(join(folder, 'work.sh'), `# ${title}\n${loop}\necho $best\n`);
+const NOW = `\${EPOCHREALTIME//[.,]/}`;
+const timed = (steps: number, total: string): string =>
+  `start=${NOW}; for ((i = 0; i < ${steps}; i++)); do :; done; ${total}=$((${total} + ${NOW} - start))`;
+
+/** Programs that count, with `work` 1 or 1.1, and print how long that took. */
+const PROGRAMS = {
+  plain: (work: number): string => `${timed(Math.round(5000 * work), 'took')}; echo $took`,
+  /** A shared machine changes its speed from one moment to the next. Taking turns with a fixed loop cancels that. */
+  calibrated: (work: number): string =>
+    `for ((n = 0; n < 25; n++)); do ${timed(Math.round(200 * work), 'took')}; ${timed(200, 'fixed')}; done; echo $((10000 * took / fixed))`,
+};
+
+async function commitProgram(folder: string, title: string, program: string): Promise<string> {
+  writeFileSync(join(folder, 'work.sh'), `# ${title}\n${program}\n`);
   await git(folder, ['add', '.']);
   await git(folder, ['commit', '-m', title]);
   return git(folder, ['rev-parse', 'HEAD']);
@@ -32,10 +39,10 @@ async function tally(
   a: string,
   b: string,
   count: number,
+  rules = RULES,
 ): Promise<Record<string, number>> {
   const results: Comparison[] = [];
-  for (let seed = 0; seed < count; seed++)
-    results.push(await compareCommits({ runner, bench, rules: RULES, seed }, a, b));
+  for (let seed = 0; seed < count; seed++) results.push(await compareCommits({ runner, bench, rules, seed }, a, b));
   const counts = ['better', 'worse', 'same', 'inconclusive'].map((name) => {
     return [name, results.filter(({ verdict }) => verdict === name).length] as const;
   });
@@ -52,20 +59,21 @@ const folder = mkdtempSync(join(tmpdir(), 'pawl-bench-'));
 await git(folder, ['init']);
 const runner = await openScratchRunner((await findRepo(folder)).repo, null);
 
-async function trial(title: string, steps: number, laps: number): Promise<{ better: number; worse: number }> {
-  const first = await commitProgram(folder, 'First', steps, laps);
-  const twin = await commitProgram(folder, 'Twin', steps, laps);
-  const slower = await commitProgram(folder, 'Slower', steps + steps / 10, laps);
-  const { better = 0 } = await tally(runner, `${title}: same behaviour`, first, twin, times);
-  const { worse = 0 } = await tally(runner, `${title}: 10% more work`, first, slower, Math.ceil(times / 5));
+async function trial(name: keyof typeof PROGRAMS): Promise<{ better: number; worse: number }> {
+  const first = await commitProgram(folder, 'First', PROGRAMS[name](1));
+  const twin = await commitProgram(folder, 'Twin', PROGRAMS[name](1));
+  const slower = await commitProgram(folder, 'Slower', PROGRAMS[name](1.1));
+  const few = Math.ceil(times / 5);
+  const { better = 0 } = await tally(runner, `${name}, same behaviour`, first, twin, times);
+  const { worse = 0 } = await tally(runner, `${name}, 10% more work`, first, slower, few);
+  if (worse < 0.85) await tally(runner, '  with max_pairs 100', first, slower, few, { ...RULES, max_pairs: 100 });
   return { better, worse };
 }
 
 try {
-  const calm = await trial('Fastest of 60 laps', STEPS, 60);
-  // On a shared machine one lap can vary by more than the slowdown, so only its false gains have a target.
-  const rough = await trial('One long lap', 10 * STEPS, 1);
-  const met = Math.max(calm.better, rough.better) <= 0.03 && calm.worse >= 0.85;
+  // Plain timings can vary by more than the slowdown, so only their false gains have a target.
+  const [plain, calibrated] = [await trial('plain'), await trial('calibrated')];
+  const met = Math.max(plain.better, calibrated.better) <= 0.03 && calibrated.worse >= 0.85;
   console.log(`Target: better at most 3% of the time, and the slowdown found at least 85%. ${met ? 'Met' : 'Missed'}.`);
   process.exitCode = met ? 0 : 1;
 } finally {
