@@ -23,8 +23,7 @@ export function roundOutcome(record: RoundRecord): string {
 export function describeRound(record: RoundRecord): string {
   const attempts = attemptsIn(record);
   const width = Math.max(...attempts.map(({ verdict }) => verdict.length), 12);
-  const lines = attempts.map(({ plan_id, verdict, hypothesis, failure_analysis, estimate, score: screened }) => {
-    const score = estimate?.after ?? screened;
+  const lines = attempts.map(({ plan_id, verdict, hypothesis, failure_analysis, score }) => {
     const columns = [
       oneLine(shortName(plan_id)).padEnd(9),
       oneLine(verdict).padEnd(width),

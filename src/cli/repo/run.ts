@@ -3,11 +3,12 @@ import type { RepoEvent } from '../../repo/events.js';
 import { findTopic } from '../../repo/state/topic.js';
 import { describeSummary } from '../../report/repo-summary.js';
 import { interruptible } from '../interrupt.js';
-import { print, printJsonLine } from '../output.js';
+import { printJsonLine } from '../output.js';
 import { keepHeapSmall } from '../small-heap.js';
 import { consentFrom } from './consent.js';
 import type { TopicFlags } from './flags.js';
 import { showProgress } from './progress.js';
+import { printSummary } from './summary.js';
 
 export async function run(flags: TopicFlags & { rounds?: number; yes?: boolean }): Promise<void> {
   keepHeapSmall();
@@ -19,7 +20,7 @@ export async function run(flags: TopicFlags & { rounds?: number; yes?: boolean }
     // An error's own message follows on stderr.
     if (!flags.json && event.type === 'run_finished') {
       const { summary } = event;
-      print(describeSummary(summary.status === 'error' ? { ...summary, reason: null } : summary, topic.flags));
+      printSummary(describeSummary(summary.status === 'error' ? { ...summary, reason: null } : summary, topic.flags));
     }
   };
   await interruptible((signal) => runRepo({ ...flags, consent: consentFrom(flags.yes), onEvent, signal }));

@@ -4,8 +4,9 @@ import { openTopic, type Topic } from '../../repo/state/topic.js';
 import { readSummary } from '../../repo/summary.js';
 import { describeSummary } from '../../report/repo-summary.js';
 import { readText } from '../../system/files.js';
-import { print, printJson } from '../output.js';
+import { printJson } from '../output.js';
 import type { TopicFlags } from './flags.js';
+import { printSummary } from './summary.js';
 
 export async function status(flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags);
@@ -13,7 +14,9 @@ export async function status(flags: TopicFlags): Promise<void> {
   const queue = await readQueue(topic);
   if (flags.json) printJson({ ...summary, queue: queue?.status ?? null });
   else
-    print([describeSummary(summary, topic.flags, await lastCheck(topic)), ...(queue ? [queue.text] : [])].join('\n\n'));
+    printSummary(
+      [describeSummary(summary, topic.flags, await lastCheck(topic)), ...(queue ? [queue.text] : [])].join('\n\n'),
+    );
 }
 
 async function lastCheck(topic: Topic): Promise<LastCheck | undefined> {
