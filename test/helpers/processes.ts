@@ -1,18 +1,23 @@
 import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
 
-/** The command lines of the live processes that have `text` in theirs. */
-export const processesWith = (text) =>
-  execFileSync('ps', ['-axww', '-o', 'args='], { encoding: 'utf8', maxBuffer: 2 ** 26 })
-    .split('\n')
-    .filter((line) => line.includes(text));
-
-/** A process that has ended and waits to be collected does not count. */
-export function isAlive(pid) {
-  try {
-    return !execFileSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' })
-      .trim()
-      .startsWith('Z');
-  } catch {
-    return false;
+/** One that has ended and waits to be collected does not count. Linux may have no `ps`. */
+function liveProcesses() {
+  if (process.platform !== 'linux') {
+    const table = execFileSync('ps', ['-axww', '-o', 'pid=,stat=,args='], { encoding: 'utf8', maxBuffer: 2 ** 26 });
+    return [...table.matchAll(/^ *(\d+) +[^Z ]+ +(.*)/gm)].map(([, pid, line]) => ({ pid, line }));
   }
+  return readdirSync('/proc').flatMap((pid) => {
+    try {
+      const line = /^\d+$/.test(pid) && readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ');
+      return line ? { pid, line } : [];
+    } catch {
+      return [];
+    }
+  });
 }
+
+/** The command lines that have `text` in them. */
+export const processesWith = (text) => liveProcesses().flatMap(({ line }) => (line.includes(text) ? line : []));
+
+export const isAlive = (id) => liveProcesses().some(({ pid }) => pid === String(id));
