@@ -1,5 +1,14 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { openPool, poolFolder } from '../../src/git/pool.js';
@@ -15,7 +24,13 @@ const FILES = {
   '.gitignore': '*.log\nnode_modules/\nbuild/\n',
 };
 const sh = (cwd, script) => execFileSync('sh', ['-ec', script], { cwd, encoding: 'utf8', stdio: 'pipe' });
-const contents = (folder) => sh(folder, 'find . -path ./.git -prune -o -print | sort');
+/** Every path below a folder. Links are not followed. */
+const pathsIn = (folder) =>
+  readdirSync(folder, { withFileTypes: true }).flatMap((entry) => [
+    entry.name,
+    ...(entry.isDirectory() ? pathsIn(join(folder, entry.name)).map((path) => `${entry.name}/${path}`) : []),
+  ]);
+const contents = (folder) => pathsIn(folder).filter((path) => !/^\.git(\/|$)/.test(path));
 
 async function open(top = makeRepo(FILES), repo = undefined) {
   repo ??= (await findRepo(top)).repo;
@@ -60,7 +75,7 @@ describe('whatever an agent does with git', () => {
     sh(slot.path, script);
     expect((await changes()).sort()).toEqual(expected.sort());
     await slot.reset(head, { branch: 'next' });
-    expect(contents(slot.path)).toBe(contents(top));
+    expect(contents(slot.path)).toEqual(contents(top));
     expect(read(slot.path, 'a.txt') + read(slot.path, 'src/b.txt')).toBe('a\nb\n');
     expect(git(slot.path, 'status', '--porcelain', '--branch')).toBe('## next');
     expect(git(slot.path, 'ls-files', '-v')).not.toMatch(/^[^H]/m);
@@ -103,7 +118,7 @@ it('finds what is new in folders that it had seen clean long ago', async () => {
   sh(slot.path, 'touch -r src/deep time.log; touch src/deep/stray.log; touch -r time.log src/deep');
   git(top, 'rm', '-q', 'src/b.txt');
   await slot.reset(commit(top));
-  expect(contents(slot.path)).toBe(contents(top));
+  expect(contents(slot.path)).toEqual(contents(top));
 });
 
 it('never follows a link to an outside folder', async () => {
@@ -141,7 +156,7 @@ it('heals a slot that is deleted, half made, locked or damaged', async () => {
     await slot.reset(head, { branch: 'work' });
     sh(slot.path, damage);
     await slot.reset(head, { branch: 'work' });
-    expect(contents(slot.path), damage).toBe(contents(top));
+    expect(contents(slot.path), damage).toEqual(contents(top));
     expect(git(slot.path, 'status', '--porcelain', '--branch'), damage).toBe('## work');
     expect(readdirSync(join(top, '.git/worktrees')), damage).toEqual(['one']);
   }
@@ -162,13 +177,16 @@ it("makes slots in parallel, and removes them, without touching what is the user
     top,
     'for h in post-checkout reference-transaction; do echo "exit 1" > .git/hooks/$h; chmod +x .git/hooks/$h; done',
   );
-  const everything = () => sh(top, 'find . -type f | sort | tr "\\n" "\\0" | xargs -0 cksum');
+  const everything = () =>
+    pathsIn(top).flatMap((path) =>
+      lstatSync(join(top, path)).isFile() ? [[path, readFileSync(join(top, path), 'latin1')]] : [],
+    );
   const before = everything();
   await Promise.all(['one', 'two', 'three', 'four'].map((name) => pool.slot(name).reset(head)));
   expect(git(top, 'worktree', 'list').split('\n')).toHaveLength(6);
   const removed = await pool.remove();
   expect([removed.worktrees, removed.bytes > 0, existsSync(folder)]).toEqual([4, true, false]);
-  expect(everything()).toBe(before);
+  expect(everything()).toEqual(before);
 });
 
 describe('unusual repositories', () => {
