@@ -18,8 +18,6 @@ export default defineConfig({
     // Most tests wait on child processes, so one worker per core leaves the machine idle.
     maxWorkers: '150%',
     sequence: { sequencer: KillsFirst },
-    // A small heap makes each start of git cheaper, as in src/cli/small-heap.ts.
-    execArgv: ['--max-semi-space-size=2', '--no-wasm-dynamic-tiering', '--no-wasm-tier-up'],
     testTimeout: 180_000,
     hookTimeout: 180_000,
   },
