@@ -5,6 +5,7 @@ import { spawnSync } from 'node:child_process';
 import { closeSync, cpSync, mkdirSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { median } from '../src/stats/summary.js';
 import { HOSTILE } from './skill-check/hostile.js';
 
 const TARGETS = { rival: 1.5, tenfold: 11, hostileSeconds: 5 };
@@ -72,10 +73,6 @@ function slowestHostile(): number {
     return seconds;
   });
   return Math.max(...times);
-}
-
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 }
 
 function judge(what: string, value: number, target: number): void {

@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { median } from '../src/stats/summary.js';
 
 const TARGET = 4;
 const RUNS = Number(process.argv[2] ?? 30);
@@ -16,10 +17,6 @@ function milliseconds(args: string[], cwd: string): number {
   const { status, stderr } = spawnSync(process.execPath, args, { cwd, env, encoding: 'utf8' });
   if (status !== 0) throw new Error(stderr);
   return performance.now() - start;
-}
-
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 }
 
 const improve = [resolve('dist/pawl.cjs'), 'skill', 'improve', 'release-notes'];

@@ -1,10 +1,15 @@
 /**
  * Breaks prose at spaces to fit a terminal, and lines the rest up under its last column. In a pipe, and for a word that
- * is too long anyway, such as a path, nothing is broken.
+ * is too long anyway, such as a path, nothing is broken. Nor is a line that `verbatim` matches.
  */
-export function wrap(text: string, { isTTY, columns }: Pick<NodeJS.WriteStream, 'isTTY' | 'columns'>): string {
+export function wrap(
+  text: string,
+  { isTTY, columns }: Pick<NodeJS.WriteStream, 'isTTY' | 'columns'>,
+  verbatim?: RegExp,
+): string {
   if (!isTTY || !columns) return text;
   return text.replace(/.+/g, (line) => {
+    if (verbatim?.test(line)) return line;
     const lead = line.slice(0, columns / 2).match(/^.* {2}/)?.[0] ?? '';
     const rows: string[] = [];
     for (const word of line.slice(lead.length).split(' ')) {

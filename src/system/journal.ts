@@ -39,7 +39,8 @@ export function readJournal<T>(path: string, { schema, version, onTorn }: Journa
   return entries;
 }
 
-function parseLine(line: string): unknown {
+/** One line of JSON Lines; undefined if it is not JSON. `trim` also drops a BOM. */
+export function parseLine(line: string): unknown {
   try {
     return JSON.parse(line.trim());
   } catch {

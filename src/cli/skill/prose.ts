@@ -5,7 +5,7 @@ import { wrap } from '../wrap.js';
 const VERBATIM = /^ *[+-]|\bpawl skill /;
 
 export function fitProse(text: string, stream: Parameters<typeof wrap>[1]): string {
-  return text.replace(/.+/g, (line) => (VERBATIM.test(line) ? line : wrap(line, stream)));
+  return wrap(text, stream, VERBATIM);
 }
 
 export function printProse(text: string): void {

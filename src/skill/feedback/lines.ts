@@ -70,13 +70,3 @@ class Shrinker {
     return this.size > CHUNK ? undefined : this.kept.toString('utf8', 0, this.size);
   }
 }
-
-/** The value of a line of JSON; undefined if it is torn. */
-export function parseLine(line: string): unknown {
-  try {
-    // `trim` also drops a BOM.
-    return JSON.parse(line.trim());
-  } catch {
-    return undefined;
-  }
-}

@@ -2,11 +2,12 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
 import { asPawlError, messageOf } from '../../system/errors.js';
+import { parseLine } from '../../system/journal.js';
 import { isRecord } from '../../system/json.js';
 import { claudeSteps } from './claude.js';
 import { codexSteps } from './codex.js';
 import { Conversation, type FeedbackEvent } from './conversation.js';
-import { parseLine, readLines } from './lines.js';
+import { readLines } from './lines.js';
 import { textOf } from './steps.js';
 
 /** What was read, and what had to be skipped. */
