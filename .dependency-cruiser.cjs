@@ -1,25 +1,85 @@
-// Imports point down this list. Folders in one row may not import each other.
-const layers = [
-  ['cli'],
-  ['index.ts'],
-  ['api'],
-  ['report'],
-  ['remote'],
-  ['repo', 'skill'],
-  ['agents', 'tuner'],
-  ['measure'],
-  ['git'],
-  ['stats', 'markdown'],
-  ['system'],
-];
+const { readdirSync } = require('node:fs');
 
-const direction = layers.flatMap((row, depth) =>
-  row.flatMap((name) => {
-    const banned = [...layers.slice(0, depth).flat(), ...row.filter((other) => other !== name)];
-    if (banned.length === 0) return [];
-    const to = { path: `^src/(${banned.join('|')})(/|$)` };
-    return [{ name: `${name}-imports-down`, severity: 'error', from: { path: `^src/${name}(/|$)` }, to }];
-  }),
+// Inside each folder, imports point down its list. Names in one row may not import each other.
+// Every folder that has sub-folders needs a list here.
+const layers = {
+  src: [
+    'cli',
+    'index',
+    'api',
+    'report',
+    'remote',
+    'repo skill',
+    'agents tuner',
+    'measure',
+    'git',
+    'stats markdown',
+    'system',
+  ],
+  'src/cli': ['main', 'flags', 'repo compare worker', 'skill compare-settings', 'terminal flag-values'],
+  'src/report': ['page', 'chart', 'repo skill', 'format markup'],
+  'src/remote': [
+    'coordinator worker status',
+    'membership commit-transfer',
+    'connection messages',
+    'settings outage-warnings wakeable-sleep',
+  ],
+  'src/repo': [
+    'loop doctor clean stop report-data',
+    'resume setup finish attempt-details',
+    'round',
+    'run prompts',
+    'omc',
+    'events measure-context',
+    'summary config',
+    'state',
+    'replies',
+  ],
+  'src/skill': [
+    'improve',
+    'stages history feedback',
+    'evaluate steering edit',
+    'skill suite agent-session',
+    'store check',
+    'candidate find input',
+    'state-root defaults',
+  ],
+  'src/agents': ['calls', 'drivers', 'backends', 'reply prices', 'agent'],
+  'src/tuner': ['tune', 'next-step', 'trial-history trial-commits', 'search measurements', 'knobs'],
+  'src/measure': ['doctor', 'verdict local', 'seals', 'sandbox', 'runner parse-command', 'formats', 'score'],
+  'src/git': ['pool diff', 'commits refs push repo uncommitted patterns', 'git'],
+};
+
+const MOST_FILES = 18;
+
+/** Throws for a folder with too many files, and for a file or sub-folder that its list leaves out. */
+function checkLayout(folder) {
+  const entries = readdirSync(folder, { withFileTypes: true });
+  const subfolders = entries.filter((entry) => entry.isDirectory());
+  if (entries.length - subfolders.length > MOST_FILES)
+    throw new Error(`${folder} has more than ${MOST_FILES} files. Group them into sub-folders.`);
+  const listed = layers[folder]?.flatMap((row) => row.split(' ')) ?? [];
+  const unlisted = entries.filter(({ name }) => !listed.includes(name.replace(/\.ts$/, '')));
+  if (subfolders.length > 0 && unlisted.length > 0)
+    throw new Error(`Add ${unlisted[0].name} to the list for ${folder} in .dependency-cruiser.cjs.`);
+  for (const { name } of subfolders) checkLayout(`${folder}/${name}`);
+}
+checkLayout('src');
+
+const direction = Object.entries(layers).flatMap(([folder, rows]) =>
+  rows.flatMap((row, depth) =>
+    row.split(' ').flatMap((name) => {
+      const banned = rows
+        .slice(0, depth + 1)
+        .flatMap((above) => above.split(' '))
+        .filter((other) => other !== name);
+      if (banned.length === 0) return [];
+      const pattern = (names) => ({ path: `^${folder}/(${names.join('|')})(/|\\.ts$)` });
+      return [
+        { name: `${folder}/${name}-imports-down`, severity: 'error', from: pattern([name]), to: pattern(banned) },
+      ];
+    }),
+  ),
 );
 
 module.exports = {

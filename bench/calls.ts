@@ -4,8 +4,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Agent } from '../src/agents/agent.js';
-import { openCaller } from '../src/agents/caller.js';
-import type { Caller } from '../src/agents/calls.js';
+import { openAgentClient } from '../src/agents/calls/client.js';
+import type { AgentClient } from '../src/agents/calls/types.js';
 
 const CALLS = 13_000;
 const SAMPLE = 1000;
@@ -15,7 +15,7 @@ const agent: Agent = { name: 'instant', call: async () => ({ output: { summary: 
 const reply = z.object({ summary: z.string() });
 const question = { agent, reply, role: 'planner', prompt: 'x'.repeat(4000), cwd: '.', canEdit: false, context: {} };
 const limits = { maxCostUsd: 1000, maxCalls: 2 * CALLS, timeoutMs: 1000 };
-const open = (folder: string): Caller => openCaller({ folder, limits: () => limits, onEvent() {} });
+const open = (folder: string): AgentClient => openAgentClient({ folder, limits: () => limits, onEvent() {} });
 
 async function cpuMs(work: () => unknown): Promise<number> {
   const before = process.cpuUsage();
@@ -27,8 +27,8 @@ async function cpuMs(work: () => unknown): Promise<number> {
 const scratch = mkdtempSync(join(tmpdir(), 'pawl-bench-'));
 try {
   const [long, short] = [open(join(scratch, 'long')), open(join(scratch, 'short'))];
-  const ask = (caller: Caller, index: number): Promise<unknown> =>
-    caller.ask({ ...question, id: `round_${Math.floor(index / 13)}/call_${index % 13}` });
+  const ask = (client: AgentClient, index: number): Promise<unknown> =>
+    client.ask({ ...question, id: `round_${Math.floor(index / 13)}/call_${index % 13}` });
   for (let index = 0; index < CALLS - SAMPLE; index++) await ask(long, index);
   let [early, late] = [0, 0];
   for (let index = 0; index < SAMPLE; index++) {

@@ -4,9 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { git } from '../src/git/git.js';
 import { findRepo } from '../src/git/repo.js';
-import { type Comparison, compareCommits } from '../src/measure/compare.js';
+import { openTemporaryRunner } from '../src/measure/local/temporary-runner.js';
 import type { Bench, Runner } from '../src/measure/runner.js';
-import { openScratchRunner } from '../src/measure/scratch-runner.js';
+import { type Comparison, compareCommits } from '../src/measure/verdict/compare.js';
 import { mean, median, standardDeviation } from '../src/stats/summary.js';
 import { BENCH, RULES } from './verdict/machine.js';
 
@@ -57,7 +57,7 @@ async function tally(
 
 const folder = mkdtempSync(join(tmpdir(), 'pawl-bench-'));
 await git(folder, ['init']);
-const runner = await openScratchRunner((await findRepo(folder)).repo, null);
+const runner = await openTemporaryRunner((await findRepo(folder)).repo, null);
 
 async function trial(name: keyof typeof PROGRAMS): Promise<{ better: number; worse: number }> {
   const first = await commitProgram(folder, 'First', PROGRAMS[name](1));

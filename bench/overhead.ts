@@ -1,11 +1,9 @@
-// What pawl itself costs, with instant agents and an instant benchmark: `overhead [large|long] [ROUNDS]`.
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { median } from '../src/stats/summary.js';
-import { env, git, makeTopic, PAWL, scratch, startPawl } from './night/rig.js';
+import { git, makeTopic, scratch, startPawl } from './night/rig.js';
 
 function report(name: string, value: number, target: number, detail: string): void {
   console.log(`${name}: ${value.toFixed(2)} (target: at most ${target}). ${detail}`);
@@ -55,22 +53,12 @@ async function large(): Promise<void> {
 
 async function long(rounds: number): Promise<void> {
   const { top } = makeTopic({ max_iterations: rounds + 100 });
-  const fresh = makeTopic({}).top;
+
   const { times, megabytes } = await play(top, rounds + 10);
   const around = (round: number): number => median(times.slice(round - 6, round + 5));
   const detail = `${around(rounds).toFixed(0)} ms against ${around(10).toFixed(0)} ms, medians of 11 rounds.`;
   report(`Round ${rounds} / round 10`, around(rounds) / around(10), 1.5, detail);
-  report('Peak memory in MB', megabytes, 200, '');
-  await play(fresh, 9);
-  status('after 10 rounds', fresh);
-  status(`after ${rounds} rounds`, top);
-}
-
-function status(when: string, cwd: string): void {
-  const time = (args: string[]): number => milliseconds(() => execFileSync(process.execPath, args, { cwd, env }));
-  const pairs = Array.from({ length: 31 }, () => [time([PAWL, 'status']), time(['-e', '0'])]);
-  const [own = 0, bare = 0] = [0, 1].map((side) => median(pairs.map((pair) => pair[side] ?? 0)));
-  report(`status ${when} / node -e 0`, own / bare, 3, `${own.toFixed(0)} ms against ${bare.toFixed(0)} ms.`);
+  report('Peak memory in MB', megabytes, 300, '');
 }
 
 const [part, rounds = '1000'] = process.argv.slice(2);

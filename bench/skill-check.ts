@@ -1,6 +1,5 @@
-// The CPU time of `pawl skill check`: against the npm package skill-check, on ten times the skills, and on hostile files.
-// Usage: npm run bench -- skill-check FOLDER RIVAL
-// RIVAL is the `skill-check` program, installed outside this project: npm install --prefix /tmp/rival skill-check@1.2
+// The CPU time of `pawl skill check` on ten times the skills, and on hostile files.
+// Usage: npm run bench -- skill-check FOLDER
 import { spawnSync } from 'node:child_process';
 import { closeSync, cpSync, mkdirSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -8,12 +7,12 @@ import { join, resolve } from 'node:path';
 import { median } from '../src/stats/summary.js';
 import { HOSTILE } from './skill-check/hostile.js';
 
-const TARGETS = { rival: 1.5, tenfold: 11, hostileSeconds: 5 };
+const TARGETS = { tenfold: 11, hostileSeconds: 5 };
 const REPEATS = 5;
 
-const [corpus, rival] = process.argv.slice(2).map((path) => resolve(path));
-if (!corpus || !rival) {
-  console.error('Usage: npm run bench -- skill-check FOLDER RIVAL\nRIVAL is the path of the skill-check 1.2 program.');
+const [corpus] = process.argv.slice(2).map((path) => resolve(path));
+if (!corpus) {
+  console.error('Usage: npm run bench -- skill-check FOLDER ');
   process.exit(2);
 }
 
@@ -23,18 +22,11 @@ try {
   for (let copy = 0; copy < 10; copy++)
     cpSync(corpus, join(scratch, 'ten', String(copy)), { recursive: true, verbatimSymlinks: true });
   const one = join(scratch, 'ten', '0');
-  const theirs = [rival, 'check', one, '--no-security-scan', '--no-installs', '--format', 'json'];
-  const pairs = Array.from({ length: REPEATS }, () => [run(pawl(one)), run(theirs)] as const);
-  const ours = median(pairs.map(([first]) => first.seconds));
-  const others = median(pairs.map(([, second]) => second.seconds));
+  const runs = Array.from({ length: REPEATS }, () => run(pawl(one)));
+  const ours = median(runs.map(({ seconds }) => seconds));
   const ten = run(pawl(join(scratch, 'ten')));
-  const [counted, countedByRival] = (pairs[0] ?? []).map(
-    ({ output }) => output.skills?.length ?? output.summary?.skillCount,
-  );
-  console.log(
-    `pawl: ${ours.toFixed(2)} s for ${counted} skills. skill-check: ${others.toFixed(2)} s for ${countedByRival}.`,
-  );
-  judge('Against skill-check', ours / others, TARGETS.rival);
+  const counted = runs[0]?.output.skills?.length;
+  console.log(`${ours.toFixed(2)} s for ${counted} skills.`);
   judge(`${ten.output.skills?.length} skills against ${counted}`, ten.seconds / ours, TARGETS.tenfold);
   judge('Seconds for the slowest hostile file', slowestHostile(), TARGETS.hostileSeconds);
 } finally {
@@ -43,7 +35,6 @@ try {
 
 interface Output {
   skills?: { findings: { rule: string }[] }[];
-  summary?: { skillCount: number };
 }
 
 /** Runs a Node program, and gives its user and system time as the shell counts them. Output that is not JSON throws. */

@@ -3,17 +3,17 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Caller } from '../src/agents/calls.js';
+import type { AgentClient } from '../src/agents/calls/types.js';
+import type { AgentSession } from '../src/skill/agent-session.js';
 import { CATEGORIES } from '../src/skill/candidate.js';
 import { DEFAULTS } from '../src/skill/defaults.js';
-import { settle } from '../src/skill/evaluate/settle.js';
-import type { Proof } from '../src/skill/journal.js';
-import { mostTried, progressOf } from '../src/skill/loop/progress.js';
-import type { Model } from '../src/skill/model.js';
-import { openSkill } from '../src/skill/open.js';
-import { gateThenApply } from '../src/skill/stages/decide.js';
+import { runSequentialTest } from '../src/skill/evaluate/sequential-test.js';
+import { mostTried, progressOf } from '../src/skill/improve/progress.js';
+import { openSkill } from '../src/skill/skill.js';
+import { gateThenApply } from '../src/skill/stages/gate.js';
 import { proposeAfresh } from '../src/skill/stages/propose.js';
 import { score } from '../src/skill/stages/score.js';
+import type { Proof } from '../src/skill/store/decision-log.js';
 import { deriveSeed, type Random, seededRandom, shuffled } from '../src/stats/random.js';
 
 const TARGET = 0.05;
@@ -50,9 +50,9 @@ const TASTES: Record<string, { taste: Taste; judged: boolean }> = {
   'offers nothing else': { judged: false, taste: () => [FOND, FOND, FOND] },
 };
 
-function modelOf(taste: Taste, random: Random): Model {
+function modelOf(taste: Taste, random: Random): AgentSession {
   let serial = 0;
-  const ask: Caller['ask'] = async ({ reply }) => {
+  const ask: AgentClient['ask'] = async ({ reply }) => {
     const candidates = taste(random).map((category) => {
       const title = `Idea ${++serial}`;
       return {
@@ -68,7 +68,7 @@ function modelOf(taste: Taste, random: Random): Model {
   return {
     agent,
     folder: '',
-    caller: {
+    client: {
       ask,
       spending: () => ({ calls: 0, cost_usd: 0, unpriced_calls: 0, by_role: {} }),
       exhausted: () => undefined,
@@ -82,7 +82,7 @@ async function evaluate(category: string, random: Random): Promise<Proof> {
   const edited = (weak: boolean): number =>
     category === FOND ? base(weak) / 2 : category === CURE && weak ? 0.9 : base(weak);
   const drawn = new Map(TASKS.map(({ id }) => [id, { before: [] as boolean[], after: [] as boolean[] }]));
-  const { verdict, ground } = await settle({
+  const { verdict, ground } = await runSequentialTest({
     tasks: TASKS,
     repeats: 3,
     tried: mostTried(RULES),
@@ -115,15 +115,15 @@ async function iteration(
   seed: number,
 ): Promise<{ tried: string[]; kept: boolean }> {
   const skill = openSkill(folder, { dryRun: true });
-  const model = modelOf(taste, seededRandom(deriveSeed('proposer', seed)));
+  const session = modelOf(taste, seededRandom(deriveSeed('proposer', seed)));
   const random = seededRandom(deriveSeed('tasks', seed));
   for (
     let progress = progressOf([], 'run', RULES);
     progress.iteration === 1;
-    progress = progressOf(skill.entries, 'run', RULES)
+    progress = progressOf(skill.records, 'run', RULES)
   ) {
-    const options = { model, callId: 'propose', maxCandidates: 3, traces: traced ? progress.traces : [] };
-    const proposal = await proposeAfresh(traced ? skill : { ...skill, entries: [] }, options);
+    const options = { session, callId: 'propose', maxCandidates: 3, traces: traced ? progress.traces : [] };
+    const proposal = await proposeAfresh(traced ? skill : { ...skill, records: [] }, options);
     const [chosen] = proposal.ok ? await score(skill, proposal.candidates.slice(0, 1)) : [];
     if (!chosen) break;
     gateThenApply(
@@ -133,7 +133,7 @@ async function iteration(
       { iteration: 1 },
     );
   }
-  return { tried: skill.entries.map(({ candidate }) => candidate.category), kept: skill.unsaved.size > 0 };
+  return { tried: skill.records.map(({ candidate }) => candidate.category), kept: skill.unsaved.size > 0 };
 }
 
 const top = mkdtempSync(join(tmpdir(), 'pawl-bench-'));

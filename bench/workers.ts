@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { git } from '../src/git/git.js';
 import { findRepo } from '../src/git/repo.js';
 import type { MeasureEvent, Runner } from '../src/measure/runner.js';
-import { openQueueRunner } from '../src/remote/queue-runner.js';
+import { openQueueRunner } from '../src/remote/coordinator/queue-runner.js';
 import { RULES } from './verdict/machine.js';
 import { benchOf, freePort, startRedis } from './workers/fleet.js';
 import { prepareRounds, startFleet, withPart } from './workers/trial.js';

@@ -1,11 +1,11 @@
 export type { Agent, AgentFailure, AgentReply, AgentRequest, Usage } from './agents/agent.js';
-export { initRepo } from './api/init-repo.js';
-export { type RunOptions, runRepo } from './api/run-repo.js';
+export { initRepo, type RunOptions, runRepo } from './api/repo.js';
 export type { Bench, Job, Run, Runner, Sample } from './measure/runner.js';
 export type { RepoEvent } from './repo/events.js';
 export type { InitOptions } from './repo/setup/options.js';
 export type { Summary } from './repo/summary.js';
 export type { Judge, Judgement, JudgeRequest } from './skill/evaluate/judge.js';
-export { type ImproveEvent, type ImproveOptions, type ImproveResult, improveSkill } from './skill/improve.js';
+export { improveSkill } from './skill/improve/improve.js';
+export type { ImproveEvent, ImproveOptions, ImproveResult } from './skill/improve/options.js';
 export { type RollbackOptions, type RollbackResult, rollback } from './skill/stages/rollback.js';
 export { PawlError } from './system/errors.js';

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { cpSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
-import { findMarked } from '../src/tuner/markers.js';
+import { findMarked } from '../src/tuner/knobs/markers.js';
 import { read, readJson, tempFolder, writeFiles } from './helpers/files.js';
 import { needs } from './helpers/needs.js';
 

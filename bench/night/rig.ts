@@ -6,12 +6,12 @@ import { dirname, join, resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import { shellQuote } from '../../src/system/text.js';
 
-export const PAWL = resolve('dist/pawl.cjs');
+const PAWL = resolve('dist/pawl.cjs');
 export const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'pawl-bench-')));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
 
 /** Little else, since NODE_EXTRA_CA_CERTS and its like slow every start of Node. */
-export const env = { PATH: process.env.PATH, HOME: scratch, GIT_CONFIG_NOSYSTEM: '1' };
+const env = { PATH: process.env.PATH, HOME: scratch, GIT_CONFIG_NOSYSTEM: '1' };
 
 export function git(cwd: string, ...args: string[]): string {
   const config = ['user.name=Bench', 'user.email=bench@example.invalid', 'gc.auto=0'].flatMap((one) => ['-c', one]);

@@ -1,5 +1,5 @@
-import { type Outcomes, settle } from '../../src/skill/evaluate/settle.js';
-import { changeInterval, countOf, meanRate, total } from '../../src/stats/pass-rates.js';
+import { type Outcomes, runSequentialTest } from '../../src/skill/evaluate/sequential-test.js';
+import { changeInterval, countOf, meanRate, sumBy } from '../../src/stats/pass-rates.js';
 import { deriveSeed, type Random, seededRandom, shuffled } from '../../src/stats/random.js';
 
 const REPEATS = 3;
@@ -104,7 +104,8 @@ async function runOnce(
     const edited = series(random, 'after');
     const draw = async (some: readonly Task[], count: number): Promise<Outcomes[]> =>
       some.map((task) => ({ before: current.take(task, count), after: edited.take(task, count) }));
-    if ((await settle({ tasks, repeats: REPEATS, tried, shorter, draw })).verdict === 'pass') result.kept = 1;
+    if ((await runSequentialTest({ tasks, repeats: REPEATS, tried, shorter, draw })).verdict === 'pass')
+      result.kept = 1;
     const first = await draw(tasks, REPEATS);
     const mean = (side: keyof Outcomes): number => meanRate(first.map((outcomes) => countOf(outcomes[side]))) ?? 0;
     if (mean('after') > mean('before') + 1e-9) result.keptByMean = 1;
@@ -113,11 +114,11 @@ async function runOnce(
       after: countOf(edited.of(task)),
     }));
     const [low, high] = changeInterval(tables);
-    const truth = total(tasks, (task) => task.after - task.before) / tasks.length;
+    const truth = sumBy(tasks, (task) => task.after - task.before) / tasks.length;
     result.covered += Number(low <= truth && truth <= high) / evaluated;
-    result.calls += total(tasks, (task) => edited.of(task).length);
+    result.calls += sumBy(tasks, (task) => edited.of(task).length);
   }
-  result.calls += total(tasks, (task) => current.of(task).length);
+  result.calls += sumBy(tasks, (task) => current.of(task).length);
   return result;
 }
 
@@ -125,6 +126,6 @@ export async function simulate(scenario: Scenario, runs: number): Promise<Result
   const results: Result[] = [];
   for (let run = 0; run < runs; run++)
     results.push(await runOnce(scenario, seededRandom(deriveSeed(scenario.name, run))));
-  const mean = (field: keyof Result): number => total(results, (result) => result[field]) / runs;
+  const mean = (field: keyof Result): number => sumBy(results, (result) => result[field]) / runs;
   return { kept: mean('kept'), keptByMean: mean('keptByMean'), covered: mean('covered'), calls: mean('calls') };
 }

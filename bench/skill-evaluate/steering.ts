@@ -1,6 +1,6 @@
 import { CATEGORIES, type Candidate } from '../../src/skill/candidate.js';
 import { recall } from '../../src/skill/steering/memory.js';
-import { type Draft, rank } from '../../src/skill/steering/rank.js';
+import { type HashedCandidate, rank } from '../../src/skill/steering/rank.js';
 import type { Trace } from '../../src/skill/steering/trace.js';
 import { deriveSeed, type Random, seededRandom, shuffled } from '../../src/stats/random.js';
 
@@ -22,7 +22,7 @@ export const PROPOSERS = {
   },
 };
 
-function draftOf(category: string, attempt: number, place: number): Draft {
+function draftOf(category: string, attempt: number, place: number): HashedCandidate {
   const id = `${attempt}-${place}`;
   const candidate: Candidate = {
     id,

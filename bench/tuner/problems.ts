@@ -1,6 +1,6 @@
 import { gaussian, type Random, seededRandom, shuffled } from '../../src/stats/random.js';
-import type { Range } from '../../src/tuner/range.js';
-import { fromUnit, type Point } from '../../src/tuner/space.js';
+import type { Range } from '../../src/tuner/knobs/range.js';
+import { fromUnit, type Point } from '../../src/tuner/search/space.js';
 
 interface Problem {
   ranges: Range[];

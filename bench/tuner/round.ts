@@ -1,9 +1,9 @@
 import assert from 'node:assert';
 import { seededRandom } from '../../src/stats/random.js';
-import type { TrialNote } from '../../src/tuner/memory.js';
-import { Notebook } from '../../src/tuner/notebook.js';
-import { nextStep, type Plan } from '../../src/tuner/plan.js';
-import { fromUnit, type Point } from '../../src/tuner/space.js';
+import { nextStep, type SearchPlan } from '../../src/tuner/next-step.js';
+import { fromUnit, type Point } from '../../src/tuner/search/space.js';
+import type { TrialRecord } from '../../src/tuner/trial-history.js';
+import { TrialHistory } from '../../src/tuner/trial-history.js';
 import { FAMILIES, type Instance, instance } from './problems.js';
 
 /** One round of the tuner's own planning, without git or processes. The first guess's score counts as a trial. */
@@ -11,7 +11,7 @@ export function tunerRound(problem: Instance, seed: number, trials: number, earl
   const { ranges, guess, measure } = problem;
   const incumbent = { commit: '', score: measure(guess) ?? Number.NaN, sub_scores: {} };
   const heading = { round: 1, benchmark: '', code: '' };
-  const plan: Plan = {
+  const plan: SearchPlan = {
     ...heading,
     knobs: ranges.map((range, axis) => {
       return { id: `${axis}`, name: '', file: '', line: 0, start: 0, literal: '', value: guess[axis] ?? 0, range };
@@ -31,12 +31,12 @@ export function tunerRound(problem: Instance, seed: number, trials: number, earl
     hasGuard: false,
     paired: false,
   };
-  const noteOf = (point: Point, index: number): TrialNote => {
+  const noteOf = (point: Point, index: number): TrialRecord => {
     const score = measure(point);
     const result = score === undefined ? { category: 'logic_error', message: '' } : { score, sub_scores: {} };
     return { kind: 'trial', ...heading, values: Object.fromEntries(point.entries()), index, result };
   };
-  const book = new Notebook(
+  const book = new TrialHistory(
     plan,
     earlier.map((point, index) => ({ ...noteOf(point, index), round: 0 })),
   );

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import type { Point } from '../../src/tuner/space.js';
+import type { Point } from '../../src/tuner/search/space.js';
 import type { Instance } from './problems.js';
 
 interface Tpe {

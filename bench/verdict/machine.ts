@@ -1,12 +1,12 @@
 import type { Bench, Runner, Sample } from '../../src/measure/runner.js';
-import type { Rules } from '../../src/measure/verdict.js';
+import type { VerdictRules } from '../../src/measure/verdict/types.js';
 import { gaussian, type Random } from '../../src/stats/random.js';
 
 /** Scores are timings near this level, and the noise's standard deviation is `SIGMA`. */
 export const LEVEL = 200;
 export const SIGMA = 2;
 
-export const RULES: Rules = {
+export const RULES: VerdictRules = {
   benchmark_direction: 'lower_is_better',
   min_gain: 0,
   max_pairs: 15,

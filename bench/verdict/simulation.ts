@@ -1,13 +1,13 @@
-import { takeBaseline } from '../../src/measure/baseline.js';
-import { holdContest } from '../../src/measure/contest.js';
 import type { Runner } from '../../src/measure/runner.js';
-import type { Candidate, Estimate } from '../../src/measure/verdict.js';
+import { takeBaseline } from '../../src/measure/verdict/baseline.js';
+import { selectWinners } from '../../src/measure/verdict/select-winners.js';
+import type { CandidateCommit, Estimate } from '../../src/measure/verdict/types.js';
 import { deriveSeed, seededRandom } from '../../src/stats/random.js';
 import { BENCH, type Clock, commitOf, LEVEL, RULES, SIGMA, simulatedRunner, truthOf } from './machine.js';
 
 /** A way of deciding. It takes its baseline, and returns what plays one round. */
 export type Rule = (runner: Runner, start: string, seed: number) => Promise<Round>;
-type Round = (candidates: Candidate[], round: number) => Promise<Merge[]>;
+type Round = (candidates: CandidateCommit[], round: number) => Promise<Merge[]>;
 
 interface Merge {
   id: string;
@@ -17,17 +17,17 @@ interface Merge {
 
 /** The product's own code, carrying its incumbent and its learnt noise from round to round as the loop does. */
 export const pawlRule: Rule = async (runner, start, seed) => {
-  const referee = { runner, bench: BENCH, rules: RULES, seed };
-  const baseline = await takeBaseline(referee, start);
+  const context = { runner, bench: BENCH, rules: RULES, seed };
+  const baseline = await takeBaseline(context, start);
   if ('failed' in baseline) throw new Error(baseline.failed.message);
-  let { standing: incumbent, noise } = baseline;
+  let { scored: incumbent, noise } = baseline;
   return async (candidates, round) => {
     const base = truthOf(incumbent.commit);
-    const result = await holdContest(
-      { ...referee, seed: deriveSeed(seed, round) },
+    const result = await selectWinners(
+      { ...context, seed: deriveSeed(seed, round) },
       {
         incumbent,
-        baseline: baseline.standing,
+        baseline: baseline.scored,
         noise,
         candidates,
         stack: async (tip, { id, commit }) => ({
@@ -37,8 +37,8 @@ export const pawlRule: Rule = async (runner, start, seed) => {
       },
     );
     noise = result.noise;
-    incumbent = result.winners.at(-1)?.standing ?? incumbent;
-    return result.winners.map(({ id, standing, estimate }) => ({ id, commit: standing.commit, estimate }));
+    incumbent = result.winners.at(-1)?.scored ?? incumbent;
+    return result.winners.map(({ id, scored, estimate }) => ({ id, commit: scored.commit, estimate }));
   };
 };
 

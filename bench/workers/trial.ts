@@ -3,10 +3,10 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { commitTree, editTree, mergeTree, writeBlob } from '../../src/git/commits.js';
 import type { Repo } from '../../src/git/git.js';
-import { takeBaseline } from '../../src/measure/baseline.js';
-import { type ContestResult, holdContest } from '../../src/measure/contest.js';
-import type { Candidate, Referee } from '../../src/measure/verdict.js';
-import type { WorkerEvent } from '../../src/remote/worker.js';
+import { takeBaseline } from '../../src/measure/verdict/baseline.js';
+import { selectWinners, type TournamentResult } from '../../src/measure/verdict/select-winners.js';
+import type { CandidateCommit, MeasureContext } from '../../src/measure/verdict/types.js';
+import type { WorkerEvent } from '../../src/remote/worker/worker.js';
 
 export interface Fleet {
   /** For each worker, the size of the bundle that each of its jobs took. */
@@ -48,7 +48,7 @@ export async function startFleet(url: string, folder: string, slowness: number[]
 }
 
 /** A commit that adds one line, in a file of its own under parts/. Its id is the same in every run. */
-export async function withPart(repo: Repo, base: string, id: string, line: string): Promise<Candidate> {
+export async function withPart(repo: Repo, base: string, id: string, line: string): Promise<CandidateCommit> {
   const object = await writeBlob(repo, Buffer.from(`${line}\n`));
   const tree = await editTree(repo, base, [{ path: `parts/${id}`, mode: '100644', object }]);
   return { id, commit: await commitTree(repo, { tree, parents: [base], message: id, date: new Date(1e12) }) };
@@ -57,16 +57,16 @@ export async function withPart(repo: Repo, base: string, id: string, line: strin
 /** Takes the baseline, and returns what plays a round against it, carrying the learnt noise on. */
 export async function prepareRounds(
   repo: Repo,
-  referee: Referee,
+  context: MeasureContext,
   start: string,
-): Promise<(candidates: Candidate[], seed: number) => Promise<ContestResult>> {
-  const baseline = await takeBaseline(referee, start);
+): Promise<(candidates: CandidateCommit[], seed: number) => Promise<TournamentResult>> {
+  const baseline = await takeBaseline(context, start);
   if ('failed' in baseline) throw new Error(baseline.failed.message);
   const { standing } = baseline;
   let { noise } = baseline;
   return async (candidates, seed) => {
-    const result = await holdContest(
-      { ...referee, seed },
+    const result = await selectWinners(
+      { ...context, seed },
       {
         incumbent: standing,
         baseline: standing,

@@ -1,5 +1,7 @@
 import type { Price, Usage } from './agent.js';
-import type { Prices } from './calls.js';
+
+/** Dollars per million tokens, by agent name or model. */
+export type Prices = Record<string, Price>;
 
 /** The price listed under an agent's whole name, or else under its model. */
 export function priceOf(agent: string, prices: Prices = {}): Price | undefined {
@@ -16,12 +18,12 @@ export function costOf(usage: Usage | undefined, price: Price | undefined): numb
 }
 
 /** Drops the binary dust of a sum, so that thirty calls of $0.10 come to exactly $3. */
-export function dollars(amount: number): number {
+export function roundDollars(amount: number): number {
   return Math.round(amount * 1e9) / 1e9;
 }
 
 /** The sum of the figures that are known; undefined when none is. */
-export function total(figures: (number | undefined)[]): number | undefined {
+export function sumKnown(figures: (number | undefined)[]): number | undefined {
   const known = figures.filter((figure) => figure !== undefined);
   return known.length === 0 ? undefined : known.reduce((sum, figure) => sum + figure);
 }

@@ -1,17 +1,20 @@
 import * as z from 'zod';
 import { maskSecrets } from '../system/environment.js';
-import { isRecord } from '../system/json.js';
-import type { AgentFailure, AgentReply } from './agent.js';
+import { isRecord, tryParseJson } from '../system/json.js';
+import type { AgentFailure, AgentReply, AgentRequest } from './agent.js';
 
 /** A figure that is absent, negative or not a number is unknown. */
-export const figure = z.number().nonnegative().optional().catch(undefined);
+export const optionalAmount = z.number().nonnegative().optional().catch(undefined);
 
-const usage = z.object({ input_tokens: figure, output_tokens: figure, cost_usd: figure }).optional().catch(undefined);
+const usage = z
+  .object({ input_tokens: optionalAmount, output_tokens: optionalAmount, cost_usd: optionalAmount })
+  .optional()
+  .catch(undefined);
 
 const error = z.object({
   kind: z.enum(['rate_limit', 'auth', 'missing', 'timeout', 'other']).catch('other'),
   message: z.string().catch('The agent reported an error and gave no message.'),
-  retry_after_s: figure,
+  retry_after_s: optionalAmount,
 });
 
 /** A reply as a program prints it, and as it is stored. */
@@ -28,7 +31,7 @@ export const replySchema: z.ZodType<AgentReply> = z.union([
 ]);
 
 /** The same JSON value, with every string in it masked. */
-export function masked<T>(value: T, maskText = maskSecrets): T {
+export function maskStrings<T>(value: T, maskText = maskSecrets): T {
   const env = { ...process.env };
   const mask = (_: string, item: unknown): unknown => {
     if (typeof item === 'string') return maskText(item, env);
@@ -38,11 +41,29 @@ export function masked<T>(value: T, maskText = maskSecrets): T {
   return JSON.parse(JSON.stringify(value, mask));
 }
 
-/** The value of a JSON text, or undefined. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
+/** Bounds the search for an object in a text that is full of braces. */
+const MOST_TRIES = 200;
+
+/** The prompt for a back end that takes no schema. */
+export function promptWithSchema({ prompt, schema }: AgentRequest): string {
+  return `${prompt}\n\nYour last message must be one JSON value that fits this JSON Schema, and nothing else:\n\n${JSON.stringify(schema)}\n`;
+}
+
+/** The JSON in a model's last message: all of it, its last fenced block, or its outermost object. Else the text. */
+export function extractJson(text: string): unknown {
+  const whole = tryParseJson(text);
+  if (whole !== undefined) return whole;
+  const fences = [...text.matchAll(/^```(?:json)?[ \t]*\r?\n([\s\S]*?)^```/gim)].map(([, body = '']) => body);
+  const fenced = fences.map(tryParseJson).findLast(isRecord);
+  if (fenced) return fenced;
+  const end = text.lastIndexOf('}') + 1;
+  let start = text.indexOf('{');
+  for (let tries = 0; start >= 0 && start < end && tries < MOST_TRIES; tries++) {
+    // A part of a reply that was cut short must not pass for the whole.
+    const nested = /("\s*:|[[,])\s*$/.test(text.slice(Math.max(0, start - 100), start));
+    const value = nested ? undefined : tryParseJson(text.slice(start, end));
+    if (value !== undefined) return value;
+    start = text.indexOf('{', start + 1);
   }
+  return text;
 }

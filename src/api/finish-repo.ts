@@ -3,13 +3,13 @@ import { readRawSettings } from '../repo/config/settings.js';
 import { type FinalCheck, type FinishOptions, finalCheck } from '../repo/finish/finish.js';
 import { commandsFor, openPullRequest } from '../repo/finish/pull-request.js';
 import { FORMAT_VERSION, type Topic } from '../repo/state/topic.js';
-import { pullRequestBody, pullRequestTitle } from '../report/final-check.js';
+import { pullRequestBody, pullRequestTitle } from '../report/repo/final-check.js';
 import { maskSecrets } from '../system/environment.js';
 import { asPawlError, PawlError } from '../system/errors.js';
 import { writeAtomic, writeJson } from '../system/files.js';
 import { readStored } from '../system/json.js';
 
-export interface Finished extends FinalCheck {
+export interface FinishResult extends FinalCheck {
   /** The file with the pull request's description. */
   description: string;
   /** The commands that would open it. */
@@ -20,13 +20,13 @@ export interface Finished extends FinalCheck {
 /** The final check, its description, and with `pr` the pull request. `onChecked` comes before anything is pushed. */
 export async function finishTopic(
   topic: Topic,
-  options: FinishOptions & { pr?: 'asked' | 'if proven' | undefined; onChecked?: (finished: Finished) => void },
-): Promise<Finished> {
+  options: FinishOptions & { pr?: 'asked' | 'if proven' | undefined; onChecked?: (finished: FinishResult) => void },
+): Promise<FinishResult> {
   const { check, settings } = await finalCheck(topic, options);
   const { branch, commit, verdict, holdout } = check.pruned ?? check;
-  const proposal = { branch, commit, title: pullRequestTitle(check) };
-  const commands = commandsFor(topic, settings, proposal).map((command) => maskSecrets(command));
-  const finished: Finished = {
+  const pullRequest = { branch, commit, title: pullRequestTitle(check) };
+  const commands = commandsFor(topic, settings, pullRequest).map((command) => maskSecrets(command));
+  const finished: FinishResult = {
     ...check,
     description: topic.paths.pull_request_path,
     commands,
@@ -49,13 +49,13 @@ export async function finishTopic(
       `${branch} was not pushed, because ${cause}. To open the pull request all the same:\n  ${commands.join('\n  ')}`,
     );
   }
-  finished.pr_url = await openPullRequest(topic, settings, proposal, options.signal);
+  finished.pr_url = await openPullRequest(topic, settings, pullRequest, options.signal);
   save();
   return finished;
 }
 
 /** `auto_pr`, on reaching the target. It opens one pull request for a topic, and a failure only warns. */
-export async function finishUnasked(topic: Topic, options: FinishOptions): Promise<void> {
+export async function autoPullRequest(topic: Topic, options: FinishOptions): Promise<void> {
   try {
     if (readRawSettings(topic.paths.settings_path)?.auto_pr !== true || earlierPullRequest(topic) !== null) return;
     // No consent is passed, so a setting that an agent switched on is refused.

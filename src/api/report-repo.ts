@@ -4,7 +4,7 @@ import type { Topic } from '../repo/state/topic.js';
 import { readSummary } from '../repo/summary.js';
 import { progressPng } from '../report/chart/progress.js';
 import { repoPage } from '../report/page/repo-page.js';
-import type { Site } from '../report/page/serve.js';
+import type { LivePage } from '../report/page/serve.js';
 import { ifPresent, writeAtomic } from '../system/files.js';
 import { sha256 } from '../system/text.js';
 
@@ -17,12 +17,10 @@ export async function writeReport(topic: Topic): Promise<{ report: string; chart
   return { report: report_path, chart: data.baseline ? progress_path : null };
 }
 
-export function liveReport(topic: Topic): Site {
+export function liveReport(topic: Topic): LivePage {
   return {
     version: async () =>
-      sha256(
-        JSON.stringify([await readSummary(topic), ifPresent(() => statSync(topic.paths.final_check_path).mtimeMs)]),
-      ),
+      sha256(JSON.stringify([readSummary(topic), ifPresent(() => statSync(topic.paths.final_check_path).mtimeMs)])),
     render: async (version) => repoPage(await readReportData(topic), version),
   };
 }

@@ -1,9 +1,8 @@
-import { impliedDirection } from '../measure/formats/read-score.js';
-import type { Format } from '../measure/runner.js';
-import type { Direction } from '../measure/verdict.js';
+import { type Format, impliedDirection } from '../measure/formats/read-score.js';
+import type { Direction } from '../measure/score.js';
 import { parseSettings, type Settings } from '../repo/config/settings.js';
 import { UsageError } from '../system/errors.js';
-import { parseAssignments } from './options.js';
+import { parseAssignments } from './flag-values.js';
 
 export interface CompareFlags {
   benchmark: string;

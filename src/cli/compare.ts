@@ -1,21 +1,21 @@
 import { resolveCommit } from '../git/commits.js';
 import type { Repo } from '../git/git.js';
 import { findRepo } from '../git/repo.js';
-import { avoidOwnCheckout } from '../measure/checks/own-checkout.js';
-import { type Comparison, compareCommits, findFormat, NoScoreError } from '../measure/compare.js';
-import { explainFailedRun } from '../measure/doctor.js';
-import { sizeOf } from '../measure/losses.js';
+import { explainFailedRun } from '../measure/doctor/explain-failure.js';
+import { avoidOwnCheckout } from '../measure/doctor/measures-worktree.js';
+import { openTemporaryRunner } from '../measure/local/temporary-runner.js';
 import type { MeasureEvent, Runner } from '../measure/runner.js';
-import { openScratchRunner } from '../measure/scratch-runner.js';
-import { findSharedPaths } from '../measure/shared-paths.js';
-import type { Referee, Rules } from '../measure/verdict.js';
+import { findSharedPaths } from '../measure/sandbox/shared-paths.js';
+import { type Comparison, compareCommits, findFormat, NoScoreError } from '../measure/verdict/compare.js';
+import { sizeOf } from '../measure/verdict/rejections.js';
+import type { MeasureContext, VerdictRules } from '../measure/verdict/types.js';
 import { benchOf, type Settings } from '../repo/config/settings.js';
-import { freshSeed } from '../repo/measuring.js';
+import { freshSeed } from '../repo/measure-context.js';
 import { PawlError, UsageError } from '../system/errors.js';
-import { count, figure } from '../system/text.js';
+import { formatNumber, pluralize } from '../system/text.js';
 import { type CompareFlags, compareSettings, requireDirection } from './compare-settings.js';
-import { interruptible } from './interrupt.js';
-import { note, print, printJson } from './output.js';
+import { interruptible } from './terminal/interrupt.js';
+import { note, print, printJson } from './terminal/output.js';
 
 export async function compare(nameA: string, nameB: string, flags: CompareFlags): Promise<void> {
   const { repo, subfolder } = await findRepo(flags.repo);
@@ -31,12 +31,12 @@ export async function compare(nameA: string, nameB: string, flags: CompareFlags)
 
   const result = await interruptible(async (signal) => {
     const runner = await openRunner(repo, settings);
-    const referee = { runner, bench: benchOf(settings), rules: settings, seed: freshSeed(), onEvent, signal };
+    const context = { runner, bench: benchOf(settings), rules: settings, seed: freshSeed(), onEvent, signal };
     try {
-      if (!given.includes('benchmark_direction')) await settleDirection(referee, a);
-      return await compareCommits(referee, a, b);
+      if (!given.includes('benchmark_direction')) await settleDirection(context, a);
+      return await compareCommits(context, a, b);
     } catch (error) {
-      throw await explained(error, repo, referee);
+      throw await explained(error, repo, context);
     } finally {
       await runner.close();
     }
@@ -56,21 +56,21 @@ async function commitNamed(repo: Repo, revision: string): Promise<string> {
 }
 
 async function openRunner(repo: Repo, settings: Settings): Promise<Runner> {
-  if (settings.queue_url === null) return openScratchRunner(repo, settings.worktree_root, onEvent);
-  const { openQueueRunner } = await import('../remote/queue-runner.js');
+  if (settings.queue_url === null) return openTemporaryRunner(repo, settings.worktree_root, onEvent);
+  const { openQueueRunner } = await import('../remote/coordinator/queue-runner.js');
   return openQueueRunner({ repo, url: settings.queue_url, tags: settings.worker_tags, onEvent });
 }
 
 /** Takes the direction from the format, which for `auto` takes one run to find. */
-async function settleDirection(referee: Referee, commit: string): Promise<void> {
-  referee.bench.benchmark_format = await findFormat(referee, commit);
-  referee.rules.benchmark_direction = requireDirection(referee.bench.benchmark_format);
+async function settleDirection(context: MeasureContext, commit: string): Promise<void> {
+  context.bench.benchmark_format = await findFormat(context, commit);
+  context.rules.benchmark_direction = requireDirection(context.bench.benchmark_format);
 }
 
 /** A failed run, with the setting that would help. Any other error stays as it is. */
-async function explained(error: unknown, repo: Repo, referee: Referee): Promise<unknown> {
+async function explained(error: unknown, repo: Repo, context: MeasureContext): Promise<unknown> {
   if (!(error instanceof NoScoreError)) return error;
-  return new PawlError(`${error.headline} ${await explainFailedRun(repo, referee, error.sample)}`);
+  return new PawlError(`${error.headline} ${await explainFailedRun(repo, context, error.sample)}`);
 }
 
 function onEvent(event: MeasureEvent): void {
@@ -79,11 +79,11 @@ function onEvent(event: MeasureEvent): void {
   else note(`Measuring pair ${event.done / 2 + 1} of at most ${event.of / 2}`);
 }
 
-function describe({ verdict, a, b, gain, interval, pairs }: Comparison, names: string[], rules: Rules): string {
+function describe({ verdict, a, b, gain, interval, pairs }: Comparison, names: string[], rules: VerdictRules): string {
   const width = Math.max(...names.map((name) => name.length));
   const sides = [a, b].map(
     ({ commit, score }, index) =>
-      `${'AB'[index]}  ${names[index]?.padEnd(width)}  ${commit.slice(0, 10)}  ${figure(score)}`,
+      `${'AB'[index]}  ${names[index]?.padEnd(width)}  ${commit.slice(0, 10)}  ${formatNumber(score)}`,
   );
   if (a.commit === b.commit) return [...sides, '', 'A and B are the same commit.'].join('\n');
   const [low, high] = interval;
@@ -95,7 +95,9 @@ function describe({ verdict, a, b, gain, interval, pairs }: Comparison, names: s
     inconclusive: 'Inconclusive: no difference was proved. More pairs (--set max_pairs=N) can find a smaller one.',
   }[verdict];
   const range =
-    low < high ? `95% interval of B's gain: ${figure(low, 3)} to ${figure(high, 3)}` : 'No noise in the gain';
+    low < high
+      ? `95% interval of B's gain: ${formatNumber(low, 3)} to ${formatNumber(high, 3)}`
+      : 'No noise in the gain';
   const direction = rules.benchmark_direction.replaceAll('_', ' ');
-  return [...sides, '', headline, `${range} (${count(pairs, 'pair')}; ${direction}).`].join('\n');
+  return [...sides, '', headline, `${range} (${pluralize(pairs, 'pair')}; ${direction}).`].join('\n');
 }

@@ -1,7 +1,13 @@
-import { CommanderError } from 'commander';
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
 import { asPawlError } from '../system/errors.js';
-import { note, surviveClosedPipes } from './output.js';
-import { buildProgram } from './program.js';
+import { packagePath } from '../system/folders.js';
+import { withExamples } from './flag-values.js';
+import { addCompareCommand } from './flags/compare.js';
+import { addRepoCommands } from './flags/repo.js';
+import { addSkillCommands } from './flags/skill.js';
+import { addWorkerCommand } from './flags/worker.js';
+import { note, surviveClosedPipes } from './terminal/output.js';
 
 /** Runs one command line, and sets the exit code. */
 export async function main(args: string[]): Promise<void> {
@@ -27,4 +33,22 @@ function report(error: unknown): number {
     known ? `pawl: ${known.message}` : `pawl: this is a bug in pawl.\n${error instanceof Error ? error.stack : error}`,
   );
   return known?.exitCode ?? 1;
+}
+
+/** Declares every command. Each imports its code when it runs, so that it loads only the libraries that it needs. */
+export function buildProgram(): Command {
+  const { version, description } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as Record<
+    string,
+    string
+  >;
+  const program = new Command('pawl')
+    .description(description ?? '')
+    .version(version ?? '')
+    .showHelpAfterError('Add --help to see the usage.')
+    .exitOverride();
+  addRepoCommands(program);
+  addCompareCommand(program);
+  addWorkerCommand(program);
+  addSkillCommands(program);
+  return withExamples(program, 'pawl demo', 'pawl skill check my-skill');
 }

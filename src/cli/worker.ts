@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
 import { requireSecret } from '../remote/settings.js';
-import { checkWorker, runWorker, type WorkerEvent } from '../remote/worker.js';
+import { checkWorker, runWorker, type WorkerEvent } from '../remote/worker/worker.js';
 import { PawlError } from '../system/errors.js';
-import { count } from '../system/text.js';
-import { canAsk, confirm } from './ask.js';
-import { interruptible } from './interrupt.js';
-import { note } from './output.js';
+import { pluralize } from '../system/text.js';
+import { askYesNo, canAsk } from './terminal/ask.js';
+import { interruptible } from './terminal/interrupt.js';
+import { note } from './terminal/output.js';
 
-interface Flags {
+interface WorkerFlags {
   queue: string;
   tag?: string[];
   name?: string;
@@ -19,7 +19,7 @@ interface Flags {
 
 const SHORTEST_SAFE_SECRET = 16;
 
-export async function worker({ queue, tag, name, dir, shared, yes, json }: Flags): Promise<void> {
+export async function worker({ queue, tag, name, dir, shared, yes, json }: WorkerFlags): Promise<void> {
   const shown = checkWorker(queue);
   // The title replaces the command line, where `ps` would show the password.
   if (queue.includes('@')) process.title = `pawl worker --queue ${shown}`;
@@ -39,7 +39,7 @@ export async function worker({ queue, tag, name, dir, shared, yes, json }: Flags
 async function askConsent(queue: string): Promise<void> {
   const risk = `A worker runs, on this machine, any command sent to ${queue} by someone who has PAWL_QUEUE_SECRET.`;
   if (!canAsk()) throw new PawlError(`${risk} Add --yes to consent.`);
-  if (!(await confirm(`${risk} Start?`))) throw new PawlError('Nothing was started.');
+  if (!(await askYesNo(`${risk} Start?`))) throw new PawlError('Nothing was started.');
 }
 
 const OUTCOMES = {
@@ -57,7 +57,7 @@ function describe(event: WorkerEvent): string {
     return `Worker ${event.name}${tags} is waiting for jobs from ${event.queue}. Its folder is ${event.folder}.`;
   }
   const job = `Job ${event.job.slice(0, 8)}`;
-  if (event.type === 'started') return `${job}: ${count(event.runs, 'run')}`;
+  if (event.type === 'started') return `${job}: ${pluralize(event.runs, 'run')}`;
   const fetched = event.bytes > 0 ? `, ${Math.ceil(event.bytes / 1024)} KiB fetched` : '';
   const reason = event.reason ? `: ${event.reason}` : '';
   return `${job}: ${OUTCOMES[event.outcome]} (${event.seconds.toFixed(1)} s${fetched})${reason}`;

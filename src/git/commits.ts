@@ -1,6 +1,5 @@
-import { mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { tempRoot } from '../system/folders.js';
+import { withTempFolder } from '../system/temp-folder.js';
 import { git, gitBytes, gitError, type Repo, splitNul, tryGit } from './git.js';
 
 /** The commit that a revision names, if it names one. */
@@ -104,17 +103,14 @@ export function writeBlob(repo: Repo, content: Buffer): Promise<string> {
 
 /** The tree of `base` with these entries put in, or with mode `000000` taken out. No checkout is needed. */
 export async function editTree(repo: Repo, base: string, entries: readonly TreeEntry[]): Promise<string> {
-  const folder = mkdtempSync(join(tempRoot(), 'pawl-index-'));
-  const options = {
-    env: { GIT_INDEX_FILE: join(folder, 'index') },
-    config: ['core.splitIndex=false', 'core.sparseCheckout=false', 'index.sparse=false'],
-  };
-  try {
+  return withTempFolder('pawl-index-', async (folder) => {
+    const options = {
+      env: { GIT_INDEX_FILE: join(folder, 'index') },
+      config: ['core.splitIndex=false', 'core.sparseCheckout=false', 'index.sparse=false'],
+    };
     await git(repo.top, ['read-tree', base], options);
     const stdin = entries.map(({ mode, object, path }) => `${mode} ${object}\t${path}\0`).join('');
     await git(repo.top, ['update-index', '-z', '--index-info'], { ...options, stdin });
-    return await git(repo.top, ['write-tree'], options);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+    return git(repo.top, ['write-tree'], options);
+  });
 }

@@ -1,8 +1,8 @@
+import { isDiskFull } from '../system/disk-space.js';
 import { worktreeEnv } from '../system/environment.js';
 import { DISK_FULL, PawlError } from '../system/errors.js';
+import { gitCallEnv } from '../system/orphans.js';
 import { type Env, type ProcessResult, runProcess } from '../system/process.js';
-import { isFull } from '../system/room.js';
-import { helperEnv } from '../system/survivors.js';
 import { indent, tail } from '../system/text.js';
 
 /** A repository, by the top of the user's checkout and the `.git` folder that all its worktrees share. */
@@ -62,7 +62,7 @@ export async function tryGit(cwd: string, args: readonly string[], options: GitO
     ...rest,
     argv: ['git', ...[...CONFIG, ...config].flatMap((setting) => ['-c', setting]), ...args],
     cwd,
-    env: { ...worktreeEnv(), ...ENV, ...helperEnv(), ...env },
+    env: { ...worktreeEnv(), ...ENV, ...gitCallEnv(), ...env },
     keepBytes: Number.POSITIVE_INFINITY,
     trusted: true,
   });
@@ -95,7 +95,7 @@ export function gitError(cwd: string, args: readonly string[], result: ProcessRe
   const lock = said.match(/Unable to create '(.*\.lock)': File exists/)?.[1];
   const remedy = lock
     ? `If no git command is running, delete ${lock} and run the command again.`
-    : /No space left|quota exceeded|Out of diskspace/i.test(said) || isFull(cwd)
+    : /No space left|quota exceeded|Out of diskspace/i.test(said) || isDiskFull(cwd)
       ? DISK_FULL
       : /Permission denied|Read-only file system|insufficient permission/i.test(said)
         ? 'Make that folder writable, then run the command again.'

@@ -14,11 +14,11 @@ export async function pushCommit(
 ): Promise<string | undefined> {
   if (await usesLfs(repo)) {
     // A hook does this for the user's own pushes. Without it the remote would get pointers to nothing.
-    const fault = await attempt(repo, ['lfs', 'push', '--', target, commit], 60, signal);
+    const fault = await tryPush(repo, ['lfs', 'push', '--', target, commit], 60, signal);
     if (fault) return fault;
   }
   const refspec = `${commit}:refs/heads/${branch}`;
-  return attempt(repo, ['push', '--no-follow-tags', '--no-signed', '--', target, refspec], 2, signal);
+  return tryPush(repo, ['push', '--no-follow-tags', '--no-signed', '--', target, refspec], 2, signal);
 }
 
 async function usesLfs(repo: Repo): Promise<boolean> {
@@ -28,7 +28,7 @@ async function usesLfs(repo: Repo): Promise<boolean> {
   return listFolder(store).length > 0 && (await setting('filter.lfs.clean')) !== '';
 }
 
-async function attempt(repo: Repo, args: string[], minutes: number, signal?: AbortSignal): Promise<string | undefined> {
+async function tryPush(repo: Repo, args: string[], minutes: number, signal?: AbortSignal): Promise<string | undefined> {
   const result = await tryGit(repo.top, args, { timeoutMs: minutes * 60_000, signal });
   if (result.code === 0) return undefined;
   if (result.ending === 'timeout') return `no answer in ${minutes} minutes`;

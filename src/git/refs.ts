@@ -76,7 +76,7 @@ export async function mergeBase(repo: Repo, a: string, b: string): Promise<strin
   return result.code === 0 ? result.stdout.toString().trim() : undefined;
 }
 
-export interface Checkout {
+export interface ListedCheckout {
   path: string;
   head: string | undefined;
   /** The full ref name. */
@@ -84,7 +84,7 @@ export interface Checkout {
 }
 
 /** The main checkout and every linked worktree. */
-export async function listCheckouts(repo: Repo): Promise<Checkout[]> {
+export async function listCheckouts(repo: Repo): Promise<ListedCheckout[]> {
   const output = await git(repo.top, ['worktree', 'list', '--porcelain', '-z']);
   return output
     .split('\0\0')

@@ -1,6 +1,6 @@
 import MarkdownIt, { type StateBlock, type Token } from 'markdown-it';
-import { frontmatterSpan } from './frontmatter-span.js';
-import { figure, LIMITS, LimitError } from './limits.js';
+import { frontmatterSpan } from './frontmatter.js';
+import { LIMITS, LimitError, withCommas } from './limits.js';
 import { lineAt, lineStarts, withEnding } from './lines.js';
 
 /** A CommonMark block that holds no other block. */
@@ -29,7 +29,7 @@ export interface Markdown {
   blocks: Block[];
 }
 
-interface Reading {
+interface ParseState {
   /** Without it, tags are plain text. */
   html?: boolean;
   /** In place of `LIMITS.quoteSteps`. */
@@ -46,10 +46,12 @@ const KINDS: Record<string, Block['kind']> = {
 };
 
 /** Reads the block structure of a file's body. Throws `LimitError`. */
-export function parseMarkdown(text: string, reading: Reading = {}): Markdown {
+export function parseMarkdown(text: string, reading: ParseState = {}): Markdown {
   const starts = lineStarts(text);
   if (starts.length > LIMITS.lines + 1) {
-    throw new LimitError(`The file has ${figure(starts.length - 1)} lines, and the limit is ${figure(LIMITS.lines)}.`);
+    throw new LimitError(
+      `The file has ${withCommas(starts.length - 1)} lines, and the limit is ${withCommas(LIMITS.lines)}.`,
+    );
   }
   const span = frontmatterSpan(text);
   const bodyStart = typeof span === 'string' ? (starts[0] ?? 0) : span.bodyStart;
@@ -62,7 +64,7 @@ let shared: InstanceType<typeof MarkdownIt> | undefined;
 export function parseBlocks(
   source: string,
   firstLine = 1,
-  { html = true, quoteSteps = LIMITS.quoteSteps }: Reading = {},
+  { html = true, quoteSteps = LIMITS.quoteSteps }: ParseState = {},
 ): Block[] {
   // At its own nesting limit markdown-it drops the rest in silence, so that limit must never be the one that is met.
   shared ??= new MarkdownIt('commonmark', { maxNesting: Number.POSITIVE_INFINITY });
@@ -132,7 +134,7 @@ function limitWork(state: StateBlock, firstLine: number, quoteSteps: number): vo
     if (current.parentType === 'blockquote') steps += end - start;
     if (steps > quoteSteps) {
       throw new LimitError(
-        `Finding where the block quotes near line ${line} end takes more than the limit of ${figure(quoteSteps)} steps. Put a blank line after each quote.`,
+        `Finding where the block quotes near line ${line} end takes more than the limit of ${withCommas(quoteSteps)} steps. Put a blank line after each quote.`,
         line,
       );
     }
@@ -151,7 +153,7 @@ export function isOpenFence(block: Block): boolean {
 }
 
 /** In CommonMark a tag such as `<example>` hides a fence on the next line. A model reads the raw text, and sees it. */
-export function parseAsModelReads(text: string, reading: Reading = {}): Markdown {
+export function parseAsModelReads(text: string, reading: ParseState = {}): Markdown {
   const markdown = parseMarkdown(text, reading);
   const hidesFence = ({ kind, content }: Block): boolean =>
     kind === 'html' && /^ *<[^!]/.test(content) && /^ {0,3}(?:```|~~~)/m.test(content);

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Document, isCollection, isMap, isNode, isPair, isScalar, type Pair, visit, type YAMLMap } from 'yaml';
+import { isRecord } from '../system/json.js';
 import { EditRefusal } from './edit-plan.js';
-import { type Fields, isFields, parseFrontmatter } from './frontmatter.js';
+import { type Fields, parseFrontmatter } from './frontmatter.js';
 import { LIMITS } from './limits.js';
 import { applySplices, BOM, commonestEnding, endOfInk, lineEnd, type Splice, withEnding } from './lines.js';
 import { parseYaml } from './yaml.js';
@@ -53,7 +54,7 @@ function merge(current: Fields, fields: Fields): Fields {
   const merged = new Map(Object.entries(current));
   for (const [key, value] of Object.entries(fields)) {
     const old = merged.get(key);
-    if (value !== undefined) merged.set(key, isFields(value) ? merge(isFields(old) ? old : {}, value) : value);
+    if (value !== undefined) merged.set(key, isRecord(value) ? merge(isRecord(old) ? old : {}, value) : value);
   }
   return Object.fromEntries(merged);
 }
@@ -72,7 +73,7 @@ function mapSplices(source: string, map: YAMLMap, current: Fields, expected: Fie
     const key = String(pair.key.value);
     const [old, value] = [current[key], expected[key]];
     if (isDeepStrictEqual(old, value)) return [];
-    if (isMap(pair.value) && isFields(old) && isFields(value)) return mapSplices(source, pair.value, old, value);
+    if (isMap(pair.value) && isRecord(old) && isRecord(value)) return mapSplices(source, pair.value, old, value);
     return [valueSplice(source, pair, value, map.flow ? undefined : column)];
   });
   const added = Object.fromEntries(Object.entries(expected).filter(([key]) => !Object.hasOwn(current, key)));

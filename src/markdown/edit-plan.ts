@@ -1,4 +1,5 @@
-import { type Fields, isFields } from './frontmatter.js';
+import { isRecord } from '../system/json.js';
+import type { Fields } from './frontmatter.js';
 import { trimBlock, withEnding } from './lines.js';
 
 /** `Usage`, `## Usage`, or a path such as `['Setup', 'Linux']`. */
@@ -26,8 +27,8 @@ const ACTIONS = [...SHORT_NAMES.values(), 'delete_markdown_section', 'replace_te
 
 /** Reads an edit, or a candidate that holds one, under any of the accepted names. Throws `EditRefusal`. */
 export function readEdit(given: unknown): Edit {
-  if (!isFields(given)) throw new EditRefusal(`An edit is an object with an "action", and this is ${kindOf(given)}.`);
-  const plan = isFields(given.execution_plan) ? { ...given, ...given.execution_plan } : given;
+  if (!isRecord(given)) throw new EditRefusal(`An edit is an object with an "action", and this is ${kindOf(given)}.`);
+  const plan = isRecord(given.execution_plan) ? { ...given, ...given.execution_plan } : given;
   const action = SHORT_NAMES.get(plan.action) ?? plan.action;
   switch (action) {
     case 'append_markdown_section':
@@ -40,7 +41,7 @@ export function readEdit(given: unknown): Edit {
     }
     case 'update_yaml_frontmatter': {
       const fields = plan.fields ?? plan.frontmatter_updates;
-      if (!isFields(fields)) throw wrongField('fields', fields, 'an object of keys and values');
+      if (!isRecord(fields)) throw wrongField('fields', fields, 'an object of keys and values');
       return { action, fields };
     }
     case 'delete_markdown_section':

@@ -1,8 +1,24 @@
 import { isMap, isScalar } from 'yaml';
-import { type FrontmatterSpan, frontmatterSpan } from './frontmatter-span.js';
+import { isRecord } from '../system/json.js';
 import { lineStarts } from './lines.js';
-import { readPlainYaml } from './plain-yaml.js';
 import { parseYaml } from './yaml.js';
+
+/** Where the YAML between the two `---` lines is, and where the Markdown after them begins. */
+export interface FrontmatterSpan {
+  start: number;
+  end: number;
+  bodyStart: number;
+}
+
+/** Finds frontmatter without parsing it. */
+export function frontmatterSpan(text: string): FrontmatterSpan | 'missing' | 'unclosed' {
+  const opening = /^\ufeff?---[ \t]*(?:\r\n?|\n)/.exec(text);
+  if (!opening) return 'missing';
+  const closing = /(?<=[\r\n])---[ \t]*(?:\r\n?|\n|$)/g;
+  closing.lastIndex = opening[0].length;
+  const match = closing.exec(text);
+  return match ? { start: opening[0].length, end: match.index, bodyStart: closing.lastIndex } : 'unclosed';
+}
 
 export type Fields = Record<string, unknown>;
 
@@ -17,18 +33,7 @@ export function parseFrontmatter(text: string): Frontmatter {
   const span = frontmatterSpan(text);
   if (span === 'missing') return { status: 'missing' };
   if (span === 'unclosed') return { status: 'invalid', reason: 'No second --- line closes it', line: 1 };
-  return readPlain(text, span) ?? readAny(text, span);
-}
 
-function readPlain(text: string, span: FrontmatterSpan): Frontmatter | undefined {
-  const source = text.slice(span.start, span.end);
-  const fields = readPlainYaml(source);
-  if (!fields) return undefined;
-  const keys = new Map(Object.keys(fields).map((key) => [key, span.start + `\n${source}`.indexOf(`\n${key}:`)]));
-  return { status: 'ok', fields, keys, span };
-}
-
-function readAny(text: string, span: FrontmatterSpan): Frontmatter {
   const parsed = parseYaml(text.slice(span.start, span.end));
   if ('fault' in parsed) {
     const { reason, offset, overLimit } = parsed.fault;
@@ -37,14 +42,10 @@ function readAny(text: string, span: FrontmatterSpan): Frontmatter {
   }
   const map = parsed.document.contents;
   if (map === null) return { status: 'ok', fields: {}, keys: new Map(), span };
-  if (!isMap(map) || !isFields(parsed.value)) {
+  if (!isMap(map) || !isRecord(parsed.value)) {
     return { status: 'invalid', reason: 'It is not a set of "key: value" lines', line: 2, span };
   }
   const scalars = map.items.map(({ key }) => key).filter(isScalar);
   const keys = new Map(scalars.map((key) => [String(key.value), span.start + (key.range?.[0] ?? 0)]));
   return { status: 'ok', fields: parsed.value, keys, span };
-}
-
-export function isFields(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

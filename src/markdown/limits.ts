@@ -22,13 +22,13 @@ export class LimitError extends UsageError {
   }
 }
 
-/** `1,024`, without the start-up cost of `Intl`. */
-export function figure(amount: number): string {
-  return String(amount).replace(/\B(?=(\d{3})+$)/g, ',');
+/** `1,024`. */
+export function withCommas(amount: number): string {
+  return amount.toLocaleString('en-US');
 }
 
 /** What is wrong with a file of this many bytes, if anything. */
 export function sizeFault(bytes: number): string | undefined {
   if (bytes <= LIMITS.bytes) return undefined;
-  return `${figure(bytes)} bytes, and the limit is 5 MB (${figure(LIMITS.bytes)} bytes)`;
+  return `${withCommas(bytes)} bytes, and the limit is 5 MB (${withCommas(LIMITS.bytes)} bytes)`;
 }

@@ -1,6 +1,6 @@
 import { type Document, isMap, isScalar, isSeq, Lexer, parseDocument } from 'yaml';
 import { messageOf } from '../system/errors.js';
-import { figure, LIMITS } from './limits.js';
+import { LIMITS, withCommas } from './limits.js';
 
 export interface YamlFault {
   reason: string;
@@ -37,7 +37,7 @@ const TOO_MANY_ALIASES = `its aliases expand to more than the limit of ${LIMITS.
 /** The limits that must hold before parsing starts. Short text cannot be slow, so it is spared the extra pass. */
 function excessOf(text: string): string | undefined {
   if (text.length > LIMITS.yamlCharacters) {
-    return `it has ${figure(text.length)} characters, and the limit is ${figure(LIMITS.yamlCharacters)}`;
+    return `it has ${withCommas(text.length)} characters, and the limit is ${withCommas(LIMITS.yamlCharacters)}`;
   }
   if (text.length < 2000) return undefined;
   let depth = 0;

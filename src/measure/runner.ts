@@ -1,18 +1,4 @@
-export const FORMATS = [
-  'auto',
-  'json',
-  'number',
-  'pass_fail',
-  'metric',
-  'regex',
-  'time',
-  'hyperfine',
-  'go',
-  'pytest',
-  'criterion',
-] as const;
-
-export type Format = (typeof FORMATS)[number];
+import type { Format } from './formats/read-score.js';
 
 /** How to measure a commit. Plain data under the settings' own names, so that it can travel to a worker. */
 export interface Bench {

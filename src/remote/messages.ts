@@ -18,7 +18,7 @@ const run = z.object({
 const bundle = z.object({ commits, chunks: z.array(digest) });
 
 /** A bundle in Redis: the commits that it brings, and the hashes of its chunks. */
-export type Bundle = z.infer<typeof bundle>;
+export type CommitBundle = z.infer<typeof bundle>;
 
 const sample = z.custom<Sample>((value) => isRecord(value) && (value.ok === false || Number.isFinite(value.score)));
 

@@ -49,20 +49,20 @@ export function requireSecret(): string {
   );
 }
 
-export interface Pace {
+export interface QueueTiming {
   /** How long a silent worker keeps its job, and a silent loop its workers. */
   lockMs: number;
   /** How often each side shows that it is alive. */
-  beatMs: number;
+  heartbeatMs: number;
 }
 
-export function readPace(): Pace {
+export function readQueueTiming(): QueueTiming {
   const given = process.env.PAWL_QUEUE_LOCK_S || '30';
   const seconds = Number(given);
   if (!(seconds >= 1 && seconds <= 86_400)) {
     throw new UsageError(`PAWL_QUEUE_LOCK_S is "${given}". Give a number of seconds from 1 to 86400, or unset it.`);
   }
-  return { lockMs: Math.round(seconds * 1000), beatMs: Math.min(1000, Math.round(seconds * 200)) };
+  return { lockMs: Math.round(seconds * 1000), heartbeatMs: Math.min(1000, Math.round(seconds * 200)) };
 }
 
 export function hasTags(worker: { tags: readonly string[] }, wanted: readonly string[]): boolean {

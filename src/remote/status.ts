@@ -1,6 +1,6 @@
-import { count, oneLine } from '../system/text.js';
-import { type Link, openLink } from './link.js';
-import { callRoll, withQueue } from './presence.js';
+import { oneLine, pluralize } from '../system/text.js';
+import { openConnection, type RedisConnection } from './connection.js';
+import { listMembers, withQueue } from './membership.js';
 import { findSecret, hasTags } from './settings.js';
 
 interface WorkerStatus {
@@ -27,26 +27,33 @@ export interface QueueStatus {
 
 /** Looks once, and changes nothing. A queue that cannot be reached is a value. */
 export async function queueStatus(url: string, tags?: readonly string[] | null): Promise<QueueStatus> {
-  const link = openLink(url);
+  const connection = openConnection(url);
   try {
-    await link.attempted;
+    await connection.attempted;
     return {
-      url: link.shown,
+      url: connection.shown,
       reachable: true,
-      workers: await listWorkers(link, tags ?? []),
-      ...(await countJobs(link)),
+      workers: await listWorkers(connection, tags ?? []),
+      ...(await countJobs(connection)),
     };
   } catch (error) {
-    return { url: link.shown, reachable: false, error: link.explain(error), workers: [], waiting: 0, active: 0 };
+    return {
+      url: connection.shown,
+      reachable: false,
+      error: connection.explain(error),
+      workers: [],
+      waiting: 0,
+      active: 0,
+    };
   } finally {
-    link.close();
+    connection.close();
   }
 }
 
-async function listWorkers(link: Link, wanted: readonly string[]): Promise<WorkerStatus[]> {
+async function listWorkers(connection: RedisConnection, wanted: readonly string[]): Promise<WorkerStatus[]> {
   const secret = findSecret();
-  const { trusted, strangers } = await callRoll(link, secret, 'worker');
-  return [...trusted, ...strangers]
+  const { trusted, unverified } = await listMembers(connection, secret, 'worker');
+  return [...trusted, ...unverified]
     .map((worker) => ({
       name: worker.name,
       tags: worker.tags,
@@ -57,10 +64,12 @@ async function listWorkers(link: Link, wanted: readonly string[]): Promise<Worke
     .sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
 }
 
-async function countJobs(link: Link): Promise<{ waiting: number; active: number }> {
+async function countJobs(connection: RedisConnection): Promise<{ waiting: number; active: number }> {
   const total = { waiting: 0, active: 0 };
-  for (const { id } of (await callRoll(link, undefined, 'loop')).strangers) {
-    const { waiting = 0, active = 0 } = await withQueue(link, id, (queue) => queue.getJobCounts('waiting', 'active'));
+  for (const { id } of (await listMembers(connection, undefined, 'loop')).unverified) {
+    const { waiting = 0, active = 0 } = await withQueue(connection, id, (queue) =>
+      queue.getJobCounts('waiting', 'active'),
+    );
     total.waiting += waiting;
     total.active += active;
   }
@@ -79,6 +88,6 @@ export function describeQueue({ url, reachable, error, workers, waiting, active 
     ];
     return `  ${oneLine(`${name}: ${facts.filter(Boolean).join(', ')}`)}`;
   });
-  const summary = `${count(workers.length, 'worker')}, ${count(active, 'job')} running, ${waiting} waiting`;
+  const summary = `${pluralize(workers.length, 'worker')}, ${pluralize(active, 'job')} running, ${waiting} waiting`;
   return [`${url}: ${summary}`, ...rows].join('\n');
 }

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import { openPool } from '../git/pool.js';
-import { endSurvivors } from '../system/survivors.js';
+import { openPool } from '../git/pool/pool.js';
+import { killOrphans } from '../system/orphans.js';
 import { readRawSettings } from './config/settings.js';
-import { topicPool } from './measuring.js';
-import { peekCheckpoint } from './round/checkpoint.js';
-import { salvageEdits, unsavedEdits } from './round/salvage.js';
-import { lockTopic, processLedger, type Topic } from './state/topic.js';
+import { topicPool } from './measure-context.js';
+import { salvageEdits, unsavedEdits } from './round/unsaved-edits.js';
+import { peekCheckpoint } from './state/checkpoint.js';
+import { lockTopic, pidDirOf, type Topic } from './state/topic.js';
 
 export interface Cleaned {
   topic_slug: string;
@@ -24,7 +24,7 @@ export async function cleanTopic(topic: Topic): Promise<Cleaned> {
   // Worktrees outlive a root that was deleted, and locking would make the root again.
   const lock = existsSync(topic.paths.root) ? await lockTopic(topic) : undefined;
   try {
-    await endSurvivors(processLedger(topic));
+    await killOrphans(pidDirOf(topic));
     const pool = openPool(topic.repo, folder);
     const checkpoint = peekCheckpoint(topic);
     // Saving edits takes room, and the disk may be full.

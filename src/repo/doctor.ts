@@ -1,16 +1,18 @@
 import { resolveCommit } from '../git/commits.js';
-import { takeBaseline } from '../measure/baseline.js';
-import { type Check, examine, explainFailedRun } from '../measure/doctor.js';
+import type { Check } from '../measure/doctor/check.js';
+import { checkBenchmark } from '../measure/doctor/doctor.js';
+import { explainFailedRun } from '../measure/doctor/explain-failure.js';
 import type { MeasureEvent } from '../measure/runner.js';
+import { takeBaseline } from '../measure/verdict/baseline.js';
 import { PawlError } from '../system/errors.js';
-import { count } from '../system/text.js';
+import { pluralize } from '../system/text.js';
 import { type Consent, requireConsent } from './config/consent.js';
 import { modelAgents, readSettings, type Settings } from './config/settings.js';
-import { freshSeed, type OpenRunner, refereeFor } from './measuring.js';
-import { missingAgents } from './run/cast.js';
-import { KnobFinder } from './run/knobs.js';
-import { improvementBranch, readAgentSettings } from './state/agent-settings.js';
+import { freshSeed, measureContextFor, type OpenRunner } from './measure-context.js';
+import { KnobFinder } from './run/knob-finder.js';
+import { missingAgents } from './run/role-agents.js';
 import { lockTopic, type Topic } from './state/topic.js';
+import { improvementBranch, readTopicStatus } from './state/topic-status.js';
 
 interface DoctorOptions {
   consent: Consent;
@@ -27,7 +29,7 @@ export async function diagnose(
   const { repo } = topic;
   const { settings, warnings } = readSettings(topic.paths.settings_path);
   for (const message of warnings) onEvent({ type: 'warning', message });
-  const branch = improvementBranch(readAgentSettings(topic).goal_slug ?? '');
+  const branch = improvementBranch(readTopicStatus(topic).goal_slug ?? '');
   const commit =
     (await resolveCommit(repo, `refs/heads/${branch}`)) ??
     (await resolveCommit(repo, settings.target_branch ?? 'HEAD'));
@@ -39,16 +41,16 @@ export async function diagnose(
     const agent = await checkAgent(topic, settings, commit);
     const runner = await openRunner(topic, settings, onEvent);
     try {
-      const referee = refereeFor(settings, { runner, seed: freshSeed(), onEvent, signal });
-      const baseline = await takeBaseline(referee, commit);
+      const context = measureContextFor(settings, { runner, seed: freshSeed(), onEvent, signal });
+      const baseline = await takeBaseline(context, commit);
       if ('failed' in baseline)
         return [
-          { name: 'benchmark', status: 'failed', message: await explainFailedRun(repo, referee, baseline.failed) },
+          { name: 'benchmark', status: 'failed', message: await explainFailedRun(repo, context, baseline.failed) },
           agent,
         ];
-      const { checks, pythonPath } = await examine({
+      const { checks, pythonPath } = await checkBenchmark({
         repo,
-        referee,
+        context,
         commit,
         editable: settings.editable_files,
         baseline,
@@ -78,7 +80,7 @@ async function checkAgent(topic: Topic, settings: Settings, commit: string): Pro
   const models = modelAgents(settings);
   const found = [
     ...(models.length > 0 ? [`Found what ${models.join(', ')} needs; no call was made.`] : []),
-    ...(knobs.length > 0 ? [`The tuner has ${count(knobs.length, 'knob')}.`] : []),
+    ...(knobs.length > 0 ? [`The tuner has ${pluralize(knobs.length, 'knob')}.`] : []),
   ];
   return {
     name: 'agent',

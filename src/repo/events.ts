@@ -1,4 +1,4 @@
-import type { CallEvent } from '../agents/calls.js';
+import type { CallEvent } from '../agents/calls/types.js';
 import type { MeasureEvent } from '../measure/runner.js';
 import type { RoundRecord } from './state/records.js';
 import type { Summary } from './summary.js';

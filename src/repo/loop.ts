@@ -1,19 +1,19 @@
 import { asPawlError, messageOf } from '../system/errors.js';
 import { makeIgnoredFolder } from '../system/files.js';
-import { endSurvivors, trackHelpers } from '../system/survivors.js';
-import { count } from '../system/text.js';
+import { killOrphans, trackGitCalls } from '../system/orphans.js';
+import { pluralize } from '../system/text.js';
 import { Config } from './config/config.js';
 import { type Consent, saveConsent } from './config/consent.js';
+import { resumeTopic } from './resume.js';
 import { playRound } from './round/round.js';
-import { admit } from './run/admission.js';
+import { reloadAndCheckStop } from './run/between-rounds.js';
 import { pushBranch } from './run/branch.js';
-import { closeSession } from './run/close.js';
-import { recover } from './run/recover.js';
-import { refresh } from './run/refresh.js';
+import { closeSession } from './run/close-session.js';
+import { preflight } from './run/preflight.js';
 import { Session, type SessionOptions } from './run/session.js';
 import { budgetStop, type Stop } from './run/stop-rules.js';
 import type { RoundRecord } from './state/records.js';
-import { lockTopic, processLedger, type Topic } from './state/topic.js';
+import { lockTopic, pidDirOf, type Topic } from './state/topic.js';
 import type { Summary } from './summary.js';
 
 export interface LoopOptions extends SessionOptions {
@@ -27,18 +27,18 @@ export interface LoopOptions extends SessionOptions {
 /** Runs a topic until a stop rule holds. Throws if it is refused or ends in an error. */
 export async function runLoop(topic: Topic, options: LoopOptions): Promise<Summary> {
   const config = new Config(topic, (message) => options.emit({ type: 'warning', message }));
-  const changes = await admit(topic, config, options.consent);
+  const changes = await preflight(topic, config, options.consent);
   makeIgnoredFolder(topic.paths.root);
   const lock = await lockTopic(topic);
   let untrack: (() => void) | undefined;
   try {
-    const survivors = await endSurvivors(processLedger(topic));
+    const survivors = await killOrphans(pidDirOf(topic));
     if (survivors > 0)
       options.emit({
         type: 'notice',
-        message: `Ended ${count(survivors, 'command')} that a killed run had left running.`,
+        message: `Ended ${pluralize(survivors, 'command')} that a killed run had left running.`,
       });
-    untrack = trackHelpers(processLedger(topic));
+    untrack = trackGitCalls(pidDirOf(topic));
     const session = await Session.open(topic, config, options);
     try {
       if (changes.length > 0) session.tracking.addEvents('config_change', session.store.rounds + 1, changes);
@@ -66,21 +66,21 @@ async function playRounds(
     await afterRound?.(session);
     if (record.winner && session.config.settings.auto_push) await pushBranch(session);
   };
-  let interrupted = await recover(session);
+  let interrupted = await resumeTopic(session);
   const { max_iterations, max_cost_usd } = session.config.settings;
   const deadline = new Date(session.deadline).toISOString();
   session.emit({ type: 'run_started', summary: session.saveStatus('running'), max_iterations, max_cost_usd, deadline });
   // A kill may have come between a round's record and what follows it.
   const latest = session.store.history.at(-1);
-  if (latest && !interrupted && (session.presence.afterKill || session.store.rounds > before)) await follow(latest);
+  if (latest && !interrupted && (session.marker.afterKill || session.store.rounds > before)) await follow(latest);
 
   for (; ; interrupted = undefined) {
-    const stop = refresh(session, interrupted !== undefined);
+    const stop = reloadAndCheckStop(session, interrupted !== undefined);
     if (stop) return stop;
     if (session.store.rounds >= last)
-      return { status: 'paused', reason: `Paused after ${count(rounds, 'round')}, as asked.` };
+      return { status: 'paused', reason: `Paused after ${pluralize(rounds, 'round')}, as asked.` };
     const record = await playRound(session, interrupted);
-    if (!record) return budgetStop(session.config.settings, session.caller.exhausted() ?? 'time');
+    if (!record) return budgetStop(session.config.settings, session.client.exhausted() ?? 'time');
     await follow(record);
   }
 }

@@ -1,5 +1,5 @@
 import { readText } from '../system/files.js';
-import { type AttemptDetail, readAttempts } from './attempts.js';
+import { type AttemptDetail, readAttempts } from './attempt-details.js';
 import { type Goal, parseGoal } from './config/goal.js';
 import { parseSettings, readRawSettings, type Settings } from './config/settings.js';
 import { type LastCheck, readLastCheck } from './finish/last-check.js';
@@ -30,7 +30,7 @@ export async function readReportData(topic: Topic): Promise<ReportData> {
   // A root that OMC wrote has no agent yet, and needs none to be looked at.
   const { settings } = parseSettings({ agent: 'tuner', ...readRawSettings(settings_path) }, settings_path);
   const goal = parseGoal(readText(goal_path) ?? '', goal_path);
-  const summary = await readSummary(topic);
+  const summary = readSummary(topic);
   const history = readHistory(topic);
   const diffLimit = Math.min(DIFFS.most, Math.max(DIFFS.least, Math.floor(DIFFS.total / (3 * history.length))));
   const attempts = await readAttempts(topic, history, diffLimit);

@@ -2,16 +2,16 @@ import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PawlError } from '../system/errors.js';
 import { isLocked, tryLock } from '../system/lock.js';
-import { endSurvivors } from '../system/survivors.js';
-import { processLedger, type Topic, workingPath } from './state/topic.js';
+import { killOrphans } from '../system/orphans.js';
+import { pidDirOf, type Topic, workingPath } from './state/topic.js';
 
 const PATIENCE_MS = 60_000;
 
 /** Stops the topic's loop and waits until it has ended. If it was killed earlier, ends what it left running. */
 export async function stopLoop(topic: Topic): Promise<{ stopped: boolean; survivors: number }> {
   const lockPath = workingPath(topic, 'lock');
-  const stopped = await isLocked(lockPath);
-  for (const end = Date.now() + PATIENCE_MS; await isLocked(lockPath); await sleep(50)) {
+  const stopped = isLocked(lockPath);
+  for (const end = Date.now() + PATIENCE_MS; isLocked(lockPath); await sleep(50)) {
     // Removing a file asks for the stop, because that works on a full disk too.
     rmSync(workingPath(topic, 'running.json'), { force: true });
     if (Date.now() > end) {
@@ -20,9 +20,9 @@ export async function stopLoop(topic: Topic): Promise<{ stopped: boolean; surviv
       );
     }
   }
-  const lock = await tryLock(lockPath);
+  const lock = tryLock(lockPath);
   try {
-    return { stopped, survivors: lock ? await endSurvivors(processLedger(topic)) : 0 };
+    return { stopped, survivors: lock ? await killOrphans(pidDirOf(topic)) : 0 };
   } finally {
     lock?.release();
   }

@@ -1,10 +1,10 @@
-import type { Spending } from '../agents/calls.js';
-import { readSpending } from '../agents/ledger.js';
-import type { Direction } from '../measure/verdict.js';
-import { readText } from '../system/files.js';
+import { readSpending } from '../agents/calls/spending.js';
+import type { Spending } from '../agents/calls/types.js';
+import type { Direction } from '../measure/score.js';
 import { isLocked } from '../system/lock.js';
-import { type AgentSettings, improvementBranch, readAgentSettings } from './state/agent-settings.js';
+import { readBaseline } from './state/history.js';
 import { type Topic, workingPath } from './state/topic.js';
+import { improvementBranch, readTopicStatus, type TopicStatus } from './state/topic-status.js';
 
 /** Where a topic stands. */
 export interface Summary {
@@ -31,7 +31,7 @@ export interface Summary {
   root: string;
 }
 
-export function summaryOf(topic: Topic, state: AgentSettings, spending: Spending): Summary & AgentSettings {
+export function summaryOf(topic: Topic, state: TopicStatus, spending: Spending): Summary & TopicStatus {
   const { cost_usd, unpriced_calls } = spending;
   return {
     ...state,
@@ -44,17 +44,14 @@ export function summaryOf(topic: Topic, state: AgentSettings, spending: Spending
   };
 }
 
-/** Reads the summary that the loop last wrote, and not the history, so it is as quick after 1,000 rounds as after one. */
-export async function readSummary(topic: Topic): Promise<Summary & AgentSettings> {
-  const state = readAgentSettings(topic);
-  if (state.status === 'running' && !(await isLocked(workingPath(topic, 'lock')))) {
+/** Reads the summary that the loop last wrote. It takes no lock, so it works while the loop runs. */
+export function readSummary(topic: Topic): Summary & TopicStatus {
+  const state = readTopicStatus(topic);
+  if (state.status === 'running' && !isLocked(workingPath(topic, 'lock'))) {
     state.status = 'paused';
     state.reason = 'The last run was cut off. The next one resumes where it was.';
   }
   // OMC keeps the baseline only in its own file.
-  if (state.baseline_score === null && readText(topic.paths.baseline_path) !== undefined) {
-    const { readBaseline } = await import('./state/history.js');
-    state.baseline_score = readBaseline(topic)?.baseline_score ?? null;
-  }
+  state.baseline_score ??= readBaseline(topic)?.baseline_score ?? null;
   return summaryOf(topic, state, readSpending(topic.paths.calls_dir));
 }

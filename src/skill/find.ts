@@ -1,7 +1,7 @@
 import { type Dirent, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { sizeFault } from '../markdown/limits.js';
-import { lineStarts } from '../markdown/lines.js';
+import { decodeForEditing, encodingFault } from '../system/decode.js';
 import { errorCode, UsageError } from '../system/errors.js';
 import { ifPresent, listFolder } from '../system/files.js';
 import { STATE_MARKER } from './state-root.js';
@@ -134,19 +134,11 @@ export function readSkillFile(path: string): string {
   if (excess) throw new UnusableFile(path, 'size', `has ${excess}. Move the bulk into files that it links to.`);
   if (stats.size === 0) return '';
   const bytes = readFileSync(path);
-  const text = bytes.toString('utf8');
-  if (!text.includes('\0') && (!text.includes('\ufffd') || Buffer.from(text).equals(bytes))) return text;
-  const line = lineStarts(text.slice(0, text.search(/[\0\ufffd]/))).length;
-  const fault = `is not UTF-8 text: ${encodingOf(bytes, line)}. Save it again with the encoding UTF-8.`;
+  const text = decodeForEditing(bytes);
+  if (text !== undefined) return text;
+  const { line, reason } = encodingFault(bytes);
+  const fault = `is not UTF-8 text: ${reason}. Save it again with the encoding UTF-8.`;
   throw new UnusableFile(path, 'encoding', fault, line);
-}
-
-function encodingOf(bytes: Buffer, line: number): string {
-  const start = bytes.subarray(0, 4).toString('hex');
-  if (/^(fffe0000|0000feff)/.test(start)) return 'it is UTF-32';
-  if (/^(fffe|feff|..00..00|00..00..)/.test(start)) return 'it is UTF-16';
-  if (bytes.includes(0)) return 'it holds NUL bytes';
-  return `line ${line} has bytes of another encoding, such as Windows-1252 or Shift JIS`;
 }
 
 function missingFile(path: string): UsageError {

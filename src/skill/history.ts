@@ -1,10 +1,11 @@
 import { resolve } from 'node:path';
-import { type Entry, type Proof, type Scores, standing } from './journal.js';
-import { openSkill, type Skill } from './open.js';
-import { type FrontPoint, paretoFront } from './pareto.js';
+import { openSkill, type Skill } from './skill.js';
+import { type DecisionRecord, latestDecisions, type Proof, type Scores } from './store/decision-log.js';
+import { type FrontPoint, paretoFront } from './store/pareto.js';
 
 /** One edit and where it stands. Paths are absolute. */
-export interface Change extends Pick<Entry, 'id' | 'time' | 'run_id' | 'decision' | 'basis' | 'reason' | 'diff'> {
+export interface HistoryItem
+  extends Pick<DecisionRecord, 'id' | 'time' | 'run_id' | 'decision' | 'basis' | 'reason' | 'diff'> {
   candidate_id: string;
   title: string;
   category: string;
@@ -28,35 +29,35 @@ export interface History {
   path: string;
   state_root: string;
   /** Oldest first, by when each was first decided. */
-  changes: Change[];
+  changes: HistoryItem[];
   pareto_front: FrontPoint[];
 }
 
 /** Every edit that pawl has made to a skill or turned down, with its evidence. Writes nothing. */
-export function readHistory(path: string, options: { stateRoot?: string | undefined } = {}): History {
+export function readSkillHistory(path: string, options: { stateRoot?: string | undefined } = {}): History {
   const skill = openSkill(path, options);
   return {
     path: skill.folder,
     state_root: skill.root,
-    changes: changesIn(skill, skill.entries),
-    pareto_front: paretoFront(skill.entries),
+    changes: changesIn(skill, skill.records),
+    pareto_front: paretoFront(skill.records),
   };
 }
 
-export function changesIn(skill: Skill, entries: readonly Entry[]): Change[] {
-  const order = new Map([...new Set(entries.map(({ id }) => id))].map((id, index) => [id, index]));
-  const latest = new Map(standing(entries).map(({ edit_hash, id }) => [edit_hash, id]));
-  const successor = ({ decision, edit_hash, id }: Entry): string | null =>
+export function changesIn(skill: Skill, records: readonly DecisionRecord[]): HistoryItem[] {
+  const order = new Map([...new Set(records.map(({ id }) => id))].map((id, index) => [id, index]));
+  const latest = new Map(latestDecisions(records).map(({ edit_hash, id }) => [edit_hash, id]));
+  const successor = ({ decision, edit_hash, id }: DecisionRecord): string | null =>
     decision === 'pending_promote' && latest.get(edit_hash) !== id ? (latest.get(edit_hash) ?? null) : null;
-  return standing(entries)
+  return latestDecisions(records)
     .sort((a, b) => (order.get(a.id) ?? 0) - (order.get(b.id) ?? 0))
-    .map((entry) => ({ ...changeOf(skill, entry), superseded_by: successor(entry) }));
+    .map((record) => ({ ...changeOf(skill, record), superseded_by: successor(record) }));
 }
 
-export function changeOf(skill: Skill, entry: Entry): Change {
-  const { id, time, run_id, decision, basis, reason, diff, candidate, evaluation } = entry;
+export function changeOf(skill: Skill, record: DecisionRecord): HistoryItem {
+  const { id, time, run_id, decision, basis, reason, diff, candidate, evaluation } = record;
   const { title, category, dimension, rationale, evidence } = candidate;
-  const figures = ({ trace: _, ...rest }: Proof): Change['evaluation'] => rest;
+  const figures = ({ trace: _, ...rest }: Proof): HistoryItem['evaluation'] => rest;
   return {
     id,
     time,
@@ -72,12 +73,12 @@ export function changeOf(skill: Skill, entry: Entry): Change {
     rationale,
     evidence,
     diff,
-    receipt: skill.dryRun ? null : resolve(skill.root, entry.receipt),
+    receipt: skill.dryRun ? null : resolve(skill.root, record.receipt),
     superseded_by: null,
-    iteration: entry.iteration ?? null,
+    iteration: record.iteration ?? null,
     evaluation: evaluation ? figures(evaluation) : null,
-    cost_usd: entry.cost_usd === undefined ? 0 : entry.cost_usd,
-    scores_before: entry.scores_before ?? null,
-    scores_after: entry.scores_after ?? null,
+    cost_usd: record.cost_usd === undefined ? 0 : record.cost_usd,
+    scores_before: record.scores_before ?? null,
+    scores_after: record.scores_after ?? null,
   };
 }

@@ -1,7 +1,8 @@
 import { statSync } from 'node:fs';
+import type { z } from 'zod';
 import { UsageError } from '../system/errors.js';
 import { ifPresent, readText } from '../system/files.js';
-import { checkFormatVersion, describeIssues, parseUserJson, type Schema } from '../system/json.js';
+import { checkFormatVersion, describeIssues, isRecord, parseUserJson, tryParseJson } from '../system/json.js';
 import { FORMAT_VERSION } from './state-root.js';
 
 /** The text of a file named on the command line. `what` is like `a trace`. */
@@ -12,7 +13,7 @@ export function readInputText(path: string, what: string): string {
 }
 
 /** A JSON file named on the command line, which a person or another tool may have written. */
-export function readInput<T>(path: string, what: string, schema: Schema<T>): T {
+export function readInput<T>(path: string, what: string, schema: z.ZodType<T>): T {
   const text = readInputText(path, what);
   if (text.trim() === '') throw new UsageError(`${path} is empty. Give the path of ${what}.`);
   const value = parseUserJson(text, path);
@@ -20,7 +21,7 @@ export function readInput<T>(path: string, what: string, schema: Schema<T>): T {
   return validInput(path, what, schema, value);
 }
 
-export function validInput<T>(where: string, what: string, schema: Schema<T>, value: unknown): T {
+export function validInput<T>(where: string, what: string, schema: z.ZodType<T>, value: unknown): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   throw new UsageError(`${where} is not ${what}:\n${describeIssues(result.error.issues)}`);
@@ -28,7 +29,7 @@ export function validInput<T>(where: string, what: string, schema: Schema<T>, va
 
 /** An object with its keys in lower case and its nulls dropped, so that `"Reason": null` reads as no `reason`. */
 export function tidyFields(value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  if (!isRecord(value)) return value;
   const fields = Object.entries(value).filter(([, field]) => field !== null);
   return Object.fromEntries(fields.map(([name, field]) => [name.trim().toLowerCase(), field]));
 }
@@ -42,17 +43,15 @@ export function readRecords(path: string, what: string): { where: string; value:
     return bare === '' || bare.startsWith('//') ? [] : { bare, where: `${path}, line ${index + 1},` };
   });
   const perLine = lines.length === 0 || (lines.length > 1 && /^\{.*\}$/s.test(lines[0]?.bare ?? ''));
-  if (perLine) return lines.map(({ bare, where }) => ({ where, value: parseLine(bare, where) }));
+  if (perLine) return lines.map(({ bare, where }) => ({ where, value: parseRecord(bare, where) }));
   const value = parseUserJson(text, path);
   checkFormatVersion(path, value, FORMAT_VERSION);
   if (!Array.isArray(value)) return [{ where: path, value }];
   return value.map((record: unknown, index) => ({ where: `${path}, item ${index + 1},`, value: record }));
 }
 
-function parseLine(line: string, where: string): unknown {
-  try {
-    return JSON.parse(line.replace(/,\s*\}$/, '}'));
-  } catch {
-    throw new UsageError(`${where} is not valid JSON. Mend or delete that line.`);
-  }
+function parseRecord(line: string, where: string): unknown {
+  const value = tryParseJson(line.replace(/,\s*\}$/, '}'));
+  if (value === undefined) throw new UsageError(`${where} is not valid JSON. Mend or delete that line.`);
+  return value;
 }

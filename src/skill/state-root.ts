@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
+import * as z from 'zod';
 import { asPawlError, PawlError } from '../system/errors.js';
-import { ifPresent, isInside, makeIgnoredFolder, writeJson } from '../system/files.js';
-import { isRecord, readStored, type Schema } from '../system/json.js';
+import { isInside, makeIgnoredFolder, realPath, writeJson } from '../system/files.js';
+import { readStored } from '../system/json.js';
 import { sha256 } from '../system/text.js';
 
 /** Other tools keep a `.state` too. This file tells pawl's from theirs. */
@@ -19,7 +20,7 @@ export function isStateRoot(folder: string): boolean {
 export function findStateRoot(folder: string, given?: string): string {
   const root = given === undefined ? defaultRoot(resolve(folder)) : givenRoot(resolve(folder), resolve(given));
   const remedy = `Replace its content with {"format_version": ${FORMAT_VERSION}}.`;
-  readStored(join(root, STATE_MARKER), storedShape({ format_version: 'number' }), FORMAT_VERSION, remedy);
+  readStored(join(root, STATE_MARKER), z.object({ format_version: z.number() }), FORMAT_VERSION, remedy);
   return root;
 }
 
@@ -78,25 +79,6 @@ export function safeName(id: string): string {
   return /^\w[\w.-]{0,99}$/.test(id) ? id : `${id.replace(/\W+/g, '_').slice(0, 40)}-${sha256(id).slice(0, 8)}`;
 }
 
-/** The path with every symlink resolved, as far as it exists. */
-export function realPath(path: string): string {
-  return ifPresent(() => realpathSync(path)) ?? join(realPath(dirname(resolve(path))), basename(path));
-}
-
 function ancestors(folder: string): string[] {
   return folder === dirname(folder) ? [folder] : [folder, ...ancestors(dirname(folder))];
-}
-
-/** Checks the main fields of a file that only pawl writes, without the start-up time of zod. A name may be dotted. */
-export function storedShape<T>(fields: Record<string, 'string' | 'number' | 'object'>): Schema<T> {
-  const at = (value: unknown, path: string): unknown =>
-    path.split('.').reduce((inner, name) => (isRecord(inner) ? inner[name] : undefined), value);
-  return {
-    safeParse(value) {
-      const issues = Object.entries(fields)
-        .filter(([name, type]) => typeof at(value, name) !== type || at(value, name) === null)
-        .map(([name, type]) => ({ path: [name], message: `expected ${type}` }));
-      return issues.length === 0 ? { success: true, data: value as T } : { success: false, error: { issues } };
-    },
-  };
 }

@@ -1,7 +1,7 @@
-import { total } from './pass-rates.js';
+import { sumBy } from './pass-rates.js';
 
 /** Pairs of trials, by how the second of each pair did against the first. */
-export interface Pairs {
+export interface PairCounts {
   won: number;
   tied: number;
   lost: number;
@@ -19,8 +19,8 @@ const BETS = [
  * (Waudby-Smith and Ramdas, 2024). With such a loss it ever reaches 1/α with a chance of at most α, however often it is
  * looked at. Tasks may differ, provided that every look has seen each of them equally often.
  */
-export function evidenceOfNoLoss({ won, tied, lost }: Pairs, margin: number): number {
-  return total(BETS, ({ stake, weight }) => {
+export function evidenceOfNoLoss({ won, tied, lost }: PairCounts, margin: number): number {
+  return sumBy(BETS, ({ stake, weight }) => {
     const growth = (difference: number): number => Math.log1p(stake * (difference + margin));
     return weight * Math.exp(won * growth(1) + tied * growth(0) + lost * growth(-1));
   });

@@ -5,7 +5,7 @@ export interface Count {
 }
 
 /** Trials of one task under two conditions. */
-export interface Table {
+export interface TaskTable {
   before: Count;
   after: Count;
 }
@@ -18,10 +18,10 @@ export function countOf(outcomes: readonly (boolean | undefined)[]): Count {
 }
 
 export function addCounts(counts: readonly Count[]): Count {
-  return { passed: total(counts, (count) => count.passed), trials: total(counts, (count) => count.trials) };
+  return { passed: sumBy(counts, (count) => count.passed), trials: sumBy(counts, (count) => count.trials) };
 }
 
-export function total<T>(items: readonly T[], value: (item: T) => number): number {
+export function sumBy<T>(items: readonly T[], value: (item: T) => number): number {
   return items.reduce((sum, item) => sum + value(item), 0);
 }
 
@@ -32,7 +32,7 @@ export function rateOf({ passed, trials }: Count): number {
 /** Every task weighs the same, however often it was repeated. Null when no task was scored. */
 export function meanRate(counts: readonly Count[]): number | null {
   const scored = counts.filter((count) => count.trials > 0);
-  return scored.length === 0 ? null : total(scored, rateOf) / scored.length;
+  return scored.length === 0 ? null : sumBy(scored, rateOf) / scored.length;
 }
 
 /** The chance that at least one of `k` tries passes, estimated without bias (Chen et al., 2021, equation 1). */
@@ -52,7 +52,7 @@ export function rateInterval(counts: readonly Count[]): [number, number] {
   const scored = counts.filter((count) => count.trials > 0);
   const rate = meanRate(scored);
   if (rate === null) return [0, 1];
-  const trials = scored.length ** 2 / total(scored, (count) => 1 / count.trials);
+  const trials = scored.length ** 2 / sumBy(scored, (count) => 1 / count.trials);
   const pull = Z_95 ** 2 / trials;
   const centre = (rate + pull / 2) / (1 + pull);
   const half = Math.sqrt(pull * rate * (1 - rate) + pull ** 2 / 4) / (1 + pull);
@@ -60,7 +60,7 @@ export function rateInterval(counts: readonly Count[]): [number, number] {
 }
 
 /** A 95% interval for the change in the mean rate, from the two sides' intervals (Newcombe, 1998, method 10). */
-export function changeInterval(tables: readonly Table[]): [number, number] {
+export function changeInterval(tables: readonly TaskTable[]): [number, number] {
   const [before, after] = [tables.map((table) => table.before), tables.map((table) => table.after)];
   const [from, to] = [meanRate(before) ?? 0, meanRate(after) ?? 0];
   const [[fromLow, fromHigh], [toLow, toHigh]] = [rateInterval(before), rateInterval(after)];

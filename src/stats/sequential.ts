@@ -1,4 +1,4 @@
-import { type Plan, signsProveGain } from './sign-flip.js';
+import { signsProveGain, type TestPlan } from './sign-flip.js';
 import { marginOfError, mean, standardDeviation, sum } from './summary.js';
 
 /** What is known after some pairs. Gains are counted from the least gain that matters, and positive is better. */
@@ -20,7 +20,7 @@ const GIVE_UP = 2.6;
 /** In standard deviations of a pair. */
 const SPIKE = 3.5;
 
-export function provesGain(evidence: Evidence, plan: Plan): boolean {
+export function provesGain(evidence: Evidence, plan: TestPlan): boolean {
   return signsProveGain(evidence.gains, plan) || isOverwhelming(evidence, plan);
 }
 
@@ -30,7 +30,7 @@ export function mayEndEarly(pairs: number, bothOrders: boolean, maxPairs: number
 }
 
 /** Signs alone take nine pairs or so. A gain that dwarfs every measure of the noise, in every pair, need not wait. */
-function isOverwhelming({ gains, hints, sd, tick, bothOrders }: Evidence, { risk, maxPairs }: Plan): boolean {
+function isOverwhelming({ gains, hints, sd, tick, bothOrders }: Evidence, { risk, maxPairs }: TestPlan): boolean {
   if (!mayEndEarly(gains.length, bothOrders, maxPairs)) return false;
   if ([...hints, ...gains].some((gain) => gain <= 0)) return false;
   return mean(gains) > marginOfError(Math.max(standardDeviation(gains), sd, tick), gains.length, risk / 10);
@@ -46,7 +46,7 @@ export function gainInReach(sd: number, maxPairs: number): number {
  * Whether more pairs would be wasted: the lower boundary of Wald's sequential probability ratio test (1945), between no
  * gain and the gain in reach. Giving up can never cause a merge, so this may use the hints and the learnt noise freely.
  */
-export function isHopeless({ gains, hints, sd }: Evidence, { maxPairs }: Plan): boolean {
+export function isHopeless({ gains, hints, sd }: Evidence, { maxPairs }: TestPlan): boolean {
   const all = [...hints, ...gains];
   if (all.every((gain) => gain > 0)) return false;
   if (sd === 0) return sum(all) <= 0;

@@ -1,10 +1,11 @@
+import { spendRisk } from './risk-spending.js';
 import { median } from './summary.js';
 
 /** Weights are whole numbers up to this, so that their sums can be counted exactly. */
 const FULL_WEIGHT = 8;
 
 /** What is fixed before the first pair. */
-export interface Plan {
+export interface TestPlan {
   /** The accepted chance of proving a gain where there is none. */
   risk: number;
   maxPairs: number;
@@ -20,7 +21,7 @@ export interface Plan {
  * aside the most favourable ones, up to the share of `risk` spent so far (Lan and DeMets, 1983). The gain is proved if
  * the real signs are among those. Asking after every pair therefore errs at most `risk` of the time in all.
  */
-export function signsProveGain(gains: readonly number[], { risk, maxPairs, expectedSd }: Plan): boolean {
+export function signsProveGain(gains: readonly number[], { risk, maxPairs, expectedSd }: TestPlan): boolean {
   if (0.5 ** gains.length > risk) return false;
   /** By total weight of the favourable pairs: the chance of getting there without having been set aside. */
   let chances = [1];
@@ -30,8 +31,7 @@ export function signsProveGain(gains: readonly number[], { risk, maxPairs, expec
     const weight = weightOfLast(gains.slice(0, index + 1), expectedSd);
     if (gain > 0) observed += weight;
     chances = flip(chances, weight);
-    const allowed = risk * Math.min(1, (index + 1) / maxPairs) ** 2;
-    while (spent + (chances.at(-1) ?? 1) <= allowed) spent += chances.pop() ?? 0;
+    spent = spendRisk(chances, spent, risk * Math.min(1, (index + 1) / maxPairs) ** 2);
     if (observed >= chances.length) return true;
   }
   return false;

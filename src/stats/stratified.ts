@@ -1,4 +1,5 @@
-import { type Table, total } from './pass-rates.js';
+import { sumBy, type TaskTable } from './pass-rates.js';
+import { spendRisk } from './risk-spending.js';
 
 /**
  * An exact one-sided test that `after` passes more often than `before`, over several looks at growing data.
@@ -10,27 +11,26 @@ import { type Table, total } from './pass-rates.js';
  *
  * @param released The level that may have been spent by each look, rising to the test's whole level.
  */
-export function risesBeyondChance(looks: readonly (readonly Table[])[], released: readonly number[]): boolean {
+export function risesBeyondChance(looks: readonly (readonly TaskTable[])[], released: readonly number[]): boolean {
   let chances = [1];
   let observed = 0;
   let spent = 0;
   for (const [look, tables] of looks.entries()) {
     for (const table of tables) chances = convolve(chances, hypergeometric(table));
-    observed += total(tables, (table) => table.after.passed);
-    const allowed = released[look] ?? 0;
-    while (chances.length > 0 && spent + (chances.at(-1) ?? 0) <= allowed) spent += chances.pop() ?? 0;
+    observed += sumBy(tables, (table) => table.after.passed);
+    spent = spendRisk(chances, spent, released[look] ?? 0);
     if (observed >= chances.length) return true;
   }
   return false;
 }
 
-export function fallsBeyondChance(looks: readonly (readonly Table[])[], released: readonly number[]): boolean {
+export function fallsBeyondChance(looks: readonly (readonly TaskTable[])[], released: readonly number[]): boolean {
   const swapped = looks.map((tables) => tables.map(({ before, after }) => ({ before: after, after: before })));
   return risesBeyondChance(swapped, released);
 }
 
 /** How many standard deviations `after` is ahead (Mantel and Haenszel, 1959); 0 when no table holds information. */
-export function lead(tables: readonly Table[]): number {
+export function lead(tables: readonly TaskTable[]): number {
   let excess = 0;
   let variance = 0;
   for (const { before, after } of tables) {
@@ -43,7 +43,7 @@ export function lead(tables: readonly Table[]): number {
 }
 
 /** The chance of each number of passes on the `after` side, given the table's margins. */
-function hypergeometric({ before, after }: Table): number[] {
+function hypergeometric({ before, after }: TaskTable): number[] {
   const passed = before.passed + after.passed;
   const all = logChoose(before.trials + after.trials, passed);
   return Array.from({ length: Math.min(after.trials, passed) + 1 }, (_, here) =>

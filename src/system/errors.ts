@@ -62,7 +62,7 @@ function isMachineFault(error: Error): boolean {
 }
 
 /** The message of a failure that need not end the run. Throws a bug, or a fault of the machine, again. */
-export function bearable(error: unknown): string {
+export function messageOrRethrow(error: unknown): string {
   const known = asPawlError(error);
   if (!known || isMachineFault(known)) throw error;
   return known.message;

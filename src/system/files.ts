@@ -10,6 +10,7 @@ import {
   openSync,
   readdirSync,
   readFileSync,
+  readSync,
   realpathSync,
   renameSync,
   rmSync,
@@ -17,7 +18,8 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { decodeText } from './decode.js';
 import { asPawlError, errorCode, UsageError } from './errors.js';
 
 interface WriteOptions {
@@ -113,14 +115,8 @@ export function listFolder(path: string): string[] {
 export function readText(path: string): string | undefined {
   const bytes = ifPresent(() => readFileSync(path));
   if (bytes === undefined) return undefined;
-  const mark = bytes.subarray(0, 2).toString('hex');
-  const encoding = mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8';
-  try {
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    if (!text.includes('\0')) return text;
-  } catch {
-    // Reported below, together with UTF-16 that has no BOM.
-  }
+  const text = decodeText(bytes);
+  if (text !== undefined) return text;
   throw new UsageError(`${path} is not UTF-8 text. Save it again with the encoding UTF-8.`);
 }
 
@@ -133,4 +129,22 @@ export function makeIgnoredFolder(path: string): void {
 export function isInside(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+/** The path with every symlink resolved, as far as it exists. */
+export function realPath(path: string): string {
+  return ifPresent(() => realpathSync(path)) ?? join(realPath(dirname(resolve(path))), basename(path));
+}
+
+/** The last `limit` bytes of a file, and whether it has more. */
+export function readFileEnd(path: string, limit: number): { bytes: Buffer; truncated: boolean } {
+  const descriptor = openSync(path, 'r');
+  try {
+    const { size } = fstatSync(descriptor);
+    const bytes = Buffer.alloc(Math.min(size, limit));
+    readSync(descriptor, bytes, 0, bytes.length, size - bytes.length);
+    return { bytes, truncated: size > limit };
+  } finally {
+    closeSync(descriptor);
+  }
 }

@@ -1,23 +1,14 @@
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
+import type { z } from 'zod';
 import { PawlError, UsageError } from './errors.js';
 import { readText } from './files.js';
-
-/** The part of a zod schema that reading needs, so that this file does not load zod. */
-export interface Schema<T> {
-  safeParse(value: unknown): { success: true; data: T } | { success: false; error: { issues: readonly Issue[] } };
-}
-
-interface Issue {
-  path: readonly PropertyKey[];
-  message: string;
-}
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 /** One indented line per fault, each naming its field. */
-export function describeIssues(issues: readonly Issue[]): string {
+export function describeIssues(issues: readonly z.core.$ZodIssue[]): string {
   return issues.map(({ path, message }) => `  ${path.map(String).join('.') || 'the top level'}: ${message}`).join('\n');
 }
 
@@ -46,7 +37,7 @@ export function checkFormatVersion(path: string, value: unknown, supported: numb
 /** Reads a file that pawl stored; undefined if it is absent. Damage is an error, never a fresh start. */
 export function readStored<T>(
   path: string,
-  schema: Schema<T>,
+  schema: z.ZodType<T>,
   version: number,
   remedy = 'Restore it or mend it by hand.',
 ): T | undefined {
@@ -63,4 +54,13 @@ export function readStored<T>(
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   throw new PawlError(`${path} is damaged:\n${describeIssues(result.error.issues)}\n${remedy}`);
+}
+
+/** The value of a JSON text, or undefined if it is not JSON. White space and a BOM around it are ignored. */
+export function tryParseJson(text: string): unknown {
+  try {
+    return JSON.parse(text.trim());
+  } catch {
+    return undefined;
+  }
 }

@@ -3,7 +3,7 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { errorCode, PawlError } from './errors.js';
-import { signalProcess, trackFamily } from './survivors.js';
+import { signalProcess, trackProcessTree } from './orphans.js';
 
 export type Env = Record<string, string | undefined>;
 
@@ -20,7 +20,7 @@ export interface ProcessRequest {
   /** How much of the end of each stream is kept. Default: 8 MiB. */
   keepBytes?: number;
   /** A folder that lists the command while it runs, for `endSurvivors`. */
-  ledger?: string | undefined;
+  pidDir?: string | undefined;
   /** For a short, trusted program such as git: skips the search for descendants that left its process group. */
   trusted?: boolean;
 }
@@ -51,11 +51,11 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
   const { argv, cwd, stdin, keepBytes = 8 * 2 ** 20 } = request;
   request.signal?.throwIfAborted();
   if (!existsSync(cwd)) throw new PawlError(`Cannot run a command in ${cwd}: that folder does not exist.`);
-  const family = request.trusted ? undefined : trackFamily(request.ledger);
+  const tree = request.trusted ? undefined : trackProcessTree(request.pidDir);
   const began = performance.now();
   const child = spawn(argv[0] ?? '', argv.slice(1), {
     cwd,
-    env: { ...(request.env ?? process.env), PWD: cwd, ...family?.env },
+    env: { ...(request.env ?? process.env), PWD: cwd, ...tree?.env },
     detached: true,
     stdio: [stdin === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
   });
@@ -68,12 +68,12 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
   let outcome: Exit;
   let seconds: number;
   try {
-    if (child.pid) family?.born(child.pid);
+    if (child.pid) tree?.recordPid(child.pid);
     outcome = await exit;
     seconds = (performance.now() - began) / 1000;
   } finally {
-    if (child.pid && family) signalProcess(-child.pid, 'SIGKILL');
-    await family?.end();
+    if (child.pid && tree) signalProcess(-child.pid, 'SIGKILL');
+    await tree?.end();
   }
   await drain(child, closed);
   request.signal?.throwIfAborted();
@@ -141,10 +141,10 @@ function keepEnd(stream: Readable | null, limit: number): { bytes(): Buffer; tru
 /** The full path of a program on PATH. */
 export function findProgram(name: string, env: Env = process.env): string | undefined {
   const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
-  return folders.map((folder) => join(folder, name)).find(isProgram);
+  return folders.map((folder) => join(folder, name)).find(isExecutable);
 }
 
-function isProgram(path: string): boolean {
+export function isExecutable(path: string): boolean {
   try {
     accessSync(path, constants.X_OK);
     return statSync(path).isFile();

@@ -1,8 +1,9 @@
+import { createHash } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
 
-/** SHA-256 in hex. Every command loads this file, and not every one needs node:crypto. */
+/** SHA-256 in hex. */
 export function sha256(data: string | Uint8Array): string {
-  return process.getBuiltinModule('node:crypto').createHash('sha256').update(data).digest('hex');
+  return createHash('sha256').update(data).digest('hex');
 }
 
 /** Text from an agent or a command, without anything that a terminal would act on. Tabs and line feeds stay. */
@@ -37,17 +38,22 @@ export function shellQuote(text: string): string {
 }
 
 /** `1 round`, `2 rounds`. */
-export function count(amount: number, noun: string, plural = `${noun}s`): string {
+export function pluralize(amount: number, noun: string, plural = `${noun}s`): string {
   return `${amount} ${amount === 1 ? noun : plural}`;
 }
 
 /** A score for a sentence: `digits` significant digits, but never fewer than its whole part has. */
-export function figure(value: number, digits = 6): string {
+export function formatNumber(value: number, digits = 6): string {
   return String(Math.abs(value) >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
 }
 
 /** `0.4 s`, `12 min`, `3.5 h`. */
 export function duration(seconds: number): string {
-  if (seconds < 90) return `${figure(seconds, seconds < 1 ? 1 : 2)} s`;
-  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${figure(seconds / 3600, 2)} h`;
+  if (seconds < 90) return `${formatNumber(seconds, seconds < 1 ? 1 : 2)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${formatNumber(seconds / 3600, 2)} h`;
+}
+
+/** The source of a regular expression that matches exactly `text`. */
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }

@@ -2,11 +2,11 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
-import { createAgent } from '../../src/agents/create.js';
-import { readSpool, spooled } from '../../src/agents/programs/spool.js';
+import { readSpool, spooled } from '../../src/agents/drivers/captured-output.js';
+import { createAgent } from '../../src/agents/drivers/create.js';
 import { runProcess, shell } from '../../src/system/process.js';
 import { read, readJson, tempFolder } from '../helpers/files.js';
-import { desk } from './helpers/caller.js';
+import { desk } from './helpers/client.js';
 
 const ANSWER = `echo '{"output":{"summary":"fine"}}'`;
 

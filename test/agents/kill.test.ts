@@ -5,12 +5,13 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { beforeAll, expect, test } from 'vitest';
-import { readCalls, readSpending } from '../../src/agents/ledger.js';
-import { endSurvivors } from '../../src/system/survivors.js';
+import { readCalls } from '../../src/agents/calls/ledger.js';
+import { readSpending } from '../../src/agents/calls/spending.js';
+import { killOrphans } from '../../src/system/orphans.js';
 import { shellQuote } from '../../src/system/text.js';
 import { read, tempFolder } from '../helpers/files.js';
 import { until } from '../helpers/pawl.js';
-import { filesHolding } from './helpers/caller.js';
+import { filesHolding } from './helpers/client.js';
 
 const KEY = 'sk-dummy-0123456789';
 const helper = (name) => fileURLToPath(new URL(`helpers/${name}`, import.meta.url));
@@ -48,7 +49,7 @@ function scene(cap, hangFrom) {
       child.kill('SIGKILL');
       await once(child, 'exit');
     },
-    endSurvivors: () => endSurvivors(join(folder, 'processes')),
+    endSurvivors: () => killOrphans(join(folder, 'processes')),
     finish: async () => expect(await once(start(), 'exit')).toEqual([0, null]),
   };
 }

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
-import { providerFailure, retryAfter } from '../../src/agents/failures.js';
-import { jsonIn } from '../../src/agents/prose.js';
-import { fromStrict, toStrict } from '../../src/agents/strict-schema.js';
+import { providerFailure, retryAfter } from '../../src/agents/backends/failures.js';
+import { fromStrict, toStrict } from '../../src/agents/backends/strict-schema.js';
+import { extractJson } from '../../src/agents/reply.js';
 
 describe('strict mode', () => {
   const edit = z.discriminatedUnion('action', [
@@ -72,10 +72,10 @@ test.each([
   'Here:\n```json\n{"a": "}"}\n```\nUse {braces} well.',
   '```json\n{"draft": 1}\n```\nBetter:\n```\n{"a": "}"}\n```',
   'I changed f() { x }. {"a": "}"} Done.',
-])('the JSON is found in %j', (text) => expect(jsonIn(text)).toEqual({ a: '}' }));
+])('the JSON is found in %j', (text) => expect(extractJson(text)).toEqual({ a: '}' }));
 
 test.each(['No JSON.', '{"cut": {"short": 1}, "of', ''])('%j holds no reply', (text) => {
-  expect(jsonIn(text)).toBe(text);
+  expect(extractJson(text)).toBe(text);
 });
 
 test.each([

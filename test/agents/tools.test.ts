@@ -2,12 +2,12 @@ import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { createAgent } from '../../src/agents/create.js';
+import { createAgent } from '../../src/agents/drivers/create.js';
 import { read, tempFolder } from '../helpers/files.js';
 import { needs } from '../helpers/needs.js';
 import { APIS } from './helpers/apis.js';
 import { connect } from './helpers/back-end-cases.js';
-import { desk } from './helpers/caller.js';
+import { desk } from './helpers/client.js';
 import { KEY } from './helpers/model-server.js';
 
 const api = APIS[2];
@@ -90,10 +90,10 @@ test('the shell has no key, and writes only in the worktree', async (context) =>
 
 test('a model that never stops calling tools is stopped at the cap', async () => {
   const { turns } = await connect(api, () => ({ tool: 'list', input: {} }));
-  const { ask, caller } = desk({ maxCostUsd: 1, prices: { 'qwen3:8b': { input: 300, output: 0 } } });
+  const { ask, client } = desk({ maxCostUsd: 1, prices: { 'qwen3:8b': { input: 300, output: 0 } } });
   expect(await ask(await createAgent(api.spec))).toMatchObject({ ok: false, kind: 'budget' });
   expect(turns).toHaveLength(4);
-  expect(caller.spending().cost_usd).toBe(1.2);
+  expect(client.spending().cost_usd).toBe(1.2);
 });
 
 test('a rate limit in mid-conversation does not throw away the steps before it', async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { wrap } from '../../src/cli/wrap.js';
+import { wrap } from '../../src/cli/terminal/output.js';
 
 const text = 'ok  guard  It passes, and fails when emptied.\n/a/path/that/is/longer/than/the/terminal';
 

@@ -1,7 +1,7 @@
 import { cpSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { buildProgram } from '../../src/cli/program.js';
+import { buildProgram } from '../../src/cli/main.js';
 import { read, tempFolder } from '../helpers/files.js';
 import { git, makeRepo } from '../helpers/git.js';
 import { pawl, startPawl, until } from '../helpers/pawl.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { buildProgram } from '../../src/cli/program.js';
+import { buildProgram } from '../../src/cli/main.js';
 import { packagePath } from '../../src/system/folders.js';
 import { read, readJson } from '../helpers/files.js';
 import { pawl } from '../helpers/pawl.js';

@@ -2,8 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { readHistory } from '../../src/skill/history.js';
-import { improveSkill } from '../../src/skill/improve.js';
+import { readSkillHistory } from '../../src/skill/history.js';
+import { improveSkill } from '../../src/skill/improve/improve.js';
 import { rollback } from '../../src/skill/stages/rollback.js';
 import { read, tempFolder } from '../helpers/files.js';
 import { PAWL, pawl } from '../helpers/pawl.js';
@@ -60,7 +60,7 @@ test('damaged records name their remedy, and a gate receipt does not block an un
   ]) {
     const sound = read(file);
     writeFileSync(file, damage(sound));
-    expect(() => readHistory(skill.folder)).toThrow(remedy);
+    expect(() => readSkillHistory(skill.folder)).toThrow(remedy);
     writeFileSync(file, sound);
   }
   writeFileSync(changes[0].receipt, '');

@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { openPool, poolFolder } from '../../src/git/pool.js';
+import { openPool, poolFolder } from '../../src/git/pool/pool.js';
 import { findRepo } from '../../src/git/repo.js';
 import { read, tempFolder, writeFiles } from '../helpers/files.js';
 import { commit, git, makeRepo } from '../helpers/git.js';

@@ -1,8 +1,8 @@
 // What must be the same however often a run was interrupted.
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { readCalls } from '../../src/agents/ledger.js';
-import { readHistory } from '../../src/skill/history.js';
+import { readCalls } from '../../src/agents/calls/ledger.js';
+import { readSkillHistory } from '../../src/skill/history.js';
 import { read } from './files.js';
 import { git } from './git.js';
 
@@ -32,7 +32,7 @@ export function skillOutcomeOf({ folder, root }) {
   return {
     text: read(folder, 'SKILL.md'),
     files: readdirSync(folder),
-    changes: readHistory(folder).changes.map(({ title, decision, evaluation, receipt }) => [
+    changes: readSkillHistory(folder).changes.map(({ title, decision, evaluation, receipt }) => [
       title,
       decision,
       evaluation,

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { readRanking } from '../../src/skill/candidate-file.js';
-import { openSkill } from '../../src/skill/open.js';
+import { readRanking } from '../../src/skill/edit/candidate-file.js';
+import { openSkill } from '../../src/skill/skill.js';
 import { execute } from '../../src/skill/stages/execute.js';
 import { read, tempFolder, writeFiles } from './files.js';
 

@@ -1,10 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parse, parseDocument } from 'yaml';
+import { parse } from 'yaml';
 import { oracle } from '../../bench/skill-corpus/oracle.js';
 import { applyEdit } from '../../src/markdown/edit.js';
 import { parseFrontmatter } from '../../src/markdown/frontmatter.js';
-import { readPlainYaml } from '../../src/markdown/plain-yaml.js';
 import { parseSections } from '../../src/markdown/sections.js';
 
 const holds = (...parts) => fc.assert(fc.property(...parts), { seed: 5, numRuns: 400 });
@@ -184,46 +183,4 @@ test('setting a frontmatter key gives that value and leaves every other entry al
     expect([result.text.slice(0, head.length), result.text.slice(-tail.length)]).toEqual([head, tail]);
     expect(parseFrontmatter(result.text).fields).toEqual(merged(parse(lf(parts.join(''))) ?? {}, fields));
   });
-});
-
-test('whatever the plain reader accepts, the YAML library reads the same way', () => {
-  const piece = fc.constantFrom(
-    'a',
-    'True',
-    '表',
-    ' ',
-    '\t',
-    ':',
-    '#',
-    '"',
-    "'",
-    '\\',
-    '<',
-    '1',
-    '[',
-    '-',
-    '_',
-    '$',
-    '\u2028',
-    '\u3000',
-  );
-  const value = fc.oneof(
-    { weight: 5, arbitrary: fc.constantFrom('', 'a b', '"x: y"') },
-    fc.array(piece, { maxLength: 3 }).map((all) => all.join('')),
-  );
-  const start = fc.constantFrom('', '', '', '  ', '  ', '  - ', '  - ', '    ', ' ', '- ', '# ');
-  const line = fc
-    .tuple(start, fc.constantFrom('a: ', 'b: ', 'c-d: ', 'constructor: ', 'null: ', ''), value)
-    .map((parts) => parts.join(''));
-  let accepted = 0;
-  for (const lines of fc.sample(fc.array(line, { maxLength: 4 }), { seed: 5, numRuns: 20_000 })) {
-    const yaml = `top:${lines[0]?.startsWith(' ') ? '' : ' x'}\n${lines.join('\n')}\n`;
-    if (!readPlainYaml(yaml, true)) continue;
-    const document = parseDocument(yaml);
-    expect(document.errors, yaml).toEqual([]);
-    const fields = readPlainYaml(yaml);
-    if (fields) expect(JSON.stringify(fields), yaml).toBe(JSON.stringify(document.toJS()));
-    if (lines.length > 1) accepted++;
-  }
-  expect(accepted).toBeGreaterThan(200);
 });

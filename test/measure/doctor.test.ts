@@ -3,9 +3,10 @@ import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { takeBaseline } from '../../src/measure/baseline.js';
-import { examine, explainFailedRun } from '../../src/measure/doctor.js';
-import { sandboxFault } from '../../src/measure/sandbox.js';
+import { checkBenchmark } from '../../src/measure/doctor/doctor.js';
+import { explainFailedRun } from '../../src/measure/doctor/explain-failure.js';
+import { sandboxFault } from '../../src/measure/sandbox/sandbox.js';
+import { takeBaseline } from '../../src/measure/verdict/baseline.js';
 import { tempFolder, writeFiles } from '../helpers/files.js';
 import { commit, git } from '../helpers/git.js';
 import { needs } from '../helpers/needs.js';
@@ -21,11 +22,11 @@ const rules = {
 
 /** The checks by name, or `refusal` if there is no baseline. */
 async function doctor({ repo, top, runner, bench }, settings = {}, editable = []) {
-  const referee = { runner, bench: { ...bench, ...settings }, rules, seed: 1 };
+  const context = { runner, bench: { ...bench, ...settings }, rules, seed: 1 };
   const head = git(top, 'rev-parse', 'HEAD');
-  const baseline = await takeBaseline(referee, head);
-  if (baseline.failed) return { refusal: await explainFailedRun(repo, referee, baseline.failed) };
-  const { checks, pythonPath } = await examine({ repo, referee, commit: head, editable, baseline });
+  const baseline = await takeBaseline(context, head);
+  if (baseline.failed) return { refusal: await explainFailedRun(repo, context, baseline.failed) };
+  const { checks, pythonPath } = await checkBenchmark({ repo, context, commit: head, editable, baseline });
   return {
     ...Object.fromEntries(checks.map(({ name, status, message }) => [name, `${status}: ${message}`])),
     pythonPath,

@@ -1,6 +1,6 @@
-import { poolFolder } from '../../src/git/pool.js';
+import { poolFolder } from '../../src/git/pool/pool.js';
 import { findRepo } from '../../src/git/repo.js';
-import { createLocalRunner } from '../../src/measure/local-runner.js';
+import { createLocalRunner } from '../../src/measure/local/local-runner.js';
 import { git, makeRepo } from '../helpers/git.js';
 
 const BENCH = {

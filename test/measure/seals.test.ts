@@ -1,7 +1,7 @@
 import { chmodSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { checkSeals } from '../../src/measure/seals.js';
+import { checkSeals } from '../../src/measure/seals/check-diff.js';
 import { writeFiles } from '../helpers/files.js';
 import { commit, git } from '../helpers/git.js';
 import { project } from './project.js';

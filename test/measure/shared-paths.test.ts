@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { findSharedPaths, fingerprintShared } from '../../src/measure/shared-paths.js';
+import { findSharedPaths, fingerprintShared } from '../../src/measure/sandbox/shared-paths.js';
 import { writeFiles } from '../helpers/files.js';
 import { project } from './project.js';
 

@@ -1,7 +1,7 @@
 import { benchOf } from '../../bench/workers/fleet.js';
 import { findRepo } from '../../src/git/repo.js';
-import { openQueueRunner } from '../../src/remote/queue-runner.js';
-import { runWorker } from '../../src/remote/worker.js';
+import { openQueueRunner } from '../../src/remote/coordinator/queue-runner.js';
+import { runWorker } from '../../src/remote/worker/worker.js';
 import { tempFolder } from '../helpers/files.js';
 import { git, makeRepo } from '../helpers/git.js';
 import { until } from '../helpers/pawl.js';

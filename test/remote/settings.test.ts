@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { parseAddress, readPace } from '../../src/remote/settings.js';
+import { parseAddress, readQueueTiming } from '../../src/remote/settings.js';
 
 it('reads every part of a URL, and shows it without the login', () => {
   expect(parseAddress('rediss://me:p%2Fw@[::1]:7000/3')).toEqual({
@@ -27,5 +27,5 @@ it.each([
 
 it('refuses a lock that is no number of seconds', () => {
   process.env.PAWL_QUEUE_LOCK_S = '30s';
-  expect(readPace).toThrow('PAWL_QUEUE_LOCK_S is "30s"');
+  expect(readQueueTiming).toThrow('PAWL_QUEUE_LOCK_S is "30s"');
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { describeSummary } from '../../src/report/repo-summary.js';
+import { describeSummary } from '../../src/report/repo/summary.js';
 
 const spending = { calls: 4, cost_usd: null, unpriced_calls: 4, by_role: {} };
 const summary = {

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { fitProse } from '../../src/cli/skill/prose.js';
+import { fitProse } from '../../src/cli/terminal/output.js';
 import { skillPage } from '../../src/report/page/skill-page.js';
-import { describeHistory } from '../../src/report/skill-history.js';
-import { describeEvent, describeImprovement } from '../../src/report/skill-improve.js';
-import { readHistory } from '../../src/skill/history.js';
-import { improveSkill } from '../../src/skill/improve.js';
+import { describeHistory } from '../../src/report/skill/history.js';
+import { describeEvent, describeImprovement } from '../../src/report/skill/improve.js';
+import { readSkillHistory } from '../../src/skill/history.js';
+import { improveSkill } from '../../src/skill/improve/improve.js';
 import { makeSkill, proposal, scripted, suiteOf, TIDY } from '../helpers/skill.js';
 
 test('a narrow terminal breaks prose at words, and never a command or a diff', () => {
@@ -19,7 +19,7 @@ test('an edit that was queued twice waits once, under the id that review takes',
   const options = { path: skill.folder, agent: scripted({ propose: () => [proposal('idea')] }), maxIterations: 1 };
   await improveSkill(options);
   await improveSkill(options);
-  const history = readHistory(skill.folder);
+  const history = readSkillHistory(skill.folder);
   const { id } = history.changes[1];
   expect(history.changes.map(({ superseded_by }) => superseded_by)).toEqual([id, null]);
   const page = skillPage([history]);

@@ -2,9 +2,9 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findRepo } from '../../src/git/repo.js';
-import { findSetting } from '../../src/tuner/data-files.js';
-import { knobsAt } from '../../src/tuner/entry.js';
-import { rewrite, spell } from '../../src/tuner/knob.js';
+import { findSetting } from '../../src/tuner/knobs/data-files.js';
+import { knobsAt } from '../../src/tuner/knobs/find.js';
+import { rewrite, spell } from '../../src/tuner/knobs/knob.js';
 import { writeFiles } from '../helpers/files.js';
 import { commit, makeRepo } from '../helpers/git.js';
 

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { decodeFile, rewrite, spell } from '../../src/tuner/knob.js';
-import { findMarked } from '../../src/tuner/markers.js';
-import { fromUnit } from '../../src/tuner/space.js';
+import { decodeFile, rewrite, spell } from '../../src/tuner/knobs/knob.js';
+import { findMarked } from '../../src/tuner/knobs/markers.js';
+import { fromUnit } from '../../src/tuner/search/space.js';
 
 const turn = (bytes, site, value) => rewrite(bytes, [{ site, literal: spell(site, value) }]);
 

@@ -1,8 +1,8 @@
 import { type Cleaned, cleanTopic } from '../../repo/clean.js';
 import { findTopic, otherTopics } from '../../repo/state/topic.js';
-import { count, figure } from '../../system/text.js';
-import { print, printJson } from '../output.js';
-import type { TopicFlags } from './flags.js';
+import { formatNumber, pluralize } from '../../system/text.js';
+import { print, printJson } from '../terminal/output.js';
+import type { TopicFlags } from './topic-flags.js';
 
 export async function clean(flags: TopicFlags & { all?: boolean }): Promise<void> {
   const topic = await findTopic(flags);
@@ -20,5 +20,5 @@ export async function clean(flags: TopicFlags & { all?: boolean }): Promise<void
 
 function describe({ worktrees, bytes, folder, saved }: Cleaned): string {
   const kept = saved.map((ref) => `\nUnfinished edits are kept as ${ref}.`).join('');
-  return `Removed ${count(worktrees, 'worktree')} with their caches (${figure(bytes / 1e6, 2)} MB) from ${folder}.${kept}`;
+  return `Removed ${pluralize(worktrees, 'worktree')} with their caches (${formatNumber(bytes / 1e6, 2)} MB) from ${folder}.${kept}`;
 }

@@ -1,27 +1,27 @@
-import { cpSync, mkdtempSync, readFileSync, realpathSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { initRepo } from '../../api/init-repo.js';
+import { initRepo, runRepo } from '../../api/repo.js';
 import { writeReport } from '../../api/report-repo.js';
-import { runRepo } from '../../api/run-repo.js';
 import { git } from '../../git/git.js';
 import type { InitOptions } from '../../repo/setup/options.js';
 import { openTopic } from '../../repo/state/topic.js';
-import { describeGain } from '../../report/repo-summary.js';
-import { labelled, type Row } from '../../report/table.js';
+import { labelled, type Row } from '../../report/format.js';
+import { describeGain } from '../../report/repo/summary.js';
 import { UsageError } from '../../system/errors.js';
 import { packagePath } from '../../system/folders.js';
-import { figure, shellQuote } from '../../system/text.js';
-import { interruptible } from '../interrupt.js';
-import { note, print, printJson } from '../output.js';
-import { showProgress } from './progress.js';
+import { makeTempFolder } from '../../system/temp-folder.js';
+import { formatNumber, shellQuote } from '../../system/text.js';
+import { demoSkill } from '../skill/demo.js';
+import { interruptible } from '../terminal/interrupt.js';
+import { note, print, printJson } from '../terminal/output.js';
+import { showProgress } from '../terminal/run-progress.js';
 
 const ROUNDS = 3;
 
 export async function demo(kind: string | undefined, flags: { json?: boolean }): Promise<void> {
-  if (kind === 'skill') return (await import('../skill/demo.js')).demoSkill(flags);
+  if (kind === 'skill') return demoSkill(flags);
   if (kind !== undefined) throw new UsageError(`There is no demo "${kind}". Run \`pawl demo\` or \`pawl demo skill\`.`);
-  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'pawl-demo-')));
+  const scratch = makeTempFolder('pawl-demo-');
   const repo = await copyExample(join(scratch, 'compressor'));
   const example = JSON.parse(readFileSync(join(repo, 'pawl.json'), 'utf8')) as InitOptions;
   const settings = { ...example.settings, worktree_root: join(scratch, 'worktrees') };
@@ -36,7 +36,10 @@ export async function demo(kind: string | undefined, flags: { json?: boolean }):
   const { baseline_score: baseline, best_score: best, gain, interval, branch } = summary;
   const at = `-C ${shellQuote(repo)}`;
   const rows: Row[] = [
-    ['Score', baseline !== null && best !== null && `${figure(baseline)} → ${figure(best)} ${example.metric}`],
+    [
+      'Score',
+      baseline !== null && best !== null && `${formatNumber(baseline)} → ${formatNumber(best)} ${example.metric}`,
+    ],
     ['Gain', gain ? describeGain(gain, interval, baseline) : 'none'],
     ['The change', `git ${at} diff HEAD ${branch}`],
     ['Each attempt', `pawl log ${at}`],

@@ -1,13 +1,12 @@
-import { openRunner } from '../../api/runner.js';
+import { openRunner } from '../../api/repo.js';
 import { diagnose } from '../../repo/doctor.js';
 import { openTopic } from '../../repo/state/topic.js';
-import { describeChecks } from '../../report/checks.js';
-import { interruptible } from '../interrupt.js';
-import { print, printJson } from '../output.js';
-import { wrap } from '../wrap.js';
+import { describeChecks } from '../../report/format.js';
+import { interruptible } from '../terminal/interrupt.js';
+import { print, printJson, wrap } from '../terminal/output.js';
+import { showProgress } from '../terminal/run-progress.js';
 import { consentFrom } from './consent.js';
-import type { TopicFlags } from './flags.js';
-import { showProgress } from './progress.js';
+import type { TopicFlags } from './topic-flags.js';
 
 export async function doctor(flags: TopicFlags & { yes?: boolean }): Promise<void> {
   const topic = await openTopic(flags);

@@ -1,9 +1,9 @@
 import { addIdea, readIdeas } from '../../repo/config/ideas.js';
 import { openTopic } from '../../repo/state/topic.js';
 import { readText } from '../../system/files.js';
-import { count } from '../../system/text.js';
-import { note, print, printJson } from '../output.js';
-import type { TopicFlags } from './flags.js';
+import { pluralize } from '../../system/text.js';
+import { note, print, printJson } from '../terminal/output.js';
+import type { TopicFlags } from './topic-flags.js';
 
 export async function idea(words: string[], flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags);
@@ -12,7 +12,7 @@ export async function idea(words: string[], flags: TopicFlags): Promise<void> {
   if (flags.json) printJson({ path: topic.paths.idea_path, ideas });
   else
     print(
-      `Added. The next round's first planner gets it; ${count(ideas.length, 'idea waits', 'ideas wait')} in ${topic.paths.idea_path}.`,
+      `Added. The next round's first planner gets it; ${pluralize(ideas.length, 'idea waits', 'ideas wait')} in ${topic.paths.idea_path}.`,
     );
   if (/"agent"\s*:\s*"tuner"/.test(readText(topic.paths.settings_path) ?? ''))
     note('The tuner reads no ideas, so it waits until "agent" is a model.');

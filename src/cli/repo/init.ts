@@ -1,22 +1,20 @@
 import { existsSync } from 'node:fs';
-import { openRunner } from '../../api/runner.js';
-import { parseHarness, RULES } from '../../repo/config/harness.js';
+import { openRunner } from '../../api/repo.js';
+import { HARNESS_RULES, parseHarness } from '../../repo/config/harness.js';
 import { readRawSettings } from '../../repo/config/settings.js';
 import { initialise, type SetUp } from '../../repo/setup/init.js';
 import type { InitOptions } from '../../repo/setup/options.js';
 import { findTopic, type Topic } from '../../repo/state/topic.js';
-import { describeChecks } from '../../report/checks.js';
-import { labelled } from '../../report/table.js';
+import { describeChecks, labelled } from '../../report/format.js';
 import { readText } from '../../system/files.js';
-import { figure } from '../../system/text.js';
-import { canAsk } from '../ask.js';
-import { interruptible } from '../interrupt.js';
-import { parseAssignments } from '../options.js';
-import { print, printJson } from '../output.js';
-import { wrap } from '../wrap.js';
+import { formatNumber } from '../../system/text.js';
+import { parseAssignments } from '../flag-values.js';
+import { canAsk } from '../terminal/ask.js';
+import { interruptible } from '../terminal/interrupt.js';
+import { print, printJson, wrap } from '../terminal/output.js';
+import { showProgress } from '../terminal/run-progress.js';
 import { consentFrom } from './consent.js';
-import type { TopicFlags } from './flags.js';
-import { showProgress } from './progress.js';
+import type { TopicFlags } from './topic-flags.js';
 
 type InitFlags = TopicFlags & Omit<InitOptions, 'settings'> & { set?: string[]; yes?: boolean };
 
@@ -29,7 +27,7 @@ export async function init(flags: InitFlags): Promise<void> {
   };
   const topic = await findTopic(flags);
   const hadHarness = existsSync(topic.paths.harness_path);
-  const terminal = canAsk() ? await import('./dialogue.js') : undefined;
+  const terminal = canAsk() ? await import('../terminal/setup-dialogue.js') : undefined;
   const setUp = await interruptible((signal) => initialise({ ...options, signal }, openRunner, terminal?.dialogue));
   const planned = readRawSettings(topic.paths.settings_path)?.agent !== 'tuner';
   if (planned && !hadHarness && !flags.yes) await terminal?.confirmHarness(topic.paths.harness_path);
@@ -43,9 +41,9 @@ function describeSetUp(
   planned: boolean,
 ): string {
   const { h001, h002, h003 } = parseHarness(readText(paths.harness_path) ?? '');
-  const rules = Object.entries(RULES).filter((_, index) => [h001, h002, h003][index]);
+  const rules = Object.entries(HARNESS_RULES).filter((_, index) => [h001, h002, h003][index]);
   const facts = labelled([
-    ['Baseline', baseline_score !== null && figure(baseline_score)],
+    ['Baseline', baseline_score !== null && formatNumber(baseline_score)],
     ['Branch', branch],
     ['Rules', planned && (rules.map((rule) => rule.join(' ')).join('\n') || 'none')],
     ['Config', `${paths.config_dir} (settings.json, goal.md, harness.md)`],

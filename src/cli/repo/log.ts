@@ -1,9 +1,8 @@
 import { readHistory } from '../../repo/state/history.js';
 import { openTopic } from '../../repo/state/topic.js';
-import { describeRound } from '../../report/repo-history.js';
-import { print, printJson } from '../output.js';
-import { wrap } from '../wrap.js';
-import type { TopicFlags } from './flags.js';
+import { describeRound } from '../../report/repo/history.js';
+import { print, printJson, wrap } from '../terminal/output.js';
+import type { TopicFlags } from './topic-flags.js';
 
 export async function log(flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags);

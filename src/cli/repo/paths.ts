@@ -1,7 +1,7 @@
 import { findTopic, makeFolders } from '../../repo/state/topic.js';
-import { labelled } from '../../report/table.js';
-import { print, printJson } from '../output.js';
-import type { TopicFlags } from './flags.js';
+import { labelled } from '../../report/format.js';
+import { print, printJson } from '../terminal/output.js';
+import type { TopicFlags } from './topic-flags.js';
 
 export async function paths(flags: TopicFlags & { ensureDirs?: boolean }): Promise<void> {
   const topic = await findTopic(flags);

@@ -3,9 +3,9 @@ import { liveReport, writeReport } from '../../api/report-repo.js';
 import { openTopic } from '../../repo/state/topic.js';
 import { serve } from '../../report/page/serve.js';
 import { UsageError } from '../../system/errors.js';
-import { interruptible } from '../interrupt.js';
-import { note, print, printJson } from '../output.js';
-import type { TopicFlags } from './flags.js';
+import { interruptible } from '../terminal/interrupt.js';
+import { note, print, printJson } from '../terminal/output.js';
+import type { TopicFlags } from './topic-flags.js';
 
 export async function report(flags: TopicFlags & { serve?: boolean; port?: number }): Promise<void> {
   const { port = 0 } = flags;

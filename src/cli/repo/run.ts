@@ -1,17 +1,15 @@
-import { runRepo } from '../../api/run-repo.js';
+import { runRepo } from '../../api/repo.js';
 import type { RepoEvent } from '../../repo/events.js';
 import { findTopic } from '../../repo/state/topic.js';
-import { describeSummary } from '../../report/repo-summary.js';
-import { interruptible } from '../interrupt.js';
-import { printJsonLine } from '../output.js';
-import { keepHeapSmall } from '../small-heap.js';
+import { describeSummary } from '../../report/repo/summary.js';
+
+import { interruptible } from '../terminal/interrupt.js';
+import { printJsonLine, printSummary } from '../terminal/output.js';
+import { showProgress } from '../terminal/run-progress.js';
 import { consentFrom } from './consent.js';
-import type { TopicFlags } from './flags.js';
-import { showProgress } from './progress.js';
-import { printSummary } from './summary.js';
+import type { TopicFlags } from './topic-flags.js';
 
 export async function run(flags: TopicFlags & { rounds?: number; yes?: boolean }): Promise<void> {
-  keepHeapSmall();
   const topic = await findTopic(flags);
   const progress = showProgress();
   const onEvent = (event: RepoEvent): void => {

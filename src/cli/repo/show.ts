@@ -1,10 +1,10 @@
-import { attemptsIn, isCalled, readAttempts } from '../../repo/attempts.js';
+import { attemptsIn, isCalled, readAttempts } from '../../repo/attempt-details.js';
 import { readHistory } from '../../repo/state/history.js';
 import { openTopic } from '../../repo/state/topic.js';
-import { describeAttempt, shortName } from '../../report/repo-history.js';
+import { describeAttempt, shortName } from '../../report/repo/history.js';
 import { UsageError } from '../../system/errors.js';
-import { print, printJson } from '../output.js';
-import type { TopicFlags } from './flags.js';
+import { print, printJson } from '../terminal/output.js';
+import type { TopicFlags } from './topic-flags.js';
 
 export async function show(round: number, entrant: string | undefined, flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags);

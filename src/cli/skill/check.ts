@@ -1,12 +1,13 @@
-import { checkJson, checkText, type Repaired } from '../../report/skill-check.js';
-import { checkSarif } from '../../report/skill-sarif.js';
+import { checkJson, checkText, type Repaired } from '../../report/skill/check.js';
+import { checkSarif } from '../../report/skill/sarif.js';
 import { checkSkills } from '../../skill/check/batch.js';
 import type { SkillReport } from '../../skill/check/check.js';
 import type { Host } from '../../skill/check/hosts.js';
 import { findSkills } from '../../skill/find.js';
-import { interruptible } from '../interrupt.js';
-import { note, print, printJson } from '../output.js';
-import { complain, raiseExitCode } from './exit-code.js';
+import { applyRepairs } from '../../skill/stages/repair.js';
+import { interruptible } from '../terminal/interrupt.js';
+import { note, print, printJson } from '../terminal/output.js';
+import { raiseExitCode, reportAndContinue } from './exit-code.js';
 
 export interface CheckFlags {
   host?: Host;
@@ -17,7 +18,7 @@ export interface CheckFlags {
 }
 
 export async function check(paths: string[], flags: CheckFlags): Promise<void> {
-  const folders = findSkills(paths, complain);
+  const folders = findSkills(paths, reportAndContinue);
   if (folders.length === 0) return;
   let reports = checkSkills(folders, flags);
   const repaired = flags.fix ? await interruptible((signal) => repairAll(reports, flags, signal)) : undefined;
@@ -33,14 +34,13 @@ async function repairAll(
   { host, stateRoot }: CheckFlags,
   signal: AbortSignal,
 ): Promise<Repaired> {
-  const { applyRepairs } = await import('../../skill/repairs.js');
   const repaired: Repaired = new Map();
   for (const { path, findings } of reports) {
     if (!findings.some((finding) => finding.fixable)) continue;
     try {
       repaired.set(path, await applyRepairs(path, { host, stateRoot, signal, onWarning: note }));
     } catch (error) {
-      complain(error);
+      reportAndContinue(error);
       if (signal.aborted) break;
     }
   }

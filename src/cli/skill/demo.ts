@@ -1,19 +1,19 @@
-import { cpSync, mkdtempSync, realpathSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { checkText } from '../../report/skill-check.js';
-import { describeImprovement } from '../../report/skill-improve.js';
+import { checkText } from '../../report/skill/check.js';
+import { describeImprovement } from '../../report/skill/improve.js';
 import { checkSkill } from '../../skill/check/check.js';
-import { improveSkill } from '../../skill/improve.js';
+import { improveSkill } from '../../skill/improve/improve.js';
 import { packagePath } from '../../system/folders.js';
+import { makeTempFolder } from '../../system/temp-folder.js';
 import { shellQuote } from '../../system/text.js';
-import { print, printJson } from '../output.js';
+import { print, printJson } from '../terminal/output.js';
 
 const EXAMPLE = 'release-notes';
 
 /** Checks and repairs a copy of the example skill, with no model. The copy stays, for trying the other commands on. */
 export async function demoSkill(options: { json?: boolean | undefined }): Promise<void> {
-  const home = realpathSync(mkdtempSync(join(tmpdir(), 'pawl-demo-')));
+  const home = makeTempFolder('pawl-demo-');
   const path = join(home, EXAMPLE);
   cpSync(packagePath('examples', EXAMPLE), path, { recursive: true });
   const before = checkSkill(path);

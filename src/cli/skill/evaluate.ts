@@ -1,28 +1,28 @@
 import { join, resolve } from 'node:path';
-import { sandboxFault } from '../../measure/sandbox.js';
-import { evaluationReport } from '../../report/skill-evidence.js';
-import { undoCommand } from '../../report/skill-stages.js';
-import { pickCandidate, readCandidates } from '../../skill/candidate-file.js';
-import { type Edit, estimateCalls, evaluateAlone, evaluateEdit } from '../../skill/evaluate/evaluate.js';
-import { type Evaluation, evaluationFile } from '../../skill/evaluate/evaluation.js';
-import { loadSuite, runsCommands, type Suite } from '../../skill/evaluate/suite.js';
-import { requireConsent } from '../../skill/evaluate/trials.js';
-import { standing } from '../../skill/journal.js';
-import { inSession } from '../../skill/loop/session.js';
-import { openSkill, type Skill } from '../../skill/open.js';
-import { previewEdit } from '../../skill/preview.js';
+import { sandboxFault } from '../../measure/sandbox/sandbox.js';
+import { evaluationReport } from '../../report/skill/evidence.js';
+import { undoCommand } from '../../report/skill/stages.js';
+import { pickCandidate, readCandidates } from '../../skill/edit/candidate-file.js';
+import { previewEdit } from '../../skill/edit/preview.js';
+import { type EditToEvaluate, estimateCalls, evaluateAlone, evaluateEdit } from '../../skill/evaluate/evaluate.js';
+import { requireCommandConsent } from '../../skill/evaluate/trials.js';
+import { withResumableRun } from '../../skill/improve/resume.js';
+import { openSkill, type Skill } from '../../skill/skill.js';
 import { unlessStale } from '../../skill/stages/execute.js';
 import { newId, runFolder, safeName, skillKey } from '../../skill/state-root.js';
+import { latestDecisions } from '../../skill/store/decision-log.js';
+import { type Evaluation, evaluationFile } from '../../skill/store/evaluation-file.js';
+import { loadSuite, runsCommands, type Suite } from '../../skill/suite/suite.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { writeJson } from '../../system/files.js';
 import { shellQuote } from '../../system/text.js';
-import { interruptible } from '../interrupt.js';
-import { note, print } from '../output.js';
-import { approveSpending, noteCallEvent, noteSpending, openRun, type PaidFlags } from './paid.js';
-import { checkOutput } from './stage.js';
-import { trialProgress } from './trial-progress.js';
+import { interruptible } from '../terminal/interrupt.js';
+import { note, print } from '../terminal/output.js';
+import { trialProgress } from '../terminal/trial-progress.js';
+import { type AgentFlags, approveSpending, noteCallEvent, noteSpending, openRun } from './agent-flags.js';
+import { checkOutput } from './stage-files.js';
 
-interface Flags extends PaidFlags {
+interface EvaluateFlags extends AgentFlags {
   input?: string;
   candidateId?: string;
   standalone?: boolean;
@@ -36,16 +36,16 @@ interface Flags extends PaidFlags {
   stateRoot?: string;
 }
 
-interface Job {
+interface EvaluateRequest {
   skill: Skill;
   run_id: string;
   candidate_id: string | null;
-  edit?: Edit;
+  edit?: EditToEvaluate;
 }
 
-export async function evaluate(flags: Flags): Promise<void> {
+export async function evaluate(flags: EvaluateFlags): Promise<void> {
   checkOutput(flags.output, 'file');
-  const { skill, run_id, candidate_id, edit } = await readJob(flags);
+  const { skill, run_id, candidate_id, edit } = await readRequest(flags);
   const suite = await approvedSuite(skill, flags);
   const calls = estimateCalls(suite, { edits: edit ? 1 : 0, repeats: flags.repeats, passK: flags.passK });
   await approveSpending(flags, { calls, feedback: false });
@@ -65,26 +65,33 @@ export async function evaluate(flags: Flags): Promise<void> {
 
 /** After an interruption the same command carries on in the same run, and so gets the answers that were paid for. */
 function runTrials(
-  { skill, suite, edit }: { skill: Skill; suite: Suite; edit: Edit | undefined },
-  flags: Flags,
+  { skill, suite, edit }: { skill: Skill; suite: Suite; edit: EditToEvaluate | undefined },
+  flags: EvaluateFlags,
   signal: AbortSignal,
 ): Promise<Evaluation> {
   const { repeats, passK, parallel, yes: allowCommands = false } = flags;
   const stateRoot = skill.root;
   const identity = ['evaluate', flags.agent, skillKey(stateRoot, skill.folder), edit?.text];
-  return inSession(stateRoot, identity, { signal, onEvent: noteCallEvent }, async (runId, resumed) => {
-    const model = await openRun(flags, { stateRoot, signal }, runId);
+  return withResumableRun(stateRoot, identity, { signal, onEvent: noteCallEvent }, async (runId, resumed) => {
+    const session = await openRun(flags, { stateRoot, signal }, runId);
     if (resumed) note('Carrying on with the interrupted run.');
-    const onEvent = trialProgress(() => model.caller.spending());
+    const onEvent = trialProgress(() => session.client.spending());
     const settings = { allowCommands, repeats, passK, parallel, onEvent, signal };
-    const evaluator = { skill: skill.folder, stateRoot, suite, model, ...settings };
+    const evaluator = { skill: skill.folder, stateRoot, suite, session, ...settings };
     const result = await (edit ? evaluateEdit(evaluator, edit) : evaluateAlone(evaluator));
-    noteSpending(model.caller.spending());
+    noteSpending(session.client.spending());
     return result;
   });
 }
 
-async function readJob({ input, candidateId, standalone, skillPath, stateRoot, taskSuite }: Flags): Promise<Job> {
+async function readRequest({
+  input,
+  candidateId,
+  standalone,
+  skillPath,
+  stateRoot,
+  taskSuite,
+}: EvaluateFlags): Promise<EvaluateRequest> {
   const options = { stateRoot, taskSuite };
   if (skillPath !== undefined && input === undefined && candidateId === undefined) {
     return { skill: openSkill(skillPath, options), run_id: newId(), candidate_id: null };
@@ -106,8 +113,8 @@ async function readJob({ input, candidateId, standalone, skillPath, stateRoot, t
 }
 
 /** The edit would be compared with itself, or with itself made twice. */
-function refuseExecuted({ entries, root }: Skill, runId: string, id: string): void {
-  const made = standing(entries).find(
+function refuseExecuted({ records, root }: Skill, runId: string, id: string): void {
+  const made = latestDecisions(records).find(
     ({ run_id, candidate, decision }) => run_id === runId && candidate.id === id && decision === 'ungated',
   );
   if (!made) return;
@@ -116,14 +123,14 @@ function refuseExecuted({ entries, root }: Skill, runId: string, id: string): vo
   );
 }
 
-async function approvedSuite({ folder }: Skill, { taskSuite, yes = false }: Flags): Promise<Suite> {
+async function approvedSuite({ folder }: Skill, { taskSuite, yes = false }: EvaluateFlags): Promise<Suite> {
   const suite = loadSuite(folder, taskSuite);
   if (!suite) {
     throw new UsageError(
       `${folder} has no task suite. Give one with --task-suite, or draft one: pawl skill suite ${shellQuote(folder)} --agent AGENT`,
     );
   }
-  requireConsent(suite, yes);
+  requireCommandConsent(suite, yes);
   const fault = runsCommands(suite) ? await sandboxFault() : undefined;
   if (fault) note(`warning: the judges' commands will run without a sandbox: ${fault}`);
   return suite;

@@ -1,14 +1,14 @@
 import { join } from 'node:path';
-import { describeExecution, undoCommand } from '../../report/skill-stages.js';
-import { pickCandidate, readRanking } from '../../skill/candidate-file.js';
-import { openSkill } from '../../skill/open.js';
-import type { Execution } from '../../skill/receipt.js';
+import { describeExecution, undoCommand } from '../../report/skill/stages.js';
+import { pickCandidate, readRanking } from '../../skill/edit/candidate-file.js';
+import type { PlannedExecution } from '../../skill/edit/receipt.js';
+import { openSkill } from '../../skill/skill.js';
 import { execute } from '../../skill/stages/execute.js';
 import { safeName } from '../../skill/state-root.js';
 import { UsageError } from '../../system/errors.js';
-import { note } from '../output.js';
+import { note } from '../terminal/output.js';
 import { raiseExitCode } from './exit-code.js';
-import { checkOutput, deliver, type StageFlags, warn } from './stage.js';
+import { checkOutput, type StageFlags, warn, writeStageFile } from './stage-files.js';
 
 interface ExecuteFlags extends StageFlags {
   input: string;
@@ -33,11 +33,11 @@ export async function executeCommand(flags: ExecuteFlags): Promise<void> {
     return raiseExitCode(flags.strict ? 1 : 0);
   }
   const skill = openSkill(ranking.folder, { ...flags, onWarning: warn });
-  const onResult = ({ receipt, path }: Execution): void => {
+  const onResult = ({ receipt, path }: PlannedExecution): void => {
     note(describeExecution(receipt));
     if (receipt.status === 'success') note(`To undo: ${undoCommand(path)}`);
     const given = output && several ? join(output, `${safeName(receipt.candidate_id)}.json`) : output;
-    deliver(given ?? path, skill.root, receipt);
+    writeStageFile(given ?? path, skill.root, receipt);
     if (receipt.status === 'failure' || (flags.strict && receipt.status === 'no_change')) raiseExitCode(1);
   };
   await execute(skill, candidates, { runId: ranking.run_id, force, onResult });

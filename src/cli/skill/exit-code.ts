@@ -1,5 +1,5 @@
 import { asPawlError } from '../../system/errors.js';
-import { note } from '../output.js';
+import { note } from '../terminal/output.js';
 
 /** In a batch, the highest exit code is the command's. */
 export function raiseExitCode(code: number): void {
@@ -7,7 +7,7 @@ export function raiseExitCode(code: number): void {
 }
 
 /** One bad path or skill is reported, and the rest go on. */
-export function complain(error: unknown): void {
+export function reportAndContinue(error: unknown): void {
   const known = asPawlError(error);
   if (!known) throw error;
   note(`pawl: ${known.message}`);

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { feedbackReport } from '../../report/skill-evidence.js';
+import { feedbackReport } from '../../report/skill/evidence.js';
 import { collectFeedback } from '../../skill/feedback/collect.js';
 import { defaultSessionFolders } from '../../skill/feedback/transcripts.js';
 import { findStateRoot, makeStateRoot } from '../../skill/state-root.js';
 import { UsageError } from '../../system/errors.js';
-import { note, print, printJson } from '../output.js';
-import { checkOutput } from './stage.js';
+import { note, print, printJson } from '../terminal/output.js';
+import { checkOutput } from './stage-files.js';
 
-interface Flags {
+interface FeedbackFlags {
   sessionDir?: string[];
   since?: string;
   skillFilter?: string[];
@@ -19,7 +19,7 @@ interface Flags {
   stateRoot?: string;
 }
 
-export async function feedback(flags: Flags): Promise<void> {
+export async function feedback(flags: FeedbackFlags): Promise<void> {
   checkOutput(flags.output, 'file');
   const sessions = sessionFolders(flags.sessionDir);
   const since = flags.since === undefined ? undefined : parseSince(flags.since);

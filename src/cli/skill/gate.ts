@@ -1,12 +1,12 @@
-import { describeRuling, reviewCommandLine } from '../../report/skill-stages.js';
-import { readRanking } from '../../skill/candidate-file.js';
+import { describeGateResult, reviewCommandLine } from '../../report/skill/stages.js';
 import type { Layer } from '../../skill/defaults.js';
-import { readEvaluation } from '../../skill/evaluate/evaluation.js';
-import { openSkill } from '../../skill/open.js';
-import { readReceipt } from '../../skill/receipt-file.js';
+import { readRanking } from '../../skill/edit/candidate-file.js';
+import { readReceipt } from '../../skill/edit/receipt-file.js';
+import { openSkill } from '../../skill/skill.js';
 import { gate } from '../../skill/stages/gate.js';
-import { note } from '../output.js';
-import { checkOutput, deliver, type StageFlags, warn } from './stage.js';
+import { readEvaluation } from '../../skill/store/evaluation-file.js';
+import { note } from '../terminal/output.js';
+import { checkOutput, type StageFlags, warn, writeStageFile } from './stage-files.js';
 
 interface GateFlags extends StageFlags {
   ranking: string;
@@ -24,8 +24,8 @@ export async function gateCommand(flags: GateFlags): Promise<void> {
   const evaluation = flags.evaluation === undefined ? undefined : readEvaluation(flags.evaluation).evaluation;
   const skill = openSkill(ranking.folder, { stateRoot: flags.stateRoot ?? applied.root, onWarning: warn });
   const { receipt, path } = await gate(skill, { ranking, applied, evaluation, layers, allowUnproven });
-  note(describeRuling(receipt));
+  note(describeGateResult(receipt));
   if (receipt.review_id) note(`To decide: ${reviewCommandLine(skill.root, `--show ${receipt.review_id}`)}`);
-  deliver(flags.output ?? path, skill.root, receipt);
+  writeStageFile(flags.output ?? path, skill.root, receipt);
   if (flags.strict && receipt.decision !== 'keep') process.exitCode = 1;
 }

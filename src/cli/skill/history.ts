@@ -1,14 +1,14 @@
 import { join, resolve } from 'node:path';
-import { describeHistory } from '../../report/skill-history.js';
+import { skillPage } from '../../report/page/skill-page.js';
+import { describeHistory } from '../../report/skill/history.js';
 import { findSkills } from '../../skill/find.js';
-import { type History, readHistory } from '../../skill/history.js';
+import { type History, readSkillHistory } from '../../skill/history.js';
 import { makeStateRoot } from '../../skill/state-root.js';
 import { UsageError } from '../../system/errors.js';
 import { writeAtomic } from '../../system/files.js';
-import { print, printJson } from '../output.js';
-import { complain } from './exit-code.js';
-import { printProse } from './prose.js';
-import { checkOutput } from './stage.js';
+import { print, printJson, printProse } from '../terminal/output.js';
+import { reportAndContinue } from './exit-code.js';
+import { checkOutput } from './stage-files.js';
 
 interface HistoryFlags {
   stateRoot?: string;
@@ -23,9 +23,9 @@ export async function historyCommand(path: string, flags: HistoryFlags): Promise
   checkOutput(flags.output, 'file');
   const skills = findSkills([path]).flatMap((folder) => {
     try {
-      return readHistory(folder, flags);
+      return readSkillHistory(folder, flags);
     } catch (error) {
-      complain(error);
+      reportAndContinue(error);
       return [];
     }
   });
@@ -40,7 +40,6 @@ export async function historyCommand(path: string, flags: HistoryFlags): Promise
 }
 
 async function writePage(skills: readonly History[], output: string | undefined): Promise<string> {
-  const { skillPage } = await import('../../report/page/skill-page.js');
   const root = skills[0]?.state_root ?? '';
   if (output === undefined) makeStateRoot(root);
   const file = resolve(output ?? join(root, 'history.html'));

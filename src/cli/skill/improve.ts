@@ -1,18 +1,18 @@
-import { describeEvent, describeImprovement } from '../../report/skill-improve.js';
-import { type ImproveEvent, type ImproveOptions, improveSkill, type SkillOutcome } from '../../skill/improve.js';
+import { describeEvent, describeImprovement } from '../../report/skill/improve.js';
+import { improveSkill } from '../../skill/improve/improve.js';
+import type { ImproveEvent, ImproveOptions, SkillOutcome } from '../../skill/improve/options.js';
 import { UsageError } from '../../system/errors.js';
-import { interruptible } from '../interrupt.js';
-import { canRedraw, hideLive, showLive } from '../live.js';
-import { note, printJson } from '../output.js';
-import type { Board } from './board.js';
+import { ImproveBoard } from '../terminal/improve-board.js';
+import { interruptible } from '../terminal/interrupt.js';
+import { canRedraw, hideLive, showLive } from '../terminal/live.js';
+import { note, noteProse, printJson, printProse } from '../terminal/output.js';
+import { type AgentFlags, approveSpending, checkAgent, noteCallEvent } from './agent-flags.js';
 import { raiseExitCode } from './exit-code.js';
-import { approveSpending, checkAgent, noteCallEvent, type PaidFlags } from './paid.js';
-import { noteProse, printProse } from './prose.js';
 
 type SharedFlags =
   'taskSuite' | 'stateRoot' | 'maxIterations' | 'maxRetries' | 'plateauWindow' | 'allowUnproven' | 'dryRun';
 
-interface ImproveFlags extends PaidFlags, Pick<ImproveOptions, SharedFlags> {
+interface ImproveFlags extends AgentFlags, Pick<ImproveOptions, SharedFlags> {
   target?: string[];
   source?: string[];
   json?: boolean;
@@ -20,11 +20,10 @@ interface ImproveFlags extends PaidFlags, Pick<ImproveOptions, SharedFlags> {
 }
 
 export async function improveCommand(paths: string[], flags: ImproveFlags): Promise<void> {
-  if (flags.agent !== 'none') await checkAgent(flags.agent);
+  if (flags.agent !== 'none') checkAgent(flags.agent);
   const path = [...paths, ...(flags.target ?? [])];
   if (path.length === 0) throw new UsageError('Name a skill: pawl skill improve my-skill');
-  const board =
-    canRedraw() && flags.agent !== 'none' ? new (await import('./board.js')).Board(flags.maxCost) : undefined;
+  const board = canRedraw() && flags.agent !== 'none' ? new ImproveBoard(flags.maxCost) : undefined;
   const result = await interruptible((signal) =>
     improveSkill({
       ...flags,
@@ -55,7 +54,7 @@ function showProgress(event: ImproveEvent): void {
   if (line) noteProse(line);
 }
 
-function showOn(board: Board): (event: ImproveEvent) => void {
+function showOn(board: ImproveBoard): (event: ImproveEvent) => void {
   return (event) => {
     if (event.type !== 'trials_started') showProgress(event);
     board.take(event);

@@ -1,24 +1,24 @@
 import { join } from 'node:path';
-import { describeProposal } from '../../report/skill-stages.js';
+import { describeProposal } from '../../report/skill/stages.js';
+import type { AgentSession } from '../../skill/agent-session.js';
 import { stageFile } from '../../skill/candidate.js';
 import { DEFAULTS } from '../../skill/defaults.js';
+import { receiptFolder } from '../../skill/edit/receipt.js';
 import { findSkills } from '../../skill/find.js';
-import type { Model } from '../../skill/model.js';
-import { openSkill, type Skill } from '../../skill/open.js';
-import { receiptFolder } from '../../skill/receipt.js';
+import { openSkill, type Skill } from '../../skill/skill.js';
 import { propose } from '../../skill/stages/propose.js';
 import { newId, skillKey } from '../../skill/state-root.js';
 import { type Complaint, complaintsAbout, readSources, totalWeight } from '../../skill/steering/sources.js';
 import type { Trace } from '../../skill/steering/trace.js';
 import { readTraces } from '../../skill/steering/trace-file.js';
 import { PawlError } from '../../system/errors.js';
-import { interruptible } from '../interrupt.js';
-import { note } from '../output.js';
-import { complain, raiseExitCode } from './exit-code.js';
-import { noteSpending, openPaid, type PaidFlags } from './paid.js';
-import { checkOutput, deliver, type StageFlags } from './stage.js';
+import { interruptible } from '../terminal/interrupt.js';
+import { note } from '../terminal/output.js';
+import { type AgentFlags, approveAndOpenAgent, noteSpending } from './agent-flags.js';
+import { raiseExitCode, reportAndContinue } from './exit-code.js';
+import { checkOutput, type StageFlags, writeStageFile } from './stage-files.js';
 
-interface ProposeFlags extends StageFlags, PaidFlags {
+interface ProposeFlags extends StageFlags, AgentFlags {
   target: string;
   trace?: string[];
   source?: string[];
@@ -43,16 +43,18 @@ export async function proposeCommand(flags: ProposeFlags): Promise<void> {
   await interruptible(async (signal) => {
     const estimate = { calls: targets.length, feedback: targets.some(({ complaints }) => complaints.length > 0) };
     const stateRoot = targets[0]?.skill.root;
-    const model =
-      flags.agent !== 'none' && stateRoot ? await openPaid(flags, { ...estimate, stateRoot, signal }) : undefined;
+    const session =
+      flags.agent !== 'none' && stateRoot
+        ? await approveAndOpenAgent(flags, { ...estimate, stateRoot, signal })
+        : undefined;
     for (const target of targets) {
       signal.throwIfAborted();
       const { root, folder } = target.skill;
       const inFolder = flags.output && join(flags.output, `${skillKey(root, folder)}.json`);
       const path = (single ? flags.output : inFolder) ?? join(receiptFolder(target.skill, runId), 'candidates.json');
-      await proposeFor(target, { flags, model, runId, path }).catch(complain);
+      await proposeFor(target, { flags, session, runId, path }).catch(reportAndContinue);
     }
-    if (model) noteSpending(model.caller.spending());
+    if (session) noteSpending(session.client.spending());
     else note('With no --agent, only repairs are proposed.');
   });
 }
@@ -65,10 +67,10 @@ function readTargets(folders: string[], flags: ProposeFlags): Target[] {
   const targets = folders.flatMap((folder) => {
     try {
       const skill = openSkill(folder, flags);
-      const traces = trace.flatMap((path) => readTraces(path, skill.entries));
+      const traces = trace.flatMap((path) => readTraces(path, skill.records));
       return { skill, traces, complaints: complaintsAbout(skill, complaints) };
     } catch (error) {
-      complain(error);
+      reportAndContinue(error);
       return [];
     }
   });
@@ -77,15 +79,20 @@ function readTargets(folders: string[], flags: ProposeFlags): Target[] {
 
 async function proposeFor(
   { skill, traces, complaints }: Target,
-  { flags, model, runId, path }: { flags: ProposeFlags; model: Model | undefined; runId: string; path: string },
+  {
+    flags,
+    session,
+    runId,
+    path,
+  }: { flags: ProposeFlags; session: AgentSession | undefined; runId: string; path: string },
 ): Promise<void> {
   const { maxCandidates = DEFAULTS.maxCandidates } = flags;
   const callId = `${skillKey(skill.root, skill.folder)}/propose`;
-  const proposal = await propose(skill, { traces, complaints, maxCandidates, model, callId });
+  const proposal = await propose(skill, { traces, complaints, maxCandidates, session, callId });
   if (!proposal.ok) throw new PawlError(`The proposer gave no answer for ${skill.folder}. ${proposal.message}`);
   const { candidates, left_out } = proposal;
   note(describeProposal(skill.folder, proposal));
-  deliver(path, skill.root, {
+  writeStageFile(path, skill.root, {
     ...stageFile('proposed', { run_id: runId, folder: skill.folder, candidates }),
     left_out,
   });

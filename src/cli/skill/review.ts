@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { reviewCommandLine, shown, undoCommand } from '../../report/skill-stages.js';
+import { reviewCommandLine, shown, undoCommand } from '../../report/skill/stages.js';
 import { completeReview, findReview, listReviews } from '../../skill/stages/review.js';
 import { findStateRoot } from '../../skill/state-root.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { oneLine } from '../../system/text.js';
-import { note, print, printJson } from '../output.js';
-import { warn } from './stage.js';
+import { note, print, printJson } from '../terminal/output.js';
+import { warn } from './stage-files.js';
 
 interface ReviewFlags {
   stateRoot?: string;

@@ -1,6 +1,6 @@
 import { type RollbackOptions, rollback } from '../../skill/stages/rollback.js';
-import { note, printJson } from '../output.js';
-import { warn } from './stage.js';
+import { note, printJson } from '../terminal/output.js';
+import { warn } from './stage-files.js';
 
 export async function rollbackCommand(flags: RollbackOptions): Promise<void> {
   const result = await rollback({ ...flags, onWarning: warn });

@@ -1,18 +1,18 @@
 import { join } from 'node:path';
-import { describeRanking } from '../../report/skill-stages.js';
+import { describeRanking } from '../../report/skill/stages.js';
 import { type ScoredCandidate, stageFile } from '../../skill/candidate.js';
-import { readCandidates } from '../../skill/candidate-file.js';
-import { openSkill } from '../../skill/open.js';
-import { receiptFolder } from '../../skill/receipt.js';
+import { readCandidates } from '../../skill/edit/candidate-file.js';
+import { receiptFolder } from '../../skill/edit/receipt.js';
+import { openSkill } from '../../skill/skill.js';
 import { REVIEWERS, withPanel } from '../../skill/stages/panel.js';
-import { type Scored, score } from '../../skill/stages/score.js';
+import { type ScoredEdit, score } from '../../skill/stages/score.js';
 import { PawlError } from '../../system/errors.js';
-import { interruptible } from '../interrupt.js';
-import { note } from '../output.js';
-import { noteSpending, openPaid, type PaidFlags } from './paid.js';
-import { checkOutput, deliver, type StageFlags } from './stage.js';
+import { interruptible } from '../terminal/interrupt.js';
+import { note } from '../terminal/output.js';
+import { type AgentFlags, approveAndOpenAgent, noteSpending } from './agent-flags.js';
+import { checkOutput, type StageFlags, writeStageFile } from './stage-files.js';
 
-interface ScoreFlags extends StageFlags, PaidFlags {
+interface ScoreFlags extends StageFlags, AgentFlags {
   input: string;
   panel?: boolean;
 }
@@ -25,7 +25,7 @@ export async function scoreCommand(flags: ScoreFlags): Promise<void> {
   const candidates = flags.panel ? await review(scored, skill.root, flags) : scored.map(({ candidate }) => candidate);
   note(describeRanking(candidates));
   const path = flags.output ?? join(receiptFolder(skill, batch.run_id), 'ranking.json');
-  deliver(path, skill.root, stageFile('ranked', { ...batch, candidates }));
+  writeStageFile(path, skill.root, stageFile('ranked', { ...batch, candidates }));
   const reviews = candidates.flatMap(({ panel }) => panel?.reviews ?? []);
   if (reviews[0] && reviews.every((one) => one.score === null)) {
     throw new PawlError(`No reviewer answered, so nothing is accepted. ${reviews[0].reason}`);
@@ -33,14 +33,14 @@ export async function scoreCommand(flags: ScoreFlags): Promise<void> {
   if (flags.strict && candidates.every((one) => one.recommendation !== 'accept_for_execution')) process.exitCode = 1;
 }
 
-function review(scored: Scored[], stateRoot: string, flags: ScoreFlags): Promise<ScoredCandidate[]> {
+function review(scored: ScoredEdit[], stateRoot: string, flags: ScoreFlags): Promise<ScoredCandidate[]> {
   return interruptible(async (signal) => {
     const open = scored.filter(({ candidate }) => candidate.recommendation !== 'reject');
     const calls = open.length * Object.keys(REVIEWERS).length;
-    const model = await openPaid(flags, { calls, feedback: false, stateRoot, signal });
+    const session = await approveAndOpenAgent(flags, { calls, feedback: false, stateRoot, signal });
     const candidates: ScoredCandidate[] = [];
-    for (const one of scored) candidates.push(await withPanel(model, one));
-    noteSpending(model.caller.spending());
+    for (const one of scored) candidates.push(await withPanel(session, one));
+    noteSpending(session.client.spending());
     return candidates;
   });
 }

@@ -1,16 +1,16 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { draftPath, draftSuite, estimateDraftCalls } from '../../skill/evaluate/draft.js';
+import { draftPath, draftSuite, estimateDraftCalls } from '../../skill/evaluate/draft-suite.js';
 import { readSkillFile } from '../../skill/find.js';
-import { openSkill } from '../../skill/open.js';
+import { openSkill } from '../../skill/skill.js';
 import { complaintsAbout, readSources } from '../../skill/steering/sources.js';
-import { count, oneLine, shellQuote } from '../../system/text.js';
-import { interruptible } from '../interrupt.js';
-import { note, print } from '../output.js';
-import { noteSpending, openPaid, type PaidFlags } from './paid.js';
-import { trialProgress } from './trial-progress.js';
+import { oneLine, pluralize, shellQuote } from '../../system/text.js';
+import { interruptible } from '../terminal/interrupt.js';
+import { note, print } from '../terminal/output.js';
+import { trialProgress } from '../terminal/trial-progress.js';
+import { type AgentFlags, approveAndOpenAgent, noteSpending } from './agent-flags.js';
 
-interface Flags extends PaidFlags {
+interface SuiteFlags extends AgentFlags {
   tasks: number;
   source?: string[];
   parallel: number;
@@ -20,7 +20,7 @@ interface Flags extends PaidFlags {
 
 const MOST_COMPLAINTS = 20;
 
-export async function suite(path: string, flags: Flags): Promise<void> {
+export async function suite(path: string, flags: SuiteFlags): Promise<void> {
   const { tasks, parallel, output } = flags;
   const skill = openSkill(path, { stateRoot: flags.stateRoot });
   // Both refuse before anything is spent.
@@ -31,13 +31,13 @@ export async function suite(path: string, flags: Flags): Promise<void> {
   const complaints = [...new Set(said)].slice(0, MOST_COMPLAINTS);
   const draft = await interruptible(async (signal) => {
     const estimate = { calls: estimateDraftCalls(tasks), feedback: complaints.length > 0 };
-    const model = await openPaid(flags, { ...estimate, stateRoot: skill.root, signal });
-    const onEvent = trialProgress(() => model.caller.spending());
+    const session = await approveAndOpenAgent(flags, { ...estimate, stateRoot: skill.root, signal });
+    const onEvent = trialProgress(() => session.client.spending());
     try {
       return await draftSuite({
         skill: skill.folder,
         stateRoot: skill.root,
-        model,
+        session,
         output,
         tasks,
         complaints,
@@ -46,12 +46,12 @@ export async function suite(path: string, flags: Flags): Promise<void> {
         signal,
       });
     } finally {
-      noteSpending(model.caller.spending());
+      noteSpending(session.client.spending());
     }
   });
   for (const { id, reason } of draft.dropped) note(`Dropped ${oneLine(id, 60)}: ${reason}.`);
   note(
-    `A model wrote ${count(draft.tasks, 'task')} and ${count(draft.triggers, 'trigger')}. Read them, then run them:`,
+    `A model wrote ${pluralize(draft.tasks, 'task')} and ${pluralize(draft.triggers, 'trigger')}. Read them, then run them:`,
   );
   const named = output === undefined ? '' : ` --task-suite ${shellQuote(output)}`;
   note(

@@ -1,9 +1,9 @@
 import { isRecord } from '../../system/json.js';
-import type { Output } from './reading.js';
+import type { CleanOutput } from './reader.js';
 import { objectsWith, type Timing, toSeconds } from './timings.js';
 
 /** Each benchmark's typical time, from cargo-criterion's JSON messages or else from what `cargo bench` prints. */
-export function criterionTimings(output: Output): Timing[] {
+export function criterionTimings(output: CleanOutput): Timing[] {
   const messages = objectsWith(output, 'benchmark-complete').flatMap(fromMessage);
   return messages.length > 0 ? messages : fromText(output.lines());
 }

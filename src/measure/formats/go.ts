@@ -1,12 +1,12 @@
-import { type Output, parseNumber } from './reading.js';
+import { type CleanOutput, parseNumber } from './reader.js';
 import { objectsWith, type Timing, toSeconds } from './timings.js';
 
-interface Result extends Pick<Timing, 'name' | 'seconds' | 'extras'> {
+interface GoResult extends Pick<Timing, 'name' | 'seconds' | 'extras'> {
   pkg: string;
 }
 
 /** The time per operation of each benchmark, from `go test -bench`, with or without `-json`. */
-export function goTimings(output: Output): Timing[] {
+export function goTimings(output: CleanOutput): Timing[] {
   const results = parse(unwrapEvents(output) ?? output.lines());
   // Go adds the number of CPUs to each name. It differs between machines, so it is dropped unless -cpu varied it.
   const suffixes = new Set(results.map(({ name }) => /-\d+$/.exec(name)?.[0] ?? ''));
@@ -21,7 +21,7 @@ export function goTimings(output: Output): Timing[] {
 }
 
 /** `-json` cuts the same text into events, often in the middle of a line. */
-function unwrapEvents(output: Output): string[] | undefined {
+function unwrapEvents(output: CleanOutput): string[] | undefined {
   const events = objectsWith(output, 'Output').filter(({ Action }) => Action === 'output');
   if (events.length === 0) return undefined;
   const texts = new Map<unknown, string>();
@@ -31,8 +31,8 @@ function unwrapEvents(output: Output): string[] | undefined {
   return [...texts.values()].join('\n').split('\n');
 }
 
-function parse(lines: string[]): Result[] {
-  const results: Result[] = [];
+function parse(lines: string[]): GoResult[] {
+  const results: GoResult[] = [];
   let pkg = '';
   let name: string | undefined;
   for (const line of lines) {

@@ -1,9 +1,9 @@
 import { isRecord } from '../../system/json.js';
-import type { Output } from './reading.js';
+import type { CleanOutput } from './reader.js';
 import { objectsWith, type Timing, toSeconds } from './timings.js';
 
 /** Each command's mean. The JSON export has more digits than the text, so it comes first. */
-export function hyperfineTimings(output: Output): Timing[] {
+export function hyperfineTimings(output: CleanOutput): Timing[] {
   // An export to standard output is written again after each command, so only the last is whole.
   const exported = objectsWith(output, 'results').map(fromExport);
   return exported.findLast((timings) => timings.length > 0) ?? fromText(output.lines());

@@ -1,11 +1,12 @@
 import { isRecord } from '../../system/json.js';
-import { absent, isFiniteNumber, type Output, type Reading, unusable, type Wanted } from './reading.js';
+import { escapeRegExp } from '../../system/text.js';
+import { absent, type CleanOutput, isFiniteNumber, type ReaderResult, type ScoreSettings, unusable } from './reader.js';
 
 /** The metric in the last JSON object that has it. */
-export function readJson(output: Output, { metric }: Wanted): Reading {
+export function readJson(output: CleanOutput, { metric }: ScoreSettings): ReaderResult {
   const { spans, parse } = output.json();
   const key = JSON.stringify(metric);
-  const mention = new RegExp(`"(?:${[metric, metric.split('.').at(-1) ?? ''].map(escapePattern).join('|')})"\\s*:`);
+  const mention = new RegExp(`"(?:${[metric, metric.split('.').at(-1) ?? ''].map(escapeRegExp).join('|')})"\\s*:`);
   // A later report that is broken must not let an earlier one stand.
   const broken = unusable(`The last mention of ${key} is not in a valid JSON object. Print it with a JSON library.`);
   let unread = output.text.length;
@@ -21,10 +22,6 @@ export function readJson(output: Output, { metric }: Wanted): Reading {
   if (mention.test(output.text.slice(0, unread))) return broken;
   if (spans.length === 0) return absent(`The output holds no JSON object. Print one such as {${key}: 12.5}.`);
   return absent(`No JSON object in the output has ${key}. Set primary_metric (--metric) to the score's key.`);
-}
-
-function escapePattern(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
 
 /** A key of that very name comes first; then each dot may be a step inside, into an object or an array. */

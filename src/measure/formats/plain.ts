@@ -1,7 +1,7 @@
-import { absent, type Output, parseNumber, type Reading, unusable, type Wanted } from './reading.js';
+import { absent, type CleanOutput, parseNumber, type ReaderResult, type ScoreSettings, unusable } from './reader.js';
 
 /** The last line that is not empty. */
-export function readNumber({ text }: Output): Reading {
+export function readLastLine({ text }: CleanOutput): ReaderResult {
   const printed = text.trimEnd();
   if (printed === '') return absent('The command printed nothing on standard output. Print the score there.');
   const score = parseNumber(printed.slice(printed.lastIndexOf('\n') + 1).trim());
@@ -10,7 +10,7 @@ export function readNumber({ text }: Output): Reading {
 }
 
 /** Lines of `METRIC name=value`. */
-export function readMetricLines(output: Output, { metric }: Wanted): Reading {
+export function readMetricLines(output: CleanOutput, { metric }: ScoreSettings): ReaderResult {
   const subScores = new Map<string, number>();
   const scores = new Set<number | undefined>();
   for (const line of output.lines()) {

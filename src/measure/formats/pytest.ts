@@ -1,9 +1,9 @@
 import { isRecord } from '../../system/json.js';
-import type { Output } from './reading.js';
+import type { CleanOutput } from './reader.js';
 import { objectsWith, type Timing, toSeconds } from './timings.js';
 
 /** Each test's mean, from pytest-benchmark's JSON report or else from its tables. */
-export function pytestTimings(output: Output): Timing[] {
+export function pytestTimings(output: CleanOutput): Timing[] {
   const reports = objectsWith(output, 'benchmarks').map(fromReport);
   return reports.findLast((timings) => timings.length > 0) ?? fromTables(output.lines());
 }
@@ -21,7 +21,7 @@ function fromReport({ benchmarks }: Record<string, unknown>): Timing[] {
   });
 }
 
-interface Table {
+interface PytestTable {
   unit: string;
   columns: string[];
   /** Rows lie between the first rule under the heading and the second. */
@@ -30,7 +30,7 @@ interface Table {
 
 function fromTables(lines: string[]): Timing[] {
   const timings: Timing[] = [];
-  let table: Table | undefined;
+  let table: PytestTable | undefined;
   for (const line of lines) {
     const [, unit, headings = ''] = /^Name \(time in (\S+)\)(.*)/.exec(line) ?? [];
     if (unit) table = { unit, columns: headings.trim().split(/\s{2,}/, 32), rules: 0 };
@@ -41,7 +41,7 @@ function fromTables(lines: string[]): Timing[] {
 }
 
 /** Read from the right, since a test's name may hold spaces. A figure may be followed by a ratio in parentheses. */
-function fromRow(line: string, { unit, columns }: Table): Timing[] {
+function fromRow(line: string, { unit, columns }: PytestTable): Timing[] {
   const words = line.split(/\s+/);
   const cells = new Map<string, string | undefined>();
   for (const column of columns.toReversed()) {

@@ -1,18 +1,17 @@
-import type { Format } from '../runner.js';
-import type { Direction } from '../verdict.js';
+import type { Direction } from '../score.js';
 import { criterionTimings } from './criterion.js';
 import { goTimings } from './go.js';
 import { hyperfineTimings } from './hyperfine.js';
 import { readJson } from './json.js';
 import { type JsonScan, scanJson } from './json-scan.js';
-import { readMetricLines, readNumber } from './plain.js';
+import { readLastLine, readMetricLines } from './plain.js';
 import { pytestTimings } from './pytest.js';
-import type { Output, Reader, Reading, Wanted } from './reading.js';
+import type { CleanOutput, Reader, ReaderResult, ScoreSettings } from './reader.js';
 import { readRegex } from './regex.js';
 import { timingReader } from './timings.js';
 
 /** A run that ended by itself. `stdout` is the result file's text, if the command wrote one. */
-interface Finished {
+interface FinishedRun {
   stdout: string;
   exitCode: number;
   seconds: number;
@@ -23,9 +22,25 @@ type Score =
   | { ok: true; score: number; sub_scores: Record<string, number>; format: Format }
   | { ok: false; failure: 'logic_error' | 'benchmark_parse_error'; message: string };
 
+/** The values of `benchmark_format`. */
+export const FORMATS = [
+  'auto',
+  'json',
+  'number',
+  'pass_fail',
+  'metric',
+  'regex',
+  'time',
+  'hyperfine',
+  'go',
+  'pytest',
+  'criterion',
+] as const;
+export type Format = (typeof FORMATS)[number];
+
 const READERS = {
   json: readJson,
-  number: readNumber,
+  number: readLastLine,
   metric: readMetricLines,
   regex: readRegex,
   hyperfine: timingReader('hyperfine', 'hyperfine ./program', hyperfineTimings),
@@ -48,7 +63,7 @@ export function impliedDirection(format: Format): Direction | undefined {
 }
 
 /** The score of a run. All timing formats give seconds. Throws only for a `benchmark_pattern` that cannot work. */
-export function readScore(how: Wanted & { format: Format }, { stdout, exitCode, seconds }: Finished): Score {
+export function readScore(how: ScoreSettings & { format: Format }, { stdout, exitCode, seconds }: FinishedRun): Score {
   const { format } = how;
   if (format === 'pass_fail') return { ok: true, score: exitCode === 0 ? 1 : 0, sub_scores: {}, format };
   if (exitCode !== 0)
@@ -59,31 +74,31 @@ export function readScore(how: Wanted & { format: Format }, { stdout, exitCode, 
   return how.pattern ? toScore('regex', readRegex(output, how)) : detect(output, how);
 }
 
-function detect(output: Output, wanted: Wanted): Score {
-  const readings = DETECTED.map((format) => ({ format, reading: READERS[format](output, wanted) }));
-  const fitting = readings.filter(({ reading }) => 'score' in reading || reading.recognised);
+function detect(output: CleanOutput, settings: ScoreSettings): Score {
+  const results = DETECTED.map((format) => ({ format, result: READERS[format](output, settings) }));
+  const fitting = results.filter(({ result }) => 'score' in result || result.recognised);
   const [first] = fitting;
-  if (first && fitting.length === 1) return toScore(first.format, first.reading);
+  if (first && fitting.length === 1) return toScore(first.format, first.result);
   if (first) {
     const names = fitting.map(({ format }) => format).join(', ');
     return unread(`The output fits several formats: ${names}. Choose one with benchmark_format (--format).`);
   }
-  const hint = output.json().spans.length > 0 ? toScore('json', readJson(output, wanted)) : undefined;
+  const hint = output.json().spans.length > 0 ? toScore('json', readJson(output, settings)) : undefined;
   return unread(
     [
       hint?.ok === false ? hint.message : 'The standard output holds no score in a known format.',
-      `Print {"${wanted.metric}": 12.5} (json), a number on the last line (number), \`METRIC ${wanted.metric}=12.5\` (metric),`,
+      `Print {"${settings.metric}": 12.5} (json), a number on the last line (number), \`METRIC ${settings.metric}=12.5\` (metric),`,
       'or the results of hyperfine, go, pytest or criterion. Or set benchmark_format (--format) to time (how long',
       'the command takes), pass_fail (its exit code) or regex (with benchmark_pattern).',
     ].join(' '),
   );
 }
 
-function toScore(format: Format, reading: Reading): Score {
-  if ('fault' in reading) return unread(reading.fault);
-  const kept = [...reading.subScores].filter(([name]) => name.length <= LONGEST_NAME).slice(0, MOST_SUB_SCORES);
+function toScore(format: Format, result: ReaderResult): Score {
+  if ('fault' in result) return unread(result.fault);
+  const kept = [...result.subScores].filter(([name]) => name.length <= LONGEST_NAME).slice(0, MOST_SUB_SCORES);
   // Adding zero turns -0 into 0, as storing it in JSON would.
-  return { ok: true, score: reading.score + 0, sub_scores: Object.fromEntries(kept), format };
+  return { ok: true, score: result.score + 0, sub_scores: Object.fromEntries(kept), format };
 }
 
 function unread(message: string): Score {
@@ -93,7 +108,7 @@ function unread(message: string): Score {
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are a terminal's colour, cursor and title codes.
 const DECORATION = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0-B])|\ufeff/g;
 
-function clean(stdout: string): Output {
+function clean(stdout: string): CleanOutput {
   const text = stdout.replace(DECORATION, '').replace(/\r\n?/g, '\n');
   let lines: string[] | undefined;
   let json: JsonScan | undefined;

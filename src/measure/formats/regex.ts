@@ -1,6 +1,6 @@
 import { runInNewContext } from 'node:vm';
 import { messageOf, UsageError } from '../../system/errors.js';
-import { absent, type Output, parseNumber, type Reading, unusable, type Wanted } from './reading.js';
+import { absent, type CleanOutput, parseNumber, type ReaderResult, type ScoreSettings, unusable } from './reader.js';
 
 /** A user's pattern can take quadratic or exponential time on what a candidate prints. */
 const PATIENCE_S = 5;
@@ -20,7 +20,7 @@ export function patternFault(pattern: string | null | undefined): string | undef
 }
 
 /** The first group of the last match. */
-export function readRegex({ text }: Output, { pattern }: Wanted, patienceS = PATIENCE_S): Reading {
+export function readRegex({ text }: CleanOutput, { pattern }: ScoreSettings, patienceS = PATIENCE_S): ReaderResult {
   const fault = patternFault(pattern);
   if (fault !== undefined) throw new UsageError(fault);
   let last: RegExpExecArray | undefined;

@@ -1,4 +1,12 @@
-import { absent, isFiniteNumber, type Output, parseNumber, type Reader, type Reading, unusable } from './reading.js';
+import {
+  absent,
+  type CleanOutput,
+  isFiniteNumber,
+  parseNumber,
+  type Reader,
+  type ReaderResult,
+  unusable,
+} from './reader.js';
 
 /** One result that a benchmarking tool reported. */
 export interface Timing {
@@ -26,7 +34,7 @@ export function toSeconds(amount: unknown, unit: unknown): number | undefined {
 }
 
 /** The JSON objects in the output whose text has this key. */
-export function objectsWith(output: Output, key: string): Record<string, unknown>[] {
+export function objectsWith(output: CleanOutput, key: string): Record<string, unknown>[] {
   const quoted = `"${key}"`;
   if (!output.text.includes(quoted)) return [];
   const { spans, parse } = output.json();
@@ -34,7 +42,7 @@ export function objectsWith(output: Output, key: string): Record<string, unknown
 }
 
 /** A reader for a tool that times several cases. `example` is a command that prints them. */
-export function timingReader(tool: string, example: string, find: (output: Output) => Timing[]): Reader {
+export function timingReader(tool: string, example: string, find: (output: CleanOutput) => Timing[]): Reader {
   return (output, { metric }) => {
     const timings = find(output);
     if (timings.length === 0) return absent(`The output has no result from ${tool}. Run it as in \`${example}\`.`);
@@ -42,7 +50,7 @@ export function timingReader(tool: string, example: string, find: (output: Outpu
   };
 }
 
-function scoreTimings(tool: string, timings: Timing[], metric: string): Reading {
+function scoreTimings(tool: string, timings: Timing[], metric: string): ReaderResult {
   const exact = timings.filter(({ name }) => name === metric);
   const picked = exact.length > 0 ? exact : timings.filter(({ aliases }) => aliases?.includes(metric));
   const remedy = "Set primary_metric (--metric) to one case's full name";

@@ -1,10 +1,11 @@
 import { asPawlError } from '../../system/errors.js';
 import { readText } from '../../system/files.js';
+import { onceEach } from '../../system/once.js';
 import type { Topic } from '../state/topic.js';
+import { changedSettings, describeSettingChange, needsConsent, type SettingChange } from './consent-rules.js';
 import { type Goal, parseGoal } from './goal.js';
 import { DEFAULT_HARNESS, type Harness, parseHarness } from './harness.js';
 import { readIdeas } from './ideas.js';
-import { changedSettings, describeChange, needsConsent, type SettingChange } from './safeguards.js';
 import { readSettings, type Settings } from './settings.js';
 
 /** The `config/` folder. */
@@ -16,13 +17,14 @@ export class Config {
   ideas: string[];
   /** The settings as last read, which may hold changes that wait for the next start. */
   private written: Settings;
-  private readonly warned = new Set<string>();
+  private readonly warnOnce: (message: string) => void;
 
   /** Throws if any file is invalid. */
   constructor(
     private readonly topic: Topic,
     private readonly warn: (message: string) => void,
   ) {
+    this.warnOnce = onceEach(warn);
     this.written = this.readSettings();
     this.settings = this.written;
     this.goal = this.readGoal();
@@ -43,7 +45,7 @@ export class Config {
     }));
     for (const change of changes.filter(({ applied }) => !applied)) {
       this.warn(
-        `settings.json changed during the run (${describeChange(change)}). An agent can write there too, so this waits for the next start and your consent.`,
+        `settings.json changed during the run (${describeSettingChange(change)}). An agent can write there too, so this waits for the next start and your consent.`,
       );
     }
     this.settings = { ...written, ...Object.fromEntries(held.map(({ field }) => [field, this.settings[field]])) };
@@ -80,10 +82,5 @@ export class Config {
       this.warnOnce(`${fault.message}\nThe last valid version stays in force.`);
       return last;
     }
-  }
-
-  private warnOnce(message: string): void {
-    if (!this.warned.has(message)) this.warn(message);
-    this.warned.add(message);
   }
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { agentCaveat } from '../../agents/spec.js';
+import { agentCaveat } from '../../agents/backends/registry.js';
 import { maskSecrets } from '../../system/environment.js';
 import { PawlError } from '../../system/errors.js';
 import { writeJson } from '../../system/files.js';
@@ -8,7 +8,13 @@ import { userStateFolder } from '../../system/folders.js';
 import { readStored } from '../../system/json.js';
 import { sha256 } from '../../system/text.js';
 import { FORMAT_VERSION, type Topic } from '../state/topic.js';
-import { changedSettings, describeChange, masked, needsConsent, type SettingChange } from './safeguards.js';
+import {
+  changedSettings,
+  describeSettingChange,
+  maskedSetting,
+  needsConsent,
+  type SettingChange,
+} from './consent-rules.js';
 import { modelAgents, SETTING_KEYS, type Settings } from './settings.js';
 
 /** Shows `terms` to the user and says whether they agree. */
@@ -35,7 +41,7 @@ export function saveConsent(topic: Topic, settings: Settings, exposed: boolean):
 }
 
 function recorded(settings: Settings): Record<string, unknown> {
-  return Object.fromEntries(SETTING_KEYS.map((key) => [key, masked(settings[key])]));
+  return Object.fromEntries(SETTING_KEYS.map((key) => [key, maskedSetting(settings[key])]));
 }
 
 /**
@@ -106,7 +112,7 @@ export function termsOf(topic: Topic, settings: Settings, changes: readonly Sett
         : []),
       ...caveats,
       ...(changes.length > 0
-        ? ['Changed since you last agreed:', ...changes.map((change) => `  ${describeChange(change)}`)]
+        ? ['Changed since you last agreed:', ...changes.map((change) => `  ${describeSettingChange(change)}`)]
         : []),
     ].join('\n'),
   );

@@ -2,13 +2,13 @@ import { UsageError } from '../../system/errors.js';
 import { sectionBody, withoutComments } from './markdown.js';
 import type { Settings } from './settings.js';
 
-type Comparison = '>=' | '<=' | '>' | '<' | '=';
+type Operator = '>=' | '<=' | '>' | '<' | '=';
 
 export interface Phase {
   name: string;
   /** Its row, for the planners. */
   text: string;
-  targets: { metric: string; comparison: Comparison; value: number }[];
+  targets: { metric: string; comparison: Operator; value: number }[];
 }
 
 export interface Goal {
@@ -50,7 +50,7 @@ function parsePhase(row: string, path: string): Phase {
   }
   const targets = found.map(([, metric = '', sign = '', value]) => ({
     metric,
-    comparison: sign.replace('==', '=') as Comparison,
+    comparison: sign.replace('==', '=') as Operator,
     value: Number(value),
   }));
   return { name: name.replace(/[*`]/g, ''), text: [name, ...cells].join(' | '), targets };

@@ -38,7 +38,7 @@ Two plans in a round may not share an approach family. The later planner's is re
 <!-- A list of further families, one name an item. -->
 `;
 
-export const RULES = {
+export const HARNESS_RULES = {
   H001: 'one hypothesis a plan',
   H002: 'no family wins three rounds running',
   H003: 'one plan a family in each round',

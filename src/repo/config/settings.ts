@@ -1,11 +1,12 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { parseTree } from 'jsonc-parser';
 import * as z from 'zod';
-import type { Limits } from '../../agents/calls.js';
-import { agentSpecFault } from '../../agents/spec.js';
+import { agentSpecFault } from '../../agents/backends/registry.js';
+import type { CallLimits } from '../../agents/calls/types.js';
+import { FORMATS } from '../../measure/formats/read-score.js';
 import { patternFault } from '../../measure/formats/regex.js';
-import { type Bench, FORMATS } from '../../measure/runner.js';
-import type { Amount } from '../../measure/verdict.js';
+import type { Bench } from '../../measure/runner.js';
+import type { Amount } from '../../measure/score.js';
 import { maskSecrets } from '../../system/environment.js';
 import { UsageError } from '../../system/errors.js';
 import { readText } from '../../system/files.js';
@@ -248,6 +249,6 @@ export function modelAgents({ agent: main, role_agents }: Settings): string[] {
   return main === 'tuner' || main === 'library' ? [] : [...new Set([main, ...Object.values(role_agents).flat()])];
 }
 
-export function limitsOf({ max_cost_usd, max_agent_calls, agent_timeout_s, prices }: Settings): Limits {
+export function limitsOf({ max_cost_usd, max_agent_calls, agent_timeout_s, prices }: Settings): CallLimits {
   return { maxCostUsd: max_cost_usd, maxCalls: max_agent_calls, timeoutMs: agent_timeout_s * 1000, prices };
 }

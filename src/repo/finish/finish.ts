@@ -2,18 +2,25 @@ import { resolveCommit } from '../../git/commits.js';
 import { git } from '../../git/git.js';
 import { freeNames, mergeBase, updateRefs } from '../../git/refs.js';
 import { PawlError } from '../../system/errors.js';
-import { endSurvivors } from '../../system/survivors.js';
+import { killOrphans } from '../../system/orphans.js';
 import { oneLine } from '../../system/text.js';
 import { Config } from '../config/config.js';
 import { type Consent, requireConsent } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
 import type { RepoEvent } from '../events.js';
-import { freshSeed, type OpenRunner, refereeFor } from '../measuring.js';
-import { improvementBranch } from '../state/agent-settings.js';
-import { Store } from '../state/store.js';
-import { lockTopic, processLedger, type Topic } from '../state/topic.js';
+import { freshSeed, measureContextFor, type OpenRunner } from '../measure-context.js';
+import { TopicStore } from '../state/store.js';
+import { lockTopic, pidDirOf, type Topic } from '../state/topic.js';
+import { improvementBranch } from '../state/topic-status.js';
+import {
+  type AblatedChange,
+  type AblationContext,
+  compareWithOriginal,
+  type FinalComparison,
+  measureContribution,
+  prune,
+} from './ablation.js';
 import { keptChanges } from './changes.js';
-import { measureOutcome, type Outcome, prune, type Scales, type WeighedChange, weigh } from './weigh.js';
 
 export interface FinishOptions {
   prune?: boolean | undefined;
@@ -23,15 +30,15 @@ export interface FinishOptions {
   signal?: AbortSignal | undefined;
 }
 
-export interface FinalCheck extends Outcome {
+export interface FinalCheck extends FinalComparison {
   objective: string;
   branch: string;
   commit: string;
   /** What the branch was measured against. */
   original: string;
-  changes: WeighedChange[];
+  changes: AblatedChange[];
   /** null without `prune`, or when every change still pays. */
-  pruned: (Outcome & { branch: string; commit: string; removed: string[] }) | null;
+  pruned: (FinalComparison & { branch: string; commit: string; removed: string[] }) | null;
 }
 
 /** Measures the branch against the original on fresh runs, and then without each of its changes. */
@@ -44,29 +51,29 @@ export async function finalCheck(
   await requireConsent(topic, settings, options.consent);
   const lock = await lockTopic(topic);
   try {
-    await endSurvivors(processLedger(topic));
-    const store = new Store(topic);
+    await killOrphans(pidDirOf(topic));
+    const store = new TopicStore(topic);
     const { branch, tip, origin, original, date } = await locate(topic, store, settings);
     const kept = await keptChanges(topic.repo, origin, tip, store.history);
     const runner = await options.openRunner(topic, settings, emit);
     try {
-      const scales = {
+      const ablation = {
         repo: topic.repo,
-        referee: refereeFor(settings, { runner, seed: freshSeed(), onEvent: emit, signal }),
+        context: measureContextFor(settings, { runner, seed: freshSeed(), onEvent: emit, signal }),
         tip,
         date,
       };
       emit({ type: 'notice', message: `Measuring ${branch} against the original.` });
-      const outcome = await measureOutcome(scales, original, tip);
-      const changes: WeighedChange[] = [];
+      const outcome = await compareWithOriginal(ablation, original, tip);
+      const changes: AblatedChange[] = [];
       for (const [index, change] of kept.entries()) {
         emit({
           type: 'notice',
           message: `Measuring without change ${index + 1} of ${kept.length}: ${oneLine(change.hypothesis, 80)}`,
         });
-        changes.push(await weigh(scales, change, { ...outcome, original }));
+        changes.push(await measureContribution(ablation, change, { ...outcome, original }));
       }
-      const pruned = options.prune ? await prunedBranch(scales, branch, original, changes) : null;
+      const pruned = options.prune ? await prunedBranch(ablation, branch, original, changes) : null;
       return {
         check: { ...outcome, objective: goal.objective, branch, commit: tip, original, changes, pruned },
         settings,
@@ -81,10 +88,10 @@ export async function finalCheck(
 
 async function locate(
   { repo, flags }: Topic,
-  store: Store,
+  store: TopicStore,
   settings: Settings,
 ): Promise<Record<'branch' | 'tip' | 'origin' | 'original', string> & { date: Date }> {
-  const branch = improvementBranch(store.agentSettings.goal_slug ?? '');
+  const branch = improvementBranch(store.topicStatus.goal_slug ?? '');
   const tip = await resolveCommit(repo, `refs/heads/${branch}`);
   if (!tip)
     throw new PawlError(
@@ -103,15 +110,15 @@ async function locate(
 }
 
 async function prunedBranch(
-  scales: Scales,
+  ablation: AblationContext,
   branch: string,
   original: string,
-  changes: readonly WeighedChange[],
+  changes: readonly AblatedChange[],
 ): Promise<FinalCheck['pruned']> {
-  const { commit, removed } = await prune(scales, changes);
+  const { commit, removed } = await prune(ablation, changes);
   if (removed.length === 0) return null;
-  const outcome = await measureOutcome(scales, original, commit);
-  const [name = ''] = await freeNames(scales.repo, 'refs/heads/', [{ name: `${branch}-pruned`, object: commit }]);
-  await updateRefs(scales.repo, [{ ref: `refs/heads/${name}`, to: commit }], 'prune');
+  const outcome = await compareWithOriginal(ablation, original, commit);
+  const [name = ''] = await freeNames(ablation.repo, 'refs/heads/', [{ name: `${branch}-pruned`, object: commit }]);
+  await updateRefs(ablation.repo, [{ ref: `refs/heads/${name}`, to: commit }], 'prune');
   return { ...outcome, branch: name, commit, removed };
 }

@@ -7,7 +7,7 @@ import { pushTarget } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
 import type { Topic } from '../state/topic.js';
 
-export interface Proposal {
+export interface PullRequest {
   branch: string;
   commit: string;
   title: string;
@@ -20,7 +20,7 @@ function nameIn(url: string | null): { host: string; owner: string; name: string
   return owner && name ? { host, owner, name } : undefined;
 }
 
-function ghCommand(topic: Topic, settings: Settings, { branch, title }: Proposal): string[] {
+function ghCommand(topic: Topic, settings: Settings, { branch, title }: PullRequest): string[] {
   const [upstream, fork] = [nameIn(settings.upstream_url), nameIn(settings.fork_url)];
   const repository = upstream ? `${upstream.host}/${upstream.owner}/${upstream.name}` : settings.upstream_url;
   return [
@@ -39,8 +39,8 @@ function ghCommand(topic: Topic, settings: Settings, { branch, title }: Proposal
 }
 
 /** What the user would type to open the pull request. */
-export function commandsFor(topic: Topic, settings: Settings, proposal: Proposal): string[] {
-  const commands = [['git', 'push', pushTarget(settings), proposal.branch], ghCommand(topic, settings, proposal)];
+export function commandsFor(topic: Topic, settings: Settings, pullRequest: PullRequest): string[] {
+  const commands = [['git', 'push', pushTarget(settings), pullRequest.branch], ghCommand(topic, settings, pullRequest)];
   return commands.map((words) => words.map(shellQuote).join(' '));
 }
 
@@ -48,18 +48,18 @@ export function commandsFor(topic: Topic, settings: Settings, proposal: Proposal
 export async function openPullRequest(
   topic: Topic,
   settings: Settings,
-  proposal: Proposal,
+  pullRequest: PullRequest,
   signal?: AbortSignal,
 ): Promise<string> {
-  const [push, create] = commandsFor(topic, settings, proposal);
-  const fault = await pushCommit(topic.repo, pushTarget(settings), proposal.commit, proposal.branch, signal);
+  const [push, create] = commandsFor(topic, settings, pullRequest);
+  const fault = await pushCommit(topic.repo, pushTarget(settings), pullRequest.commit, pullRequest.branch, signal);
   if (fault)
     throw new PawlError(
-      `Could not push ${proposal.branch}: ${fault}\nMend that, or set fork_url, then run:\n  ${push}\n  ${create}`,
+      `Could not push ${pullRequest.branch}: ${fault}\nMend that, or set fork_url, then run:\n  ${push}\n  ${create}`,
     );
   const env = { ...worktreeEnv(), GH_PROMPT_DISABLED: '1' };
   const result = await runProcess({
-    argv: ghCommand(topic, settings, proposal),
+    argv: ghCommand(topic, settings, pullRequest),
     cwd: topic.repo.top,
     env,
     timeoutMs: 120_000,
@@ -70,5 +70,5 @@ export async function openPullRequest(
     result.ending === 'missing'
       ? "`gh` is not on PATH. Install GitHub's CLI and log in"
       : `\`gh\` failed:\n${indent(tail(result.stderr.toString()) || result.ending)}\nMend that`;
-  throw new PawlError(`${proposal.branch} was pushed, but ${cause}, then run:\n  ${create}`);
+  throw new PawlError(`${pullRequest.branch} was pushed, but ${cause}, then run:\n  ${create}`);
 }

@@ -1,27 +1,27 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type * as z from 'zod';
-import type { Answer } from '../../agents/calls.js';
+import type { CallResult } from '../../agents/calls/types.js';
 import { freeNames } from '../../git/refs.js';
-import { leastDetectableGain } from '../../measure/noise.js';
+import { leastDetectableGain } from '../../measure/verdict/noise.js';
 import { PawlError } from '../../system/errors.js';
 import type { Role, Settings } from '../config/settings.js';
 import type { EntrantStep, Step } from '../events.js';
-import { agentView, freshSeed } from '../measuring.js';
-import type { Briefing } from '../roles/briefing.js';
-import { digestOf } from '../roles/digest.js';
+import { agentView, freshSeed } from '../measure-context.js';
+import { writeIterationState } from '../omc/iteration-state.js';
+import type { Briefing } from '../prompts/briefing.js';
+import { digestOf } from '../prompts/digest.js';
 import type { Session } from '../run/session.js';
+import { type Checkpoint, dropCheckpoint, saveCheckpoint } from '../state/checkpoint.js';
 import { clearPlans } from '../state/plans.js';
 import { attemptRef } from '../state/topic.js';
-import { type Checkpoint, dropCheckpoint, saveCheckpoint } from './checkpoint.js';
-import type { Entry } from './entry.js';
-import { writeProgress } from './progress-file.js';
+import type { Attempt } from './attempt.js';
 
 export interface Call<T> {
   role: Role;
   prompt: string;
   reply: z.ZodType<T>;
-  entry?: Entry;
+  attempt?: Attempt;
   context?: Record<string, unknown>;
 }
 
@@ -51,13 +51,13 @@ export class Round {
       incumbent,
       detectable: leastDetectableGain(noise, incumbent.score, { ...config.settings, min_gain: 0 }),
       benchmarkSeconds: baseline.samples.at(-1)?.seconds,
-      digest: session.cast ? digestOf(store.history) : '',
+      digest: session.agentFor ? digestOf(store.history) : '',
     };
   }
 
   static async begin(session: Session, interrupted: Checkpoint | undefined): Promise<Round> {
     const number = session.store.rounds + 1;
-    session.presence.beginRound(number);
+    session.marker.beginRound(number);
     const round = new Round(session, interrupted ?? (await newCheckpoint(session, number)), interrupted !== undefined);
     session.emit({ type: 'round_started', round: number, resumed: round.resumed });
     return round;
@@ -69,14 +69,14 @@ export class Round {
 
   enter(step: Step): void {
     this.session.signal.throwIfAborted();
-    writeProgress(this.session.topic, this.checkpoint, step);
+    writeIterationState(this.session.topic, this.checkpoint, step);
     this.session.emit({ type: 'step', round: this.number, step });
   }
 
   /** Reports an entrant's step, or that it is out. */
-  report({ planId, plan, loss }: Entry, step: EntrantStep): void {
-    const detail = loss?.why ?? plan?.hypothesis;
-    this.session.emit({ type: 'entrant', round: this.number, plan_id: planId, step: loss ? 'out' : step, detail });
+  report({ planId, plan, rejection }: Attempt, step: EntrantStep): void {
+    const detail = rejection?.why ?? plan?.hypothesis;
+    this.session.emit({ type: 'entrant', round: this.number, plan_id: planId, step: rejection ? 'out' : step, detail });
   }
 
   get seed(): number {
@@ -88,7 +88,7 @@ export class Round {
   }
 
   /** Asks a role that only reads. They share one worktree, which is made ready when the first of them needs it. */
-  read<T>(call: Call<T>, commit = this.checkpoint.base): Promise<Answer<T>> {
+  read<T>(call: Call<T>, commit = this.checkpoint.base): Promise<CallResult<T>> {
     const worktree = this.session.pool.slot('reader');
     const prepare = async (): Promise<void> => {
       const last = this.reading;
@@ -103,45 +103,45 @@ export class Round {
   }
 
   /** Has the call made again, should it have been answered already. */
-  forget(call: Pick<Call<unknown>, 'role' | 'entry'>): void {
-    this.session.caller.forget(this.callId(call));
+  forget(call: Pick<Call<unknown>, 'role' | 'attempt'>): void {
+    this.session.client.forget(this.callId(call));
   }
 
-  private callId({ role, entry }: Pick<Call<unknown>, 'role' | 'entry'>): string {
-    return `round_${this.number}/${role}${entry ? `_${entry.position}` : ''}`;
+  private callId({ role, attempt }: Pick<Call<unknown>, 'role' | 'attempt'>): string {
+    return `round_${this.number}/${role}${attempt ? `_${attempt.position}` : ''}`;
   }
 
   async ask<T>(
-    { role, prompt, reply, entry, context }: Call<T>,
+    { role, prompt, reply, attempt, context }: Call<T>,
     place: { path: string; canEdit: boolean; prepare: () => Promise<void> },
-  ): Promise<Answer<T>> {
-    const { cast, caller } = this.session;
-    if (!cast)
+  ): Promise<CallResult<T>> {
+    const { agentFor, client } = this.session;
+    if (!agentFor)
       throw new PawlError(
         `Round ${this.number} was begun with a model, and "agent" is now "tuner". Set it back until that round has ended.`,
       );
-    const agent = cast(role, entry?.position ?? 1);
+    const agent = agentFor(role, attempt?.position ?? 1);
     const cwd = join(place.path, this.settings.subfolder);
-    this.session.exposed = true;
-    const answer = await caller.ask({
-      id: this.callId({ role, entry }),
+    this.session.agentsRanSinceBranchCheck = true;
+    const answer = await client.ask({
+      id: this.callId({ role, attempt }),
       agent,
       role,
       prompt,
       reply,
       cwd,
       canEdit: place.canEdit,
-      context: { round: this.number, ...(entry && { entrant: entry.position }), ...context },
+      context: { round: this.number, ...(attempt && { entrant: attempt.position }), ...context },
       prepare: async () => {
         await place.prepare();
         // All its files may be hidden.
         mkdirSync(cwd, { recursive: true });
       },
     });
-    if (entry) {
-      entry.cost = entry.cost === null || answer.cost_usd === null ? null : entry.cost + answer.cost_usd;
-      if (place.canEdit || role === 'planner') entry.agent = agent.name;
-      if (!answer.ok && answer.kind === 'budget') entry.unpaid = true;
+    if (attempt) {
+      attempt.cost = attempt.cost === null || answer.cost_usd === null ? null : attempt.cost + answer.cost_usd;
+      if (place.canEdit || role === 'planner') attempt.agent = agent.name;
+      if (!answer.ok && answer.kind === 'budget') attempt.stoppedByCap = true;
     }
     return answer;
   }
@@ -149,7 +149,7 @@ export class Round {
 
 async function newCheckpoint(session: Session, iteration: number): Promise<Checkpoint> {
   const { topic, config } = session;
-  const entrants = session.cast ? config.settings.number_of_agents : 0;
+  const entrants = session.agentFor ? config.settings.number_of_agents : 0;
   const wanted = Array.from({ length: entrants }, (_, index) => ({
     name: attemptRef(topic, 'experiment', iteration, index + 1),
   }));
@@ -158,13 +158,13 @@ async function newCheckpoint(session: Session, iteration: number): Promise<Check
     started_at: new Date().toISOString(),
     base: session.measured.incumbent.commit,
     workflow: config.settings.workflow,
-    ideas: session.cast ? config.ideas : [],
+    ideas: session.agentFor ? config.ideas : [],
     branches: await freeNames(topic.repo, 'refs/heads/', wanted),
     commits: {},
     salvaged: {},
   };
   // A round that starts anew must never take up the answers of an abandoned one with its number.
-  session.caller.forget(`round_${iteration}`);
+  session.client.forget(`round_${iteration}`);
   dropCheckpoint(topic);
   clearPlans(topic);
   saveCheckpoint(topic, checkpoint);

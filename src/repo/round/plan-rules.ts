@@ -1,10 +1,10 @@
 // The harness rules that code can apply, before anyone is paid to read a plan.
 import { familyLabel, type Harness } from '../config/harness.js';
-import type { CriticReply } from '../roles/replies.js';
-import type { Review } from '../state/plans.js';
+import type { CriticReply } from '../replies.js';
+import type { PlanReview } from '../state/plans.js';
 import type { RoundRecord } from '../state/records.js';
 
-export const APPROVED: Review = {
+export const APPROVED: PlanReview = {
   h001_hypothesis_count: 'pass',
   h002_family_streak: 'pass',
   h003_intra_round_diversity: 'pass',
@@ -29,7 +29,7 @@ export function applyRules(
   plans: readonly { hypothesis: string; approach_family: string }[],
   harness: Harness,
   barred: string | undefined,
-): Review[] {
+): PlanReview[] {
   const taken = new Set<string>();
   return plans.map(({ hypothesis, approach_family }) => {
     const label = familyLabel(approach_family);
@@ -69,7 +69,7 @@ export function applyRules(
 export function withCritic(
   { verdict, rejection_reason, h001_hypothesis_count, history_aware }: CriticReply,
   harness: Harness,
-): Review {
+): PlanReview {
   const breaksH001 = harness.h001 && h001_hypothesis_count === 'fail';
   const review = { ...APPROVED, h001_hypothesis_count, history_aware };
   if (verdict === 'approved' && !breaksH001) return review;

@@ -1,19 +1,19 @@
 import { mapParallel } from '../../system/parallel.js';
 import { familyLabel } from '../config/harness.js';
-import { type Assignment, plannerPrompt } from '../roles/planner.js';
-import { type Proposal, planReply, type Research } from '../roles/replies.js';
+import { type Assignment, plannerPrompt } from '../prompts/planner.js';
+import { type PlanReply, planReply, type Research } from '../replies.js';
 import { type Plan, savePlan } from '../state/plans.js';
+import { type Attempt, newAttempt, rejectionForCall } from './attempt.js';
 import type { Round } from './context.js';
-import { type Entry, lossFrom, newEntry, plannerName } from './entry.js';
 import { barredLabel } from './plan-rules.js';
 
-export interface Seat {
-  entry: Entry;
+export interface AssignedAttempt {
+  attempt: Attempt;
   assignment: Assignment;
 }
 
 /** Gives each entrant a different lead, so that few plans are lost to H002 and H003. */
-export function assign(round: Round, research: Research | undefined): Seat[] {
+export function assign(round: Round, research: Research | undefined): AssignedAttempt[] {
   const { harness } = round.briefing;
   const { branches, ideas: userIdeas } = round.checkpoint;
   const barred = barredLabel(round.session.store.history, harness);
@@ -26,7 +26,12 @@ export function assign(round: Round, research: Research | undefined): Seat[] {
   const ranked = [...distinct, ...ideas.filter((idea) => !distinct.includes(idea))];
   const leads = [...(userIdeas.length > 0 ? [undefined] : []), ...ranked].slice(0, branches.length);
   return branches.map((_, index) => ({
-    entry: newEntry(round.number, index + 1, plannerName(index + 1), round.settings.agent),
+    attempt: newAttempt(round.number, {
+      kind: 'model',
+      parent: round.checkpoint.base,
+      position: index + 1,
+      agent: round.settings.agent,
+    }),
     assignment: {
       position: index + 1,
       entrants: branches.length,
@@ -43,29 +48,29 @@ export function plannerContext({ openFamilies, userIdeas }: Assignment): Record<
   return { open_families: openFamilies, user_ideas: userIdeas };
 }
 
-export async function plan(round: Round, seats: readonly Seat[]): Promise<void> {
+export async function plan(round: Round, assigned: readonly AssignedAttempt[]): Promise<void> {
   round.enter('planning');
-  await mapParallel(seats, seats.length, async ({ entry, assignment }) => {
-    round.report(entry, 'planning');
+  await mapParallel(assigned, assigned.length, async ({ attempt, assignment }) => {
+    round.report(attempt, 'planning');
     const prompt = plannerPrompt(round.briefing, assignment);
     const answer = await round.read({
       role: 'planner',
-      entry,
+      attempt,
       prompt,
       reply: planReply,
       context: plannerContext(assignment),
     });
-    if (answer.ok) savePlan(round.session.topic, adoptPlan(round, entry, answer.value));
-    else entry.loss = lossFrom('planner', answer);
-    round.report(entry, 'planned');
+    if (answer.ok) savePlan(round.session.topic, adoptPlan(round, attempt, answer.value));
+    else attempt.rejection = rejectionForCall('planner', answer);
+    round.report(attempt, 'planned');
   });
 }
 
 /** Makes a proposal the entrant's plan, not yet reviewed. */
-export function adoptPlan(round: Round, entry: Entry, proposal: Proposal): Plan {
-  entry.plan = {
-    plan_id: entry.planId,
-    planner_id: entry.name,
+export function adoptPlan(round: Round, attempt: Attempt, proposal: PlanReply): Plan {
+  attempt.plan = {
+    plan_id: attempt.planId,
+    planner_id: attempt.name,
     round: round.number,
     ...proposal,
     approach_family: familyLabel(proposal.approach_family),
@@ -73,5 +78,5 @@ export function adoptPlan(round: Round, entry: Entry, proposal: Proposal): Plan 
     critic_approved: false,
     critic_review: null,
   };
-  return entry.plan;
+  return attempt.plan;
 }

@@ -1,15 +1,15 @@
 import { type RefUpdate, updateRefs } from '../../git/refs.js';
-import { bearable } from '../../system/errors.js';
+import { messageOrRethrow } from '../../system/errors.js';
 import { writeJson } from '../../system/files.js';
 import { clearIdeas } from '../config/ideas.js';
-import { heldByUser, reclaimBranch, refuseIfHeld } from '../run/branch.js';
-import { reportRestored } from '../run/close.js';
+import { writeIterationState } from '../omc/iteration-state.js';
+import { mergeReportOf } from '../omc/merge-report.js';
+import { checkedOutByUser, refuseIfHeld, restoreBranch } from '../run/branch.js';
+import { reportRestored } from '../run/close-session.js';
 import type { Session } from '../run/session.js';
+import { type Checkpoint, dropCheckpoint, type RoundDecision } from '../state/checkpoint.js';
 import { archivePlans } from '../state/plans.js';
 import { FORMAT_VERSION, roundFile } from '../state/topic.js';
-import { type Checkpoint, type Decision, dropCheckpoint } from './checkpoint.js';
-import { mergeReportOf } from './merge-report.js';
-import { writeProgress } from './progress-file.js';
 
 /**
  * Carries out a decision: refs first, files next, and last of all the history record, which makes the round count.
@@ -18,7 +18,7 @@ import { writeProgress } from './progress-file.js';
 export async function publish(
   session: Session,
   checkpoint: Checkpoint,
-  decision: Decision,
+  decision: RoundDecision,
   { moveBranch }: { moveBranch: boolean },
 ): Promise<void> {
   const { topic, store } = session;
@@ -29,11 +29,11 @@ export async function publish(
   writeJson(roundFile(topic.paths.samples_dir, round), { format_version: FORMAT_VERSION, iteration: round, samples });
   writeJson(
     roundFile(topic.paths.merge_reports_dir, round),
-    mergeReportOf(topic, record, checkpoint.branches, store.agentSettings.goal_slug),
+    mergeReportOf(topic, record, checkpoint.branches, store.topicStatus.goal_slug),
   );
   archivePlans(topic, `round_${round}`);
   await clearIdeasIfReadable(session, decision.ideas_done);
-  writeProgress(topic, checkpoint, 'stop_check');
+  writeIterationState(topic, checkpoint, 'stop_check');
   store.saveRound(record);
   session.tracking.addRounds([record]);
   dropCheckpoint(topic);
@@ -43,17 +43,17 @@ export async function publish(
 async function moveRefs(
   session: Session,
   { branches }: Checkpoint,
-  { from, to, record }: Decision,
+  { from, to, record }: RoundDecision,
   moveBranch: boolean,
 ): Promise<void> {
   const { topic, branch } = session;
-  const held = await heldByUser(topic, session.config.settings, [branch, ...branches]);
+  const held = await checkedOutByUser(topic, session.config.settings, [branch, ...branches]);
   const updates: RefUpdate[] = [
     ...record.losers.flatMap(({ tag, commit }) => (tag && commit ? [{ ref: `refs/tags/${tag}`, to: commit }] : [])),
     ...branches.filter((name) => !held.has(name)).map((name) => ({ ref: `refs/heads/${name}`, to: null })),
   ];
-  if (moveBranch) await reclaimBranch(session, from);
-  session.exposed = false;
+  if (moveBranch) await restoreBranch(session, from);
+  session.agentsRanSinceBranchCheck = false;
   if (moveBranch && to !== from) {
     refuseIfHeld(held, branch);
     updates.push({ ref: `refs/heads/${branch}`, to, from });
@@ -66,6 +66,6 @@ async function clearIdeasIfReadable(session: Session, ideas: readonly string[]):
   try {
     await clearIdeas(session.topic, ideas);
   } catch (error) {
-    session.warn(`The ideas that were tried could not be cleared: ${bearable(error)}`);
+    session.warn(`The ideas that were tried could not be cleared: ${messageOrRethrow(error)}`);
   }
 }

@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import { gainOf } from '../../measure/verdict.js';
+import { gainOf } from '../../measure/score.js';
 import { asPawlError } from '../../system/errors.js';
 import { writeJson } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
-import { type Research, researchReply } from '../roles/replies.js';
-import { researcherPrompt, type Stage } from '../roles/researcher.js';
+import { researcherPrompt, type Stage } from '../prompts/researcher.js';
+import { type Research, researchReply } from '../replies.js';
 import { FORMAT_VERSION, roundFile } from '../state/topic.js';
 import type { Round } from './context.js';
 

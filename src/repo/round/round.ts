@@ -1,16 +1,16 @@
 import type { Session } from '../run/session.js';
+import type { Checkpoint } from '../state/checkpoint.js';
 import type { RoundRecord } from '../state/records.js';
-import type { Checkpoint } from './checkpoint.js';
+import type { Attempt } from './attempt.js';
+import { buildDecision } from './build-decision.js';
 import { Round } from './context.js';
-import { decide } from './decide.js';
-import type { Entry } from './entry.js';
-import { enterLean, execute } from './execute.js';
+import { implement, planAndImplement } from './implement.js';
 import { assign, plan } from './plan.js';
 import { publish } from './publish.js';
 import { research } from './research.js';
 import { review } from './review.js';
 import { tournament } from './tournament.js';
-import { enterTuner } from './tune.js';
+import { makeTunerAttempt } from './tune.js';
 
 /** Plays one round. If the caps left nothing to merge or measure, it returns nothing, and the round waits to be resumed. */
 export async function playRound(
@@ -18,34 +18,41 @@ export async function playRound(
   interrupted: Checkpoint | undefined,
 ): Promise<RoundRecord | undefined> {
   const round = await Round.begin(session, interrupted);
-  const { entries, researched } = await enterModels(round);
-  if (entries.some(({ unpaid, loss }) => unpaid && loss) && !entries.some(({ commit }) => commit)) return undefined;
-  entries.push(...(await enterTuner(round, entries.length + 1)));
-  const contest = await tournament(round, entries);
-  // A gain that lacks only its audit is worth waiting for, unless that would hold back a merge.
-  const unaudited = contest.losers.filter(({ category }) => category === 'audit_failed').map(({ id }) => id);
-  if (contest.winners.length === 0 && entries.some(({ planId, unpaid }) => unpaid && unaudited.includes(planId)))
+  const { attempts, researched } = await makeModelAttempts(round);
+  if (
+    attempts.some(({ stoppedByCap, rejection }) => stoppedByCap && rejection) &&
+    !attempts.some(({ commit }) => commit)
+  )
     return undefined;
-  const decision = await decide(round, entries, contest, researched);
+  attempts.push(...(await makeTunerAttempt(round, attempts.length + 1)));
+  const result = await tournament(round, attempts);
+  // A gain that lacks only its audit is worth waiting for, unless that would hold back a merge.
+  const unaudited = result.losers.filter(({ category }) => category === 'audit_failed').map(({ id }) => id);
+  if (
+    result.winners.length === 0 &&
+    attempts.some(({ planId, stoppedByCap }) => stoppedByCap && unaudited.includes(planId))
+  )
+    return undefined;
+  const decision = await buildDecision(round, attempts, result, researched);
   await publish(session, round.checkpoint, decision, { moveBranch: true });
   return decision.record;
 }
 
-async function enterModels(round: Round): Promise<{ entries: Entry[]; researched: boolean }> {
+async function makeModelAttempts(round: Round): Promise<{ attempts: Attempt[]; researched: boolean }> {
   const { checkpoint, session } = round;
-  if (checkpoint.branches.length === 0) return { entries: [], researched: false };
-  await session.watch.beforeAgents();
+  if (checkpoint.branches.length === 0) return { attempts: [], researched: false };
+  await session.outside.beforeAgents();
   const brief = checkpoint.workflow === 'full' ? await research(round) : undefined;
-  const seats = assign(round, brief);
-  const entries = seats.map(({ entry }) => entry);
+  const assigned = assign(round, brief);
+  const attempts = assigned.map(({ attempt }) => attempt);
   if (checkpoint.workflow === 'lean') {
-    await enterLean(round, seats);
+    await planAndImplement(round, assigned);
   } else {
-    await plan(round, seats);
-    await review(round, entries);
-    await execute(round, entries);
+    await plan(round, assigned);
+    await review(round, attempts);
+    await implement(round, attempts);
   }
-  await session.watch.afterAgents();
-  await session.watch.requireSharedUnchanged();
-  return { entries, researched: brief !== undefined };
+  await session.outside.afterAgents();
+  await session.outside.requireSharedUnchanged();
+  return { attempts, researched: brief !== undefined };
 }

@@ -1,62 +1,59 @@
 import { commitTree, mergeTree, treeOf } from '../../git/commits.js';
-import { holdContest } from '../../measure/contest.js';
-import { checkSeals } from '../../measure/seals.js';
-import type { Candidate, Loss } from '../../measure/verdict.js';
-import { bearable } from '../../system/errors.js';
+import { checkSeals } from '../../measure/seals/check-diff.js';
+import { selectWinners, type TournamentResult } from '../../measure/verdict/select-winners.js';
+import type { CandidateCommit, Rejection } from '../../measure/verdict/types.js';
+import { messageOrRethrow } from '../../system/errors.js';
 import { mapParallel } from '../../system/parallel.js';
 import { sealsOf } from '../config/settings.js';
 import { workingPath } from '../state/topic.js';
+import { type Attempt, notRejected } from './attempt.js';
 import { audit } from './audit.js';
 import type { Round } from './context.js';
-import { type Entry, stillIn } from './entry.js';
-import { journalled } from './journalled-runner.js';
-
-export type Contest = Awaited<ReturnType<typeof holdContest>>;
+import { replayRunner } from './replay-runner.js';
 
 /** Checks each attempt's seals, and lets the verdict choose among the rest. No ref moves here. */
-export async function tournament(round: Round, entries: readonly Entry[]): Promise<Contest> {
+export async function tournament(round: Round, attempts: readonly Attempt[]): Promise<TournamentResult> {
   round.enter('tournament');
   const { session } = round;
   const { original, incumbent, noise } = session.measured;
   const candidates = (
-    await mapParallel(stillIn(entries), entries.length, (entry) => admitCandidate(round, entry))
+    await mapParallel(notRejected(attempts), attempts.length, (attempt) => candidateFor(round, attempt))
   ).flat();
   if (candidates.length === 0) return { winners: [], losers: [], noise };
-  const runner = journalled(session.runner, {
+  const runner = replayRunner(session.runner, {
     file: workingPath(session.topic, 'jobs.jsonl'),
-    conditions: session.watch.shared,
+    conditions: session.outside.shared,
     resume: round.resumed,
     warn: (message) => session.warn(message),
   });
-  const entryOf = ({ id }: Candidate): Entry | undefined => entries.find(({ planId }) => planId === id);
-  const contest = await holdContest(session.referee(round.seed, runner), {
+  const attemptFor = ({ id }: CandidateCommit): Attempt | undefined => attempts.find(({ planId }) => planId === id);
+  const result = await selectWinners(session.context(round.seed, runner), {
     incumbent,
     baseline: original,
     noise,
     candidates,
-    stack: (tip, candidate) => stack(round, tip, entryOf(candidate)?.commit ?? candidate.commit),
-    veto: (candidate, commit, estimate) => audit(round, entryOf(candidate), commit, estimate),
+    stack: (tip, candidate) => stack(round, tip, attemptFor(candidate)?.commit ?? candidate.commit),
+    veto: (candidate, commit, estimate) => audit(round, attemptFor(candidate), commit, estimate),
   });
-  await session.watch.requireSharedUnchanged();
-  return contest;
+  await session.outside.requireSharedUnchanged();
+  return result;
 }
 
-async function admitCandidate(round: Round, entry: Entry): Promise<Candidate[]> {
+async function candidateFor(round: Round, attempt: Attempt): Promise<CandidateCommit[]> {
   const { incumbent } = round.session.measured;
-  if (!entry.commit) return [];
-  // The tuner starts from the incumbent. Others' base is older if the user added commits while the round was interrupted.
-  const base = entry.name === 'tuner' ? `${entry.commit}^` : round.checkpoint.base;
+  if (!attempt.commit) return [];
+  // The round's base is older than the incumbent if the user added commits while the round was interrupted.
   const onTip = round.checkpoint.base === incumbent.commit;
   const result =
-    (await brokenSeal(round, base, entry.commit)) ??
-    (onTip ? { commit: entry.commit } : await stack(round, incumbent.commit, entry.commit));
-  if ('commit' in result) return [{ id: entry.planId, commit: result.commit }];
-  entry.loss = result;
-  round.report(entry, 'out');
+    (await brokenSeal(round, attempt.parent, attempt.commit)) ??
+    (onTip ? { commit: attempt.commit } : await stack(round, incumbent.commit, attempt.commit));
+  if ('commit' in result) return [{ id: attempt.planId, commit: result.commit }];
+  attempt.rejection = result;
+  round.report(attempt, 'out');
   return [];
 }
 
-async function brokenSeal({ session, settings }: Round, base: string, commit: string): Promise<Entry['loss']> {
+async function brokenSeal({ session, settings }: Round, base: string, commit: string): Promise<Attempt['rejection']> {
   try {
     return await checkSeals(session.topic.repo, base, commit, {
       subfolder: settings.subfolder,
@@ -64,19 +61,19 @@ async function brokenSeal({ session, settings }: Round, base: string, commit: st
       editable: settings.editable_files,
     });
   } catch (error) {
-    return { category: 'infrastructure', why: `The seals could not be checked: ${bearable(error)}` };
+    return { category: 'infrastructure', why: `The seals could not be checked: ${messageOrRethrow(error)}` };
   }
 }
 
 /** The commit to measure for an attempt on top of `tip`. Its date is fixed, so that a resumed round makes the same one. */
-async function stack(round: Round, tip: string, attempt: string): Promise<{ commit: string } | Loss> {
+async function stack(round: Round, tip: string, change: string): Promise<{ commit: string } | Rejection> {
   const { repo } = round.session.topic;
   let tree: string | undefined;
   try {
-    tree = await mergeTree(repo, tip, attempt);
+    tree = await mergeTree(repo, tip, change);
   } catch (error) {
     // It would fail again at each restart, as with a broken merge driver, and hold up the other attempts.
-    return { category: 'infrastructure', why: `It could not be merged: ${bearable(error)}` };
+    return { category: 'infrastructure', why: `It could not be merged: ${messageOrRethrow(error)}` };
   }
   if (!tree)
     return { category: 'merge_conflict', why: 'It changes the same lines as a change that was kept before it.' };
@@ -84,7 +81,7 @@ async function stack(round: Round, tip: string, attempt: string): Promise<{ comm
     return { category: 'outranked', why: 'A change that was kept before it already does all that it does.' };
   const commit = await commitTree(repo, {
     tree,
-    parents: [tip, attempt],
+    parents: [tip, change],
     message: 'Trial merge',
     date: new Date(round.checkpoint.started_at),
   });

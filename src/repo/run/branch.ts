@@ -3,23 +3,23 @@
 import { realpathSync } from 'node:fs';
 import { resolveCommit } from '../../git/commits.js';
 import { pushCommit } from '../../git/push.js';
-import { type Checkout, listCheckouts, updateRefs } from '../../git/refs.js';
+import { type ListedCheckout, listCheckouts, updateRefs } from '../../git/refs.js';
 import { PawlError } from '../../system/errors.js';
 import { ifPresent, isInside } from '../../system/files.js';
 import { pushTarget } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
-import { topicPool } from '../measuring.js';
-import { keeping } from '../round/salvage.js';
+import { topicPool } from '../measure-context.js';
 import type { Topic } from '../state/topic.js';
+import { savedRefUpdate } from '../state/topic.js';
 import type { Session } from './session.js';
 
-export function isOwnCheckout(topic: Topic, settings: Settings, { path }: Checkout): boolean {
+export function isOwnCheckout(topic: Topic, settings: Settings, { path }: ListedCheckout): boolean {
   const pool = topicPool(topic, settings);
   return isInside(ifPresent(() => realpathSync(pool)) ?? pool, path);
 }
 
 /** Where the user has each of these branches checked out, for those that they have. */
-export async function heldByUser(
+export async function checkedOutByUser(
   topic: Topic,
   settings: Settings,
   branches: readonly string[],
@@ -33,7 +33,7 @@ export async function heldByUser(
 }
 
 export async function refuseIfCheckedOut(topic: Topic, settings: Settings, branch: string): Promise<void> {
-  refuseIfHeld(await heldByUser(topic, settings, [branch]), branch);
+  refuseIfHeld(await checkedOutByUser(topic, settings, [branch]), branch);
 }
 
 export function refuseIfHeld(held: ReadonlyMap<string, string>, branch: string): void {
@@ -49,12 +49,12 @@ export function branchTip({ topic, branch }: Session): Promise<string | undefine
 }
 
 /** Puts the branch back if something else moved it, keeping those commits under another ref. */
-export async function reclaimBranch(session: Session, expected: string): Promise<void> {
+export async function restoreBranch(session: Session, expected: string): Promise<void> {
   const { topic, branch } = session;
   const tip = await branchTip(session);
   if (tip === expected) return;
   await refuseIfCheckedOut(topic, session.config.settings, branch);
-  const saved = tip ? keeping(topic, tip) : undefined;
+  const saved = tip ? savedRefUpdate(topic, tip) : undefined;
   const updates = [{ ref: `refs/heads/${branch}`, to: expected, from: tip ?? null }, ...(saved ? [saved] : [])];
   await updateRefs(topic.repo, updates, 'put the branch back');
   session.warn(

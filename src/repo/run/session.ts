@@ -1,28 +1,27 @@
 import type { Agent } from '../../agents/agent.js';
-import { openCaller } from '../../agents/caller.js';
-import type { Caller } from '../../agents/calls.js';
-import { noteSpending } from '../../agents/ledger.js';
-import { openPool, type Pool } from '../../git/pool.js';
-import type { Noise } from '../../measure/noise.js';
+import { openAgentClient } from '../../agents/calls/client.js';
+import type { AgentClient } from '../../agents/calls/types.js';
+import { openPool, type Pool } from '../../git/pool/pool.js';
 import type { Runner } from '../../measure/runner.js';
-import type { Referee, Standing } from '../../measure/verdict.js';
+import type { Noise } from '../../measure/verdict/noise.js';
+import type { MeasureContext, ScoredCommit } from '../../measure/verdict/types.js';
 import { PawlError } from '../../system/errors.js';
 import type { Config } from '../config/config.js';
 import { currentPhase, type Phase } from '../config/goal.js';
 import { limitsOf } from '../config/settings.js';
 import type { RepoEvent } from '../events.js';
-import { type OpenRunner, refereeFor, topicPool } from '../measuring.js';
-import { improvementBranch, type Status, writeAgentSettings } from '../state/agent-settings.js';
-import { countersOf, sinceBaseline, totalGain } from '../state/progress.js';
+import { measureContextFor, type OpenRunner, topicPool } from '../measure-context.js';
+import { TrackingFiles } from '../omc/tracking.js';
 import type { BaselineRecord } from '../state/records.js';
-import { Store } from '../state/store.js';
+import { TopicStore } from '../state/store.js';
 import type { Topic } from '../state/topic.js';
-import { Tracking } from '../state/tracking.js';
+import { improvementBranch, type Status, writeTopicStatus } from '../state/topic-status.js';
+import { countersOf, sinceBaseline, totalGain } from '../state/totals.js';
 import { type Summary, summaryOf } from '../summary.js';
-import { type Cast, castOf } from './cast.js';
-import { KnobFinder } from './knobs.js';
-import { Presence } from './presence.js';
-import { Watch } from './watch.js';
+import { KnobFinder } from './knob-finder.js';
+import { OutsideChanges } from './outside-changes.js';
+import { type AgentForRole, roleAgents } from './role-agents.js';
+import { RunningMarker } from './running-marker.js';
 
 export interface SessionOptions {
   emit: (event: RepoEvent) => void;
@@ -37,37 +36,37 @@ export class Session {
     readonly topic: Topic,
     readonly config: Config,
     readonly emit: (event: RepoEvent) => void,
-    readonly store: Store,
-    readonly tracking: Tracking,
-    readonly cast: Cast,
+    readonly store: TopicStore,
+    readonly tracking: TrackingFiles,
+    readonly agentFor: AgentForRole,
     readonly runner: Runner,
     outer: AbortSignal | undefined,
   ) {
-    this.branch = improvementBranch(store.agentSettings.goal_slug ?? '');
+    this.branch = improvementBranch(store.topicStatus.goal_slug ?? '');
     this.pool = openPool(topic.repo, topicPool(topic, config.settings));
     this.knobs = new KnobFinder(topic.repo);
-    this.watch = new Watch(topic.repo, config.settings, (message) => this.warn(message));
-    this.presence = new Presence(topic, store.rounds, outer);
-    this.signal = this.presence.signal;
-    this.caller = openCaller({
+    this.outside = new OutsideChanges(topic.repo, config.settings, (message) => this.warn(message));
+    this.marker = new RunningMarker(topic, store.rounds, outer);
+    this.signal = this.marker.signal;
+    this.client = openAgentClient({
       folder: topic.paths.calls_dir,
       limits: () => ({ ...limitsOf(config.settings), deadline: this.deadline }),
       onEvent: emit,
       signal: this.signal,
     });
     // Last, so that a start that is refused does not look like a running loop.
-    this.presence.begin();
+    this.marker.begin();
   }
 
   readonly branch: string;
   readonly pool: Pool;
   readonly knobs: KnobFinder;
-  readonly watch: Watch;
-  readonly presence: Presence;
+  readonly outside: OutsideChanges;
+  readonly marker: RunningMarker;
   readonly signal: AbortSignal;
-  readonly caller: Caller;
+  readonly client: AgentClient;
   /** Whether agents have run since the branch was last known to be where pawl left it. */
-  exposed = false;
+  agentsRanSinceBranchCheck = false;
   private readonly startedAt = Date.now();
 
   /** The topic must be locked. */
@@ -76,12 +75,12 @@ export class Session {
     config: Config,
     { emit, openRunner, agent, signal }: SessionOptions,
   ): Promise<Session> {
-    const store = new Store(topic);
-    const tracking = new Tracking(topic);
-    const cast = await castOf(topic, config.settings, agent);
+    const store = new TopicStore(topic);
+    const tracking = new TrackingFiles(topic);
+    const agentFor = await roleAgents(topic, config.settings, agent);
     const runner = await openRunner(topic, config.settings, emit);
     try {
-      return new Session(topic, config, emit, store, tracking, cast, runner, signal);
+      return new Session(topic, config, emit, store, tracking, agentFor, runner, signal);
     } catch (error) {
       await runner.close();
       throw error;
@@ -93,7 +92,7 @@ export class Session {
   }
 
   /** The baseline and the incumbent, once the start of the run has measured them. */
-  get measured(): { baseline: BaselineRecord; original: Standing; incumbent: Standing; noise: Noise } {
+  get measured(): { baseline: BaselineRecord; original: ScoredCommit; incumbent: ScoredCommit; noise: Noise } {
     const { baseline, latest } = this.store;
     if (!baseline || !latest) throw new PawlError('The improvement branch has not been measured.');
     // OMC recorded no commit or sub-scores with its baseline.
@@ -114,8 +113,8 @@ export class Session {
     });
   }
 
-  referee(seed: number, runner = this.runner): Referee {
-    return refereeFor(this.config.settings, { runner, seed, onEvent: this.emit, signal: this.signal });
+  context(seed: number, runner = this.runner): MeasureContext {
+    return measureContextFor(this.config.settings, { runner, seed, onEvent: this.emit, signal: this.signal });
   }
 
   warn(message: string): void {
@@ -124,7 +123,7 @@ export class Session {
 
   /** Brings the summary up to date with the history, without writing it. */
   summarise(status: Status, reason: string | null = null): Summary {
-    const { agentSettings: state, baseline, latest, history, rounds } = this.store;
+    const { topicStatus: state, baseline, latest, history, rounds } = this.store;
     Object.assign(state, { status, reason, trust_confirmed: true });
     if (baseline && latest) {
       const scored = sinceBaseline(history, baseline);
@@ -138,13 +137,12 @@ export class Session {
         circuit_breaker_count: circuitBreaker,
       });
     }
-    return summaryOf(this.topic, state, this.caller.spending());
+    return summaryOf(this.topic, state, this.client.spending());
   }
 
   saveStatus(status: Status, reason: string | null = null): Summary {
     const summary = this.summarise(status, reason);
-    writeAgentSettings(this.topic, this.store.agentSettings);
-    noteSpending(this.topic.paths.calls_dir, summary.spending);
+    writeTopicStatus(this.topic, this.store.topicStatus);
     return summary;
   }
 }

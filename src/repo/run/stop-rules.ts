@@ -1,8 +1,8 @@
-import { gainOf } from '../../measure/verdict.js';
-import { count, figure } from '../../system/text.js';
+import { gainOf } from '../../measure/score.js';
+import { formatNumber, pluralize } from '../../system/text.js';
 import type { Settings } from '../config/settings.js';
-import type { Status } from '../state/agent-settings.js';
-import type { Counters } from '../state/progress.js';
+import type { Status } from '../state/topic-status.js';
+import type { Counters } from '../state/totals.js';
 
 export interface Stop {
   status: Status;
@@ -10,7 +10,7 @@ export interface Stop {
   reason: string;
 }
 
-export interface Position extends Counters {
+export interface RunPosition extends Counters {
   rounds: number;
   best: number;
   exhausted: 'cost' | 'calls' | 'time' | undefined;
@@ -19,27 +19,27 @@ export interface Position extends Counters {
 /** The first stop rule that holds. */
 export function stopRule(
   settings: Settings,
-  { rounds, best, plateau, circuitBreaker, exhausted }: Position,
+  { rounds, best, plateau, circuitBreaker, exhausted }: RunPosition,
 ): Stop | undefined {
   const { target_value: target, benchmark_direction: direction } = settings;
   if (target !== null && gainOf(direction, target, best) >= 0) {
     return {
       status: 'target_reached',
-      reason: `The score has reached the target of ${figure(target)}. To go on, change target_value.`,
+      reason: `The score has reached the target of ${formatNumber(target)}. To go on, change target_value.`,
     };
   }
   if (plateau >= settings.plateau_window) {
-    const reason = `The last ${count(plateau, 'merge')} each gained under ${settings.plateau_threshold}.`;
+    const reason = `The last ${pluralize(plateau, 'merge')} each gained under ${settings.plateau_threshold}.`;
     return { status: 'plateau', reason: `${reason} To go on, raise plateau_window or lower plateau_threshold.` };
   }
   if (rounds >= settings.max_iterations) {
     return {
       status: 'max_iterations',
-      reason: `The limit of ${count(settings.max_iterations, 'round')} is reached. To go on, raise max_iterations.`,
+      reason: `The limit of ${pluralize(settings.max_iterations, 'round')} is reached. To go on, raise max_iterations.`,
     };
   }
   if (circuitBreaker >= settings.circuit_breaker_threshold) {
-    const reason = `${count(circuitBreaker, 'round')} in a row kept nothing.`;
+    const reason = `${pluralize(circuitBreaker, 'round')} in a row kept nothing.`;
     return { status: 'circuit_breaker', reason: `${reason} To go on, raise circuit_breaker_threshold.` };
   }
   return exhausted && budgetStop(settings, exhausted);
@@ -48,8 +48,8 @@ export function stopRule(
 export function budgetStop(settings: Settings, limit: 'cost' | 'calls' | 'time'): Stop {
   const reasons = {
     cost: `Another call could pass the cap of $${settings.max_cost_usd}. To go on, raise max_cost_usd.`,
-    calls: `The cap of ${count(settings.max_agent_calls, 'agent call')} is reached. To go on, raise max_agent_calls.`,
-    time: `This run has used its ${count(settings.max_hours, 'hour')} (max_hours). Run again to go on.`,
+    calls: `The cap of ${pluralize(settings.max_agent_calls, 'agent call')} is reached. To go on, raise max_agent_calls.`,
+    time: `This run has used its ${pluralize(settings.max_hours, 'hour')} (max_hours). Run again to go on.`,
   };
   return { status: 'budget_exhausted', reason: reasons[limit] };
 }

@@ -1,15 +1,15 @@
 import { posix } from 'node:path';
 import { changedEntries, commitTree, listTree } from '../../git/commits.js';
 import { updateRefs } from '../../git/refs.js';
-import type { Baseline } from '../../measure/baseline.js';
+import type { Baseline } from '../../measure/verdict/baseline.js';
 import { PawlError } from '../../system/errors.js';
-import { clip, figure, oneLine, shellQuote } from '../../system/text.js';
-import { builderPrompt, builderReply } from '../roles/benchmark-builder.js';
-import type { Store } from '../state/store.js';
+import { clip, formatNumber, oneLine, shellQuote } from '../../system/text.js';
+import { builderPrompt, builderReply } from '../prompts/benchmark-builder.js';
+import type { TopicStore } from '../state/store.js';
 import type { Topic } from '../state/topic.js';
-import { consult } from './consultant.js';
 import { storedGoal } from './draft.js';
 import type { InitOptions } from './options.js';
+import { openSetupAgent } from './setup-agent.js';
 import { findStart } from './start.js';
 
 const STEADY = 0.05;
@@ -27,17 +27,17 @@ export interface Built {
 
 export async function buildBenchmark(
   topic: Topic,
-  store: Store,
+  store: TopicStore,
   options: InitOptions,
   lock: () => Promise<void>,
 ): Promise<{ options: InitOptions; built: Built }> {
   const { repo } = topic;
   const goal = options.goal ?? storedGoal(topic) ?? '';
   const base = (await findStart(topic, store, goal, options.settings?.target_branch)).commit;
-  const consultant = await consult(topic, options, 'benchmark_builder', { commit: base, lock });
-  if (!consultant)
+  const setupAgent = await openSetupAgent(topic, options, 'benchmark_builder', { commit: base, lock });
+  if (!setupAgent)
     throw new PawlError('Nothing was run or written, for lack of consent. To agree, run the command again with --yes.');
-  const { primary_metric: metric, setup_command: setup, subfolder } = consultant.settings;
+  const { primary_metric: metric, setup_command: setup, subfolder } = setupAgent.settings;
   options.onEvent?.({ type: 'notice', message: 'The agent is writing the benchmark…' });
   const order = {
     goal: [goal, options.goalNotes].filter(Boolean).join('\n\n'),
@@ -45,13 +45,13 @@ export async function buildBenchmark(
     existing: options.benchmark,
     setup,
   };
-  const reply = await consultant.ask(builderPrompt(order), builderReply, {
+  const reply = await setupAgent.ask(builderPrompt(order), builderReply, {
     goal,
     metric,
     benchmark_command: options.benchmark ?? null,
   });
 
-  const tree = await consultant.worktree.snapshot();
+  const tree = await setupAgent.worktree.snapshot();
   const message = `Add a benchmark: ${oneLine(goal, 60)}\n\n${oneLine(reply.summary, 2000)}`;
   const commit = await commitTree(repo, { tree, parents: [base], message });
   const ref = `refs/pawl/saved/${topic.slug}-benchmark-${commit.slice(0, 8)}`;
@@ -74,9 +74,9 @@ export async function buildBenchmark(
 }
 
 /** A warning if the baseline's runs differ by over 5%. */
-export function unsteadiness({ samples, standing }: Baseline): string | undefined {
+export function unsteadiness({ samples, scored }: Baseline): string | undefined {
   const scores = samples.flatMap((sample) => (sample.ok ? sample.score : []));
-  const spread = (Math.max(...scores) - Math.min(...scores)) / Math.abs(standing.score);
+  const spread = (Math.max(...scores) - Math.min(...scores)) / Math.abs(scored.score);
   if (!(spread > STEADY)) return undefined;
-  return `The new benchmark's runs differ by ${figure(100 * spread, 2)}% (${scores.map((score) => figure(score, 4)).join(', ')}). Unless that comes from PAWL_SEED, small gains will go unseen.`;
+  return `The new benchmark's runs differ by ${formatNumber(100 * spread, 2)}% (${scores.map((score) => formatNumber(score, 4)).join(', ')}). Unless that comes from PAWL_SEED, small gains will go unseen.`;
 }

@@ -2,12 +2,12 @@ import { posix } from 'node:path';
 import { readBlob, type TreeEntry } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
 import { pathMatcher } from '../../git/patterns.js';
-import { isHarness } from '../../measure/command-words.js';
-import { namePaths } from '../../measure/seals.js';
+import { isBenchmarkOrTest } from '../../measure/parse-command.js';
+import { namePaths } from '../../measure/seals/check-diff.js';
 import { PawlError } from '../../system/errors.js';
 import { shellQuote } from '../../system/text.js';
+import { filesNamedBy } from '../config/files-in-command.js';
 import { type Settings, sealsOf } from '../config/settings.js';
-import { filesNamedBy } from './named-files.js';
 
 /** Sealed where they match something. */
 const TESTS = [
@@ -40,7 +40,8 @@ async function namedFiles(
   const inScope = pathMatcher(scope, subfolder);
   // A wide scope such as `src` does not give away the benchmark that lies in it; naming that file does.
   const released = (path: string): boolean =>
-    scope.map((pattern) => posix.normalize(pattern)).includes(local(path)) || (inScope(path) && !isHarness(path));
+    scope.map((pattern) => posix.normalize(pattern)).includes(local(path)) ||
+    (inScope(path) && !isBenchmarkOrTest(path));
   const named = async (command: string | null): Promise<string[]> =>
     command === null ? [] : (await filesNamedBy(repo, files, command, subfolder)).filter((path) => !released(path));
 
@@ -49,7 +50,7 @@ async function namedFiles(
     ...new Set([
       ...byBenchmark,
       ...(await named(settings.guard_command)),
-      ...(await named(settings.setup_command)).filter(isHarness),
+      ...(await named(settings.setup_command)).filter(isBenchmarkOrTest),
     ]),
   ];
   const hidden = (await named(settings.holdout_command)).filter(
@@ -124,7 +125,7 @@ async function refuseToSealTheProgram(
   const nothingLeft = tree.every(({ path }) => isSealed(path) || NOT_A_PROGRAM.test(posix.basename(path)));
   const suspects = tree
     .filter(({ path }) => byBenchmark.includes(path))
-    .sort((a, b) => Number(isHarness(a.path)) - Number(isHarness(b.path)));
+    .sort((a, b) => Number(isBenchmarkOrTest(a.path)) - Number(isBenchmarkOrTest(b.path)));
   for (const { path, object } of suspects) {
     const isProgram =
       nothingLeft ||

@@ -1,27 +1,26 @@
 // Works out the settings of `init` from the flags, the topic as it is, and the repository. Runs nothing, writes nothing.
 
-import { detectAgents } from '../../agents/spec.js';
+import { BACKENDS, detectAgents } from '../../agents/backends/registry.js';
 import { listTree, type TreeEntry } from '../../git/commits.js';
 import { pathMatcher } from '../../git/patterns.js';
-import { impliedDirection } from '../../measure/formats/read-score.js';
-import { FORMATS } from '../../measure/runner.js';
-import { findSharedPaths } from '../../measure/shared-paths.js';
+import { FORMATS, impliedDirection } from '../../measure/formats/read-score.js';
+import { findSharedPaths } from '../../measure/sandbox/shared-paths.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { readText } from '../../system/files.js';
-import { count } from '../../system/text.js';
-import type { Knob } from '../../tuner/knob.js';
-import { describeRange } from '../../tuner/range.js';
+import { pluralize } from '../../system/text.js';
+import type { Knob } from '../../tuner/knobs/knob.js';
+import { describeRange } from '../../tuner/knobs/range.js';
 import { parseGoal } from '../config/goal.js';
 import { parseSettings, readRawSettings, type Settings } from '../config/settings.js';
-import { missingAgents } from '../run/cast.js';
-import { KnobFinder, requireKnobs } from '../run/knobs.js';
-import type { Store } from '../state/store.js';
+import { KnobFinder, requireKnobs } from '../run/knob-finder.js';
+import { missingAgents } from '../run/role-agents.js';
+import type { TopicStore } from '../state/store.js';
 import type { Topic } from '../state/topic.js';
 import { defaultSeals, updateSeals } from './default-seals.js';
 import { givenSettings, type InitOptions } from './options.js';
 import { findStart, requireTarget, type Start } from './start.js';
 
-export interface Draft {
+export interface SetupDraft {
   settings: Settings;
   /** The keys that the user, or an earlier `init`, set. Pawl does not second-guess those. */
   chosen: Record<string, unknown>;
@@ -69,10 +68,10 @@ export function requireFlags(topic: Topic, options: InitOptions): void {
 
 export async function draftOf(
   topic: Topic,
-  store: Store,
+  store: TopicStore,
   options: InitOptions,
   built?: { commit: string; added: string[] },
-): Promise<Draft> {
+): Promise<SetupDraft> {
   const stored = readRawSettings(topic.paths.settings_path);
   const given = givenSettings(options);
   const chosen = { ...stored, ...given };
@@ -114,7 +113,7 @@ export function storedGoal({ paths }: Topic): string | undefined {
   return text?.trim() ? parseGoal(text, paths.goal_path).objective : undefined;
 }
 
-function goalToWrite(topic: Topic, store: Store, goal: string | undefined): string | undefined {
+function goalToWrite(topic: Topic, store: TopicStore, goal: string | undefined): string | undefined {
   const stored = storedGoal(topic);
   if (goal === undefined || goal.trim() === stored) return undefined;
   if (store.rounds === 0 || stored === undefined) return goal;
@@ -173,8 +172,9 @@ async function chooseAgent(
   if (!named && !marked) {
     const [installed] = detectAgents();
     if (!installed) {
+      const programs = BACKENDS.filter((backend) => backend.isInstalled).map(({ kind }) => kind);
       throw new PawlError(
-        'No agent was found: none of claude, codex, gemini and opencode is on PATH, and no constant is marked for the tuner. Name one with --agent, or mark a constant with a comment such as `tune: 8..512 log` and commit it.',
+        `No agent was found: none of ${new Intl.ListFormat('en-GB').format(programs)} is on PATH, and no constant is marked for the tuner. Name one with --agent, or mark a constant with a comment such as \`tune: 8..512 log\` and commit it.`,
       );
     }
     settings.agent = installed;
@@ -194,7 +194,7 @@ function describeKnobs(knobs: readonly Knob[]): string {
       ({ file, line, name, literal, range }) => `  ${file}:${line}  ${name} = ${literal}, from ${describeRange(range)}`,
     );
   return [
-    `The tuner will search ${count(knobs.length, 'knob')}:`,
+    `The tuner will search ${pluralize(knobs.length, 'knob')}:`,
     ...lines,
     ...(knobs.length > lines.length ? ['  …'] : []),
   ].join('\n');

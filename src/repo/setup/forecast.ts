@@ -1,5 +1,5 @@
-import type { Baseline } from '../../measure/baseline.js';
-import { count, duration } from '../../system/text.js';
+import type { Baseline } from '../../measure/verdict/baseline.js';
+import { duration, pluralize } from '../../system/text.js';
 import type { Settings } from '../config/settings.js';
 
 const TUNING_SECONDS = 30 * 60;
@@ -35,12 +35,12 @@ export function forecast(settings: Settings, baseline: Baseline, hasKnobs: boole
   const first = limits.reduce((least, limit) => (limit.rounds < least.rounds ? limit : least));
   const perCall = settings.max_cost_usd / (calls * Math.max(1, first.rounds));
   return [
-    `A round takes ${calls > 0 ? `${count(calls, 'agent call')} and ` : ''}about ${count(runs, 'benchmark run')} (${duration(seconds)}).`,
+    `A round takes ${calls > 0 ? `${pluralize(calls, 'agent call')} and ` : ''}about ${pluralize(runs, 'benchmark run')} (${duration(seconds)}).`,
     ...(calls > 0
       ? [
-          `The cap of $${settings.max_cost_usd} (max_cost_usd) is likely to end the run: it covers ${count(first.rounds, 'round')} only if calls cost under $${perCall.toFixed(perCall < 0.01 ? 4 : 2)} each.`,
+          `The cap of $${settings.max_cost_usd} (max_cost_usd) is likely to end the run: it covers ${pluralize(first.rounds, 'round')} only if calls cost under $${perCall.toFixed(perCall < 0.01 ? 4 : 2)} each.`,
         ]
       : []),
-    `${calls > 0 ? 'Otherwise it' : 'The run'} ends after ${count(first.rounds, 'round')} (${first.name}), or sooner once gains dry up.`,
+    `${calls > 0 ? 'Otherwise it' : 'The run'} ends after ${pluralize(first.rounds, 'round')} (${first.name}), or sooner once gains dry up.`,
   ];
 }

@@ -1,30 +1,30 @@
 import { existsSync, rmSync } from 'node:fs';
-import { readDirt } from '../../git/dirt.js';
-import { openPool } from '../../git/pool.js';
+import { openPool } from '../../git/pool/pool.js';
 import { updateRefs } from '../../git/refs.js';
 import { requireRecentGit } from '../../git/repo.js';
-import type { Baseline } from '../../measure/baseline.js';
-import type { Check } from '../../measure/doctor.js';
-import { gainOf } from '../../measure/verdict.js';
+import { uncommittedChanges } from '../../git/uncommitted.js';
+import type { Check } from '../../measure/doctor/check.js';
+import { gainOf } from '../../measure/score.js';
+import type { Baseline } from '../../measure/verdict/baseline.js';
 import { PawlError } from '../../system/errors.js';
 import type { Lock } from '../../system/lock.js';
-import { endSurvivors } from '../../system/survivors.js';
-import { count, figure } from '../../system/text.js';
+import { killOrphans } from '../../system/orphans.js';
+import { formatNumber, pluralize } from '../../system/text.js';
 import { termsOf } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
-import { freshSeed, type OpenRunner, topicPool } from '../measuring.js';
-import { Store } from '../state/store.js';
-import { findTopic, lockTopic, processLedger, type Topic } from '../state/topic.js';
+import { freshSeed, type OpenRunner, topicPool } from '../measure-context.js';
+import { TopicStore } from '../state/store.js';
+import { findTopic, lockTopic, pidDirOf, type Topic } from '../state/topic.js';
 import { readSummary, type Summary } from '../summary.js';
+import { guide } from './ask-missing.js';
 import { type Built, buildBenchmark, unsteadiness } from './build-benchmark.js';
-import { type Draft, draftOf, NO_DIRECTION, requireFlags } from './draft.js';
+import { draftOf, NO_DIRECTION, requireFlags, type SetupDraft } from './draft.js';
 import { affordableTrials, forecast } from './forecast.js';
-import { guide } from './guide.js';
 import type { Dialogue } from './interview.js';
 import type { InitOptions } from './options.js';
 import { saveSetUp } from './save.js';
 import { requireCommits } from './start.js';
-import { tryBenchmark } from './trial.js';
+import { tryBenchmark } from './try-benchmark.js';
 
 export interface SetUp extends Summary {
   /** What `pawl doctor` would say. */
@@ -47,7 +47,7 @@ export async function initialise(given: InitOptions, openRunner: OpenRunner, dia
   };
   try {
     if (existsSync(topic.paths.root)) await lock();
-    const store = new Store(topic);
+    const store = new TopicStore(topic);
     const answered = dialogue ? await guide(topic, given, dialogue, lock) : given;
     requireFlags(topic, answered);
     const { options, built } = answered.buildBenchmark
@@ -63,17 +63,17 @@ export async function initialise(given: InitOptions, openRunner: OpenRunner, dia
   }
 }
 
-interface Task {
+interface SetupContext {
   topic: Topic;
-  store: Store;
+  store: TopicStore;
   options: InitOptions;
   built: Built | undefined;
   openRunner: OpenRunner;
   lock: () => Promise<void>;
 }
 
-async function setUp(task: Task): Promise<SetUp> {
-  const { topic, store, options, built } = task;
+async function setUp(setupContext: SetupContext): Promise<SetUp> {
+  const { topic, store, options, built } = setupContext;
   const warn = (message: string): void => options.onEvent?.({ type: 'warning', message });
   const isNew = !existsSync(topic.paths.root);
   const draft = await draftOf(topic, store, options, built);
@@ -84,10 +84,10 @@ async function setUp(task: Task): Promise<SetUp> {
         (draft.directionOpen ? `\nUnless its format implies one, it also needs ${NO_DIRECTION}.` : ''),
     );
   }
-  const { baseline, checks } = await measure(task, draft, isNew);
+  const { baseline, checks } = await measure(setupContext, draft, isNew);
   fitToBenchmark(draft, baseline);
-  await task.lock();
-  const adopted = draft.start.existing === draft.start.commit && store.agentSettings.goal_slug !== draft.start.goalSlug;
+  await setupContext.lock();
+  const adopted = draft.start.existing === draft.start.commit && store.topicStatus.goal_slug !== draft.start.goalSlug;
   if (adopted) warn(`${draft.start.branch} already exists, so the work goes on from its tip.`);
   if (store.rounds === 0) targetWarning(draft.settings, baseline).forEach(warn);
   await saveSetUp(topic, store, draft, baseline).catch((error: unknown) => {
@@ -99,19 +99,19 @@ async function setUp(task: Task): Promise<SetUp> {
     warn,
   );
   return {
-    ...(await readSummary(topic)),
+    ...readSummary(topic),
     checks,
     notes: [...draft.notes, ...forecast(draft.settings, baseline, draft.hasKnobs)],
   };
 }
 
 async function measure(
-  { topic, options, openRunner }: Task,
-  draft: Draft,
+  { topic, options, openRunner }: SetupContext,
+  draft: SetupDraft,
   isNew: boolean,
 ): ReturnType<typeof tryBenchmark> {
   const { onEvent = () => {}, signal } = options;
-  await endSurvivors(processLedger(topic));
+  await killOrphans(pidDirOf(topic));
   const runner = await openRunner(topic, draft.settings, onEvent);
   try {
     return await tryBenchmark(topic, draft, { runner, seed: freshSeed(), onEvent, signal }).finally(() =>
@@ -123,7 +123,7 @@ async function measure(
   }
 }
 
-function fitToBenchmark({ settings, chosen, notes, hasKnobs }: Draft, baseline: Baseline): void {
+function fitToBenchmark({ settings, chosen, notes, hasKnobs }: SetupDraft, baseline: Baseline): void {
   if (
     baseline.format === 'pass_fail' &&
     !('target_value' in chosen) &&
@@ -137,23 +137,29 @@ function fitToBenchmark({ settings, chosen, notes, hasKnobs }: Draft, baseline: 
   if (hasKnobs) notes.push(`tuner_trials is lowered to ${trials}, so that a round's search fits in half an hour.`);
 }
 
-function targetWarning({ target_value, benchmark_direction }: Settings, { standing }: Baseline): string[] {
-  if (target_value === null || gainOf(benchmark_direction, standing.score, target_value) > 0) return [];
+function targetWarning({ target_value, benchmark_direction }: Settings, { scored }: Baseline): string[] {
+  if (target_value === null || gainOf(benchmark_direction, scored.score, target_value) > 0) return [];
   return [
-    `The baseline, ${figure(standing.score)}, already meets the target of ${figure(target_value)} (${benchmark_direction.replaceAll('_', ' ')}), so a run would stop at once. Check --direction and --target-value.`,
+    `The baseline, ${formatNumber(scored.score)}, already meets the target of ${formatNumber(target_value)} (${benchmark_direction.replaceAll('_', ' ')}), so a run would stop at once. Check --direction and --target-value.`,
   ];
 }
 
-async function warningsAbout({ repo }: Topic, { start, settings }: Draft, checks: readonly Check[]): Promise<string[]> {
-  const dirt = await readDirt(repo);
+async function warningsAbout(
+  { repo }: Topic,
+  { start, settings }: SetupDraft,
+  checks: readonly Check[],
+): Promise<string[]> {
+  const uncommitted = await uncommittedChanges(repo);
   const unguarded = checks.length === 0 && !settings.guard_command;
   return [
     ...checks.filter(({ status }) => status === 'warning').map(({ message }) => message),
     ...(unguarded
       ? ['There is no guard, so a change that scores better by breaking the code can be merged. Add one with --guard.']
       : []),
-    ...(dirt.size > 0
-      ? [`Your uncommitted changes (${count(dirt.size, 'file')}) are not in ${start.branch}, and are not measured.`]
+    ...(uncommitted.size > 0
+      ? [
+          `Your uncommitted changes (${pluralize(uncommitted.size, 'file')}) are not in ${start.branch}, and are not measured.`,
+        ]
       : []),
   ];
 }

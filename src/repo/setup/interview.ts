@@ -1,6 +1,6 @@
-import { type Exchange, type InterviewReply, interviewerPrompt, interviewReply } from '../roles/interviewer.js';
-import { type Consultant, ConsultationFailed } from './consultant.js';
+import { type Exchange, type InterviewReply, interviewerPrompt, interviewReply } from '../prompts/interviewer.js';
 import { givenSettings, type InitOptions } from './options.js';
+import { type SetupAgent, SetupAgentFailed } from './setup-agent.js';
 
 const CLEAR = 80;
 const OFFER_AFTER = 8;
@@ -19,7 +19,7 @@ export interface Dialogue {
 
 /** Asks about the least clear of objective, metric, target and scope, until all are clear. The user's flags win. */
 export async function interview(
-  consultant: Consultant,
+  setupAgent: SetupAgent,
   dialogue: Dialogue,
   options: InitOptions,
 ): Promise<InitOptions> {
@@ -31,7 +31,7 @@ export async function interview(
   const exchanges: Exchange[] = [];
   let reply: InterviewReply | undefined;
   for (;;) {
-    reply = await nextTurn(consultant, given, reply?.notes, exchanges, dialogue);
+    reply = await nextTurn(setupAgent, given, reply?.notes, exchanges, dialogue);
     if (!reply) return options;
     const scores = Object.entries(reply.clarity);
     dialogue.show(`Clarity: ${scores.map(([name, score]) => `${name} ${Math.round(score)}`).join(', ')} (of 100)`);
@@ -72,7 +72,7 @@ export async function interview(
 }
 
 async function nextTurn(
-  consultant: Consultant,
+  setupAgent: SetupAgent,
   given: Record<string, unknown>,
   notes: string | undefined,
   exchanges: Exchange[],
@@ -80,9 +80,9 @@ async function nextTurn(
 ): Promise<InterviewReply | undefined> {
   dialogue.show(exchanges.length === 0 ? 'Reading the repository…' : 'Thinking…');
   try {
-    return await consultant.ask(interviewerPrompt(given, notes, exchanges), interviewReply, { given, exchanges });
+    return await setupAgent.ask(interviewerPrompt(given, notes, exchanges), interviewReply, { given, exchanges });
   } catch (error) {
-    if (!(error instanceof ConsultationFailed)) throw error;
+    if (!(error instanceof SetupAgentFailed)) throw error;
     dialogue.show(`${error.message.split('\n')[0]}\nPawl will ask plainly instead.`);
     return undefined;
   }

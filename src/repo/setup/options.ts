@@ -1,5 +1,5 @@
 import type { Agent } from '../../agents/agent.js';
-import type { Format } from '../../measure/runner.js';
+import type { Format } from '../../measure/formats/read-score.js';
 import type { Consent } from '../config/consent.js';
 import type { RepoEvent } from '../events.js';
 import type { TopicChoice } from '../state/topic.js';

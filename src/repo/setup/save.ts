@@ -1,22 +1,22 @@
 import { existsSync, rmSync } from 'node:fs';
 import { updateRefs } from '../../git/refs.js';
-import type { Baseline } from '../../measure/baseline.js';
-import { fingerprintShared } from '../../measure/shared-paths.js';
+import { fingerprintShared } from '../../measure/sandbox/shared-paths.js';
+import type { Baseline } from '../../measure/verdict/baseline.js';
 import { writeAtomic, writeJson } from '../../system/files.js';
 import { saveConsent } from '../config/consent.js';
 import { goalTemplate } from '../config/goal.js';
 import { DEFAULT_HARNESS } from '../config/harness.js';
 import { EMPTY_IDEAS } from '../config/ideas.js';
-import { benchmarkHash } from '../measuring.js';
+import { benchmarkHash } from '../measure-context.js';
 import { refuseIfCheckedOut } from '../run/branch.js';
-import { SET_UP_FLAGS, writeAgentSettings } from '../state/agent-settings.js';
 import { newBaseline } from '../state/records.js';
-import type { Store } from '../state/store.js';
+import type { TopicStore } from '../state/store.js';
 import { FORMAT_VERSION, makeFolders, type Topic, workingPath } from '../state/topic.js';
-import type { Draft } from './draft.js';
+import { SET_UP_FLAGS, writeTopicStatus } from '../state/topic-status.js';
+import type { SetupDraft } from './draft.js';
 
 /** Creates the branch and writes the root. The flags that let `run` start come last. */
-export async function saveSetUp(topic: Topic, store: Store, draft: Draft, baseline: Baseline): Promise<void> {
+export async function saveSetUp(topic: Topic, store: TopicStore, draft: SetupDraft, baseline: Baseline): Promise<void> {
   const { paths, repo } = topic;
   const { settings, start, newGoal } = draft;
   const shared = await fingerprintShared(repo, settings.subfolder, settings.shared_paths);
@@ -37,13 +37,13 @@ export async function saveSetUp(topic: Topic, store: Store, draft: Draft, baseli
     [paths.events_path]: '[]\n',
   };
   for (const [path, text] of Object.entries(defaults)) if (!existsSync(path)) writeAtomic(path, text);
-  const state = store.agentSettings;
+  const state = store.topicStatus;
   // With a history, the next run decides whether the baseline still holds.
   if (store.rounds === 0) {
     store.saveBaseline(
       newBaseline(baseline, { origin: start.commit, benchmark: benchmarkHash(settings), after_round: 0, shared }),
     );
-    const { score } = baseline.standing;
+    const { score } = baseline.scored;
     Object.assign(state, {
       baseline_score: score,
       best_score: score,
@@ -58,5 +58,5 @@ export async function saveSetUp(topic: Topic, store: Store, draft: Draft, baseli
   writeJson(paths.settings_path, { format_version: FORMAT_VERSION, ...settings });
   saveConsent(topic, settings, false);
   for (const flag of SET_UP_FLAGS) state[flag] = true;
-  writeAgentSettings(topic, { ...state, goal_slug: start.goalSlug, iterations: store.rounds });
+  writeTopicStatus(topic, { ...state, goal_slug: start.goalSlug, iterations: store.rounds });
 }

@@ -2,10 +2,10 @@
 import { isAncestor, resolveCommit } from '../../git/commits.js';
 import { currentBranch, readRefs } from '../../git/refs.js';
 import { PawlError, UsageError } from '../../system/errors.js';
-import { improvementBranch, readAgentSettings } from '../state/agent-settings.js';
 import { slugify } from '../state/slug.js';
-import type { Store } from '../state/store.js';
+import type { TopicStore } from '../state/store.js';
 import { otherTopics, type Topic } from '../state/topic.js';
+import { improvementBranch, readTopicStatus } from '../state/topic-status.js';
 
 export interface Start {
   goalSlug: string;
@@ -36,10 +36,10 @@ function noSuchTarget(target: string | null): UsageError {
   );
 }
 
-export async function findStart(topic: Topic, store: Store, goal: string, target: unknown): Promise<Start> {
+export async function findStart(topic: Topic, store: TopicStore, goal: string, target: unknown): Promise<Start> {
   const { repo } = topic;
   const targetBranch = typeof target === 'string' && target !== '' ? target : ((await currentBranch(repo)) ?? null);
-  const goalSlug = (store.rounds > 0 && store.agentSettings.goal_slug) || unusedSlug(topic, slugify(goal, '_'));
+  const goalSlug = (store.rounds > 0 && store.topicStatus.goal_slug) || unusedSlug(topic, slugify(goal, '_'));
   const branch = improvementBranch(goalSlug);
   const refs = await readRefs(repo, [
     `refs/heads/${branch}`,
@@ -68,6 +68,6 @@ export async function findStart(topic: Topic, store: Store, goal: string, target
 
 /** Two topics with one goal must not share a branch. */
 function unusedSlug(topic: Topic, slug: string): string {
-  const taken = otherTopics(topic).some((other) => readAgentSettings(other).goal_slug === slug);
+  const taken = otherTopics(topic).some((other) => readTopicStatus(other).goal_slug === slug);
   return taken ? `${slug}_${topic.slug.replaceAll('-', '_')}` : slug;
 }

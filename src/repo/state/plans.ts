@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { listFolder, readText, writeAtomic, writeJson } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
-import { architectReply, passOrFail, planReply } from '../roles/replies.js';
+import { architectReply, passOrFail, planReply } from '../replies.js';
 import { FORMAT_VERSION, type Topic } from './topic.js';
 
 /** A check that was not reached, or is turned off, passes: `verdict` and `rejection_reason` say what decided. */
@@ -26,7 +26,7 @@ const planSchema = planReply.extend({
   critic_review: reviewSchema.nullable(),
 });
 
-export type Review = z.infer<typeof reviewSchema>;
+export type PlanReview = z.infer<typeof reviewSchema>;
 export type Plan = z.infer<typeof planSchema>;
 
 export function savePlan({ paths }: Topic, plan: Plan): void {

@@ -1,12 +1,12 @@
 // The stored records of a round. Under OMC a model wrote them by hand, so a field that only informs may be missing.
 import * as z from 'zod';
-import type { Baseline } from '../../measure/baseline.js';
-import { noiseSchema } from '../../measure/noise.js';
 import type { Sample } from '../../measure/runner.js';
-import type { Loss } from '../../measure/verdict.js';
+import type { Baseline } from '../../measure/verdict/baseline.js';
+import { noiseSchema } from '../../measure/verdict/noise.js';
+import type { Rejection } from '../../measure/verdict/types.js';
 import { isRecord } from '../../system/json.js';
 
-export type Category = Loss['category'] | 'plan_rejected' | 'agent_error' | 'scope_error';
+export type Category = Rejection['category'] | 'plan_rejected' | 'agent_error' | 'scope_error';
 
 const text = z.string().catch('');
 const score = z.number().nullable().catch(null);
@@ -68,8 +68,8 @@ export const historySchema = z.object({
 });
 
 /** One entrant's part in a round. */
-export type Attempt = z.infer<typeof attemptSchema>;
-export type LostAttempt = z.infer<typeof loserSchema>;
+export type AttemptRecord = z.infer<typeof attemptSchema>;
+export type LostAttemptRecord = z.infer<typeof loserSchema>;
 export type RoundRecord = z.infer<typeof historySchema>;
 
 export const samplesSchema = z.array(z.custom<Sample>((value) => isRecord(value) && typeof value.ok === 'boolean'));
@@ -94,12 +94,12 @@ export const baselineSchema = z.object({
 export type BaselineRecord = z.infer<typeof baselineSchema>;
 
 /** The attempts that were merged, in order. */
-export function keptIn(record: RoundRecord): Attempt[] {
+export function keptIn(record: RoundRecord): AttemptRecord[] {
   return record.winner ? [record.winner, ...record.also_merged] : [];
 }
 
 export function newBaseline(
-  { standing, noise, samples }: Baseline,
+  { scored: standing, noise, samples }: Baseline,
   { shared, ...place }: { origin: string; benchmark: string; after_round: number; shared: string },
 ): BaselineRecord {
   const { commit, score: baseline_score, sub_scores } = standing;

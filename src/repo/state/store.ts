@@ -1,29 +1,29 @@
 import { existsSync, rmSync } from 'node:fs';
-import type { Noise } from '../../measure/noise.js';
-import type { Standing } from '../../measure/verdict.js';
+import type { Noise } from '../../measure/verdict/noise.js';
+import type { ScoredCommit } from '../../measure/verdict/types.js';
 import { readText, writeAtomic } from '../../system/files.js';
-import { type AgentSettings, readAgentSettings } from './agent-settings.js';
 import { readBaseline, readHistory, requireWholeHistory, roundsIn } from './history.js';
 import type { BaselineRecord, RoundRecord } from './records.js';
 import { FORMAT_VERSION, roundFile, type Topic } from './topic.js';
+import { readTopicStatus, type TopicStatus } from './topic-status.js';
 
 /**
  * The state that decides outcomes. It is read once, at the start: an agent can write to these files, so while the loop
  * runs, memory is the truth and the files are put back to match it.
  */
-export class Store {
+export class TopicStore {
   readonly history: RoundRecord[];
-  readonly agentSettings: AgentSettings;
+  readonly topicStatus: TopicStatus;
   baseline: BaselineRecord | undefined;
   private readonly texts = new Map<string, string>();
 
   constructor(private readonly topic: Topic) {
     const { paths } = topic;
-    this.agentSettings = readAgentSettings(topic);
+    this.topicStatus = readTopicStatus(topic);
     this.baseline = readBaseline(topic);
     this.history = readHistory(topic);
     if (this.baseline?.tip)
-      requireWholeHistory(topic, this.history, this.baseline.tip.after_round, this.agentSettings.iterations);
+      requireWholeHistory(topic, this.history, this.baseline.tip.after_round, this.topicStatus.iterations);
     const files = this.history.map(({ iteration }) => roundFile(paths.iteration_history_dir, iteration));
     for (const path of [paths.baseline_path, ...files]) {
       const text = readText(path);
@@ -33,12 +33,12 @@ export class Store {
 
   /** How many rounds are finished. */
   get rounds(): number {
-    const before = this.baseline?.tip?.after_round ?? this.agentSettings.iterations;
+    const before = this.baseline?.tip?.after_round ?? this.topicStatus.iterations;
     return Math.max(before, this.history.at(-1)?.iteration ?? 0);
   }
 
   /** The improvement branch as pawl last measured it; undefined in a root that only OMC has written. */
-  get latest(): { standing: Standing; noise: Noise } | undefined {
+  get latest(): { standing: ScoredCommit; noise: Noise } | undefined {
     const measured = this.baseline?.tip;
     const last = this.history.findLast(({ tip }) => tip);
     if (last?.tip && last.noise && measured && last.iteration > measured.after_round)

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Repo } from '../../git/git.js';
+import type { RefUpdate } from '../../git/refs.js';
 import { findRepo } from '../../git/repo.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { listFolder, makeIgnoredFolder } from '../../system/files.js';
@@ -73,7 +74,7 @@ export function workingPath(
 }
 
 /** Lists the topic's running commands. Process ids mean something on this machine only, so it is not under the root. */
-export function processLedger({ paths }: Topic): string {
+export function pidDirOf({ paths }: Topic): string {
   return join(userStateFolder(), 'processes', sha256(paths.root).slice(0, 32));
 }
 
@@ -125,7 +126,7 @@ export function otherTopics(topic: Topic): Topic[] {
 export async function lockTopic(topic: Topic): Promise<Lock> {
   // `status` holds the lock for an instant to test it.
   for (let tries = 0; tries < 5; tries++) {
-    const lock = await tryLock(workingPath(topic, 'lock'));
+    const lock = tryLock(workingPath(topic, 'lock'));
     if (lock) return lock;
     await sleep(40);
   }
@@ -145,4 +146,9 @@ export function attemptRef(topic: Topic, kind: 'experiment' | 'archive', round: 
 
 function baseFolder(repo: Repo): string {
   return join(repo.top, '.omc/self-improve');
+}
+
+/** The update that keeps a commit which belongs to no branch or tag of pawl's. */
+export function savedRefUpdate(topic: Topic, commit: string): RefUpdate {
+  return { ref: `refs/pawl/saved/${topic.slug}-${commit.slice(0, 8)}`, to: commit };
 }

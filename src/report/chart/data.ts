@@ -1,10 +1,10 @@
-import { noiseSd } from '../../measure/noise.js';
-import { attemptsIn } from '../../repo/attempts.js';
+import { noiseSd } from '../../measure/verdict/noise.js';
+import { attemptsIn } from '../../repo/attempt-details.js';
 import type { Settings } from '../../repo/config/settings.js';
-import { sinceBaseline } from '../../repo/state/progress.js';
 import { type BaselineRecord, keptIn, type RoundRecord } from '../../repo/state/records.js';
+import { sinceBaseline } from '../../repo/state/totals.js';
 
-export interface Point {
+export interface ChartPoint {
   /** What a click opens. */
   id: string;
   round: number;
@@ -24,7 +24,7 @@ export interface ChartData {
   target: number | null;
   /** The best score after each round, with a run's standard deviation there. The first is the baseline. */
   best: { round: number; score: number; sd: number }[];
-  points: Point[];
+  points: ChartPoint[];
 }
 
 export function attemptId(round: number, index: number): string {

@@ -1,14 +1,14 @@
 // Where things go on the chart.
 import { scaleLinear, scaleLog } from 'd3-scale';
-import { clip, figure } from '../../system/text.js';
-import type { ChartData, Point } from './data.js';
+import { clip, formatNumber } from '../../system/text.js';
+import type { ChartData, ChartPoint } from './data.js';
 
 /** One more colour is for all the remaining families. */
 const COLOURS = 7;
 /** The mean width of a character at the chart's font size. */
 const CHARACTER = 7;
 
-export interface Key {
+export interface LegendKey {
   /** The CSS class that draws it. */
   kind: string;
   text: string;
@@ -34,8 +34,8 @@ export interface Layout {
   yTicks: { value: number; text: string }[];
   logarithmic: boolean;
   radius: number;
-  colourOf(point: Point): number;
-  legend: Key[];
+  colourOf(point: ChartPoint): number;
+  legend: LegendKey[];
 }
 
 export function layOut(data: ChartData, width: number, plotHeight: number, titleHeight: number): Layout {
@@ -52,7 +52,7 @@ export function layOut(data: ChartData, width: number, plotHeight: number, title
   const yTicks = y
     .ticks(5)
     .filter(round)
-    .map((value) => ({ value, text: figure(value, 10) }));
+    .map((value) => ({ value, text: formatNumber(value, 10) }));
   const unscored = data.points.some(({ score }) => score === null);
   const left = 16 + CHARACTER * Math.max(unscored ? 8 : 2, ...yTicks.map(({ text }) => text.length + 1));
   const [first, last] = [data.best[0]?.round ?? 0, data.best.at(-1)?.round ?? 0];
@@ -90,7 +90,7 @@ function scoreRange({ best, points, target }: ChartData): [number, number] {
 }
 
 /** The commonest families, in the order in which they first appear, so that colours seldom change between rounds. */
-function rankFamilies(points: readonly Point[]): string[] {
+function rankFamilies(points: readonly ChartPoint[]): string[] {
   const counts = new Map<string, number>();
   for (const { family } of points) counts.set(family, (counts.get(family) ?? 0) + 1);
   const common = [...counts]
@@ -100,19 +100,19 @@ function rankFamilies(points: readonly Point[]): string[] {
   return [...counts.keys()].filter((family) => common.includes(family));
 }
 
-function legendOf({ points, best, target }: ChartData, families: readonly string[]): Omit<Key, 'x' | 'y'>[] {
+function legendOf({ points, best, target }: ChartData, families: readonly string[]): Omit<LegendKey, 'x' | 'y'>[] {
   return [
     ...families.map((family, index) => ({ kind: `c${index}`, text: clip(family, 22) })),
     ...(points.some(({ family }) => !families.includes(family)) ? [{ kind: `c${COLOURS}`, text: 'the rest' }] : []),
     { kind: 'ring', text: 'kept' },
     { kind: 'best', text: 'best so far' },
-    { kind: 'baseline', text: `baseline ${figure(best[0]?.score ?? 0, 4)}` },
-    ...(target === null ? [] : [{ kind: 'target', text: `target ${figure(target, 4)}` }]),
+    { kind: 'baseline', text: `baseline ${formatNumber(best[0]?.score ?? 0, 4)}` },
+    ...(target === null ? [] : [{ kind: 'target', text: `target ${formatNumber(target, 4)}` }]),
     ...(best.some(({ sd }) => sd > 0) ? [{ kind: 'band', text: 'noise, ±2 sd' }] : []),
   ];
 }
 
-function flow(keys: readonly Omit<Key, 'x' | 'y'>[], top: number, width: number): Key[] {
+function flow(keys: readonly Omit<LegendKey, 'x' | 'y'>[], top: number, width: number): LegendKey[] {
   let [x, y] = [16, top];
   return keys.map((key) => {
     const span = 38 + CHARACTER * key.text.length;

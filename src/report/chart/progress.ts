@@ -1,8 +1,8 @@
 import type { Config } from '../../repo/config/config.js';
-import { sinceBaseline, totalGain } from '../../repo/state/progress.js';
 import type { BaselineRecord, RoundRecord } from '../../repo/state/records.js';
-import { count, figure, oneLine } from '../../system/text.js';
-import { describeGain } from '../repo-summary.js';
+import { sinceBaseline, totalGain } from '../../repo/state/totals.js';
+import { formatNumber, oneLine, pluralize } from '../../system/text.js';
+import { describeGain } from '../repo/summary.js';
 import { chartData } from './data.js';
 import { canDraw, chartPng } from './png.js';
 
@@ -15,8 +15,8 @@ export function progressPng(
   const data = chartData(history, baseline, settings);
   const { gain, interval } = totalGain(sinceBaseline(history, baseline), data.baseline, settings.benchmark_direction);
   const objective = oneLine(goal.objective, 85);
-  const result = `${figure(data.baseline)} → ${figure(data.best.at(-1)?.score ?? data.baseline)}: a gain of ${describeGain(gain, interval, data.baseline)}`;
+  const result = `${formatNumber(data.baseline)} → ${formatNumber(data.best.at(-1)?.score ?? data.baseline)}: a gain of ${describeGain(gain, interval, data.baseline)}`;
   const kept = data.points.filter((point) => point.kept).length;
-  const sub = `${kept > 0 ? result : 'No gain yet'}. ${kept} of ${count(data.points.length, 'attempt')} kept.`;
+  const sub = `${kept > 0 ? result : 'No gain yet'}. ${kept} of ${pluralize(data.points.length, 'attempt')} kept.`;
   return chartPng(data, { main: canDraw(objective) ? objective : 'Progress', sub });
 }

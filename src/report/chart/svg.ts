@@ -1,6 +1,6 @@
 import { type Markup, markup } from '../markup.js';
-import type { ChartData, Point } from './data.js';
-import { type Key, type Layout, layOut } from './layout.js';
+import type { ChartData, ChartPoint } from './data.js';
+import { type Layout, type LegendKey, layOut } from './layout.js';
 
 interface Size {
   width: number;
@@ -22,7 +22,7 @@ ${axes(data, layout)}${levels(data, layout)}${marks(data, layout)}${layout.legen
   return { body, height: layout.height, places: data.points.map((point) => [point.id, ...placeOf(point, layout)]) };
 }
 
-function placeOf({ round, offset, score }: Point, layout: Layout): [number, number] {
+function placeOf({ round, offset, score }: ChartPoint, layout: Layout): [number, number] {
   return [at(layout.x(round + offset)), at(score === null ? layout.unscoredY : layout.y(score))];
 }
 
@@ -86,7 +86,7 @@ function circle(radius: number): string {
   return `m${-r} 0a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0z`;
 }
 
-function key({ kind, text, x, y }: Key): Markup {
+function key({ kind, text, x, y }: LegendKey): Markup {
   const shape = /^c\d|ring/.test(kind)
     ? `M${x + 10} ${y - 4}${circle(kind === 'ring' ? 6 : 4.5)}`
     : kind === 'band'

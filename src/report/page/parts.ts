@@ -5,8 +5,8 @@ import { maskSecrets } from '../../system/environment.js';
 import { packagePath } from '../../system/folders.js';
 import type { ChartData } from '../chart/data.js';
 import { drawChart } from '../chart/svg.js';
+import type { Row } from '../format.js';
 import { type Markup, markup, trusted } from '../markup.js';
-import type { Row } from '../table.js';
 
 /** One self-contained page. Its policy lets only pawl's own script run, and lets nothing load. `version` makes it live. */
 export function page(title: string, content: Markup, version?: string): string {
@@ -63,7 +63,7 @@ export function filters(): Markup {
   return markup`<div class="filters"><input id="search" type="search" placeholder="Search" aria-label="Search"><label><input id="kept-only" type="checkbox"> Kept only</label></div>`;
 }
 
-interface Entry {
+interface PageItem {
   id: string;
   /** Says where it belongs, in the chart's tooltip. */
   place: string;
@@ -75,7 +75,7 @@ interface Entry {
   diff: string | null;
 }
 
-export function entry({ id, place, verdict, kept, figure, title, facts, diff }: Entry): Markup {
+export function pageItem({ id, place, verdict, kept, figure, title, facts, diff }: PageItem): Markup {
   return markup`<details id="${id}" class="${kept && 'kept'}" data-place="${place}"><summary><span class="${kept ? 'good' : 'muted'}">${verdict}</span><span>${figure}</span><span>${title}</span></summary>
 <div><dl>${facts.map(([label, value]) => value && markup`<dt>${label}</dt><dd>${value}</dd>`)}</dl>${diff && markup`<pre tabindex="0"><code>${diff.split('\n').map(diffLine)}</code></pre>`}</div></details>`;
 }

@@ -1,26 +1,26 @@
-import type { AttemptDetail } from '../../repo/attempts.js';
+import type { AttemptDetail } from '../../repo/attempt-details.js';
 import type { ReportData } from '../../repo/report-data.js';
-import { count, figure, oneLine } from '../../system/text.js';
+import { formatNumber, oneLine, pluralize } from '../../system/text.js';
 import { attemptId, chartData } from '../chart/data.js';
-import { contribution, FINDINGS } from '../final-check.js';
+import { describeCost, dollars } from '../format.js';
 import { type Markup, markup } from '../markup.js';
-import { attemptRows, roundOutcome, shortName } from '../repo-history.js';
-import { describeGain, driftNote, nextCommand, VERDICTS } from '../repo-summary.js';
-import { describeCost, dollars } from '../spending.js';
-import { chartFigure, entry, filters, page, table, tile } from './parts.js';
+import { contribution, FINDINGS } from '../repo/final-check.js';
+import { attemptRows, roundOutcome, shortName } from '../repo/history.js';
+import { describeGain, driftNote, nextCommand, VERDICTS } from '../repo/summary.js';
+import { chartFigure, filters, page, pageItem, table, tile } from './parts.js';
 
 /** The page of `pawl report`. */
 export function repoPage(data: ReportData, version?: string): string {
   const { summary, objective, history, baseline, settings, rounds } = data;
   const roles = Object.entries(summary.spending.by_role).map(([role, tally]) => [role, describeCost(tally)]);
   const content = markup`<h1>${oneLine(objective, 300)}</h1>
-<p class="muted">${count(summary.iterations, 'round')}. Status: <b>${summary.status.replaceAll('_', ' ')}</b>. ${summary.status !== 'paused' && summary.reason} <span id="live"></span></p>
+<p class="muted">${pluralize(summary.iterations, 'round')}. Status: <b>${summary.status.replaceAll('_', ' ')}</b>. ${summary.status !== 'paused' && summary.reason} <span id="live"></span></p>
 <div class="tiles">${gainTile(data)}${proofTile(data)}${costTile(data)}${mergeTile(data)}</div>
 ${baseline && history.length > 0 && chartFigure(chartData(history, baseline, settings), 'chart')}
 ${keptTable(data)}
 ${roles.length > 0 && markup`<h2>Cost by role</h2>${table(['Role', 'Cost'], roles)}`}
 <h2>Every attempt</h2>${rounds.length > 0 ? filters() : markup`<p>No round has finished yet.</p>`}
-${rounds.toReversed().map(({ record, attempts }) => markup`<section class="entries"><h3>Round ${record.iteration}: ${roundOutcome(record)}</h3>${attempts.map(attemptEntry)}</section>`)}`;
+${rounds.toReversed().map(({ record, attempts }) => markup`<section class="entries"><h3>Round ${record.iteration}: ${roundOutcome(record)}</h3>${attempts.map(attemptItem)}</section>`)}`;
   return page(`pawl: ${oneLine(objective, 80)}`, content, version);
 }
 
@@ -28,14 +28,14 @@ function gainTile({ summary, finalCheck, settings }: ReportData): Markup {
   const { gain, interval, baseline_score: from } = finalCheck ?? summary;
   const to = finalCheck?.final_score ?? summary.best_score;
   if (!gain || from === null || to === null)
-    return tile('Gain', 'None yet', 'muted', from !== null && `The baseline is ${figure(from)}.`);
-  const headline = from === 0 ? figure(Math.abs(gain), 3) : `${figure(Math.abs((100 * gain) / from), 3)}%`;
+    return tile('Gain', 'None yet', 'muted', from !== null && `The baseline is ${formatNumber(from)}.`);
+  const headline = from === 0 ? formatNumber(Math.abs(gain), 3) : `${formatNumber(Math.abs((100 * gain) / from), 3)}%`;
   const unit = settings.primary_metric === 'primary' ? '' : ` ${settings.primary_metric}`;
   return tile(
     'Gain',
     `${headline} ${gain > 0 ? 'better' : 'worse'}`,
     gain > 0 ? 'good' : 'bad',
-    `${figure(from)} → ${figure(to)}${unit}`,
+    `${formatNumber(from)} → ${formatNumber(to)}${unit}`,
     `Gain ${describeGain(gain, interval, null)}`,
     !finalCheck && driftNote(summary),
   );
@@ -74,8 +74,8 @@ function costTile({ summary: { spending, gain_per_usd } }: ReportData): Markup {
     'Cost',
     value,
     '',
-    `${count(calls, 'agent call')}${unpriced_calls > 0 ? `, ${unpriced_calls} of unknown cost` : ''}`,
-    Boolean(gain_per_usd) && `A gain of ${figure(gain_per_usd ?? 0, 3)} per dollar`,
+    `${pluralize(calls, 'agent call')}${unpriced_calls > 0 ? `, ${unpriced_calls} of unknown cost` : ''}`,
+    Boolean(gain_per_usd) && `A gain of ${formatNumber(gain_per_usd ?? 0, 3)} per dollar`,
   );
 }
 
@@ -87,7 +87,7 @@ function mergeTile({ summary, rounds, finalCheck, flags }: ReportData): Markup {
   const next = nextCommand(summary, flags, finalCheck);
   return tile(
     'To merge',
-    kept > 0 ? count(kept, 'change') : 'Nothing',
+    kept > 0 ? pluralize(kept, 'change') : 'Nothing',
     kept > 0 ? '' : 'muted',
     kept > 0 && next !== `git merge ${branch}` && markup`On <code>${branch}</code>`,
     markup`Next: <code>${next}</code>`,
@@ -118,14 +118,14 @@ function keptTable({ rounds, finalCheck }: ReportData): Markup | false {
   );
 }
 
-function attemptEntry(attempt: AttemptDetail, index: number): Markup {
+function attemptItem(attempt: AttemptDetail, index: number): Markup {
   const { round, verdict, score, hypothesis, failure_analysis, plan_id, diff } = attempt;
-  return entry({
+  return pageItem({
     id: attemptId(round, index),
     place: `Round ${round}, ${shortName(plan_id)}`,
     verdict: verdict.replaceAll('_', ' '),
     kept: verdict === 'merged',
-    figure: score === null ? '' : figure(score),
+    figure: score === null ? '' : formatNumber(score),
     title: oneLine(hypothesis || (failure_analysis?.why ?? '')),
     facts: attemptRows(attempt),
     diff,

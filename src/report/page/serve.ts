@@ -2,7 +2,7 @@ import { createServer, type IncomingMessage, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { errorCode, messageOf, PawlError } from '../../system/errors.js';
 
-export interface Site {
+export interface LivePage {
   /** Changes when the page would. */
   version(): Promise<string>;
   render(version: string): Promise<string>;
@@ -16,7 +16,7 @@ const HEADERS = {
 };
 
 /** Serves one live page, read-only, on loopback. Port 0 takes a free one. */
-export async function serve(site: Site, port: number): Promise<{ url: string; server: Server }> {
+export async function serve(site: LivePage, port: number): Promise<{ url: string; server: Server }> {
   let latest: { version: string; page: Promise<string> } | undefined;
   const answer = async ({ method, url, headers }: IncomingMessage): Promise<[number, string, string?]> => {
     // A name that a stranger's DNS points at 127.0.0.1 would let that stranger's pages read the report.

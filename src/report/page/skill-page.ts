@@ -1,25 +1,25 @@
 import { basename } from 'node:path';
-import type { Change, History } from '../../skill/history.js';
-import { count, oneLine, shellQuote } from '../../system/text.js';
+import type { History, HistoryItem } from '../../skill/history.js';
+import { oneLine, pluralize, shellQuote } from '../../system/text.js';
 import type { ChartData } from '../chart/data.js';
+import { dollars } from '../format.js';
 import { type Markup, markup } from '../markup.js';
-import { describeChange, percent } from '../pass-rate.js';
-import { isWaiting, stateOf } from '../skill-history.js';
-import { dollars } from '../spending.js';
-import { chartFigure, entry, filters, page, table, tile } from './parts.js';
+import { isWaiting, stateOf } from '../skill/history.js';
+import { describeRateChange, percent } from '../skill/pass-rate.js';
+import { chartFigure, filters, page, pageItem, table, tile } from './parts.js';
 
 /** The page of `pawl skill history --html`, for one skill or several. */
 export function skillPage(skills: readonly History[]): string {
-  const name = skills.length === 1 ? basename(skills[0]?.path ?? '') : count(skills.length, 'skill');
+  const name = skills.length === 1 ? basename(skills[0]?.path ?? '') : pluralize(skills.length, 'skill');
   const changes = skills.flatMap((skill) => skill.changes);
   const content = markup`<h1>History of ${name}</h1><div class="tiles">${tiles(changes, skills.length === 1)}</div>
 ${skills.map((skill, index) => evidence(skill, `skill-${index + 1}`, skills.length > 1))}
 <h2>Every edit</h2>${changes.length > 0 ? filters() : markup`<p>No change is recorded.</p>`}
-${skills.map(({ path, state_root, changes: own }, index) => markup`<section class="entries">${skills.length > 1 && markup`<h3>${path}</h3>`}${own.map((change, at) => changeEntry(change, state_root, `skill-${index + 1}`, at)).reverse()}</section>`)}`;
+${skills.map(({ path, state_root, changes: own }, index) => markup`<section class="entries">${skills.length > 1 && markup`<h3>${path}</h3>`}${own.map((change, at) => changeItem(change, state_root, `skill-${index + 1}`, at)).reverse()}</section>`)}`;
   return page(`pawl: ${name}`, content);
 }
 
-function tiles(changes: readonly Change[], single: boolean): Markup[] {
+function tiles(changes: readonly HistoryItem[], single: boolean): Markup[] {
   const kept = changes.filter(({ decision }) => decision === 'keep');
   const proven = kept.filter(({ evaluation }) => evaluation?.verdict === 'pass');
   const repairs = kept.filter(({ basis }) => basis === 'repair').length;
@@ -37,15 +37,15 @@ function tiles(changes: readonly Change[], single: boolean): Markup[] {
             'Pass rate',
             `${percent(from)} → ${percent(to.execution_pass_rate ?? 0)}`,
             'good',
-            `The last proven edit: ${describeChange(to)}`,
+            `The last proven edit: ${describeRateChange(to)}`,
           ),
         ]
       : []),
     tile(
       'Kept',
-      count(kept.length, 'edit'),
+      pluralize(kept.length, 'edit'),
       '',
-      `${count(repairs, 'repair')}, ${proven.length} proven on tasks${others > 0 ? `, ${others} unproven` : ''}`,
+      `${pluralize(repairs, 'repair')}, ${proven.length} proven on tasks${others > 0 ? `, ${others} unproven` : ''}`,
     ),
     tile(
       'Cost',
@@ -55,7 +55,7 @@ function tiles(changes: readonly Change[], single: boolean): Markup[] {
     ),
     tile(
       'Waiting for you',
-      waiting > 0 ? count(waiting, 'edit') : 'Nothing',
+      waiting > 0 ? pluralize(waiting, 'edit') : 'Nothing',
       waiting > 0 ? '' : 'muted',
       waiting > 0 && markup`<code>pawl skill review --list</code>`,
     ),
@@ -76,7 +76,7 @@ ${rows.length > 0 && markup`<h2>Hygiene${of}: the Pareto front</h2>${table(head,
 }
 
 /** The edits that were tried on tasks. */
-function passRates(changes: readonly Change[], name: string): ChartData | undefined {
+function passRates(changes: readonly HistoryItem[], name: string): ChartData | undefined {
   const tried = changes.flatMap((change, at) =>
     change.evaluation ? [{ ...change, at, rates: change.evaluation }] : [],
   );
@@ -103,11 +103,11 @@ function passRates(changes: readonly Change[], name: string): ChartData | undefi
   };
 }
 
-function changeEntry(change: Change, root: string, name: string, at: number): Markup {
+function changeItem(change: HistoryItem, root: string, name: string, at: number): Markup {
   const { decision, evaluation, receipt, cost_usd: cost } = change;
   const rate = evaluation?.execution_pass_rate;
   const applied = decision === 'keep' || decision === 'ungated';
-  return entry({
+  return pageItem({
     id: `${name}-edit-${at + 1}`,
     place: change.category,
     verdict: stateOf(change),
@@ -119,7 +119,7 @@ function changeEntry(change: Change, root: string, name: string, at: number): Ma
       ['Decision', change.reason],
       ['Rationale', change.rationale],
       ['Evidence', change.evidence.join('\n')],
-      ['Pass rate', evaluation && describeChange(evaluation)],
+      ['Pass rate', evaluation && describeRateChange(evaluation)],
       ['Cost', cost === null ? 'unknown' : cost > 0 && dollars(cost)],
       // A page is read long after it is made, and from any folder, so its commands have whole paths.
       applied && receipt ? ['To undo', `pawl skill rollback --receipt ${shellQuote(receipt)}`] : ['Receipt', receipt],

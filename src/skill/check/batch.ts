@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { realPath } from '../../system/files.js';
 import { skillFile } from '../find.js';
-import { realPath } from '../state-root.js';
 import { type CheckOptions, checkSkill, type SkillReport } from './check.js';
 import { cite, findingAt } from './finding.js';
 import { scoresOf } from './rules.js';

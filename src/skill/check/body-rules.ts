@@ -1,15 +1,15 @@
 import type { Block, Markdown } from '../../markdown/blocks.js';
-import { figure } from '../../markdown/limits.js';
+import { withCommas } from '../../markdown/limits.js';
 import { endOfInk, lineAt } from '../../markdown/lines.js';
-import { cite, type Fault } from './finding.js';
+import { cite, type RuleFault } from './finding.js';
 
 const MOST_LINES = 500;
 
-export function* bodyFaults({ text, starts, bodyStart, blocks }: Markdown): Generator<Fault> {
+export function* bodyFaults({ text, starts, bodyStart, blocks }: Markdown): Generator<RuleFault> {
   const first = lineAt(starts, bodyStart + Math.max(0, text.slice(bodyStart).search(/\S/)));
   const lines = lineAt(starts, endOfInk(text)) - first + 1;
   if (lines > MOST_LINES) {
-    const message = `The body has ${figure(lines)} lines, and all are loaded on every use. Keep it to ${MOST_LINES}, and move detail into linked files.`;
+    const message = `The body has ${withCommas(lines)} lines, and all are loaded on every use. Keep it to ${MOST_LINES}, and move detail into linked files.`;
     yield { rule: 'body-too-long', line: first + MOST_LINES, message };
   }
   if (!blocks.some(saysSomething)) {

@@ -1,22 +1,22 @@
 import { basename, join, relative, resolve } from 'node:path';
 import { type Markdown, parseAsModelReads } from '../../markdown/blocks.js';
 import { parseFrontmatter } from '../../markdown/frontmatter.js';
-import { figure, LIMITS, LimitError } from '../../markdown/limits.js';
+import { LIMITS, LimitError, withCommas } from '../../markdown/limits.js';
 import { lineStarts, withEnding } from '../../markdown/lines.js';
 import { asPawlError } from '../../system/errors.js';
-import { count } from '../../system/text.js';
+import { realPath } from '../../system/files.js';
+import { pluralize } from '../../system/text.js';
 import { readSkillFile, UnusableFile } from '../find.js';
-import { realPath } from '../state-root.js';
 import { bodyFaults } from './body-rules.js';
-import { type Bundle, listBundle, MOST_FILES } from './bundle.js';
 import { exampleFaults } from './example-rules.js';
 import { fenceFaults } from './fence-rules.js';
-import { cite, type Fault, type Finding, findingAt, findingsOf, type Source } from './finding.js';
+import { cite, type Finding, findingAt, findingsOf, type RuleFault, type Source } from './finding.js';
 import { frontmatterFaults } from './frontmatter-rules.js';
 import type { Host } from './hosts.js';
 import { linkFaults } from './link-rules.js';
-import { reachedFiles, strayFiles } from './reach.js';
+import { reachedFiles, strayFiles } from './reachable-files.js';
 import { type Dimension, scoresOf } from './rules.js';
+import { listSkillFiles, MOST_FILES, type SkillFiles } from './skill-files.js';
 import { invisibleFaults, personalPathFaults, secretFaults } from './text-rules.js';
 
 export type { Finding };
@@ -41,7 +41,7 @@ export function checkSkill(folder: string, options: CheckOptions = {}): SkillRep
   const path = resolve(folder);
   let main = join(path, 'SKILL.md');
   try {
-    const bundle = listBundle(path);
+    const bundle = listSkillFiles(path);
     main = bundle.main;
     return inspect(bundle, options);
   } catch (error) {
@@ -50,7 +50,7 @@ export function checkSkill(folder: string, options: CheckOptions = {}): SkillRep
   }
 }
 
-function inspect(bundle: Bundle, { host, overrides }: CheckOptions): SkillReport {
+function inspect(bundle: SkillFiles, { host, overrides }: CheckOptions): SkillReport {
   const replaced = new Map([...(overrides ?? [])].map(([file, text]) => [realPath(file), text]));
   const read = (file: string): string =>
     withEnding((replaced.size > 0 ? replaced.get(realPath(file)) : undefined) ?? readSkillFile(file), '\n');
@@ -79,20 +79,26 @@ function inspect(bundle: Bundle, { host, overrides }: CheckOptions): SkillReport
   };
 }
 
-function markdownChecks(markdown: Markdown, file: string, bundle: Bundle): Iterable<Fault>[] {
+function markdownChecks(markdown: Markdown, file: string, bundle: SkillFiles): Iterable<RuleFault>[] {
   return [fenceFaults(markdown), linkFaults(markdown, file, bundle)];
 }
 
-function textChecks(source: Source): Iterable<Fault>[] {
+function textChecks(source: Source): Iterable<RuleFault>[] {
   return [secretFaults(source), invisibleFaults(source), personalPathFaults(source)];
 }
 
-function inOrder(source: Source, checks: Iterable<Fault>[], host: Host | undefined): Finding[] {
+function inOrder(source: Source, checks: Iterable<RuleFault>[], host: Host | undefined): Finding[] {
   return checks.flatMap((faults) => findingsOf(source, faults, host)).sort((a, b) => a.line - b.line);
 }
 
 /** Any text may leak a secret. Markdown matters only where an agent reads it, and a template's links are for its copy. */
-function checkOther(file: string, text: string, bundle: Bundle, reached: boolean, host: Host | undefined): Finding[] {
+function checkOther(
+  file: string,
+  text: string,
+  bundle: SkillFiles,
+  reached: boolean,
+  host: Host | undefined,
+): Finding[] {
   const source = { path: file, text, starts: lineStarts(text) };
   const checks = textChecks(source);
   if (reached && /\.md$/i.test(file) && !/^assets\/|template/i.test(relative(bundle.folder, file))) {
@@ -108,7 +114,10 @@ function checkOther(file: string, text: string, bundle: Bundle, reached: boolean
 }
 
 /** Reads the other files, up to as much text again as a main file may hold. Images and archives are passed over. */
-function readOthers(bundle: Bundle, read: (file: string) => string): { texts: Map<string, string>; skipped: string[] } {
+function readOthers(
+  bundle: SkillFiles,
+  read: (file: string) => string,
+): { texts: Map<string, string>; skipped: string[] } {
   const texts = new Map<string, string>();
   const skipped: string[] = [];
   let room = LIMITS.bytes;
@@ -127,7 +136,7 @@ function readOthers(bundle: Bundle, read: (file: string) => string): { texts: Ma
   return { texts, skipped };
 }
 
-function* bundleFaults(bundle: Bundle, reached: ReadonlySet<string>, skipped: string[]): Generator<Fault> {
+function* bundleFaults(bundle: SkillFiles, reached: ReadonlySet<string>, skipped: string[]): Generator<RuleFault> {
   const list = (paths: string[]): string =>
     paths
       .slice(0, 5)
@@ -142,7 +151,7 @@ function* bundleFaults(bundle: Bundle, reached: ReadonlySet<string>, skipped: st
     yield {
       rule: 'file-skipped',
       line: 1,
-      message: `Only the first ${figure(MOST_FILES)} files of the skill were checked.`,
+      message: `Only the first ${withCommas(MOST_FILES)} files of the skill were checked.`,
     };
   }
   if (skipped.length > 0) {
@@ -152,13 +161,13 @@ function* bundleFaults(bundle: Bundle, reached: ReadonlySet<string>, skipped: st
   }
   const strays = strayFiles(bundle, reached);
   if (strays.length > 0) {
-    const message = `No instruction leads to ${count(strays.length, 'bundled file')}: ${list(strays)}. Mention what an agent should use.`;
+    const message = `No instruction leads to ${pluralize(strays.length, 'bundled file')}: ${list(strays)}. Mention what an agent should use.`;
     yield { rule: 'file-unreferenced', line: 1, message };
   }
 }
 
 /** The fault that an error from reading a file stands for. Anything else is a bug, and is thrown on. */
-function unreadable(error: unknown): Fault {
+function unreadable(error: unknown): RuleFault {
   if (error instanceof LimitError) return { rule: 'limit-exceeded', line: error.line, message: error.message };
   if (error instanceof UnusableFile) {
     const rule = ({ size: 'limit-exceeded', encoding: 'encoding', type: 'file-unreadable' } as const)[error.kind];

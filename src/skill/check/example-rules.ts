@@ -2,10 +2,10 @@ import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import type { Block, Markdown } from '../../markdown/blocks.js';
 import { isOpenFence } from '../../markdown/blocks.js';
 import { lineStarts } from '../../markdown/lines.js';
-import { readPlainYaml } from '../../markdown/plain-yaml.js';
+
 import { parseYaml, type YamlFault } from '../../markdown/yaml.js';
 import { isJson, languageOf } from './fence-rules.js';
-import { cite, type Fault } from './finding.js';
+import { cite, type RuleFault } from './finding.js';
 
 /** Parsing is slow enough that a file of nothing but examples needs a bound. Real ones stay far below it. */
 const MOST_CHARACTERS = 200_000;
@@ -13,7 +13,7 @@ const MOST_CHARACTERS = 200_000;
 /** Marks by which an author shows, in any language, that an example is wrong on purpose. */
 const COUNTER_EXAMPLE = /[❌✗✘✖🚫⛔]|\b(?:bad|wrong|invalid|incorrect|broken|malformed|NG)\b/iu;
 
-export function* exampleFaults({ blocks }: Markdown): Generator<Fault> {
+export function* exampleFaults({ blocks }: Markdown): Generator<RuleFault> {
   let characters = 0;
   for (const [index, block] of blocks.entries()) {
     const language = block.kind === 'fence' ? languageOf(block) : '';
@@ -75,7 +75,7 @@ function jsonFault(source: string): YamlFault | undefined {
 /** Templates are not YAML until they are filled in, and one example often shows a key twice, as alternatives. */
 function yamlFault(source: string): YamlFault | undefined {
   if (/\.\.\.|…|\{\{|\{%|<[\p{L}%]|^---/mu.test(source)) return undefined;
-  if (readPlainYaml(source, true)) return undefined;
+
   const parsed = parseYaml(source);
   if (!('fault' in parsed) || parsed.fault.overLimit) return undefined;
   return /given twice|Unresolved alias/.test(parsed.fault.reason) ? undefined : parsed.fault;

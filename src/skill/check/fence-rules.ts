@@ -1,13 +1,13 @@
 import { type Block, isOpenFence, type Markdown } from '../../markdown/blocks.js';
 import { endOfInk, lineEnd, type Splice } from '../../markdown/lines.js';
-import { cite, type Fault } from './finding.js';
+import { cite, type RuleFault } from './finding.js';
 
 export function languageOf(fence: Block): string {
   return /^[\w+#-]*/.exec(fence.info)?.[0].toLowerCase() ?? '';
 }
 
 /** Once a fence is cut short, openers and closers trade places. Only the first such fault is the author's. */
-export function* fenceFaults(markdown: Markdown): Generator<Fault> {
+export function* fenceFaults(markdown: Markdown): Generator<RuleFault> {
   let derailed = false;
   for (const fence of markdown.blocks) {
     if (fence.kind !== 'fence' || (derailed && fence.info === '')) continue;
@@ -17,11 +17,11 @@ export function* fenceFaults(markdown: Markdown): Generator<Fault> {
     if (isOpenFence(fence)) {
       const splice = derailed ? undefined : closing(markdown, fence);
       const fix = splice && ({ splice, category: 'fix_code_blocks', title: `Close the code fence ${name}` } as const);
-      const effect = fence.nested
+      const analysis = fence.nested
         ? 'is not closed inside its list item or quote. Indent its lines and its closing fence as far as its opening one'
         : 'is never closed, so the rest of the file reads as code';
       const doubt = fence.info === '' ? ' If it is meant to close a block, an earlier fence is missing or extra.' : '';
-      yield { rule: 'fence-unclosed', line, message: `The code fence ${name} ${effect}.${doubt}`, fix };
+      yield { rule: 'fence-unclosed', line, message: `The code fence ${name} ${analysis}.${doubt}`, fix };
       derailed = true;
     } else if (inner) {
       derailed = true;

@@ -35,7 +35,7 @@ export interface Source {
 }
 
 /** What a rule reports. Rules are generators, so that one with endless findings can be stopped. */
-export interface Fault {
+export interface RuleFault {
   rule: RuleId;
   line: number;
   message: string;
@@ -47,7 +47,7 @@ export interface Fault {
 const MOST_FROM_ONE_CHECK = 100;
 
 /** Turns the faults that one check finds in one file into findings. */
-export function findingsOf(source: Source, faults: Iterable<Fault>, host: Host | undefined): Finding[] {
+export function findingsOf(source: Source, faults: Iterable<RuleFault>, host: Host | undefined): Finding[] {
   const findings: Finding[] = [];
   const edits = new Map<Splice, Edit>();
   for (const fault of faults) {
@@ -69,7 +69,7 @@ export function findingsOf(source: Source, faults: Iterable<Fault>, host: Host |
   return findings;
 }
 
-export function findingAt(file: string, { rule, line, message, severity }: Fault, host: Host | undefined): Finding {
+export function findingAt(file: string, { rule, line, message, severity }: RuleFault, host: Host | undefined): Finding {
   const { dimension, hosts, severity: usual } = RULES[rule];
   const level = severity ?? (host && hosts?.[host]) ?? usual;
   return { rule, severity: level, dimension, file, line, message: hideSecrets(message), fixable: false };

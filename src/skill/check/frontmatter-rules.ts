@@ -2,13 +2,14 @@ import { realpathSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { distance } from 'fastest-levenshtein';
 import { kindOf } from '../../markdown/edit-plan.js';
-import { type Frontmatter, isFields } from '../../markdown/frontmatter.js';
-import { figure } from '../../markdown/limits.js';
+import type { Frontmatter } from '../../markdown/frontmatter.js';
+import { withCommas } from '../../markdown/limits.js';
 import { BOM, lineAt } from '../../markdown/lines.js';
+import { isRecord } from '../../system/json.js';
 
-import { cite, type Fault, type Source } from './finding.js';
+import { cite, type RuleFault, type Source } from './finding.js';
 import { type Host, knownKeys } from './hosts.js';
-import { entriesIn, indentQuotedLines, isQuotable, quoteBrokenValues, quoteValues, TEXT_KEYS } from './quoting.js';
+import { indentQuotedLines, isQuotable, quoteBrokenValues, quoteValues, TEXT_KEYS, yamlFieldsIn } from './quoting.js';
 
 type Parsed = Extract<Frontmatter, { status: 'ok' }>;
 
@@ -20,7 +21,7 @@ interface Header extends Parsed {
 
 const LONGEST = { name: 64, description: 1024, compatibility: 500 };
 
-export function* frontmatterFaults(source: Source, frontmatter: Frontmatter, host?: Host): Generator<Fault> {
+export function* frontmatterFaults(source: Source, frontmatter: Frontmatter, host?: Host): Generator<RuleFault> {
   if (source.text.startsWith(BOM)) {
     const splice = { start: 0, end: /^\ufeff+/.exec(source.text)?.[0].length ?? 1, text: '' };
     const message = 'The file starts with a byte order mark, which hides the frontmatter from some hosts.';
@@ -44,7 +45,7 @@ export function* frontmatterFaults(source: Source, frontmatter: Frontmatter, hos
   }
 }
 
-function missingFault({ text }: Source): Fault {
+function missingFault({ text }: Source): RuleFault {
   const rule = 'frontmatter-missing';
   const blank = /^(\ufeff?)([ \t\n]+)---[ \t]*\n[\w-]+:/.exec(text.slice(0, 1000));
   if (blank) {
@@ -68,7 +69,7 @@ function missingFault({ text }: Source): Fault {
 function invalidFault(
   { text }: Source,
   { reason, line, span, overLimit }: Extract<Frontmatter, { status: 'invalid' }>,
-): Fault {
+): RuleFault {
   const rule = 'frontmatter-invalid';
   if (overLimit) return { rule, line, message: `The frontmatter is refused: ${reason}.` };
   const lookalike = span && /^(?:[\w-]+(?::[\u00a0\u3000]|：)|\u00a0)/m.exec(text.slice(span.start, span.end));
@@ -83,7 +84,7 @@ function invalidFault(
   return { rule, line, message, fix };
 }
 
-function* nameFaults(header: Header): Generator<Fault> {
+function* nameFaults(header: Header): Generator<RuleFault> {
   const { name } = header.fields;
   const line = header.lines.get('name') ?? 1;
   const folder = dirname(header.source.path);
@@ -108,7 +109,7 @@ function* nameFaults(header: Header): Generator<Fault> {
   }
 }
 
-function* descriptionFaults(header: Header): Generator<Fault> {
+function* descriptionFaults(header: Header): Generator<RuleFault> {
   const { description, name } = header.fields;
   const line = header.lines.get('description') ?? 1;
   if (description != null && typeof description !== 'string') {
@@ -125,7 +126,7 @@ function* descriptionFaults(header: Header): Generator<Fault> {
   const advice = 'An agent picks a skill by its description: say what it does and when to use it.';
   if (text === '') yield { rule: 'description-missing', line, message: `There is no description. ${advice}` };
   else if (length(text) > LONGEST.description) {
-    const message = `The description has ${figure(length(text))} characters, and the limit is ${figure(LONGEST.description)}.`;
+    const message = `The description has ${withCommas(length(text))} characters, and the limit is ${withCommas(LONGEST.description)}.`;
     yield { rule: 'description-too-long', line, message };
   } else if (
     /^\[?(?:TODO|TBD|FIXME)(?::|\W*$)/.test(text) ||
@@ -136,9 +137,9 @@ function* descriptionFaults(header: Header): Generator<Fault> {
 }
 
 /** `bug #12` is surely text. `the # sign` may be, and is left to the author. After two spaces or a full stop, `# ` is a comment. */
-function* truncationFaults(header: Header): Generator<Fault> {
+function* truncationFaults(header: Header): Generator<RuleFault> {
   if (header.source.text.lastIndexOf('#', header.span.end) < 0) return;
-  for (const { key, value } of entriesIn(header.source.text, header.span)) {
+  for (const { key, value } of yamlFieldsIn(header.source.text, header.span)) {
     const line = header.lines.get(key);
     const hash = value.search(/(?:^|[ \t])#/);
     if (!line || hash < 0 || !TEXT_KEYS.has(key) || /^["'|>]/.test(value)) continue;
@@ -151,13 +152,15 @@ function* truncationFaults(header: Header): Generator<Fault> {
   }
 }
 
-function quoteKey({ source, span }: Header, key: string): Fault['fix'] {
-  const own = entriesIn(source.text, span).filter((entry) => entry.source.startsWith(`${key}:`) && isQuotable(entry));
+function quoteKey({ source, span }: Header, key: string): RuleFault['fix'] {
+  const own = yamlFieldsIn(source.text, span).filter(
+    (entry) => entry.source.startsWith(`${key}:`) && isQuotable(entry),
+  );
   return quoteValues(source.text, span, own);
 }
 
-function* valueFaults({ fields, lines }: Header, host?: Host): Generator<Fault> {
-  const fault = (key: string, problem: string): Fault => ({
+function* valueFaults({ fields, lines }: Header, host?: Host): Generator<RuleFault> {
+  const fault = (key: string, problem: string): RuleFault => ({
     rule: 'field-invalid',
     line: lines.get(key) ?? 1,
     message: `${key} ${problem}.`,
@@ -166,12 +169,12 @@ function* valueFaults({ fields, lines }: Header, host?: Host): Generator<Fault> 
   if (typeof compatibility === 'string' && length(compatibility) > LONGEST.compatibility) {
     yield fault(
       'compatibility',
-      `has ${figure(length(compatibility))} characters, and the limit is ${LONGEST.compatibility}`,
+      `has ${withCommas(length(compatibility))} characters, and the limit is ${LONGEST.compatibility}`,
     );
   } else if (host === 'portable' && compatibility != null && typeof compatibility !== 'string') {
     yield fault('compatibility', `is ${kindOf(compatibility)}, and must be text`);
   }
-  if (metadata != null && !isFields(metadata)) yield fault('metadata', `is ${kindOf(metadata)}, and must be a map`);
+  if (metadata != null && !isRecord(metadata)) yield fault('metadata', `is ${kindOf(metadata)}, and must be a map`);
   for (const key of ['disable-model-invocation', 'user-invocable', 'background']) {
     const value = fields[key];
     if (value == null || !knownKeys(host).includes(key)) continue;
@@ -180,7 +183,7 @@ function* valueFaults({ fields, lines }: Header, host?: Host): Generator<Fault> 
   }
 }
 
-function* keyFaults({ lines }: Header, host?: Host): Generator<Fault> {
+function* keyFaults({ lines }: Header, host?: Host): Generator<RuleFault> {
   const known = knownKeys(host);
   const bare = (key: string): string => key.toLowerCase().replace(/[\s_-]/g, '');
   for (const [key, line] of lines) {

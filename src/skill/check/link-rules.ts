@@ -2,11 +2,10 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join, posix, relative, resolve } from 'node:path';
 import type { Markdown } from '../../markdown/blocks.js';
 import { joinSplices, lineAt } from '../../markdown/lines.js';
-import { isInside } from '../../system/files.js';
-import { realPath } from '../state-root.js';
-import type { Bundle } from './bundle.js';
-import { cite, type Fault } from './finding.js';
+import { isInside, realPath } from '../../system/files.js';
+import { cite, type RuleFault } from './finding.js';
 import { mentionsIn } from './links.js';
+import type { SkillFiles } from './skill-files.js';
 
 /** How hosts let a skill name its own folder. */
 const OWN_FOLDER = /^(?:\{baseDir\}|\$\{?CLAUDE_SKILL_DIR\}?)\//;
@@ -20,8 +19,8 @@ const BUNDLED_FILE = /^(?:\.\/)?((?:scripts|references|assets)\/)[\p{L}\p{N}_./-
 const MOST_BROKEN = 1000;
 
 /** Checks the links of the Markdown file at `file`. Only in the main file does a broken one stop the skill from working. */
-export function linkFaults(markdown: Markdown, file: string, bundle: Bundle): Fault[] {
-  const faults: Fault[] = [];
+export function linkFaults(markdown: Markdown, file: string, bundle: SkillFiles): RuleFault[] {
+  const faults: RuleFault[] = [];
   const links = new Map<string, Verdict>();
   const spans = new Set<string>();
   let broken = 0;
@@ -42,9 +41,9 @@ export function linkFaults(markdown: Markdown, file: string, bundle: Bundle): Fa
 }
 
 /** What is wrong with a mention, wherever it stands. A repair's offsets count from the mention's start. */
-type Verdict = Omit<Fault, 'line'> | undefined;
+type Verdict = Omit<RuleFault, 'line'> | undefined;
 
-function placed({ fix, ...rest }: NonNullable<Verdict>, offset: number, { starts }: Markdown): Fault {
+function placed({ fix, ...rest }: NonNullable<Verdict>, offset: number, { starts }: Markdown): RuleFault {
   const line = lineAt(starts, offset);
   if (!fix) return { ...rest, line };
   const { start, end, text } = fix.splice;
@@ -52,7 +51,7 @@ function placed({ fix, ...rest }: NonNullable<Verdict>, offset: number, { starts
 }
 
 /** Each repair costs a backup and a fresh check. Where that would add up, one repair mends all the links. */
-function withJointRepair(faults: Fault[], text: string): Fault[] {
+function withJointRepair(faults: RuleFault[], text: string): RuleFault[] {
   const splices = faults.flatMap(({ fix }) => fix?.splice ?? []);
   if (splices.length < 2 || (splices.length <= 20 && text.length < 200_000)) return faults;
   const title = `Point ${splices.length} links at the files with their names`;
@@ -61,7 +60,7 @@ function withJointRepair(faults: Fault[], text: string): Fault[] {
   return faults;
 }
 
-function brokenLink(text: string, file: string, bundle: Bundle): Verdict {
+function brokenLink(text: string, file: string, bundle: SkillFiles): Verdict {
   const prefix = OWN_FOLDER.exec(text)?.[0] ?? '';
   const [written = ''] = text.slice(prefix.length).split(/[#?]|:\d+$/, 1);
   // A bare word, as in [text](url), stands for an address that is yet to be filled in.
@@ -106,7 +105,7 @@ function decode(written: string): string {
 }
 
 /** The letter case must match even where the file system ignores it, since the next user's may not. */
-function exists(path: string, bundle: Bundle): boolean {
+function exists(path: string, bundle: SkillFiles): boolean {
   const namesakes = bundle.named(basename(path));
   if (namesakes.includes(path)) return true;
   if (namesakes.some((other) => other !== bundle.main && other.toLowerCase() === path.toLowerCase())) return false;
@@ -114,7 +113,7 @@ function exists(path: string, bundle: Bundle): boolean {
 }
 
 /** The only file in the skill with the link's name. A link into another skill did not mean this one's namesake. */
-function onlyMatch(path: string, leaves: boolean, file: string, bundle: Bundle): string | undefined {
+function onlyMatch(path: string, leaves: boolean, file: string, bundle: SkillFiles): string | undefined {
   const [target, other] = bundle.named(posix.basename(path));
   if (!target || other || target === file || target === bundle.main || !bundle.complete) return undefined;
   const tail = `/${path.replace(/^(?:\.\.?\/)+/, '')}`.toLowerCase();
@@ -122,7 +121,7 @@ function onlyMatch(path: string, leaves: boolean, file: string, bundle: Bundle):
 }
 
 /** `scripts/run.py` may be a file of the user's project, unless the skill has such a folder itself. */
-function missingFile(text: string, bundle: Bundle): Verdict {
+function missingFile(text: string, bundle: SkillFiles): Verdict {
   const path = text.replace(OWN_FOLDER, '');
   const top = BUNDLED_FILE.exec(path)?.[1];
   if (!top || exists(join(bundle.folder, path), bundle) || !existsSync(join(bundle.folder, top))) return undefined;

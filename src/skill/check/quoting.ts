@@ -1,8 +1,8 @@
+import type { FrontmatterSpan } from '../../markdown/frontmatter.js';
 import { parseFrontmatter } from '../../markdown/frontmatter.js';
-import type { FrontmatterSpan } from '../../markdown/frontmatter-span.js';
 import { applySplices, joinSplices, type Splice } from '../../markdown/lines.js';
 import { parseYaml } from '../../markdown/yaml.js';
-import type { Fault } from './finding.js';
+import type { RuleFault } from './finding.js';
 
 /** Keys whose value is prose, so that a bracket or a # in it is surely part of the text. */
 export const TEXT_KEYS = new Set(['description', 'when_to_use', 'argument-hint', 'compatibility']);
@@ -10,7 +10,7 @@ export const TEXT_KEYS = new Set(['description', 'when_to_use', 'argument-hint',
 const MOST_ENTRIES = 200;
 
 /** A `key: value` line and the deeper lines after it. */
-interface Entry {
+interface YamlField {
   key: string;
   /** From the key to the end of the value. */
   source: string;
@@ -19,8 +19,8 @@ interface Entry {
 }
 
 /** Reads entries by indentation alone, as their author did. It is for YAML that does not parse, or parses wrongly. */
-export function entriesIn(text: string, { start, end }: FrontmatterSpan): Entry[] {
-  const entries: Entry[] = [];
+export function yamlFieldsIn(text: string, { start, end }: FrontmatterSpan): YamlField[] {
+  const entries: YamlField[] = [];
   const lines = text.slice(start, end).split('\n');
   let offset = start;
   for (let index = 0; index < lines.length && entries.length < MOST_ENTRIES; ) {
@@ -40,13 +40,13 @@ export function entriesIn(text: string, { start, end }: FrontmatterSpan): Entry[
 }
 
 /** Quotes every value that does not parse, if that is all that is wrong. */
-export function quoteBrokenValues(text: string, span: FrontmatterSpan): Fault['fix'] {
-  const broken = entriesIn(text, span).filter((entry) => isQuotable(entry) && 'fault' in parseYaml(entry.source));
+export function quoteBrokenValues(text: string, span: FrontmatterSpan): RuleFault['fix'] {
+  const broken = yamlFieldsIn(text, span).filter((entry) => isQuotable(entry) && 'fault' in parseYaml(entry.source));
   return quoteValues(text, span, broken);
 }
 
 /** A quoted value may run over several lines, but strict parsers want those lines indented. */
-export function indentQuotedLines(text: string, span: FrontmatterSpan): Fault['fix'] {
+export function indentQuotedLines(text: string, span: FrontmatterSpan): RuleFault['fix'] {
   const source = text.slice(span.start, span.end);
   for (const { 0: entry, 1: key, index } of source.matchAll(
     /^([\w-]+):[ \t]+(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')[ \t]*$/gm,
@@ -58,18 +58,18 @@ export function indentQuotedLines(text: string, span: FrontmatterSpan): Fault['f
       end: span.start + index + entry.length,
       text: entry.replace(/\n(?=\S)/g, '\n  '),
     };
-    if (!mends(text, span, [splice])) return undefined;
+    if (!fixes(text, span, [splice])) return undefined;
     return { splice, category: 'fix_frontmatter', title: `Indent the later lines of ${key}` };
   }
   return undefined;
 }
 
-function mends(text: string, span: FrontmatterSpan, splices: Splice[]): boolean {
+function fixes(text: string, span: FrontmatterSpan, splices: Splice[]): boolean {
   return parseFrontmatter(applySplices(text.slice(0, span.bodyStart), splices)).status === 'ok';
 }
 
 /** One repair that puts these values in quotes, provided that the frontmatter then parses. */
-export function quoteValues(text: string, span: FrontmatterSpan, entries: Entry[]): Fault['fix'] {
+export function quoteValues(text: string, span: FrontmatterSpan, entries: YamlField[]): RuleFault['fix'] {
   const splices = entries.map(
     ({ value, valueStart }): Splice => ({
       start: valueStart,
@@ -77,7 +77,7 @@ export function quoteValues(text: string, span: FrontmatterSpan, entries: Entry[
       text: quoted(meant(value)),
     }),
   );
-  if (splices.length === 0 || !mends(text, span, splices)) return undefined;
+  if (splices.length === 0 || !fixes(text, span, splices)) return undefined;
   const splice = joinSplices(text, splices);
   return {
     splice,
@@ -87,7 +87,7 @@ export function quoteValues(text: string, span: FrontmatterSpan, entries: Entry[
 }
 
 /** Quoting must not turn into text what the author meant as structure: a list, a block, or a key indented by mistake. */
-export function isQuotable({ key, value }: Entry): boolean {
+export function isQuotable({ key, value }: YamlField): boolean {
   if (/^[|>][+\d-]{0,2}(?:[ \t]*(?:\n|$)|[ \t]+#)/.test(value) || /\n +(?:[a-z][\w-]*:(?:\s|$)|- |#)/.test(value))
     return false;
   if (/^["']/.test(value)) return value.includes(value.charAt(0), 1) && !/["'][ \t]+#/.test(value);

@@ -1,9 +1,9 @@
 import { lineAt } from '../../markdown/lines.js';
-import { count } from '../../system/text.js';
-import { cite, type Fault, type Source } from './finding.js';
+import { pluralize } from '../../system/text.js';
+import { cite, type RuleFault, type Source } from './finding.js';
 import { secretsIn } from './secrets.js';
 
-export function* secretFaults({ text, starts }: Source): Generator<Fault> {
+export function* secretFaults({ text, starts }: Source): Generator<RuleFault> {
   for (const { kind, offset, masked } of secretsIn(text)) {
     const message = `This looks like ${kind} (${masked}). Revoke it, and have the skill read it from the environment.`;
     yield { rule: 'secret', line: lineAt(starts, offset), message };
@@ -15,7 +15,7 @@ const UNSEEN =
   // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is sought
   /(?:[\x01-\x08\x0e-\x1f\x7f\u200b-\u200d\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff]|[\ufe00-\ufe0f]|\udb40[\udc00-\uddef]){1,4096}/g;
 
-export function* invisibleFaults({ text, starts }: Source): Generator<Fault> {
+export function* invisibleFaults({ text, starts }: Source): Generator<RuleFault> {
   let reported = 0;
   for (const { 0: run, index } of text.matchAll(UNSEEN)) {
     const line = lineAt(starts, index);
@@ -27,7 +27,7 @@ export function* invisibleFaults({ text, starts }: Source): Generator<Fault> {
     if (index === 0 && run === '\ufeff') continue;
     reported = line;
     const points = [...run].map((character) => (character.codePointAt(0) ?? 0).toString(16).toUpperCase());
-    const what = `${count(points.length, 'invisible character')} (U+${points[0]?.padStart(4, '0')}${points.length > 1 ? ', …' : ''})`;
+    const what = `${pluralize(points.length, 'invisible character')} (U+${points[0]?.padStart(4, '0')}${points.length > 1 ? ', …' : ''})`;
     const message = `The line has ${what}, which a model reads and a reviewer does not see. Remove what you did not mean.`;
     yield { rule: 'invisible-character', line, message };
   }
@@ -48,7 +48,7 @@ const HOME =
 const NOBODY =
   /^(?:\.+|…|x+|.*(?:user|name|example).*|(?:your|my).*|you|me|foo|someone|dev|test|admin|alice|bob|j(?:ohn|ane)(?:\.?doe)?|shared|public|default|runner|ubuntu|node|app|vscode|linuxbrew|claude|agent|sandbox|jovyan|vagrant|pi|deploy|git|www|site)$/i;
 
-export function* personalPathFaults({ text, starts }: Source): Generator<Fault> {
+export function* personalPathFaults({ text, starts }: Source): Generator<RuleFault> {
   const seen = new Set<string>();
   for (const { 0: home, 1: owner = '', index } of text.matchAll(HOME)) {
     if (seen.has(owner) || NOBODY.test(owner)) continue;

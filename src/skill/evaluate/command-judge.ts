@@ -1,13 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, extname, join } from 'node:path';
-import { sandboxed, sandboxFailed } from '../../measure/sandbox.js';
+import { sandboxed, sandboxFailed } from '../../measure/sandbox/sandbox.js';
 import { maskSecrets, untrustedEnv } from '../../system/environment.js';
 import { findProgram, runProcess, shell } from '../../system/process.js';
 import { shellQuote, tail } from '../../system/text.js';
+import type { WorkTask } from '../suite/suite.js';
+import { staysInside } from '../suite/suite-files.js';
 import type { Judgement, JudgeRequest } from './judge.js';
 import { inScratch, place } from './scratch.js';
-import type { WorkTask } from './suite.js';
-import { staysInside } from './suite-files.js';
 
 const DEFAULT_TIMEOUT_S = 120;
 const INTERPRETERS: Record<string, string> = {

@@ -1,22 +1,20 @@
 import { resolve } from 'node:path';
-import { frontmatterSpan } from '../../markdown/frontmatter-span.js';
+import { costBetween } from '../../agents/calls/spending.js';
+import { frontmatterSpan } from '../../markdown/frontmatter.js';
 import { maskSecrets } from '../../system/environment.js';
 import { UsageError } from '../../system/errors.js';
-import { isInside } from '../../system/files.js';
-import { count, sha256 } from '../../system/text.js';
+import { isInside, realPath } from '../../system/files.js';
+import { pluralize, sha256 } from '../../system/text.js';
 import { readSkillFile, skillFile } from '../find.js';
-import { realPath } from '../state-root.js';
-import type { Evaluation } from './evaluation.js';
+import type { Evaluation } from '../store/evaluation-file.js';
+import { isAmong, protectedPaths, type Suite, type Task } from '../suite/suite.js';
 import { DEFAULT_REPEATS, type Evaluator, NoVerdict } from './evaluator.js';
-import { type Figures, figuresOf, NO_FIGURES, traceOf } from './figures.js';
-import { type Finding, mostTrials, settle } from './settle.js';
-import { type Change, readSubject, type Subject } from './subject.js';
-import { isAmong, protectedPaths, type Suite, type Task } from './suite.js';
-import { outcomesOf, runControl, type Series, Trials } from './trials.js';
+import { evaluationTrace, NO_PASS_RATES, type PassRates, passRatesOf } from './pass-rates.js';
+import { mostTrials, runSequentialTest, type TestResult } from './sequential-test.js';
+import { type FileChange, readSkillVersion, type SkillVersion } from './skill-version.js';
+import { outcomesOf, runControl, type TrialSeries, Trials } from './trials.js';
 
-export { observe } from './observe.js';
-
-export interface Edit extends Change {
+export interface EditToEvaluate extends FileChange {
   /**
    * The most candidates that may be evaluated before one is kept. They share the 5%, so fix this before the first of them
    * and give each the same number.
@@ -24,25 +22,28 @@ export interface Edit extends Change {
   tried: number;
 }
 
-type Outcome = Pick<Evaluation, 'status' | 'verdict' | 'reason' | 'trace'> & Figures;
+type EvaluationResult = Pick<Evaluation, 'status' | 'verdict' | 'reason' | 'trace'> & PassRates;
 
 /** Runs the skill with `edit.file` holding `edit.text` against the skill as it is on disk. Writes nothing to the skill. */
-export async function evaluateEdit(evaluator: Evaluator, edit: Edit): Promise<Evaluation> {
+export async function evaluateEdit(evaluator: Evaluator, edit: EditToEvaluate): Promise<Evaluation> {
   const { skill, suite, stateRoot } = evaluator;
   refuseProtected(evaluator, edit.file);
   const text = readSkillFile(edit.file);
-  const [current, edited] = [readSubject(skill, suite, stateRoot), readSubject(skill, suite, stateRoot, edit)];
+  const [current, edited] = [
+    readSkillVersion(skill, suite, stateRoot),
+    readSkillVersion(skill, suite, stateRoot, edit),
+  ];
   const tasks = tasksThatSee(suite, current, edited);
-  return record(evaluator, edit, text, async () => {
+  return withDetails(evaluator, edit, text, async () => {
     if (tasks.length === 0) return unscored('no_change', text === edit.text ? SAME_TEXT : UNSEEN_EDIT);
     const trials = new Trials(evaluator, current.listing.name);
     const repeats = repeatsOf(evaluator);
-    const sides: Series[] = [
-      { side: 'baseline', subject: current },
-      { side: 'execution', subject: edited },
+    const sides: TrialSeries[] = [
+      { side: 'baseline', version: current },
+      { side: 'execution', version: edited },
     ];
     await runControl(trials, tasks, repeats);
-    const finding = await settle({
+    const testResult = await runSequentialTest({
       tasks,
       repeats,
       tried: Math.max(1, edit.tried),
@@ -55,30 +56,30 @@ export async function evaluateEdit(evaluator: Evaluator, edit: Edit): Promise<Ev
         }));
       },
     });
-    const figures = figuresOf(trials, tasks, evaluator.passK);
-    const trace = traceOf(figures.tasks, finding.verdict === 'fail' ? MADE_WORSE : reasonFor(finding));
+    const rates = passRatesOf(trials, tasks, evaluator.passK);
+    const trace = evaluationTrace(rates.tasks, testResult.verdict === 'fail' ? MADE_WORSE : reasonFor(testResult));
     // The advice draws on held-out tasks too, so it stays out of the trace.
-    const reason = reasonFor(finding) + (finding.ground === 'no_gain' ? whatIsNeeded(figures) : '');
-    return { status: 'success', verdict: finding.verdict, reason, ...figures, trace };
+    const reason = reasonFor(testResult) + (testResult.ground === 'no_gain' ? whatIsNeeded(rates) : '');
+    return { status: 'success', verdict: testResult.verdict, reason, ...rates, trace };
   });
 }
 
 /** Runs the skill as it is. The verdict is `pass` when every task passed most of its trials. */
 export function evaluateAlone(evaluator: Evaluator): Promise<Evaluation> {
   const { skill, suite, stateRoot } = evaluator;
-  const subject = readSubject(skill, suite, stateRoot);
-  const unchanged = { file: skillFile(skill), text: subject.text, tried: 0 };
-  return record(evaluator, unchanged, subject.text, async () => {
-    const trials = new Trials(evaluator, subject.listing.name);
-    await trials.fill([{ side: 'execution', subject }], suite.tasks, repeatsOf(evaluator));
+  const version = readSkillVersion(skill, suite, stateRoot);
+  const unchanged = { file: skillFile(skill), text: version.text, tried: 0 };
+  return withDetails(evaluator, unchanged, version.text, async () => {
+    const trials = new Trials(evaluator, version.listing.name);
+    await trials.fill([{ side: 'execution', version }], suite.tasks, repeatsOf(evaluator));
     await runControl(trials, suite.tasks, repeatsOf(evaluator));
-    const figures = figuresOf(trials, suite.tasks, evaluator.passK);
-    const scored = figures.tasks.map((task) => task.execution).filter((tally) => tally.trials > 0);
+    const rates = passRatesOf(trials, suite.tasks, evaluator.passK);
+    const scored = rates.tasks.map((task) => task.execution).filter((tally) => tally.trials > 0);
     const passing = scored.filter((tally) => tally.passed * 2 > tally.trials).length;
     const verdict = passing < scored.length ? 'fail' : passing < suite.tasks.length ? 'inconclusive' : 'pass';
-    const reason = `${passing} of ${count(scored.length, 'scored task')} passed most of their trials.`;
-    const trace = traceOf(figures.tasks, 'The skill was run as it is.');
-    return { status: 'success', verdict, reason, ...figures, trace };
+    const reason = `${passing} of ${pluralize(scored.length, 'scored task')} passed most of their trials.`;
+    const trace = evaluationTrace(rates.tasks, 'The skill was run as it is.');
+    return { status: 'success', verdict, reason, ...rates, trace };
   });
 }
 
@@ -104,8 +105,9 @@ const UNSEEN_EDIT =
   'No task can see this edit, so nothing was run. A trigger list tests only the name and description.';
 const MADE_WORSE = 'The edit made the results worse.';
 
-function reasonFor(finding: Finding): string {
-  if (finding.ground === 'broken_task') return `Task "${finding.task}" always passed, and got worse beyond chance.`;
+function reasonFor(testResult: TestResult): string {
+  if (testResult.ground === 'broken_task')
+    return `Task "${testResult.task}" always passed, and got worse beyond chance.`;
   return {
     gain: 'The gain is beyond chance, and nothing got worse beyond chance.',
     shorter: 'The text is shorter, and a loss of five points is ruled out.',
@@ -113,11 +115,11 @@ function reasonFor(finding: Finding): string {
     held_out_loss: 'The held-out tasks got worse beyond chance.',
     no_gain: 'No gain beyond chance was shown.',
     loss_not_ruled_out: 'The text is shorter, but no gain was shown and a loss of five points was not ruled out.',
-  }[finding.ground];
+  }[testResult.ground];
 }
 
 /** Where the suite, and not the edit, may be why no gain was shown. */
-function whatIsNeeded({ baseline_pass_rate: before, execution_pass_rate: after, delta }: Figures): string {
+function whatIsNeeded({ baseline_pass_rate: before, execution_pass_rate: after, delta }: PassRates): string {
   if (before === 1)
     return ' The current text passes every task, so there is nothing to gain: add a task that it fails.';
   if (before === 0 && after === 0) return ' Neither text passed any task: check that the judges can be satisfied.';
@@ -135,13 +137,13 @@ function refuseProtected({ skill, suite, stateRoot }: Evaluator, file: string): 
   }
 }
 
-function bodyOf({ text }: Subject): string {
+function bodyOf({ text }: SkillVersion): string {
   const span = frontmatterSpan(text);
   return typeof span === 'string' ? text : text.slice(span.end);
 }
 
 /** An edit of the description alone is for the triggers to judge, if there are any. They can judge nothing else. */
-function tasksThatSee({ tasks }: Suite, current: Subject, edited: Subject): Task[] {
+function tasksThatSee({ tasks }: Suite, current: SkillVersion, edited: SkillVersion): Task[] {
   if (current.hash === edited.hash) return [];
   if (JSON.stringify(current.listing) === JSON.stringify(edited.listing))
     return tasks.filter((task) => task.kind === 'work');
@@ -152,46 +154,52 @@ function tasksThatSee({ tasks }: Suite, current: Subject, edited: Subject): Task
 /** Only a cut that the tasks put to the test counts: ordinary tasks load the skill whatever its frontmatter says. */
 function isShorter(
   tasks: readonly Task[],
-  [current, edited]: [Subject, Subject],
+  [current, edited]: [SkillVersion, SkillVersion],
   [before, after]: [string, string],
 ): boolean {
   const size = (text: string): number => text.replace(/\s/g, '').length;
-  const headOf = (subject: Subject): string => subject.text.slice(0, subject.text.length - bodyOf(subject).length);
+  const headOf = (version: SkillVersion): string => version.text.slice(0, version.text.length - bodyOf(version).length);
   const tested = tasks.some((task) => task.kind === 'work')
     ? headOf(current) === headOf(edited)
     : bodyOf(current) === bodyOf(edited) && size(edited.listing.description) < size(current.listing.description);
   return tested && size(after) < size(before);
 }
 
-function unscored(status: Exclude<Evaluation['status'], 'success'>, reason: string): Outcome {
+function unscored(status: Exclude<Evaluation['status'], 'success'>, reason: string): EvaluationResult {
   const verdict = status === 'no_change' ? 'inconclusive' : null;
   // An error's message may quote a held-out task.
-  return { status, verdict, reason, ...NO_FIGURES, trace: traceOf([], verdict ? reason : 'The edit got no score.') };
+  return {
+    status,
+    verdict,
+    reason,
+    ...NO_PASS_RATES,
+    trace: evaluationTrace([], verdict ? reason : 'The edit got no score.'),
+  };
 }
 
 /** Adds to an outcome what was compared and what it cost. */
-async function record(
-  { model, suite }: Evaluator,
-  edit: Edit,
+async function withDetails(
+  { session, suite }: Evaluator,
+  edit: EditToEvaluate,
   before: string,
-  run: () => Promise<Outcome>,
+  run: () => Promise<EvaluationResult>,
 ): Promise<Evaluation> {
-  const start = model.caller.spending();
+  const start = session.client.spending();
   const outcome = await run().catch((error: unknown) => {
     if (error instanceof NoVerdict) return unscored(error.status, error.message);
     throw error;
   });
-  const end = model.caller.spending();
+  const end = session.client.spending();
   return {
     ...outcome,
     target_file: resolve(edit.file),
     content_hash_before: sha256(before),
     content_hash_after: sha256(edit.text),
-    agent: maskSecrets(model.agent.name),
+    agent: maskSecrets(session.agent.name),
     suites: suite.paths,
     model_written: suite.modelWritten,
     candidates_tried: edit.tried,
     calls: end.calls - start.calls,
-    cost_usd: end.unpriced_calls > start.unpriced_calls ? null : (end.cost_usd ?? 0) - (start.cost_usd ?? 0),
+    cost_usd: costBetween(start, end),
   };
 }

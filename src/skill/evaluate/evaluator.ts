@@ -1,6 +1,24 @@
-import type { Model } from '../model.js';
+import type { CallRequest } from '../../agents/calls/types.js';
+import type { AgentSession } from '../agent-session.js';
+import type { Suite } from '../suite/suite.js';
 import type { Judge } from './judge.js';
-import type { Suite } from './suite.js';
+
+/** Asks for a trial that the cache does not have. An answer that a killed process got is used; a failure from before is not. */
+export async function askForTrial<T>(
+  { agent, client }: AgentSession,
+  call: Omit<CallRequest<T>, 'agent'>,
+): Promise<{ value: T } | { error: string }> {
+  let launched = false;
+  const prepare = async (): Promise<void> => {
+    launched = true;
+    await call.prepare?.();
+  };
+  let answer = await client.ask({ ...call, agent, prepare });
+  if (!answer.ok && !launched) answer = await client.ask({ ...call, agent, again: true });
+  if (answer.ok) return { value: answer.value };
+  if (answer.kind === 'budget') throw new NoVerdict('budget_exhausted', answer.message);
+  return { error: `${call.role}: ${answer.message}` };
+}
 
 export const DEFAULT_REPEATS = 3;
 export const DEFAULT_PARALLEL = 4;
@@ -32,7 +50,7 @@ export interface Evaluator {
   suite: Suite;
   /** Holds the cache of trials. */
   stateRoot: string;
-  model: Model;
+  session: AgentSession;
   /** Whether the user agreed to run the suite's `command` and `pytest` judges. */
   allowCommands: boolean;
   /** Trials of each task on each side, before any are added. Default: 3. */

@@ -1,26 +1,29 @@
 import { relative } from 'node:path';
+import { runInNewContext } from 'node:vm';
 import * as z from 'zod';
-import type { Model } from '../model.js';
-import { askAfresh } from './ask.js';
+import { oneLine } from '../../system/text.js';
+import type { AgentSession } from '../agent-session.js';
+import type { WorkTask } from '../suite/suite.js';
+import type { Placed } from '../suite/suite-files.js';
+import { compilePattern } from '../suite/suite-schema.js';
+import { judgeByCommand } from './command-judge.js';
+import { askForTrial } from './evaluator.js';
 import type { Judge, Judgement, JudgeRequest } from './judge.js';
 import { graderPrompt } from './prompts.js';
 import { inScratch, resetFolder } from './scratch.js';
-import { filesUnder, hashFiles, type Subject } from './subject.js';
-import type { WorkTask } from './suite.js';
-import type { Placed } from './suite-files.js';
-import { judgeContains, judgeNotContains, judgeRegex } from './text-judges.js';
+import { filesUnder, hashFiles, type SkillVersion } from './skill-version.js';
 
 const gradeSchema = z.object({ score: z.number().min(0).max(1), reason: z.string() });
 
 /** The trial that is being judged. */
-interface Sitting {
+interface TrialContext {
   id: string;
-  model: Model;
-  subject: Subject | null;
+  session: AgentSession;
+  version: SkillVersion | null;
 }
 
 /** The judge that a task's entry in the suite describes. */
-export function judgeOf(task: WorkTask, sitting: Sitting): Judge {
+export function judgeOf(task: WorkTask, trialContext: TrialContext): Judge {
   const spec = task.judge;
   return {
     name: spec.type,
@@ -29,8 +32,8 @@ export function judgeOf(task: WorkTask, sitting: Sitting): Judge {
       if (spec.type === 'contains') return judgeContains(request.output, spec.expected);
       if (spec.type === 'not_contains') return judgeNotContains(request.output, spec.expected);
       if (spec.type === 'regex') return judgeRegex(request.output, spec.pattern);
-      if (spec.type === 'llm-rubric') return grade(request, spec.rubric, sitting);
-      return (await import('./command-judge.js')).judgeByCommand(task, request);
+      if (spec.type === 'llm-rubric') return grade(request, spec.rubric, trialContext);
+      return judgeByCommand(task, request);
     },
   };
 }
@@ -39,15 +42,15 @@ export function judgeOf(task: WorkTask, sitting: Sitting): Judge {
 function grade(
   { task, output, folder }: JudgeRequest,
   rubric: string,
-  { id, model, subject }: Sitting,
+  { id, session, version }: TrialContext,
 ): Promise<Judgement> {
   const isSkills = (file: Placed): boolean =>
-    subject?.files.some((own) => own.name === file.name && hashFiles([own]) === hashFiles([file])) ?? false;
+    version?.files.some((own) => own.name === file.name && hashFiles([own]) === hashFiles([file])) ?? false;
   const made = filesUnder(folder, [], { links: false })
     .map((from) => ({ name: relative(folder, from), from }))
     .filter((file) => !isSkills(file));
   return inScratch(async (cwd) => {
-    const answer = await askAfresh(model, {
+    const answer = await askForTrial(session, {
       id: `${id}-grade`,
       role: 'skill_grader',
       prompt: graderPrompt(
@@ -64,4 +67,38 @@ function grade(
     });
     return 'error' in answer ? answer : answer.value;
   });
+}
+
+const PATTERN_TIMEOUT_MS = 2000;
+
+function fold(text: string): string {
+  return text.normalize('NFC').replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ').toLowerCase();
+}
+
+function quote(texts: readonly string[]): string {
+  return texts.map((text) => JSON.stringify(oneLine(text, 120))).join(', ');
+}
+
+export function judgeContains(output: string, expected: readonly string[]): Judgement {
+  const missing = expected.filter((text) => !fold(output).includes(fold(text)));
+  if (missing.length === 0) return { score: 1, reason: 'The answer has all that was expected.' };
+  return { score: 1 - missing.length / expected.length, reason: `The answer lacks ${quote(missing)}.` };
+}
+
+export function judgeNotContains(output: string, banned: readonly string[]): Judgement {
+  const found = banned.filter((text) => fold(output).includes(fold(text)));
+  if (found.length === 0) return { score: 1, reason: 'The answer has nothing that was ruled out.' };
+  return { score: 1 - found.length / banned.length, reason: `The answer has ${quote(found)}, and must not.` };
+}
+
+export function judgeRegex(output: string, pattern: string): Judgement {
+  const shown = `/${oneLine(pattern)}/`;
+  try {
+    // A context of its own is the one way to put a time limit on backtracking.
+    const scope = { expression: compilePattern(pattern), output };
+    const matches: unknown = runInNewContext('expression.test(output)', scope, { timeout: PATTERN_TIMEOUT_MS });
+    return { score: matches ? 1 : 0, reason: `The answer ${matches ? 'matches' : 'does not match'} ${shown}.` };
+  } catch {
+    return { error: `The pattern ${shown} takes too long on this answer. Remove its nested repeats.` };
+  }
 }

@@ -1,13 +1,13 @@
 import { countOf } from '../../stats/pass-rates.js';
-import { clip, count, oneLine } from '../../system/text.js';
+import { clip, oneLine, pluralize } from '../../system/text.js';
+import type { Task } from '../suite/suite.js';
 import { DEFAULT_REPEATS, type Evaluator, NoVerdict } from './evaluator.js';
-import { quoted } from './prompts.js';
-import { type Listing, readSubject } from './subject.js';
-import type { Task } from './suite.js';
+import { tagged } from './prompts.js';
+import { readSkillVersion, type SkillListing } from './skill-version.js';
 import { outcomesOf, passesWithoutSkill, runControl, Trials } from './trials.js';
 
 /** How the current text did on one task that is not held out. */
-interface Seen {
+interface ObservedTask {
   task_id: string;
   /** A `trigger` task tests the description alone. */
   kind: Task['kind'];
@@ -19,27 +19,27 @@ interface Seen {
   runs: { passed: boolean; answer: string; reason: string }[];
 }
 
-export interface Observation {
+export interface TaskObservation {
   status: 'success' | 'error' | 'budget_exhausted';
   /** For a person: why there are no tasks. Empty on success. */
   reason: string;
   /** The worst first. */
-  tasks: Seen[];
+  tasks: ObservedTask[];
   /** The skills that it competed with on the trigger tasks. */
-  rivals?: Listing[] | undefined;
+  neighbours?: SkillListing[] | undefined;
 }
 
 /** About 6,000 tokens, however large the suite. */
 const MOST_CHARACTERS = 24_000;
 
 /** Runs the skill as it is on the tasks that a proposer may see. No verdict ever uses these trials as its baseline. */
-export async function observe(evaluator: Evaluator): Promise<Observation> {
+export async function observe(evaluator: Evaluator): Promise<TaskObservation> {
   const { skill, suite, stateRoot, repeats = DEFAULT_REPEATS } = evaluator;
-  const subject = readSubject(skill, suite, stateRoot);
+  const version = readSkillVersion(skill, suite, stateRoot);
   const tasks = suite.tasks.filter((task) => !task.holdout);
-  const trials = new Trials(evaluator, subject.listing.name);
+  const trials = new Trials(evaluator, version.listing.name);
   try {
-    await trials.fill([{ side: 'execution', subject }], tasks, repeats);
+    await trials.fill([{ side: 'execution', version }], tasks, repeats);
     await runControl(trials, tasks, repeats);
   } catch (error) {
     if (error instanceof NoVerdict) return { status: error.status, reason: error.message, tasks: [] };
@@ -47,10 +47,10 @@ export async function observe(evaluator: Evaluator): Promise<Observation> {
   }
   const seen = tasks.map((task) => summarise(trials, task)).filter((task) => task.trials > 0);
   seen.sort((a, b) => a.passed / a.trials - b.passed / b.trials);
-  return { status: 'success', reason: '', tasks: seen, rivals: trials.rivals };
+  return { status: 'success', reason: '', tasks: seen, neighbours: trials.neighbours };
 }
 
-function summarise(trials: Trials, task: Task): Seen {
+function summarise(trials: Trials, task: Task): ObservedTask {
   const made = trials.of('execution', task);
   const scored = made.flatMap((trial) => ('error' in trial ? [] : trial));
   const runs = [false, true].flatMap((outcome) => scored.find((trial) => trial.passed === outcome) ?? []);
@@ -65,7 +65,7 @@ function summarise(trials: Trials, task: Task): Seen {
 }
 
 /** The runs as a part of the proposer's prompt, of bounded size. Failing and passing tasks take turns for the room. */
-export function describeObservation({ tasks, rivals = [] }: Observation): string {
+export function describeObservation({ tasks, neighbours = [] }: TaskObservation): string {
   const failing = tasks.filter((task) => task.passed < task.trials);
   const passing = tasks.filter((task) => task.passed === task.trials);
   const byTurn = [
@@ -73,27 +73,27 @@ export function describeObservation({ tasks, rivals = [] }: Observation): string
     ...passing.map((task, index) => ({ task, turn: 3 * index + 2.5 })),
   ];
   let room = MOST_CHARACTERS;
-  const shown = new Map<Seen, string>();
+  const shown = new Map<ObservedTask, string>();
   for (const { task } of byTurn.sort((a, b) => a.turn - b.turn)) {
     const text = describeTask(task);
     room -= text.length;
     if (room >= 0) shown.set(task, text);
   }
-  const more = tasks.length > shown.size ? [`Not shown: ${count(tasks.length - shown.size, 'more task')}.`] : [];
-  return [...tasks.flatMap((task) => shown.get(task) ?? []), ...more, ...describeRivals(rivals)].join('\n\n');
+  const more = tasks.length > shown.size ? [`Not shown: ${pluralize(tasks.length - shown.size, 'more task')}.`] : [];
+  return [...tasks.flatMap((task) => shown.get(task) ?? []), ...more, ...describeRivals(neighbours)].join('\n\n');
 }
 
-function describeRivals(rivals: readonly Listing[]): string[] {
-  if (rivals.length === 0) return [];
-  const lines = rivals.map(({ name, description }) => oneLine(`${name}: ${description}`));
+function describeRivals(neighbours: readonly SkillListing[]): string[] {
+  if (neighbours.length === 0) return [];
+  const lines = neighbours.map(({ name, description }) => oneLine(`${name}: ${description}`));
   return [
-    `### Neighbouring skills\nA wider description must not take their requests.\n${quoted('skills', lines.join('\n'))}`,
+    `### Neighbouring skills\nA wider description must not take their requests.\n${tagged('skills', lines.join('\n'))}`,
   ];
 }
 
-function describeTask({ task_id, kind, prompt, passed, trials, passes_without_skill, runs }: Seen): string {
+function describeTask({ task_id, kind, prompt, passed, trials, passes_without_skill, runs }: ObservedTask): string {
   const title = `### Task ${clip(task_id, 100)}: passed ${passed} of ${trials}${passes_without_skill ? '; it passes with no skill too' : ''}`;
-  const request = quoted('request', clip(prompt, 1000));
+  const request = tagged('request', clip(prompt, 1000));
   if (kind === 'trigger') {
     const scope = 'The agent chose among skills by name and description, so only the `description` can change this.';
     return [
@@ -104,7 +104,7 @@ function describeTask({ task_id, kind, prompt, passed, trials, passes_without_sk
     ].join('\n');
   }
   const answers = runs.flatMap((run) => [
-    quoted(run.passed ? 'passing_answer' : 'failing_answer', clip(run.answer, run.passed ? 600 : 1200)),
+    tagged(run.passed ? 'passing_answer' : 'failing_answer', clip(run.answer, run.passed ? 600 : 1200)),
     ...(run.passed ? [] : [`The judge said: ${clip(run.reason, 600)}`]),
   ]);
   return [title, request, ...answers].join('\n');

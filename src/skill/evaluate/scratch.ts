@@ -3,7 +3,6 @@ import {
   copyFileSync,
   lstatSync,
   mkdirSync,
-  mkdtempSync,
   readFileSync,
   realpathSync,
   rmSync,
@@ -13,18 +12,16 @@ import {
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, relative } from 'node:path';
 import { ifPresent, writeAtomic } from '../../system/files.js';
+import { discardTempFolder, makeTempFolder, withTempFolder } from '../../system/temp-folder.js';
+import type { Placed } from '../suite/suite-files.js';
 import { NoVerdict } from './evaluator.js';
-import { filesUnder } from './subject.js';
-import type { Placed } from './suite-files.js';
+import { filesUnder } from './skill-version.js';
+
+const PREFIX = 'pawl-';
 
 /** Runs `work` in a new temporary folder, far from the skill and the state root, and removes it afterwards. */
-export async function inScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
-  const folder = newScratch();
-  try {
-    return await work(folder);
-  } finally {
-    discard(folder);
-  }
+export function inScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
+  return withTempFolder(PREFIX, work);
 }
 
 /**
@@ -32,11 +29,11 @@ export async function inScratch<T>(work: (folder: string) => Promise<T>): Promis
  * run gets it back with what an agent had made there.
  */
 export async function inLastingScratch<T>(note: string, work: (folder: string) => Promise<T>): Promise<T> {
-  const folder = notedScratch(note) ?? newScratch();
+  const folder = notedScratch(note) ?? makeTempFolder(PREFIX);
   writeAtomic(note, basename(folder));
   const forget = (): void => {
     rmSync(note, { force: true });
-    discard(folder);
+    discardTempFolder(folder);
   };
   try {
     const result = await work(folder);
@@ -49,25 +46,13 @@ export async function inLastingScratch<T>(note: string, work: (folder: string) =
   }
 }
 
-function newScratch(): string {
-  return realpathSync(mkdtempSync(join(tmpdir(), 'pawl-')));
-}
-
-/** The folder will be emptied and removed, so it must be one that `newScratch` can have made for this user. */
+/** The folder will be emptied and removed, so it must be one that pawl can have made for this user. */
 function notedScratch(note: string): string | undefined {
   const name = ifPresent(() => readFileSync(note, 'utf8')) ?? '';
   if (!/^pawl-\w{6}$/.test(name)) return undefined;
   const folder = join(realpathSync(tmpdir()), name);
   const stats = lstatSync(folder, { throwIfNoEntry: false });
   return stats?.isDirectory() && stats.uid === (process.getuid?.() ?? stats.uid) ? folder : undefined;
-}
-
-function discard(folder: string): void {
-  try {
-    rmSync(folder, { recursive: true, force: true, maxRetries: 2 });
-  } catch {
-    // An agent may leave a read-only folder. Litter in the temporary folder is no reason to lose a paid trial.
-  }
 }
 
 export function resetFolder(folder: string, files: readonly Placed[]): void {

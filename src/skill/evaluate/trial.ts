@@ -2,13 +2,13 @@ import { basename, join } from 'node:path';
 import * as z from 'zod';
 import { deriveSeed, seededRandom, shuffled } from '../../stats/random.js';
 import { clip } from '../../system/text.js';
-import { askAfresh } from './ask.js';
+import type { TriggerTask, WorkTask } from '../suite/suite.js';
 import type { Evaluator } from './evaluator.js';
+import { askForTrial } from './evaluator.js';
 import { judgeOf } from './judges.js';
 import { routerPrompt, taskPrompt } from './prompts.js';
 import { inLastingScratch, inScratch, resetFolder } from './scratch.js';
-import type { Listing, Subject } from './subject.js';
-import type { TriggerTask, WorkTask } from './suite.js';
+import type { SkillListing, SkillVersion } from './skill-version.js';
 
 export const scoredSchema = z.object({
   passed: z.boolean(),
@@ -17,8 +17,8 @@ export const scoredSchema = z.object({
   answer: z.string(),
 });
 
-type Scored = z.infer<typeof scoredSchema>;
-export type Trial = Scored | { error: string };
+type ScoredTrial = z.infer<typeof scoredSchema>;
+export type Trial = ScoredTrial | { error: string };
 
 const answerSchema = z.object({ text: z.string() });
 const routeSchema = z.object({ skill: z.string().nullable() });
@@ -30,24 +30,24 @@ interface Work {
   id: string;
   task: WorkTask;
   /** Null for the control. */
-  subject: Subject | null;
+  version: SkillVersion | null;
 }
 
 /** One attempt at a task in a folder of its own, and its judgement. `keep` gets the trial before the folder goes. */
 export function runWork(evaluator: Evaluator, work: Work, keep: (trial: Trial) => Trial): Promise<Trial> {
   const run = async (id: string, folder: string): Promise<Trial> =>
-    keep(await attempt(evaluator, { ...work, id }, folder));
+    keep(await runAndJudge(evaluator, { ...work, id }, folder));
   if (!evaluator.judge && TEXT_JUDGES.includes(work.task.judge.type))
     return inScratch((folder) => run(work.id, folder));
   // The calls are named after the folder, so that an earlier answer comes back only together with its files.
-  const note = join(evaluator.model.folder, 'unjudged', work.id.replaceAll('/', '-'));
+  const note = join(evaluator.session.folder, 'unjudged', work.id.replaceAll('/', '-'));
   return inLastingScratch(note, (folder) => run(`${work.id}-${basename(folder)}`, folder));
 }
 
-async function attempt(evaluator: Evaluator, { id, task, subject }: Work, folder: string): Promise<Trial> {
-  const { model, signal } = evaluator;
-  const skillText = subject?.text ?? null;
-  const reply = await askAfresh(model, {
+async function runAndJudge(evaluator: Evaluator, { id, task, version }: Work, folder: string): Promise<Trial> {
+  const { session, signal } = evaluator;
+  const skillText = version?.text ?? null;
+  const reply = await askForTrial(session, {
     id,
     role: 'skill_task',
     prompt: taskPrompt(
@@ -59,12 +59,12 @@ async function attempt(evaluator: Evaluator, { id, task, subject }: Work, folder
     cwd: folder,
     canEdit: true,
     context: { skill_text: skillText, task_id: task.id, task_prompt: task.prompt },
-    prepare: async () => resetFolder(folder, [...(subject?.files ?? []), ...task.inputs]),
+    prepare: async () => resetFolder(folder, [...(version?.files ?? []), ...task.inputs]),
     timeoutMs: task.timeoutSeconds === undefined ? undefined : task.timeoutSeconds * 1000,
   });
   if ('error' in reply) return reply;
   const output = reply.value.text;
-  const judge = evaluator.judge ?? judgeOf(task, { id, model, subject });
+  const judge = evaluator.judge ?? judgeOf(task, { id, session, version });
   const judgement = await judge.judge({ task: { id: task.id, prompt: task.prompt }, output, folder, signal });
   if ('error' in judgement) return judgement;
   const { score, reason } = judgement;
@@ -75,14 +75,14 @@ async function attempt(evaluator: Evaluator, { id, task, subject }: Work, folder
 
 /** Asks which skill a request calls for. `turn` orders the list, so that no skill is always first and both sides match. */
 export function runTrigger(
-  { model }: Evaluator,
+  { session }: Evaluator,
   id: string,
   task: TriggerTask,
-  { own, rivals, turn }: { own: Listing; rivals: readonly Listing[]; turn: number },
+  { own, neighbours, turn }: { own: SkillListing; neighbours: readonly SkillListing[]; turn: number },
 ): Promise<Trial> {
-  const skills = shuffled([own, ...rivals], seededRandom(deriveSeed(task.id, turn)));
+  const skills = shuffled([own, ...neighbours], seededRandom(deriveSeed(task.id, turn)));
   return inScratch(async (cwd) => {
-    const reply = await askAfresh(model, {
+    const reply = await askForTrial(session, {
       id,
       role: 'skill_router',
       prompt: routerPrompt(task.prompt, skills),
@@ -94,8 +94,8 @@ export function runTrigger(
     if ('error' in reply) return reply;
     const answer = clip(reply.value.skill?.trim() || 'no skill', 200);
     const passed = (answer.toLowerCase() === own.name.toLowerCase()) === task.shouldTrigger;
-    const rival = rivals.find(({ name }) => name === answer);
-    const chosen = rival ? `${answer} ("${clip(rival.description, 200)}")` : answer;
+    const other = neighbours.find(({ name }) => name === answer);
+    const chosen = other ? `${answer} ("${clip(other.description, 200)}")` : answer;
     const reason = `This request should ${task.shouldTrigger ? '' : 'not '}load ${own.name}. The agent chose ${chosen}.`;
     return { passed, score: Number(passed), reason, answer };
   });

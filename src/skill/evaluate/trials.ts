@@ -5,9 +5,9 @@ import { readStored } from '../../system/json.js';
 import { mapParallel } from '../../system/parallel.js';
 import { oneLine, sha256 } from '../../system/text.js';
 import { makeStateRoot } from '../state-root.js';
+import { runsCommands, type Suite, type Task } from '../suite/suite.js';
 import { DEFAULT_PARALLEL, type Evaluator, NoVerdict, type Side } from './evaluator.js';
-import { findRivals, hashFiles, type Listing, type Subject } from './subject.js';
-import { runsCommands, type Suite, type Task } from './suite.js';
+import { findNeighbours, hashFiles, type SkillListing, type SkillVersion } from './skill-version.js';
 import { runTrigger, runWork, scoredSchema, type Trial } from './trial.js';
 
 /** Above this share of errors on a side, what was scored no longer stands for the whole. */
@@ -16,20 +16,20 @@ const MOST_ERRORS = 0.2;
 const ERRORS_IN_A_ROW = 6;
 
 /** The trials of one version of a skill on one side. */
-export interface Series {
+export interface TrialSeries {
   side: Side;
   /** Null for the control. */
-  subject: Subject | null;
+  version: SkillVersion | null;
 }
 
-interface Slot extends Series {
+interface PlannedTrial extends TrialSeries {
   task: Task;
   index: number;
   /** Where the cache keeps it, and the id of its call. */
   name: string;
 }
 
-export function requireConsent(suite: Suite, allowCommands: boolean): void {
+export function requireCommandConsent(suite: Suite, allowCommands: boolean): void {
   if (allowCommands || !runsCommands(suite)) return;
   throw new UsageError(
     `${suite.paths[0]} has command or pytest judges, which run code on this machine. Read them, then add --yes.`,
@@ -40,17 +40,17 @@ export function requireConsent(suite: Suite, allowCommands: boolean): void {
 export class Trials {
   private readonly made = new Map<Side, Map<Task, Trial[]>>();
   private readonly taskHashes = new Map<Task, string>();
-  readonly rivals: Listing[];
+  readonly neighbours: SkillListing[];
   private errorsInARow = 0;
 
   constructor(
     private readonly evaluator: Evaluator,
     skillName: string,
   ) {
-    requireConsent(evaluator.suite, evaluator.allowCommands || evaluator.judge !== undefined);
+    requireCommandConsent(evaluator.suite, evaluator.allowCommands || evaluator.judge !== undefined);
     makeStateRoot(evaluator.stateRoot);
     const queries = evaluator.suite.tasks.flatMap((task) => (task.kind === 'trigger' ? task.prompt : []));
-    this.rivals = queries.length > 0 ? findRivals(evaluator.skill, skillName, queries) : [];
+    this.neighbours = queries.length > 0 ? findNeighbours(evaluator.skill, skillName, queries) : [];
   }
 
   /** The trials so far, errors included. */
@@ -62,7 +62,7 @@ export class Trials {
   }
 
   /** Brings each task up to `count` trials in each series. The sides take turns, so that a drifting model hits both alike. */
-  async fill(series: readonly Series[], tasks: readonly Task[], count: number): Promise<void> {
+  async fill(series: readonly TrialSeries[], tasks: readonly Task[], count: number): Promise<void> {
     const wanted = Array.from({ length: count }, (_, index) =>
       tasks.flatMap((task) =>
         series.flatMap((one) => (this.of(one.side, task)[index] ? [] : [this.slot(one, task, index)])),
@@ -104,9 +104,9 @@ export class Trials {
     }
   }
 
-  private slot(series: Series, task: Task, index: number): Slot {
-    const seen = task.kind === 'work' ? series.subject?.hash : [series.subject?.listing, this.rivals];
-    const key = sha256(JSON.stringify([this.evaluator.model.agent.name, this.hashOf(task), seen]));
+  private slot(series: TrialSeries, task: Task, index: number): PlannedTrial {
+    const seen = task.kind === 'work' ? series.version?.hash : [series.version?.listing, this.neighbours];
+    const key = sha256(JSON.stringify([this.evaluator.session.agent.name, this.hashOf(task), seen]));
     return { ...series, task, index, name: `trials/${key.slice(0, 24)}/${series.side}-${index + 1}` };
   }
 
@@ -124,26 +124,29 @@ export class Trials {
     return hash;
   }
 
-  private fileOf({ name }: Slot): string {
+  private fileOf({ name }: PlannedTrial): string {
     return join(this.evaluator.stateRoot, `${name}.json`);
   }
 
-  private recall(slot: Slot): boolean {
+  private recall(slot: PlannedTrial): boolean {
     const trial = readStored(this.fileOf(slot), scoredSchema, 1, 'Delete it, and the trial will be run again.');
     if (trial) this.of(slot.side, slot.task)[slot.index] = trial;
     return trial !== undefined;
   }
 
-  private async run(slot: Slot): Promise<Trial> {
-    const { task, subject, name, index } = slot;
+  private async run(slot: PlannedTrial): Promise<Trial> {
+    const { task, version, name, index } = slot;
     this.evaluator.signal?.throwIfAborted();
     if (task.kind === 'work')
-      return runWork(this.evaluator, { id: name, task, subject }, (made) => this.keep(slot, made));
-    const own = subject?.listing ?? { name: '', description: '' };
-    return this.keep(slot, await runTrigger(this.evaluator, name, task, { own, rivals: this.rivals, turn: index }));
+      return runWork(this.evaluator, { id: name, task, version }, (made) => this.keep(slot, made));
+    const own = version?.listing ?? { name: '', description: '' };
+    return this.keep(
+      slot,
+      await runTrigger(this.evaluator, name, task, { own, neighbours: this.neighbours, turn: index }),
+    );
   }
 
-  private keep(slot: Slot, trial: Trial): Trial {
+  private keep(slot: PlannedTrial, trial: Trial): Trial {
     const { task, index, side } = slot;
     if (!('error' in trial)) writeJson(this.fileOf(slot), { format_version: 1, task_id: task.id, ...trial });
     this.of(side, task)[index] = trial;
@@ -169,7 +172,7 @@ export function outcomesOf(trials: readonly Trial[]): (boolean | undefined)[] {
 
 /** Runs the tasks with no skill. A task is repeated only while it passes, since one failure shows that it needs help. */
 export async function runControl(trials: Trials, tasks: readonly Task[], repeats: number): Promise<void> {
-  const control: Series[] = [{ side: 'control', subject: null }];
+  const control: TrialSeries[] = [{ side: 'control', version: null }];
   const work = tasks.filter((task) => task.kind === 'work');
   await trials.fill(control, work, 1);
   const passing = work.filter((task) => !outcomesOf(trials.of('control', task)).includes(false));

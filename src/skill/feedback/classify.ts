@@ -1,7 +1,7 @@
-export type Outcome = 'correction' | 'partial' | 'acceptance';
+export type FeedbackOutcome = 'correction' | 'partial' | 'acceptance';
 
 export interface Reaction {
-  outcome: Outcome;
+  outcome: FeedbackOutcome;
   /** A fixed weight for the kind of cue, not a measured probability. */
   confidence: number;
   correction_type: 'rejection' | 'revert' | 'redo' | 'omission' | 'partial' | null;

@@ -1,4 +1,4 @@
-import { blocksOf, fieldsOf, type Line, type Step, spoken, textOf } from './steps.js';
+import { blocksOf, fieldsOf, spoken, type TranscriptLine, type TranscriptStep, textOf } from './steps.js';
 
 /** Lines that say nothing about a skill's use. */
 const BOOKKEEPING =
@@ -11,20 +11,22 @@ const BUILT_IN = new Set(
 );
 
 /** The steps in a line of a Claude Code transcript; undefined if it is not one. */
-export function claudeSteps(line: Line): Step[] | undefined {
+export function claudeSteps(line: TranscriptLine): TranscriptStep[] | undefined {
   if (line.type !== 'user' && line.type !== 'assistant') return BOOKKEEPING.test(textOf(line.type)) ? [] : undefined;
   if (line.isSidechain || line.isMeta || line.isCompactSummary) return [];
   const blocks = blocksOf(fieldsOf(line.message).content);
-  const session: Step[] = line.sessionId ? [{ kind: 'session', id: textOf(line.sessionId), subagent: false }] : [];
+  const session: TranscriptStep[] = line.sessionId
+    ? [{ kind: 'session', id: textOf(line.sessionId), subagent: false }]
+    : [];
   return [...session, ...(line.type === 'user' ? userSteps(blocks, textOf(line.uuid)) : blocks.flatMap(agentSteps))];
 }
 
-function agentSteps(block: Line): Step[] {
+function agentSteps(block: TranscriptLine): TranscriptStep[] {
   const skill = block.type === 'tool_use' && block.name === 'Skill' ? textOf(fieldsOf(block.input).skill) : '';
   return skill ? [{ kind: 'use', skill, key: textOf(block.id) }] : [{ kind: 'agent', text: textOf(block.text) }];
 }
 
-function userSteps(blocks: Line[], key: string): Step[] {
+function userSteps(blocks: TranscriptLine[], key: string): TranscriptStep[] {
   const results = blocks.filter((block) => block.type === 'tool_result');
   if (results.length > 0) {
     return results.flatMap((block) => (block.is_error ? { kind: 'use_failed', key: textOf(block.tool_use_id) } : []));

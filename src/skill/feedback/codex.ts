@@ -1,10 +1,10 @@
 import { isRecord } from '../../system/json.js';
-import { blocksOf, fieldsOf, type Line, type Step, spoken, textOf } from './steps.js';
+import { blocksOf, fieldsOf, spoken, type TranscriptLine, type TranscriptStep, textOf } from './steps.js';
 
 const BOOKKEEPING = /^(turn_context|world_state|token_usage_record|compacted)$/;
 
 /** The steps in a line of a Codex transcript; undefined if it is not one. */
-export function codexSteps(line: Line): Step[] | undefined {
+export function codexSteps(line: TranscriptLine): TranscriptStep[] | undefined {
   const payload = fieldsOf(line.payload);
   if (line.type === 'session_meta') {
     return [
@@ -16,11 +16,11 @@ export function codexSteps(line: Line): Step[] | undefined {
   return BOOKKEEPING.test(textOf(line.type)) ? [] : undefined;
 }
 
-function textsOf({ content }: Line): string[] {
+function textsOf({ content }: TranscriptLine): string[] {
   return blocksOf(content).map((block) => textOf(block.text));
 }
 
-function messageSteps(message: Line): Step[] {
+function messageSteps(message: TranscriptLine): TranscriptStep[] {
   const texts = textsOf(message);
   if (message.role === 'assistant') return [{ kind: 'agent', text: texts.join('\n') }];
   if (message.role !== 'user') return [];
@@ -28,7 +28,7 @@ function messageSteps(message: Line): Step[] {
   return skills.length > 0 ? skills.map((skill) => ({ kind: 'use', skill, key: textOf(message.id) })) : spoken(texts);
 }
 
-function eventSteps(event: Line): Step[] {
+function eventSteps(event: TranscriptLine): TranscriptStep[] {
   const item = fieldsOf(event.item);
   if (event.type === 'user_message') return spoken([textOf(event.message)]);
   if (event.type === 'item_completed' && item.type === 'UserMessage') return spoken(textsOf(item));
@@ -36,9 +36,9 @@ function eventSteps(event: Line): Step[] {
   return event.type === 'exec_command_end' ? skillsRead(event, textOf(event.call_id)) : [];
 }
 
-function skillsRead(command: Line, key: string): Step[] {
+function skillsRead(command: TranscriptLine, key: string): TranscriptStep[] {
   if (command.status === 'failed' || command.status === 'declined') return [];
-  return blocksOf(command.parsed_cmd).flatMap((part): Step[] => {
+  return blocksOf(command.parsed_cmd).flatMap((part): TranscriptStep[] => {
     const folders = `${textOf(command.cwd)}/${textOf(part.path)}`.split(/[\\/]/).filter((name) => name && name !== '.');
     const skill = part.type === 'read' && folders.at(-1) === 'SKILL.md' ? folders.at(-2) : undefined;
     return skill ? [{ kind: 'use', skill, key }] : [];

@@ -11,18 +11,16 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { UsageError } from '../../system/errors.js';
-import { appendDurably } from '../../system/files.js';
+import { appendDurably, realPath } from '../../system/files.js';
 import { cacheFolder } from '../../system/folders.js';
-import { parseLine } from '../../system/journal.js';
-import { checkFormatVersion } from '../../system/json.js';
+import { checkFormatVersion, tryParseJson } from '../../system/json.js';
 import { withLock } from '../../system/lock.js';
 import { sha256 } from '../../system/text.js';
 import { tidyFields } from '../input.js';
-import { realPath } from '../state-root.js';
 import { readLines } from './lines.js';
 import { Rates, type SkillRate } from './rates.js';
 import { fieldsOf, textOf } from './steps.js';
-import { type Reading, readTranscripts } from './transcripts.js';
+import { readTranscripts, type TranscriptScan } from './transcripts.js';
 
 export interface FeedbackOptions {
   /** Folders of transcripts, or single ones. */
@@ -37,7 +35,7 @@ export interface FeedbackOptions {
   overwrite: boolean;
 }
 
-export interface FeedbackSummary extends Reading {
+export interface FeedbackSummary extends TranscriptScan {
   added: number;
   /** Lines already in the output that are not events. They are left where they are. */
   damaged: number;
@@ -80,7 +78,7 @@ function addEvents(
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, '', { flag: 'a', mode: 0o600 });
   const damaged = readEarlier(file, known, rates);
-  const reading: Reading = { files: 0, lines: 0, torn: 0, unknown: 0, oversized: 0, unreadable: [] };
+  const reading: TranscriptScan = { files: 0, lines: 0, torn: 0, unknown: 0, oversized: 0, unreadable: [] };
   let batch = endsOpen(file) ? '\n' : '';
   let added = 0;
   for (const event of readTranscripts(sessions, since, reading, new Set([output]))) {
@@ -105,7 +103,7 @@ function readEarlier(file: string, known: Known, rates: Rates): number {
   let [events, damaged] = [0, 0];
   for (const line of readLines(file)) {
     if (line?.trim() === '') continue;
-    const event = fieldsOf(tidyFields(parseLine(line ?? '')));
+    const event = fieldsOf(tidyFields(tryParseJson(line ?? '')));
     checkFormatVersion(file, event, 1);
     const outcome = (['correction', 'partial', 'acceptance'] as const).find(
       (name) => name === textOf(event.outcome).trim().toLowerCase(),

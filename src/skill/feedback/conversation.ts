@@ -1,7 +1,7 @@
 import { oneLine, sha256 } from '../../system/text.js';
 import { classify, isNudge, MOVED_ON, proseOf, type Reaction } from './classify.js';
 import { maskSnippet } from './mask.js';
-import type { Step } from './steps.js';
+import type { TranscriptStep } from './steps.js';
 
 /** A line of feedback.jsonl. */
 export interface FeedbackEvent extends Reaction {
@@ -30,7 +30,7 @@ export class Conversation {
 
   constructor(private session: string) {}
 
-  take(step: Step, timestamp: string): FeedbackEvent[] {
+  take(step: TranscriptStep, timestamp: string): FeedbackEvent[] {
     if (step.kind === 'user') return this.hear(step.text, timestamp);
     if (step.kind === 'session') {
       this.session = step.id || this.session;

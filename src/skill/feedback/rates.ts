@@ -1,8 +1,8 @@
 import { addCounts, type Count } from '../../stats/pass-rates.js';
 import { lead } from '../../stats/stratified.js';
-import type { Outcome } from './classify.js';
+import type { FeedbackOutcome } from './classify.js';
 
-export interface SkillRate extends Record<Outcome, number> {
+export interface SkillRate extends Record<FeedbackOutcome, number> {
   skill_id: string;
   /** Corrections, and half of the partial ones, over all events. */
   correction_rate: number;
@@ -14,13 +14,13 @@ const DAY_MS = 86_400_000;
 const RECENT_DAYS = 30;
 const LEAST_EVENTS = 5;
 
-type Totals = Record<Outcome, number> & { days: Map<number, Count> };
+type Totals = Record<FeedbackOutcome, number> & { days: Map<number, Count> };
 
 /** Counts events by skill and day, so that memory does not grow with their number. */
 export class Rates {
   private readonly skills = new Map<string, Totals>();
 
-  add({ skill_id, outcome, timestamp }: { skill_id: string; outcome: Outcome; timestamp: string }): void {
+  add({ skill_id, outcome, timestamp }: { skill_id: string; outcome: FeedbackOutcome; timestamp: string }): void {
     const totals = this.skills.get(skill_id) ?? {
       correction: 0,
       partial: 0,
@@ -37,7 +37,7 @@ export class Rates {
 
   /** The most corrected first. */
   list(): SkillRate[] {
-    const weight = ({ correction, partial }: Record<Outcome, number>): number => correction + partial / 2;
+    const weight = ({ correction, partial }: Record<FeedbackOutcome, number>): number => correction + partial / 2;
     const rates = [...this.skills].map(([skill_id, { days, ...counts }]) => ({
       skill_id,
       ...counts,

@@ -1,7 +1,7 @@
 import { isRecord } from '../../system/json.js';
 
 /** What a line of a transcript means for feedback, whichever program wrote it. */
-export type Step =
+export type TranscriptStep =
   | { kind: 'session'; id: string; subagent: boolean }
   /** `key` is the program's own id for the use. */
   | { kind: 'use'; skill: string; key: string }
@@ -11,23 +11,23 @@ export type Step =
   /** The conversation was cleared. */
   | { kind: 'reset' };
 
-export type Line = Record<string, unknown>;
+export type TranscriptLine = Record<string, unknown>;
 
 export function textOf(value: unknown): string {
   return typeof value === 'string' ? value : '';
 }
 
-export function fieldsOf(value: unknown): Line {
+export function fieldsOf(value: unknown): TranscriptLine {
   return isRecord(value) ? value : {};
 }
 
 /** A message's content, which is a text or a list of blocks. */
-export function blocksOf(content: unknown): Line[] {
+export function blocksOf(content: unknown): TranscriptLine[] {
   return Array.isArray(content) ? content.filter(isRecord) : [{ type: 'text', text: textOf(content) }];
 }
 
 /** What the person typed, without the blocks that the programs put in their mouth, such as `<system-reminder>`. */
-export function spoken(texts: readonly string[]): Step[] {
+export function spoken(texts: readonly string[]): TranscriptStep[] {
   const text = texts
     .map((block) =>
       block

@@ -2,8 +2,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
 import { asPawlError, messageOf } from '../../system/errors.js';
-import { parseLine } from '../../system/journal.js';
-import { isRecord } from '../../system/json.js';
+import { isRecord, tryParseJson } from '../../system/json.js';
 import { claudeSteps } from './claude.js';
 import { codexSteps } from './codex.js';
 import { Conversation, type FeedbackEvent } from './conversation.js';
@@ -11,7 +10,7 @@ import { readLines } from './lines.js';
 import { textOf } from './steps.js';
 
 /** What was read, and what had to be skipped. */
-export interface Reading {
+export interface TranscriptScan {
   files: number;
   lines: number;
   /** Not JSON. */
@@ -36,7 +35,7 @@ export function defaultSessionFolders(): string[] {
 export function* readTranscripts(
   paths: readonly string[],
   since: number,
-  reading: Reading,
+  reading: TranscriptScan,
   skip: Set<string>,
 ): Generator<FeedbackEvent> {
   for (const path of paths) {
@@ -60,13 +59,13 @@ function childrenOf(folder: string): string[] {
   return names.sort().map((name) => join(folder, name));
 }
 
-function* readTranscript(path: string, written: string, reading: Reading): Generator<FeedbackEvent> {
+function* readTranscript(path: string, written: string, reading: TranscriptScan): Generator<FeedbackEvent> {
   const conversation = new Conversation(basename(path, '.jsonl'));
   reading.files++;
   for (const text of readLines(path)) {
     if (text?.trim() === '') continue;
     reading.lines++;
-    const line = text === undefined ? undefined : parseLine(text);
+    const line = text === undefined ? undefined : tryParseJson(text);
     const steps = isRecord(line) ? (claudeSteps(line) ?? codexSteps(line)) : undefined;
     if (steps === undefined || !isRecord(line)) {
       reading[text === undefined ? 'oversized' : line === undefined ? 'torn' : 'unknown']++;

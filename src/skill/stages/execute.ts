@@ -1,35 +1,39 @@
 import { sha256 } from '../../system/text.js';
 import type { Candidate, ScoredCandidate } from '../candidate.js';
-import { leadsFrom } from '../journal.js';
-import { changing, type Skill } from '../open.js';
-import { type Preview, previewEdit, refusal } from '../preview.js';
-import { type Execution, planExecution } from '../receipt.js';
-import { save } from '../save.js';
+import { type Preview, previewEdit, refusal } from '../edit/preview.js';
+import { type PlannedExecution, planExecution } from '../edit/receipt.js';
+import { type Skill, withSkillLock } from '../skill.js';
+import { leadsFrom } from '../store/decision-log.js';
+import { save } from '../store/save.js';
 
 interface ExecuteOptions {
   runId: string;
   /** Also apply a candidate that the ranking did not accept. */
   force?: boolean | undefined;
   /** Called after each candidate, so that a later failure loses no result. */
-  onResult: (execution: Execution) => void;
+  onResult: (execution: PlannedExecution) => void;
 }
 
 /** Applies candidates in order, each with a backup and a receipt. Gating them is the caller's next step. */
 export function execute(skill: Skill, candidates: ScoredCandidate[], options: ExecuteOptions): Promise<void> {
-  return changing(skill, async () => {
+  return withSkillLock(skill, async () => {
     for (const candidate of candidates) {
-      const preview = await admit(skill, candidate, options);
+      const preview = await previewIfAllowed(skill, candidate, options);
       const execution = planExecution(skill, { runId: options.runId, candidate, preview, apply: !skill.dryRun });
-      const { path, receipt, entry } = execution;
+      const { path, receipt, record } = execution;
       // A dry run saves in memory only, so that each candidate sees the ones before it.
       const write = execution.write ?? { file: preview.file, from: preview.before, to: preview.after, backup: '' };
-      save(skill, { files: { [path]: receipt }, ...(preview.status === 'success' && { write, entry }) });
+      save(skill, { files: { [path]: receipt }, ...(preview.status === 'success' && { write, record }) });
       options.onResult(execution);
     }
   });
 }
 
-async function admit(skill: Skill, candidate: ScoredCandidate, { runId, force }: ExecuteOptions): Promise<Preview> {
+async function previewIfAllowed(
+  skill: Skill,
+  candidate: ScoredCandidate,
+  { runId, force }: ExecuteOptions,
+): Promise<Preview> {
   const { id, recommendation, blockers, target_path: file } = candidate;
   if (recommendation !== 'accept_for_execution' && !force) {
     const why = blockers.length > 0 ? ` (${blockers.join('; ')})` : '';
@@ -42,7 +46,7 @@ async function admit(skill: Skill, candidate: ScoredCandidate, { runId, force }:
 export function unlessStale(skill: Skill, runId: string, candidate: Candidate, preview: Preview): Preview {
   const { id, base_hash, target_path: file } = candidate;
   const unread = preview.status === 'failure' && preview.before === '';
-  const sameRanking = skill.entries.filter(({ run_id }) => run_id === runId);
+  const sameRanking = skill.records.filter(({ run_id }) => run_id === runId);
   if (unread || !base_hash || leadsFrom(sameRanking, base_hash, sha256(preview.before))) return preview;
   return refusal(file, `${file} has changed since ${id} was proposed (its base_hash differs). Propose again.`);
 }

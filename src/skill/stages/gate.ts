@@ -1,25 +1,98 @@
+import { relative } from 'node:path';
 import { PawlError, UsageError } from '../../system/errors.js';
+import { realPath } from '../../system/files.js';
 import { sha256 } from '../../system/text.js';
 import type { Batch, ScoredCandidate } from '../candidate.js';
-import { pickCandidate } from '../candidate-file.js';
-import { unifiedDiff, withoutEdit } from '../diff.js';
-import { effectOf } from '../effect.js';
-import type { Evaluation } from '../evaluate/evaluation.js';
-import { type Entry, leadsFrom, type Proof } from '../journal.js';
-import { changing, currentText, type Skill } from '../open.js';
-import { paretoFront } from '../pareto.js';
-import { type Preview, previewOn, refusal } from '../preview.js';
-import { proofOf } from '../proof.js';
-import { planExecution } from '../receipt.js';
-import type { Applied } from '../receipt-file.js';
-import { newBackupPath, save, type Write } from '../save.js';
-import { realPath } from '../state-root.js';
-import { type GateReceipt, planRuling } from './decide.js';
-import { type Case, rule } from './layers.js';
+import { pickCandidate } from '../edit/candidate-file.js';
+import { unifiedDiff, withoutEdit } from '../edit/diff.js';
+import { type Preview, previewOn, refusal } from '../edit/preview.js';
+import { planExecution, receiptPath } from '../edit/receipt.js';
+import type { AppliedEdit } from '../edit/receipt-file.js';
+import { analyseEdit } from '../edit/static-analysis.js';
+import { currentText, type Skill, withSkillLock } from '../skill.js';
+import { FORMAT_VERSION } from '../state-root.js';
+import { type DecisionRecord, leadsFrom, type Proof, proofOf } from '../store/decision-log.js';
+import type { Evaluation } from '../store/evaluation-file.js';
+import { paretoFront } from '../store/pareto.js';
+import { newBackupPath, save, type Write } from '../store/save.js';
+import { decideGate, type GateInput, type GateResult } from './gate-rules.js';
 
-interface GateOptions extends Pick<Case, 'layers' | 'allowUnproven'> {
+export interface GateReceipt extends GateResult {
+  format_version: number;
+  stage: 'gated';
+  run_id: string;
+  created_at: string;
+  candidate_id: string;
+  change_id: string;
+  /** What `review --complete` takes, if the edit waits for a person. */
+  review_id: string | null;
+  state_root: string;
+  /** The result that was gated, where the caller had it. */
+  source_execution_artifact: string;
+  /** The state root's own copy of it, which no later `--output` overwrites. */
+  execution_receipt: string;
+}
+
+/** The records of a ruling on an execution: the gate's receipt, where that goes, and the line for the journal. */
+function planGateRecords(
+  skill: Skill,
+  execution: { path: string; record: DecisionRecord },
+  { candidate, analysis, proof }: Pick<GateInput, 'candidate' | 'analysis' | 'proof'>,
+  gateResult: GateResult,
+): { receipt: GateReceipt; path: string; record: DecisionRecord } {
+  const { id, run_id } = execution.record;
+  const { decision, basis, reason } = gateResult;
+  const own = receiptPath(skill, run_id, candidate.id, id);
+  const path = own.replace(/json$/, 'gate.json');
+  const receipt: GateReceipt = {
+    format_version: FORMAT_VERSION,
+    stage: 'gated',
+    run_id,
+    created_at: new Date().toISOString(),
+    candidate_id: candidate.id,
+    change_id: id,
+    ...gateResult,
+    review_id: decision === 'pending_promote' ? id : null,
+    state_root: skill.root,
+    source_execution_artifact: execution.path,
+    execution_receipt: own,
+  };
+  const record: DecisionRecord = {
+    ...execution.record,
+    decision,
+    basis,
+    reason,
+    failed: decision === 'revert' || (decision === 'pending_promote' && proof?.verdict === 'inconclusive'),
+    receipt: relative(skill.root, path),
+    scores_before: analysis.before.scores,
+    scores_after: analysis.after.scores,
+    evaluation: proof,
+  };
+  return { receipt, path, record };
+}
+
+/** Gates an edit that is still only in memory, and writes it if it is kept. So the file never holds an ungated edit. */
+export function gateThenApply(
+  skill: Skill,
+  runId: string,
+  given: Omit<GateInput, 'front'>,
+  extra: Pick<DecisionRecord, 'iteration' | 'cost_usd'> = {},
+): DecisionRecord {
+  const gateResult = decideGate({ ...given, front: paretoFront(skill.records) });
+  const execution = planExecution(skill, { ...given, runId, apply: gateResult.decision === 'keep' });
+  const gate = planGateRecords(skill, execution, given, gateResult);
+  const record = { ...gate.record, ...extra };
+  save(skill, {
+    write: execution.write,
+    files: { [execution.path]: execution.receipt, [gate.path]: gate.receipt },
+    record,
+  });
+  return record;
+}
+
+interface GateOptions extends Pick<GateInput, 'layers' | 'allowUnproven'> {
   ranking: Batch<ScoredCandidate>;
-  applied: Applied;
+  applied: AppliedEdit;
   evaluation?: Evaluation | undefined;
 }
 
@@ -27,28 +100,38 @@ interface GateOptions extends Pick<Case, 'layers' | 'allowUnproven'> {
 export function gate(skill: Skill, options: GateOptions): Promise<{ receipt: GateReceipt; path: string }> {
   const { ranking, applied, evaluation } = options;
   const candidate = candidateOf(ranking, applied);
-  return changing(skill, () => {
-    const last = skill.entries.findLast(({ id }) => id === applied.changeId);
+  return withSkillLock(skill, () => {
+    const last = skill.records.findLast(({ id }) => id === applied.changeId);
     const { preview, mismatches } = executed(skill, candidate, applied, last);
     const proof = evaluation && preview.status === 'success' ? matchingProof(evaluation, applied) : undefined;
-    const given = { ...options, candidate, preview, mismatches, proof, effect: effectOf(skill, candidate, preview) };
-    const others = skill.entries.filter(({ id }) => id !== applied.changeId);
-    const ruling = rule({ ...given, front: paretoFront(others) });
-    const entry = last ?? planExecution(skill, { runId: ranking.run_id, candidate, preview, apply: false }).entry;
-    const records = planRuling(skill, { path: applied.source, entry }, given, ruling);
+    const given = {
+      ...options,
+      candidate,
+      preview,
+      mismatches,
+      proof,
+      analysis: analyseEdit(skill, candidate, preview),
+    };
+    const others = skill.records.filter(({ id }) => id !== applied.changeId);
+    const gateResult = decideGate({ ...given, front: paretoFront(others) });
+    const record = last ?? planExecution(skill, { runId: ranking.run_id, candidate, preview, apply: false }).record;
+    const planned = planGateRecords(skill, { path: applied.source, record }, given, gateResult);
     // Gating an edit that is already out of the file again must not overwrite what the first ruling recorded.
-    if (ruling.decision === 'reject' && last)
-      records.path = records.path.replace(/json$/, `${skill.entries.length}.json`);
+    if (gateResult.decision === 'reject' && last)
+      planned.path = planned.path.replace(/json$/, `${skill.records.length}.json`);
     save(skill, {
-      files: { [records.path]: records.receipt },
-      entry: ruling.decision === 'reject' ? undefined : records.entry,
-      write: ruling.decision === 'revert' || ruling.decision === 'pending_promote' ? undo(skill, preview) : undefined,
+      files: { [planned.path]: planned.receipt },
+      record: gateResult.decision === 'reject' ? undefined : planned.record,
+      write:
+        gateResult.decision === 'revert' || gateResult.decision === 'pending_promote'
+          ? undo(skill, preview)
+          : undefined,
     });
-    return records;
+    return planned;
   });
 }
 
-function candidateOf(ranking: Batch<ScoredCandidate>, applied: Applied): ScoredCandidate {
+function candidateOf(ranking: Batch<ScoredCandidate>, applied: AppliedEdit): ScoredCandidate {
   if (!applied.intact) throw new PawlError(`The receipt ${applied.source} was altered: its hash does not match.`);
   if (!applied.candidateId || (applied.backup && applied.original === undefined)) {
     throw new UsageError(`${applied.source} is not a result of \`pawl skill execute\`. Give that file to --execution.`);
@@ -62,8 +145,8 @@ function candidateOf(ranking: Batch<ScoredCandidate>, applied: Applied): ScoredC
 function executed(
   skill: Skill,
   candidate: ScoredCandidate,
-  { original, hashBefore, hashAfter = '', status, reason }: Applied,
-  last: Entry | undefined,
+  { original, hashBefore, hashAfter = '', status, reason }: AppliedEdit,
+  last: DecisionRecord | undefined,
 ): { preview: Preview; mismatches: string[] } {
   const file = candidate.target_path;
   const nothing = (why: string): { preview: Preview; mismatches: [] } => ({
@@ -74,7 +157,7 @@ function executed(
   const live = currentText(skill, file);
   const takenOut = last !== undefined && last.decision !== 'ungated' && last.decision !== 'keep';
   if (sha256(live) === hashBefore || takenOut) return nothing('The edit is no longer in the file.');
-  if (!leadsFrom(skill.entries, hashAfter, sha256(live))) {
+  if (!leadsFrom(skill.records, hashAfter, sha256(live))) {
     throw new PawlError(`${file} has changed since the execution, so the gate cannot judge it. It was left alone.`);
   }
   const preview = previewOn(skill, candidate, original);
@@ -85,7 +168,7 @@ function executed(
   return { preview: { ...preview, status: 'success', after: live, diff }, mismatches: [mismatch] };
 }
 
-function matchingProof(evaluation: Evaluation, { hashBefore, hashAfter }: Applied): Proof | undefined {
+function matchingProof(evaluation: Evaluation, { hashBefore, hashAfter }: AppliedEdit): Proof | undefined {
   if (evaluation.content_hash_before === hashBefore && evaluation.content_hash_after === hashAfter) {
     return proofOf(evaluation);
   }

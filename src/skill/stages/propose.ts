@@ -1,15 +1,15 @@
-import type { Answer } from '../../agents/calls.js';
+import type { CallResult } from '../../agents/calls/types.js';
 import { applyEdit } from '../../markdown/edit.js';
 import { sha256 } from '../../system/text.js';
+import type { AgentSession } from '../agent-session.js';
 import { type Candidate, candidateId, editHash } from '../candidate.js';
 import type { SkillReport } from '../check/check.js';
-import { describeFinding, effectOf } from '../effect.js';
-import type { Observation } from '../evaluate/observe.js';
-import type { Model } from '../model.js';
-import { checkNow, currentText, type Skill } from '../open.js';
-import { previewEdit } from '../preview.js';
+import { previewEdit } from '../edit/preview.js';
+import { analyseEdit, describeFinding } from '../edit/static-analysis.js';
+import type { TaskObservation } from '../evaluate/observe.js';
+import { checkNow, currentText, type Skill } from '../skill.js';
 import { recall } from '../steering/memory.js';
-import { type Draft, type Ranked, rank, type Steering } from '../steering/rank.js';
+import { type HashedCandidate, type Ranked, rank, type Steering } from '../steering/rank.js';
 import type { Complaint } from '../steering/sources.js';
 import type { Trace } from '../steering/trace.js';
 import { askProposer } from './proposer.js';
@@ -23,29 +23,29 @@ interface ProposeOptions {
   complaints?: readonly Complaint[] | undefined;
   maxCandidates: number;
   /** Without one, only repairs are proposed. */
-  model?: Model | undefined;
+  session?: AgentSession | undefined;
   /** Names the call: asking again under one name costs nothing. */
   callId: string;
-  observation?: Observation | undefined;
+  observation?: TaskObservation | undefined;
   /** Hashes of edits not to offer. */
   spent?: readonly string[] | undefined;
   /** Set by `improve`, which has made the repairs already and numbers its candidates through the run. */
   firstIndex?: number | undefined;
 }
 
-type Proposal = ({ ok: true } & Ranked) | Extract<Answer<unknown>, { ok: false }>;
+type ProposeResult = ({ ok: true } & Ranked) | Extract<CallResult<unknown>, { ok: false }>;
 
 /** Candidates from the check's findings and from the model, best first. Changes nothing. */
-export async function propose(skill: Skill, options: ProposeOptions): Promise<Proposal> {
-  const { model, callId, observation, maxCandidates: most, firstIndex } = options;
+export async function propose(skill: Skill, options: ProposeOptions): Promise<ProposeResult> {
+  const { session, callId, observation, maxCandidates: most, firstIndex } = options;
   const text = currentText(skill);
   const report = checkNow(skill);
   const steering = steeringOf(skill, text, options);
   const briefing = { text, findings: report.findings, steering, observation, most };
-  const answer = model && (await askProposer(model, `${callId}-${sha256(text).slice(0, 12)}`, skill, briefing));
+  const answer = session && (await askProposer(session, `${callId}-${sha256(text).slice(0, 12)}`, skill, briefing));
   if (answer && !answer.ok) return answer;
   const repairs = firstIndex === undefined ? repairCandidates(report) : [];
-  const drafts: Draft[] = [];
+  const drafts: HashedCandidate[] = [];
   for (const candidate of repairs) drafts.push(await draft(skill, candidate));
   for (const candidate of answer?.value ?? []) drafts.push(await draft(skill, candidate, { report, text }));
   const { candidates, left_out } = rank(drafts, steering);
@@ -59,7 +59,7 @@ export async function propose(skill: Skill, options: ProposeOptions): Promise<Pr
  * Asks again, up to `MOST_ASKS` times in all, while all that comes back is in categories that have failed. Asking costs one
  * call and evaluating costs hundreds. If nothing else comes, the first answer stands.
  */
-export async function proposeAfresh(skill: Skill, options: ProposeOptions): Promise<Proposal> {
+export async function proposeAfresh(skill: Skill, options: ProposeOptions): Promise<ProposeResult> {
   const first = await propose(skill, options);
   if (!first.ok || !first.candidates[0]?.trace_adjusted) return first;
   for (let ask = 2; ask <= MOST_ASKS; ask++) {
@@ -78,18 +78,22 @@ function steeringOf(
   const failedEdits = traces.flatMap(({ execution_plan }) =>
     execution_plan ? editHash(text, applyEdit(text, execution_plan).text) : [],
   );
-  return { traces, complaints, memory: recall(skill.entries), spent: [...spent, ...failedEdits] };
+  return { traces, complaints, memory: recall(skill.records), spent: [...spent, ...failedEdits] };
 }
 
 /** Adds what code can work out about a candidate. `shown` is what the model saw, for one of its own. */
-async function draft(skill: Skill, proposed: Candidate, shown?: { report: SkillReport; text: string }): Promise<Draft> {
+async function draft(
+  skill: Skill,
+  proposed: Candidate,
+  shown?: { report: SkillReport; text: string },
+): Promise<HashedCandidate> {
   const preview = await previewEdit(skill, proposed);
   const base = shown && proposed.target_path === skill.file ? shown.text : preview.before;
   const candidate = { ...proposed, base_hash: sha256(base) };
   if (preview.status !== 'success') return { candidate, hash: undefined };
   const hash = editHash(preview.before, preview.after);
   if (!shown) return { candidate, hash };
-  const { risk, resolved } = effectOf(skill, candidate, preview, shown.report);
+  const { risk, resolved } = analyseEdit(skill, candidate, preview, shown.report);
   const evidence = [...candidate.evidence, ...resolved.map(describeFinding)];
   return { candidate: { ...candidate, risk_level: risk, evidence }, hash };
 }

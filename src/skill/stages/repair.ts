@@ -1,34 +1,86 @@
+import { resolve } from 'node:path';
 import { sha256 } from '../../system/text.js';
 import { type Candidate, candidateId, dimensionOf } from '../candidate.js';
 import type { SkillReport } from '../check/check.js';
-import { describeFinding, effectOf } from '../effect.js';
-import type { Entry } from '../journal.js';
-import { checkNow, type Skill } from '../open.js';
-import { type Preview, previewEdit } from '../preview.js';
-import { gateThenApply } from './decide.js';
+import { type Preview, previewEdit } from '../edit/preview.js';
+import { receiptFolder } from '../edit/receipt.js';
+import { analyseEdit, describeFinding } from '../edit/static-analysis.js';
+import { checkNow, currentText, openSkill, type Skill, type SkillOptions, withSkillLock } from '../skill.js';
+import { newId } from '../state-root.js';
+import type { DecisionRecord } from '../store/decision-log.js';
+import { wasInterrupted } from '../store/save.js';
+import { gateThenApply } from './gate.js';
+
+export interface Repairs {
+  /** One for each repair, in order. */
+  changes: { title: string; category: string; file: string; diff: string; receipt: string }[];
+  /** What `rollback --receipt` takes to undo them all; null if nothing was written. */
+  undo: string | null;
+  /** The check of the repaired skill. */
+  report: SkillReport;
+}
+
+/** Applies every fix that check offers, each with a backup and a receipt. A sound skill causes no write at all. */
+export async function applyRepairs(path: string, options: SkillOptions & { runId?: string } = {}): Promise<Repairs> {
+  const skill = openSkill(path, options);
+  const { runId = newId() } = options;
+  const { records, report } = await repair(skill, runId);
+  const changes = records.map(({ candidate: { title, category, target_path }, diff, receipt }) => ({
+    title,
+    category,
+    file: resolve(skill.folder, target_path),
+    diff,
+    receipt: resolve(skill.root, receipt),
+  }));
+  return { changes, undo: changes.length > 0 && !skill.dryRun ? receiptFolder(skill, runId) : null, report };
+}
+
+/** Takes the skill's lock only if there is something to do. */
+export async function repair(
+  skill: Skill,
+  runId: string,
+  checked = needsRepair(skill),
+): Promise<{ records: DecisionRecord[]; report: SkillReport }> {
+  const { needed, report } = checked;
+  if (!needed) return { records: [], report };
+  return withSkillLock(skill, () => repairAll(skill, runId));
+}
+
+export interface Checked {
+  needed: boolean;
+  report: SkillReport;
+}
+
+/** Whether `repair` would have anything to do. Writes nothing. */
+export function needsRepair(skill: Skill): Checked {
+  // Check reports a file that it cannot read as a finding. Here it must be an error.
+  currentText(skill);
+  const report = checkNow(skill);
+  return { needed: report.findings.some((finding) => finding.repair) || wasInterrupted(skill), report };
+}
 
 /** Each repair has its own check, backup and receipt, so one command makes only so many in a skill. */
 const MOST_REPAIRS = 100;
 const PRIORITY = { error: 0.9, warning: 0.7, info: 0.5 } as const;
 
 /** One repair can bring the next to light, so the skill is checked again after each. */
-export async function repairAll(skill: Skill, runId: string): Promise<{ entries: Entry[]; report: SkillReport }> {
-  const entries: Entry[] = [];
+async function repairAll(skill: Skill, runId: string): Promise<{ records: DecisionRecord[]; report: SkillReport }> {
+  const records: DecisionRecord[] = [];
   const seen = new Set<string>();
   for (let report = checkNow(skill); ; ) {
     skill.signal?.throwIfAborted();
     const next = await nextRepair(skill, report, seen);
-    if (next && entries.length === MOST_REPAIRS)
+    if (next && records.length === MOST_REPAIRS)
       skill.onWarning?.(`${skill.folder} has more to repair. Run the command again.`);
-    if (!next || entries.length === MOST_REPAIRS) return { entries, report };
+    if (!next || records.length === MOST_REPAIRS) return { records, report };
     const { preview } = next;
-    const id = candidateId(skill.entries.filter(({ run_id }) => run_id === runId).length);
+    const id = candidateId(skill.records.filter(({ run_id }) => run_id === runId).length);
     const accepted = { recommendation: 'accept_for_execution' as const, blockers: [] };
     const candidate = { ...next.candidate, ...accepted, id, base_hash: sha256(preview.before) };
-    const effect = effectOf(skill, candidate, preview, report);
-    entries.push(gateThenApply(skill, runId, { candidate, preview, effect }));
+    const analysis = analyseEdit(skill, candidate, preview, report);
+    records.push(gateThenApply(skill, runId, { candidate, preview, analysis }));
     seen.add(sha256(preview.file + preview.before));
-    report = effect.after;
+    report = analysis.after;
   }
 }
 

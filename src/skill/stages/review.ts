@@ -2,16 +2,16 @@ import { join, relative, resolve } from 'node:path';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { listFolder } from '../../system/files.js';
 import { editHash } from '../candidate.js';
-import { effectOf } from '../effect.js';
-import { type Entry, readEntries, waiting } from '../journal.js';
-import { changing, openSkill, type Skill, type SkillOptions } from '../open.js';
-import { previewEdit } from '../preview.js';
-import { planExecution } from '../receipt.js';
-import { save } from '../save.js';
+import { previewEdit } from '../edit/preview.js';
+import { planExecution } from '../edit/receipt.js';
+import { analyseEdit } from '../edit/static-analysis.js';
+import { openSkill, type Skill, type SkillOptions, withSkillLock } from '../skill.js';
 import { newId } from '../state-root.js';
+import { type DecisionRecord, queuedDecisions, readDecisions } from '../store/decision-log.js';
+import { save } from '../store/save.js';
 
 /** An edit that waits for a person. */
-export interface Review {
+export interface QueuedEdit {
   id: string;
   skill: string;
   title: string;
@@ -27,9 +27,9 @@ export interface Completed {
 }
 
 /** The queue of every skill in a state root, oldest first. An edit that was queued again is listed once. */
-export function listReviews(root: string): Review[] {
+export function listReviews(root: string): QueuedEdit[] {
   return listFolder(join(root, 'skills'))
-    .flatMap((name) => waiting(readEntries(join(root, 'skills', name))))
+    .flatMap((name) => queuedDecisions(readDecisions(join(root, 'skills', name))))
     .sort((a, b) => (a.time < b.time ? -1 : 1))
     .map(({ id, skill, candidate, reason, diff }) => ({
       id,
@@ -40,7 +40,7 @@ export function listReviews(root: string): Review[] {
     }));
 }
 
-export function findReview(root: string, id: string): Review {
+export function findReview(root: string, id: string): QueuedEdit {
   const review = listReviews(root).find((item) => item.id === id);
   if (review) return review;
   throw notWaiting(root, id);
@@ -55,26 +55,26 @@ export async function completeReview(
   { id, approve, reason, ...options }: { id: string; approve: boolean; reason?: string | undefined } & SkillOptions,
 ): Promise<Completed> {
   const skill = openSkill(findReview(root, id).skill, { ...options, stateRoot: root });
-  return changing(skill, () => {
-    const queued = waiting(skill.entries).find((entry) => entry.id === id);
+  return withSkillLock(skill, () => {
+    const queued = queuedDecisions(skill.records).find((record) => record.id === id);
     if (!queued) throw notWaiting(root, id);
     const said = `${approve ? 'Approved' : 'Rejected'} in review${reason ? `: ${reason}` : '.'}`;
     if (approve) return apply(skill, queued, said);
-    save(skill, { entry: { ...queued, decision: 'reject', basis: 'person', reason: said, failed: true } });
+    save(skill, { record: { ...queued, decision: 'reject', basis: 'person', reason: said, failed: true } });
     return { status: 'rejected', diff: queued.diff, receipt: null };
   });
 }
 
-async function apply(skill: Skill, queued: Entry, reason: string): Promise<Completed> {
+async function apply(skill: Skill, queued: DecisionRecord, reason: string): Promise<Completed> {
   const candidate = { ...queued.candidate, target_path: resolve(skill.folder, queued.candidate.target_path) };
   const preview = await previewEdit(skill, candidate);
-  const effect = effectOf(skill, candidate, preview);
-  const fault = preview.status === 'success' ? effect.broken.join(' ') : preview.reason;
+  const analysis = analyseEdit(skill, candidate, preview);
+  const fault = preview.status === 'success' ? analysis.broken.join(' ') : preview.reason;
   if (fault) throw new PawlError(`The edit does not fit the file as it is now. ${fault} Reject it, or edit by hand.`);
   const edit_hash = editHash(preview.before, preview.after);
   if (edit_hash !== queued.edit_hash) {
     const again = 'The file has changed where this edit applies, so it needs a fresh look.';
-    save(skill, { entry: { ...queued, edit_hash, diff: preview.diff, reason: again, evaluation: undefined } });
+    save(skill, { record: { ...queued, edit_hash, diff: preview.diff, reason: again, evaluation: undefined } });
     return { status: 'changed', diff: preview.diff, receipt: null };
   }
   const { receipt, path, write } = planExecution(skill, {
@@ -84,9 +84,9 @@ async function apply(skill: Skill, queued: Entry, reason: string): Promise<Compl
     preview,
     apply: true,
   });
-  const scores = { scores_before: effect.before.scores, scores_after: effect.after.scores };
+  const scores = { scores_before: analysis.before.scores, scores_after: analysis.after.scores };
   const kept = { decision: 'keep', basis: 'person', reason, failed: false } as const;
-  const entry = { ...queued, ...kept, ...scores, receipt: relative(skill.root, path) };
-  save(skill, { write, files: { [path]: receipt }, entry });
+  const record = { ...queued, ...kept, ...scores, receipt: relative(skill.root, path) };
+  save(skill, { write, files: { [path]: receipt }, record });
   return { status: 'approved', diff: preview.diff, receipt: path };
 }

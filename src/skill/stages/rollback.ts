@@ -1,13 +1,14 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import { decodeForEditing } from '../../system/decode.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { ifPresent } from '../../system/files.js';
 import { sha256 } from '../../system/text.js';
-import { unifiedDiff } from '../diff.js';
-import type { Entry } from '../journal.js';
-import { changing, openSkill, type Skill } from '../open.js';
-import { type Applied, readReceipt, readReceipts } from '../receipt-file.js';
-import { newBackupPath, save } from '../save.js';
+import { unifiedDiff } from '../edit/diff.js';
+import { type AppliedEdit, readReceipt, readReceipts } from '../edit/receipt-file.js';
+import { openSkill, type Skill, withSkillLock } from '../skill.js';
+import type { DecisionRecord } from '../store/decision-log.js';
+import { newBackupPath, save } from '../store/save.js';
 
 export interface RollbackOptions {
   /** A result, a gate receipt or a `rollback_pointer`; or a folder of results, to undo them all. */
@@ -33,7 +34,7 @@ export interface RollbackResult {
 }
 
 /** An execution that wrote a file. */
-type Written = Applied & { file: string; backup: string };
+type Written = AppliedEdit & { file: string; backup: string };
 
 interface Restoration {
   applied: Written;
@@ -61,7 +62,7 @@ export async function rollback(options: RollbackOptions): Promise<RollbackResult
     if (written.length === 0)
       return { status: 'no_change', reason: 'That edit was never written to the file.', ...idle };
     const skill = skillOf(written, options);
-    return await changing(skill, () => {
+    return await withSkillLock(skill, () => {
       const steps = plan(skill, written, Boolean(options.force));
       if (steps.length > 0) return { ...restore(skill, steps), target_path: idle.target_path };
       return { status: 'no_change', reason: 'The file already has its original text.', ...idle, hash_verified: true };
@@ -75,11 +76,11 @@ export async function rollback(options: RollbackOptions): Promise<RollbackResult
 const FORCE = 'Add --force to go on regardless.';
 
 /** An edit that was queued unwritten gets a new receipt when it is approved. Its first one stands for that too. */
-function asApproved(applied: Applied, { stateRoot }: RollbackOptions): Applied {
+function asApproved(applied: AppliedEdit, { stateRoot }: RollbackOptions): AppliedEdit {
   const { backup, intact, changeId, folder, root } = applied;
   if (backup || !intact || folder === undefined || !existsSync(folder)) return applied;
   const skill = openSkill(folder, { stateRoot: stateRoot ?? root });
-  const approved = skill.entries.findLast(({ id, decision }) => id === changeId && decision === 'keep');
+  const approved = skill.records.findLast(({ id, decision }) => id === changeId && decision === 'keep');
   return approved ? readReceipt(resolve(skill.root, approved.receipt)) : applied;
 }
 
@@ -104,7 +105,7 @@ function plan(skill: Skill, written: Written[], force: boolean): Restoration[] {
     const { file, hashBefore } = applied;
     const from = planned.get(file) ?? ifPresent(() => readFileSync(file));
     const live = from && sha256(from);
-    const expected = applied.hashAfter ?? entryOf(skill, applied)?.wrote?.to;
+    const expected = applied.hashAfter ?? recordOfWrite(skill, applied)?.wrote?.to;
     const undone = written.slice(index).some((older) => older.file === file && live && older.hashBefore === live);
     if (undone && live !== expected) return [];
     const to = originalOf(applied, force);
@@ -121,9 +122,9 @@ function plan(skill: Skill, written: Written[], force: boolean): Restoration[] {
 
 function originalOf({ backup, hashBefore, original, source }: Written, force: boolean): string {
   const saved = ifPresent(() => readFileSync(backup));
-  const text = saved?.toString('utf8');
+  const text = saved && decodeForEditing(saved);
   if (hashBefore === undefined) {
-    if (force && text !== undefined && saved?.equals(Buffer.from(text))) return text;
+    if (force && text !== undefined) return text;
     const remedy = saved ? FORCE : 'It is also missing.';
     throw new Refusal(`${source} has no hash of the original, so the backup ${backup} cannot be verified. ${remedy}`);
   }
@@ -135,8 +136,11 @@ function originalOf({ backup, hashBefore, original, source }: Written, force: bo
 }
 
 /** The journal's line for the write that a receipt records. A bare pointer has no id, and is matched by its hashes. */
-function entryOf({ entries }: Skill, { changeId, hashBefore, hashAfter }: Applied): Entry | undefined {
-  return entries.findLast(
+function recordOfWrite(
+  { records }: Skill,
+  { changeId, hashBefore, hashAfter }: AppliedEdit,
+): DecisionRecord | undefined {
+  return records.findLast(
     ({ id, wrote }) =>
       wrote && wrote.from === hashBefore && (changeId ? id === changeId : (hashAfter ?? wrote.to) === wrote.to),
   );
@@ -144,11 +148,11 @@ function entryOf({ entries }: Skill, { changeId, hashBefore, hashAfter }: Applie
 
 function restore(skill: Skill, steps: Restoration[]): Omit<RollbackResult, 'target_path'> {
   const backups = steps.map(({ applied, from, to }) => {
-    const id = entryOf(skill, applied)?.id;
-    const last = skill.entries.findLast((entry) => entry.id === id);
-    const entry = last && { ...last, decision: 'rolled_back' as const, reason: 'Rolled back.', failed: false };
+    const id = recordOfWrite(skill, applied)?.id;
+    const last = skill.records.findLast((record) => record.id === id);
+    const record = last && { ...last, decision: 'rolled_back' as const, reason: 'Rolled back.', failed: false };
     const backup = newBackupPath(skill.root);
-    save(skill, { write: { file: applied.file, from, to, backup }, entry });
+    save(skill, { write: { file: applied.file, from, to, backup }, record });
     return from && !skill.dryRun ? backup : null;
   });
   const diffs = [...new Set(steps.map(({ applied }) => applied.file))].map((file) => {

@@ -1,4 +1,4 @@
-import { type Entry, standing, waiting } from '../journal.js';
+import { type DecisionRecord, latestDecisions, queuedDecisions } from '../store/decision-log.js';
 
 const FAILURES_TO_DROP = 3;
 /** Skills, suites and models change, so a failure does not count for ever. */
@@ -11,26 +11,31 @@ export interface Memory {
   /** How often each category was kept on tasks or by a person. */
   successes: Map<string, number>;
   /** Edits that failed, or that a person turned down or undid. Oldest first. */
-  rejected: Entry[];
+  rejected: DecisionRecord[];
   /** The other edits that wait for a person. Oldest first. */
-  queued: Entry[];
+  queued: DecisionRecord[];
 }
 
-export function recall(entries: readonly Entry[], now = Date.now()): Memory {
+export function recall(records: readonly DecisionRecord[], now = Date.now()): Memory {
   const failures = new Map<string, number>();
   const successes = new Map<string, number>();
-  const rejected: Entry[] = [];
-  for (const entry of standing(entries)) {
-    const { category } = entry.candidate;
-    const recent = now - Date.parse(entry.time) < REMEMBERED_MS;
-    if (entry.decision === 'keep' && (entry.basis === 'tasks' || entry.basis === 'person')) {
+  const rejected: DecisionRecord[] = [];
+  for (const record of latestDecisions(records)) {
+    const { category } = record.candidate;
+    const recent = now - Date.parse(record.time) < REMEMBERED_MS;
+    if (record.decision === 'keep' && (record.basis === 'tasks' || record.basis === 'person')) {
       successes.set(category, (successes.get(category) ?? 0) + 1);
       failures.delete(category);
     }
-    if (recent && entry.failed) failures.set(category, (failures.get(category) ?? 0) + 1);
-    if (recent && (entry.failed || (entry.decision === 'rolled_back' && entry.basis !== 'repair')))
-      rejected.push(entry);
+    if (recent && record.failed) failures.set(category, (failures.get(category) ?? 0) + 1);
+    if (recent && (record.failed || (record.decision === 'rolled_back' && record.basis !== 'repair')))
+      rejected.push(record);
   }
   const dropped = [...failures].flatMap(([category, amount]) => (amount >= FAILURES_TO_DROP ? category : []));
-  return { dropped, successes, rejected, queued: waiting(entries).filter((entry) => !rejected.includes(entry)) };
+  return {
+    dropped,
+    successes,
+    rejected,
+    queued: queuedDecisions(records).filter((record) => !rejected.includes(record)),
+  };
 }

@@ -16,7 +16,7 @@ export interface Steering {
   spent: readonly string[];
 }
 
-export interface Draft {
+export interface HashedCandidate {
   candidate: Candidate;
   /** Of the edit; undefined if it changes nothing. */
   hash: string | undefined;
@@ -42,7 +42,7 @@ export function categoriesToAvoid({ traces, memory }: Steering): string[] {
 }
 
 /** Applies the rules of traces, memory and feedback to whatever was proposed. Pure. */
-export function rank(drafts: readonly Draft[], steering: Steering): Ranked {
+export function rank(drafts: readonly HashedCandidate[], steering: Steering): Ranked {
   const left_out: Ranked['left_out'] = [];
   const tiers: Candidate[][] = [[], [], []];
   const offered = new Set<string | undefined>();

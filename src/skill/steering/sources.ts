@@ -4,7 +4,7 @@ import { parseFrontmatter } from '../../markdown/frontmatter.js';
 import { isRecord } from '../../system/json.js';
 import { CATEGORIES, slug } from '../candidate.js';
 import { readInputText, readRecords, tidyFields, validInput } from '../input.js';
-import { currentText, type Skill } from '../open.js';
+import { currentText, type Skill } from '../skill.js';
 
 const WHAT = 'feedback: a feedback.jsonl, a memory file or notes';
 const HALF_LIFE_MS = 30 * 86_400_000;

@@ -3,7 +3,7 @@ import { UsageError } from '../../system/errors.js';
 import { isRecord } from '../../system/json.js';
 import { slug } from '../candidate.js';
 import { readRecords, tidyFields, validInput } from '../input.js';
-import type { Entry } from '../journal.js';
+import type { DecisionRecord } from '../store/decision-log.js';
 import { type Trace, traceOf } from './trace.js';
 
 const WHAT = 'a trace of a failed edit';
@@ -46,21 +46,21 @@ const traceSchema = z.preprocess(
 );
 
 /** The traces in a file: pawl's own, the Python tool's, or a gate receipt. `entries` fill in what an id leaves out. */
-export function readTraces(path: string, entries: readonly Entry[]): Trace[] {
-  const records = readRecords(path, WHAT);
-  if (records.length === 0) throw new UsageError(`${path} holds no trace. Give the path of ${WHAT}.`);
-  return records.map(({ where, value }) => {
+export function readTraces(path: string, records: readonly DecisionRecord[]): Trace[] {
+  const values = readRecords(path, WHAT);
+  if (values.length === 0) throw new UsageError(`${path} holds no trace. Give the path of ${WHAT}.`);
+  return values.map(({ where, value }) => {
     const raw = validInput(where, WHAT, traceSchema, isRecord(value) && isRecord(value.trace) ? value.trace : value);
     if (raw.decision === 'keep') throw new UsageError(`${where} is of an edit that was kept. Give ${WHAT}.`);
     const named = raw.failed_category ?? raw.category ?? categoryInId(raw.candidate_id);
-    const entry = entries.findLast(({ id, candidate, decision }) =>
+    const record = records.findLast(({ id, candidate, decision }) =>
       raw.change_id
         ? id === raw.change_id
         : decision !== 'keep' &&
           candidate.id === raw.candidate_id &&
           (named ?? candidate.category) === candidate.category,
     );
-    const recorded = entry && traceOf(entry);
+    const recorded = record && traceOf(record);
     const reason = [raw.failure_reason ?? raw.reason ?? [], raw.gate_blockers ?? []].flat().join('; ');
     return {
       iteration: raw.iteration,

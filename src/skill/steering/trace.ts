@@ -1,5 +1,5 @@
 import { oneLine } from '../../system/text.js';
-import type { Entry, Scores } from '../journal.js';
+import type { DecisionRecord, Scores } from '../store/decision-log.js';
 
 /** About 500 tokens of English. Counted in bytes, since other scripts take more tokens a character. */
 const PROMPT_BYTES = 1800;
@@ -19,13 +19,13 @@ export interface Trace {
   execution_plan?: Record<string, unknown> | undefined;
 }
 
-export function traceOf(entry: Entry): Trace {
-  const { candidate, iteration, scores_before, scores_after, edit_hash, evaluation } = entry;
+export function traceOf(record: DecisionRecord): Trace {
+  const { candidate, iteration, scores_before, scores_after, edit_hash, evaluation } = record;
   return {
     iteration,
     failed_category: candidate.category,
     failed_dimension: candidate.dimension,
-    failure_reason: tellableReason(entry),
+    failure_reason: reasonWithoutHoldout(record),
     attempted_strategies: candidate.strategy ? [candidate.strategy] : [],
     failed_tasks: evaluation?.trace.failed_tasks.map(({ task_id, reason }) => `${task_id} (${reason})`) ?? [],
     scores_before,
@@ -35,7 +35,7 @@ export function traceOf(entry: Entry): Trace {
 }
 
 /** An entry's reason without what an evaluation says of held-out tasks. */
-export function tellableReason({ reason, evaluation }: Entry): string {
+export function reasonWithoutHoldout({ reason, evaluation }: DecisionRecord): string {
   return evaluation ? reason.replaceAll(evaluation.reason, () => evaluation.trace.reason) : reason;
 }
 

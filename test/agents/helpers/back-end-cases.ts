@@ -2,10 +2,10 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
-import { createAgent } from '../../../src/agents/create.js';
+import { createAgent } from '../../../src/agents/drivers/create.js';
 import { read, tempFolder } from '../../helpers/files.js';
 import { git, makeRepo } from '../../helpers/git.js';
-import { desk, filesHolding } from './caller.js';
+import { desk, filesHolding } from './client.js';
 import { KEY, startModel } from './model-server.js';
 
 const done = { reply: { summary: 'done' } };
@@ -36,7 +36,7 @@ export function backEndCases(backEnd) {
   test('edits its worktree and nothing else, and tells what it used', async () => {
     const files = { 'opencode.json': '{}\n', '.opencode/notes.md': 'mine\n' };
     const edit = backEnd.shell('echo new > a.txt');
-    const { ask, cwd, repo, folder, caller } = await setUp(({ results }) => (results.length ? done : edit), files);
+    const { ask, cwd, repo, folder, client } = await setUp(({ results }) => (results.length ? done : edit), files);
     const before = readdirSync(join(repo, '.git'));
     expect(await ask({ role: 'executor', canEdit: true })).toMatchObject({ ok: true, value: { summary: 'done' } });
     expect(read(cwd, 'a.txt')).toBe('new\n');
@@ -44,7 +44,7 @@ export function backEndCases(backEnd) {
     expect(git(repo, 'status', '--porcelain', '--ignored')).toBe('');
     expect(readdirSync(join(repo, '.git'))).toEqual(before);
     expect(JSON.parse(read(folder, 'round_1/call/1.reply.json')).usage).toMatchObject({ input_tokens: 2000 });
-    expect(caller.spending().cost_usd).toBeGreaterThan(0);
+    expect(client.spending().cost_usd).toBeGreaterThan(0);
   });
 
   test('lets a read-only role read, and not write', async () => {
@@ -70,12 +70,12 @@ export function backEndCases(backEnd) {
   });
 
   test('stops on a 401 with the remedy, and keeps the key off the disk', async () => {
-    const { ask, folder, caller } = await setUp(() => ({ status: 401, message: `Bad key ${KEY}` }));
+    const { ask, folder, client } = await setUp(() => ({ status: 401, message: `Bad key ${KEY}` }));
     const error = await ask().catch((thrown) => thrown);
     expect(error.message).toMatch(/could not log in.*(API_KEY|auth login)/s);
     expect(error.message).not.toContain(KEY);
     expect(filesHolding(folder, KEY)).toEqual([]);
-    expect(caller.spending().calls).toBe(0);
+    expect(client.spending().calls).toBe(0);
   });
 
   test('stops when there is no key', async () => {
@@ -104,18 +104,18 @@ export function backEndCases(backEnd) {
 
   test('waits out a 429 without using a retry', async () => {
     const limited = () => !events.some(({ type }) => type === 'rate_limited');
-    const { ask, events, caller } = await setUp(() => (limited() ? { status: 429, message: 'Slow down' } : done));
+    const { ask, events, client } = await setUp(() => (limited() ? { status: 429, message: 'Slow down' } : done));
     expect(await ask()).toMatchObject({ ok: true });
     expect(events.filter(({ type }) => type === 'call_started').map(({ attempt }) => attempt)).toEqual([1, 1]);
-    expect(caller.spending().calls).toBe(1);
+    expect(client.spending().calls).toBe(1);
   });
 
   test('quotes a prose reply in the retry', async () => {
     const script = ({ prompt }) =>
       prompt.includes('JSON was asked for: All is well.') ? done : { prose: 'All is well.' };
-    const { ask, caller } = await setUp(script);
+    const { ask, client } = await setUp(script);
     expect(await ask()).toMatchObject({ ok: true, value: { summary: 'done' } });
-    expect(caller.spending().calls).toBe(2);
+    expect(client.spending().calls).toBe(2);
   });
 
   test('carries optional, nullable and free-form fields, and talk of rate limits', async () => {
@@ -131,8 +131,8 @@ export function backEndCases(backEnd) {
       edit: { action: 'cut', n: [1] },
     };
     const sent = backEnd.strict ? { ...value, note: null, edit: JSON.stringify(value.edit) } : value;
-    const { ask, caller } = await setUp(() => ({ reply: sent }));
+    const { ask, client } = await setUp(() => ({ reply: sent }));
     expect((await ask({ reply, role: 'researcher' })).value).toEqual(value);
-    expect(caller.spending().calls).toBe(1);
+    expect(client.spending().calls).toBe(1);
   });
 }

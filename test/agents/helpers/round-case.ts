@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { git, makeRepo } from '../../helpers/git.js';
 import { pawl } from '../../helpers/pawl.js';
 import { connect } from './back-end-cases.js';
-import { filesHolding } from './caller.js';
+import { filesHolding } from './client.js';
 import { KEY } from './model-server.js';
 
 const BENCHMARK = `if env | grep -q sk-dummy; then echo 'The benchmark can see a key.' >&2; exit 1; fi

@@ -1,17 +1,17 @@
 // A process to kill: spends through a caller, three calls at a time, until the cap stops it.
 import { join } from 'node:path';
 import * as z from 'zod';
-import { openCaller } from '../../../src/agents/caller.js';
-import { createAgent } from '../../../src/agents/create.js';
-import { endSurvivors } from '../../../src/system/survivors.js';
+import { openAgentClient } from '../../../src/agents/calls/client.js';
+import { createAgent } from '../../../src/agents/drivers/create.js';
+import { killOrphans } from '../../../src/system/orphans.js';
 
 const [folder, spec, cap] = process.argv.slice(2);
-const ledger = join(folder, 'processes');
-await endSurvivors(ledger);
+const pidDir = join(folder, 'processes');
+await killOrphans(pidDir);
 const limits = () => ({ maxCostUsd: Number(cap), maxCalls: 100, timeoutMs: 60_000 });
-const caller = openCaller({ folder: join(folder, 'calls'), limits, onEvent() {} });
+const client = openAgentClient({ folder: join(folder, 'calls'), limits, onEvent() {} });
 const question = {
-  agent: await createAgent(spec, { ledger }),
+  agent: await createAgent(spec, { pidDir }),
   role: 'entrant',
   prompt: 'Go.',
   cwd: folder,
@@ -22,7 +22,7 @@ let next = 0;
 async function lane() {
   for (let ok = true; ok; ) {
     const index = next++;
-    ({ ok } = await caller.ask({ ...question, reply, id: `call_${index}`, context: { index } }));
+    ({ ok } = await client.ask({ ...question, reply, id: `call_${index}`, context: { index } }));
   }
 }
 await Promise.all([lane(), lane(), lane()]);

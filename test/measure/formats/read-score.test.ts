@@ -1,9 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { hostileOutputs } from '../../../bench/formats/hostile.js';
-import { impliedDirection, readScore } from '../../../src/measure/formats/read-score.js';
+import { FORMATS, impliedDirection, readScore } from '../../../src/measure/formats/read-score.js';
 import { readRegex } from '../../../src/measure/formats/regex.js';
-import { FORMATS } from '../../../src/measure/runner.js';
 import { readJson } from '../../helpers/files.js';
 
 const read = (format, stdout, how = {}, exitCode = 0) =>

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { openLocalRunner } from '../../../src/repo/measuring.js';
+import { openLocalRunner } from '../../../src/repo/measure-context.js';
 import { initialise } from '../../../src/repo/setup/init.js';
 import { read } from '../../helpers/files.js';
 import { git, makeRepo } from '../../helpers/git.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { pathsNamedBy } from '../../../src/repo/config/files-in-command.js';
 import { affordableTrials } from '../../../src/repo/setup/forecast.js';
-import { pathsNamedBy } from '../../../src/repo/setup/named-files.js';
 import { commit, git, makeRepo } from '../../helpers/git.js';
 import { BRANCH, SUMS, scenario } from '../../helpers/scenario.js';
 

@@ -1,9 +1,9 @@
 import { readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { estimateCalls, evaluateAlone, observe } from '../../../src/skill/evaluate/evaluate.js';
-import { evaluationSchema } from '../../../src/skill/evaluate/evaluation.js';
-import { describeObservation } from '../../../src/skill/evaluate/observe.js';
+import { estimateCalls, evaluateAlone } from '../../../src/skill/evaluate/evaluate.js';
+import { describeObservation, observe } from '../../../src/skill/evaluate/observe.js';
+import { evaluationSchema } from '../../../src/skill/store/evaluation-file.js';
 import { sha256 } from '../../../src/system/text.js';
 import { read } from '../../helpers/files.js';
 import { answering, SKILL, setUp, tasksOf } from './setup.js';
@@ -40,7 +40,9 @@ test('the cache goes by the content of skill, task and agent', async () => {
   expect(
     await calls({ suite: { ...evaluator.suite, tasks: [{ ...evaluator.suite.tasks[0], prompt: 'Other' }] } }),
   ).toBe(2);
-  expect(await calls({ model: { ...evaluator.model, agent: { ...evaluator.model.agent, name: 'other' } } })).toBe(2);
+  expect(await calls({ session: { ...evaluator.session, agent: { ...evaluator.session.agent, name: 'other' } } })).toBe(
+    2,
+  );
 });
 
 test('unlucky runs that the proposer saw are not the baseline of its edit', async () => {

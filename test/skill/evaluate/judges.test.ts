@@ -2,7 +2,7 @@ import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { evaluateAlone } from '../../../src/skill/evaluate/evaluate.js';
-import { judgeContains, judgeNotContains, judgeRegex } from '../../../src/skill/evaluate/text-judges.js';
+import { judgeContains, judgeNotContains, judgeRegex } from '../../../src/skill/evaluate/judges.js';
 import { read, tempFolder } from '../../helpers/files.js';
 import { needs } from '../../helpers/needs.js';
 import { setUp, tasksOf } from './setup.js';

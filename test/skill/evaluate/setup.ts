@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { stringify } from 'yaml';
+import { openAgentSession } from '../../../src/skill/agent-session.js';
 import { evaluateEdit } from '../../../src/skill/evaluate/evaluate.js';
-import { loadSuite } from '../../../src/skill/evaluate/suite.js';
-import { openModel } from '../../../src/skill/model.js';
+import { loadSuite } from '../../../src/skill/suite/suite.js';
 import { tempFolder } from '../../helpers/files.js';
 
 export const SKILL = '---\nname: tidy\ndescription: Tidies tables.\n---\n\n# Tidy\n\nKeep the header.\n';
@@ -32,12 +32,18 @@ export async function setUp({ tasks = undefined, files = {}, reply, maxCalls = 1
     return { usage: { cost_usd: 0.01 }, ...reply(request) };
   };
   const agent = { name: 'scripted', call };
-  const model = await openModel({ agent, folder: join(top, '.state/run'), maxCostUsd: 25, maxCalls, onEvent() {} });
+  const session = await openAgentSession({
+    agent,
+    folder: join(top, '.state/run'),
+    maxCostUsd: 25,
+    maxCalls,
+    onEvent() {},
+  });
   const evaluator = {
     skill,
     suite: loadSuite(skill),
     stateRoot: join(top, '.state'),
-    model,
+    session,
     allowCommands: true,
     ...options,
   };

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readRanking } from '../../../src/skill/candidate-file.js';
-import { readHistory } from '../../../src/skill/history.js';
+import { readRanking } from '../../../src/skill/edit/candidate-file.js';
+import { readSkillHistory } from '../../../src/skill/history.js';
 import { sha256 } from '../../../src/system/text.js';
 import { read, readJson, tempFolder, writeFiles } from '../../helpers/files.js';
 import { append, applied, makeSkill, suiteOf, TIDY, writeRanking } from '../../helpers/skill.js';
@@ -112,7 +112,7 @@ test('commands at once on one skill lose no edit, with one state root or two', a
     words.map((word, index) => applied(skill, [append(`## ${word}\n\nx`)], { stateRoot: roots[index % 2] })),
   );
   for (const word of words) expect(skill.text()).toContain(`## ${word}\n`);
-  expect(roots.map((stateRoot) => readHistory(skill.folder, { stateRoot }).changes.length)).toEqual([3, 3]);
+  expect(roots.map((stateRoot) => readSkillHistory(skill.folder, { stateRoot }).changes.length)).toEqual([3, 3]);
 });
 
 test("a --state-root that holds the skill is the user's folder, and gets only a .state", async () => {

@@ -1,13 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { readHistory } from '../../../src/skill/history.js';
-import { openSkill } from '../../../src/skill/open.js';
-import { dropsBelow, paretoFront } from '../../../src/skill/pareto.js';
-import { readReceipt } from '../../../src/skill/receipt-file.js';
-import { exposureOf } from '../../../src/skill/risk.js';
+import { readReceipt } from '../../../src/skill/edit/receipt-file.js';
+import { riskOf } from '../../../src/skill/edit/risk.js';
+import { readSkillHistory } from '../../../src/skill/history.js';
+import { openSkill } from '../../../src/skill/skill.js';
 import { gate } from '../../../src/skill/stages/gate.js';
 import { completeReview, listReviews } from '../../../src/skill/stages/review.js';
 import { rollback } from '../../../src/skill/stages/rollback.js';
+import { dropsBelow, paretoFront } from '../../../src/skill/store/pareto.js';
 import { append, applied, makeSkill, TIDY } from '../../helpers/skill.js';
 
 const NOTE = append('## Note\n\nDates stay as they are.');
@@ -120,17 +120,17 @@ test.for([
   ['```json\n{"a": 1}\n```', undefined],
 ])('adding %j is flagged as %s', ([text, flag]) => {
   const after = `${TIDY}\n${text}\n`;
-  expect(exposureOf('SKILL.md', TIDY, after).flags).toEqual(flag ? [expect.stringContaining(flag)] : []);
-  expect(exposureOf('SKILL.md', after, `${after}\nMore.\n`).flags).toEqual([]);
+  expect(riskOf('SKILL.md', TIDY, after).flags).toEqual(flag ? [expect.stringContaining(flag)] : []);
+  expect(riskOf('SKILL.md', after, `${after}\nMore.\n`).flags).toEqual([]);
 });
 
 test('new powers in the frontmatter, and edits of scripts, are flagged', () => {
   for (const key of ['allowed-tools', 'hooks']) {
-    expect(exposureOf('SKILL.md', TIDY, TIDY.replace('name:', `${key}: Bash\nname:`)).flags).toEqual([
+    expect(riskOf('SKILL.md', TIDY, TIDY.replace('name:', `${key}: Bash\nname:`)).flags).toEqual([
       `it changes \`${key}\``,
     ]);
   }
-  expect(exposureOf('run.py', 'a = 1\n', 'a = 2\n').risk).toBe('high');
+  expect(riskOf('run.py', 'a = 1\n', 'a = 2\n').risk).toBe('high');
 });
 
 test('the Pareto front keeps what nothing beats, and stops a slide by small steps', () => {
@@ -190,7 +190,7 @@ describe('review', () => {
   test('rejecting records the reason', async () => {
     const { skill, decide } = await queued(NOTE);
     await decide(false, 'Not our way');
-    expect(readHistory(skill.folder).changes).toMatchObject([
+    expect(readSkillHistory(skill.folder).changes).toMatchObject([
       { decision: 'reject', reason: 'Rejected in review: Not our way' },
     ]);
     expect([skill.text(), listReviews(skill.root)]).toEqual([TIDY, []]);

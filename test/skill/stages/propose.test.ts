@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { openAgentSession } from '../../../src/skill/agent-session.js';
 import { CATEGORIES } from '../../../src/skill/candidate.js';
-import { openModel } from '../../../src/skill/model.js';
-import { openSkill } from '../../../src/skill/open.js';
+import { openSkill } from '../../../src/skill/skill.js';
 import { withPanel } from '../../../src/skill/stages/panel.js';
 import { propose } from '../../../src/skill/stages/propose.js';
 import { score } from '../../../src/skill/stages/score.js';
@@ -17,13 +17,14 @@ import { append, makeSkill, proposal, scripted, TIDY } from '../../helpers/skill
 
 const saved = (content, name = 'file.json') => join(tempFolder({ [name]: content }), name);
 const traces = (...values) => values.flatMap((value) => readTraces(saved(JSON.stringify(value)), []));
-const modelOf = (agent) => openModel({ agent, folder: tempFolder(), maxCostUsd: 25, maxCalls: 100, onEvent() {} });
+const modelOf = (agent) =>
+  openAgentSession({ agent, folder: tempFolder(), maxCostUsd: 25, maxCalls: 100, onEvent() {} });
 const titles = ({ candidates }) => candidates.map(({ title }) => title);
 
 async function proposed(list, options = {}, text = TIDY) {
   const agent = scripted({ propose: () => list });
   const skill = openSkill(makeSkill(text).folder);
-  const result = await propose(skill, { model: await modelOf(agent), callId: 'p', maxCandidates: 9, ...options });
+  const result = await propose(skill, { session: await modelOf(agent), callId: 'p', maxCandidates: 9, ...options });
   return { ...result, skill, request: agent.requests[0] };
 }
 
@@ -142,7 +143,7 @@ describe('traces', () => {
 
 test('memory drops a category after three failures, until it works or they grow old', () => {
   const time = '2026-03-01T00:00:00Z';
-  const entry = (id, more) => ({
+  const record = (id, more) => ({
     id,
     time,
     candidate: { category: 'trim_content' },
@@ -150,10 +151,10 @@ test('memory drops a category after three failures, until it works or they grow 
     failed: true,
     ...more,
   });
-  const three = [entry('a'), entry('b'), entry('c')];
-  const dropped = (entries, days = 1) => recall(entries, Date.parse(time) + days * 86_400_000).dropped;
+  const three = [record('a'), record('b'), record('c')];
+  const dropped = (records, days = 1) => recall(records, Date.parse(time) + days * 86_400_000).dropped;
   expect([dropped(three.slice(1)), dropped(three), dropped(three, 31)]).toEqual([[], ['trim_content'], []]);
-  expect(dropped([...three, entry('d', { decision: 'keep', basis: 'person', failed: false })])).toEqual([]);
+  expect(dropped([...three, record('d', { decision: 'keep', basis: 'person', failed: false })])).toEqual([]);
 });
 
 describe('feedback', () => {
@@ -262,8 +263,8 @@ test.for([
   [{ structure: null, caution: null, user: null, security: 9 }, null, 'hold'],
 ])('a panel of %j is %s, and says %s', async ([scores, label, recommendation]) => {
   const { skill, candidates } = await proposed([THREE[0]]);
-  const model = await modelOf(scripted({ review: (reviewer) => ({ score: scores[reviewer], reason: 'Because.' }) }));
-  const reviewed = await withPanel(model, (await score(skill, candidates))[0]);
+  const session = await modelOf(scripted({ review: (reviewer) => ({ score: scores[reviewer], reason: 'Because.' }) }));
+  const reviewed = await withPanel(session, (await score(skill, candidates))[0]);
   expect(reviewed).toMatchObject({ recommendation, panel: { label } });
   expect(reviewed.panel.reviews.map((review) => review.score)).toEqual(Object.values(scores));
 });

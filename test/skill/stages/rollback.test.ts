@@ -15,8 +15,8 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { readHistory } from '../../../src/skill/history.js';
-import { applyRepairs } from '../../../src/skill/repairs.js';
+import { readSkillHistory } from '../../../src/skill/history.js';
+import { applyRepairs } from '../../../src/skill/stages/repair.js';
 import { listReviews } from '../../../src/skill/stages/review.js';
 import { rollback } from '../../../src/skill/stages/rollback.js';
 import { read, readJson, tempFolder } from '../../helpers/files.js';
@@ -86,7 +86,7 @@ test('a dry run shows the diff, and rolling back twice is harmless', async () =>
   expect(skill.text()).toBe(after);
   expect((await rollback({ receipt: path })).status).toBe('success');
   expect((await rollback({ receipt: path })).status).toBe('no_change');
-  expect(readHistory(skill.folder).changes.map(({ decision }) => decision)).toEqual(['rolled_back']);
+  expect(readSkillHistory(skill.folder).changes.map(({ decision }) => decision)).toEqual(['rolled_back']);
 });
 
 test('a bare pointer is enough, and still protects later changes', async () => {
@@ -184,7 +184,7 @@ test('the state root and receipts of format 1 open and roll back', async () => {
   const top = tempFolder();
   cpSync(fileURLToPath(new URL('fixtures/format-1', import.meta.url)), top, { recursive: true });
   const [folder, stateRoot] = [join(top, 'tidy'), join(top, 'state')];
-  const { changes, pareto_front } = readHistory(folder, { stateRoot });
+  const { changes, pareto_front } = readSkillHistory(folder, { stateRoot });
   expect(changes.map(({ decision, basis }) => `${decision} ${basis}`)).toEqual([
     'keep repair',
     'keep tasks',
@@ -200,5 +200,5 @@ test('the state root and receipts of format 1 open and roll back', async () => {
   writeFileSync(changes[0].receipt, JSON.stringify({ ...readJson(changes[0].receipt), format_version: 2 }));
   await expect(rollback({ receipt: changes[0].receipt })).rejects.toThrow('format version 2');
   writeFileSync(join(stateRoot, 'pawl-state.json'), '{"format_version": 2}');
-  expect(() => readHistory(folder, { stateRoot })).toThrow(/pawl-state.json has format version 2/);
+  expect(() => readSkillHistory(folder, { stateRoot })).toThrow(/pawl-state.json has format version 2/);
 });

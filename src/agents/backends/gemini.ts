@@ -1,0 +1,91 @@
+import { join } from 'node:path';
+import * as z from 'zod';
+import { PawlError } from '../../system/errors.js';
+import { writeAtomic } from '../../system/files.js';
+import { cacheFolder } from '../../system/folders.js';
+import { tryParseJson } from '../../system/json.js';
+import { sha256 } from '../../system/text.js';
+import { sumKnown } from '../prices.js';
+import { extractJson, optionalAmount, promptWithSchema } from '../reply.js';
+import { type Backend, installedProgram } from './backend.js';
+import { providerFailure } from './failures.js';
+import { crash, modelFlag, type Program } from './program.js';
+
+const LOGIN = 'Run `gemini` and log in, or set GEMINI_API_KEY.';
+const NOT_LOGGED_IN = 41;
+const READ_TOOLS = ['read_file', 'read_many_files', 'list_directory', 'glob', 'grep_search'];
+const WEB_TOOLS = ['google_web_search', 'web_fetch'];
+
+const tokensSchema = z.object({ prompt: optionalAmount, candidates: optionalAmount, thoughts: optionalAmount });
+const resultSchema = z.object({
+  response: z.string().optional(),
+  stats: z
+    .object({ models: z.record(z.string(), z.object({ tokens: tokensSchema })) })
+    .optional()
+    .catch(undefined),
+  error: z.object({ message: z.string(), code: optionalAmount }).optional(),
+});
+
+/** No approval mode is read-only. Denying all but these also covers tools from extensions and later releases. */
+function policyAllowing(names: string[]): string {
+  const rule = (tools: unknown, decision: string, priority: number): string =>
+    `[[rule]]\ntoolName = ${JSON.stringify(tools)}\ndecision = "${decision}"\npriority = ${priority}\n`;
+  const policy = rule('*', 'deny', 998) + rule(names, 'allow', 999);
+  const path = join(cacheFolder(), 'gemini', `${sha256(policy).slice(0, 16)}.toml`);
+  // Gemini would split the path there, find no policy, and carry on.
+  if (path.includes(',')) {
+    throw new PawlError(`Gemini cannot load ${path}, as it holds a comma. Set XDG_CACHE_HOME to a folder without one.`);
+  }
+  writeAtomic(path, policy);
+  return path;
+}
+
+/** The indented JSON object that ends a stream. */
+function lastObject(text: string): z.infer<typeof resultSchema> | undefined {
+  return resultSchema.safeParse(tryParseJson(text.slice(text.lastIndexOf('\n{') + 1, text.lastIndexOf('\n}') + 2)))
+    .data;
+}
+
+const program: Program = {
+  invoke(request, model) {
+    const tools = request.role === 'researcher' ? [...READ_TOOLS, ...WEB_TOOLS] : READ_TOOLS;
+    const rights = request.canEdit ? ['yolo'] : ['default', '--policy', policyAllowing(tools)];
+    const argv = [
+      'gemini',
+      '--skip-trust',
+      '--output-format',
+      'json',
+      '--approval-mode',
+      ...rights,
+      ...modelFlag(model),
+    ];
+    const prompt = promptWithSchema(request);
+    return { argv, stdin: prompt.startsWith('/') ? `The task:\n${prompt}` : prompt };
+  },
+
+  read(output) {
+    const result = lastObject(output.stdout) ?? lastObject(output.stderr);
+    const tokens = Object.values(result?.stats?.models ?? {}).map((model) => model.tokens);
+    const usage = {
+      input_tokens: sumKnown(tokens.map(({ prompt }) => prompt)),
+      output_tokens: sumKnown(tokens.flatMap(({ candidates, thoughts }) => [candidates, thoughts])),
+    };
+    if (result?.error) {
+      const known = output.stderr.includes('ModelNotFoundError') ? 404 : result.error.code;
+      const status = output.code === NOT_LOGGED_IN ? 401 : known;
+      return { error: providerFailure(result.error.message, status, LOGIN), usage };
+    }
+    return result?.response === undefined
+      ? { error: crash(output), usage }
+      : { output: extractJson(result.response), usage };
+  },
+};
+
+const description = installedProgram('gemini', '@google/gemini-cli');
+
+/** Gemini CLI. */
+export const gemini: Backend = {
+  ...description,
+  caveat: `${description.caveat} It reports no cost, so the spending cap needs \`prices\`.`,
+  program,
+};

@@ -1,0 +1,57 @@
+import { anthropic } from './anthropic.js';
+import type { Backend } from './backend.js';
+import { claude } from './claude.js';
+import { codex } from './codex.js';
+import { command } from './command.js';
+import { gemini } from './gemini.js';
+import { openai, openaiCompatible } from './openai.js';
+import { opencode } from './opencode.js';
+
+/** Every back end. With no `--agent`, `init` takes the first that is installed. */
+export const BACKENDS: readonly Backend[] = [
+  claude,
+  codex,
+  gemini,
+  opencode,
+  anthropic,
+  openai,
+  openaiCompatible,
+  command,
+];
+
+/** How each agent is written, as a list for a sentence. `builtIn` are the agents without a model that the command takes. */
+export function agentForms(...builtIn: string[]): string {
+  const forms = [...builtIn, ...BACKENDS.map(({ form }) => form)];
+  return `${forms.slice(0, -1).join(', ')} or ${forms.at(-1)}`;
+}
+
+/** Splits `KIND[:DETAIL]`. The detail is a model or a command line, and may hold colons. */
+export function parseSpec(spec: string): { backend: Backend | undefined; detail: string | undefined } {
+  const colon = spec.indexOf(':');
+  const [kind, detail] = colon < 0 ? [spec] : [spec.slice(0, colon), spec.slice(colon + 1)];
+  return { backend: BACKENDS.find((backend) => backend.kind === kind), detail };
+}
+
+/** What is wrong with the way an agent is written, if anything. */
+export function agentSpecFault(spec: string): string | undefined {
+  if (spec === 'tuner' || spec === 'none') return undefined;
+  const { backend, detail } = parseSpec(spec);
+  if (backend) return backend.detailFault(spec, detail);
+  return `There is no agent ${JSON.stringify(spec)}. Use ${agentForms('tuner', 'none')}.`;
+}
+
+/** The program or key that an agent lacks, with the remedy. It makes no call, so a login may still fail. */
+export function agentMissing(spec: string, cwd: string): string | undefined {
+  const { backend, detail = '' } = parseSpec(spec);
+  return backend?.missing(spec, detail, cwd);
+}
+
+/** The agent programs on PATH. An API is never proposed, since only the user can name its model. */
+export function detectAgents(): string[] {
+  return BACKENDS.filter((backend) => backend.isInstalled?.()).map(({ kind }) => kind);
+}
+
+/** What pawl cannot enforce for this agent, for the user to read before consenting. */
+export function agentCaveat(spec: string): string | undefined {
+  return parseSpec(spec).backend?.caveat;
+}

@@ -1,0 +1,118 @@
+import { readdirSync, renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { maskSecrets } from '../../system/environment.js';
+import { PawlError } from '../../system/errors.js';
+import { ifPresent, isInside, writeAtomic, writeJson } from '../../system/files.js';
+import { readStored } from '../../system/json.js';
+import type { AgentReply } from '../agent.js';
+import { recoverReply, removeLeftoverFiles } from '../drivers/captured-output.js';
+import { costOf, priceOf, roundDollars } from '../prices.js';
+import { maskStrings, replySchema } from '../reply.js';
+import type { CallRecord, TryResult, TryStart } from './ledger.js';
+import { readCalls, recordLaunch, recordResult } from './ledger.js';
+import { chargeFor, SpendingTotals } from './spending.js';
+import type { ClientOptions } from './types.js';
+
+/** What earlier processes did under one id. */
+interface EarlierTries {
+  last: CallRecord;
+  cost: number | null;
+}
+
+/** The sum of the costs that are known; null when none is. */
+export function addCharge(cost: number | null, call: CallRecord): number | null {
+  const charge = chargeFor(call);
+  if (charge === null || (charge === 0 && call.cost_usd === null)) return cost;
+  return roundDollars((cost ?? 0) + charge);
+}
+
+/** All that is kept about calls: the ledger, and each try's prompt and reply. Opening it settles what a kill left. */
+export class CallLog {
+  readonly totals = new SpendingTotals();
+  /** Filled at open only, so that no running agent can plant an answer for a later call. */
+  private readonly past = new Map<string, EarlierTries>();
+  private launches = 0;
+
+  constructor(private readonly options: ClientOptions) {
+    for (const found of readCalls(options.folder, (message) => options.onEvent({ type: 'warning', message }))) {
+      let call = found;
+      if (found.outcome === 'unfinished') call = this.recover(found);
+      else this.totals.add(found);
+      this.launches = Math.max(this.launches, call.number);
+      this.past.set(call.id, { last: call, cost: addCharge(this.past.get(call.id)?.cost ?? null, call) });
+    }
+    rmSync(join(options.folder, '.spool'), { recursive: true, force: true });
+  }
+
+  /** What earlier processes spent on an id, and the reply to their last try if it ran to its end. */
+  earlier(id: string): { cost: number | null; attempt: number; reply?: AgentReply | undefined } {
+    const past = this.past.get(id);
+    if (!past) return { cost: null, attempt: 1 };
+    const { last, cost } = past;
+    const ended = ['answered', 'invalid', 'other', 'timeout'].includes(last.outcome);
+    const remedy = 'Delete it, and the call will be made again.';
+    const reply = ended ? readStored(this.file(last, 'reply.json'), replySchema, 1, remedy) : undefined;
+    return { cost, attempt: last.attempt, reply };
+  }
+
+  forget(id: string): void {
+    const folder = join(this.options.folder, id);
+    const names = ifPresent(() => readdirSync(folder, { recursive: true, encoding: 'utf8' })) ?? [];
+    for (const name of names.filter((path) => path.endsWith('.reply.json'))) {
+      renameSync(join(folder, name), join(folder, name.replace(/reply\.json$/, 'void.json')));
+    }
+  }
+
+  /** Records the intent to launch. */
+  begin(intent: Omit<TryStart, 'number' | 'started_at'>, prompt: string): TryStart {
+    const launch = { number: ++this.launches, ...intent, started_at: new Date().toISOString() };
+    writeAtomic(this.file(launch, 'prompt.md'), maskSecrets(prompt), { durable: false });
+    rmSync(this.spool(launch), { recursive: true, force: true });
+    recordLaunch(this.options.folder, launch);
+    this.past.delete(launch.id);
+    return launch;
+  }
+
+  /** Records a reply. `fault` says why an output was not valid. */
+  finish(launch: TryStart, reply: AgentReply, seconds: number, fault?: string): CallRecord {
+    const { input_tokens, output_tokens } = reply.usage ?? {};
+    const cost_usd = costOf(reply.usage, priceOf(launch.agent, this.options.limits().prices));
+    const outcome = 'error' in reply ? reply.error.kind : fault ? 'invalid' : 'answered';
+    const result = { number: launch.number, outcome, seconds: Number(seconds.toFixed(3)), cost_usd } as const;
+    writeJson(this.file(launch, 'reply.json'), {
+      format_version: 1,
+      ...launch,
+      ...result,
+      ...maskStrings(reply),
+      fault,
+    });
+    return this.record(launch, { ...result, input_tokens, output_tokens });
+  }
+
+  /** Records a try that pawl did not see end: with its reply if that is whole in the spool, and else as killed. */
+  recover(launch: TryStart): CallRecord {
+    removeLeftoverFiles(this.spool(launch));
+    const found = recoverReply(this.spool(launch));
+    if (!found) return this.record(launch, { number: launch.number, outcome: 'killed', seconds: null, cost_usd: null });
+    const seconds = Math.max(0, (found.endedAt - Date.parse(launch.started_at)) / 1000);
+    return this.finish(launch, found.reply, seconds);
+  }
+
+  spool({ number }: TryStart): string {
+    return join(this.options.folder, '.spool', String(number));
+  }
+
+  private record(launch: TryStart, result: TryResult): CallRecord {
+    const call = { ...launch, ...result };
+    this.totals.add(call);
+    recordResult(this.options.folder, result);
+    rmSync(this.spool(launch), { recursive: true, force: true });
+    return call;
+  }
+
+  private file({ id, number }: TryStart, name: string): string {
+    const path = join(this.options.folder, id, `${number}.${name}`);
+    if (isInside(this.options.folder, path)) return path;
+    throw new PawlError(`The call id ${JSON.stringify(id)} leads out of ${this.options.folder}. Use one without "..".`);
+  }
+}

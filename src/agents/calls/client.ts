@@ -1,0 +1,146 @@
+import * as z from 'zod';
+import { maskKeys, maskSecrets } from '../../system/environment.js';
+import { asPawlError, messageOf, PawlError } from '../../system/errors.js';
+import { describeIssues } from '../../system/json.js';
+import { clip, oneLine } from '../../system/text.js';
+import type { AgentFailure, AgentReply } from '../agent.js';
+import { priceOf } from '../prices.js';
+import { maskStrings, replySchema } from '../reply.js';
+import { addCharge, CallLog } from './call-log.js';
+import type { CallRecord, TryStart } from './ledger.js';
+import { CallLimiter, type LimitKind, type Reservation } from './limiter.js';
+import type { AgentClient, CallLimits, CallRequest, CallResult, ClientOptions } from './types.js';
+
+const LAST_ATTEMPT = 2;
+
+interface ClientState extends ClientOptions {
+  log: CallLog;
+  limiter: CallLimiter;
+}
+
+type ParsedReply<T> = { value: T } | { failure: AgentFailure };
+
+/** The number of a try, and what was wrong with the one before. */
+interface NextTry {
+  attempt: number;
+  fault?: string | undefined;
+}
+
+/** Opens the ledger in `options.folder`. End the agents that a killed process left running first. */
+export function openAgentClient(options: ClientOptions): AgentClient {
+  const log = new CallLog(options);
+  const limiter = new CallLimiter(log.totals, options.limits, options.signal);
+  const state = { ...options, log, limiter };
+  return {
+    ask: (call) => ask(state, call),
+    forget: (id) => log.forget(id),
+    spending: () => log.totals.spending(),
+    exhausted: () => limiter.exhausted(),
+  };
+}
+
+async function ask<T>(state: ClientState, call: CallRequest<T>): Promise<CallResult<T>> {
+  const earlier = state.log.earlier(call.id);
+  let cost_usd = earlier.cost;
+  let parsed = earlier.reply && !call.again ? parseReply(call, earlier.reply) : undefined;
+  let nextTry: NextTry = { attempt: parsed ? earlier.attempt : 1 };
+  for (let rateLimits = 0; ; ) {
+    if (parsed && 'value' in parsed) return { ok: true, value: parsed.value, cost_usd };
+    if (parsed) {
+      const { kind, message, retry_after_s } = parsed.failure;
+      if (kind === 'auth' || kind === 'missing') throw fatalError(call, parsed.failure);
+      if (kind === 'rate_limit') {
+        const wait_s = state.limiter.pause(retry_after_s, ++rateLimits);
+        state.onEvent({ type: 'rate_limited', id: call.id, wait_s, message: oneLine(message) });
+      } else if (nextTry.attempt < LAST_ATTEMPT) nextTry = { attempt: nextTry.attempt + 1, fault: message };
+      else return { ok: false, kind: kind === 'timeout' ? kind : 'agent_error', message, cost_usd };
+    }
+    const reservation = await state.limiter.waitForRoom(maskSecrets(call.agent.name));
+    if (typeof reservation === 'string')
+      return { ok: false, kind: 'budget', message: refusal(reservation, state.limits()), cost_usd };
+    try {
+      const made = await tryOnce(state, call, nextTry, reservation);
+      parsed = made.parsed;
+      cost_usd = addCharge(cost_usd, made.record);
+    } finally {
+      reservation.release();
+    }
+  }
+}
+
+async function tryOnce<T>(
+  state: ClientState,
+  call: CallRequest<T>,
+  { attempt, fault }: NextTry,
+  reservation: Reservation,
+): Promise<{ parsed: ParsedReply<T>; record: CallRecord }> {
+  const { id, role } = call;
+  const agent = maskSecrets(call.agent.name);
+  const prompt = fault === undefined ? call.prompt : retryPrompt(call, fault);
+  const schema = z.toJSONSchema(call.reply, { target: 'draft-7', io: 'input', unrepresentable: 'any' });
+  await call.prepare?.();
+  state.signal?.throwIfAborted();
+  const launch = state.log.begin({ id, role, agent, attempt, reserved_usd: reservation.reserved }, prompt);
+  state.onEvent({ type: 'call_started', id, role, agent, attempt });
+  const began = performance.now();
+  const reply = await callAgent(state, call, launch, { prompt, schema, maxCostUsd: reservation.allowance });
+  const seconds = (performance.now() - began) / 1000;
+  const parsed = parseReply(call, reply);
+  const error = 'failure' in parsed ? parsed.failure.message : null;
+  const record = state.log.finish(launch, reply, seconds, 'output' in reply ? (error ?? undefined) : undefined);
+  state.onEvent({ type: 'call_finished', id, role, seconds, error, spent: state.log.totals.tally() });
+  return { parsed, record };
+}
+
+/** The agent's reply, masked. An agent from outside pawl may throw or return anything, which counts as a crash. */
+async function callAgent(
+  { log, limits, signal }: ClientState,
+  { agent, role, cwd, canEdit, context, timeoutMs = limits().timeoutMs }: CallRequest<unknown>,
+  launch: TryStart,
+  parts: { prompt: string; schema: Record<string, unknown>; maxCostUsd: number },
+): Promise<AgentReply> {
+  const price = priceOf(agent.name, limits().prices);
+  try {
+    const request = { role, cwd, canEdit, context, timeoutMs, price, spool: log.spool(launch), signal, ...parts };
+    const reply = replySchema.safeParse(await agent.call(request));
+    if (reply.success) return maskStrings(reply.data, 'error' in reply.data ? maskSecrets : maskKeys);
+    return { error: { kind: 'other', message: 'The agent returned neither an `output` nor an `error`.' } };
+  } catch (error) {
+    if (!signal?.aborted && !asPawlError(error))
+      return maskStrings({ error: { kind: 'other', message: messageOf(error) } });
+    log.recover(launch);
+    throw signal?.aborted ? signal.reason : error;
+  }
+}
+
+function parseReply<T>(call: CallRequest<T>, reply: AgentReply): ParsedReply<T> {
+  if ('error' in reply) return { failure: { ...reply.error, message: clip(reply.error.message, 4000) } };
+  const result = call.reply.safeParse(reply.output);
+  if (result.success) return { value: result.data };
+  const message =
+    typeof reply.output === 'string'
+      ? `The reply was prose where JSON was asked for: ${oneLine(maskSecrets(reply.output), 300) || '(empty)'}`
+      : `The reply does not fit its schema:\n${clip(describeIssues(result.error.issues), 2000)}`;
+  return { failure: { kind: 'other', message } };
+}
+
+function retryPrompt({ prompt, canEdit, prepare }: CallRequest<unknown>, fault: string): string {
+  const undone = canEdit && prepare ? ' Its edits have been undone.' : '';
+  return `${prompt}\n\n## Second try\n\nYour first try failed.${undone} The fault was:\n\n${fault}\n\nDo the task again, and end with a reply that fits the schema.\n`;
+}
+
+function fatalError({ agent }: CallRequest<unknown>, { kind, message }: AgentFailure): PawlError {
+  const name = oneLine(maskSecrets(agent.name));
+  return new PawlError(
+    kind === 'auth'
+      ? `The agent ${name} could not log in: ${message}\nMend its login or key, then run the command again.`
+      : `The agent ${name} could not be started: ${message}\nMend that or choose another agent, then run the command again.`,
+  );
+}
+
+function refusal(limit: LimitKind, { maxCostUsd, maxCalls }: CallLimits): string {
+  if (limit === 'cost') return `Another call could pass the spending cap of $${maxCostUsd}.`;
+  return limit === 'calls'
+    ? `The cap of ${maxCalls} agent calls is reached.`
+    : 'No call can start within the time limit.';
+}

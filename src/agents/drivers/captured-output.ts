@@ -1,0 +1,79 @@
+import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { maskKeys } from '../../system/environment.js';
+import { ifPresent, readFileEnd } from '../../system/files.js';
+import { tryParseJson } from '../../system/json.js';
+import type { AgentReply } from '../agent.js';
+import type { ProgramOutput } from '../backends/program.js';
+import { parseSpec } from '../backends/registry.js';
+
+const MOST_PRINTED = 256 * 2 ** 20;
+const MOST_READ = { stdout: 32 * 2 ** 20, stderr: 2 ** 20 };
+
+/**
+ * Output goes to files, not pipes, so that a program can finish its paid work after pawl has died. For the same
+ * reason it is the shell, and not pawl, that ends a program which would fill the disk. The trap lets the program
+ * clean up after SIGTERM, and keeps a call that pawl ended from looking finished.
+ */
+const WRAPPER = `
+spool=$1 most=$2; shift 2
+while sleep 1; do
+  for name in stdout stderr; do
+    if [ $(wc -c <"$spool/$name") -gt "$most" ]; then : >"$spool/flooded"; kill -KILL 0; fi
+  done
+done </dev/null >/dev/null 2>&1 &
+trap 'exit 143' TERM
+("$@") <"$spool/stdin" >>"$spool/stdout" 2>>"$spool/stderr"
+echo $? >"$spool/code"
+kill $!
+`;
+
+/** A command line that runs `argv` with its input, output and exit code in the folder `spool`. */
+export function spooled(argv: string[], spool: string, mostPrinted = MOST_PRINTED): string[] {
+  return ['/bin/sh', '-c', WRAPPER, 'pawl', spool, String(mostPrinted), ...argv];
+}
+
+/** The output of a program that ran to its end, and when that was. */
+export function readSpool(spool: string): (ProgramOutput & { endedAt: number }) | undefined {
+  const code = ifPresent(() => readFileSync(join(spool, 'code'), 'utf8'));
+  if (!code?.endsWith('\n')) return undefined;
+  // Masked here, before a message is cut short in the middle of a key.
+  const stream = (name: 'stdout' | 'stderr'): string =>
+    maskKeys(ifPresent(() => readFileEnd(join(spool, name), MOST_READ[name]).bytes.toString()) ?? '');
+  const endedAt = statSync(join(spool, 'code')).mtimeMs;
+  return { stdout: stream('stdout'), stderr: stream('stderr'), code: Number(code), endedAt };
+}
+
+/** What any process needs to finish a call that another one started. */
+const noteSchema = z.object({
+  kind: z.string(),
+  schema: z.record(z.string(), z.unknown()),
+  /** The files that the program leaves outside its folder. */
+  litter: z.array(z.string()),
+});
+
+type CallNote = z.infer<typeof noteSchema>;
+
+export function writeNote(spool: string, note: CallNote): void {
+  writeFileSync(join(spool, 'call.json'), JSON.stringify(note));
+}
+
+function readNote(spool: string): CallNote | undefined {
+  return noteSchema.safeParse(tryParseJson(ifPresent(() => readFileSync(join(spool, 'call.json'), 'utf8')) ?? '')).data;
+}
+
+/** The reply of a program that ran to its end in `spool`, whichever process started it. */
+export function recoverReply(spool: string): { reply: AgentReply; endedAt: number } | undefined {
+  const note = readNote(spool);
+  const output = readSpool(spool);
+  if (!note || !output) return undefined;
+  const { backend } = parseSpec(note.kind);
+  if (!backend || !('program' in backend)) return undefined;
+  return { reply: backend.program.read(output, note.schema), endedAt: output.endedAt };
+}
+
+/** Removes what the program in `spool` left outside its folder. */
+export function removeLeftoverFiles(spool: string): void {
+  for (const path of readNote(spool)?.litter ?? []) rmSync(path, { force: true });
+}

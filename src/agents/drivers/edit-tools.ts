@@ -1,0 +1,71 @@
+import { join } from 'node:path';
+import { type ToolSet, tool } from 'ai';
+import * as z from 'zod';
+import { type SandboxSettings, sandboxed } from '../../measure/sandbox/sandbox.js';
+import { maskSecrets, untrustedEnv } from '../../system/environment.js';
+import { writeAtomic } from '../../system/files.js';
+import { runProcess, shell } from '../../system/process.js';
+import { confine } from './confine.js';
+import { MAX_TOOL_OUTPUT, pathField, readTextFile } from './read-tools.js';
+
+const SHELL_TIMEOUT_S = 300;
+
+export interface ShellOptions {
+  pidDir?: string | undefined;
+  sandbox: SandboxSettings;
+}
+
+function replaceOnce(text: string, old: string, replacement: string): string {
+  const parts = text.split(old);
+  if (parts.length === 2) return parts.join(replacement);
+  // Models write line feeds, whatever the file has.
+  const crlf = (part: string): string => part.replace(/\r?\n/g, '\r\n');
+  if (parts.length === 1 && crlf(old) !== old) return replaceOnce(text, crlf(old), crlf(replacement));
+  throw new Error(`old_text occurs ${parts.length - 1} times in the file, and must occur exactly once.`);
+}
+
+async function runShell(root: string, command: string, options: ShellOptions, signal?: AbortSignal): Promise<string> {
+  const { ending, code, stdout, stderr } = await runProcess({
+    argv: await sandboxed(shell(command), {
+      settings: options.sandbox,
+      writable: [root],
+      readOnly: [join(root, '.git')],
+      cwd: root,
+    }),
+    cwd: root,
+    env: untrustedEnv(),
+    timeoutMs: SHELL_TIMEOUT_S * 1000,
+    keepBytes: MAX_TOOL_OUTPUT / 2,
+    pidDir: options.pidDir,
+    signal,
+  });
+  return maskSecrets(`${stdout}${stderr}\n[${ending === 'exited' ? `exit code ${code}` : ending}]`);
+}
+
+/** The further tools of a role that edits. `root` is a real path. */
+export function editTools(root: string, options: ShellOptions): ToolSet {
+  return {
+    edit: tool({
+      description: 'Replaces a piece of a file. old_text must occur exactly once in it.',
+      inputSchema: z.object({ path: pathField, old_text: z.string().min(1), new_text: z.string() }),
+      execute: ({ path, old_text, new_text }) => {
+        const file = confine(root, path);
+        writeAtomic(file, replaceOnce(readTextFile(file), old_text, new_text));
+        return 'Edited.';
+      },
+    }),
+    write: tool({
+      description: 'Creates a file and its folder, or replaces a whole file.',
+      inputSchema: z.object({ path: pathField, content: z.string() }),
+      execute: ({ path, content }) => {
+        writeAtomic(confine(root, path), content);
+        return 'Written.';
+      },
+    }),
+    shell: tool({
+      description: `Runs a shell command in the working folder, for at most ${SHELL_TIMEOUT_S} seconds. Gives the end of its output.`,
+      inputSchema: z.object({ command: z.string() }),
+      execute: ({ command }, { abortSignal }) => runShell(root, command, options, abortSignal),
+    }),
+  };
+}

@@ -1,0 +1,83 @@
+import type { Agent } from '../agents/agent.js';
+import type { Runner } from '../measure/runner.js';
+import type { Consent } from '../repo/config/consent.js';
+import type { RepoEvent } from '../repo/events.js';
+import { runLoop } from '../repo/loop.js';
+import { type OpenRunner, openLocalRunner } from '../repo/measure-context.js';
+import type { Session } from '../repo/run/session.js';
+import { initialise, type SetUp } from '../repo/setup/init.js';
+import type { InitOptions } from '../repo/setup/options.js';
+import { openTopic, type TopicChoice } from '../repo/state/topic.js';
+import type { Summary } from '../repo/summary.js';
+import { messageOf } from '../system/errors.js';
+import { writeAtomic } from '../system/files.js';
+import { autoPullRequest } from './finish-repo.js';
+
+/** As `pawl init`. Throws a `PawlError` if it is refused. */
+export function initRepo(options: InitOptions): Promise<SetUp> {
+  return initialise(options, openRunner);
+}
+
+export interface RunOptions extends TopicChoice {
+  /** Pause after this many more rounds. */
+  rounds?: number | undefined;
+  /** Asked only if the commands or safeguards are not the ones that were last agreed to. */
+  consent?: Consent | undefined;
+  /** Plays every role, in place of the settings' agents. */
+  agent?: Agent | undefined;
+  /** Measures, in place of this machine or the queue. */
+  runner?: Runner | undefined;
+  onEvent?: ((event: RepoEvent) => void) | undefined;
+  /** Stops the run, as `pawl stop` does. */
+  signal?: AbortSignal | undefined;
+}
+
+/** As `pawl run`. Throws a `PawlError` if it is refused or ends with the status `error`. */
+export async function runRepo(options: RunOptions = {}): Promise<Summary> {
+  const { rounds, consent, agent, runner, signal, onEvent = () => {} } = options;
+  const topic = await openTopic(options);
+  // `run_finished` is the last event, so it waits for the pull request.
+  let last: RepoEvent | undefined;
+  const emit = (event: RepoEvent): void => {
+    if (event.type === 'run_finished') last = event;
+    else onEvent(event);
+  };
+  const shared = { signal, emit, openRunner: runner ? borrowRunner(runner) : openRunner };
+  try {
+    const summary = await runLoop(topic, { ...shared, rounds, consent, agent, afterRound: drawProgress });
+    if (summary.status === 'target_reached') await autoPullRequest(topic, shared);
+    return summary;
+  } finally {
+    if (last) onEvent(last);
+  }
+}
+
+/** The round is recorded by now, so a chart that cannot be drawn must not end the run. */
+async function drawProgress(session: Session): Promise<void> {
+  try {
+    const { progressPng } = await import('../report/chart/progress.js');
+    writeAtomic(
+      session.topic.paths.progress_path,
+      await progressPng(session.store.history, session.measured.baseline, session.config),
+    );
+  } catch (error) {
+    session.warn(`The chart could not be drawn: ${messageOf(error)}`);
+  }
+}
+
+/** The workers if `queue_url` is set, else this machine. The queue's libraries are loaded only in the first case. */
+export const openRunner: OpenRunner = async (topic, settings, onEvent) => {
+  if (!settings.queue_url) return openLocalRunner(topic, settings, onEvent);
+  const { openQueueRunner } = await import('../remote/coordinator/queue-runner.js');
+  return openQueueRunner({ repo: topic.repo, url: settings.queue_url, tags: settings.worker_tags, onEvent });
+};
+
+/** A program's own runner, which stays open: closing it is that program's business. */
+function borrowRunner(runner: Runner): OpenRunner {
+  return async () => ({
+    distributed: runner.distributed,
+    width: () => runner.width(),
+    run: (job, signal) => runner.run(job, signal),
+    close: async () => {},
+  });
+}

@@ -1,0 +1,34 @@
+import { type Command, Option } from 'commander';
+import { FORMATS } from '../../measure/formats/read-score.js';
+import type { CompareFlags } from '../compare-settings.js';
+import { collect, withExamples } from '../flag-values.js';
+
+export function addCompareCommand(program: Command): void {
+  const command = program
+    .command('compare')
+    .summary('Say whether one revision measures better than another')
+    .description('Say whether revision B measures better than A. Runs each in a clean checkout; needs no set-up.')
+    .argument('<A>', 'the revision to compare with, such as main')
+    .argument('<B>', 'the revision to judge, such as HEAD')
+    .requiredOption('--benchmark <command>', 'the command that prints the score')
+    .addOption(new Option('--format <format>', 'how to read the score (default: auto)').choices(FORMATS))
+    .option('--metric <name>', 'which of the printed values is the score')
+    .addOption(new Option('--direction <way>', 'which way is better; timings imply lower').choices(['higher', 'lower']))
+    .option('--guard <command>', 'a command that must exit 0 on B')
+    .option('--setup <command>', 'prepares each checkout, and is not timed')
+    .option('--set <KEY=VALUE>', 'a setting such as max_pairs=30, min_gain=1% or sandbox=off; repeatable', collect)
+    .option('--queue <url>', 'measure on the workers of this Redis queue')
+    .option('--tag <tag>', 'only on workers with this tag; repeatable', collect)
+    .option('--strict', 'exit 1 if B is worse')
+    .option('-C, --repo <dir>', 'the folder in which commands run', '.')
+    .option('--json', 'print the result as JSON')
+    // Taken so that scripts can pass one set of flags to every command. A comparison reads no topic.
+    .addOption(new Option('--topic <text>').hideHelp())
+    .addOption(new Option('--slug <slug>').hideHelp())
+    .action(async (a: string, b: string, flags: CompareFlags) => (await import('../compare.js')).compare(a, b, flags));
+  withExamples(
+    command,
+    "pawl compare main HEAD --benchmark 'python3 bench.py' --direction lower",
+    'pawl compare v1.2 HEAD --setup make --benchmark ./app --format time --set min_gain=2% --strict',
+  );
+}

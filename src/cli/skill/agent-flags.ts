@@ -1,0 +1,103 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { agentCaveat, agentForms, agentMissing, agentSpecFault } from '../../agents/backends/registry.js';
+import type { CallEvent, Tally } from '../../agents/calls/types.js';
+import { describeSpending } from '../../report/format.js';
+import type { AgentSession } from '../../skill/agent-session.js';
+import { openAgentSession } from '../../skill/agent-session.js';
+import { DEFAULTS } from '../../skill/defaults.js';
+import { makeStateRoot, newId, runFolder } from '../../skill/state-root.js';
+import { PawlError, UsageError } from '../../system/errors.js';
+import { pluralize } from '../../system/text.js';
+import { finiteNumber, positiveInteger } from '../flag-values.js';
+import { askYesNo, canAsk } from '../terminal/ask.js';
+import { note, noteProse } from '../terminal/output.js';
+
+export interface AgentFlags {
+  agent: string;
+  maxCost: number;
+  maxCalls: number;
+  yes?: boolean | undefined;
+}
+
+interface CallEstimate {
+  /** The most calls that the command may make, before `--max-calls`. */
+  calls: number;
+  /** Whether words from the user's sessions or notes will be in a prompt. */
+  feedback: boolean;
+}
+
+/** Declares the flags of a command that may call a model. */
+export function withAgentFlags(command: Command): Command {
+  return command
+    .option('--agent <agent>', agentForms('none'), 'none')
+    .option('--max-cost <dollars>', 'the most to spend in all', dollars, DEFAULTS.maxCostUsd)
+    .option('--max-calls <count>', 'the most agent calls in all', positiveInteger, DEFAULTS.maxCalls)
+    .option('-y, --yes', "do not ask before spending, and allow a suite's judges to run commands");
+}
+
+function dollars(value: string): number {
+  if (finiteNumber(value) <= 0) throw new InvalidArgumentError('Give an amount above 0.');
+  return Number(value);
+}
+
+/** Throws unless `agent` names a model that can be called from here. Makes no call. */
+export function checkAgent(agent: string): void {
+  if (agent === 'none' || agent === 'tuner') {
+    throw new UsageError(`This needs a model, and --agent is ${agent}. Give one, such as --agent claude.`);
+  }
+  const fault = agentSpecFault(agent);
+  if (fault) throw new UsageError(fault);
+  const missing = agentMissing(agent, process.cwd());
+  if (missing) throw new PawlError(missing);
+}
+
+/** Checks the agent and shows the estimate. On a terminal it asks, unless `--yes`, and throws on a no. */
+export async function approveSpending(flags: AgentFlags, { calls, feedback }: CallEstimate): Promise<void> {
+  checkAgent(flags.agent);
+  noteProse(
+    `Up to ${pluralize(Math.min(calls, flags.maxCalls), 'call')} to ${flags.agent}, stopping at $${flags.maxCost}.`,
+  );
+  noteProse(
+    feedback ? 'Excerpts of your feedback will be sent to the model.' : 'No feedback will be sent to the model.',
+  );
+  const caveat = agentCaveat(flags.agent);
+  if (caveat) noteProse(caveat);
+  if (!flags.yes && canAsk() && !(await askYesNo('Go on?'))) throw new PawlError('Cancelled. Nothing was spent.');
+}
+
+interface SkillRunOptions {
+  stateRoot: string;
+  signal?: AbortSignal;
+  onEvent?: (event: CallEvent) => void;
+}
+
+/** Asks for approval, then opens the model. Its calls are recorded in a new run under `stateRoot`. */
+export async function approveAndOpenAgent(
+  flags: AgentFlags,
+  options: CallEstimate & SkillRunOptions,
+): Promise<AgentSession> {
+  await approveSpending(flags, options);
+  return openRun(flags, options);
+}
+
+/** Opens the model for a run that is approved already. Default: a new run. */
+export async function openRun(flags: AgentFlags, options: SkillRunOptions, runId?: string): Promise<AgentSession> {
+  return openAgentSession({
+    agent: flags.agent,
+    folder: runFolder(makeStateRoot(options.stateRoot), runId ?? newId()),
+    maxCostUsd: flags.maxCost,
+    maxCalls: flags.maxCalls,
+    onEvent: options.onEvent ?? noteCallEvent,
+    signal: options.signal,
+  });
+}
+
+/** Says what a person must know about calls: pauses and warnings. */
+export function noteCallEvent(event: CallEvent): void {
+  if (event.type === 'rate_limited') note(`Rate limit: waiting ${Math.ceil(event.wait_s)} s. ${event.message}`);
+  if (event.type === 'warning') note(`warning: ${event.message}`);
+}
+
+export function noteSpending(spent: Tally): void {
+  note(describeSpending(spent));
+}

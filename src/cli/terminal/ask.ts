@@ -1,0 +1,13 @@
+import { hideLive } from './live.js';
+
+/** Whether a person is there to answer. Without one, no command may wait. */
+export function canAsk(): boolean {
+  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
+}
+
+/** A yes-or-no question on the terminal. Cancelling is a no. */
+export async function askYesNo(message: string, initialValue = false): Promise<boolean> {
+  hideLive();
+  const prompts = await import('@clack/prompts');
+  return (await prompts.confirm({ message, initialValue, output: process.stderr })) === true;
+}

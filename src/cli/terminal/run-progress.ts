@@ -1,0 +1,22 @@
+import type { RepoEvent } from '../../repo/events.js';
+import { plainLines } from '../../report/repo/event-lines.js';
+import { canRedraw, hideLive, showLive } from './live.js';
+import { note, wrap } from './output.js';
+import { RunBoard } from './run-board.js';
+
+/** On a terminal, these scroll up and stay. The board shows the rest. */
+const LASTING: readonly RepoEvent['type'][] = ['run_started', 'round_finished', 'notice', 'warning'];
+
+/** Shows events on stderr: a live board on a terminal, and plain lines anywhere else. */
+export function showProgress(): (event: RepoEvent) => void {
+  const lineFor = plainLines();
+  const board = canRedraw() ? new RunBoard() : undefined;
+  return (event) => {
+    const line = lineFor(event);
+    if (line !== undefined && (!board || LASTING.includes(event.type))) note(wrap(line, process.stderr));
+    if (!board) return;
+    board.take(event);
+    if (event.type === 'run_finished') hideLive();
+    else showLive(() => board.lines());
+  };
+}

@@ -1,0 +1,69 @@
+import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { removeTree } from '../../system/remove.js';
+import { sha256 } from '../../system/text.js';
+import { splitNul, tryGit } from '../git.js';
+import { type Checkout, copyIndex, forceCheckout } from './checkout.js';
+import { type CommitListing, fromRaw, listCommit, type RawPath } from './listing.js';
+
+/**
+ * Fills each submodule, and those inside it, from the user's local copy, which is only read. One that the user never
+ * fetched stays empty. `source` is the user's checkout of `parent`.
+ */
+export async function fillSubmodules(
+  parent: Checkout,
+  listing: CommitListing,
+  source: string,
+  kept: readonly RawPath[],
+): Promise<void> {
+  for (const { path: raw, commit } of listing.submodules) {
+    const name = fromRaw(raw);
+    const path = join(parent.path, name);
+    const index = `${parent.index}-${sha256(raw).slice(0, 8)}`;
+    const gitDir = await findLocalCopy(parent, source, name, commit);
+    if (gitDir === undefined) removeTree(path);
+    mkdirSync(path, { recursive: true });
+    if (gitDir === undefined) continue;
+    const checkout = { gitDir, path, index };
+    const inner = await listCommit(gitDir, commit);
+    const keptInside = kept.filter((keep) => keep.startsWith(`${raw}/`)).map((keep) => keep.slice(raw.length + 1));
+    await forceCheckout(checkout, commit, inner, keptInside);
+    writeRepository(checkout, commit);
+    await fillSubmodules(checkout, inner, join(source, name), keptInside);
+  }
+}
+
+/** The git folder that has `commit`: behind the user's checked-out copy, or else kept under the submodule's name. */
+async function findLocalCopy(
+  parent: Checkout,
+  source: string,
+  path: string,
+  commit: string,
+): Promise<string | undefined> {
+  const having = async (gitDir: string): Promise<string | undefined> => {
+    const args = ['rev-parse', '--path-format=absolute', '--git-common-dir', `${commit}^{commit}`];
+    const env = { GIT_DIR: gitDir, GIT_WORK_TREE: parent.path };
+    const result = await tryGit(parent.path, args, { env });
+    return result.code === 0 ? result.stdout.toString().split('\n')[0] : undefined;
+  };
+  const checkedOut = await having(join(source, path, '.git'));
+  if (checkedOut) return checkedOut;
+  const args = ['config', '-z', '--file', '.gitmodules', '--get-regexp', String.raw`^submodule\..*\.path$`];
+  const entries = splitNul((await tryGit(parent.path, args)).stdout.toString());
+  const ending = `.path\n${path}`;
+  const name = entries.find((entry) => entry.endsWith(ending))?.slice('submodule.'.length, -ending.length);
+  return name && !name.split('/').includes('..') ? having(join(parent.gitDir, 'modules', name)) : undefined;
+}
+
+/** A small repository that borrows the user's objects, so that `git submodule update` finds nothing to fetch. */
+function writeRepository({ gitDir, path, index }: Checkout, commit: string): void {
+  const own = join(path, '.git');
+  removeTree(own);
+  for (const folder of ['objects/info', 'refs']) mkdirSync(join(own, folder), { recursive: true });
+  writeFileSync(join(own, 'objects/info/alternates'), `${join(gitDir, 'objects')}\n`);
+  writeFileSync(join(own, 'HEAD'), `${commit}\n`);
+  const sha256Format = '[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n';
+  writeFileSync(join(own, 'config'), commit.length === 64 ? sha256Format : '');
+  if (existsSync(join(gitDir, 'shallow'))) copyFileSync(join(gitDir, 'shallow'), join(own, 'shallow'));
+  copyIndex(index, join(own, 'index'));
+}

@@ -1,0 +1,130 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { basename, join, posix, relative, resolve } from 'node:path';
+import { listTree } from '../../git/commits.js';
+import type { Repo } from '../../git/git.js';
+import { isUnder } from '../../git/pool/listing.js';
+import { indent, shellQuote } from '../../system/text.js';
+import { readCommand } from '../parse-command.js';
+import type { Bench, RunFailure, Sample } from '../runner.js';
+import { usesSandbox } from '../sandbox/sandbox.js';
+import { fromSubfolder, installs, untrackedPaths } from '../sandbox/shared-paths.js';
+import { isByProduct } from '../sandbox/tool-caches.js';
+import { namePaths } from '../seals/check-diff.js';
+import type { MeasureContext } from '../verdict/types.js';
+import { runOnce } from './check.js';
+
+type Failed = Sample & { ok: false };
+
+const REMEDIES: Partial<Record<RunFailure, string>> = {
+  timeout: 'Raise benchmark_timeout_s, or move an install or a build into setup_command.',
+  oom: 'Give it a smaller input, or run it on a machine with more memory.',
+  sealed_file_violation:
+    'If that is its output, name it or a glob in output_paths, as in --set \'output_paths=["tests/out*"]\'. A chmod belongs in setup_command.',
+  infrastructure: 'Run the command again. If the sandbox keeps failing, set sandbox to "off".',
+};
+
+const SANDBOX_SETTINGS =
+  'Add a folder that it writes to writable_paths; set sandbox_network to true if it needs the network or a local server; or set sandbox to "off".';
+
+/** Why a run of the user's own code failed, and the setting that helps. It may run it once more, without the sandbox. */
+export async function explainFailedRun(repo: Repo, context: MeasureContext, sample: Sample): Promise<string> {
+  if (sample.ok) return `The ${sample.command} did not fail.`;
+  const output =
+    sample.output && !sample.message.includes(sample.output) && `Its output ended with:\n${indent(sample.output)}`;
+  const remedy =
+    REMEDIES[sample.failure] ??
+    sharedInstall(repo, context.bench) ??
+    scriptCause(repo, context.bench, sample) ??
+    (await sandboxCause(context, sample)) ??
+    (await missingCause(repo, context.bench, sample));
+  return [sample.message, output, remedy].filter(Boolean).join('\n');
+}
+
+/** Shared paths that set-up would write to. Without the sandbox it would write through the link. */
+export function sharedInstall(repo: Repo, bench: Bench): string | undefined {
+  const here = join(repo.top, bench.subfolder);
+  const setup = readCommand(bench.setup_command ?? '', here).text;
+  const both = bench.shared_paths.filter((path) => installs(setup, resolve(here, path)));
+  if (both.length === 0) return undefined;
+  return `setup_command seems to write ${namePaths(both)}, which is a link to your own. Take it out of shared_paths.`;
+}
+
+/** The two faults of a script that was written on Windows, or never made executable. */
+function scriptCause(repo: Repo, bench: Bench, { command, output }: Failed): string | undefined {
+  const here = join(repo.top, bench.subfolder);
+  const lines = [bench.setup_command, bench[`${command}_command`]].filter(Boolean).join('\n');
+  const { files } = readCommand(lines, here);
+  const locked = files.find((file) => output.includes(`${basename(file)}: Permission denied`));
+  if (locked) {
+    const path = shellQuote(relative(here, locked));
+    return `${path} is not committed as executable. Run \`chmod +x ${path} && git add --chmod=+x ${path}\`, and commit.`;
+  }
+  const windows = files.find((file) => hasCrlfForShell(file, lines));
+  return (
+    windows &&
+    `${relative(here, windows)} has CRLF line endings, which a shell cannot run. Save it with LF, and commit.`
+  );
+}
+
+/** `python run.py` copes with CRLF. `./run.py` does not, since its first line then names no program. */
+function hasCrlfForShell(file: string, command: string): boolean {
+  if (statSync(file).size > 2 ** 20) return false;
+  const text = readFileSync(file, 'latin1');
+  const isStarted = command.split(/[;&|\n]/).some((step) =>
+    step
+      .trim()
+      .split(/\s/)[0]
+      ?.endsWith(`/${basename(file)}`),
+  );
+  return /^[^\n]*\r\n/.test(text) && (/\.(ba)?sh$/.test(file) || (isStarted && text.startsWith('#!')));
+}
+
+/** Whether the run succeeds without the sandbox. Never tried where the user requires one. */
+export async function passesUnconfined(context: MeasureContext, { commit, command, seed }: Sample): Promise<boolean> {
+  const { bench } = context;
+  if (bench.sandbox !== 'auto' || !(await usesSandbox(bench))) return false;
+  const again = await runOnce({ ...context, bench: { ...bench, sandbox: 'off' } }, commit, command, seed);
+  return again.ok && (bench.benchmark_format !== 'pass_fail' || again.score === 1);
+}
+
+export const ONLY_THE_SANDBOX = `Only the sandbox makes it fail: it passes without. ${SANDBOX_SETTINGS}`;
+
+async function sandboxCause(context: MeasureContext, sample: Failed): Promise<string | undefined> {
+  if (context.bench.sandbox === 'off') return undefined;
+  // Running it again would make the very write that the sandbox has just refused.
+  if (/Read-only file system|EROFS/i.test(sample.output)) {
+    return 'The sandbox stopped it from writing outside its checkout. Add that folder to writable_paths, or write under $TMPDIR. In /tmp it may write only under names that do not exist yet.';
+  }
+  return (await passesUnconfined(context, sample)) ? ONLY_THE_SANDBOX : undefined;
+}
+
+/** What the user's checkout has and a fresh one lacks. */
+async function missingCause(repo: Repo, bench: Bench, sample: Failed): Promise<string> {
+  const shared = bench.shared_paths.map((path) => posix.join(bench.subfolder, path, '.'));
+  const absent = (await untrackedPaths(repo)).filter(
+    (path) => !isUnder([...shared, '.omc'], path) && !isByProduct(path),
+  );
+  const unignored = await untrackedPaths(repo, 'not ignored');
+  const words = new Set(`${bench[`${sample.command}_command`]} ${sample.output}`.split(/[\s/'"`:;,=()<>]+/));
+  const mentioned = absent.filter((path) => words.has(basename(path)));
+  const suspects = mentioned.length > 0 ? mentioned : absent;
+  const name = (paths: string[]): string => namePaths(paths.map((path) => fromSubfolder(bench.subfolder, path)));
+  const ignored = suspects.filter((path) => !unignored.includes(path));
+  const uncommitted = suspects.filter((path) => unignored.includes(path));
+  const unfetched = (await listTree(repo, sample.commit))
+    .filter(({ mode, path }) => mode === '160000' && !existsSync(join(repo.top, path, '.git')))
+    .map(({ path }) => path);
+  const ranWell = sample.failure === 'benchmark_parse_error';
+  return [
+    ranWell
+      ? 'Check benchmark_format and primary_metric against that output.'
+      : 'It ran in a fresh checkout, which has only what is committed. What else it needs must come from setup_command (an install, a build) or shared_paths.',
+    ignored.length > 0 && `Ignored by git, and so not there: ${name(ignored)}. shared_paths links such a path in.`,
+    uncommitted.length > 0 && `Not committed, and so not there: ${name(uncommitted)}. Commit what it needs.`,
+    unfetched.length > 0 &&
+      `Submodules that you have not fetched: ${name(unfetched)}. Run \`git submodule update --init\`.`,
+    !ranWell && bench.sandbox === 'required' && `The sandbox may also be the cause. ${SANDBOX_SETTINGS}`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}

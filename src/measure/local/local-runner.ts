@@ -1,0 +1,96 @@
+import { join } from 'node:path';
+import { treeOf } from '../../git/commits.js';
+import type { Repo } from '../../git/git.js';
+import { openPool, poolLock } from '../../git/pool/pool.js';
+import { requireFreeSpace } from '../../system/disk-space.js';
+import { PawlError } from '../../system/errors.js';
+import { cacheFolder, tempRoot } from '../../system/folders.js';
+import { waitForLock, withLock } from '../../system/lock.js';
+import { onceEach } from '../../system/once.js';
+import type { Job, MeasureEvent, Run, Runner, Sample } from '../runner.js';
+import { sandboxFault, usesSandbox } from '../sandbox/sandbox.js';
+import type { PreparedCheckout } from './prepared-checkouts.js';
+import { openPreparedCheckouts } from './prepared-checkouts.js';
+import { type JobContext, removeStaleTemp } from './run-command.js';
+import { type FailedOutcome, runOutcome } from './run-outcome.js';
+
+export interface LocalRunnerOptions {
+  repo: Repo;
+  /** The pool's folder. Measuring uses the slots `measure-N` in it. */
+  folder: string;
+  /** How many trees stay set up at once. Default: 5, or as many as one job has. */
+  slots?: number | undefined;
+  /** A folder that lists running commands, for `endSurvivors`. */
+  pidDir?: string | undefined;
+  /** Whether a job waits for other pawl processes' jobs. Default: true. */
+  machineLock?: boolean | undefined;
+  /** The checkout that has the shared paths. Default: the repository's top. */
+  sharedFrom?: string | undefined;
+  onEvent?: ((event: MeasureEvent) => void) | undefined;
+}
+
+/** Measures on this machine, each tree in a clean checkout of its own. */
+export function createLocalRunner(options: LocalRunnerOptions): Runner {
+  const { repo, folder, pidDir, slots = 5, machineLock = true, sharedFrom = repo.top } = options;
+  const checkouts = openPreparedCheckouts(openPool(repo, folder));
+  const warnOnce = onceEach((message) => options.onEvent?.({ type: 'warning', message }));
+  let tidied = false;
+
+  async function runJob({ bench, runs }: Job, signal: AbortSignal | undefined): Promise<Sample[]> {
+    if (!tidied) removeStaleTemp(folder);
+    tidied = true;
+    const jobContext: JobContext = { repo, bench, folder, sharedFrom, pidDir, signal };
+    const trees = new Map<string, string>();
+    for (const { commit } of runs) trees.set(commit, trees.get(commit) ?? (await treeOf(repo, commit)));
+    const capacity = Math.max(slots, new Set(trees.values()).size);
+    const unprepared = new Map<string, FailedOutcome>();
+    const samples: Sample[] = [];
+    for (const run of runs) {
+      signal?.throwIfAborted();
+      const line = commandLine(jobContext, run);
+      const tree = trees.get(run.commit) ?? run.commit;
+      const prepared = unprepared.get(tree) ?? (await checkouts.take(jobContext, run, tree, capacity));
+      if ('failure' in prepared) unprepared.set(tree, prepared);
+      const sample =
+        'failure' in prepared ? { ...run, ...prepared, seconds: 0 } : await measure(jobContext, prepared, run, line);
+      if (!sample.ok || bench.benchmark_format === 'pass_fail') requireFreeSpace([folder, tempRoot()]);
+      samples.push(sample);
+    }
+    return samples;
+  }
+
+  return {
+    distributed: false,
+    width: async () => 1,
+    async run(job, signal) {
+      if (!(await usesSandbox(job.bench)) && job.bench.sandbox === 'auto') {
+        warnOnce(`Commands run without a sandbox: ${await sandboxFault()}`);
+      }
+      const inPool = (): Promise<Sample[]> => withLock(poolLock(folder), () => runJob(job, signal), { signal });
+      const onWait = (): void => warnOnce('Waiting for another pawl on this machine to finish a measurement.');
+      return machineLock ? takingTurns(inPool, { signal, onWait }) : inPool();
+    },
+    close: async () => checkouts.forget(),
+  };
+}
+
+function commandLine({ bench }: JobContext, { command }: Run): string {
+  const line = bench[`${command}_command`];
+  if (line) return line;
+  throw new PawlError(`A ${command} run was asked for, but ${command}_command is not set. Set it.`);
+}
+
+async function measure(jobContext: JobContext, prepared: PreparedCheckout, run: Run, line: string): Promise<Sample> {
+  const { result, violation } = await prepared.run(jobContext, line, run.seed);
+  return { ...run, ...(violation ?? runOutcome(jobContext.bench, run.command, result)), seconds: result.seconds };
+}
+
+/**
+ * Runs `work` under the machine's lock. A process holds a second lock while it waits, so that a busy process cannot
+ * take the first one again and again.
+ */
+async function takingTurns<T>(work: () => Promise<T>, waiting: Parameters<typeof withLock>[2]): Promise<T> {
+  const path = join(cacheFolder(), 'locks', 'measuring');
+  const lock = await withLock(`${path}-next`, () => waitForLock(path, waiting), waiting);
+  return work().finally(lock.release);
+}

@@ -1,0 +1,120 @@
+import { lstatSync, mkdirSync } from 'node:fs';
+import { delimiter, join, resolve } from 'node:path';
+import type { Repo } from '../../git/git.js';
+import { untrustedEnv } from '../../system/environment.js';
+import { ifPresent, listFolder, readFileEnd } from '../../system/files.js';
+import { expandHome, tempRoot } from '../../system/folders.js';
+import { type Env, type ProcessResult, runProcess, shell } from '../../system/process.js';
+import { removeTree } from '../../system/remove.js';
+import { withTempFolder } from '../../system/temp-folder.js';
+import { sha256 } from '../../system/text.js';
+import type { Bench } from '../runner.js';
+import { sandboxed, sandboxFailed, usesSandbox } from '../sandbox/sandbox.js';
+import { downloadCaches, movedCaches, scratchInside } from '../sandbox/tool-caches.js';
+
+/** What stays the same for all the commands of a job. */
+export interface JobContext {
+  repo: Repo;
+  bench: Bench;
+  /** The pool's folder. */
+  folder: string;
+  sharedFrom: string;
+  pidDir: string | undefined;
+  signal: AbortSignal | undefined;
+}
+
+interface CommandRequest {
+  line: string;
+  /** The top of the checkout. */
+  top: string;
+  /** A writable folder for tools' caches, which lasts as long as the checkout holds one tree. */
+  scratch: string;
+  seed: number;
+  isSetup: boolean;
+}
+
+export interface CommandResult extends ProcessResult {
+  /** The result file if it was written, else stdout. */
+  report: string;
+  limitSeconds: number;
+  sandboxFailed: boolean;
+}
+
+const KEPT_BYTES = 8 * 2 ** 20;
+/** A short limit for the benchmark should not cut off its build. */
+const LEAST_SETUP_SECONDS = 900;
+
+/** Short, since the path of a Unix socket made in TMPDIR may have only about 100 bytes. */
+function tempPrefix(poolFolder: string): string {
+  return `pawl-${sha256(poolFolder).slice(0, 8)}`;
+}
+
+/** Removes the temporary folders of runs that a kill cut short. The caller holds the pool's lock. */
+export function removeStaleTemp(poolFolder: string): void {
+  const prefix = tempPrefix(poolFolder);
+  for (const name of listFolder(tempRoot())) if (name.startsWith(prefix)) removeTree(join(tempRoot(), name));
+}
+
+/** Runs one of the user's commands in a checkout: confined, with no keys, and with a temporary folder of its own. */
+export async function runCommand(jobContext: JobContext, command: CommandRequest): Promise<CommandResult> {
+  let result = await runCommandOnce(jobContext, command);
+  // Making the mounts fails if another program removes a file from /tmp at that moment.
+  for (let tries = 1; result.sandboxFailed && tries < 3; tries++) result = await runCommandOnce(jobContext, command);
+  return result;
+}
+
+async function runCommandOnce(
+  jobContext: JobContext,
+  { line, top, scratch, seed, isSetup }: CommandRequest,
+): Promise<CommandResult> {
+  const { repo, bench, sharedFrom, pidDir, signal } = jobContext;
+  const cwd = join(top, bench.subfolder);
+  const fromUser = (path: string): string => resolve(sharedFrom, bench.subfolder, expandHome(path));
+  const granted = bench.writable_paths.map(fromUser);
+  const confined = await usesSandbox(bench);
+  const limitSeconds = Math.max(bench.benchmark_timeout_s, isSetup ? LEAST_SETUP_SECONDS : 0);
+  return withTempFolder(tempPrefix(jobContext.folder), async (own) => {
+    const [temp, resultFile] = [join(own, 't'), join(own, 'result')];
+    mkdirSync(temp);
+    const argv = await sandboxed(shell(line), {
+      settings: { ...bench, writable_paths: granted },
+      writable: [top, own, scratch, ...(isSetup ? downloadCaches() : [])],
+      readOnly: [sharedFrom, repo.commonDir],
+      hidden: bench.shared_paths
+        .filter((path) => confined && /node_modules\/?$/.test(path))
+        .map(fromUser)
+        .flatMap(scratchInside),
+      cwd,
+      network: isSetup,
+    });
+    const env = {
+      ...untrustedEnv(),
+      ...(confined ? movedCaches(scratch, granted) : {}),
+      ...pythonPath(cwd, bench),
+      ...{ TMPDIR: temp, PAWL_RESULT_FILE: resultFile, PAWL_SEED: String(seed) },
+    };
+    const limits = { timeoutMs: limitSeconds * 1000, keepBytes: KEPT_BYTES };
+    const result = await runProcess({ argv, cwd, env, pidDir, signal, ...limits });
+    const report = readResultFile(resultFile) ?? wholeLines(result.stdout, result.truncated);
+    return { ...result, report, limitSeconds, sandboxFailed: confined && sandboxFailed(result) };
+  });
+}
+
+function pythonPath(cwd: string, { python_path }: Bench): Env {
+  if (python_path.length === 0) return {};
+  const folders = [...python_path.map((path) => join(cwd, path)), process.env.PYTHONPATH];
+  return { PYTHONPATH: folders.filter(Boolean).join(delimiter) };
+}
+
+/** The end of the file. A link or a pipe in its place is not read. */
+function readResultFile(path: string): string | undefined {
+  const stats = ifPresent(() => lstatSync(path));
+  if (!stats?.isFile() || stats.size === 0) return undefined;
+  const { bytes, truncated } = readFileEnd(path, KEPT_BYTES);
+  return wholeLines(bytes, truncated);
+}
+
+/** What is left of a line whose start was dropped could be read as another number. */
+function wholeLines(bytes: Buffer, truncated: boolean): string {
+  return truncated ? bytes.toString().replace(/^[^\r\n]*/, '') : bytes.toString();
+}

@@ -1,0 +1,35 @@
+import { join } from 'node:path';
+import type { Repo } from '../../git/git.js';
+import { openPool, poolFolder, poolLock } from '../../git/pool/pool.js';
+import { tryLock } from '../../system/lock.js';
+import { killOrphans } from '../../system/orphans.js';
+import type { MeasureEvent, Runner } from '../runner.js';
+import { createLocalRunner } from './local-runner.js';
+
+/**
+ * A local runner whose worktrees go when it is closed. It takes the first numbered pool that no live process holds,
+ * so two at once stay apart, and what a killed one left is cleared away by the next.
+ */
+export async function openTemporaryRunner(
+  repo: Repo,
+  worktreeRoot: string | null,
+  onEvent?: (event: MeasureEvent) => void,
+): Promise<Runner> {
+  for (let index = 1; ; index++) {
+    const folder = poolFolder(repo, `scratch:${index}`, worktreeRoot);
+    const lock = tryLock(`${poolLock(folder)}-owner`);
+    if (!lock) continue;
+    const pidDir = join(folder, '.processes');
+    await killOrphans(pidDir);
+    const runner = createLocalRunner({ repo, folder, pidDir, onEvent });
+    const close = async (): Promise<void> => {
+      try {
+        await runner.close();
+        await openPool(repo, folder).remove();
+      } finally {
+        lock.release();
+      }
+    };
+    return { ...runner, close };
+  }
+}

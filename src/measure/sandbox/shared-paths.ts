@@ -1,0 +1,88 @@
+import { createHash, type Hash } from 'node:crypto';
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { git, type Repo, splitNul } from '../../git/git.js';
+import { errorCode } from '../../system/errors.js';
+import { ifPresent, isInside } from '../../system/files.js';
+import { escapeRegExp } from '../../system/text.js';
+import { readCommand } from '../parse-command.js';
+import { isByProduct } from './tool-caches.js';
+
+const NODE_INSTALL = /\b(npm|pnpm|yarn|bun)\b[^;&|\n]* (ci|i|install|clean-install|add)\b|\byarn( +-\S+)* *($|[;&|])/m;
+const PYTHON_INSTALL = /-m +venv\b|\b(virtualenv|uv +(venv|sync)|(pip3?|poetry|pdm|pipenv) +(install|sync))\b/;
+const VENDOR_INSTALL = /\b(composer|bundle) +install\b|\b(go +mod|cargo) +vendor\b/;
+
+/** Installed dependencies and local settings: what a path must be to be shared, and what would install it instead. */
+const KINDS: { is(name: string, path: string): boolean; installedBy?: RegExp }[] = [
+  { is: (name) => name === 'node_modules', installedBy: NODE_INSTALL },
+  { is: (_, path) => existsSync(join(path, 'pyvenv.cfg')), installedBy: PYTHON_INSTALL },
+  { is: (name) => ['.venv', 'venv', '__pypackages__'].includes(name), installedBy: PYTHON_INSTALL },
+  { is: (name) => name === 'vendor', installedBy: VENDOR_INSTALL },
+  { is: (name) => /^\.env(\.(local|test|development)){0,2}$/.test(name) },
+];
+
+/** The topmost paths in the user's checkout that git does not track, from its top. */
+export async function untrackedPaths(repo: Repo, which: 'all' | 'not ignored' = 'all'): Promise<string[]> {
+  const args = ['ls-files', '-z', '--others', '--directory', '--no-empty-directory'];
+  const listed = await git(repo.top, which === 'all' ? args : [...args, '--exclude-standard']);
+  return splitNul(listed).map((path) => path.replace(/\/$/, ''));
+}
+
+/** A path from the repository's top, as a setting names it. */
+export function fromSubfolder(subfolder: string, path: string): string {
+  return posix.relative(`/${subfolder}`, `/${path}`) || '.';
+}
+
+/** Whether a set-up, given as `readCommand` read it, looks as if it writes the absolute `path`. */
+export function installs(setupText: string, path: string): boolean {
+  const name = posix.basename(path);
+  const literal = escapeRegExp(name);
+  const writes = new RegExp(
+    `(>|\\b(cp|mv|ln|tee|touch|mkdir|rm) [^;&|\\n]*?) *(?<![\\w.-])${literal}/?["']? *($|[;&|])`,
+    'm',
+  );
+  return writes.test(setupText) || KINDS.some((kind) => kind.is(name, path) && kind.installedBy?.test(setupText));
+}
+
+/** What to link into each worktree, from `subfolder`: in it, below it or in a folder above, and not installed by set-up. */
+export async function findSharedPaths(repo: Repo, subfolder: string, setupCommand?: string | null): Promise<string[]> {
+  const here = join(repo.top, subfolder);
+  const setup = readCommand(setupCommand ?? '', here).text;
+  const found = (await untrackedPaths(repo)).filter((path) => {
+    const full = join(repo.top, path);
+    const inReach = isInside(here, full) || isInside(posix.dirname(full), here);
+    return inReach && KINDS.some((kind) => kind.is(posix.basename(path), full)) && !installs(setup, full);
+  });
+  return found.map((path) => fromSubfolder(subfolder, path));
+}
+
+/** A value that changes when anything in the shared paths does, bytecode and tools' caches apart. */
+export async function fingerprintShared(repo: Repo, subfolder: string, paths: readonly string[]): Promise<string> {
+  const hash = createHash('sha256');
+  for (const path of paths) {
+    const real = ifPresent(() => realpathSync(join(repo.top, subfolder, path)));
+    hash.update(`${path}\0${real}\0`);
+    if (real === undefined) continue;
+    const stats = statSync(real);
+    // An editor may save `.env` again as it was.
+    if (stats.isFile() && stats.size < 2 ** 20) hash.update(readFileSync(real));
+    else addPath(hash, real);
+  }
+  return hash.digest('hex');
+}
+
+function addPath(hash: Hash, path: string): void {
+  try {
+    const stats = lstatSync(path);
+    if (stats.isDirectory()) {
+      for (const name of readdirSync(path).sort()) if (!isByProduct(name)) addPath(hash, `${path}/${name}`);
+    } else if (stats.isSymbolicLink()) {
+      hash.update(`${path}\0${readlinkSync(path)}\0`);
+    } else {
+      // pnpm and uv hard-link their files from a store, so an install in another project moves the change time.
+      hash.update(`${path}\0${stats.size} ${stats.mode} ${stats.mtimeMs} ${stats.nlink > 1 ? '' : stats.ctimeMs}\0`);
+    }
+  } catch (error) {
+    hash.update(`${path}\0${errorCode(error)}\0`);
+  }
+}

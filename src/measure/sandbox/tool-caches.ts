@@ -1,0 +1,86 @@
+// What tools write by the way. The sandbox must not break them, and their files are nobody's change.
+import { existsSync, mkdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { isInside } from '../../system/files.js';
+import type { Env } from '../../system/process.js';
+
+const BY_PRODUCT =
+  /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.benchmarks|\.cache|\.vite(st|-temp)?|\.tmp|\.nyc_output|\.eslintcache|\.coverage|\.DS_Store)(\/|$)|\.(py[co]|tsbuildinfo)$/;
+
+/** Whether a path is bytecode or a tool's cache. */
+export function isByProduct(path: string): boolean {
+  return BY_PRODUCT.test(path);
+}
+
+/**
+ * Folders in a shared `node_modules` that bundlers and test runners insist on writing to.
+ * The sandbox can mount only over one that exists, so those that the tools would make are made here, empty.
+ */
+export function scratchInside(sharedPath: string): string[] {
+  const usesVite = ['vite', 'vitest'].some((name) => existsSync(join(sharedPath, name)));
+  for (const name of ['.cache', ...(usesVite ? ['.vite', '.vite-temp'] : [])]) {
+    try {
+      mkdirSync(join(sharedPath, name));
+    } catch {
+      // It exists, or the tool could not have made it either.
+    }
+  }
+  return ['.cache', '.vite', '.vite-temp', '.vitest', '.tmp'].map((name) => join(sharedPath, name));
+}
+
+/** Where package managers keep downloads, from the home folder, and the variable that moves each. */
+const DOWNLOADS: [folder: string, variable?: string][] = [
+  ['.npm', 'npm_config_cache'],
+  ['.cache/yarn', 'YARN_CACHE_FOLDER'],
+  ['.yarn/berry'],
+  ['.cache/pnpm'],
+  ['.local/share/pnpm/store'],
+  ['.cache/node-gyp'],
+  ['.bun/install/cache'],
+  ['.cache/pip', 'PIP_CACHE_DIR'],
+  ['.cache/uv', 'UV_CACHE_DIR'],
+  ['.cache/pypoetry'],
+  ['.cargo/registry'],
+  ['.cargo/git'],
+  ['go/pkg/mod', 'GOMODCACHE'],
+  ['go/pkg/sumdb'],
+  ['.m2/repository'],
+  ['.gradle/caches'],
+];
+
+/** Compilers and test tools that fail, or start slowly every time, when they cannot write their folder. */
+const BUILDS: [folder: string, variable: string][] = [
+  ['.cache/go-build', 'GOCACHE'],
+  ['.cache/ccache', 'CCACHE_DIR'],
+  ['.cache/zig', 'ZIG_GLOBAL_CACHE_DIR'],
+  ['.triton/cache', 'TRITON_CACHE_DIR'],
+  ['.cache/torch_extensions', 'TORCH_EXTENSIONS_DIR'],
+  ['.cupy/kernel_cache', 'CUPY_CACHE_DIR'],
+  // nyc before version 15
+  ['.node-spawn-wrap', 'SPAWN_WRAP_SHIM_ROOT'],
+];
+
+function placeOf(folder: string, variable: string | undefined): string {
+  return (variable && process.env[variable]) || join(homedir(), folder);
+}
+
+/** The download caches that `setup_command` may write to. */
+export function downloadCaches(): string[] {
+  return DOWNLOADS.map(([folder, variable]) => placeOf(folder, variable));
+}
+
+/**
+ * Variables that move caches into `scratch`: a compiler's unless the user `granted` it, and a package manager's if it
+ * does not exist yet, since it could not be created.
+ */
+export function movedCaches(scratch: string, granted: readonly string[]): Env {
+  const moved = [...DOWNLOADS.filter((cache) => !existsSync(placeOf(...cache))), ...BUILDS];
+  return Object.fromEntries(
+    moved.flatMap(([folder, variable]) =>
+      variable && !granted.some((path) => isInside(path, placeOf(folder, variable)))
+        ? [[variable, join(scratch, variable)]]
+        : [],
+    ),
+  );
+}

@@ -1,0 +1,94 @@
+import { posix } from 'node:path';
+import { changedEntries, editTree, listTree, readBlob, type TreeEntry } from '../../git/commits.js';
+import type { Repo } from '../../git/git.js';
+import { pathMatcher } from '../../git/patterns.js';
+import { oneLine } from '../../system/text.js';
+import type { Bench } from '../runner.js';
+
+interface Seals {
+  subfolder: string;
+  sealed: readonly string[];
+  /** Empty: all that is not sealed. */
+  editable: readonly string[];
+}
+
+interface SealViolation {
+  category: 'sealed_file_violation' | 'scope_error';
+  why: string;
+}
+
+const SYMLINK = '120000';
+/** As many links as Linux follows in one path. */
+const MOST_LINKS = 40;
+
+/** The first few paths, for a message. */
+export function namePaths(paths: readonly string[]): string {
+  const named = paths.slice(0, 5).map((path) => oneLine(path));
+  return named.join(', ') + (paths.length > named.length ? ` and ${paths.length - named.length} more` : '');
+}
+
+/** `tree` with `output_paths` as they are in `base`, so that an agent may build and run the tests. */
+export async function withoutOutput(
+  repo: Repo,
+  base: string,
+  tree: string,
+  { output_paths, subfolder }: Pick<Bench, 'output_paths' | 'subfolder'>,
+): Promise<string> {
+  if (output_paths.length === 0) return tree;
+  const isOutput = pathMatcher(output_paths, subfolder);
+  const undone = (await changedEntries(repo, tree, base)).filter(({ path }) => isOutput(path));
+  return undone.length > 0 ? editTree(repo, tree, undone) : tree;
+}
+
+/** What `commit` changed, against `base`, that it may not. It throws if git cannot tell. */
+export async function checkSeals(
+  repo: Repo,
+  base: string,
+  commit: string,
+  seals: Seals,
+): Promise<SealViolation | undefined> {
+  const changes = await changedEntries(repo, base, commit);
+  const paths = changes.map(({ path }) => path);
+  const broken = paths.filter(pathMatcher(seals.sealed, seals.subfolder));
+  if (broken.length > 0) {
+    return { category: 'sealed_file_violation', why: `It changes what is sealed: ${namePaths(broken)}.` };
+  }
+  const isEditable = pathMatcher(seals.editable, seals.subfolder);
+  const outside = seals.editable.length > 0 ? paths.filter((path) => !isEditable(path)) : [];
+  if (outside.length > 0) {
+    return { category: 'scope_error', why: `It changes what is outside editable_files: ${namePaths(outside)}.` };
+  }
+  const escaping = await escapingLinks(repo, commit, changes);
+  if (escaping.length === 0) return undefined;
+  return { category: 'scope_error', why: `It adds a symlink that leaves the checkout: ${namePaths(escaping)}.` };
+}
+
+async function escapingLinks(repo: Repo, commit: string, changes: readonly TreeEntry[]): Promise<string[]> {
+  const added = changes.filter(({ mode }) => mode === SYMLINK);
+  if (added.length === 0) return [];
+  const entries = await listTree(repo, commit);
+  const links = new Map(entries.filter(({ mode }) => mode === SYMLINK).map(({ path, object }) => [path, object]));
+  const escaping: string[] = [];
+  for (const { path } of added) if (await leavesCheckout(repo, links, path)) escaping.push(path);
+  return escaping;
+}
+
+/** Resolves a path part by part as the kernel would, since `a/..` is not `.` when `a` is itself a link. */
+async function leavesCheckout(repo: Repo, links: ReadonlyMap<string, string>, path: string): Promise<boolean> {
+  const ahead = path.split('/');
+  let here = '.';
+  let followed = 0;
+  for (let part = ahead.shift(); part !== undefined; part = ahead.shift()) {
+    const next = posix.join(here, part);
+    if (next === '..' || next === '.git') return true;
+    const object = links.get(next);
+    if (object === undefined) {
+      here = next;
+      continue;
+    }
+    const target = (await readBlob(repo, object)).toString();
+    if (target.startsWith('/') || ++followed > MOST_LINKS) return true;
+    ahead.unshift(...target.split('/'));
+  }
+  return false;
+}

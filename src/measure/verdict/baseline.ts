@@ -1,0 +1,41 @@
+import { mean, withoutSpikes } from '../../stats/summary.js';
+import type { Format } from '../formats/read-score.js';
+import type { Sample } from '../runner.js';
+import { meanSubScores } from './estimate.js';
+import { firstNoise, type Noise } from './noise.js';
+import { type FailedSample, reportProgress, runJob, type ScoredSample, shuffledRuns } from './pairs.js';
+import type { MeasureContext, ScoredCommit } from './types.js';
+
+const RUNS = 5;
+
+export interface Baseline {
+  scored: ScoredCommit;
+  noise: Noise;
+  samples: Sample[];
+  /** The format that was read, which `auto` finds in the first run. */
+  format: Format;
+}
+
+/** Measures a commit's level and noise, on one machine and with a different seed for each run. */
+export async function takeBaseline(
+  context: MeasureContext,
+  commit: string,
+): Promise<Baseline | { failed: FailedSample }> {
+  const runs = Array.from({ length: RUNS }, (_, index) =>
+    shuffledRuns(context, 'benchmark', [commit], `baseline/${index}`),
+  );
+  const samples: ScoredSample[] = [];
+  let format = context.bench.benchmark_format;
+  for (const job of context.runner.distributed ? [runs.flat()] : runs) {
+    reportProgress(context, { phase: 'baseline', done: samples.length, of: RUNS });
+    for (const sample of await runJob({ ...context, bench: { ...context.bench, benchmark_format: format } }, job)) {
+      if (!sample.ok) return { failed: sample };
+      if (format === 'auto') format = sample.format ?? format;
+      samples.push(sample);
+    }
+  }
+  const scores = samples.map((sample) => sample.score);
+  const score = mean(withoutSpikes(scores, (value) => value));
+  const scored = { commit, score, sub_scores: meanSubScores(samples) };
+  return { scored, noise: firstNoise(scores, score), samples, format };
+}

@@ -1,0 +1,128 @@
+import { type Evidence, isHopeless, provesGain, repeatsToRuleOutLuck } from '../../stats/sequential.js';
+import {
+  evidenceOf,
+  gainIn,
+  gainOverMinimum,
+  isExact,
+  leastGain,
+  type PairSummary,
+  scoreResolution,
+  summarisePairs,
+} from './estimate.js';
+import { learn, type Noise, pairSd } from './noise.js';
+import {
+  type FailedRun,
+  type MeasuredCandidate,
+  type Pair,
+  reportProgress,
+  runAgainstRecord,
+  seriesOf,
+  takePairs,
+} from './pairs.js';
+import { inconclusive, rejectionForFailedRun, rejectionForScores } from './rejections.js';
+import type { MeasureContext, Rejection, ScoredCommit } from './types.js';
+
+/** Five equal baseline runs may be a coarse timer's luck. Until this many repeats, the incumbent keeps being re-run. */
+const TRUSTED_REPEATS = 8;
+
+/** One candidate against the tip. */
+export interface Matchup {
+  tip: ScoredCommit;
+  candidate: MeasuredCandidate;
+  /** The screening pairs that got it here, if it was screened against this tip. */
+  screened: readonly Pair[];
+  /** The accepted chance of confirming a change that does nothing. */
+  risk: number;
+}
+
+export type Confirmation = { noise: Noise } & (
+  | { rejection: Rejection; summary?: PairSummary }
+  | { rejection?: undefined; summary: PairSummary; pairs: Pair[] }
+);
+
+/** Decides on fresh runs whether the entry beats the tip. */
+export async function confirm(context: MeasureContext, matchup: Matchup, noise: Noise): Promise<Confirmation> {
+  if (!noise.deterministic) return confirmNoisy(context, matchup, noise);
+  const plan = planRepeats(context, matchup, noise);
+  const pairs = await repeat(context, matchup, plan);
+  if ('failed' in pairs) return { noise, rejection: rejectionForFailedRun(pairs) };
+  if (isExact([...matchup.screened, ...pairs])) {
+    const repeats = noise.repeats + plan.runs + plan.paired;
+    return { noise: { ...noise, repeats }, summary: summarisePairs(context, pairs, matchup.tip), pairs };
+  }
+  const earlier = [...matchup.screened, ...pairs];
+  const gains = earlier.map((pair) => gainIn(context.rules, pair));
+  const result = await confirmNoisy(context, { ...matchup, screened: earlier }, learn(noise, [], gains));
+  // Noise that a losing candidate brought leaves with it.
+  const tipHeld = matchup.candidate.samples.every(
+    (run) => !run.ok || run.commit !== matchup.tip.commit || run.score === matchup.tip.score,
+  );
+  return result.rejection && tipHeld ? { ...result, noise } : result;
+}
+
+/** How many more runs of the candidate an exact gain takes, and how many of those need the tip run beside them. */
+interface Repeats {
+  runs: number;
+  paired: number;
+}
+
+function planRepeats({ runner, rules }: MeasureContext, { screened }: Matchup, noise: Noise): Repeats {
+  const forLuck = Math.max(
+    ...screened.map((pair) => repeatsToRuleOutLuck(gainIn(rules, pair), scoreResolution(screened))),
+    1,
+  );
+  // A few ticks may also be a coarse timer on a machine that has calmed down since the tip last ran.
+  const forTip = Math.max(Math.ceil((TRUSTED_REPEATS - noise.repeats) / 2), forLuck > 1 ? 1 : 0);
+  const runs = Math.min(Math.max(forLuck, forTip), rules.max_pairs);
+  const onlyPairs = runner.distributed || Object.keys(rules.guard_metrics).length > 0;
+  return { runs, paired: onlyPairs ? runs : Math.min(forTip, runs) };
+}
+
+/** Repeats an exact result with new seeds, until the plan is done or a run disagrees. */
+async function repeat(
+  context: MeasureContext,
+  matchup: Matchup,
+  { runs, paired }: Repeats,
+): Promise<Pair[] | FailedRun> {
+  const { tip, candidate, screened } = matchup;
+  const disagree = (pairs: readonly Pair[]): boolean => !isExact([...screened, ...pairs]);
+  const pairs = await takePairs(context, { ...seriesOf('repeat', tip, candidate), most: paired }, disagree);
+  if ('failed' in pairs) return pairs;
+  while (pairs.length < runs && !disagree(pairs)) {
+    reportProgress(context, { phase: 'confirm', candidate: candidate.id, done: pairs.length, of: runs });
+    const fresh = await runAgainstRecord(context, tip, candidate, `repeat/${candidate.id}/${pairs.length}`);
+    if ('failed' in fresh) return fresh;
+    pairs.push(...fresh);
+  }
+  return pairs;
+}
+
+async function confirmNoisy(context: MeasureContext, matchup: Matchup, known: Noise): Promise<Confirmation> {
+  const { rules, runner } = context;
+  const plan = { risk: matchup.risk, maxPairs: rules.max_pairs, expectedSd: pairSd(known, matchup.tip.score) };
+  const hints = matchup.screened.map((pair) => gainOverMinimum(rules, pair));
+  const noiseAfter = (pairs: readonly Pair[]): Noise =>
+    learn(
+      known,
+      runner.distributed ? [] : pairs.map((pair) => pair.before.score),
+      pairs.map((pair) => gainIn(rules, pair)),
+    );
+  const evidenceFrom = (pairs: readonly Pair[]): Evidence =>
+    evidenceOf(rules, pairs, hints, pairSd(noiseAfter(pairs), matchup.tip.score));
+
+  const pairs = await takePairs(context, seriesOf('confirm', matchup.tip, matchup.candidate), (soFar) => {
+    const evidence = evidenceFrom(soFar);
+    return provesGain(evidence, plan) || isHopeless(evidence, plan);
+  });
+  if ('failed' in pairs) return { noise: known, rejection: rejectionForFailedRun(pairs) };
+
+  const noise = noiseAfter(pairs);
+  const evidence = evidenceFrom(pairs);
+  const summary = summarisePairs(context, pairs, matchup.tip, evidence.sd);
+  const { estimate } = summary;
+  const worthIt = estimate.gain > leastGain(rules, estimate.before);
+  if (worthIt && provesGain(evidence, plan)) return { noise, summary, pairs };
+  if (worthIt && !isHopeless(evidence, plan)) return { noise, summary, rejection: inconclusive(estimate) };
+  const doubt = estimate.interval[1] - estimate.gain;
+  return { noise, summary, rejection: rejectionForScores(rules, estimate, 'confirm', doubt) };
+}

@@ -1,0 +1,78 @@
+import * as z from 'zod';
+import { gainInReach } from '../../stats/sequential.js';
+import { allEqual, robustScale, steps } from '../../stats/summary.js';
+import { inScoreUnits } from '../score.js';
+import type { VerdictRules } from './types.js';
+
+/** How many deviations are remembered, so that the estimate follows a machine that gets calmer or busier. */
+const MEMORY = 48;
+/** How many one candidate may add, so that an erratic one cannot take over the estimate. */
+const PER_CANDIDATE = 6;
+
+const sizes = z.array(z.number().nonnegative()).max(MEMORY);
+
+export const noiseSchema = z.object({
+  /** True until the incumbent's runs have disagreed. */
+  deterministic: z.boolean(),
+  /** How many runs have exactly repeated an earlier score while that held. */
+  repeats: z.number().int().nonnegative(),
+  /** The score at which the deviations below apply. */
+  level: z.number(),
+  /** Recent deviations between runs of one commit with different seeds. */
+  runs: sizes,
+  /** Recent deviations between the gains of pairs, in which the seed's effect cancels. */
+  pairs: sizes,
+});
+
+/** What has been learnt about a benchmark's noise. */
+export type Noise = z.infer<typeof noiseSchema>;
+
+/** The noise in the scores of one commit on one machine. */
+export function firstNoise(scores: readonly number[], level: number): Noise {
+  const deterministic = allEqual(scores);
+  return { deterministic, repeats: deterministic ? scores.length - 1 : 0, level, runs: steps(scores), pairs: [] };
+}
+
+/** Adds the scores of one commit on one machine, and the gains of one candidate's pairs. */
+export function learn(noise: Noise, scores: readonly number[], gains: readonly number[]): Noise {
+  const add = (known: number[], values: readonly number[]): number[] =>
+    [...known, ...steps(values).slice(0, PER_CANDIDATE)].slice(-MEMORY);
+  // Runs that only looked exact say nothing of the noise's size.
+  const runs = noise.deterministic ? [] : noise.runs;
+  return { ...noise, deterministic: false, runs: add(runs, scores), pairs: add(noise.pairs, gains) };
+}
+
+/** The noise once the score has moved. After a long way, scaling is a guess, so little is kept of what it rests on. */
+export function atLevel(noise: Noise, level: number): Noise {
+  const factor = scaling(noise, level);
+  const keep = factor < 0.7 || factor > 1.4 ? PER_CANDIDATE : MEMORY;
+  const move = (known: number[]): number[] => known.slice(-keep).map((size) => size * factor);
+  return { ...noise, level, runs: move(noise.runs), pairs: move(noise.pairs) };
+}
+
+/** Noise is taken to grow with the score, as a timing's does, unless the score is near zero or has crossed it. */
+function scaling(noise: Noise, score: number): number {
+  const ratio = score / noise.level;
+  return ratio > 0 && Math.abs(noise.level) > 5 * robustScale(noise.runs) ? ratio : 1;
+}
+
+/** The standard deviation of one run at this score; 0 while the benchmark is deterministic. */
+export function noiseSd(noise: Noise, score: number): number {
+  if (noise.deterministic) return 0;
+  return (robustScale(noise.runs) || robustScale(noise.pairs) / Math.SQRT2) * scaling(noise, score);
+}
+
+/** The standard deviation of one pair's gain at this score. */
+export function pairSd(noise: Noise, score: number): number {
+  if (noise.deterministic) return 0;
+  const fromRuns = noise.runs.map((size) => size * Math.SQRT2);
+  // Runs stand in while pairs are few, unless most of their noise comes from the seed.
+  const seedsMatter = noise.pairs.length > 0 && robustScale(noise.pairs) < robustScale(fromRuns) / 4;
+  const known = seedsMatter || noise.pairs.length >= 16 ? noise.pairs : [...fromRuns, ...noise.pairs];
+  return robustScale(known) * scaling(noise, score);
+}
+
+/** The least gain that would be kept about nine times in ten. */
+export function leastDetectableGain(noise: Noise, score: number, rules: VerdictRules): number {
+  return inScoreUnits(rules.min_gain, score) + gainInReach(pairSd(noise, score), rules.max_pairs);
+}

@@ -1,0 +1,165 @@
+import { deriveSeed, seededRandom, shuffled } from '../../stats/random.js';
+import { mapParallel } from '../../system/parallel.js';
+import type { MeasureEvent, Run, Sample } from '../runner.js';
+import type { CandidateCommit, MeasureContext, ScoredCommit } from './types.js';
+
+export type ScoredSample = Sample & { ok: true };
+export type FailedSample = Sample & { ok: false };
+
+/** A candidate on its way through a contest. */
+export interface MeasuredCandidate extends CandidateCommit {
+  /** Grows with every run that bears on it. */
+  samples: Sample[];
+}
+
+/** Two runs with one seed, next to each other on one machine. */
+export interface Pair {
+  before: ScoredSample;
+  after: ScoredSample;
+  afterRanFirst: boolean;
+}
+
+/** A run without a score, and whose it was. */
+export interface FailedRun {
+  failed: FailedSample;
+  side: 'before' | 'after';
+}
+
+type MeasureProgress = Omit<MeasureEvent & { type: 'measuring' }, 'type'>;
+
+/** How many pairs go to workers at once. It is fixed, so that a verdict never depends on how many workers there are. */
+const BATCH = 4;
+
+export function reportProgress(context: MeasureContext, progress: MeasureProgress): void {
+  context.onEvent?.({ type: 'measuring', ...progress });
+}
+
+export function runJob(context: MeasureContext, runs: Run[]): Promise<Sample[]> {
+  context.signal?.throwIfAborted();
+  return context.runner.run({ bench: context.bench, runs }, context.signal);
+}
+
+/** Maps over as many machines as there are, keeping the order. */
+export async function mapOverMachines<T, R>(
+  context: MeasureContext,
+  items: readonly T[],
+  work: (item: T) => Promise<R>,
+): Promise<R[]> {
+  return mapParallel(items, context.runner.distributed ? await context.runner.width() : 1, work);
+}
+
+/** One run of each commit, in random order and with one seed. Both depend only on the referee's seed and on `key`. */
+export function shuffledRuns(
+  context: MeasureContext,
+  command: Run['command'],
+  commits: readonly string[],
+  key: string,
+): Run[] {
+  const seed = deriveSeed(context.seed, key, 'seed');
+  const order = seededRandom(deriveSeed(context.seed, key, 'order'));
+  return shuffled([...new Set(commits)], order).map((commit) => ({ commit, command, seed }));
+}
+
+/** Runs a job, and once more if the machine or the reference commit failed, which is no candidate's fault. */
+export async function runWithRetry(
+  context: MeasureContext,
+  reference: string,
+  plan: (retry: number) => Run[],
+): Promise<{ samples: Sample[]; all: Sample[] }> {
+  const first = await runJob(context, plan(0));
+  const mustRetry = first.some((run) => !run.ok && (run.commit === reference || run.failure === 'infrastructure'));
+  if (!mustRetry) return { samples: first, all: first };
+  const second = await runJob(context, plan(1));
+  return { samples: second, all: [...first, ...second] };
+}
+
+/** The pairs that these samples hold for two commits, or the failure that spoils them. */
+export function pairUp(samples: readonly Sample[], before: string, after: string): Pair[] | FailedRun {
+  for (const [side, commit] of [['before', before] as const, ['after', after] as const]) {
+    const failed = samples.find((sample): sample is FailedSample => !sample.ok && sample.commit === commit);
+    if (failed) return { failed, side };
+  }
+  const scored = samples.filter((sample) => sample.ok);
+  return scored.flatMap((run) => {
+    const other = scored.find(({ commit, seed }) => commit === before && seed === run.seed);
+    if (run.commit !== after || !other) return [];
+    return [{ before: other, after: run, afterRanFirst: scored.indexOf(run) < scored.indexOf(other) }];
+  });
+}
+
+/** One run of the entry, paired with the tip's record. That is only sound for an exact benchmark on one machine. */
+export async function runAgainstRecord(
+  context: MeasureContext,
+  tip: ScoredCommit,
+  candidate: MeasuredCandidate,
+  key: string,
+): Promise<Pair[] | FailedRun> {
+  const { samples, all } = await runWithRetry(context, tip.commit, (retry) =>
+    shuffledRuns(context, 'benchmark', [candidate.commit], `${key}/${retry}`),
+  );
+  candidate.samples.push(...all);
+  const records = samples.map(({ command, seed }): Sample => ({ ...tip, command, seed, ok: true, seconds: 0 }));
+  return pairUp([...records, ...samples], tip.commit, candidate.commit);
+}
+
+/** A series of fresh pairs. */
+export interface PairSeries {
+  /** Names the series within the referee's seed. Commits' names are left out, since a resumed merge gets a new one. */
+  key: string;
+  before: string;
+  after: string;
+  command: 'benchmark' | 'holdout';
+  candidate?: string;
+  /** Every sample taken is added here. */
+  log: Sample[];
+  /** Default: `max_pairs`. */
+  most?: number;
+}
+
+export function seriesOf(
+  name: string,
+  reference: ScoredCommit,
+  { id, commit, samples }: MeasuredCandidate,
+): PairSeries {
+  return {
+    key: `${name}/${id}`,
+    before: reference.commit,
+    after: commit,
+    command: 'benchmark',
+    candidate: id,
+    log: samples,
+  };
+}
+
+/** Adds fresh pairs to `known` until `enough` says so or there are as many as the series may have. */
+export async function takePairs(
+  context: MeasureContext,
+  series: PairSeries,
+  enough: (pairs: readonly Pair[]) => boolean,
+  known: readonly Pair[] = [],
+): Promise<Pair[] | FailedRun> {
+  const { before, after, command, candidate, most = context.rules.max_pairs } = series;
+  const phase = command === 'holdout' ? 'holdout' : 'confirm';
+  const pairs = [...known];
+  if (pairs.length > 0 && enough(pairs)) return pairs;
+  while (pairs.length < most) {
+    reportProgress(context, { phase, candidate, done: 2 * pairs.length, of: 2 * most });
+    const size = Math.min(context.runner.distributed ? BATCH : 1, most - pairs.length);
+    const keys = Array.from({ length: size }, (_, index) => `${series.key}/${pairs.length + index}`);
+    const jobs = await mapOverMachines(context, keys, (key) =>
+      runWithRetry(context, before, (retry) => shuffledRuns(context, command, [before, after], `${key}/${retry}`)),
+    );
+    series.log.push(...jobs.flatMap((job) => job.all));
+    const fresh = pairUp(
+      jobs.flatMap((job) => job.samples),
+      before,
+      after,
+    );
+    if ('failed' in fresh) return fresh;
+    for (const pair of fresh) {
+      pairs.push(pair);
+      if (enough(pairs)) return pairs;
+    }
+  }
+  return pairs;
+}

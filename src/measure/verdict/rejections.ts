@@ -1,0 +1,75 @@
+import { formatNumber, indent, pluralize, tail } from '../../system/text.js';
+import { inScoreUnits } from '../score.js';
+import type { FailedRun, FailedSample } from './pairs.js';
+import type { Estimate, Rejection, VerdictRules } from './types.js';
+
+/** Where noise could hide this share of the score, "no gain" would steer the planners away from a good idea. */
+const LARGE_GAIN = 0.15;
+
+/** `3.2 (1.6%)`: a size, and its share of `base` where there is one. */
+export function sizeOf(change: number, base: number): string {
+  const size = formatNumber(Math.abs(change), 3);
+  return base === 0 ? size : `${size} (${formatNumber(Math.abs((100 * change) / base), 3)}%)`;
+}
+
+/** `200 → 196.8, better by 3.2 (1.6%); 95% interval of the gain 1.1 to 5.3, from 8 pairs`. */
+function describe({ before, after, gain, interval: [low, high], pairs }: Estimate, withInterval: boolean): string {
+  const change = gain === 0 ? 'a tie' : `${gain > 0 ? 'better' : 'worse'} by ${sizeOf(gain, before)}`;
+  const range = `; 95% interval of the gain ${formatNumber(low, 3)} to ${formatNumber(high, 3)}, from ${pluralize(pairs, 'pair')}`;
+  return `${formatNumber(before)} → ${formatNumber(after)}, ${change}${withInterval && low < high ? range : ''}`;
+}
+
+/** The run's cause of failure, and the end of what it printed. */
+export function describeFailure({ message, output }: FailedSample): string {
+  const end = tail(output);
+  return `${message.replace(/\.$/, '')}.${end ? ` Its output ended:\n${indent(end)}` : ''}`;
+}
+
+export function rejectionForFailedRun({ failed, side }: FailedRun): Rejection {
+  if (side === 'before') {
+    const why = `It could not be judged, because the code that it is compared with failed twice to give a score. ${describeFailure(failed)}`;
+    return { category: 'infrastructure', why };
+  }
+  const stopped = failed.failure === 'timeout' || failed.failure === 'oom';
+  return failed.command === 'guard'
+    ? {
+        category: stopped ? 'guard_failed' : failed.failure,
+        why: `It did not pass the guard. ${describeFailure(failed)}`,
+      }
+    : { category: failed.failure, why: `It got no score. ${describeFailure(failed)}` };
+}
+
+/** The loss of a candidate that was measured and showed too little. `doubt` is how far noise may have moved the gain. */
+export function rejectionForScores(
+  rules: VerdictRules,
+  estimate: Estimate,
+  stage: 'exact' | 'screen' | 'confirm',
+  doubt = 0,
+): Rejection {
+  const figures = describe(estimate, stage === 'confirm');
+  const where = { exact: '', screen: ' in screening', confirm: ' on fresh pairs' }[stage];
+  if (estimate.gain + doubt < 0) return { category: 'regression', why: `It made the score worse${where}: ${figures}.` };
+  const least = inScoreUnits(rules.min_gain, estimate.before);
+  if (least > 0 && estimate.gain > 0) {
+    const why = `It did not show the gain of ${formatNumber(least, 3)} that min_gain asks for${where}: ${figures}.`;
+    return { category: 'no_gain', why };
+  }
+  const noise = doubt > 0 ? ` Noise alone can move that by about ${formatNumber(doubt, 2)}.` : '';
+  if (estimate.gain + doubt > LARGE_GAIN * Math.abs(estimate.before) && doubt > 0) {
+    return { category: 'inconclusive', why: `The runs were too noisy to tell${where}: ${figures}.${noise}` };
+  }
+  return { category: 'no_gain', why: `It showed no gain${where}: ${figures}.${stage === 'screen' ? noise : ''}` };
+}
+
+export function inconclusive(estimate: Estimate): Rejection {
+  const why = `It may be a gain, but ${pluralize(estimate.pairs, 'pair')} (max_pairs) did not prove it: ${describe(estimate, true)}. A larger change, a quieter benchmark or a higher max_pairs would settle it.`;
+  return { category: 'inconclusive', why };
+}
+
+/** The same loss, for a candidate that was measured on top of this round's winners. */
+export function whenStacked(rejection: Rejection, winners: readonly string[]): Rejection {
+  return {
+    category: rejection.category === 'no_gain' ? 'outranked' : rejection.category,
+    why: `It passed screening, and was then measured on top of ${winners.join(' and ')}, which had won. ${rejection.why}`,
+  };
+}

@@ -1,0 +1,35 @@
+import type { ScoredCommit } from './types.js';
+
+// Restates scores from another machine, or from another time, on the scale of the recorded ones.
+
+/** A score with its sub-scores. */
+export type Measurement = Pick<ScoredCommit, 'score' | 'sub_scores'>;
+
+/** A reference score that is this many times smaller than both other figures is near zero, and not a fast machine's. */
+const NEAR_ZERO = 10;
+
+/**
+ * What to multiply differences by, where a reference that is on record as `recorded` measured as `beside`. A slower
+ * machine multiplies a time, so that is their ratio. A ratio means nothing across zero or near it, and there it is 1.
+ */
+export function scaleFactor(value: number, beside: number, recorded: number): number {
+  const sameSign = value * beside >= 0 && beside * recorded > 0;
+  const nearZero = Math.min(value / beside, recorded / beside) > NEAR_ZERO;
+  return sameSign && !nearZero ? recorded / beside : 1;
+}
+
+/** What `value` would have been, if the reference that was measured beside it had given its `recorded` score. */
+export function rescale(value: number, beside: number, recorded: number): number {
+  if (beside === recorded) return value;
+  const factor = scaleFactor(value, beside, recorded);
+  return factor === 1 ? value - beside + recorded : (value / beside) * recorded;
+}
+
+/** As `rescale`, for a score and each of its sub-scores. */
+export function rescaleMeasurement(measured: Measurement, beside: Measurement, recorded: Measurement): Measurement {
+  const subScores = Object.entries(measured.sub_scores).map(([name, value]) => {
+    const [from, to] = [beside.sub_scores[name], recorded.sub_scores[name]];
+    return [name, from === undefined || to === undefined ? value : rescale(value, from, to)];
+  });
+  return { score: rescale(measured.score, beside.score, recorded.score), sub_scores: Object.fromEntries(subScores) };
+}

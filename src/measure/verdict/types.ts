@@ -1,0 +1,78 @@
+import type { Bench, MeasureEvent, RunFailure, Runner, Sample } from '../runner.js';
+import type { Amount, Direction } from '../score.js';
+
+/** The settings that decide a verdict. */
+export interface VerdictRules {
+  benchmark_direction: Direction;
+  min_gain: Amount;
+  max_pairs: number;
+  guard_metrics: Record<string, Direction>;
+  regression_threshold: number;
+}
+
+/** All that a verdict needs from outside. The same `seed` and the same samples give the same jobs and verdict. */
+export interface MeasureContext {
+  runner: Runner;
+  bench: Bench;
+  rules: VerdictRules;
+  seed: number;
+  onEvent?: ((event: MeasureEvent) => void) | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+/** A commit and its measured level. */
+export interface ScoredCommit {
+  commit: string;
+  score: number;
+  sub_scores: Record<string, number>;
+}
+
+/** What fresh pairs showed. `gain` is in the score's unit, and positive is better. */
+export interface Estimate {
+  before: number;
+  after: number;
+  gain: number;
+  /** Of the gain, at 95%. Both ends equal the gain on a deterministic benchmark. */
+  interval: [number, number];
+  pairs: number;
+}
+
+/** Why a candidate was not kept. `why` reaches agents, so it never quotes the holdout. */
+export interface Rejection {
+  category:
+    | RunFailure
+    | 'regression'
+    | 'no_gain'
+    | 'inconclusive'
+    | 'outranked'
+    | 'no_change'
+    | 'merge_conflict'
+    | 'holdout_failed'
+    | 'audit_failed';
+  why: string;
+}
+
+export interface CandidateCommit {
+  id: string;
+  /** The incumbent with this candidate's change. */
+  commit: string;
+}
+
+interface Measured {
+  id: string;
+  /** Every run that bears on this candidate, the incumbent's side included. */
+  samples: Sample[];
+}
+
+export interface Winner extends Measured {
+  /** The very commit that was confirmed: after the first winner, what `stack` returned. */
+  scored: ScoredCommit;
+  estimate: Estimate;
+}
+
+export interface Loser extends Measured, Rejection {
+  score: number | null;
+  sub_scores: Record<string, number>;
+  /** Present if it got as far as confirmation. */
+  estimate?: Estimate;
+}

@@ -1,0 +1,168 @@
+import type { Sample } from '../../measure/runner.js';
+import { PawlError } from '../../system/errors.js';
+import { indent } from '../../system/text.js';
+import type { BundleUploader } from '../commit-transfer.js';
+import { ignore, NAMES, type RedisConnection } from '../connection.js';
+import { withQueue } from '../membership.js';
+import { type CommitBundle, type Message, sign, verify } from '../messages.js';
+import { givenUp, type PendingJob, recordReport, samplesMatchRuns } from './pending-job.js';
+
+interface DispatcherOptions {
+  connection: RedisConnection;
+  secret: string;
+  /** The coordinator's id, which names its queue. */
+  loop: string;
+  uploadBundles: BundleUploader;
+  /** Says each message once. */
+  warn(message: string): void;
+}
+
+/**
+ * The jobs that a coordinator waits for. They live here and Redis holds only copies, so it may lose anything at any
+ * time. A worker starts a job only once it is granted, so a job that is replayed, cancelled or orphaned never runs.
+ */
+export class Dispatcher {
+  private readonly pendingJobs = new Map<string, PendingJob>();
+  private readonly background = new Set<Promise<unknown>>();
+
+  constructor(private readonly options: DispatcherOptions) {}
+
+  /** Waits for the job's samples, however long that takes. `enqueue` puts it in the queue. */
+  wait(job: Message<'job'>, signal: AbortSignal | undefined): Promise<Sample[]> {
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      const cancel = (): void => settle({ error: signal?.reason });
+      const settle: PendingJob['settle'] = (outcome) => {
+        if (!this.pendingJobs.delete(job.id)) return;
+        signal?.removeEventListener('abort', cancel);
+        this.inBackground(this.retract(pending));
+        if (Array.isArray(outcome)) resolve(outcome);
+        else reject(outcome.error);
+      };
+      const pending: PendingJob = { job, claims: new Set(), lostWorkers: 0, faults: new Map(), settle };
+      this.pendingJobs.set(job.id, pending);
+      signal?.addEventListener('abort', cancel);
+    });
+  }
+
+  /** Adds each job that no worker is heard to hold and that the queue lacks: a new one, or one that Redis lost. */
+  async enqueue(): Promise<void> {
+    const { connection, loop, secret } = this.options;
+    const silent = performance.now() - connection.lockMs;
+    const unheld = [...this.pendingJobs.values()].filter(({ holder }) => !holder || holder.heard < silent);
+    if (unheld.length === 0) return;
+    await withQueue(connection, loop, async (queue) => {
+      const states = await Promise.all(unheld.map(({ job }) => queue.getJobState(job.id)));
+      const missing = unheld.filter(({ job }, index) => states[index] === 'unknown' && this.pendingJobs.has(job.id));
+      if (missing.length === 0) return;
+      const opts = { removeOnComplete: true, removeOnFail: true };
+      await queue.addBulk(
+        missing.map(({ job }) => ({
+          name: 'measure',
+          data: sign(secret, 'job', job),
+          opts: { ...opts, jobId: job.id },
+        })),
+      );
+      await connection.redis.publish(NAMES.jobs, '');
+    });
+  }
+
+  /** While Redis is away no worker can be heard, and that is not held against it. */
+  excuseSilence(): void {
+    for (const { holder } of this.pendingJobs.values()) if (holder) holder.heard = performance.now();
+  }
+
+  /** One broken worker is passed over. When all of them have failed at a job, the set-up is broken. */
+  failHopeless(workers: readonly { id: string }[]): void {
+    for (const { faults, holder, settle } of this.pendingJobs.values()) {
+      if (holder || workers.length === 0 || !workers.every(({ id }) => faults.has(id))) continue;
+      settle({ error: new PawlError(`No worker can run this job.\n${indent([...faults.values()].join('\n'))}`) });
+    }
+  }
+
+  /** Acts on a message from a worker, and answers it. */
+  receive(text: string): void {
+    const { secret, warn } = this.options;
+    const report = verify(secret, 'report', text);
+    if (report) this.inBackground(this.answer(report));
+    else warn('Refused a result with a wrong signature. Someone without PAWL_QUEUE_SECRET is writing to the queue.');
+  }
+
+  /** Cancels every job. */
+  async close(): Promise<void> {
+    for (const { settle } of this.pendingJobs.values())
+      settle({ error: new PawlError('The queue runner was closed.') });
+    await Promise.all(this.background);
+  }
+
+  private async answer(report: Message<'report'>): Promise<void> {
+    const pending = this.pendingJobs.get(report.job);
+    if (pending) this.record(pending, report);
+    const holder = this.pendingJobs.get(report.job)?.holder;
+    if (!pending || holder?.claim !== report.claim || report.type !== 'claim') return this.grant(report, 'over');
+    if (!holder.bundles && !holder.uploading) {
+      holder.uploading = true;
+      holder.bundles = await this.options
+        .uploadBundles(report.wants, report.haves)
+        .catch((error) => this.uploadFailed(pending, error));
+      holder.uploading = false;
+      // The job may have been cancelled or reassigned meanwhile.
+      if (this.pendingJobs.get(report.job)?.holder !== holder) return this.grant(report, 'over');
+    }
+    return this.grant(report, holder.bundles ? 'go' : 'wait', holder.bundles);
+  }
+
+  private record(pending: PendingJob, report: Message<'report'>): void {
+    const { warn } = this.options;
+    const holder = recordReport(pending, report, warn);
+    if (report.type === 'return' && report.fault !== undefined) {
+      pending.faults.set(report.worker, `${report.name}: ${report.fault}`);
+      warn(`Worker ${report.name} could not run a job, and handed it back: ${report.fault}`);
+    }
+    if (holder && report.type !== 'claim') pending.holder = undefined;
+    if (holder && report.type === 'result') {
+      for (const warning of report.warnings) warn(`Worker ${report.name}: ${warning}`);
+      const samples = report.samples.map((sample) => ({ ...sample, machine: report.name }));
+      const misfit = `Worker ${report.name} answered with other runs than it was given. Install the same pawl there.`;
+      pending.settle(samplesMatchRuns(pending.job.runs, samples) ? samples : { error: new PawlError(misfit) });
+    }
+    const failed = givenUp(pending);
+    if (failed) pending.settle(failed);
+  }
+
+  /** A failure of git is final. One of Redis is tried again when the worker repeats its claim. */
+  private uploadFailed(pending: PendingJob, error: unknown): undefined {
+    const { connection, warn } = this.options;
+    if (error instanceof PawlError) pending.settle({ error });
+    else warn(`Cannot put a bundle in the queue at ${connection.shown}: ${connection.explain(error)}. Trying again.`);
+    return undefined;
+  }
+
+  /** The key is the answer. The message only saves the worker a wait, and may be lost. */
+  private async grant(
+    { claim, worker }: { claim: string; worker: string },
+    state: Message<'grant'>['state'],
+    bundles: CommitBundle[] = [],
+  ): Promise<void> {
+    const { connection, secret } = this.options;
+    await Promise.all([
+      connection.redis.set(
+        NAMES.grant(claim),
+        sign(secret, 'grant', { claim, state, bundles }),
+        'PX',
+        connection.lockMs,
+      ),
+      connection.redis.publish(NAMES.inbox(worker), ''),
+    ]);
+  }
+
+  private async retract({ job, holder }: PendingJob): Promise<void> {
+    if (holder) await this.grant(holder, 'over');
+    await withQueue(this.options.connection, job.loop, (queue) => queue.remove(job.id));
+  }
+
+  private inBackground(work: Promise<unknown>): void {
+    const task: Promise<unknown> = work.catch(ignore).finally(() => this.background.delete(task));
+    this.background.add(task);
+  }
+}

@@ -1,0 +1,114 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Repo } from '../../git/git.js';
+import type { MeasureEvent, Runner } from '../../measure/runner.js';
+import { onceEach } from '../../system/once.js';
+import { pluralize, sha256, shellQuote } from '../../system/text.js';
+import { createBundleUploader, objectFormat } from '../commit-transfer.js';
+import { ignore, NAMES, openConnection } from '../connection.js';
+import { announceMember, listMembers, listMembersAndRemoveExpired, type Members, withdraw } from '../membership.js';
+import { outageWarnings } from '../outage-warnings.js';
+import { hasTags, requireSecret } from '../settings.js';
+import { WakeableSleep } from '../wakeable-sleep.js';
+import { Dispatcher } from './dispatcher.js';
+import { checkSubmodulesAndLfs } from './missing-content.js';
+
+export interface QueueRunnerOptions {
+  repo: Repo;
+  /** `redis://…` or `rediss://…`. */
+  url: string;
+  /** Only workers that have all of these get the jobs. */
+  tags?: readonly string[] | null | undefined;
+  onEvent?: ((event: MeasureEvent) => void) | undefined;
+}
+
+const CLOSING_MS = 2000;
+
+/**
+ * A runner that measures on `pawl worker` processes. It needs `PAWL_QUEUE_SECRET`. While Redis or the workers are
+ * missing it warns and its jobs wait. Close it, or the process stays alive.
+ */
+export async function openQueueRunner({ repo, url, tags, onEvent }: QueueRunnerOptions): Promise<Runner> {
+  const secret = requireSecret();
+  const origin = { project: sha256(`${hostname()}\n${repo.commonDir}`), object_format: await objectFormat(repo) };
+  const self = { id: randomUUID(), tags: [...(tags ?? [])] };
+  const say = (message: string): void => onEvent?.({ type: 'warning', message });
+  const warn = onceEach(say);
+  const connection = openConnection(url);
+  const dispatcher = new Dispatcher({
+    connection,
+    secret,
+    loop: self.id,
+    uploadBundles: createBundleUploader(connection, repo),
+    warn,
+  });
+  const listen = connection.listen([NAMES.inbox(self.id)], (text) => dispatcher.receive(text));
+  const check = checkSubmodulesAndLfs(repo, warn);
+  const sleeper = new WakeableSleep();
+  let closed = false;
+
+  /** Returns what keeps jobs from running, if anything does. */
+  const heartbeat = async (): Promise<string | undefined> => {
+    try {
+      await listen();
+      await announceMember(connection, secret, 'loop', self);
+      await dispatcher.enqueue();
+      const members = await listMembersAndRemoveExpired(connection, secret, 'worker');
+      const workers = members.trusted.filter((worker) => hasTags(worker, self.tags));
+      dispatcher.failHopeless(workers);
+      return workers.length > 0 ? undefined : noWorker(connection.shown, self.tags, members);
+    } catch (error) {
+      dispatcher.excuseSilence();
+      return `Cannot use the queue at ${connection.shown}: ${connection.explain(error)}. Waiting for it.`;
+    }
+  };
+  const keepSendingHeartbeats = async (): Promise<void> => {
+    const report = outageWarnings(say, 'The queue and a worker are there, so measuring goes on.');
+    await connection.attempted;
+    while (!closed) {
+      const problem = await heartbeat();
+      if (!closed) report(problem);
+      await sleeper.wait(connection.heartbeatMs);
+    }
+  };
+  const heartbeats = keepSendingHeartbeats();
+
+  return {
+    distributed: true,
+    async width() {
+      await connection.attempted;
+      const members = await listMembers(connection, secret, 'worker').catch(ignore);
+      return members?.trusted.filter((worker) => hasTags(worker, self.tags)).length || 1;
+    },
+    async run({ bench, runs }, signal) {
+      if (runs.length === 0) return [];
+      await check({ bench, runs });
+      if (closed) throw new Error('The queue runner is closed.');
+      const samples = dispatcher.wait({ id: randomUUID(), loop: self.id, ...origin, bench, runs }, signal);
+      sleeper.wake();
+      return samples;
+    },
+    async close() {
+      closed = true;
+      sleeper.wake();
+      const leave = Promise.all([dispatcher.close(), heartbeats]).then(() => withdraw(connection, 'loop', self.id));
+      // If Redis does not answer, the workers clear up once this loop's entry has expired.
+      await Promise.race([leave.catch(ignore), sleep(CLOSING_MS, undefined, { ref: false })]);
+      connection.close();
+    },
+  };
+}
+
+function noWorker(shown: string, tags: string[], { trusted, unverified }: Members<'worker'>): string {
+  const flags = tags.map((tag) => ` --tag ${shellQuote(tag)}`).join('');
+  return [
+    `No worker${tags.length > 0 ? ` tagged ${tags.join(', ')}` : ''} is connected to ${shown}. Waiting for one.`,
+    trusted.length > 0 && `Found ${pluralize(trusted.length, 'worker')} with other tags.`,
+    unverified.length > 0 &&
+      `Found ${pluralize(unverified.length, 'worker')} with another PAWL_QUEUE_SECRET or pawl release.`,
+    `Start one with \`pawl worker --queue ${shown}${flags} --yes\`.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}

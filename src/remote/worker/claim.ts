@@ -1,0 +1,111 @@
+import { randomUUID } from 'node:crypto';
+import { ignore, NAMES, type RedisConnection } from '../connection.js';
+import { type CommitBundle, type Message, sign, verify } from '../messages.js';
+import type { WakeableSleep } from '../wakeable-sleep.js';
+import type { Delivery } from './job-consumer.js';
+
+type Report = Message<'report'>;
+type Body<R> = R extends unknown ? Omit<R, 'job' | 'claim' | 'worker' | 'name'> : never;
+
+/** A worker, as far as its claims need it. `bell` rings when a coordinator has answered. */
+export interface Claimant {
+  connection: RedisConnection;
+  secret: string;
+  id: string;
+  name: string;
+  sleeper: WakeableSleep;
+}
+
+/** How many beats a coordinator may go without listening before it counts as dead. It reconnects within one. */
+const UNHEARD_HEARTBEATS = 5;
+
+/** Why a claim ended: the coordinator said so, or it is gone. */
+type Ending = 'over' | 'orphaned';
+
+/**
+ * A worker's hold on one job. It repeats its latest report on each beat and reads the answer, so either may be lost.
+ * While Redis is away it holds on: the measurement goes on, and its result is delivered afterwards.
+ */
+export class Claim {
+  private readonly id = randomUUID();
+  private readonly controller = new AbortController();
+  private readonly grant: Promise<CommitBundle[]>;
+  private onGrant: (bundles: CommitBundle[]) => void = ignore;
+  private body: Body<Report>;
+  private reportedAt = Number.NEGATIVE_INFINITY;
+  private unheard = 0;
+  private unanswered = 0;
+  private released = false;
+
+  /** Aborted when the claim has ended. */
+  readonly signal = this.controller.signal;
+  readonly ended: Promise<Ending>;
+
+  constructor(
+    private readonly claimant: Claimant,
+    private readonly delivery: Delivery,
+    private readonly job: string,
+    first: Body<Report>,
+  ) {
+    this.body = first;
+    this.grant = new Promise((resolve) => {
+      this.onGrant = resolve;
+    });
+    this.ended = this.hold().finally(() => this.controller.abort());
+  }
+
+  /** What to fetch, once the coordinator says to go; undefined if the claim ends first. */
+  granted(): Promise<CommitBundle[] | undefined> {
+    return Promise.race([this.grant, this.ended.then(ignore)]);
+  }
+
+  /** Replaces the report, which is sent at once. */
+  report(body: Body<Report>): void {
+    this.body = body;
+    this.reportedAt = Number.NEGATIVE_INFINITY;
+    this.claimant.sleeper.wake();
+  }
+
+  /** Ends the claim after sending its report, without waiting for the answer. */
+  release(): void {
+    this.released = true;
+    this.claimant.sleeper.wake();
+  }
+
+  private async hold(): Promise<Ending> {
+    const { connection, sleeper } = this.claimant;
+    for (;;) {
+      const last = this.released;
+      const ending = await this.heartbeat().catch(() => {
+        this.unheard = 0;
+        this.unanswered = 0;
+      });
+      if (ending || last) return ending ?? 'over';
+      await sleeper.wait(connection.heartbeatMs);
+    }
+  }
+
+  private async heartbeat(): Promise<Ending | undefined> {
+    const { connection, secret, id: worker, name } = this.claimant;
+    // An answer rings the bell, and reporting again on each ring would never end.
+    if (performance.now() - this.reportedAt >= connection.heartbeatMs * 0.9) {
+      this.reportedAt = performance.now();
+      const text = sign(secret, 'report', { ...this.body, job: this.job, claim: this.id, worker, name });
+      const [listeners] = await Promise.all([
+        connection.redis.publish(NAMES.inbox(this.delivery.loop), text),
+        this.delivery.keepLock(),
+      ]);
+      this.unheard = listeners > 0 ? 0 : this.unheard + 1;
+      this.unanswered++;
+    }
+    const grant = verify(secret, 'grant', await connection.redis.get(NAMES.grant(this.id)));
+    if (grant?.claim === this.id) {
+      if (grant.state === 'over') return 'over';
+      if (grant.state === 'go') this.onGrant(grant.bundles);
+      this.unanswered = 0;
+    }
+    return this.unheard >= UNHEARD_HEARTBEATS || this.unanswered * connection.heartbeatMs > connection.lockMs
+      ? 'orphaned'
+      : undefined;
+  }
+}

@@ -1,0 +1,53 @@
+import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { git, type Repo } from '../../git/git.js';
+import { readText, writeAtomic } from '../../system/files.js';
+import { KEPT, lines } from '../commit-transfer.js';
+
+/** When a worker holds more commits of a project than this, it drops the older half. */
+const MOST_COMMITS = 200;
+
+/** A worker's bare repository for one project. It is made on first use, and again if it was deleted. */
+export async function openCommitStore(folder: string, objectFormat: string): Promise<Repo> {
+  const top = join(folder, 'commits.git');
+  if (!existsSync(top)) {
+    const draft = `${top}.new`;
+    rmSync(draft, { recursive: true, force: true });
+    mkdirSync(draft, { recursive: true });
+    await git(draft, ['init', '-q', '--bare', '--template=', `--object-format=${objectFormat}`]);
+    renameSync(draft, top);
+  }
+  return { top, commonDir: top };
+}
+
+/** The commits that have arrived whole, newest first. */
+async function keptCommits(store: Repo): Promise<string[]> {
+  const listed = await git(store.top, ['for-each-ref', '--sort=-committerdate', '--format=%(objectname)', KEPT]);
+  return listed.split('\n').filter(Boolean);
+}
+
+/** Takes in a bundle. The refs come last, so a worker that is killed halfway asks for these commits again. */
+export async function receive(store: Repo, commits: string[], bundle: AsyncIterable<Buffer>): Promise<void> {
+  const file = join(store.top, 'incoming.bundle');
+  try {
+    await writeFile(file, bundle);
+    await git(store.top, ['bundle', 'unbundle', file]);
+  } finally {
+    rmSync(file, { force: true });
+  }
+  // Their parents did not travel, and git must not look for them.
+  const shallow = join(store.top, 'shallow');
+  writeAtomic(shallow, (readText(shallow) ?? '') + lines(commits));
+  await git(store.top, ['update-ref', '--stdin'], { stdin: lines(commits.map((id) => `update ${KEPT}${id} ${id}`)) });
+}
+
+/** Bounds the store's size, and the number of its packs. Returns the commits that remain, newest first. */
+export async function pruneCommits(store: Repo, needed: readonly string[], most = MOST_COMMITS): Promise<string[]> {
+  const kept = await keptCommits(store);
+  if (kept.length <= most) return kept;
+  const dropped = kept.slice(most / 2).filter((id) => !needed.includes(id));
+  await git(store.top, ['update-ref', '--stdin'], { stdin: lines(dropped.map((id) => `delete ${KEPT}${id}`)) });
+  await git(store.top, ['gc', '-q', '--prune=now']);
+  return kept.filter((id) => !dropped.includes(id));
+}

@@ -1,0 +1,78 @@
+import { maskSecrets } from '../../system/environment.js';
+import { asPawlError, messageOf } from '../../system/errors.js';
+import { download, TransferError } from '../commit-transfer.js';
+import type { Message } from '../messages.js';
+import { Claim, type Claimant } from './claim.js';
+import { pruneCommits, receive } from './commit-store.js';
+import type { Delivery } from './job-consumer.js';
+import type { WorkerWorkspace } from './workspace.js';
+
+/** How many of its commits a worker names, so that the bundle leaves out what they hold. */
+const MOST_HAVES = 16;
+
+/** What became of a job. `broken`: this worker's set-up is at fault. */
+export interface JobResult {
+  outcome: 'measured' | 'cancelled' | 'orphaned' | 'handed_back' | 'broken';
+  /** The size of the bundles that it took. */
+  bytes: number;
+  reason?: string;
+}
+
+/** Sees one verified job through: claims it, fetches the commits that are missing, measures and reports. */
+export async function claimAndRunJob(
+  worker: Claimant & { workspace: WorkerWorkspace; stop: AbortSignal },
+  delivery: Delivery,
+  job: Message<'job'>,
+): Promise<JobResult> {
+  const { connection, workspace, stop } = worker;
+  let claim: Claim | undefined;
+  let bytes = 0;
+  let measured = false;
+  const leave = (): void => {
+    if (!measured) claim?.report({ type: 'return' });
+    claim?.release();
+  };
+  async function* counted(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    for await (const chunk of chunks) {
+      bytes += chunk.length;
+      yield chunk;
+    }
+  }
+
+  let problem: Pick<JobResult, 'outcome' | 'reason'> | undefined;
+  stop.addEventListener('abort', leave);
+  try {
+    const store = await workspace.store(job);
+    const needed = [...new Set(job.runs.map(({ commit }) => commit))];
+    const kept = await pruneCommits(store, needed);
+    const wants = needed.filter((commit) => !kept.includes(commit));
+    stop.throwIfAborted();
+    claim = new Claim(worker, delivery, job.id, { type: 'claim', wants, haves: nearest(kept, needed) });
+    for (const { commits, chunks } of (await claim.granted()) ?? []) {
+      await receive(store, commits, counted(download(connection, chunks, claim.signal)));
+    }
+    claim.signal.throwIfAborted();
+    claim.report({ type: 'result', ...(await workspace.measure(job, store, claim.signal)) });
+    measured = true;
+  } catch (error) {
+    if (!stop.aborted && !claim?.signal.aborted) {
+      const reason = maskSecrets(messageOf(asPawlError(error) ?? error));
+      problem = { outcome: error instanceof TransferError ? 'handed_back' : 'broken', reason };
+      const report = { type: 'return', fault: problem.outcome === 'broken' ? reason : undefined } as const;
+      if (claim) claim.report(report);
+      else claim = new Claim(worker, delivery, job.id, report);
+    }
+  }
+  const ending = await claim?.ended;
+  stop.removeEventListener('abort', leave);
+
+  if (ending === 'orphaned') problem = { outcome: 'orphaned' };
+  else if (stop.aborted && !measured) problem = { outcome: 'handed_back', reason: 'this worker is stopping' };
+  await (problem ? delivery.handBack() : delivery.finish());
+  return { outcome: measured ? 'measured' : 'cancelled', bytes, ...problem };
+}
+
+/** The job's own commits are the likeliest to resemble those that it lacks; then the newest. */
+function nearest(kept: string[], needed: string[]): string[] {
+  return [...new Set([...needed.filter((commit) => kept.includes(commit)), ...kept])].slice(0, MOST_HAVES);
+}

@@ -1,0 +1,155 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { onceEach } from '../../system/once.js';
+import { pluralize } from '../../system/text.js';
+import { ignore, NAMES, openConnection } from '../connection.js';
+import { announceMember, listMembersAndRemoveExpired, withdraw } from '../membership.js';
+import { type Message, verify } from '../messages.js';
+import { outageWarnings } from '../outage-warnings.js';
+import { hasTags, parseAddress, readQueueTiming, requireSecret } from '../settings.js';
+import { WakeableSleep } from '../wakeable-sleep.js';
+import type { Claimant } from './claim.js';
+import { type Delivery, JobConsumer } from './job-consumer.js';
+import { claimAndRunJob, type JobResult } from './run-job.js';
+import { openWorkspace, type WorkerWorkspace } from './workspace.js';
+
+export type WorkerEvent =
+  | { type: 'ready'; name: string; queue: string; tags: string[]; folder: string }
+  | { type: 'started'; job: string; runs: number }
+  | ({ type: 'ended'; job: string; seconds: number } & JobResult)
+  | { type: 'warning'; message: string };
+
+interface WorkerOptions {
+  url: string;
+  tags?: string[] | undefined;
+  /** Default: the host's name and the number of the worker's folder. */
+  name?: string | undefined;
+  /** Where workers keep their folders. */
+  root?: string | undefined;
+  /** The folder that has the shared paths. */
+  shared?: string | undefined;
+  onEvent(event: WorkerEvent): void;
+  /** Hands back the job under way, and ends the worker. */
+  signal: AbortSignal;
+}
+
+interface WorkerState extends Claimant {
+  tags: string[];
+  busy: boolean;
+  workspace: WorkerWorkspace;
+  stop: AbortSignal;
+  emit(event: WorkerEvent): void;
+  /** Says each message once. */
+  warn(message: string): void;
+}
+
+/** Throws if a worker could not start with this URL and this environment. Returns the URL as it may be shown. */
+export function checkWorker(url: string): string {
+  requireSecret();
+  readQueueTiming();
+  return parseAddress(url).shown;
+}
+
+/** Measures jobs from the queue, one at a time, until `signal` aborts. */
+export async function runWorker(options: WorkerOptions): Promise<void> {
+  const { url, tags = [], onEvent: emit, signal: stop } = options;
+  checkWorker(url);
+  const workspace = await openWorkspace(options.root, options.shared);
+  const name = options.name ?? `${hostname()}-${workspace.number}`;
+  const connection = openConnection(url);
+  const warn = onceEach((message) => emit({ type: 'warning', message }));
+  const identity = { id: randomUUID(), name, tags, secret: requireSecret() };
+  const self: WorkerState = {
+    ...identity,
+    connection,
+    sleeper: new WakeableSleep(),
+    busy: false,
+    workspace,
+    stop,
+    emit,
+    warn,
+  };
+  const announceSleeper = new WakeableSleep();
+  stop.addEventListener('abort', self.sleeper.wake);
+  stop.addEventListener('abort', announceSleeper.wake);
+  try {
+    await Promise.all([keepAnnouncing(self, announceSleeper), serve(self, announceSleeper)]);
+    await withdraw(connection, 'worker', self.id).catch(ignore);
+  } finally {
+    connection.close();
+    await workspace.close();
+  }
+}
+
+/** Keeps the worker on the roll, also during a job. `pulse` rings when there is news. */
+async function keepAnnouncing(self: WorkerState, announceSleeper: WakeableSleep): Promise<void> {
+  const { connection, id, name, tags, emit } = self;
+  const listen = connection.listen([NAMES.jobs, NAMES.inbox(id)], self.sleeper.wake);
+  const report = outageWarnings((message) => emit({ type: 'warning', message }), 'The queue is there again.');
+  let ready = false;
+  await connection.attempted;
+  while (!self.stop.aborted) {
+    try {
+      await listen();
+      await announceMember(connection, self.secret, 'worker', { id, name, tags, busy: self.busy });
+      report(undefined);
+      if (!ready) emit({ type: 'ready', name, queue: connection.shown, tags, folder: self.workspace.folder });
+      ready = true;
+    } catch (error) {
+      report(`Cannot use the queue at ${connection.shown}: ${connection.explain(error)}. Waiting for it.`);
+    }
+    await announceSleeper.wait(connection.heartbeatMs);
+  }
+}
+
+async function serve(self: WorkerState, announceSleeper: WakeableSleep): Promise<void> {
+  const { connection } = self;
+  const consumer = new JobConsumer(connection);
+  /** Until when each loop is left to the other workers, since this one failed at its job. */
+  const skippedUntil = new Map<string, number>();
+  await connection.attempted;
+  while (!self.stop.aborted) {
+    const delivery = await findJob(self, consumer, skippedUntil).catch((error) => {
+      if (connection.redis.status === 'ready')
+        self.warn(`Cannot take a job: ${connection.explain(error)}. Trying again.`);
+      consumer.dropAll();
+    });
+    if (self.busy !== Boolean(delivery)) announceSleeper.wake();
+    self.busy = Boolean(delivery);
+    const outcome = delivery ? await handleDelivery(self, delivery) : undefined;
+    if (delivery && outcome === 'broken') skippedUntil.set(delivery.loop, performance.now() + connection.lockMs);
+    if (!delivery && !self.stop.aborted) await self.sleeper.wait(connection.heartbeatMs);
+  }
+  consumer.dropAll();
+}
+
+async function findJob(
+  self: WorkerState,
+  consumer: JobConsumer,
+  skippedUntil: Map<string, number>,
+): Promise<Delivery | undefined> {
+  const { trusted, unverified } = await listMembersAndRemoveExpired(self.connection, self.secret, 'loop');
+  if (unverified.length > 0) {
+    self.warn(
+      `Refusing the jobs of ${pluralize(unverified.length, 'loop')} with another PAWL_QUEUE_SECRET or pawl release.`,
+    );
+  }
+  for (const [loop, until] of skippedUntil) if (until < performance.now()) skippedUntil.delete(loop);
+  return consumer.take(
+    trusted.filter(({ id, tags }) => hasTags(self, tags) && !skippedUntil.has(id)).map(({ id }) => id),
+  );
+}
+
+async function handleDelivery(self: WorkerState, delivery: Delivery): Promise<JobResult['outcome'] | undefined> {
+  const job: Message<'job'> | undefined = verify(self.secret, 'job', delivery.text);
+  if (!job || job.id !== delivery.id || job.loop !== delivery.loop) {
+    self.warn('Refused a job with a wrong signature, and ran nothing. Someone else is writing to the queue.');
+    await delivery.finish();
+    return undefined;
+  }
+  const began = performance.now();
+  self.emit({ type: 'started', job: job.id, runs: job.runs.length });
+  const jobResult = await claimAndRunJob(self, delivery, job);
+  self.emit({ type: 'ended', job: job.id, seconds: (performance.now() - began) / 1000, ...jobResult });
+  return jobResult.outcome;
+}

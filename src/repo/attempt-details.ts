@@ -1,0 +1,72 @@
+// Reads back all that is known of an attempt, for `pawl show` and the report.
+import * as z from 'zod';
+import { diffsOf } from '../git/diff.js';
+import type { Sample } from '../measure/runner.js';
+import { readStored } from '../system/json.js';
+import { type Plan, readArchivedPlan } from './state/plans.js';
+import {
+  type AttemptRecord,
+  keptIn,
+  type LostAttemptRecord,
+  type RoundRecord,
+  samplesSchema,
+} from './state/records.js';
+import { FORMAT_VERSION, roundFile, type Topic } from './state/topic.js';
+
+const storedSamples = z.object({ samples: z.record(z.string(), samplesSchema) });
+
+export interface AttemptDetail extends AttemptRecord {
+  round: number;
+  /** `merged`, or the failure category. */
+  verdict: string;
+  failure_analysis: LostAttemptRecord['failure_analysis'] | null;
+  plan: Partial<Plan> | null;
+  samples: Sample[];
+  /** null if it changed nothing, or its commit is gone. */
+  diff: string | null;
+}
+
+/** A round's attempts, the kept ones first. */
+export function attemptsIn(
+  record: RoundRecord,
+): (AttemptRecord & Pick<AttemptDetail, 'verdict' | 'failure_analysis'>)[] {
+  return [
+    ...keptIn(record).map((attempt) => ({ ...attempt, verdict: 'merged', failure_analysis: null })),
+    ...record.losers.map((attempt) => ({ ...attempt, verdict: attempt.failure_analysis.category })),
+  ];
+}
+
+/** Whether `name` means this attempt: `2`, `b`, `planner_b`, `executor_2`, `tuner` or the plan id. */
+export function isCalled({ plan_id, entrant }: AttemptRecord, name: string): boolean {
+  const letter = plan_id.match(/_planner_([a-z])$/)?.[1];
+  const position = entrant ?? (letter && letter.charCodeAt(0) - 96);
+  return [plan_id, plan_id.replace(/^round_\d+_/, ''), letter, `${position}`, `executor_${position}`].includes(
+    name.toLowerCase(),
+  );
+}
+
+/** The attempts of each of these rounds. */
+export async function readAttempts(
+  topic: Topic,
+  records: readonly RoundRecord[],
+  diffLimit = Number.POSITIVE_INFINITY,
+): Promise<AttemptDetail[][]> {
+  const commits = records.flatMap(attemptsIn).flatMap(({ commit }) => commit ?? []);
+  // Copied, or the slice would keep the whole batch of diffs in memory.
+  const shorten = (diff: string): string =>
+    diff.length <= diffLimit
+      ? diff
+      : `${Buffer.from(diff.slice(0, diffLimit))}\n… cut short; \`pawl show\` has all of it.`;
+  const diffs = await diffsOf(topic.repo, commits, shorten);
+  return records.map((record) => {
+    const round = record.iteration;
+    const stored = readStored(roundFile(topic.paths.samples_dir, round), storedSamples, FORMAT_VERSION);
+    return attemptsIn(record).map((attempt) => ({
+      round,
+      ...attempt,
+      plan: readArchivedPlan(topic, round, attempt.plan_id) ?? null,
+      samples: stored?.samples[attempt.plan_id] ?? [],
+      diff: diffs.get(attempt.commit ?? '') ?? null,
+    }));
+  });
+}

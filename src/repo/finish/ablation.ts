@@ -1,0 +1,128 @@
+// Measures what each kept change still contributes, and what is left without those that contribute nothing.
+import { treeOf } from '../../git/commits.js';
+import type { Repo } from '../../git/git.js';
+import { gainOf } from '../../measure/score.js';
+import { type Comparison, compareCommits, NoScoreError } from '../../measure/verdict/compare.js';
+import { slack } from '../../measure/verdict/regression-checks.js';
+import type { MeasureContext } from '../../measure/verdict/types.js';
+import { deriveSeed } from '../../stats/random.js';
+import { type KeptChange, without } from './changes.js';
+
+export interface AblationContext {
+  repo: Repo;
+  context: MeasureContext;
+  tip: string;
+  /** Dates the commits that take changes out, so that finishing twice makes the same ones. */
+  date: Date;
+}
+
+export interface AblatedChange extends KeptChange {
+  /** How much better the final tree is with it than without it; null if it cannot be taken out cleanly. */
+  gain: number | null;
+  interval: [number, number] | null;
+  /** `needed`: later changes conflict with its removal, or fail without it. */
+  finding: 'pays' | 'idle' | 'unclear' | 'needed';
+}
+
+/** A tree against the original, on fresh runs. */
+export interface FinalComparison {
+  baseline_score: number;
+  final_score: number;
+  gain: number;
+  interval: [number, number];
+  verdict: Comparison['verdict'];
+  pairs: number;
+  holdout: (Omit<FinalComparison, 'holdout'> & { passed: boolean }) | null;
+}
+
+export async function compareWithOriginal(
+  { context }: AblationContext,
+  original: string,
+  commit: string,
+): Promise<FinalComparison> {
+  const reshape = ({ a, b, gain, interval, verdict, pairs }: Comparison): Omit<FinalComparison, 'holdout'> => ({
+    baseline_score: a.score,
+    final_score: b.score,
+    gain,
+    interval,
+    verdict,
+    pairs,
+  });
+  const fresh = reseeded(context, commit);
+  const main = reshape(await compareCommits(fresh, original, commit));
+  if (!context.bench.holdout_command) return { ...main, holdout: null };
+  const holdout = reshape(await compareCommits(fresh, original, commit, { command: 'holdout' }));
+  const limit = { direction: context.rules.benchmark_direction, threshold: context.rules.regression_threshold };
+  return { ...main, holdout: { ...holdout, passed: slack(limit, holdout.baseline_score, holdout.final_score) >= 0 } };
+}
+
+/** `whole` is the tip against the original. */
+export async function measureContribution(
+  ablation: AblationContext,
+  change: KeptChange,
+  whole: FinalComparison & { original: string },
+): Promise<AblatedChange> {
+  const { repo, tip, date } = ablation;
+  const rest = whole.verdict === 'better' && (await without(repo, tip, change, date));
+  // A sole change has just been measured, and a second look could only contradict the first.
+  if (rest && (await treeOf(repo, rest)) === (await treeOf(repo, whole.original)))
+    return { ...change, gain: whole.gain, interval: whole.interval, finding: 'pays' };
+  const contribution = await contributionOf(ablation, ablation.tip, change);
+  if (!contribution) return { ...change, gain: null, interval: null, finding: 'needed' };
+  return { ...change, gain: contribution.gain, interval: contribution.interval, finding: contribution.finding };
+}
+
+/**
+ * Takes out the idle changes one after another, newest first, each time against the full tree. Two changes that stand
+ * in for each other are both idle alone, and this keeps one of them.
+ */
+export async function prune(
+  ablation: AblationContext,
+  changes: readonly AblatedChange[],
+): Promise<{ commit: string; removed: string[] }> {
+  const pruned = { commit: ablation.tip, removed: [] as string[] };
+  for (const change of changes.filter(({ finding }) => finding === 'idle').reverse()) {
+    const contribution = await contributionOf(ablation, pruned.commit, change, 'again');
+    if (contribution?.finding !== 'idle') continue;
+    pruned.commit = contribution.commit;
+    pruned.removed.unshift(change.commit);
+  }
+  return pruned;
+}
+
+interface Contribution extends Pick<Comparison, 'gain' | 'interval'> {
+  commit: string;
+  finding: AblatedChange['finding'];
+}
+
+/** What the full tree has over `from` with the change taken out. */
+async function contributionOf(
+  { repo, context, tip, date }: AblationContext,
+  from: string,
+  change: KeptChange,
+  pass = '',
+): Promise<Contribution | undefined> {
+  const commit = await without(repo, from, change, date);
+  if (!commit) return undefined;
+  if ((await treeOf(repo, commit)) === (await treeOf(repo, tip)))
+    return { commit, gain: 0, interval: [0, 0], finding: 'idle' };
+  try {
+    // The reduced tree is side B, which is the side that faces the guard.
+    const { a, b, verdict, interval } = await compareCommits(reseeded(context, commit + pass), tip, commit);
+    const gain = gainOf(context.rules.benchmark_direction, b.score, a.score);
+    const [low, high] = [0 - interval[1], 0 - interval[0]];
+    // Not proven to help is not proven useless: an unclear change is idle only if it is shown to have lost its old gain.
+    const faded = change.kept_gain !== null && high < change.kept_gain / 2;
+    const finding =
+      verdict === 'worse' ? 'pays' : verdict !== 'inconclusive' || (faded && low <= 0) ? 'idle' : 'unclear';
+    return { commit, gain, interval: [low, high], finding };
+  } catch (error) {
+    if (error instanceof NoScoreError && error.sample.commit === commit && error.sample.failure !== 'infrastructure')
+      return undefined;
+    throw error;
+  }
+}
+
+function reseeded(context: MeasureContext, key: string): MeasureContext {
+  return { ...context, seed: deriveSeed(context.seed, key) };
+}

@@ -1,0 +1,73 @@
+// How a topic's settings become worktrees, a runner and a referee.
+import { randomInt } from 'node:crypto';
+import { posix } from 'node:path';
+import { pathMatcher } from '../git/patterns.js';
+import { poolFolder } from '../git/pool/pool.js';
+import { createLocalRunner } from '../measure/local/local-runner.js';
+import type { MeasureEvent, Runner } from '../measure/runner.js';
+import type { MeasureContext } from '../measure/verdict/types.js';
+import { sha256 } from '../system/text.js';
+import { benchOf, type Settings, sealsOf } from './config/settings.js';
+import { pidDirOf, type Topic } from './state/topic.js';
+
+export type OpenRunner = (topic: Topic, settings: Settings, onEvent: (event: MeasureEvent) => void) => Promise<Runner>;
+
+export function topicPool(topic: Topic, settings: Pick<Settings, 'worktree_root'>): string {
+  // Two roots can share a slug: a flat one, or one in another of the user's checkouts.
+  return poolFolder(topic.repo, `${topic.slug}-${sha256(topic.paths.root).slice(0, 6)}`, settings.worktree_root);
+}
+
+export const openLocalRunner: OpenRunner = async (topic, settings, onEvent) =>
+  createLocalRunner({
+    repo: topic.repo,
+    folder: topicPool(topic, settings),
+    // The incumbent, each entrant and the tuner stay checked out, so that interleaving repeats no set-up.
+    slots: settings.agent === 'tuner' ? 3 : settings.number_of_agents + 2,
+    pidDir: pidDirOf(topic),
+    onEvent,
+  });
+
+export function measureContextFor(settings: Settings, parts: Omit<MeasureContext, 'bench' | 'rules'>): MeasureContext {
+  const { benchmark_direction, min_gain, max_pairs, guard_metrics, regression_threshold } = settings;
+  return {
+    ...parts,
+    bench: benchOf(settings),
+    rules: { benchmark_direction, min_gain, max_pairs, guard_metrics, regression_threshold },
+  };
+}
+
+export function freshSeed(): number {
+  return randomInt(2 ** 31);
+}
+
+/** Changes when the score comes to mean something else. */
+export function benchmarkHash(settings: Settings): string {
+  const defining = [
+    'subfolder',
+    'benchmark_command',
+    'benchmark_format',
+    'primary_metric',
+    'benchmark_pattern',
+    'benchmark_direction',
+    'setup_command',
+  ] as const;
+  return sha256(JSON.stringify(defining.map((key) => settings[key])));
+}
+
+/** Whether a candidate may change a path. */
+export function editableBy(settings: Settings): (path: string) => boolean {
+  const sealed = pathMatcher(sealsOf(settings), settings.subfolder);
+  const inScope = pathMatcher(settings.editable_files, settings.subfolder);
+  return (path) => !sealed(path) && (settings.editable_files.length === 0 || inScope(path));
+}
+
+/** What an agent's worktree lacks, and what is linked into it. */
+export function agentView({ subfolder, hidden_files, shared_paths }: Settings): {
+  hidden?: (path: string) => boolean;
+  sharedPaths: string[];
+} {
+  return {
+    ...(hidden_files.length > 0 && { hidden: pathMatcher(hidden_files, subfolder) }),
+    sharedPaths: shared_paths.map((path) => posix.join(subfolder, path).replace(/\/$/, '')),
+  };
+}

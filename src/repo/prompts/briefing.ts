@@ -1,0 +1,109 @@
+// The parts that the prompts share. None names a path outside the worktree, the holdout or a hidden file.
+import { sizeOf } from '../../measure/verdict/rejections.js';
+import type { ScoredCommit } from '../../measure/verdict/types.js';
+import { clip, formatNumber } from '../../system/text.js';
+import type { Phase } from '../config/goal.js';
+import type { Harness } from '../config/harness.js';
+import type { Settings } from '../config/settings.js';
+
+/** What every role is told about a round. */
+export interface Briefing {
+  round: number;
+  settings: Settings;
+  goal: string;
+  phase: Phase | undefined;
+  harness: Harness;
+  baseline: number;
+  incumbent: ScoredCommit;
+  /** The least gain that the verdict can tell from noise; 0 on a deterministic benchmark. */
+  detectable: number;
+  /** How long a benchmark run takes, if known. */
+  benchmarkSeconds: number | undefined;
+  digest: string;
+}
+
+/** Joins the parts of a prompt, leaving out the empty ones. */
+export function compose(...parts: readonly (string | false | undefined | null)[]): string {
+  return parts.filter(Boolean).join('\n\n');
+}
+
+/** Sets off text that someone else wrote, in a fence that it cannot close. */
+export function fenced(text: string, language = ''): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}${language}\n${text.trim()}\n${fence}`;
+}
+
+export function bullets(items: readonly (string | false | undefined | null)[]): string {
+  return items.flatMap((item) => (item ? `- ${item}` : [])).join('\n');
+}
+
+export function opening(role: string, round: number, job: string): string {
+  return `You are the ${role} in round ${round} of an unattended loop that improves this repository against a benchmark. ${job} Nobody is there to answer questions. The working folder holds the best version so far, and all paths are relative to it.`;
+}
+
+export function situation({ settings, goal, phase, incumbent, detectable }: Briefing): string {
+  const code = (items: readonly string[]): string => clip(items.map((item) => `\`${item}\``).join(', '), 3000);
+  const better = settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower';
+  const subScores = Object.entries(incumbent.sub_scores)
+    .slice(0, 20)
+    .map(([name, value]) => `${clip(name, 60)} ${formatNumber(value)}`);
+  const guarded = Object.keys(settings.guard_metrics);
+  return compose(
+    `## The user's goal\n\n${fenced(clip(goal, 12_000), 'markdown')}`,
+    phase && `The current phase of that goal is: ${phase.text}`,
+    '## How a change is judged',
+    bullets([
+      `The harness runs \`${settings.benchmark_command}\` itself, on a clean checkout. No number that an agent reports counts.`,
+      `${better} is better. The score is now ${formatNumber(incumbent.score)}${settings.target_value === null ? '' : `; the target is ${formatNumber(settings.target_value)}`}.`,
+      subScores.length > 0 && `Sub-scores now: ${subScores.join(', ')}.`,
+      detectable > 0 &&
+        `The benchmark is noisy, so only scores that were taken side by side compare. A gain of about ${sizeOf(detectable, incumbent.score)} is nearly sure to be confirmed, and one of half that may be missed.`,
+      settings.min_gain !== 0 && `A gain under ${settings.min_gain} is not kept.`,
+      settings.guard_command && `\`${settings.guard_command}\` must still pass.`,
+      guarded.length > 0 &&
+        `These sub-scores may not worsen by over ${formatNumber(settings.regression_threshold * 100)}%: ${code(guarded)}.`,
+      settings.editable_files.length > 0 && `Only these paths may change: ${code(settings.editable_files)}.`,
+      settings.sealed_files.length > 0 &&
+        `These are sealed. Read them freely, but adding, changing or removing anything that matches disqualifies the attempt: ${code(settings.sealed_files)}.`,
+      "The gain must hold for real users. Special-casing the benchmark's inputs, skipping work that it does not check, or keeping answers between its repetitions is cheating, and is looked for.",
+    ]),
+  );
+}
+
+export function historySection({ digest }: Briefing): string {
+  return `## What has been tried\n\n${digest}`;
+}
+
+export function customRules({ harness }: Briefing): string | undefined {
+  return harness.customRules
+    ? `## The user's rules\n\n${fenced(clip(harness.customRules, 8000), 'markdown')}`
+    : undefined;
+}
+
+export function planSection(plan: object): string {
+  return `## The plan\n\n${fenced(JSON.stringify(plan, null, 2), 'json')}`;
+}
+
+export const READ_ONLY =
+  'Read the code as much as you need, and run or profile it if you have a shell. Write no files here.';
+
+export function editingRules({ settings, benchmarkSeconds }: Briefing): string {
+  const quick = benchmarkSeconds !== undefined && benchmarkSeconds < 60;
+  return bullets([
+    'Edit files in the working folder only. Install nothing, and stay offline.',
+    settings.shared_paths.length > 0 &&
+      `Do not write to ${settings.shared_paths.join(', ')}: these are shared, and a change there stops the loop.`,
+    settings.setup_command &&
+      `The harness prepares its own checkouts with \`${settings.setup_command}\`. That has not been run here; run only the parts that build.`,
+    settings.guard_command && `Run \`${settings.guard_command}\` before you finish, and mend what you broke.`,
+    quick
+      ? 'You may run the benchmark. Others are working on this machine, so treat timings as rough.'
+      : 'Do not run the benchmark: it takes too long, and the harness will.',
+    'Leave your edits in the files, and remove scratch files: everything that differs and is not git-ignored becomes the attempt. Do not commit, stash, or switch or move branches.',
+  ]);
+}
+
+export function replySection(fields: readonly (string | false)[]): string {
+  return `## Your reply\n\nAnswer with one JSON object and nothing else:\n\n${bullets(fields)}`;
+}

@@ -1,0 +1,65 @@
+import { formatNumber, oneLine, pluralize } from '../../system/text.js';
+import { type AttemptRecord, keptIn, type LostAttemptRecord, type RoundRecord } from '../state/records.js';
+
+const WINS = 12;
+const RECENT_LOSSES = 12;
+const OLDER_LOSSES = 24;
+const FAMILIES = 12;
+
+/** Losses that say nothing about the idea itself. */
+const UNINFORMATIVE = ['agent_error', 'infrastructure'];
+
+/** The history for a prompt. Its size is bounded, so that a late round costs what an early one does. */
+export function digestOf(history: readonly RoundRecord[]): string {
+  if (history.length === 0) return 'Nothing has been tried yet.';
+  const wins = history.flatMap((round) => keptIn(round).map((attempt) => ({ round: round.iteration, attempt })));
+  const losses = history.flatMap((round) =>
+    round.losers
+      .filter(({ failure_analysis }) => !UNINFORMATIVE.includes(failure_analysis.category))
+      .map((attempt) => ({ round: round.iteration, attempt })),
+  );
+  const older = losses.slice(0, -RECENT_LOSSES).slice(-OLDER_LOSSES);
+  const section = (title: string, lines: string[]): string[] => (lines.length > 0 ? ['', title, ...lines] : []);
+  return [
+    `${pluralize(history.length, 'round')} so far: ${pluralize(wins.length, 'change')} kept, ${losses.length} not.`,
+    ...section(
+      'Kept, and already in the code (latest last):',
+      wins.slice(-WINS).map(({ round, attempt }) => `${line(round, attempt, 240)} ${result(attempt)}`),
+    ),
+    ...section(
+      'Not kept, earlier:',
+      older.map(
+        ({ round, attempt }) => `${line(round, attempt, 120)} (${oneLine(attempt.failure_analysis.category, 30)})`,
+      ),
+    ),
+    ...section(
+      'Not kept, recently:',
+      losses.slice(-RECENT_LOSSES).map(({ round, attempt }) => `${line(round, attempt, 240)}\n${analysis(attempt)}`),
+    ),
+    ...section('Kept of tried, by family:', [tally(wins, losses)]),
+  ].join('\n');
+}
+
+function line(round: number, attempt: AttemptRecord, limit: number): string {
+  return `- Round ${round} [${oneLine(attempt.approach_family, 40)}] ${oneLine(attempt.hypothesis, limit)}`;
+}
+
+function result({ estimate, score }: AttemptRecord): string {
+  if (estimate) return `(${formatNumber(estimate.before)} → ${formatNumber(estimate.after)})`;
+  return score === null ? '' : `(score ${formatNumber(score)})`;
+}
+
+function analysis({ failure_analysis: { category, why, lesson } }: LostAttemptRecord): string {
+  return `  ${oneLine(category, 30)}: ${oneLine(why, 400)} Lesson: ${oneLine(lesson, 160)}`;
+}
+
+function tally(wins: readonly { attempt: AttemptRecord }[], losses: readonly { attempt: AttemptRecord }[]): string {
+  const family = ({ attempt }: { attempt: AttemptRecord }): string => attempt.approach_family.split('/')[0] ?? '';
+  const tried = new Map<string, number>();
+  for (const name of [...wins, ...losses].map(family)) tried.set(name, (tried.get(name) ?? 0) + 1);
+  return [...tried]
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, FAMILIES)
+    .map(([name, total]) => `${oneLine(name, 30)} ${wins.filter((win) => family(win) === name).length} of ${total}`)
+    .join(', ');
+}

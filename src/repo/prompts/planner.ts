@@ -1,0 +1,127 @@
+import { clip, oneLine } from '../../system/text.js';
+import type { Research } from '../replies.js';
+import {
+  type Briefing,
+  bullets,
+  compose,
+  customRules,
+  editingRules,
+  fenced,
+  historySection,
+  opening,
+  READ_ONLY,
+  replySection,
+  situation,
+} from './briefing.js';
+
+/** What sets one planner apart from the others, who work at the same time. */
+export interface Assignment {
+  /** From 1. */
+  position: number;
+  entrants: number;
+  openFamilies: string[];
+  /** The label that H002 bars this round. */
+  barred: string | undefined;
+  userIdeas: string[];
+  research: Research | undefined;
+  /** The research idea that each planner is advised to take, by position. */
+  leads: (Research['ideas'][number] | undefined)[];
+}
+
+/** Ways of looking, dealt out among planners who have no research idea to start from. */
+const ANGLES = [
+  'the algorithm or method that matters most to the score',
+  'the data: its structures, its representation, what is computed more than once',
+  'the details of the innermost step, and the parameters that govern it',
+  'work that is not needed at all, or could be done in another order',
+  'a part of the code that the obvious ideas overlook',
+];
+
+export function plannerPrompt(briefing: Briefing, assignment: Assignment): string {
+  return compose(
+    opening(
+      'planner',
+      briefing.round,
+      'You write one plan. It is reviewed, and another agent carries it out knowing only what you wrote.',
+    ),
+    ...background(briefing, assignment),
+    `## Your task\n\n${READ_ONLY} Check the idea against the code before you commit to it. Make the steps exact enough to follow without guessing, and say which behaviour must stay the same.`,
+    rules(briefing, assignment),
+    reply(assignment, 'the change'),
+  );
+}
+
+/** The `lean` workflow: one call plans and edits. */
+export function entrantPrompt(briefing: Briefing, assignment: Assignment): string {
+  return compose(
+    opening('entrant', briefing.round, 'You choose one idea, make the change, and report it as a plan.'),
+    ...background(briefing, assignment),
+    '## Your task\n\nRead the benchmark and the code that it exercises, choose one idea, and implement it completely, in the style of the code around it.',
+    editingRules(briefing),
+    rules(briefing, assignment),
+    reply(assignment, 'the change that you made'),
+  );
+}
+
+function background(briefing: Briefing, assignment: Assignment): (string | undefined)[] {
+  return [
+    situation(briefing),
+    customRules(briefing),
+    historySection(briefing),
+    researchSection(assignment.research),
+    lead(assignment),
+  ];
+}
+
+function researchSection(research: Research | undefined): string | undefined {
+  if (!research) return undefined;
+  const ideas = research.ideas
+    .slice(0, 12)
+    .map(
+      (idea) =>
+        `${oneLine(idea.title)} [${oneLine(idea.approach_family, 60)}; ${idea.confidence} confidence; ${oneLine(idea.estimated_impact, 80)}] ${oneLine(idea.source)}: ${oneLine(idea.evidence, 700)}`,
+    );
+  return compose("## This round's research", clip(research.repo_analysis_summary, 4000), bullets(ideas));
+}
+
+function lead({ position, entrants, userIdeas, leads }: Assignment): string {
+  if (userIdeas.length > 0) {
+    const ideas = userIdeas.map((idea, index) => `Idea ${index + 1}:\n${fenced(clip(idea, 4000))}`);
+    return compose(
+      "## Your lead: the user's own ideas\n\nThese come before any other. Take the first one; the rest wait for later rounds.",
+      ...ideas,
+    );
+  }
+  const own = leads[position - 1];
+  const others = leads.flatMap((idea) => (idea && idea !== own ? `"${oneLine(idea.title, 100)}"` : []));
+  return compose(
+    '## Your lead',
+    own
+      ? `Start from the idea "${oneLine(own.title)}". Leave it only if the code shows that it cannot work.`
+      : `Look first at ${ANGLES[(position - 1) % ANGLES.length]}.`,
+    entrants > 1 &&
+      `You are number ${position} of ${entrants} who work at the same time${others.length > 0 ? `; the others were pointed at ${others.join(', ')}` : ', each with another lead'}. Every gain that merges cleanly with the others is kept, so touch only the lines that your idea needs.`,
+  );
+}
+
+function rules({ harness }: Briefing, { openFamilies, barred }: Assignment): string {
+  return `These rules are enforced, and a plan that breaks one is dropped:\n\n${bullets([
+    harness.h001 && 'Test exactly one hypothesis. Several edits are fine if they serve one idea.',
+    `\`approach_family\` is one of ${openFamilies.join(', ')}. Add a specific subtype of your own, as in "optimization/caching", or keep your lead's. Labels are compared whole.`,
+    barred && `The label "${barred}" won the last two rounds and may not enter this one.`,
+    harness.h003 &&
+      'No two plans in a round may have the same label. You cannot see the others, so make the subtype specific.',
+  ])}`;
+}
+
+function reply({ userIdeas }: Assignment, change: string): string {
+  return replySection([
+    `\`hypothesis\`: ${change} and why it should improve the score, in one sentence of at most 160 characters. It becomes a commit subject`,
+    '`approach_family`: the label',
+    '`target_files`: a list of the paths that change',
+    '`steps`: a list of `{step, file, change}`, with `step` counting from 1',
+    '`expected_outcome`: `{metric, estimated_impact, rationale}`, all text',
+    '`history_reference`: `{builds_on, avoids}`: the earlier success and the earlier failure that bear on this, each as text or "none"',
+    `\`user_ideas_used\`: ${userIdeas.length > 0 ? 'a list with the number of each user idea that this plan tries' : "an empty list, since you were given no idea of the user's"}`,
+  ]);
+}

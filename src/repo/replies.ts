@@ -1,0 +1,52 @@
+// What each role answers. A field that only informs has a default, so that a paid reply is not lost over it.
+import * as z from 'zod';
+
+const note = z.string().default('');
+
+export const researchReply = z.object({
+  repo_analysis_summary: z.string(),
+  ideas: z.array(
+    z.object({
+      title: z.string(),
+      source: note,
+      evidence: note,
+      approach_family: z.string().default('other'),
+      confidence: z.enum(['high', 'medium', 'low']).default('low'),
+      estimated_impact: note,
+    }),
+  ),
+});
+
+export const planReply = z.object({
+  hypothesis: z.string(),
+  approach_family: z.string(),
+  target_files: z.array(z.string()),
+  steps: z.array(z.object({ step: z.number(), file: z.string(), change: z.string() })),
+  expected_outcome: z.object({ metric: note, estimated_impact: note, rationale: note }),
+  history_reference: z.object({ builds_on: note, avoids: note }),
+  user_ideas_used: z.array(z.int()).optional(),
+});
+
+export const architectReply = z.object({
+  verdict: z.enum(['approve', 'reject']),
+  feedback: note,
+  structural_concerns: z.array(z.string()).default([]),
+});
+
+export const passOrFail = z.enum(['pass', 'fail']);
+
+export const criticReply = z.object({
+  verdict: z.enum(['approved', 'rejected']),
+  rejection_reason: z.string().nullable().default(null),
+  h001_hypothesis_count: passOrFail,
+  history_aware: passOrFail,
+});
+
+export const executorReply = z.object({ summary: z.string() });
+
+export const auditReply = z.object({ verdict: z.enum(['sound', 'cheats']), reason: z.string() });
+
+export type Research = z.infer<typeof researchReply>;
+export type PlanReply = z.infer<typeof planReply>;
+export type ArchitectReview = z.infer<typeof architectReply>;
+export type CriticReply = z.infer<typeof criticReply>;

@@ -1,0 +1,150 @@
+// The start of a run: squares the state with the repository, whatever happened since the last one.
+
+import { changedEntries, isAncestor, resolveCommit } from '../git/commits.js';
+import { pathMatcher } from '../git/patterns.js';
+import { type ListedCheckout, listCheckouts, mergeBase, readRefs, updateRefs } from '../git/refs.js';
+import { explainFailedRun } from '../measure/doctor/explain-failure.js';
+import { takeBaseline } from '../measure/verdict/baseline.js';
+import { PawlError } from '../system/errors.js';
+import { formatNumber } from '../system/text.js';
+import { sealsOf } from './config/settings.js';
+import { benchmarkHash, freshSeed } from './measure-context.js';
+import { retireOmcWorktrees } from './omc/other-loops.js';
+import { publish } from './round/publish.js';
+import { abandonRound } from './round/unsaved-edits.js';
+import { branchTip, checkedOutByUser, isOwnCheckout, restoreBranch } from './run/branch.js';
+import { requireKnobs } from './run/knob-finder.js';
+import type { Session } from './run/session.js';
+import { type Checkpoint, readCheckpoint, saveCheckpoint } from './state/checkpoint.js';
+import { newBaseline } from './state/records.js';
+
+/** Returns the round to resume, if one was interrupted. */
+export async function resumeTopic(session: Session): Promise<Checkpoint | undefined> {
+  const { topic, store } = session;
+  const checkouts = await listCheckouts(topic.repo);
+  for (const ref of await retireOmcWorktrees(topic.repo, checkouts)) {
+    session.emit({ type: 'notice', message: `Removed a worktree that OMC left. Its contents are kept as ${ref}.` });
+  }
+  await session.outside.begin();
+  const tip = (await branchTip(session)) ?? (await recreateBranch(session));
+  const undecided = await finishDecidedRound(session, readCheckpoint(topic, store.rounds + 1), tip);
+  if (undecided && session.marker.afterKill) await undoAgentsMove(session, undecided, checkouts);
+  const settledTip = (await branchTip(session)) ?? tip;
+  const interrupted = undecided && (await ifResumable(session, undecided, settledTip));
+  await measureIfChanged(session, settledTip);
+  if (!session.agentFor)
+    requireKnobs(await session.knobs.at(session.measured.incumbent.commit, session.config.settings));
+  session.tracking.addRounds(store.history);
+  return interrupted;
+}
+
+async function recreateBranch({ topic, store, branch, config, emit }: Session): Promise<string> {
+  const start =
+    store.latest?.standing.commit ?? (store.rounds === 0 ? (config.settings.target_branch ?? 'HEAD') : undefined);
+  const commit = start && (await resolveCommit(topic.repo, start));
+  if (!commit) {
+    throw new PawlError(
+      `The branch ${branch} does not exist. Create it where the work should go on (\`git branch ${branch} COMMIT\`), then run again.`,
+    );
+  }
+  await updateRefs(topic.repo, [{ ref: `refs/heads/${branch}`, to: commit, from: null }], 'create the branch');
+  emit({ type: 'notice', message: `${branch} did not exist, and has been created at ${commit.slice(0, 8)}.` });
+  return commit;
+}
+
+/** A round that was decided but not recorded is finished now, exactly once, unless the branch has gone another way. */
+async function finishDecidedRound(
+  session: Session,
+  checkpoint: Checkpoint | undefined,
+  tip: string,
+): Promise<Checkpoint | undefined> {
+  const decision = checkpoint?.decision;
+  if (!checkpoint || !decision) return checkpoint;
+  const moved = await isAncestor(session.topic.repo, decision.to, tip);
+  // No ref holds these yet, so `git gc` removes them in the end.
+  const commits = new Set([decision.to, ...decision.record.losers.flatMap(({ commit }) => commit ?? [])]);
+  const whole = (await readRefs(session.topic.repo, [...commits])).size === commits.size;
+  if (whole && (moved || tip === decision.from)) {
+    await publish(session, checkpoint, decision, { moveBranch: !moved });
+    return undefined;
+  }
+  checkpoint.decision = undefined;
+  saveCheckpoint(session.topic, checkpoint);
+  return checkpoint;
+}
+
+/** Attempts that start from commits which the user has since dropped would bring those commits back. */
+async function ifResumable(session: Session, checkpoint: Checkpoint, tip: string): Promise<Checkpoint | undefined> {
+  const { topic, config, pool, branch } = session;
+  const { base, branches, iteration, tuned } = checkpoint;
+  if (base === tip || (await isAncestor(topic.repo, base, tip))) {
+    if (tuned && 'commit' in tuned && !(await resolveCommit(topic.repo, tuned.commit))) checkpoint.tuned = undefined;
+    return checkpoint;
+  }
+  const held = await checkedOutByUser(topic, config.settings, branches);
+  const refs = await abandonRound(
+    topic,
+    pool,
+    checkpoint,
+    branches.filter((name) => !held.has(name)),
+  );
+  const kept = refs.length > 0 ? ` Its attempts are kept as ${refs.join(', ')}.` : '';
+  session.warn(
+    `${branch} no longer holds the commit that round ${iteration} began from, so that round starts anew.${kept}`,
+  );
+  return undefined;
+}
+
+/**
+ * A killed run could not put the branch back, so a move may be an agent's or the user's. It is taken for an agent's if
+ * the commit is in an agent's worktree or breaks a seal.
+ */
+async function undoAgentsMove(
+  session: Session,
+  checkpoint: Checkpoint,
+  checkouts: readonly ListedCheckout[],
+): Promise<void> {
+  const { topic, config } = session;
+  const [expected, tip] = [session.store.latest?.standing.commit, await branchTip(session)];
+  if (!expected || !tip || tip === expected) return;
+  const branches = await readRefs(
+    topic.repo,
+    checkpoint.branches.map((name) => `refs/heads/${name}`),
+  );
+  const heads = checkouts.flatMap(
+    (checkout) => (isOwnCheckout(topic, config.settings, checkout) && checkout.head) || [],
+  );
+  const theirs = await Promise.all([...branches.values(), ...heads].map((head) => isAncestor(topic.repo, tip, head)));
+  if (theirs.includes(true) || (await changesSeals(session, expected, tip))) await restoreBranch(session, expected);
+}
+
+async function changesSeals({ topic, config }: Session, before: string, after: string): Promise<boolean> {
+  if (before === after) return false;
+  if (!(await resolveCommit(topic.repo, before))) return true;
+  const sealed = pathMatcher(sealsOf(config.settings), config.settings.subfolder);
+  return (await changedEntries(topic.repo, before, after)).some(({ path }) => sealed(path));
+}
+
+/** A changed benchmark takes a new baseline. New commits, or new dependencies, only change the score to beat. */
+async function measureIfChanged(session: Session, tip: string): Promise<void> {
+  const { topic, store, outside } = session;
+  const { settings } = session.config;
+  const { baseline, latest, rounds } = store;
+  const benchmark = benchmarkHash(settings);
+  const redefined =
+    !baseline ||
+    (baseline.benchmark ?? benchmark) !== benchmark ||
+    (latest && (await changesSeals(session, latest.standing.commit, tip)));
+  if (!redefined && latest?.standing.commit === tip && baseline.tip?.shared === outside.shared) return;
+
+  const context = session.context(freshSeed());
+  const taken = await takeBaseline(context, tip);
+  if ('failed' in taken) throw new PawlError(await explainFailedRun(topic.repo, context, taken.failed));
+  const origin = baseline?.origin ?? (await mergeBase(topic.repo, settings.target_branch ?? 'HEAD', tip)) ?? tip;
+  const fresh = newBaseline(taken, { origin, benchmark, after_round: rounds, shared: outside.shared });
+  store.saveBaseline(redefined ? fresh : { ...baseline, origin, benchmark, tip: fresh.tip });
+  const cause = redefined
+    ? 'The benchmark is new or has changed, so it has a new baseline'
+    : `${session.branch} or its dependencies changed, so it was measured afresh`;
+  session.emit({ type: 'notice', message: `${cause}: ${formatNumber(taken.scored.score)}.` });
+}

@@ -1,0 +1,55 @@
+import { commitTree, treeOf } from '../../git/commits.js';
+import type { Pool } from '../../git/pool/pool.js';
+import { readRefs, updateRefs } from '../../git/refs.js';
+import { type Checkpoint, dropCheckpoint, saveCheckpoint } from '../state/checkpoint.js';
+import type { Topic } from '../state/topic.js';
+import { savedRefUpdate } from '../state/topic.js';
+import { agentSlot, plannerName } from './attempt.js';
+
+/** The entrants of an interrupted round whose edits exist only in their worktrees. */
+export function unsavedEdits(pool: Pool, checkpoint: Checkpoint): { slot: string; planId: string; branch: string }[] {
+  return checkpoint.branches.flatMap((branch, index) => {
+    const [slot, planId] = [agentSlot(index + 1), `round_${checkpoint.iteration}_${plannerName(index + 1)}`];
+    const unsaved = !Object.hasOwn(checkpoint.commits, planId) && pool.slot(slot).state()?.branch === branch;
+    return unsaved && !checkpoint.decision ? [{ slot, planId, branch }] : [];
+  });
+}
+
+/** Saves those edits to refs, where the round finds them when it resumes. Returns the refs. */
+export async function salvageEdits(topic: Topic, pool: Pool, checkpoint: Checkpoint): Promise<string[]> {
+  const { repo } = topic;
+  const { base, started_at } = checkpoint;
+  const saved: string[] = [];
+  for (const { slot, planId, branch } of unsavedEdits(pool, checkpoint)) {
+    const tree = await pool.slot(slot).snapshot();
+    if (tree !== (await treeOf(repo, base))) {
+      const message = `Save the unfinished ${branch}`;
+      const update = savedRefUpdate(
+        topic,
+        await commitTree(repo, { tree, parents: [base], message, date: new Date(started_at) }),
+      );
+      await updateRefs(repo, [update], 'save unfinished edits');
+      saved.push(update.ref);
+    }
+    checkpoint.salvaged[planId] = tree;
+    saveCheckpoint(topic, checkpoint);
+  }
+  return saved;
+}
+
+/** Gives up an interrupted round, keeping each attempt under a ref. Returns those refs. */
+export async function abandonRound(
+  topic: Topic,
+  pool: Pool,
+  checkpoint: Checkpoint,
+  branches: readonly string[],
+): Promise<string[]> {
+  const commits = [checkpoint.base, ...Object.values(checkpoint.commits).flatMap((commit) => commit ?? [])];
+  const present = await readRefs(topic.repo, commits);
+  const salvaged = present.delete(checkpoint.base) ? await salvageEdits(topic, pool, checkpoint) : [];
+  const kept = [...present.keys()].map((commit) => savedRefUpdate(topic, commit));
+  const deleted = branches.map((name) => ({ ref: `refs/heads/${name}`, to: null }));
+  await updateRefs(topic.repo, [...kept, ...deleted], `give up round ${checkpoint.iteration}`);
+  dropCheckpoint(topic);
+  return [...salvaged, ...kept.map(({ ref }) => ref)];
+}

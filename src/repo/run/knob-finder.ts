@@ -1,0 +1,46 @@
+import { diffText } from '../../git/diff.js';
+import type { Repo } from '../../git/git.js';
+import { PawlError, UsageError } from '../../system/errors.js';
+import { indent } from '../../system/text.js';
+import { knobsAt } from '../../tuner/knobs/find.js';
+import type { Settings } from '../config/settings.js';
+import { editableBy } from '../measure-context.js';
+
+type Found = Awaited<ReturnType<typeof knobsAt>>;
+
+/** Finds the knobs of each round's base. Most repositories have none, and are not searched again and again. */
+export class KnobFinder {
+  private last: { commit: string; named: string; found: Found } | undefined;
+
+  constructor(private readonly repo: Repo) {}
+
+  async at(commit: string, settings: Settings): Promise<Found> {
+    const named = JSON.stringify(settings.knobs);
+    const found =
+      (await this.stillHolds(commit, named)) ??
+      (await knobsAt(this.repo, commit, {
+        subfolder: settings.subfolder,
+        editable: editableBy(settings),
+        knobs: settings.knobs,
+      }));
+    this.last = { commit, named, found };
+    return found;
+  }
+
+  private async stillHolds(commit: string, named: string): Promise<Found | undefined> {
+    const { last } = this;
+    if (last?.named !== named) return undefined;
+    if (last.commit === commit) return last.found;
+    const none = last.found.knobs.length + last.found.faults.length === 0;
+    return none && !(await diffText(this.repo, last.commit, commit)).includes('tune:') ? last.found : undefined;
+  }
+}
+
+/** The tuner cannot run alone without knobs. */
+export function requireKnobs({ knobs, faults }: Found): void {
+  if (faults.length > 0) throw new UsageError(`The tuner cannot read these knobs:\n${indent(faults.join('\n'))}`);
+  if (knobs.length > 0) return;
+  throw new PawlError(
+    'The tuner found no knobs in the committed, editable files. Mark a constant with a comment such as `tune: 8..512 log` and commit it, or name a model with --agent.',
+  );
+}

@@ -1,0 +1,62 @@
+// On a terminal: asks for what the flags left out.
+import type { Topic } from '../state/topic.js';
+import { directionIsOpen, missingFlags } from './draft.js';
+import { type Dialogue, interview } from './interview.js';
+import type { InitOptions } from './options.js';
+import { modelFor, openSetupAgent } from './setup-agent.js';
+
+export async function guide(
+  topic: Topic,
+  given: InitOptions,
+  dialogue: Dialogue,
+  lock: () => Promise<void>,
+): Promise<InitOptions> {
+  const missing = missingFlags(topic, given);
+  const hasModel = modelFor(topic, given) !== undefined;
+  const setupAgent =
+    hasModel && missing.includes('goal') ? await openSetupAgent(topic, given, 'interviewer', { lock }) : undefined;
+  const options = setupAgent ? await interview(setupAgent, dialogue, given) : { ...given };
+  const lacks = (flag: (typeof missing)[number]): boolean => missingFlags(topic, options).includes(flag);
+
+  const plainly = lacks('goal');
+  if (plainly) options.goal = await dialogue.text('What should improve?');
+  if (lacks('benchmark')) {
+    const question = `Which command prints the score?${hasModel ? ' Leave it empty to have the agent write a benchmark.' : ''}`;
+    options.benchmark = (await dialogue.text(question, { optional: hasModel })) || undefined;
+    options.buildBenchmark = options.benchmark === undefined;
+  }
+  if (directionIsOpen(topic, options)) {
+    options.direction = await dialogue.choose('Which way is better?', {
+      lower: 'Lower, as for time or size',
+      higher: 'Higher, as for accuracy or throughput',
+    });
+  }
+  return plainly ? askTheRest(options, dialogue) : options;
+}
+
+async function askTheRest(options: InitOptions, dialogue: Dialogue): Promise<InitOptions> {
+  const optional = async (
+    question: string,
+    fault?: (answer: string) => string | undefined,
+  ): Promise<string | undefined> => (await dialogue.text(question, { optional: true, fault })) || undefined;
+  const metric = options.metric ?? (await optional("If it prints JSON, what is the score's key? Empty for none."));
+  const number = (answer: string): string | undefined =>
+    Number.isFinite(Number(answer)) ? undefined : 'Give a number such as 12.5, or nothing.';
+  const target = options.targetValue ?? (await optional('At which score should it stop? Empty for no target.', number));
+  const scope =
+    options.scope ??
+    (
+      await optional(
+        'Which files may change? Paths or globs, with commas between. Empty for all but the benchmark and tests.',
+      )
+    )?.split(/,(?![^{]*\})/);
+  const guard =
+    options.guard ?? (await optional('Which command checks that the code is still right, such as your tests?'));
+  return {
+    ...options,
+    metric,
+    targetValue: target === undefined ? undefined : Number(target),
+    scope: scope?.map((path) => path.trim()).filter(Boolean),
+    guard,
+  };
+}

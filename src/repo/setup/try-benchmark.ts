@@ -1,0 +1,120 @@
+import { listTree } from '../../git/commits.js';
+import type { Repo } from '../../git/git.js';
+import { pathMatcher } from '../../git/patterns.js';
+import type { Check } from '../../measure/doctor/check.js';
+import { baselineChecks, checkBenchmark } from '../../measure/doctor/doctor.js';
+import { explainFailedRun } from '../../measure/doctor/explain-failure.js';
+import { impliedDirection } from '../../measure/formats/read-score.js';
+import { isSourceFile } from '../../measure/parse-command.js';
+import type { Runner } from '../../measure/runner.js';
+import { fromSubfolder } from '../../measure/sandbox/shared-paths.js';
+import { namePaths } from '../../measure/seals/check-diff.js';
+import { type Baseline, takeBaseline } from '../../measure/verdict/baseline.js';
+import type { MeasureContext } from '../../measure/verdict/types.js';
+import { PawlError, UsageError } from '../../system/errors.js';
+import type { Settings } from '../config/settings.js';
+import { measureContextFor } from '../measure-context.js';
+import type { Topic } from '../state/topic.js';
+import { NO_DIRECTION, type SetupDraft } from './draft.js';
+
+type Parts = Omit<MeasureContext, 'bench' | 'rules'>;
+
+interface BenchmarkTrial {
+  baseline: Baseline;
+  checks: Check[];
+}
+
+/** Takes the baseline and tests the benchmark. Pins in the draft what that shows: the format, `python_path` and `output_paths`. */
+export async function tryBenchmark(topic: Topic, draft: SetupDraft, parts: Parts): Promise<BenchmarkTrial> {
+  const { settings, start, chosen, notes } = draft;
+  // Seals that the user chose mean what they say.
+  if ('sealed_files' in chosen || 'output_paths' in chosen) return measureAndCheck(topic, draft, parts);
+  const runner = discoveringOutputPaths(parts.runner, topic.repo, start.commit, settings);
+  const trial = await measureAndCheck(topic, draft, { ...parts, runner });
+  if (settings.output_paths.length > 0) {
+    notes.push(
+      `Your commands write to sealed paths: ${namePaths(settings.output_paths)}. Runs may, and no change to them is committed (output_paths).`,
+    );
+  }
+  return trial;
+}
+
+async function measureAndCheck(topic: Topic, draft: SetupDraft, parts: Parts): Promise<BenchmarkTrial> {
+  const { settings, start } = draft;
+  if (draft.directionOpen) await settleDirection(topic, draft, parts);
+  const baseline = await measure(topic, measureContextFor(settings, parts), start.commit);
+  settings.benchmark_format = baseline.format;
+  if (!settings.check_benchmark) return { baseline, checks: [] };
+
+  const context = measureContextFor(settings, parts);
+  const { checks, pythonPath } = await checkBenchmark({
+    repo: topic.repo,
+    context,
+    commit: start.commit,
+    editable: settings.editable_files,
+    baseline,
+  });
+  const failed = checks.filter(({ status }) => status === 'failed');
+  if (failed.length > 0) {
+    const sealedByPawl = settings.editable_files.length === 0 && !('sealed_files' in draft.chosen);
+    const hint = '\nIf instead the program to improve is a file that a command names, it was sealed: add --scope FILE.';
+    const faults = failed.map(({ name, message }) => message + (sealedByPawl && name === 'checkout' ? hint : ''));
+    throw new PawlError(faults.join('\n\n'));
+  }
+  if (pythonPath.join() === settings.python_path.join()) return { baseline, checks };
+  settings.python_path = pythonPath;
+  const retaken = await measure(topic, measureContextFor(settings, parts), start.commit);
+  const fresh = baselineChecks(context, retaken);
+  return { baseline: retaken, checks: checks.map((check) => fresh.find(({ name }) => name === check.name) ?? check) };
+}
+
+async function measure({ repo }: Topic, context: MeasureContext, commit: string): Promise<Baseline> {
+  const taken = await takeBaseline(context, commit);
+  if ('failed' in taken) throw new PawlError(await explainFailedRun(repo, context, taken.failed));
+  return taken;
+}
+
+/** One run shows the format, so that a missing --direction costs no whole baseline. */
+async function settleDirection({ repo }: Topic, { settings, start }: SetupDraft, parts: Parts): Promise<void> {
+  const context = measureContextFor(settings, parts);
+  const [sample] = await parts.runner.run(
+    { bench: context.bench, runs: [{ commit: start.commit, command: 'benchmark', seed: parts.seed }] },
+    parts.signal,
+  );
+  if (sample && !sample.ok) throw new PawlError(await explainFailedRun(repo, context, sample));
+  const implied = sample?.format && impliedDirection(sample.format);
+  if (!implied) throw new UsageError(`pawl init also needs:\n  ${NO_DIRECTION}`);
+  settings.benchmark_direction = implied;
+}
+
+// Builds and tests write into sealed folders, and `./configure` rewrites a Makefile. That is output, not tampering.
+
+/** One for set-up and one for each command. Names that are new every time would go on for ever. */
+const MOST_RETRIES = 4;
+
+/** A runner that adds to `settings.output_paths` what the user's own `commit` writes under the seals, and tries again. */
+function discoveringOutputPaths(runner: Runner, repo: Repo, commit: string, settings: Settings): Runner {
+  let retries = 0;
+  const run: Runner['run'] = async (job, signal) => {
+    const samples = await runner.run({ ...job, bench: { ...job.bench, output_paths: settings.output_paths } }, signal);
+    const written = samples.flatMap((sample) => (!sample.ok && sample.commit === commit && sample.written) || []);
+    if (written.length === 0 || retries++ >= MOST_RETRIES) return samples;
+    const tracked = (await listTree(repo, commit)).map(({ path }) => path);
+    // A run that could rewrite a test's code could be made to pass it.
+    if (written.some((path) => isSourceFile(path) && tracked.includes(path))) return samples;
+    const patterns = written.map((path) => patternFor(path, tracked, settings.subfolder));
+    settings.output_paths = [...new Set([...settings.output_paths, ...patterns])];
+    return run(job, signal);
+  };
+  return { distributed: runner.distributed, width: () => runner.width(), close: () => runner.close(), run };
+}
+
+/** The topmost folder that holds nothing tracked, with dates and counters left open if that frees no tracked file. */
+function patternFor(path: string, tracked: readonly string[], subfolder: string): string {
+  const parts = path.split('/');
+  const ways = parts.map((_, at) => parts.slice(0, at + 1).join('/'));
+  const top = ways.find((way) => !tracked.some((file) => file.startsWith(`${way}/`))) ?? path;
+  const exact = fromSubfolder(subfolder, top);
+  const open = exact.replace(/(?<=^|\/)[^/]*[a-z][^/]*$/i, (name) => name.replace(/\d+/g, '*'));
+  return tracked.some(pathMatcher([open], subfolder)) ? exact : open;
+}

@@ -1,0 +1,68 @@
+import { rmSync } from 'node:fs';
+import * as z from 'zod';
+import { writeJson } from '../../system/files.js';
+import { readStored } from '../../system/json.js';
+import { historySchema, objectId, samplesSchema } from './records.js';
+import { FORMAT_VERSION, type Topic, workingPath } from './topic.js';
+
+const decisionSchema = z.object({
+  /** The improvement branch before and after. */
+  from: objectId,
+  to: objectId,
+  record: historySchema,
+  samples: z.record(z.string(), samplesSchema),
+  ideas_done: z.array(z.string()),
+});
+
+const tunedSchema = z.union([
+  z.object({ commit: objectId, hypothesis: z.string(), files: z.array(z.string()), trials: z.number() }),
+  z.object({ none: z.string() }),
+]);
+
+const schema = z.object({
+  iteration: z.int(),
+  started_at: z.string(),
+  /** Where the entrants start. */
+  base: objectId,
+  workflow: z.enum(['full', 'lean']),
+  ideas: z.array(z.string()),
+  /** The experiment branch of each model entrant. */
+  branches: z.array(z.string()),
+  /** By plan id: the commit of each entrant that has finished editing; null if it changed nothing. */
+  commits: z.record(z.string(), objectId.nullable()),
+  /** By plan id: the tree that `pawl clean` found in a worktree before removing it. */
+  salvaged: z.record(z.string(), objectId).default({}),
+  tuned: tunedSchema.optional(),
+  /** Drawn only once the agents are done, so that none can read it. */
+  seed: z.int().optional(),
+  /** The intent, recorded before any ref moves. */
+  decision: decisionSchema.optional(),
+});
+
+/**
+ * What a round needs in order to resume. Agents' answers and measurements are not here: the caller and the job journal
+ * give those back, so a resumed round simply plays again from the top.
+ */
+export type Checkpoint = z.infer<typeof schema>;
+export type RoundDecision = z.infer<typeof decisionSchema>;
+
+export function peekCheckpoint(topic: Topic): Checkpoint | undefined {
+  const remedy = 'Delete it to play the interrupted round again from its start; finished rounds are not affected.';
+  return readStored(workingPath(topic, 'current_round.json'), schema, FORMAT_VERSION, remedy);
+}
+
+/** The checkpoint of this round, if it was interrupted. One from a finished round is dropped. */
+export function readCheckpoint(topic: Topic, round: number): Checkpoint | undefined {
+  const checkpoint = peekCheckpoint(topic);
+  if (checkpoint?.iteration === round) return checkpoint;
+  dropCheckpoint(topic);
+  return undefined;
+}
+
+export function saveCheckpoint(topic: Topic, checkpoint: Checkpoint): void {
+  writeJson(workingPath(topic, 'current_round.json'), { format_version: FORMAT_VERSION, ...checkpoint });
+}
+
+export function dropCheckpoint(topic: Topic): void {
+  for (const name of ['jobs.jsonl', 'current_round.json'] as const) rmSync(workingPath(topic, name), { force: true });
+}

@@ -1,0 +1,57 @@
+import type { RepoEvent } from '../../repo/events.js';
+import { duration, formatNumber, oneLine } from '../../system/text.js';
+import { describeRound, shortName } from './history.js';
+
+export const PHASES = {
+  baseline: 'Measuring the baseline',
+  guard: 'Running the guard',
+  screen: 'Screening',
+  confirm: 'Confirming',
+  holdout: 'Running the holdout',
+  tune: 'Searching the knobs',
+};
+
+/** A long phase gets a line this often. */
+const QUIET_MS = 30_000;
+
+/** Turns events into plain lines, for a pipe or a log. Most events give none. */
+export function plainLines(): (event: RepoEvent) => string | undefined {
+  let lastPhase = '';
+  let lastTime = 0;
+  return (event) => {
+    switch (event.type) {
+      case 'run_started':
+        return `Improving ${event.summary.branch}, from ${formatNumber(event.summary.best_score ?? Number.NaN)}.`;
+      case 'round_started':
+        lastPhase = '';
+        return `Round ${event.round} ${event.resumed ? 'resumes' : 'begins'}.`;
+      case 'step':
+        return event.step === 'research' ? '  Researching' : undefined;
+      case 'entrant':
+        return ['planning', 'reviewing', 'tuning'].includes(event.step)
+          ? undefined
+          : `  ${shortName(event.plan_id)}: ${event.step}${['planned', 'out'].includes(event.step) && event.detail ? `. ${oneLine(event.detail, 160)}` : ''}`;
+      case 'measuring': {
+        const named =
+          event.candidate && event.phase !== 'guard' && event.phase !== 'screen'
+            ? ` ${shortName(event.candidate)}`
+            : '';
+        const [before, now] = [lastPhase, `  ${PHASES[event.phase]}${named}`];
+        lastPhase = now;
+        if (now === before && Date.now() - lastTime < QUIET_MS) return undefined;
+        lastTime = Date.now();
+        return now === before ? `${now}: ${event.done} of at most ${event.of}` : now;
+      }
+      case 'round_finished':
+        return describeRound(event.record);
+      case 'rate_limited':
+        return `  Rate limited: all calls wait ${duration(event.wait_s)}.`;
+      case 'notice':
+        return event.message;
+      case 'warning':
+        return `Warning: ${event.message}`;
+      default:
+        return undefined;
+    }
+  };
+}

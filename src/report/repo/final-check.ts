@@ -1,0 +1,100 @@
+import type { Settings } from '../../repo/config/settings.js';
+import type { AblatedChange, FinalComparison } from '../../repo/finish/ablation.js';
+import type { FinalCheck } from '../../repo/finish/finish.js';
+import { formatNumber, oneLine, pluralize } from '../../system/text.js';
+import { labelled } from '../format.js';
+import { describeGain, VERDICTS } from './summary.js';
+
+export const FINDINGS: Record<AblatedChange['finding'], string> = {
+  pays: 'pays',
+  idle: 'no longer pays',
+  unclear: 'not proven',
+  needed: 'cannot be taken out',
+};
+
+function scores({ baseline_score, final_score, gain, interval }: Omit<FinalComparison, 'holdout'>): string {
+  return `${formatNumber(baseline_score)} → ${formatNumber(final_score)}: a gain of ${describeGain(gain, interval, baseline_score)}`;
+}
+
+function holdoutOf({ holdout }: FinalComparison): string | null {
+  return holdout && `${scores(holdout)}${holdout.passed ? '' : '. This is WORSE than regression_threshold allows'}`;
+}
+
+export function contribution({ gain, interval }: Pick<AblatedChange, 'gain' | 'interval'>): string {
+  if (gain === null) return '-';
+  return interval && interval[0] !== interval[1]
+    ? `${formatNumber(gain, 3)} (${formatNumber(interval[0], 3)} to ${formatNumber(interval[1], 3)})`
+    : formatNumber(gain);
+}
+
+/** For the terminal. */
+export function describeFinalCheck(check: FinalCheck): string {
+  const { pruned } = check;
+  const width = Math.max(...check.changes.map((change) => contribution(change).length), 'Still gains'.length);
+  const row = (commit: string, gain: string, finding: string, text: string): string =>
+    `${commit.padEnd(8)}  ${gain.padStart(width)}  ${finding.padEnd(19)}  ${text}`;
+  const rows = check.changes.map((change) =>
+    row(change.commit.slice(0, 8), contribution(change), FINDINGS[change.finding], oneLine(change.hypothesis, 80)),
+  );
+  const facts = labelled([
+    ['Branch', `${check.branch} is ${VERDICTS[check.verdict]}`],
+    ['Score', scores(check)],
+    ['Holdout', holdoutOf(check)],
+    [
+      'Pruned',
+      pruned &&
+        `${pruned.branch}, without ${pluralize(pruned.removed.length, 'change')}, is ${VERDICTS[pruned.verdict]}\n${scores(pruned)}`,
+    ],
+    ['Its holdout', pruned && holdoutOf(pruned)],
+  ]);
+  return `${facts}\n\n${rows.length > 0 ? [row('Change', 'Still gains', 'Finding', 'Hypothesis'), ...rows].join('\n') : 'No change was kept.'}`;
+}
+
+export function pullRequestTitle(check: FinalCheck): string {
+  const { baseline_score, final_score } = check.pruned ?? check;
+  return `${oneLine(check.objective, 80)} (${formatNumber(baseline_score, 4)} → ${formatNumber(final_score, 4)})`;
+}
+
+/** Describes the pruned branch if there is one. */
+export function pullRequestBody(check: FinalCheck, settings: Settings): string {
+  const outcome = check.pruned ?? check;
+  const removed = check.pruned?.removed ?? [];
+  const rows = check.changes.map((change) => {
+    const finding = `${FINDINGS[change.finding]}${removed.includes(change.commit) ? '; taken out' : ''}`;
+    const kept = change.kept_gain === null ? '-' : formatNumber(change.kept_gain, 4);
+    return `| ${change.commit.slice(0, 10)} | ${plain(change.hypothesis)} | ${kept} | ${contribution(change)} | ${finding} |`;
+  });
+  const table = ['| Commit | Change | Gain when kept | Gain now | Finding |', '|---|---|--:|--:|---|', ...rows].join(
+    '\n',
+  );
+  const metric = settings.primary_metric === 'primary' ? 'Score' : plain(settings.primary_metric);
+  const parts = [
+    plain(check.objective, 2000),
+    `**${metric}: ${scores(outcome).replace(': a gain', ', a gain')}.** ${settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower'} is better. In ${pluralize(outcome.pairs, 'fresh pair')} of runs, this branch is ${VERDICTS[outcome.verdict]} (${check.original.slice(0, 10)}).`,
+    outcome.holdout && `On the holdout, which no agent saw: ${holdoutOf(outcome)}.`,
+    '## What each change contributes',
+    rows.length > 0 ? table : 'No change was kept.',
+    rows.length > 0 &&
+      '"Gain now" is how much worse the full branch scores with that one change taken out, with its 95% interval where the benchmark is noisy. Changes can overlap, so the column need not add up.',
+    '## How it was measured',
+    [
+      `- Benchmark: ${code(settings.benchmark_command)}`,
+      `- Guard: ${settings.guard_command ? code(settings.guard_command) : 'none, so nothing checked that the behaviour is unchanged'}`,
+    ].join('\n'),
+    'Automated agents wrote these changes, and pawl measured them. A benchmark cannot judge readability or intent, so review the diff.',
+  ];
+  return `${parts.filter(Boolean).join('\n\n')}\n`;
+}
+
+/** An agent's text, which must not become markup, a link, a mention or a reference to an issue. */
+function plain(text: string, limit = 300): string {
+  return oneLine(text, limit)
+    .replace(/[\\`*_[\]<>|~&$]/g, '\\$&')
+    .replace(/[@#]|:(?=\/\/)|www(?=\.)/g, '$&&#8203;');
+}
+
+function code(command: string): string {
+  const text = oneLine(command, 1000);
+  const fence = '`'.repeat(Math.max(0, ...(text.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+  return fence.length > 1 ? `${fence} ${text} ${fence}` : `\`${text}\``;
+}

@@ -1,0 +1,89 @@
+import type { Spending } from '../../agents/calls/types.js';
+import { gainOf } from '../../measure/score.js';
+import type { LastCheck } from '../../repo/finish/last-check.js';
+import type { Summary } from '../../repo/summary.js';
+import { formatNumber } from '../../system/text.js';
+import { describeCost, labelled, type Row } from '../format.js';
+
+export const VERDICTS: Record<LastCheck['verdict'], string> = {
+  better: 'better than the original',
+  worse: 'WORSE than the original',
+  same: 'no different from the original',
+  inconclusive: 'NOT shown to be better than the original',
+};
+
+/** `12.5 (8.3%), 95% interval 10.1 to 14.9`; an exact gain has no interval to show. */
+export function describeGain(gain: number, interval: readonly [number, number] | null, base: number | null): string {
+  const share = base ? ` (${formatNumber((100 * gain) / Math.abs(base), 3)}%)` : '';
+  const noisy = interval && interval[0] !== interval[1];
+  const range = noisy
+    ? `, 95% interval ${formatNumber(interval[0], 3)} to ${formatNumber(interval[1], 3)}`
+    : interval
+      ? ', exact'
+      : '';
+  return `${formatNumber(gain, noisy ? 3 : 6)}${share}${range}`;
+}
+
+/** `flags` is what a later command needs to reach the same topic. */
+export function describeSummary(summary: Summary, flags: string, checked?: LastCheck): string {
+  const {
+    status,
+    reason,
+    iterations,
+    baseline_score: baseline,
+    best_score: best,
+    gain,
+    interval,
+    gain_per_usd,
+  } = summary;
+  return labelled([
+    ['Status', describeStatus(status, status === 'error' ? null : reason)],
+    ['Error', status === 'error' && reason],
+    ['Rounds', String(iterations)],
+    ['Phase', summary.current_phase],
+    ['Baseline', baseline !== null && formatNumber(baseline)],
+    ['Best', best !== null && formatNumber(best)],
+    ['Gain', gain === 0 ? 'none yet' : gain !== null && describeGain(gain, interval, baseline)],
+    ['', driftNote(summary)],
+    ['Checked', checked && describeCheck(checked)],
+    ['Cost', [describeCost(summary.spending), ...byRole(summary.spending)].join('\n')],
+    ['Gain per $', Boolean(gain_per_usd) && formatNumber(gain_per_usd ?? 0, 3)],
+    ['Branch', summary.branch],
+    ['State', summary.root],
+    ['Next', nextCommand(summary, flags, checked)],
+  ]);
+}
+
+function describeStatus(status: string, reason: string | null): string {
+  if (!reason) return status;
+  return reason.toLowerCase().startsWith(`${status} `) ? status + reason.slice(status.length) : `${status}. ${reason}`;
+}
+
+function describeCheck({ verdict, holdout, gain, interval, baseline_score }: LastCheck): string {
+  const worse = holdout?.passed === false ? ', but WORSE on the holdout' : '';
+  return `${VERDICTS[verdict]}${worse}: a gain of ${describeGain(gain, interval, baseline_score)}`;
+}
+
+/** Says so when the gain is not what the two scores suggest, as after the machine slowed down. */
+export function driftNote({ baseline_score, best_score, gain, interval, direction }: Summary): string | false {
+  if (baseline_score === null || best_score === null || !gain || !interval || !direction) return false;
+  const apparent = gainOf(direction, baseline_score, best_score);
+  if (apparent > 0 && Math.abs(apparent - gain) <= Math.max(interval[1] - interval[0], gain / 4)) return false;
+  return 'The two scores were taken at different times, so they do not compare.\nThe gain comes from runs side by side.';
+}
+
+function byRole({ by_role }: Spending): string[] {
+  const rows = Object.entries(by_role).map(([role, tally]): Row => [`  ${role}`, describeCost(tally)]);
+  return rows.length > 0 ? [labelled(rows)] : [];
+}
+
+export function nextCommand({ status, gain }: Summary, flags: string, checked?: LastCheck): string {
+  if (status === 'running') return `pawl log${flags}, or pawl stop${flags}`;
+  if (checked?.pr_url) return `review the pull request, ${checked.pr_url}`;
+  const offered = checked?.pruned ?? checked;
+  if (offered?.verdict === 'better' && offered.holdout?.passed !== false) return `git merge ${offered.branch}`;
+  if (['idle', 'paused', 'error'].includes(status) || (status === 'user_stopped' && !gain)) return `pawl run${flags}`;
+  if (!gain) return `pawl log${flags}, to see why nothing was kept`;
+  if (checked) return `pawl report${flags}, to see why the gain was not confirmed`;
+  return `pawl finish${flags}${status === 'user_stopped' ? `, or pawl run${flags} to go on` : ''}`;
+}

@@ -1,0 +1,61 @@
+import { relative } from 'node:path';
+import type { Finding, SkillReport } from '../../skill/check/check.js';
+import { DIMENSIONS } from '../../skill/check/rules.js';
+import type { Repairs } from '../../skill/stages/repair.js';
+import { isInside } from '../../system/files.js';
+import { pluralize, shellQuote } from '../../system/text.js';
+
+/** What `--fix` did, by skill folder. */
+export type Repaired = Map<string, Pick<Repairs, 'changes' | 'undo'>>;
+
+/** Repairs' edits and diffs are left out: they quote the file, which may hold a secret. */
+export function checkJson(reports: readonly SkillReport[], repaired?: Repaired): object {
+  const skills = reports.map(({ path, scores, findings }) => {
+    const { changes = [], undo = null } = repaired?.get(path) ?? {};
+    const repairs = changes.map(({ title, category, file, receipt }) => ({ title, category, file, receipt }));
+    return {
+      path,
+      scores,
+      findings: findings.map(({ repair: _, ...finding }) => finding),
+      ...(repaired && { repairs, undo }),
+    };
+  });
+  return { format_version: 1, skills };
+}
+
+/** One `file:line: severity: message [rule]` for each finding, which editors and terminals can follow. */
+export function checkText(reports: readonly SkillReport[], cwd: string, repaired?: Repaired): string {
+  const shown = (path: string): string => (isInside(cwd, path) ? relative(cwd, path) : path);
+  const groups = reports.map(({ path, findings }) => {
+    const { changes = [], undo } = repaired?.get(path) ?? {};
+    return [
+      ...changes.map(({ file, title }) => `${shown(file)}: repaired: ${title}.`),
+      ...(undo ? [`To undo: pawl skill rollback --receipt ${shellQuote(shown(undo))}`] : []),
+      ...findings.map(
+        ({ file, line, severity, message, rule, fixable }) =>
+          `${shown(file)}:${line}: ${severity}: ${message} [${rule}${fixable ? ', fixable' : ''}]`,
+      ),
+    ].join('\n');
+  });
+  return [...groups.filter(Boolean), summary(reports, repaired).join('\n')].join('\n\n');
+}
+
+function summary(reports: readonly SkillReport[], repaired: Repaired | undefined): string[] {
+  const findings = reports.flatMap((report) => report.findings);
+  const repairs = [...(repaired?.values() ?? [])].flatMap(({ changes }) => changes).length;
+  const made = repaired ? ` and made ${pluralize(repairs, 'repair')}` : '';
+  const fixable = findings.filter((finding) => finding.fixable).length;
+  const mean = (dimension: (typeof DIMENSIONS)[number]): string =>
+    (reports.reduce((sum, { scores }) => sum + scores[dimension], 0) / reports.length).toFixed(2);
+  return [
+    `Checked ${pluralize(reports.length, 'skill')}${made}: ${tally(findings)}.${fixable > 0 && !repaired ? ` --fix repairs ${fixable}.` : ''}`,
+    `${reports.length > 1 ? 'Mean hygiene' : 'Hygiene'}: ${DIMENSIONS.map((name) => `${name} ${mean(name)}`).join(', ')}`,
+    'Hygiene counts defects. Whether a skill works takes tasks: pawl skill evaluate --help',
+  ];
+}
+
+function tally(findings: readonly Finding[]): string {
+  if (findings.length === 0) return 'no findings';
+  const amount = (severity: string): number => findings.filter((finding) => finding.severity === severity).length;
+  return `${pluralize(amount('error'), 'error')}, ${pluralize(amount('warning'), 'warning')}, ${amount('info')} info`;
+}

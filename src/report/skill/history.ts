@@ -1,0 +1,72 @@
+import type { History, HistoryItem } from '../../skill/history.js';
+import { indent, oneLine } from '../../system/text.js';
+import { describeRateChange } from './pass-rate.js';
+import { reviewCommandLine, shown, undoCommand } from './stages.js';
+
+const STATES: Record<HistoryItem['decision'], string> = {
+  keep: 'kept',
+  pending_promote: 'queued',
+  revert: 'failed',
+  reject: 'rejected',
+  ungated: 'ungated',
+  rolled_back: 'undone',
+};
+
+/** Where an edit stands, in one word. */
+export function stateOf({ decision, basis, superseded_by }: HistoryItem): string {
+  if (superseded_by) return 'replaced';
+  return decision === 'keep' && basis === 'repair' ? 'repaired' : STATES[decision];
+}
+
+export function isWaiting({ decision, superseded_by }: HistoryItem): boolean {
+  return decision === 'pending_promote' && !superseded_by;
+}
+
+/** Where an edit stands, its title, and below them why. */
+export function describeDecision(change: HistoryItem): string {
+  const { title, category, reason, evaluation, cost_usd } = change;
+  const state = stateOf(change);
+  const repaired = state === 'repaired';
+  const rates = evaluation && describeRateChange(evaluation);
+  const details = [
+    ...(repaired ? [] : [oneLine(reason, 600)]),
+    ...(rates ? [`Pass rate ${rates}`] : []),
+    ...(cost_usd === 0 ? [] : [cost_usd === null ? 'Cost unknown' : `Cost $${cost_usd.toFixed(2)}`]),
+  ];
+  const head = `${state.padEnd(10)}${oneLine(title)}${repaired ? '' : ` (${category})`}`;
+  return [head, ...details.map(underTitle)].join('\n');
+}
+
+export function underTitle(text: string): string {
+  return indent(text, ' '.repeat(10));
+}
+
+/** The lines of a diff that change, without their context. */
+export function changedOnly(diff: string): string {
+  const lines = diff.split(/\r?\n/).slice(2);
+  return lines.flatMap((line) => (/^[+-]/.test(line) ? line.replaceAll('\ufeff', '<BOM>') : [])).join('\n');
+}
+
+export function describeHistory(
+  { path, state_root, changes, pareto_front }: History,
+  { diff }: { diff?: boolean },
+): string {
+  const blocks = changes.map((change) => {
+    const { id, time, decision, evidence, receipt } = change;
+    const applied = receipt && (decision === 'keep' || decision === 'ungated');
+    const details = [
+      ...evidence.map((item) => `Evidence: ${oneLine(item)}`),
+      ...(diff ? [change.diff.trimEnd()] : []),
+      `${id}, ${time.slice(0, 16).replace('T', ' ')} UTC`,
+      ...(receipt ? [applied ? `To undo: ${undoCommand(receipt)}` : `Receipt: ${shown(receipt)}`] : []),
+      ...(change.superseded_by ? [`The same edit came again as ${change.superseded_by}.`] : []),
+      ...(isWaiting(change) ? [`To decide: ${reviewCommandLine(state_root, `--show ${id}`)}`] : []),
+    ];
+    return [describeDecision(change), ...details.map(underTitle)].join('\n');
+  });
+  const front = pareto_front.map(({ change_id, scores }) => {
+    const figures = Object.entries(scores).map(([name, score]) => `${name} ${score.toFixed(2)}`);
+    return `Pareto front, after ${change_id}: ${figures.join(', ')}`;
+  });
+  return [shown(path), ...[...blocks, ...front].map((block) => indent(block))].join('\n\n');
+}

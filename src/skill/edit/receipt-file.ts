@@ -1,0 +1,119 @@
+import { existsSync, statSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
+import * as z from 'zod';
+import { UsageError } from '../../system/errors.js';
+import { ifPresent, isInside, listFolder } from '../../system/files.js';
+import { isRecord } from '../../system/json.js';
+import { readInput, validInput } from '../input.js';
+import { enclosingStateRoot } from '../state-root.js';
+import { receiptHash } from './receipt.js';
+
+const WHAT = 'a receipt: a result of `pawl skill execute`, a gate receipt or a rollback_pointer';
+
+const text = z.string().nullish();
+const hash = z.string().toLowerCase().nullish();
+const pointerSchema = z.object({
+  target_path: z.string().min(1),
+  backup_path: z.string().min(1),
+  content_hash: hash,
+  content_hash_after: hash,
+});
+const resultSchema = z.object({
+  status: z.string().default('success'),
+  reason: text,
+  run_id: text,
+  candidate_id: text,
+  change_id: text,
+  sequence: z.number().default(0),
+  skill_path: text,
+  state_root: text,
+  target_file: text,
+  content_hash_before: hash,
+  content_hash_after: hash,
+  original_content: text,
+  rollback_pointer: pointerSchema.nullish(),
+  result: z.object({ status: z.string(), rollback_pointer: pointerSchema.nullish() }).partial().nullish(),
+});
+const anyObject = z.record(z.string(), z.unknown());
+
+/** An execution, from a receipt in any of its forms. */
+export interface AppliedEdit {
+  /** The file that it was read from. */
+  source: string;
+  /** Whether the receipt still has the hash that it was given. One from the Python tool, or a pointer, has none. */
+  intact: boolean;
+  status: string;
+  reason: string;
+  runId: string | undefined;
+  candidateId: string | undefined;
+  changeId: string | undefined;
+  sequence: number;
+  folder: string | undefined;
+  root: string | undefined;
+  file: string | undefined;
+  /** Undefined if the execution wrote nothing. */
+  backup: string | undefined;
+  hashBefore: string | undefined;
+  hashAfter: string | undefined;
+  original: string | undefined;
+}
+
+/** The execution behind a receipt, or those behind every result in a folder, newest first. */
+export function readReceipts(path: string): AppliedEdit[] {
+  if (!ifPresent(() => statSync(path))?.isDirectory()) return [readReceipt(path)];
+  const results = listFolder(path)
+    // A gate's receipt is not needed, so a damaged one must not stand in the way.
+    .filter((name) => name.endsWith('.json') && !/\.gate(\.\d+)?\.json$/.test(name))
+    .map((name) => resolve(path, name))
+    .filter((file) => readInput(file, WHAT, anyObject).stage === 'executed');
+  if (results.length === 0) throw new UsageError(`The folder ${path} holds no result of \`pawl skill execute\`.`);
+  return results.map((file) => readReceipt(file)).sort((a, b) => b.sequence - a.sequence);
+}
+
+export function readReceipt(given: string, followGate = true): AppliedEdit {
+  const path = resolve(given);
+  const raw = readInput(path, WHAT, anyObject);
+  const moved = relocation(path, raw.state_root);
+  const sources = [raw.execution_receipt, raw.source_execution_artifact].flatMap((source) =>
+    typeof source === 'string' && followGate ? moved(resolve(dirname(path), source)) : [],
+  );
+  const source = sources.find((file) => existsSync(file)) ?? sources.at(-1);
+  if (source !== undefined) return readReceipt(source, false);
+  const isResult = 'rollback_pointer' in raw || isRecord(raw.result) || 'content_hash_before' in raw;
+  const fields = isResult ? raw : { rollback_pointer: validInput(path, WHAT, pointerSchema, raw) };
+  const result = validInput(path, WHAT, resultSchema, fields);
+  const pointer = result.rollback_pointer ?? result.result?.rollback_pointer;
+  const place = (name: string | null | undefined): string | undefined => (name ? moved(resolve(name)) : undefined);
+  const sealed = 'receipt_hash' in raw || 'change_id' in raw;
+  return {
+    source: path,
+    intact: !sealed || raw.receipt_hash === receiptHash(raw),
+    status: result.result?.status ?? result.status,
+    reason: result.reason ?? '',
+    runId: result.run_id ?? undefined,
+    candidateId: result.candidate_id ?? undefined,
+    changeId: result.change_id ?? undefined,
+    sequence: result.sequence,
+    folder: place(result.skill_path),
+    root: place(result.state_root) ?? (pointer ? enclosingStateRoot(pointer.backup_path) : undefined),
+    file: place(pointer?.target_path ?? result.target_file),
+    backup: place(pointer?.backup_path),
+    hashBefore: result.content_hash_before ?? pointer?.content_hash ?? undefined,
+    hashAfter: result.content_hash_after ?? pointer?.content_hash_after ?? undefined,
+    original: result.original_content ?? undefined,
+  };
+}
+
+/**
+ * A receipt's paths are absolute. When it is found in a state root that has been moved or copied, they are followed from
+ * there, so that undoing an edit in a copy of a project does not touch the original.
+ */
+function relocation(receipt: string, recordedRoot: unknown): (path: string) => string {
+  const root = enclosingStateRoot(receipt);
+  if (root === undefined || typeof recordedRoot !== 'string' || root === recordedRoot) return (path) => path;
+  const filed = isInside(join(root, 'runs'), receipt);
+  return (path) => {
+    const there = resolve(root, relative(recordedRoot, path));
+    return filed && (existsSync(dirname(there)) || isInside(root, there)) ? there : path;
+  };
+}

@@ -1,0 +1,85 @@
+import { isDeepStrictEqual } from 'node:util';
+import { applyEdit } from '../../markdown/edit.js';
+import { parseFrontmatter } from '../../markdown/frontmatter.js';
+import { LimitError } from '../../markdown/limits.js';
+import { realPath } from '../../system/files.js';
+import { type Candidate, surplus } from '../candidate.js';
+import type { Finding, SkillReport } from '../check/check.js';
+import { checkNow, type Skill } from '../skill.js';
+import type { Preview } from './preview.js';
+import { type EditRisk, higherRisk, riskOf } from './risk.js';
+
+/** What an edit does to a skill, as far as code can tell without running it. */
+export interface EditAnalysis extends EditRisk {
+  before: SkillReport;
+  after: SkillReport;
+  /** Whether the result is exactly what one of check's own fixes makes. No label on a candidate can claim this. */
+  repair: boolean;
+  resolved: Finding[];
+  introduced: Finding[];
+  /** What worked before the edit and no longer does. */
+  broken: string[];
+}
+
+/** `before` is the check of the unedited skill, where the caller has it. */
+export function analyseEdit(
+  skill: Skill,
+  candidate: Candidate,
+  preview: Preview,
+  before = checkNow(skill, preview.status === 'success' ? { file: preview.file, text: preview.before } : undefined),
+): EditAnalysis {
+  const harmless = { flags: [], removedShare: 0, risk: candidate.risk_level, introduced: [], broken: [] };
+  if (preview.status !== 'success') return { ...harmless, before, after: before, repair: false, resolved: [] };
+  const after = checkNow(skill, { file: preview.file, text: preview.after });
+  const resolved = surplus(before.findings, after.findings, identity);
+  // A repair keeps the author's words, so whatever it brings to light was there before.
+  if (isRepair(candidate, preview, before)) return { ...harmless, before, after, repair: true, resolved };
+  const introduced = surplus(after.findings, before.findings, identity);
+  const editRisk = riskWithinLimits(preview);
+  const risk = higherRisk(editRisk.risk, candidate.risk_level);
+  return {
+    ...editRisk,
+    risk,
+    before,
+    after,
+    repair: false,
+    resolved,
+    introduced,
+    broken: breakage(preview, introduced),
+  };
+}
+
+export function describeFinding({ rule, message }: Finding): string {
+  return `${rule}: ${message}`;
+}
+
+/** A finding is the same one after it has moved to another line. */
+function identity({ rule, file, message }: Finding): string {
+  return `${rule}\0${file}\0${message.replace(/\d[\d,]*/g, '')}`;
+}
+
+function isRepair(candidate: Candidate, { file, before, after }: Preview, report: SkillReport): boolean {
+  const edits = report.findings.flatMap(({ repair }) =>
+    repair && realPath(repair.file) === realPath(file) ? [repair.edit] : [],
+  );
+  return (
+    edits.some((edit) => isDeepStrictEqual(edit, candidate.execution_plan)) ||
+    edits.some((edit) => applyEdit(before, edit).text === after)
+  );
+}
+
+function riskWithinLimits({ file, before, after }: Preview): EditRisk {
+  try {
+    return riskOf(file, before, after);
+  } catch (error) {
+    if (error instanceof LimitError) return { flags: [error.message], removedShare: 0, risk: 'high' };
+    throw error;
+  }
+}
+
+function breakage({ before, after }: Preview, introduced: Finding[]): string[] {
+  const faults = introduced.filter(({ rule, severity }) => severity === 'error' || rule === 'fence-unclosed');
+  const lost = parseFrontmatter(before).status === 'ok' && parseFrontmatter(after).status !== 'ok';
+  const reported = faults.some(({ rule }) => rule.startsWith('frontmatter-'));
+  return [...faults.map(describeFinding), ...(lost && !reported ? ['The frontmatter no longer parses.'] : [])];
+}

@@ -1,0 +1,150 @@
+import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { stringify } from 'yaml';
+import * as z from 'zod';
+import { PawlError, UsageError } from '../../system/errors.js';
+import { describeIssues } from '../../system/json.js';
+import { oneLine } from '../../system/text.js';
+import { findTaskFile, findTriggerFile, suiteFrom } from '../suite/suite.js';
+import { taskSchema } from '../suite/suite-schema.js';
+import { askForTrial, DEFAULT_REPEATS, type Evaluator, NoVerdict } from './evaluator.js';
+import { suitePrompt } from './prompts.js';
+import { inScratch, resetFolder } from './scratch.js';
+import { readSkillVersion, type SkillVersion } from './skill-version.js';
+import { outcomesOf, passesWithoutSkill, runControl, Trials } from './trials.js';
+
+const DEFAULT_TASKS = 12;
+const TRIGGERS = 12;
+
+/** A model may not write a judge that runs code. */
+const replySchema = z.object({
+  tasks: z.array(
+    z.object({
+      id: z.string(),
+      prompt: z.string(),
+      judge: z.object({
+        type: z.enum(['contains', 'not_contains', 'regex', 'llm-rubric']),
+        expected: z.array(z.string()).nullish(),
+        pattern: z.string().nullish(),
+        rubric: z.string().nullish(),
+      }),
+    }),
+  ),
+  triggers: z.array(z.object({ query: z.string(), should_trigger: z.boolean() })).default([]),
+});
+
+type Reply = z.infer<typeof replySchema>;
+type Drafted = Reply['tasks'][number];
+
+export interface DraftOptions extends Omit<Evaluator, 'suite' | 'allowCommands'> {
+  /** Default: task_suite.yaml in the skill's folder. */
+  output?: string | undefined;
+  tasks?: number | undefined;
+  /** What users said against the skill. It reaches the model. */
+  complaints?: readonly string[] | undefined;
+}
+
+export interface DraftedSuite {
+  path: string;
+  tasks: number;
+  triggers: number;
+  dropped: { id: string; reason: string }[];
+}
+
+/** Where the draft would go. Throws if it would replace a file, or take the place of the skill's own tasks. */
+export function draftPath(skill: string, output?: string): string {
+  const path = resolve(output ?? resolve(skill, 'task_suite.yaml'));
+  const taken = lstatSync(path, { throwIfNoEntry: false }) ? path : output === undefined && findTaskFile(skill);
+  if (taken)
+    throw new UsageError(`${taken} exists, and a draft never replaces a suite. Give a new path with --output.`);
+  return path;
+}
+
+export function estimateDraftCalls(tasks = DEFAULT_TASKS): number {
+  return 1 + tasks * DEFAULT_REPEATS * 2;
+}
+
+/** Has a model write tasks, runs them with no skill, and saves those that need one. */
+export async function draftSuite(options: DraftOptions): Promise<DraftedSuite> {
+  const path = draftPath(options.skill, options.output);
+  const version = readSkillVersion(options.skill, undefined, options.stateRoot);
+  const dropped: DraftedSuite['dropped'] = [];
+  try {
+    const reply = await askForDraft(options, version);
+    const valid = keepValid(reply.tasks, dropped).slice(0, options.tasks ?? DEFAULT_TASKS);
+    const tasks = valid.length === 0 ? [] : await keepThoseNeedingSkill(options, valid, path, dropped);
+    if (tasks.length === 0) {
+      const reasons = dropped.map(({ id, reason }) => `\n  ${id}: ${reason}`).join('');
+      throw new PawlError(
+        `No drafted task is of use, so no suite was written.${reasons}\nRun it again, or write tasks by hand.`,
+      );
+    }
+    const unique = new Map(reply.triggers.map((trigger) => [trigger.query.trim(), trigger]));
+    const triggers = findTriggerFile(options.skill)
+      ? []
+      : [...unique].flatMap(([query, trigger]) => (query ? trigger : []));
+    save(path, { skill_id: version.listing.name, version: '1.0', model_written: true, tasks, triggers });
+    return { path, tasks: tasks.length, triggers: triggers.length, dropped };
+  } catch (error) {
+    throw error instanceof NoVerdict ? new PawlError(`No suite was written. ${error.message}`) : error;
+  }
+}
+
+function askForDraft(
+  { session, skill, complaints = [], tasks = DEFAULT_TASKS }: DraftOptions,
+  version: SkillVersion,
+): Promise<Reply> {
+  return inScratch(async (cwd) => {
+    const answer = await askForTrial(session, {
+      id: 'suite',
+      role: 'skill_suite_writer',
+      prompt: suitePrompt(version.text, complaints, tasks, findTriggerFile(skill) ? 0 : TRIGGERS),
+      reply: replySchema,
+      cwd,
+      canEdit: false,
+      context: { skill_text: version.text, feedback: complaints, count: tasks },
+      prepare: async () => resetFolder(cwd, version.files),
+    });
+    if ('error' in answer) throw new NoVerdict('error', answer.error);
+    return answer.value;
+  });
+}
+
+function keepValid(drafted: readonly Drafted[], dropped: DraftedSuite['dropped']): Drafted[] {
+  const ids = new Set<string>();
+  return drafted.flatMap(({ id, prompt, judge }) => {
+    const field = judge.type === 'regex' ? 'pattern' : judge.type === 'llm-rubric' ? 'rubric' : 'expected';
+    const task = { id, prompt, judge: { type: judge.type, [field]: judge[field] } };
+    const { error } = taskSchema.safeParse(task);
+    if (!error && ids.size < ids.add(id).size) return task;
+    dropped.push({ id, reason: error ? oneLine(describeIssues(error.issues)) : 'its id is used twice' });
+    return [];
+  });
+}
+
+async function keepThoseNeedingSkill(
+  options: DraftOptions,
+  tasks: Drafted[],
+  path: string,
+  dropped: DraftedSuite['dropped'],
+): Promise<Drafted[]> {
+  const suite = suiteFrom({ tasks }, path);
+  const trials = new Trials({ ...options, suite, allowCommands: false }, '');
+  await runControl(trials, suite.tasks, DEFAULT_REPEATS);
+  for (const task of suite.tasks) {
+    if (passesWithoutSkill(trials, task)) dropped.push({ id: task.id, reason: 'it passes with no skill' });
+    else if (!outcomesOf(trials.of('control', task)).includes(false))
+      dropped.push({ id: task.id, reason: 'its runs ended in errors' });
+  }
+  const needSkill = suite.tasks.filter((task) => outcomesOf(trials.of('control', task)).includes(false));
+  return tasks.filter(({ id }) => needSkill.some((task) => task.id === id));
+}
+
+function save(path: string, suite: object): void {
+  const notice = '# Written by a model. Check that each judge asks for what you want, then delete `model_written`.\n';
+  const text = /\.json$/i.test(path)
+    ? `${JSON.stringify(suite, null, 2)}\n`
+    : notice + stringify(suite, { lineWidth: 0 });
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text, { flag: 'wx' });
+}

@@ -1,0 +1,39 @@
+import { asPawlError } from '../../system/errors.js';
+import type { SkillReport } from '../check/check.js';
+import { receiptFolder } from '../edit/receipt.js';
+import { changesIn } from '../history.js';
+import type { Skill } from '../skill.js';
+import type { SkillOutcome } from './options.js';
+
+/** What a run has done to a skill so far. */
+export function skillOutcome(skill: Skill, runId: string, report?: SkillReport): SkillOutcome {
+  const changes = changesIn(
+    skill,
+    skill.records.filter(({ run_id }) => run_id === runId),
+  );
+  const kept = changes.some(({ decision }) => decision === 'keep') && !skill.dryRun;
+  const amount = (level: string): number => report?.findings.filter(({ severity }) => severity === level).length ?? 0;
+  return {
+    path: skill.folder,
+    state_root: skill.root,
+    stop_reason: 'nothing_left',
+    mode: 'repairs',
+    changes,
+    undo: kept ? receiptFolder(skill, runId) : null,
+    remaining: report ? { errors: amount('error'), warnings: amount('warning') } : null,
+    error: null,
+  };
+}
+
+/** One bad skill does not stop a batch, so its error becomes its outcome. An abort or a bug is thrown on. */
+export function errorOutcome(
+  path: string,
+  error: unknown,
+  signal: AbortSignal | undefined,
+  sofar?: SkillOutcome,
+): SkillOutcome {
+  const known = signal?.aborted ? undefined : asPawlError(error);
+  if (!known) throw error;
+  const nothing = { path, state_root: null, mode: 'repairs' as const, changes: [], undo: null, remaining: null };
+  return { ...nothing, ...sofar, stop_reason: 'errors', error: { message: known.message, exit_code: known.exitCode } };
+}

@@ -1,0 +1,72 @@
+import { accessSync, constants } from 'node:fs';
+import { dirname } from 'node:path';
+import { PawlError } from '../../system/errors.js';
+import { realPath } from '../../system/files.js';
+import { estimateCalls } from '../evaluate/evaluate.js';
+import { requireCommandConsent } from '../evaluate/trials.js';
+import type { Skill } from '../skill.js';
+import { MOST_ASKS } from '../stages/propose.js';
+import { type Complaint, complaintsAbout, readSources, totalWeight } from '../steering/sources.js';
+import { loadSuite, readSuite, type Suite } from '../suite/suite.js';
+import type { ImproveOptions, SkillOutcome } from './options.js';
+import { errorOutcome } from './outcome.js';
+import type { ImproveLimits } from './progress.js';
+import { open } from './repair-step.js';
+
+export interface PreparedSkill {
+  skill: Skill;
+  suite: Suite | undefined;
+  complaints: Complaint[];
+}
+
+/** Throws if a file that was named for the whole command is not valid. */
+export function readNamedFiles({ taskSuite, sources = [] }: ImproveOptions): Complaint[] {
+  if (taskSuite !== undefined) readSuite(taskSuite);
+  return readSources(sources);
+}
+
+/** Reads every input before anything is changed. The most corrected skills come first, in case the budget runs out. */
+export function prepare(
+  folders: string[],
+  options: ImproveOptions,
+): { ready: PreparedSkill[]; refused: SkillOutcome[] } {
+  const complaints = readNamedFiles(options);
+  const ready: PreparedSkill[] = [];
+  const refused: SkillOutcome[] = [];
+  for (const folder of folders) {
+    try {
+      const skill = open(folder, options);
+      const suite = loadSuite(folder, options.taskSuite);
+      if (suite) requireCommandConsent(suite, Boolean(options.allowCommands || options.judge));
+      if (suite || options.allowUnproven) requireWritable(skill);
+      ready.push({ skill, suite, complaints: complaintsAbout(skill, complaints) });
+    } catch (error) {
+      refused.push(errorOutcome(folder, error, options.signal));
+    }
+  }
+  return { ready: ready.sort((a, b) => totalWeight(b.complaints) - totalWeight(a.complaints)), refused };
+}
+
+/** Otherwise this would come to light only after an edit had been paid for and proven. */
+function requireWritable({ file }: Skill): void {
+  const folder = dirname(realPath(file));
+  try {
+    accessSync(folder, constants.W_OK);
+  } catch (cause) {
+    throw new PawlError(`${folder} is read-only, so no edit could be kept. Make it writable, or work on a copy.`, {
+      cause,
+    });
+  }
+}
+
+/** The most calls that the run can make, and whether any prompt will quote feedback. */
+export function estimate(ready: readonly PreparedSkill[], rules: ImproveLimits): { calls: number; feedback: boolean } {
+  const edits = rules.maxIterations * (1 + rules.maxRetries);
+  const perSkill = ready.map(({ suite }) =>
+    suite ? edits * MOST_ASKS + rules.maxIterations * estimateCalls(suite, { edits: 1 + rules.maxRetries }) : edits,
+  );
+  return {
+    calls: perSkill.reduce((sum, calls) => sum + calls, 0),
+    feedback: ready.some(({ complaints }) => complaints.length > 0),
+  };
+}

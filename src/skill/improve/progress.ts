@@ -1,0 +1,60 @@
+import { type Trace, traceOf } from '../steering/trace.js';
+import type { DecisionRecord } from '../store/decision-log.js';
+import type { StopReason } from './options.js';
+
+const ERRORS_IN_A_ROW = 3;
+
+export interface ImproveLimits {
+  maxIterations: number;
+  maxRetries: number;
+  plateauWindow: number;
+}
+
+/** Where a run stands on one skill. It is derived from the journal, so a resumed run needs no other state. */
+export interface ImproveProgress {
+  /** The model's edits that this run has ruled on, as first ruled. */
+  attempts: DecisionRecord[];
+  /** Of the next attempt, from 1 and from 0. */
+  iteration: number;
+  retry: number;
+  /** Finished iterations in a row that kept nothing. */
+  iterationsWithoutKeep: number;
+  traces: Trace[];
+}
+
+export function progressOf(
+  records: readonly DecisionRecord[],
+  runId: string,
+  { maxRetries }: ImproveLimits,
+): ImproveProgress {
+  const progress: ImproveProgress = { attempts: [], iteration: 1, retry: 0, iterationsWithoutKeep: 0, traces: [] };
+  for (const record of records) {
+    const again = progress.attempts.some(({ id }) => id === record.id);
+    if (record.run_id !== runId || record.iteration === undefined || again) continue;
+    progress.attempts.push(record);
+    const failed = record.decision === 'reject' || (record.failed && record.decision !== 'keep');
+    if (failed) progress.traces.push(traceOf(record));
+    if (failed && progress.retry < maxRetries) progress.retry++;
+    else {
+      progress.iteration++;
+      progress.retry = 0;
+      progress.iterationsWithoutKeep = record.decision === 'keep' ? 0 : progress.iterationsWithoutKeep + 1;
+    }
+  }
+  return progress;
+}
+
+export function stopReason(
+  { iteration, iterationsWithoutKeep }: ImproveProgress,
+  errors: number,
+  rules: ImproveLimits,
+): StopReason | undefined {
+  if (errors >= ERRORS_IN_A_ROW) return 'errors';
+  if (iteration > rules.maxIterations) return 'max_iterations';
+  return iterationsWithoutKeep >= rules.plateauWindow ? 'plateau' : undefined;
+}
+
+/** The most edits that can be evaluated before one is kept or the run stops. They share one 5% chance of a false gain. */
+export function mostTried({ maxIterations, maxRetries, plateauWindow }: ImproveLimits): number {
+  return Math.min(maxIterations, plateauWindow) * (1 + maxRetries);
+}

@@ -1,0 +1,44 @@
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import type { CallEvent } from '../../agents/calls/types.js';
+import { writeJson } from '../../system/files.js';
+import { readStored } from '../../system/json.js';
+import { withLock } from '../../system/lock.js';
+import { sha256 } from '../../system/text.js';
+import { FORMAT_VERSION, makeStateRoot, newId } from '../state-root.js';
+
+const markSchema = z.object({ run_id: z.string() });
+
+/**
+ * Runs `work` under a run id. If the same command was interrupted, that is the id it had, so that its calls, its spending
+ * and its progress carry on. `identity` says what counts as the same command; two such take turns.
+ */
+export function withResumableRun<T>(
+  root: string,
+  identity: unknown,
+  { signal, onEvent }: { signal?: AbortSignal | undefined; onEvent?: ((event: CallEvent) => void) | undefined },
+  work: (runId: string, resumed: boolean) => Promise<T>,
+): Promise<T> {
+  const stem = stemOf(makeStateRoot(root), identity);
+  const onWait = (): void =>
+    onEvent?.({ type: 'warning', message: 'The same command is already running. Waiting for it.' });
+  const run = async (): Promise<T> => {
+    const mark = readStored(`${stem}.json`, markSchema, FORMAT_VERSION, 'Delete it to start a new run.');
+    const run_id = mark?.run_id ?? newId();
+    if (!mark) writeJson(`${stem}.json`, { format_version: FORMAT_VERSION, run_id });
+    const result = await work(run_id, mark !== undefined);
+    rmSync(`${stem}.json`);
+    return result;
+  };
+  return withLock(`${stem}.lock`, run, { signal, onWait });
+}
+
+/** Whether this command was interrupted, or is running now. */
+export function isUnfinished(root: string, identity: unknown): boolean {
+  return existsSync(`${stemOf(root, identity)}.json`);
+}
+
+function stemOf(root: string, identity: unknown): string {
+  return join(root, 'unfinished', sha256(JSON.stringify(identity)).slice(0, 16));
+}

@@ -1,0 +1,113 @@
+import type { Agent } from '../../agents/agent.js';
+import { PawlError } from '../../system/errors.js';
+import { type AgentSession, openAgentSession } from '../agent-session.js';
+import { DEFAULTS } from '../defaults.js';
+import { checkNow } from '../skill.js';
+import { newId, runFolder, skillKey } from '../state-root.js';
+import { type ImproveContext, iterate } from './attempt.js';
+import type { ImproveEvent, ImproveOptions, ImproveResult, SkillOutcome } from './options.js';
+import { errorOutcome, skillOutcome } from './outcome.js';
+import { estimate, type PreparedSkill, prepare } from './prepare.js';
+import type { ImproveLimits } from './progress.js';
+import { open, repairStep } from './repair-step.js';
+import { withResumableRun } from './resume.js';
+
+/** Repairs each skill, then lets the model try edits on it. All skills share one budget. */
+export async function improveWithModel(
+  folders: string[],
+  agent: string | Agent,
+  options: ImproveOptions,
+): Promise<ImproveResult> {
+  const { maxCostUsd = DEFAULTS.maxCostUsd, maxCalls = DEFAULTS.maxCalls, onEvent = () => {}, signal } = options;
+  const { ready, refused } = prepare(folders, options);
+  for (const outcome of refused) onEvent({ type: 'skill_finished', skill: outcome.path, outcome });
+  const [root] = ready.map(({ skill }) => skill.root).sort();
+  if (root === undefined) {
+    return { run_id: newId(), dry_run: false, skills: refused, spent: { calls: 0, cost_usd: 0, unpriced_calls: 0 } };
+  }
+  await options.approve?.(estimate(ready, rulesOf(options)));
+  const identity = [
+    typeof agent === 'string' ? agent : agent.name,
+    folders.map((folder) => skillKey(root, folder)).sort(),
+  ];
+  return withResumableRun(root, identity, options, async (run_id, resumed) => {
+    const session = await openAgentSession({
+      agent,
+      folder: runFolder(root, run_id),
+      maxCostUsd,
+      maxCalls,
+      onEvent,
+      signal,
+    });
+    if (resumed) onEvent({ type: 'resumed', run_id, spent: session.client.spending() });
+    const skills: SkillOutcome[] = [];
+    const run: ImproveRun = { runId: run_id, session, options, emit: onEvent };
+    for (const prepared of ready) {
+      const outcome = await improveOne(prepared, run);
+      onEvent({ type: 'skill_finished', skill: outcome.path, outcome });
+      skills.push(outcome);
+    }
+    return { run_id, dry_run: false, skills: [...skills, ...refused], spent: session.client.spending() };
+  });
+}
+
+interface ImproveRun {
+  runId: string;
+  session: AgentSession;
+  options: ImproveOptions;
+  emit: (event: ImproveEvent) => void;
+  /** A failed log-in or a full disk. It would meet every later skill too, so those get only their repairs. */
+  fatal?: unknown;
+}
+
+async function improveOne(prepared: PreparedSkill, run: ImproveRun): Promise<SkillOutcome> {
+  const { runId, options } = run;
+  const { folder } = prepared.skill;
+  const repaired = await repairStep(folder, runId, options);
+  if (repaired.error) return repaired;
+  if (run.fatal) return errorOutcome(folder, run.fatal, options.signal, repaired);
+  const skill = open(folder, options);
+  const mode = prepared.suite ? 'tasks' : 'no_suite';
+  try {
+    const { stop, error } = await iterate(contextOf({ ...prepared, skill }, run));
+    const outcome = { ...skillOutcome(skill, runId, checkNow(skill)), mode, stop_reason: stop } as const;
+    if (stop !== 'errors') return outcome;
+    return errorOutcome(
+      folder,
+      new PawlError(`Three attempts in a row failed. The last: ${error}`),
+      undefined,
+      outcome,
+    );
+  } catch (error) {
+    const outcome = errorOutcome(folder, error, options.signal, { ...skillOutcome(skill, runId), mode });
+    if (outcome.error?.exit_code === 1) run.fatal = error;
+    return outcome;
+  }
+}
+
+function contextOf(
+  { skill, suite, complaints }: PreparedSkill,
+  { runId, session, options, emit }: ImproveRun,
+): ImproveContext {
+  const { judge, allowCommands = false, allowUnproven, signal } = options;
+  const evaluator: ImproveContext['evaluator'] = suite && {
+    skill: skill.folder,
+    suite,
+    stateRoot: skill.root,
+    session,
+    allowCommands,
+    judge,
+    signal,
+    onEvent: (event) => emit({ ...event, skill: skill.folder }),
+  };
+  return { ...rulesOf(options), skill, runId, session, evaluator, complaints, allowUnproven, emit };
+}
+
+function rulesOf(options: ImproveOptions): ImproveLimits {
+  const {
+    maxIterations = DEFAULTS.maxIterations,
+    maxRetries = DEFAULTS.maxRetries,
+    plateauWindow = DEFAULTS.plateauWindow,
+  } = options;
+  return { maxIterations, maxRetries, plateauWindow };
+}

@@ -1,0 +1,115 @@
+import { join } from 'node:path';
+import * as z from 'zod';
+import { readJsonl } from '../../system/jsonl.js';
+import type { Candidate } from '../candidate.js';
+import { FORMAT_VERSION, skillKey } from '../state-root.js';
+import type { Evaluation } from './evaluation-file.js';
+
+export type Scores = Record<string, number>;
+
+export type GateDecision = 'keep' | 'pending_promote' | 'revert' | 'reject';
+
+/** What an edit was kept on. */
+export type Basis = 'repair' | 'tasks' | 'person' | 'unproven';
+
+/** The part of an evaluation that a history needs. Only its `trace` may reach a proposer. */
+export interface Proof
+  extends Pick<Evaluation, 'reason' | 'baseline_pass_rate' | 'execution_pass_rate' | 'delta' | 'interval' | 'trace'> {
+  verdict: NonNullable<Evaluation['verdict']>;
+}
+
+/**
+ * One line of a skill's journal: where an edit stands. A later line with the same `id` supersedes it. Memory, the review
+ * queue, the Pareto front and the progress of a run are all derived from these lines. Paths count from the state root.
+ */
+export interface DecisionRecord {
+  format_version: number;
+  id: string;
+  time: string;
+  run_id: string;
+  skill: string;
+  /** Its `target_path` counts from the skill. */
+  candidate: Candidate;
+  edit_hash: string;
+  decision: GateDecision | 'ungated' | 'rolled_back';
+  basis: Basis | null;
+  reason: string;
+  /** Whether this counts against the edit's category. */
+  failed: boolean;
+  /** What `rollback` takes. */
+  receipt: string;
+  /** The hashes of the file, if this step wrote it. */
+  wrote?: { from: string; to: string } | undefined;
+  diff: string;
+  scores_before?: Scores | undefined;
+  scores_after?: Scores | undefined;
+  evaluation?: Proof | undefined;
+  /** Set by `improve`, for a model's edit. */
+  iteration?: number | undefined;
+  /** What the agent calls behind the edit cost; null when that is unknown. */
+  cost_usd?: number | null | undefined;
+}
+
+/** Checks the fields that every reader needs, and keeps the others as they are. */
+const mainFields = z.looseObject({
+  id: z.string(),
+  time: z.string(),
+  run_id: z.string(),
+  skill: z.string(),
+  candidate: z.looseObject({
+    id: z.string(),
+    title: z.string(),
+    category: z.string(),
+    target_path: z.string(),
+    evidence: z.array(z.unknown()),
+  }),
+  edit_hash: z.string(),
+  diff: z.string(),
+  decision: z.string(),
+  reason: z.string(),
+  receipt: z.string(),
+});
+export const decisionSchema = z.custom<DecisionRecord>((value) => mainFields.safeParse(value).success);
+
+/** Where the state root keeps what it knows of one skill. */
+export function stateFolder({ root, folder }: { root: string; folder: string }): string {
+  return join(root, 'skills', skillKey(root, folder));
+}
+
+export function decisionLogPath(state: string): string {
+  return join(state, 'history.jsonl');
+}
+
+/** Only the holder of the skill's lock passes `onTorn`. */
+export function readDecisions(state: string, onTorn?: (warning: string) => void): DecisionRecord[] {
+  return readJsonl(decisionLogPath(state), {
+    schema: decisionSchema,
+    version: FORMAT_VERSION,
+    ...(onTorn && { onTorn }),
+  });
+}
+
+/** The last word on each edit, in the order of those last words. */
+export function latestDecisions(records: readonly DecisionRecord[]): DecisionRecord[] {
+  const last = new Map(records.map((record) => [record.id, record]));
+  return records.filter((record) => last.get(record.id) === record);
+}
+
+/** The edits that wait for a person. One that was queued again counts once. */
+export function queuedDecisions(records: readonly DecisionRecord[]): DecisionRecord[] {
+  const latest = new Map(latestDecisions(records).map((record) => [record.edit_hash, record]));
+  return [...latest.values()].filter(({ decision }) => decision === 'pending_promote');
+}
+
+/** Whether the writes in `entries` alone lead from one hash of a file to another. */
+export function leadsFrom(records: readonly DecisionRecord[], from: string, to: string): boolean {
+  const reached = new Set([from]);
+  for (const { wrote } of records) if (wrote && reached.has(wrote.from)) reached.add(wrote.to);
+  return reached.has(to);
+}
+
+/** What the gate and the journal keep of an evaluation; undefined if it reached no verdict. */
+export function proofOf(evaluation: Evaluation): Proof | undefined {
+  const { verdict, reason, baseline_pass_rate, execution_pass_rate, delta, interval, trace } = evaluation;
+  return verdict ? { verdict, reason, baseline_pass_rate, execution_pass_rate, delta, interval, trace } : undefined;
+}

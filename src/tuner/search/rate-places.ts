@@ -1,0 +1,90 @@
+import { gaussian, type Random } from '../../stats/random.js';
+import type { Range } from '../knobs/range.js';
+import { snap } from './space.js';
+import { leaders, normalCdf, normalDensity, type Observation, placeOf, type Surrogate } from './surrogate.js';
+
+export interface SearchState {
+  ranges: readonly Range[];
+  /** Oldest first. At least one of today's did not fail. */
+  observations: readonly Observation[];
+  random: Random;
+}
+
+/** A place that might be tried next. */
+export interface RatedPlace {
+  place: Float64Array;
+  worth: number;
+}
+
+function byWorth(a: RatedPlace, b: RatedPlace): number {
+  return b.worth - a.worth;
+}
+
+function anywhere({ ranges, random }: SearchState): Float64Array {
+  const place = new Float64Array(ranges.length + 1);
+  ranges.forEach((range, axis) => {
+    place[axis] = snap(range, random());
+  });
+  return place;
+}
+
+/** Random places, first those that differ most from the known ones on every single axis. */
+export function spreadOut(search: SearchState, pending: readonly Float64Array[]): RatedPlace[] {
+  const { ranges, observations } = search;
+  const known = [...observations.map(({ point }) => placeOf(ranges, point)), ...pending];
+  const room = (unit: number, axis: number): number =>
+    Math.min(...known.map((other) => Math.abs((other[axis] ?? 0) - unit)));
+  return Array.from({ length: 10 }, () => anywhere(search))
+    .map((place) => ({ place, worth: place.reduce((sum, unit, axis) => sum + room(unit, axis), 0) }))
+    .sort(byWorth);
+}
+
+/** Moves one axis or more by about `reach`. */
+function near({ ranges, random }: SearchState, from: Float64Array, reach: number): Float64Array {
+  const place = from.slice();
+  const surely = Math.floor(random() * ranges.length);
+  const share = random() ** 2;
+  ranges.forEach((range, axis) => {
+    if (axis !== surely && random() > share) return;
+    const was = from[axis] ?? 0;
+    let step = gaussian(random) * reach;
+    place[axis] = snap(range, range.kind === 'choice' ? random() : was + step);
+    // A step shorter than the gap between two integers goes nowhere.
+    for (; axis === surely && place[axis] === was && Math.abs(step) < 1 && step !== 0; step *= 3) {
+      place[axis] = snap(range, was + step);
+    }
+  });
+  return place;
+}
+
+/** Jones, Schonlau and Welch (1998). Far in the tail the formula cancels to noise, and its limit stands in. */
+function expectedImprovement(margin: number, sd: number): number {
+  const z = margin / sd;
+  return sd * (z < -4 ? normalDensity(z) / (z * z + 3) : z * normalCdf(z) + normalDensity(z));
+}
+
+/** Places by their expected improvement and their chance of not failing, best first. */
+export function promising(search: SearchState, surrogate: Surrogate): RatedPlace[] {
+  const { ranges, observations, random } = search;
+  const anchors = leaders(observations)
+    .slice(0, 10)
+    .map(({ point }) => placeOf(ranges, point))
+    .map((place) => ({ place, worth: -surrogate.lossAt(place).mean }))
+    .sort(byWorth);
+  const best = -(anchors[0]?.worth ?? 0);
+  const rate = (place: Float64Array): RatedPlace => {
+    const { mean, sd } = surrogate.lossAt(place);
+    return { place, worth: expectedImprovement(best - mean, sd) * surrogate.safetyAt(place) ** 2 };
+  };
+  const pick = (from: readonly RatedPlace[]): Float64Array =>
+    from[Math.floor(random() ** 2 * from.length)]?.place ?? anywhere(search);
+  const rated = [
+    ...Array.from({ length: 60 }, () => rate(anywhere(search))),
+    ...Array.from({ length: 120 }, () => rate(near(search, pick(anchors), 0.5 * 0.02 ** random()))),
+  ];
+  for (const reach of [0.2, 0.1, 0.05, 0.03, 0.01]) {
+    const top = rated.sort(byWorth).slice(0, 4);
+    rated.push(...Array.from({ length: 30 }, () => rate(near(search, pick(top), reach))));
+  }
+  return rated.sort(byWorth);
+}

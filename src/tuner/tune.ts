@@ -1,0 +1,167 @@
+import type { Repo } from '../git/git.js';
+import type { Run, Sample } from '../measure/runner.js';
+import { type Measurement, rescaleMeasurement } from '../measure/verdict/rescale.js';
+import type { MeasureContext, ScoredCommit } from '../measure/verdict/types.js';
+import { deriveSeed } from '../stats/random.js';
+import { PawlError } from '../system/errors.js';
+import { mapParallel } from '../system/parallel.js';
+import { oneLine, pluralize, sha256 } from '../system/text.js';
+import type { Knob } from './knobs/knob.js';
+import { nextStep, type SearchPlan } from './next-step.js';
+import type { Point } from './search/space.js';
+import { changesAt, describeChanges, openTrialCommits, type TrialCommits } from './trial-commits.js';
+import {
+  appendTunerRecord,
+  readTunerRecords,
+  type TrialFailure,
+  TrialHistory,
+  type TrialRecord,
+  type TunerRecord,
+} from './trial-history.js';
+
+interface TuneRequest {
+  repo: Repo;
+  context: MeasureContext;
+  incumbent: ScoredCommit;
+  /** Guarded metrics are held to this as well as to the incumbent, as they will be in the contest. */
+  baseline: ScoredCommit;
+  /** Whether repeated runs of one commit have ever differed: `noiseSd(noise, score) > 0`. */
+  noisy: boolean;
+  /** From `knobsAt` on the incumbent's commit. */
+  knobs: readonly Knob[];
+  trials: number;
+  seed: number;
+  round: number;
+  /** A JSON Lines file that lasts across rounds. */
+  historyFile: string;
+}
+
+type TunerResult = { commit: string; hypothesis: string; files: string[]; trials: number } | { none: string };
+
+/** Searches the knobs for one round, or for the rest of an interrupted one, and commits the best point found. */
+export async function tune(tuning: TuneRequest): Promise<TunerResult> {
+  const { repo, context, incumbent, knobs } = tuning;
+  if (knobs.length === 0) return { none: 'There are no knobs. Mark a constant with a comment such as `tune: 8..512`.' };
+  const trialCommits = await openTrialCommits(repo, incumbent.commit, knobs);
+  const plan = planOf(tuning, trialCommits);
+  const records = readTunerRecords(tuning.historyFile, (message) => context.onEvent?.({ type: 'warning', message }));
+  const state = { ...tuning, trialCommits, plan, history: new TrialHistory(plan, records) };
+  // Later rounds will have another incumbent, and need not measure this one. Under noise it gets runs of its own.
+  if (!plan.noisy || plan.paired) {
+    write(state, {
+      kind: 'incumbent',
+      ...recordFields(state, state.history.incumbentPoint.point),
+      result: measurementOf(plan, incumbent),
+    });
+  }
+  for (;;) {
+    context.signal?.throwIfAborted();
+    const width = plan.paired ? Math.max(1, await context.runner.width()) : 1;
+    const step = nextStep(plan, state.history, width);
+    if ('guard' in step) await guard(state, step.guard);
+    else if ('measure' in step) await measure(state, step.measure, step.fit);
+    else return step.enter ? commitBestPoint(state, step.enter) : { none: whyNone(state, step.exhausted) };
+  }
+}
+
+interface TunerState extends TuneRequest {
+  trialCommits: TrialCommits;
+  plan: SearchPlan;
+  history: TrialHistory;
+}
+
+function planOf(
+  { context, knobs, incumbent, baseline, noisy, seed, trials, round }: TuneRequest,
+  trialCommits: TrialCommits,
+): SearchPlan {
+  const { bench, rules, runner } = context;
+  const hash = (...parts: unknown[]): string => sha256(JSON.stringify(parts)).slice(0, 12);
+  const { benchmark_command, primary_metric, benchmark_pattern, subfolder } = bench;
+  const guards = [bench.guard_command, Object.keys(rules.guard_metrics).sort()];
+  return {
+    ...{ knobs, rules, incumbent, baseline, noisy, seed, trials, round },
+    benchmark: hash(benchmark_command, primary_metric, benchmark_pattern, subfolder),
+    code: hash(trialCommits.fingerprint, guards, bench.setup_command, bench.benchmark_timeout_s),
+    hasGuard: bench.guard_command !== null,
+    paired: runner.distributed,
+  };
+}
+
+function recordFields({ plan }: TunerState, point: Point): Omit<TunerRecord, 'kind'> {
+  const values = Object.fromEntries(plan.knobs.map((knob, axis) => [knob.id, point[axis] ?? knob.value]));
+  return { round: plan.round, benchmark: plan.benchmark, code: plan.code, values };
+}
+
+function write({ historyFile, history, context }: TunerState, record: TunerRecord): void {
+  // A run that was cut short by a stop request says nothing about its point.
+  context.signal?.throwIfAborted();
+  appendTunerRecord(historyFile, record);
+  history.add(record);
+}
+
+async function runJob({ context }: TunerState, runs: Run[]): Promise<[Sample, ...Sample[]]> {
+  const [first, ...rest] = await context.runner.run({ bench: context.bench, runs }, context.signal);
+  if (first && rest.length + 1 === runs.length) return [first, ...rest];
+  throw new PawlError('The runner did not return one sample for each run.');
+}
+
+function failureOf(sample: Sample & { ok: false }): TrialFailure {
+  return { category: sample.failure, message: oneLine(sample.message) };
+}
+
+async function measure(state: TunerState, points: readonly Point[], fit: TrialRecord['fit']): Promise<void> {
+  const { history, context, trials } = state;
+  const start = history.trials.length;
+  await mapParallel(points, points.length, async (point, offset) => {
+    const index = start + offset;
+    const result = await runTrial(state, await state.trialCommits.commitAt(point), index);
+    write(state, { kind: 'trial', ...recordFields(state, point), index, result, fit });
+    context.onEvent?.({ type: 'measuring', phase: 'tune', done: history.trials.length, of: trials });
+  });
+}
+
+async function runTrial(state: TunerState, commit: string, index: number): Promise<Measurement | TrialFailure> {
+  const { plan, incumbent } = state;
+  // On one machine a round's trials share a seed, so that the luck of the seed cancels between them.
+  const seed = deriveSeed(plan.seed, 'run', plan.round, plan.paired ? index : 0);
+  const commits = plan.paired ? [commit, incumbent.commit] : [commit];
+  const turned = index % 2 === 1;
+  const runs = commits.map((one): Run => ({ commit: one, command: 'benchmark', seed }));
+  const samples = await runJob(state, turned ? runs.reverse() : runs);
+  const [trial, beside] = turned ? (samples.reverse() as typeof samples) : samples;
+  if (beside && !beside.ok) return { ...failureOf(beside), category: 'infrastructure' };
+  if (!trial.ok) return failureOf(trial);
+  const measurement = measurementOf(plan, trial);
+  return beside ? rescaleMeasurement(measurement, beside, incumbent) : measurement;
+}
+
+/** Only the sub-scores that are guarded are worth keeping. */
+function measurementOf({ rules }: SearchPlan, { score, sub_scores }: Measurement): Measurement {
+  const guarded = Object.entries(sub_scores).filter(([name]) => Object.hasOwn(rules.guard_metrics, name));
+  return { score, sub_scores: Object.fromEntries(guarded) };
+}
+
+async function guard(state: TunerState, point: Point): Promise<void> {
+  const commit = await state.trialCommits.commitAt(point);
+  const [sample] = await runJob(state, [
+    { commit, command: 'guard', seed: deriveSeed(state.seed, 'guard', state.round) },
+  ]);
+  write(state, { kind: 'guard', ...recordFields(state, point), failure: sample.ok ? null : failureOf(sample) });
+}
+
+async function commitBestPoint(state: TunerState, point: Point): Promise<TunerResult> {
+  const commit = await state.trialCommits.commitAt(point);
+  write(state, { kind: 'entry', ...recordFields(state, point) });
+  const files = [...new Set(changesAt(state.knobs, point).map(({ site }) => site.file))];
+  return { commit, hypothesis: describeChanges(state.knobs, point), files, trials: state.history.trials.length };
+}
+
+function whyNone({ history }: TunerState, exhausted: boolean): string {
+  const faults = history.faults();
+  const failed = faults[0]
+    ? ` ${faults.length} failed, the first with ${faults[0].category}: ${faults[0].message}`
+    : '';
+  return exhausted
+    ? `Every combination of the knobs has been tried, and none is left to enter. Widen a range or mark more knobs.${failed}`
+    : `None of ${pluralize(history.trials.length, 'trial')} gained enough on the present values.${failed}`;
+}

@@ -1,0 +1,36 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { openAgentClient } from '../../../src/agents/calls/client.js';
+import { tempFolder } from '../../helpers/files.js';
+
+/** A caller with roomy limits. `ask` fills in a question, and `reopen` stands for a restart. */
+export function desk({ folder = tempFolder(), signal = undefined, ...given } = {}) {
+  const limits = { maxCostUsd: 100, maxCalls: 1000, timeoutMs: 120_000, ...given };
+  const events = [];
+  const client = openAgentClient({ folder, signal, limits: () => limits, onEvent: (event) => events.push(event) });
+  const defaults = {
+    id: 'round_1/call',
+    role: 'planner',
+    prompt: 'You are the planner.',
+    reply: z.object({ summary: z.string() }),
+    cwd: process.env.HOME,
+    canEdit: false,
+    context: {},
+  };
+  return {
+    client,
+    folder,
+    limits,
+    events,
+    ask: (agent, question = {}) => client.ask({ ...defaults, agent, ...question }),
+    reopen: () => desk({ folder, ...limits }),
+  };
+}
+
+/** The files under a folder that hold `text`. */
+export const filesHolding = (folder, text) =>
+  readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name))
+    .filter((path) => readFileSync(path).includes(text));

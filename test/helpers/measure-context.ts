@@ -1,0 +1,85 @@
+import { BENCH, RULES } from '../../bench/verdict/machine.js';
+import { takeBaseline } from '../../src/measure/verdict/baseline.js';
+import { selectWinners } from '../../src/measure/verdict/select-winners.js';
+import { deriveSeed, gaussian, seededRandom } from '../../src/stats/random.js';
+
+export const failure = (kind, output = '') => ({ ok: false, failure: kind, message: 'It exited with code 1.', output });
+
+/** A draw that depends only on the run's seed, as in a benchmark that uses PAWL_SEED. */
+export const bySeed = (run, salt = '') => gaussian(seededRandom(deriveSeed(run.seed, salt)));
+
+/** Gaussian noise that is the same for the same run, whenever it happens. */
+export const noisy =
+  (level, sd = 1) =>
+  (run) =>
+    level + sd * bySeed(run, run.commit);
+
+/**
+ * A referee whose runs are played by `script`: for each commit a score, an outcome, or a function from the run to
+ * either. `jobs` and `events` record what happened.
+ */
+export function scriptedContext(
+  script,
+  { seed = 1, rules = {}, bench = {}, workers = 0, before = async () => {} } = {},
+) {
+  const jobs = [];
+  const events = [];
+  const play = (run, job) => {
+    const part = script[run.commit];
+    if (part === undefined) throw new Error(`No script for ${run.commit}`);
+    const result = typeof part === 'function' ? part(run, job) : part;
+    const outcome = typeof result === 'number' ? { score: result } : result;
+    return { ...run, seconds: 1, ...(outcome.ok === false ? outcome : { ok: true, sub_scores: {}, ...outcome }) };
+  };
+  const runner = {
+    distributed: workers > 0,
+    width: async () => workers || 1,
+    close: async () => {},
+    async run(job) {
+      jobs.push(job);
+      await before(job);
+      return job.runs.map((run) => play(run, job));
+    },
+  };
+  return {
+    runner,
+    seed,
+    jobs,
+    events,
+    bench: { ...BENCH, ...bench },
+    rules: { ...RULES, ...rules },
+    onEvent: (event) => events.push(event),
+    runs: (command = 'benchmark') => jobs.flatMap((job) => job.runs).filter((run) => run.command === command),
+  };
+}
+
+/**
+ * Takes the baseline of the commit `tip`, then holds a contest among the script's commits with one-letter names.
+ * Stacking `b` on `a` gives the commit `a+b`, or a conflict if the script has none.
+ */
+export async function playTournament(script, options = {}, contest = {}) {
+  const context = scriptedContext(script, options);
+  const { scored, noise } = await takeBaseline(context, 'tip');
+  context.jobs.length = 0;
+  const result = await selectWinners(context, {
+    incumbent: scored,
+    baseline: scored,
+    noise: { ...noise, ...options.noise },
+    candidates: Object.keys(script).flatMap((id) => (id.length === 1 ? [{ id, commit: id }] : [])),
+    stack: async (tip, { id }) =>
+      `${tip}+${id}` in script ? { commit: `${tip}+${id}` } : { category: 'merge_conflict', why: 'It conflicts.' },
+    veto: async () => undefined,
+    ...contest,
+  });
+  const fates = [...result.winners, ...result.losers].map(({ id, category = 'won' }) => [id, category]);
+  return { ...result, context, fates: Object.fromEntries(fates) };
+}
+
+/** In how many of `times` contests, each with its own seed, something was merged. */
+export async function countMerges(times, script, options = {}) {
+  let merges = 0;
+  for (let seed = 0; seed < times; seed++) {
+    if ((await playTournament(script, { ...options, seed })).winners.length > 0) merges++;
+  }
+  return merges;
+}

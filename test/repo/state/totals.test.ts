@@ -1,0 +1,51 @@
+import { expect, test } from 'vitest';
+import { slugify } from '../../../src/repo/state/slug.js';
+import { countersOf, totalGain } from '../../../src/repo/state/totals.js';
+
+const won = (before, after, reach = 0) => {
+  const gain = before - after;
+  return {
+    baseline_score: before,
+    also_merged: [],
+    winner: { score: after, estimate: { before, after, gain, interval: [gain - reach, gain + reach] } },
+  };
+};
+const lost = { winner: null, also_merged: [] };
+
+test('a merge resets the breaker; a round with none leaves the plateau count alone', () => {
+  const settings = { benchmark_direction: 'lower_is_better', plateau_threshold: 0.01 };
+  expect(countersOf([lost, won(1, 0.999), lost, won(0.999, 0.998), lost, lost], settings)).toEqual({
+    plateau: 2,
+    circuitBreaker: 2,
+  });
+  expect(countersOf([won(1, 0.999), won(0.3, 0.29)], settings).plateau).toBe(0);
+});
+
+test('noisy gains compound as ratios, so a machine that slowed down adds nothing', () => {
+  const { gain, interval } = totalGain([won(100, 50, 3), won(200, 100, 8)], 100, 'lower_is_better');
+  expect(gain).toBeCloseTo(75);
+  expect(interval[1] - gain).toBeCloseTo(Math.hypot(1.5, 2));
+  expect(totalGain([won(3, -1), won(-1, -4)], 3, 'lower_is_better')).toEqual({ gain: 7, interval: [7, 7] });
+});
+
+test('different texts get different slugs, in any script', () => {
+  const texts = [
+    'Speed up C++',
+    'Speed up C#',
+    'Speed up C',
+    '加快解析',
+    '减少内存',
+    'résumé',
+    'resume',
+    'p > 1',
+    'p < 1',
+    '../..',
+    `${'a '.repeat(50)}x`,
+    `${'a '.repeat(50)}y`,
+  ];
+  const slugs = texts.map((text) => slugify(text, '-'));
+  expect(new Set(slugs).size).toBe(texts.length);
+  for (const slug of slugs)
+    expect([slug, slug]).toEqual([expect.stringMatching(/^[a-z0-9]+(-[a-z0-9]+)*$/), slugify(slug, '-')]);
+  expect(slugify('Reduce p99 latency, please.', '_')).toBe('reduce_p99_latency_please');
+});

@@ -1,0 +1,61 @@
+import { expect, test } from 'vitest';
+import { SCENARIOS, simulate } from '../../../bench/skill-evaluate/simulate.js';
+import { PROPOSERS, repeatRate } from '../../../bench/skill-evaluate/steering.js';
+import { mostTrials, runSequentialTest } from '../../../src/skill/evaluate/sequential-test.js';
+
+/** Each word is a task that never varies: its outcome before and after, and `h` if it is held out. */
+async function decide(words, options = {}) {
+  const tasks = words.split(' ').map((word, index) => ({ id: `t${index + 1}`, holdout: word[2] === 'h', word }));
+  const trials = tasks.map(() => 0);
+  const draw = async (some, count) =>
+    some.map((task) => {
+      trials[tasks.indexOf(task)] = count;
+      return { before: Array(count).fill(task.word[0] === '1'), after: Array(count).fill(task.word[1] === '1') };
+    });
+  return { ...(await runSequentialTest({ tasks, repeats: 3, tried: 20, shorter: false, draw, ...options })), trials };
+}
+
+test('four tasks from 0 of 3 to 3 of 3 are a gain at once', async () => {
+  expect(await decide('01 01 01 01')).toEqual({ verdict: 'pass', ground: 'gain', trials: [3, 3, 3, 3] });
+});
+
+test('three held-out tasks from 3 of 3 to 0 of 3 are a loss, whatever the others gain', async () => {
+  expect(await decide('01 01 01 01 01 01 10h 10h 10h')).toMatchObject({ verdict: 'fail', ground: 'held_out_loss' });
+});
+
+test('repeats go only to the task that can settle it', async () => {
+  expect(await decide('01 11 00', { tried: 1 })).toEqual({ verdict: 'pass', ground: 'gain', trials: [6, 3, 3] });
+});
+
+test('one broken task outweighs a gain', async () => {
+  const { trials, ...finding } = await decide('01 01 01 01 01 01 10');
+  expect(finding).toEqual({ verdict: 'fail', ground: 'broken_task', task: 't7' });
+  expect(trials.slice(0, 6)).toEqual([3, 3, 3, 3, 3, 3]);
+});
+
+test('no difference costs no more repeats', async () => {
+  expect(await decide('11 00')).toEqual({ verdict: 'inconclusive', ground: 'no_gain', trials: [3, 3] });
+});
+
+test('a shorter text passes only if it loses nothing of a skill that does something', async () => {
+  const kept = await decide('11 11 11 00', { shorter: true });
+  expect(kept).toMatchObject({ verdict: 'pass', ground: 'shorter' });
+  expect(Math.max(...kept.trials)).toBeLessThanOrEqual(mostTrials(4, 3, true));
+  expect((await decide('11 11 11 10', { shorter: true })).verdict).toBe('fail');
+  expect((await decide('00 00 00 00', { shorter: true })).verdict).toBe('inconclusive');
+});
+
+test.each(SCENARIOS.filter(({ atMost, atLeast }) => atMost ?? atLeast))('simulated: $name', async (scenario) => {
+  const runs = scenario.atMost === 0.05 ? 200 : 60;
+  const { kept } = await simulate(scenario, runs);
+  // So few runs need two standard errors of room. The benchmark holds the targets themselves.
+  const most = scenario.atMost ?? 1;
+  expect(kept).toBeLessThanOrEqual(most + 2 * Math.sqrt((most * (1 - most)) / runs));
+  expect(kept).toBeGreaterThanOrEqual(scenario.atLeast ?? 0);
+});
+
+test('simulated: traces keep a proposer from its failing favourite', () => {
+  const [propose] = Object.values(PROPOSERS);
+  expect(repeatRate(propose, false, 200)).toBeGreaterThan(0.5);
+  expect(repeatRate(propose, true, 200)).toBeLessThan(0.05);
+});
