@@ -62,14 +62,14 @@ export async function prepareRounds(
 ): Promise<(candidates: CandidateCommit[], seed: number) => Promise<TournamentResult>> {
   const baseline = await takeBaseline(context, start);
   if ('failed' in baseline) throw new Error(baseline.failed.message);
-  const { standing } = baseline;
+  const { scored } = baseline;
   let { noise } = baseline;
   return async (candidates, seed) => {
     const result = await selectWinners(
       { ...context, seed },
       {
-        incumbent: standing,
-        baseline: standing,
+        incumbent: scored,
+        baseline: scored,
         noise,
         candidates,
         async stack(tip, { commit }) {

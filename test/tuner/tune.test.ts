@@ -37,8 +37,8 @@ async function setUp({ code = TWO, score = bowl, guard, metrics, width, rules = 
       return lab.jobs.at(-1);
     },
   };
-  const standing = (at) => ({ commit: at, score: score(valuesAt(at), 0), sub_scores: metrics?.(valuesAt(at)) ?? {} });
-  const baseline = standing(git(folder, 'rev-parse', 'HEAD'));
+  const scored = (at) => ({ commit: at, score: score(valuesAt(at), 0), sub_scores: metrics?.(valuesAt(at)) ?? {} });
+  const baseline = scored(git(folder, 'rev-parse', 'HEAD'));
   lab.measured = () => lab.jobs.flat().flatMap((run) => (run.command === 'benchmark' ? [run.values] : []));
   lab.tune = async ({ at = baseline.commit, ...options } = {}) => {
     const { knobs } = await knobsAt(repo, at, { subfolder: '', editable: () => true, knobs: [] });
@@ -57,7 +57,7 @@ async function setUp({ code = TWO, score = bowl, guard, metrics, width, rules = 
     };
     const { historyFile } = lab;
     const defaults = { noisy: false, trials: 16, seed: 1, round: 1, historyFile };
-    return tune({ repo, context, incumbent: standing(at), baseline, knobs, ...defaults, ...options });
+    return tune({ repo, context, incumbent: scored(at), baseline, knobs, ...defaults, ...options });
   };
   return lab;
 }

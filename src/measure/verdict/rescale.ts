@@ -22,7 +22,7 @@ export function scaleFactor(value: number, beside: number, recorded: number): nu
 export function rescale(value: number, beside: number, recorded: number): number {
   if (beside === recorded) return value;
   const factor = scaleFactor(value, beside, recorded);
-  return factor === 1 ? value - beside + recorded : (value / beside) * recorded;
+  return factor === 1 ? value - beside + recorded : value * factor;
 }
 
 /** As `rescale`, for a score and each of its sub-scores. */
