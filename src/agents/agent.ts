@@ -14,7 +14,7 @@ export interface AgentRequest {
   maxCostUsd?: number | undefined;
   /** Turns tokens into dollars, for an agent that must keep to `maxCostUsd` by itself. */
   price?: Price | undefined;
-  /** A folder, not yet made, where a program's output outlives pawl. Whoever names it removes it. */
+  /** The spool: a folder, not yet created, for a program's output. Whoever passes it must remove it. */
   spool?: string | undefined;
   signal?: AbortSignal | undefined;
 }

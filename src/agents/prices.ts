@@ -17,7 +17,7 @@ export function costOf(usage: Usage | undefined, price: Price | undefined): numb
   return ((input_tokens ?? 0) * price.input + (output_tokens ?? 0) * price.output) / 1e6;
 }
 
-/** Drops the binary dust of a sum, so that thirty calls of $0.10 come to exactly $3. */
+/** Removes the rounding error of a sum, so that thirty calls of $0.10 come to exactly $3. */
 export function roundDollars(amount: number): number {
   return Math.round(amount * 1e9) / 1e9;
 }

@@ -42,7 +42,7 @@ export function maskStrings<T>(value: T, maskText = maskSecrets): T {
 }
 
 /** Bounds the search for an object in a text that is full of braces. */
-const MOST_TRIES = 200;
+const MAX_OBJECT_STARTS = 200;
 
 /** The prompt for a back end that takes no schema. */
 export function promptWithSchema({ prompt, schema }: AgentRequest): string {
@@ -58,8 +58,8 @@ export function extractJson(text: string): unknown {
   if (fenced) return fenced;
   const end = text.lastIndexOf('}') + 1;
   let start = text.indexOf('{');
-  for (let tries = 0; start >= 0 && start < end && tries < MOST_TRIES; tries++) {
-    // A part of a reply that was cut short must not pass for the whole.
+  for (let tries = 0; start >= 0 && start < end && tries < MAX_OBJECT_STARTS; tries++) {
+    // An inner object of a truncated reply must not be mistaken for the whole reply.
     const nested = /("\s*:|[[,])\s*$/.test(text.slice(Math.max(0, start - 100), start));
     const value = nested ? undefined : tryParseJson(text.slice(start, end));
     if (value !== undefined) return value;

@@ -33,7 +33,7 @@ export async function isAncestor(repo: Repo, ancestor: string, commit: string): 
   return (await tryGit(repo.top, ['merge-base', '--is-ancestor', ancestor, commit])).code === 0;
 }
 
-export interface NewCommit {
+interface NewCommit {
   tree: string;
   parents: readonly string[];
   message: string;
@@ -42,11 +42,8 @@ export interface NewCommit {
 }
 
 /** Writes a commit without touching any ref, index or file. */
-export async function commitTree(
-  repo: Repo,
-  { tree, parents, message, date = new Date() }: NewCommit,
-): Promise<string> {
-  const when = `@${Math.floor(date.getTime() / 1000)} +0000`;
+export async function commitTree(repo: Repo, { tree, parents, message, date }: NewCommit): Promise<string> {
+  const when = `@${Math.floor((date ?? new Date()).getTime() / 1000)} +0000`;
   const args = ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree];
   const commit = await git(repo.top, args, {
     stdin: `${message.replaceAll('\0', '')}\n`,
@@ -59,7 +56,7 @@ export async function commitTree(
 /** The tree that merging two commits gives, or undefined if they conflict. */
 export async function mergeTree(repo: Repo, ours: string, theirs: string): Promise<string | undefined> {
   const args = ['merge-tree', '--write-tree', '--no-messages', ours, theirs];
-  // A merge driver is the user's own program, and may wait for someone who is asleep.
+  // A merge driver is the user's own program, and may wait for input that never comes.
   const result = await tryGit(repo.top, args, { timeoutMs: 600_000 });
   if (result.code === 0) return result.stdout.toString().trim();
   if (result.code === 1 && result.stdout.length > 0) return undefined;

@@ -1,7 +1,7 @@
 import { git, type Repo } from './git.js';
 import { readRefs } from './refs.js';
 
-/** Attributes are not trusted to say what is text, since a candidate can write them. */
+/** Git attributes do not decide which files are text, since a candidate can change the attributes. */
 const DIFF = ['diff-tree', '-p', '-r', '--text', '--no-renames', '--no-ext-diff', '--no-textconv'];
 const CONFIG = ['core.quotePath=false'];
 const BATCH = 100;
@@ -21,10 +21,9 @@ export async function diffsOf(
   const diffs = new Map<string, string>();
   for (let start = 0; start < present.length; start += BATCH) {
     const stdin = `${present.slice(start, start + BATCH).join('\n')}\n`;
+    const output = await git(repo.top, [...DIFF, '--stdin'], { stdin, config: CONFIG });
     // Every line of a diff has a prefix, so a bare object name can only be git's own heading.
-    const [, ...parts] = (await git(repo.top, [...DIFF, '--stdin'], { stdin, config: CONFIG })).split(
-      /(?:^|\n)([0-9a-f]{40,64})\n/,
-    );
+    const [, ...parts] = output.split(/(?:^|\n)([0-9a-f]{40,64})\n/);
     for (let index = 0; index < parts.length; index += 2)
       diffs.set(parts[index] ?? '', shorten(withoutBinaries(parts[index + 1] ?? '')));
   }

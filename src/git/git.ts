@@ -32,7 +32,7 @@ const CONFIG = [
   'submodule.recurse=false',
   'color.ui=false',
   'core.safecrlf=false',
-  // The state names commits, so they must be on the disk before it is.
+  // Pawl's state files refer to commits, so the commits must reach the disk first.
   'core.fsync=loose-object,reference',
   'i18n.commitEncoding=UTF-8',
   'i18n.logOutputEncoding=UTF-8',
@@ -67,7 +67,7 @@ export async function tryGit(cwd: string, args: readonly string[], options: GitO
     trusted: true,
   });
   if (result.ending === 'missing') throw new PawlError('git is not on PATH. Install git 2.38 or later.');
-  // Callers read a failure as "no", and this is no answer.
+  // Callers take a non-zero exit code to mean "no", but a git that was killed gave no answer.
   if (result.ending === 'killed') throw gitError(cwd, args, result);
   return result;
 }
@@ -99,7 +99,7 @@ export function gitError(cwd: string, args: readonly string[], result: ProcessRe
       ? DISK_FULL
       : /Permission denied|Read-only file system|insufficient permission/i.test(said)
         ? 'Make that folder writable, then run the command again.'
-        : 'Mend that, then run the command again.';
+        : 'Fix that, then run the command again.';
   const command = args.find((word) => !word.startsWith('-'));
   return new PawlError(`git ${command} failed in ${cwd}:\n${indent(said)}\n${remedy}`);
 }

@@ -2,8 +2,9 @@ import { posix } from 'node:path';
 import picomatch from 'picomatch';
 
 /**
- * Tests paths from the repository's top against a user's paths, folders or globs, which start at `subfolder`. Each is
- * tried literally as well as a glob, so `app/(shop)/[id]` means that folder, and it covers all that lies below a match.
+ * Returns a test for paths that start at the repository's top. `patterns` are the user's paths, folders or globs, and
+ * start at `subfolder`. Each is tried both literally and as a glob, so `app/(shop)/[id]` matches that folder.
+ * Everything below a match also matches.
  */
 export function pathMatcher(patterns: readonly string[], subfolder: string): (path: string) => boolean {
   const tests = patterns.map((pattern) => {

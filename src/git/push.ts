@@ -13,7 +13,7 @@ export async function pushCommit(
   signal?: AbortSignal,
 ): Promise<string | undefined> {
   if (await usesLfs(repo)) {
-    // A hook does this for the user's own pushes. Without it the remote would get pointers to nothing.
+    // A hook does this for the user's own pushes. Without it the remote would get LFS pointers but no files.
     const fault = await tryPush(repo, ['lfs', 'push', '--', target, commit], 60, signal);
     if (fault) return fault;
   }
@@ -32,7 +32,6 @@ async function tryPush(repo: Repo, args: string[], minutes: number, signal?: Abo
   const result = await tryGit(repo.top, args, { timeoutMs: minutes * 60_000, signal });
   if (result.code === 0) return undefined;
   if (result.ending === 'timeout') return `no answer in ${minutes} minutes`;
-  return (
-    oneLine(maskSecrets(`${result.stderr}`.trim() || `${result.stdout}`), 400) || `git exited with code ${result.code}`
-  );
+  const output = `${result.stderr}`.trim() || `${result.stdout}`;
+  return oneLine(maskSecrets(output), 400) || `git exited with code ${result.code}`;
 }

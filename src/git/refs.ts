@@ -25,7 +25,7 @@ export async function updateRefs(repo: Repo, updates: readonly RefUpdate[], reas
     if (to === null) return `delete ${ref}`;
     return from === null ? `create ${ref} ${to}` : `update ${ref} ${to} ${from ?? ''}`.trimEnd();
   });
-  // Without the closing `commit`, input cut short by a kill changes nothing.
+  // Git applies nothing before the final `commit`, so input that a kill cut short changes nothing.
   await git(repo.top, ['update-ref', '--no-deref', '-m', `pawl: ${reason}`, '--stdin'], {
     stdin: ['start', ...lines, 'commit', ''].join('\n'),
     config: ['core.filesRefLockTimeout=2000', 'core.packedRefsTimeout=5000'],
@@ -33,27 +33,25 @@ export async function updateRefs(repo: Repo, updates: readonly RefUpdate[], reas
 }
 
 /**
- * Names under `space` (`refs/tags/`) that take nobody's place. A name that is taken gets a suffix, unless it already
- * points at its `object`. Where a ref named like its first folder is in the way, dashes replace its slashes.
+ * Unused ref names under `namespace`, such as `refs/tags/`. A name that is taken gets a suffix, unless it already
+ * points at its `object`. If a ref has the same name as its first folder, dashes replace its slashes.
  */
 export async function freeNames(
   repo: Repo,
-  space: string,
+  namespace: string,
   wanted: readonly { name: string; object?: string }[],
 ): Promise<string[]> {
-  const folder = (name: string): string => `${space}${name.split('/')[0]}`;
-  const taken = await readRefs(
-    repo,
-    wanted.flatMap(({ name }) => [folder(name), space + name]),
-  );
+  const folder = (name: string): string => `${namespace}${name.split('/')[0]}`;
+  const refs = wanted.flatMap(({ name }) => [folder(name), namespace + name]);
+  const taken = await readRefs(repo, refs);
   const names: string[] = [];
   for (const { name, object } of wanted) {
     const stem = taken.has(folder(name)) ? name.replaceAll('/', '-') : name;
     let free = stem;
-    let holder = (stem === name ? taken : await readRefs(repo, [space + stem])).get(space + stem);
-    for (let suffix = 2; holder !== undefined && holder !== object; suffix++) {
+    let existing = (stem === name ? taken : await readRefs(repo, [namespace + stem])).get(namespace + stem);
+    for (let suffix = 2; existing !== undefined && existing !== object; suffix++) {
       free = `${stem}_${suffix}`;
-      holder = (await readRefs(repo, [space + free])).get(space + free);
+      existing = (await readRefs(repo, [namespace + free])).get(namespace + free);
     }
     names.push(free);
   }
@@ -63,12 +61,8 @@ export async function freeNames(
 /** The branch that the user has checked out; undefined on a detached HEAD. */
 export async function currentBranch(repo: Repo): Promise<string | undefined> {
   const result = await tryGit(repo.top, ['symbolic-ref', '-q', 'HEAD']);
-  return result.code === 0
-    ? result.stdout
-        .toString()
-        .trim()
-        .replace(/^refs\/heads\//, '')
-    : undefined;
+  const ref = result.stdout.toString().trim();
+  return result.code === 0 ? ref.replace(/^refs\/heads\//, '') : undefined;
 }
 
 export async function mergeBase(repo: Repo, a: string, b: string): Promise<string | undefined> {

@@ -4,7 +4,7 @@ import { PawlError, UsageError } from '../system/errors.js';
 import { ifPresent } from '../system/files.js';
 import { git, gitError, type Repo, tryGit } from './git.js';
 
-/** The repository that holds `folder`, and the way from its top to that folder ('' at the top). */
+/** The repository that holds `folder`, and the path from its top to that folder ('' at the top). */
 export async function findRepo(folder: string): Promise<{ repo: Repo; subfolder: string }> {
   if (!ifPresent(() => statSync(folder))?.isDirectory()) {
     throw new UsageError(`${resolve(folder)} is not a folder. Give -C a folder inside your git repository.`);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { ifPresent } from '../system/files.js';
 import { git, type Repo, splitNul } from './git.js';
 
-/** The paths of the user's checkout that differ from HEAD, each with a stamp that changes when it does. Writes nothing. */
+/** The paths of the user's checkout that differ from HEAD, each with its status, size and time. Writes nothing. */
 export async function uncommittedChanges(repo: Repo): Promise<Map<string, string>> {
   const args = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=dirty'];
   const entries = splitNul(await git(repo.top, args)).map((line): [string, string] => {

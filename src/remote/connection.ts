@@ -15,19 +15,19 @@ export const NAMES = {
   chunk: (hash: string): string => `pawl:chunk:${hash}`,
 };
 
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 
-/** A connection that mends itself. While it is down, commands fail at once, and callers try again on their next beat. */
+/** Reconnects by itself. While it is down, commands fail at once, and are tried again at the next heartbeat. */
 export interface RedisConnection extends QueueTiming {
   redis: Redis;
   /** The URL without its user and password. */
   shown: string;
   /** Settles when the first attempt to connect has ended, either way. */
-  attempted: Promise<void>;
+  attempted: Promise<unknown>;
   /** Why a command failed, for a user. */
   explain(error: unknown): string;
-  /** Subscribes on a second connection. Returns a check to call on each beat, which rejects while that one is down. */
-  listen(channels: string[], onMessage: (text: string) => void): () => Promise<void>;
+  /** Subscribes on a second connection. Call the result at each heartbeat: it rejects while that one is down. */
+  listen(channels: string[], onMessage: (text: string) => void): () => Promise<unknown>;
   close(): void;
 }
 
@@ -54,7 +54,7 @@ export function openConnection(url: string): RedisConnection {
     redis: open(),
     shown: address.shown,
     get attempted() {
-      return Promise.all(attempts).then(() => {});
+      return Promise.all(attempts);
     },
     explain: (error) => explain(cause ?? error, address),
     listen: (channels, onMessage) => subscribe(open(), channels, onMessage),
@@ -77,19 +77,17 @@ function connect({ host, port, db, tls, username, password }: Address, { heartbe
     autoResubscribe: false,
     maxRetriesPerRequest: null,
     retryStrategy: () => heartbeatMs,
-    connectTimeout: PATIENCE_MS,
-    commandTimeout: PATIENCE_MS,
-    socketTimeout: PATIENCE_MS,
+    connectTimeout: TIMEOUT_MS,
+    commandTimeout: TIMEOUT_MS,
+    socketTimeout: TIMEOUT_MS,
     disconnectTimeout: 100,
   });
 }
 
-function subscribe(client: Redis, channels: string[], onMessage: (text: string) => void): () => Promise<void> {
+function subscribe(client: Redis, channels: string[], onMessage: (text: string) => void): () => Promise<unknown> {
   client.on('message', (_channel, text) => onMessage(text));
-  // Subscribing again changes nothing, and shows up a connection that has silently died.
-  return async () => {
-    await client.subscribe(...channels);
-  };
+  // Subscribing again is harmless, and detects a connection that has silently died.
+  return () => client.subscribe(...channels);
 }
 
 function explain(error: unknown, { password }: Address): string {
@@ -98,12 +96,12 @@ function explain(error: unknown, { password }: Address): string {
     return 'it refused the login; give the right password in the URL or in PAWL_QUEUE_PASSWORD';
   }
   if (/Stream isn't writeable|Connection is closed/.test(said)) return 'the connection is closed';
-  if (/timed out|timeout|ETIMEDOUT/i.test(said)) return `it gave no answer within ${PATIENCE_MS / 1000} s`;
+  if (/timed out|timeout|ETIMEDOUT/i.test(said)) return `it gave no answer within ${TIMEOUT_MS / 1000} s`;
   const hint = /certificate/.test(said) ? '; to trust your own authority, name its file in NODE_EXTRA_CA_CERTS' : '';
   return oneLine(password ? said.replaceAll(password, '***') : said) + hint;
 }
 
-/** For a step that a later beat repeats or makes needless. */
+/** Ignores the failure of a step that a later heartbeat repeats or makes unnecessary. */
 export function ignore(): undefined {
   return undefined;
 }

@@ -7,12 +7,12 @@ type MemberKind = 'loop' | 'worker';
 const memberSetKey = (kind: MemberKind): string => `pawl:${kind}s`;
 const memberKey = (kind: MemberKind, id: string): string => `pawl:${kind}:${id}`;
 
-/** Says "I am here" for the length of one lock. */
-export async function announceMember<R extends MemberKind>(
+/** Lists this member as alive for `lockMs`. */
+export async function announceMember<K extends MemberKind>(
   connection: RedisConnection,
   secret: string,
-  kind: R,
-  self: Message<R>,
+  kind: K,
+  self: Message<K>,
 ): Promise<void> {
   await Promise.all([
     connection.redis.set(memberKey(kind, self.id), sign(secret, kind, self), 'PX', connection.lockMs),
@@ -20,28 +20,28 @@ export async function announceMember<R extends MemberKind>(
   ]);
 }
 
-/** Takes a worker off the roll, or a loop and its queue. */
+/** Removes a member from the list. For a coordinator, also deletes its queue. */
 export async function withdraw(connection: RedisConnection, kind: MemberKind, id: string): Promise<void> {
   await connection.redis.del(memberKey(kind, id));
   if (kind === 'loop') await withQueue(connection, id, (queue) => queue.obliterate({ force: true }));
   await connection.redis.srem(memberSetKey(kind), id);
 }
 
-export interface Members<R extends MemberKind> {
+export interface Members<K extends MemberKind> {
   /** Those that are connected, and signed with this secret. */
-  trusted: Message<R>[];
-  /** Those that are connected, with another secret or another release's protocol. Only for showing. */
-  unverified: Message<R>[];
-  /** The ids of those that have been silent for a whole lock. */
+  trusted: Message<K>[];
+  /** Those that are connected, with another secret or another release's protocol. Only for display. */
+  unverified: Message<K>[];
+  /** The ids of those that have sent no heartbeat for `lockMs`. */
   expired: string[];
 }
 
-export async function listMembers<R extends MemberKind>(
+export async function listMembers<K extends MemberKind>(
   connection: RedisConnection,
   secret: string | undefined,
-  kind: R,
-): Promise<Members<R>> {
-  const found: Members<R> = { trusted: [], unverified: [], expired: [] };
+  kind: K,
+): Promise<Members<K>> {
+  const found: Members<K> = { trusted: [], unverified: [], expired: [] };
   const ids = (await connection.redis.smembers(memberSetKey(kind))).filter((id) => /^[0-9a-f-]{36}$/.test(id)).sort();
   if (ids.length === 0) return found;
   const [texts, listeners] = await Promise.all([
@@ -60,18 +60,17 @@ export async function listMembers<R extends MemberKind>(
   return found;
 }
 
-/** As `listMembers`, and clears away what the lapsed left behind. */
-export async function listMembersAndRemoveExpired<R extends MemberKind>(
+export async function listMembersAndRemoveExpired<K extends MemberKind>(
   connection: RedisConnection,
   secret: string,
-  kind: R,
-): Promise<Members<R>> {
+  kind: K,
+): Promise<Members<K>> {
   const found = await listMembers(connection, secret, kind);
   for (const id of found.expired) await withdraw(connection, kind, id).catch(ignore);
   return found;
 }
 
-/** A loop's BullMQ queue. It is opened for each use, since one that failed to start never recovers. */
+/** A coordinator's BullMQ queue. It is opened for each use, since one that failed to start never recovers. */
 export async function withQueue<T>(
   connection: RedisConnection,
   loop: string,

@@ -22,8 +22,8 @@ export type CommitBundle = z.infer<typeof bundle>;
 
 const sample = z.custom<Sample>((value) => isRecord(value) && (value.ok === false || Number.isFinite(value.score)));
 
-/** `claim` is random and new each time that a worker takes a job, so no recorded message fits a later occasion. */
-const about = { job: id, claim: id, worker: id, name: z.string() };
+/** `claim` is a new random id each time that a worker takes a job, so a recorded message cannot be replayed. */
+const reportFields = { job: id, claim: id, worker: id, name: z.string() };
 
 /** Everything that passes through Redis, apart from bundles, whose hashes are in a grant. */
 const SCHEMAS = {
@@ -40,18 +40,18 @@ const SCHEMAS = {
   }),
   /** From a worker to a coordinator, repeated until it is answered. */
   report: z.discriminatedUnion('type', [
-    z.object({ ...about, type: z.literal('claim'), wants: commits, haves: commits }),
-    z.object({ ...about, type: z.literal('result'), samples: z.array(sample), warnings: z.array(z.string()) }),
-    z.object({ ...about, type: z.literal('return'), fault: z.string().optional() }),
+    z.object({ ...reportFields, type: z.literal('claim'), wants: commits, haves: commits }),
+    z.object({ ...reportFields, type: z.literal('result'), samples: z.array(sample), warnings: z.array(z.string()) }),
+    z.object({ ...reportFields, type: z.literal('return'), fault: z.string().optional() }),
   ]),
-  /** The answer: `wait` while bundles are made, `go` with what to fetch, `over` once the claim is of no more use. */
+  /** The answer: `wait` while bundles are made, `go` with what to fetch, `over` once the claim has ended. */
   grant: z.object({ claim: id, state: z.enum(['wait', 'go', 'over']), bundles: z.array(bundle) }),
 };
 
-export type Kind = keyof typeof SCHEMAS;
+type Kind = keyof typeof SCHEMAS;
 export type Message<K extends Kind> = z.infer<(typeof SCHEMAS)[K]>;
 
-/** Signed along with the kind, so that two releases which would misread each other refuse each other. */
+/** Part of every signature, so that releases with different protocols refuse each other's messages. */
 const PROTOCOL = 'pawl queue 1';
 const SIGNATURE_LENGTH = 64;
 
@@ -73,7 +73,7 @@ export function verify<K extends Kind>(secret: string, kind: K, text: unknown): 
   return given.length === expected.length && timingSafeEqual(given, expected) ? peek(kind, text) : undefined;
 }
 
-/** The message, whoever wrote it. Only for showing. */
+/** The message, without checking its signature. Only for display. */
 export function peek<K extends Kind>(kind: K, text: string): Message<K> | undefined {
   try {
     return SCHEMAS[kind].parse(JSON.parse(text.slice(SIGNATURE_LENGTH))) as Message<K>;

@@ -14,7 +14,7 @@ export interface Address {
 const FORM = 'redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], or rediss://… for TLS';
 
 export function parseAddress(text: string): Address {
-  // The text is not quoted: in a URL that does not parse, there is no telling which part is the password.
+  // The message does not quote the URL: if it does not parse, any part of it could be the password.
   const invalid = new UsageError(
     `The queue's URL is not valid. Give ${FORM}, with any / ? # or % in the password percent-encoded.`,
   );
@@ -50,7 +50,7 @@ export function requireSecret(): string {
 }
 
 export interface QueueTiming {
-  /** How long a silent worker keeps its job, and a silent loop its workers. */
+  /** How long a member may send no heartbeat before a worker loses its job, or a coordinator its workers. */
   lockMs: number;
   /** How often each side shows that it is alive. */
   heartbeatMs: number;

@@ -13,7 +13,7 @@ interface WorkerStatus {
   trusted: boolean | null;
 }
 
-/** The queue as `pawl status --json` shows it. The jobs are those of every loop that is connected. */
+/** The queue as `pawl status --json` shows it. The jobs are those of every connected coordinator. */
 export interface QueueStatus {
   /** Without its user and password. */
   url: string;
@@ -25,26 +25,16 @@ export interface QueueStatus {
   active: number;
 }
 
-/** Looks once, and changes nothing. A queue that cannot be reached is a value. */
+/** Reads the status once, and changes nothing. Does not throw if the queue cannot be reached. */
 export async function queueStatus(url: string, tags?: readonly string[] | null): Promise<QueueStatus> {
   const connection = openConnection(url);
   try {
     await connection.attempted;
-    return {
-      url: connection.shown,
-      reachable: true,
-      workers: await listWorkers(connection, tags ?? []),
-      ...(await countJobs(connection)),
-    };
-  } catch (error) {
-    return {
-      url: connection.shown,
-      reachable: false,
-      error: connection.explain(error),
-      workers: [],
-      waiting: 0,
-      active: 0,
-    };
+    const workers = await listWorkers(connection, tags ?? []);
+    return { url: connection.shown, reachable: true, workers, ...(await countJobs(connection)) };
+  } catch (thrown) {
+    const error = connection.explain(thrown);
+    return { url: connection.shown, reachable: false, error, workers: [], waiting: 0, active: 0 };
   } finally {
     connection.close();
   }
@@ -67,16 +57,14 @@ async function listWorkers(connection: RedisConnection, wanted: readonly string[
 async function countJobs(connection: RedisConnection): Promise<{ waiting: number; active: number }> {
   const total = { waiting: 0, active: 0 };
   for (const { id } of (await listMembers(connection, undefined, 'loop')).unverified) {
-    const { waiting = 0, active = 0 } = await withQueue(connection, id, (queue) =>
-      queue.getJobCounts('waiting', 'active'),
-    );
-    total.waiting += waiting;
-    total.active += active;
+    const counts = await withQueue(connection, id, (queue) => queue.getJobCounts('waiting', 'active'));
+    total.waiting += counts.waiting ?? 0;
+    total.active += counts.active ?? 0;
   }
   return total;
 }
 
-/** The same for a terminal: one line for the queue, and one for each worker. */
+/** The status for a terminal: one line for the queue, and one for each worker. */
 export function describeQueue({ url, reachable, error, workers, waiting, active }: QueueStatus): string {
   if (!reachable) return `${url} cannot be reached: ${error}`;
   const rows = workers.map(({ name, tags, busy, matches, trusted }) => {

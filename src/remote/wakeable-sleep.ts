@@ -1,4 +1,4 @@
-/** A pause that a message can cut short. A ring while nobody waits ends the next wait at once. */
+/** A sleep that `wake` ends early. If nothing is waiting, `wake` makes the next `wait` return at once. */
 export class WakeableSleep {
   private woken = false;
   private endSleep: (() => void) | undefined;

@@ -7,7 +7,7 @@ export interface PairCounts {
   lost: number;
 }
 
-/** The bold stake suits an agent that never varies; the others survive a lost pair. The weights sum to 1. */
+/** The full stake suits an agent that never varies. The smaller ones survive a lost pair. The weights sum to 1. */
 const BETS = [
   { stake: 1, weight: 0.6 },
   { stake: 0.5, weight: 0.3 },
@@ -15,9 +15,9 @@ const BETS = [
 ];
 
 /**
- * The evidence against a loss of `margin` (at most 0.05) or more: the wealth of bets that are fair at exactly that loss
- * (Waudby-Smith and Ramdas, 2024). With such a loss it ever reaches 1/α with a chance of at most α, however often it is
- * looked at. Tasks may differ, provided that every look has seen each of them equally often.
+ * The evidence against a drop in the pass rate of `margin` (at most 0.05) or more. It is the wealth from bets that are
+ * fair at exactly that drop (Waudby-Smith and Ramdas, 2024). With such a drop, the chance that it ever reaches 1/α is
+ * at most α, however many looks there are. Tasks may differ, if at every look each task has run equally often.
  */
 export function evidenceOfNoLoss({ won, tied, lost }: PairCounts, margin: number): number {
   return sumBy(BETS, ({ stake, weight }) => {

@@ -35,7 +35,7 @@ export function meanRate(counts: readonly Count[]): number | null {
   return scored.length === 0 ? null : sumBy(scored, rateOf) / scored.length;
 }
 
-/** The chance that at least one of `k` tries passes, estimated without bias (Chen et al., 2021, equation 1). */
+/** The chance that at least one of `k` trials passes, estimated without bias (Chen et al., 2021, equation 1). */
 export function passAtK({ passed, trials }: Count, k: number): number {
   let allFail = 1;
   for (let index = 0; index < k; index++) allFail *= Math.max(0, trials - passed - index) / (trials - index);
@@ -45,17 +45,17 @@ export function passAtK({ passed, trials }: Count, k: number): number {
 const Z_95 = 1.959964;
 
 /**
- * A 95% interval for the mean rate of these tasks: Wilson's (1927), at the harmonic mean of their trials. It errs on the
- * wide side when the tasks differ in difficulty.
+ * A 95% interval for the mean rate of these tasks: Wilson's (1927), at the harmonic mean of their numbers of trials. It
+ * is wider than needed when the tasks differ in difficulty.
  */
 export function rateInterval(counts: readonly Count[]): [number, number] {
   const scored = counts.filter((count) => count.trials > 0);
   const rate = meanRate(scored);
   if (rate === null) return [0, 1];
   const trials = scored.length ** 2 / sumBy(scored, (count) => 1 / count.trials);
-  const pull = Z_95 ** 2 / trials;
-  const centre = (rate + pull / 2) / (1 + pull);
-  const half = Math.sqrt(pull * rate * (1 - rate) + pull ** 2 / 4) / (1 + pull);
+  const correction = Z_95 ** 2 / trials;
+  const centre = (rate + correction / 2) / (1 + correction);
+  const half = Math.sqrt(correction * rate * (1 - rate) + correction ** 2 / 4) / (1 + correction);
   return [Math.max(0, centre - half), Math.min(1, centre + half)];
 }
 

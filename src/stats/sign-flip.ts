@@ -9,21 +9,21 @@ export interface TestPlan {
   /** The accepted chance of proving a gain where there is none. */
   risk: number;
   maxPairs: number;
-  /** The expected standard deviation of a pair's gain, or 0. A wrong one costs pairs, and adds no risk. */
+  /** The expected standard deviation of a pair's gain, or 0. A wrong value costs more pairs, but adds no risk. */
   expectedSd: number;
 }
 
 /**
- * Whether the gains of successive pairs prove a gain, by Fisher's sign-flip test made sequential.
+ * Whether the gains of successive pairs prove a gain, by a sequential form of Fisher's sign-flip test.
  *
- * If a change does nothing and each pair runs in random order, each gain was as likely to have had the other sign,
- * whatever the noise is like. So this follows every way that the signs could have fallen, and after each pair sets
- * aside the most favourable ones, up to the share of `risk` spent so far (Lan and DeMets, 1983). The gain is proved if
- * the real signs are among those. Asking after every pair therefore errs at most `risk` of the time in all.
+ * If a change does nothing and each pair runs in random order, each gain is equally likely to have either sign,
+ * whatever the noise is like. So this tracks every possible sequence of signs. After each pair it removes the most
+ * favourable sequences, up to the share of `risk` spent so far (Lan and DeMets, 1983). The gain is proved if the real
+ * signs are among those. So even with a test after every pair, the total chance of a false proof is at most `risk`.
  */
 export function signsProveGain(gains: readonly number[], { risk, maxPairs, expectedSd }: TestPlan): boolean {
   if (0.5 ** gains.length > risk) return false;
-  /** By total weight of the favourable pairs: the chance of getting there without having been set aside. */
+  /** For each total weight of the favourable pairs, the chance of the remaining sequences that have that total. */
   let chances = [1];
   let observed = 0;
   let spent = 0;
@@ -38,8 +38,8 @@ export function signsProveGain(gains: readonly number[], { risk, maxPairs, expec
 }
 
 /**
- * A pair counts by its size, up to a little over the usual size; far beyond that it is likely a spike, and counts less.
- * No sign is looked at, which keeps the test exact.
+ * A pair's weight grows with its size, up to a little over the usual size. A much larger pair is likely a spike, and
+ * weighs less. The weight does not depend on any sign, which keeps the test exact.
  */
 function weightOfLast(gains: readonly number[], expectedSd: number): number {
   const size = Math.abs(gains.at(-1) ?? 0);

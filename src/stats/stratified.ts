@@ -4,29 +4,29 @@ import { spendRisk } from './risk-spending.js';
 /**
  * An exact one-sided test that `after` passes more often than `before`, over several looks at growing data.
  *
- * If the two do not differ, the passes of a table fall on its sides as a hypergeometric draw, whatever the task's own rate
- * is (Birch, 1964). Their sum is followed from look to look, and each look may reject only as much probability as has been
- * released to it so far (Lan and DeMets, 1983). The tables of a later look may be chosen from earlier totals of both sides
- * together, and stopping early without a rejection is always allowed.
+ * If the two do not differ, a table's passes are split between its sides as a hypergeometric draw, whatever the task's
+ * own rate is (Birch, 1964). The distribution of their sum is carried from look to look, and each look may spend only
+ * the risk that is allowed so far (Lan and DeMets, 1983). The tables of a later look may be chosen from earlier totals
+ * of both sides together. Stopping early without a significant result is always allowed.
  *
- * @param released The level that may have been spent by each look, rising to the test's whole level.
+ * @param allowedRisk The total risk that may be spent up to each look. It rises to the test's significance level.
  */
-export function risesBeyondChance(looks: readonly (readonly TaskTable[])[], released: readonly number[]): boolean {
+export function risesBeyondChance(looks: readonly (readonly TaskTable[])[], allowedRisk: readonly number[]): boolean {
   let chances = [1];
   let observed = 0;
   let spent = 0;
   for (const [look, tables] of looks.entries()) {
     for (const table of tables) chances = convolve(chances, hypergeometric(table));
     observed += sumBy(tables, (table) => table.after.passed);
-    spent = spendRisk(chances, spent, released[look] ?? 0);
+    spent = spendRisk(chances, spent, allowedRisk[look] ?? 0);
     if (observed >= chances.length) return true;
   }
   return false;
 }
 
-export function fallsBeyondChance(looks: readonly (readonly TaskTable[])[], released: readonly number[]): boolean {
+export function fallsBeyondChance(looks: readonly (readonly TaskTable[])[], allowedRisk: readonly number[]): boolean {
   const swapped = looks.map((tables) => tables.map(({ before, after }) => ({ before: after, after: before })));
-  return risesBeyondChance(swapped, released);
+  return risesBeyondChance(swapped, allowedRisk);
 }
 
 /** How many standard deviations `after` is ahead (Mantel and Haenszel, 1959); 0 when no table holds information. */
@@ -46,8 +46,8 @@ export function lead(tables: readonly TaskTable[]): number {
 function hypergeometric({ before, after }: TaskTable): number[] {
   const passed = before.passed + after.passed;
   const all = logChoose(before.trials + after.trials, passed);
-  return Array.from({ length: Math.min(after.trials, passed) + 1 }, (_, here) =>
-    Math.exp(logChoose(after.trials, here) + logChoose(before.trials, passed - here) - all),
+  return Array.from({ length: Math.min(after.trials, passed) + 1 }, (_, afterPassed) =>
+    Math.exp(logChoose(after.trials, afterPassed) + logChoose(before.trials, passed - afterPassed) - all),
   );
 }
 

@@ -7,7 +7,7 @@ export function sum(values: readonly number[]): number {
   return values.reduce((total, value) => total + value, 0);
 }
 
-/** Taken around the first value, so that equal values give exactly that value. */
+/** Computed relative to the first value, so that the mean of equal values is exactly that value. */
 export function mean(values: readonly number[]): number {
   const [first = Number.NaN] = values;
   return first + sum(values.map((value) => value - first)) / values.length;
@@ -28,14 +28,14 @@ export function standardDeviation(values: readonly number[]): number {
   return values.length < 2 ? 0 : Math.sqrt(sum(values.map((value) => (value - centre) ** 2)) / (values.length - 1));
 }
 
-/** Sizes of the steps between neighbours, scaled to the values' own standard deviation. Slow drift barely shows. */
+/** Absolute differences of successive values, scaled to the values' standard deviation. Slow drift barely shows. */
 export function steps(values: readonly number[]): number[] {
   return values.slice(1).map((value, index) => Math.abs(value - (values[index] ?? value)) / Math.SQRT2);
 }
 
 /**
- * The standard deviation that these sizes of deviations suggest: their root mean square, leaving out spikes. Where
- * most are 0, as with a coarse timer, the others are all the noise there is, and stay in.
+ * Estimates a standard deviation from absolute deviations: their root mean square, without spikes. If most are 0, as
+ * with a coarse timer, the others are the only noise, and are kept.
  */
 export function robustScale(sizes: readonly number[]): number {
   if (sizes.length === 0) return 0;
@@ -46,7 +46,7 @@ export function robustScale(sizes: readonly number[]): number {
   return Math.sqrt(mean(sizes.map((size) => size ** 2)));
 }
 
-/** The items without those whose value is a spike. At most a quarter go: more than that are no spikes. */
+/** The items without those whose value is a spike. Drops at most 25%: values that are more common are not spikes. */
 export function withoutSpikes<T>(items: readonly T[], read: (item: T) => number, knownSd = 0): T[] {
   const centre = median(items.map(read));
   const size = (item: T): number => Math.abs(read(item) - centre);
@@ -58,7 +58,7 @@ export function withoutSpikes<T>(items: readonly T[], read: (item: T) => number,
   return items.filter((item) => size(item) <= limit);
 }
 
-/** How far the mean of `count` values with this standard deviation may be off, leaving `risk` on each side (Student). */
+/** The margin of error of a mean of `count` values, by Student's t, with `risk` on each side. */
 export function marginOfError(sd: number, count: number, risk: number): number {
   return sd === 0 ? 0 : (tQuantile(1 - risk, Math.max(1, count - 1)) * sd) / Math.sqrt(count);
 }

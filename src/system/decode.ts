@@ -1,4 +1,4 @@
-// The one place where the bytes of a user's file become text. Nothing is guessed: only a BOM can name UTF-16.
+// Turns the bytes of a user's file into text. No encoding is guessed: UTF-16 is recognised only by its BOM.
 
 const BY_BOM: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };
 
@@ -15,7 +15,7 @@ function decode(bytes: Buffer, encoding: string, { keepBom }: { keepBom: boolean
   }
 }
 
-/** The text of a file that pawl only reads: UTF-8, or UTF-16 with a BOM. The BOM is dropped. Undefined for anything else. */
+/** The text of a file that pawl only reads, without its BOM. Undefined unless it is UTF-8, or UTF-16 with a BOM. */
 export function decodeText(bytes: Buffer): string | undefined {
   return decode(bytes, encodingByBom(bytes) ?? 'utf-8', { keepBom: false });
 }

@@ -1,6 +1,6 @@
 import type { Env } from './process.js';
 
-/** Variables that aim git at one repository. A hook or an editor sets them for the user's checkout. */
+/** Variables that point git at one repository. A hook or an editor sets them for the user's checkout. */
 const GIT_LOCATION =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|IMPLICIT_WORK_TREE|GRAFT_FILE|SHALLOW_FILE|QUARANTINE_PATH)$/;
 
@@ -27,7 +27,7 @@ export function maskSecrets(text: string, env: Env = process.env): string {
   return maskKeys(text.replace(/(?<=:\/\/[^\s:/@"]{0,200}:)[^\s/"]{1,500}(?=@)/g, '***'), env);
 }
 
-/** Masks the environment's keys alone, for text that is put to use: a URL in it may be a mere example. */
+/** Masks only the environment's keys. For text that pawl goes on to use, where a URL may be just an example. */
 export function maskKeys(text: string, env: Env = process.env): string {
   let masked = text;
   for (const [name, value] of Object.entries(env)) {

@@ -1,4 +1,4 @@
-/** A failure that a user can cause and mend. The message says what arrived, what was expected and what to do. */
+/** A failure that a user can cause and fix. The message says what arrived, what was expected and what to do. */
 export class PawlError extends Error {
   override readonly name: string = 'PawlError';
   /** The command's exit code. */
@@ -41,11 +41,11 @@ const REMEDIES: Record<string, string> = {
   EISDIR: 'That path is a folder, and a file was expected.',
   ENOTDIR: 'Part of that path is a file, and a folder was expected.',
   EEXIST: 'Something else is already at that path. Move it away, then run the command again.',
-  ELOOP: 'That path is a loop of symbolic links. Mend the link.',
+  ELOOP: 'That path is a loop of symbolic links. Fix the link.',
   ENAMETOOLONG: 'That path is too long for this file system. Use a shorter one.',
 };
 
-/** The error as a user should read it, or undefined for what can only be a bug in pawl. */
+/** The error in a form for the user to read. Undefined if it can only be a bug in pawl. */
 export function asPawlError(error: unknown, path?: string): PawlError | undefined {
   if (error instanceof PawlError) return error;
   const remedy = REMEDIES[errorCode(error) ?? ''];
@@ -53,17 +53,13 @@ export function asPawlError(error: unknown, path?: string): PawlError | undefine
   return new PawlError(`${path ? `Cannot write ${path}: ` : ''}${messageOf(error)}\n${remedy}`, { cause: error });
 }
 
-const MACHINE_FAULT =
+/** Failures of pawl or git that the machine caused, so that the same step can succeed later. */
+const MACHINE_FAILURE =
   /\bE(NOSPC|DQUOT|ROFS|FBIG|IO|NOMEM|AGAIN|[MN]FILE)\b|The disk is full|Read-only file system|Input\/output error|Cannot allocate memory|insufficient permission for adding|Unable to create '.*\.lock'|git was ended by/i;
 
-/** Whether a failure of pawl's or of git's came from the machine, so that the same step can succeed later. */
-function isMachineFault(error: Error): boolean {
-  return MACHINE_FAULT.test(error.message);
-}
-
-/** The message of a failure that need not end the run. Throws a bug, or a fault of the machine, again. */
+/** The message of a failure that need not end the run. Rethrows a bug in pawl, or a failure of the machine. */
 export function messageOrRethrow(error: unknown): string {
   const known = asPawlError(error);
-  if (!known || isMachineFault(known)) throw error;
+  if (!known || MACHINE_FAILURE.test(known.message)) throw error;
   return known.message;
 }

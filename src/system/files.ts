@@ -27,7 +27,7 @@ interface WriteOptions {
   durable?: boolean;
 }
 
-/** Replaces a file whole or not at all, creating its folder. Keeps the mode, and writes through a symlink. */
+/** Replaces a file atomically, creating its folder. Keeps the mode, and writes through a symlink. */
 export function writeAtomic(path: string, data: string | Buffer, { durable = true }: WriteOptions = {}): void {
   try {
     mkdirSync(dirname(path), { recursive: true });
@@ -39,8 +39,8 @@ export function writeAtomic(path: string, data: string | Buffer, { durable = tru
 }
 
 /**
- * Goes through `<path>.<digits>`, which only a kill leaves behind. write-file-atomic would not do: it takes a short
- * write for a whole one, so on a nearly full disk it puts half a file in place.
+ * Writes to `<path>.<digits>`, then renames it. That file stays only if pawl is killed. The write-file-atomic package
+ * does not notice a partial write, so on a nearly full disk it would put half a file in place.
  */
 function replaceFile(path: string, data: string | Buffer, old: Stats | undefined, durable: boolean): void {
   const temporary = `${path}.${1e9 + Math.floor(Math.random() * 9e9)}`;
@@ -60,7 +60,7 @@ function replaceFile(path: string, data: string | Buffer, old: Stats | undefined
   }
 }
 
-/** Only root may give a file away, and some file systems have neither owners nor modes. */
+/** Best effort: only root may change a file's owner, and some file systems have neither owners nor modes. */
 function copyAccess({ uid, gid, mode }: Stats, descriptor: number): void {
   for (const copy of [() => fchownSync(descriptor, uid, gid), () => fchmodSync(descriptor, mode)]) {
     try {
@@ -85,7 +85,7 @@ export function appendDurably(path: string, text: string): void {
       writeFileSync(descriptor, text);
       fsyncSync(descriptor);
     } catch (error) {
-      // Otherwise the next entry would be joined to half of this one.
+      // Otherwise the next text to be appended would be joined to half of this one.
       ftruncateSync(descriptor, size);
       throw error;
     } finally {
@@ -125,10 +125,10 @@ export function makeIgnoredFolder(path: string): void {
   if (!existsSync(join(path, '.gitignore'))) writeAtomic(join(path, '.gitignore'), '*\n');
 }
 
-/** Whether `path` is `folder` or lies under it, by name alone: resolve symlinks first where they matter. */
+/** Whether `path` is `folder` or is under it. Compares only the names, so resolve symlinks first if they matter. */
 export function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+  const fromFolder = relative(folder, path);
+  return fromFolder !== '..' && !fromFolder.startsWith(`..${sep}`) && !isAbsolute(fromFolder);
 }
 
 /** The path with every symlink resolved, as far as it exists. */

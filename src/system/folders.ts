@@ -13,7 +13,7 @@ export function cacheFolder(): string {
   return userFolder('XDG_CACHE_HOME', process.platform === 'darwin' ? 'Library/Caches' : '.cache');
 }
 
-/** Where pawl keeps what must not travel with a repository: consent. */
+/** Where pawl keeps the user's consent, which must not be copied along with a repository. */
 export function userStateFolder(): string {
   return userFolder('XDG_STATE_HOME', '.local/state');
 }

@@ -34,12 +34,12 @@ export function checkFormatVersion(path: string, value: unknown, supported: numb
   }
 }
 
-/** Reads a file that pawl stored; undefined if it is absent. Damage is an error, never a fresh start. */
+/** Reads a file that pawl stored; undefined if it is absent. A damaged file throws, and never counts as absent. */
 export function readStored<T>(
   path: string,
   schema: z.ZodType<T>,
   version: number,
-  remedy = 'Restore it or mend it by hand.',
+  remedy = 'Restore it or fix it by hand.',
 ): T | undefined {
   let value: unknown;
   try {

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tryLock as tryLockDescriptor } from 'fs-native-extensions';
 
-/** A lock that the kernel holds, so it is free the moment its process dies. Its file stays, and means nothing. */
+/** A kernel lock, which is released as soon as its process dies. Its file stays, and does not mean "locked". */
 export interface Lock {
   release(): void;
 }
@@ -35,7 +35,6 @@ interface WaitOptions {
   onWait?: () => void;
 }
 
-/** Takes the lock, waiting for it as long as it takes. */
 export async function waitForLock(path: string, options: WaitOptions = {}): Promise<Lock> {
   for (let tries = 0; ; tries++) {
     options.signal?.throwIfAborted();
@@ -46,7 +45,6 @@ export async function waitForLock(path: string, options: WaitOptions = {}): Prom
   }
 }
 
-/** Runs `work` while holding the lock. */
 export async function withLock<T>(path: string, work: () => Promise<T> | T, options: WaitOptions = {}): Promise<T> {
   const lock = await waitForLock(path, options);
   try {

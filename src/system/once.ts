@@ -1,4 +1,4 @@
-/** Passes on each message the first time only. */
+/** Wraps `say` so that a repeated message is dropped. */
 export function onceEach(say: (message: string) => void): (message: string) => void {
   const said = new Set<string>();
   return (message) => {

@@ -14,27 +14,27 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { listFolder } from './files.js';
 
-/** Every descendant inherits this variable, which finds those that left their process group. */
+/** Every descendant inherits this variable, so pawl can find even those that left their process group. */
 const TAG_VARIABLE = 'PAWL_PROCESS_TAG';
 const GIT_CALL_VARIABLE = 'PAWL_HELPER_TAG';
-let gitCallTag: string | undefined;
+const GIT_CALL_TAG = crypto.randomUUID();
 
 interface Identity {
   tag: string;
   pid?: number;
-  /** When `pid` started. A process id alone may since have gone to a stranger. */
+  /** When `pid` started. The id alone is not enough, since another process may reuse it. */
   started?: string;
 }
 
 /** A command and all that it starts. */
-export interface ProcessTree {
+interface ProcessTree {
   env: Record<string, string>;
   recordPid(pid: number): void;
-  /** Ends every member, and waits until they are gone. */
+  /** Kills all these processes, and waits until they are gone. */
   end(): Promise<void>;
 }
 
-/** Tracks a command about to start. With a `ledger` folder, `killOrphans` can find it after pawl was killed. */
+/** Tracks a command that is about to start. With a `pidDir`, `killOrphans` can find it after pawl was killed. */
 export function trackProcessTree(pidDir: string | undefined): ProcessTree {
   const identity: Identity = { tag: crypto.randomUUID() };
   const file = pidDir && join(pidDir, identity.tag);
@@ -59,41 +59,40 @@ export function trackProcessTree(pidDir: string | undefined): ProcessTree {
 
 /** Marks this process's git calls, which are too many to list one by one. */
 export function gitCallEnv(): Record<string, string> {
-  gitCallTag ??= crypto.randomUUID();
-  return { [GIT_CALL_VARIABLE]: gitCallTag };
+  return { [GIT_CALL_VARIABLE]: GIT_CALL_TAG };
 }
 
-/** Until the result is called, `killOrphans` can find the git calls that a kill of this process leaves running. */
+/** Lets `killOrphans` find this process's git calls after a kill. Call the returned function to stop that. */
 export function trackGitCalls(pidDir: string): () => void {
-  const file = join(pidDir, `${gitCallEnv()[GIT_CALL_VARIABLE]}.helpers`);
+  const file = join(pidDir, `${GIT_CALL_TAG}.helpers`);
   mkdirSync(pidDir, { recursive: true });
   writeFileSync(file, '');
   return () => rmSync(file, { force: true });
 }
 
-/** Ends what an earlier, killed pawl recorded in `ledger` and left running. Returns how many commands still lived. */
+/** Ends the orphans that a killed pawl listed in `pidDir`. Returns how many commands were still running. */
 export async function killOrphans(pidDir: string): Promise<number> {
   let ended = 0;
   for (const name of listFolder(pidDir)) {
-    const [, tag, helpers] = name.match(/^([0-9a-f-]{36})(\.helpers)?$/) ?? [];
-    if (tag === undefined || tag === gitCallTag) continue;
-    if (helpers) await waitForGitCalls(tag);
+    const [, tag, isGitCalls] = name.match(/^([0-9a-f-]{36})(\.helpers)?$/) ?? [];
+    if (tag === undefined || tag === GIT_CALL_TAG) continue;
+    if (isGitCalls) await waitForGitCalls(tag);
     else if (await killCommand(tag, readFileSync(join(pidDir, name), 'utf8'))) ended++;
     rmSync(join(pidDir, name), { force: true });
   }
   return ended;
 }
 
-async function killCommand(tag: string, entry: string): Promise<boolean> {
-  const [id, started, boot] = entry.split('\n');
+async function killCommand(tag: string, pidFileText: string): Promise<boolean> {
+  const [id, started, boot] = pidFileText.split('\n');
   const pid = Number(id);
-  // Start times count from the boot, so after a restart a stranger can have both the id and the time.
+  // Start times count from the boot, so after a reboot another process can have the same id and start time.
   const alive = pid > 1 && Boolean(started) && startTime(pid) === started && boot === bootId();
   if (alive) signalProcess(-pid, 'SIGKILL');
   return (await killTagged(started ? { tag, started } : { tag })) || alive;
 }
 
-/** Git is given time to finish, and then to remove its locks, which SIGKILL would leave. */
+/** Gives git time to finish, and then time to remove its locks after SIGTERM. SIGKILL would leave them behind. */
 async function waitForGitCalls(tag: string): Promise<void> {
   for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
     for (let tries = 0; tries < 100 && findTagged({ tag }).length > 0; tries++) await sleep(20);
@@ -148,7 +147,7 @@ function startTime(pid: number): string | undefined {
 
 const statBuffer = Buffer.alloc(1024);
 
-/** Every process is looked at after each command, and `readFileSync` would allocate new buffers for each. */
+/** Reuses one buffer: this runs for every process after each command, and `readFileSync` would allocate each time. */
 function readStat(pid: number): string | undefined {
   let descriptor: number | undefined;
   try {

@@ -1,6 +1,6 @@
 /**
- * Maps with at most `width` calls under way, keeping the order. After a failure it starts no more, and throws only once
- * the others have ended, so that nothing runs on behind the caller's back.
+ * Maps with at most `width` calls running at once, and keeps the order. After a failure it starts no more calls, and
+ * throws only once the running ones have ended, so that nothing is still running afterwards.
  */
 export async function mapParallel<T, R>(
   items: readonly T[],
@@ -10,7 +10,7 @@ export async function mapParallel<T, R>(
   const results: R[] = [];
   const errors: unknown[] = [];
   const waiting = items.entries();
-  const lane = async (): Promise<void> => {
+  const takeItems = async (): Promise<void> => {
     for (const [index, item] of waiting) {
       if (errors.length > 0) return;
       try {
@@ -20,7 +20,7 @@ export async function mapParallel<T, R>(
       }
     }
   };
-  await Promise.all(Array.from({ length: Math.min(Math.max(1, width), items.length) }, lane));
+  await Promise.all(Array.from({ length: Math.min(Math.max(1, width), items.length) }, takeItems));
   if (errors.length > 0) throw errors[0];
   return results;
 }

@@ -7,7 +7,7 @@ import { signalProcess, trackProcessTree } from './orphans.js';
 
 export type Env = Record<string, string | undefined>;
 
-export interface ProcessRequest {
+interface ProcessRequest {
   /** The program and its arguments. Use `shell()` for a user's command line. */
   argv: readonly string[];
   cwd: string;
@@ -19,7 +19,7 @@ export interface ProcessRequest {
   signal?: AbortSignal | undefined;
   /** How much of the end of each stream is kept. Default: 8 MiB. */
   keepBytes?: number;
-  /** A folder that lists the command while it runs, for `endSurvivors`. */
+  /** The pid folder, which lists the command while it runs, for `killOrphans`. */
   pidDir?: string | undefined;
   /** For a short, trusted program such as git: skips the search for descendants that left its process group. */
   trusted?: boolean;
@@ -40,7 +40,7 @@ export interface ProcessResult {
 
 /** How long a command may clean up between SIGTERM and SIGKILL. */
 const GRACE_MS = 1000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function shell(command: string): string[] {
   return ['/bin/sh', '-c', command];
@@ -59,7 +59,7 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
     detached: true,
     stdio: [stdin === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
   });
-  const exit = watch(child, request);
+  const exit = waitForExit(child, request);
   const closed = new Promise((resolve) => child.once('close', resolve));
   const stdout = keepEnd(child.stdout, keepBytes);
   const stderr = keepEnd(child.stderr, keepBytes);
@@ -82,8 +82,8 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
 
 type Exit = Pick<ProcessResult, 'ending' | 'code' | 'signal'>;
 
-/** Waits for the exit, and brings it about at the deadline or on request. */
-function watch(child: ChildProcess, { timeoutMs, signal }: ProcessRequest): Promise<Exit> {
+/** Waits for the command to exit. Ends it at the time limit, or when the signal aborts. */
+function waitForExit(child: ChildProcess, { timeoutMs, signal }: ProcessRequest): Promise<Exit> {
   const timers: NodeJS.Timeout[] = [];
   let timedOut = false;
   const end = (): void => {
@@ -115,11 +115,11 @@ function watch(child: ChildProcess, { timeoutMs, signal }: ProcessRequest): Prom
 /** Reads what is left in the pipes, without waiting on a descendant that escaped and still holds them. */
 async function drain(child: ChildProcess, closed: Promise<unknown>): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
-  // Timers fire before pipes are polled, so after a busy spell one more turn is needed to read them.
-  const patience = new Promise((resolve) => {
+  // Timers fire before pipes are polled, so a busy event loop needs one more turn to read the pipes.
+  const timeUp = new Promise((resolve) => {
     timer = setTimeout(() => setImmediate(resolve), GRACE_MS);
   });
-  await Promise.race([closed, patience]);
+  await Promise.race([closed, timeUp]);
   clearTimeout(timer);
   child.stdout?.destroy();
   child.stderr?.destroy();

@@ -12,7 +12,7 @@ export function discardTempFolder(folder: string): void {
   try {
     removeTree(folder);
   } catch {
-    // Files that stay in the temporary folder are no reason to lose the result of paid work.
+    // A failed clean-up must not lose the result of work that was paid for.
   }
 }
 

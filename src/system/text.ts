@@ -42,7 +42,7 @@ export function pluralize(amount: number, noun: string, plural = `${noun}s`): st
   return `${amount} ${amount === 1 ? noun : plural}`;
 }
 
-/** A score for a sentence: `digits` significant digits, but never fewer than its whole part has. */
+/** A score for a sentence: `digits` significant digits, but its integer part is never shortened. */
 export function formatNumber(value: number, digits = 6): string {
   return String(Math.abs(value) >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
 }

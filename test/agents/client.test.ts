@@ -6,21 +6,21 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { readCalls } from '../../src/agents/calls/ledger.js';
 import { readSpending } from '../../src/agents/calls/spending.js';
 import { read, readJson, tempFolder } from '../helpers/files.js';
-import { desk, filesHolding } from './helpers/client.js';
+import { filesHolding, testClient } from './helpers/client.js';
 
 const fine = (cost_usd = undefined) => ({ output: { summary: 'fine' }, usage: { cost_usd } });
 const failed = (kind, more = {}) => ({ error: { kind, message: `a fault of the kind ${kind}`, ...more } });
 
-/** Gives the replies in turn, and the last one from then on. `widest` is the most calls that were under way at once. */
+/** Gives the replies in turn, then repeats the last. `maxParallel` is the most calls that ran at once. */
 function scripted(...replies) {
   let running = 0;
   const agent = {
     name: 'scripted:model',
     requests: [],
-    widest: 0,
+    maxParallel: 0,
     async call(request) {
       const reply = replies[Math.min(agent.requests.push(request), replies.length) - 1];
-      agent.widest = Math.max(agent.widest, ++running);
+      agent.maxParallel = Math.max(agent.maxParallel, ++running);
       await sleep(1);
       running--;
       return typeof reply === 'function' ? reply(request) : reply;
@@ -42,7 +42,7 @@ describe('failures', () => {
   ])('%s is retried once, with the fault quoted and the folder prepared again', async (_, first, quoted) => {
     const agent = scripted(first, fine(1));
     const prepare = vi.fn();
-    expect(await desk().ask(agent, { prepare })).toEqual({ ok: true, value: { summary: 'fine' }, cost_usd: 1 });
+    expect(await testClient().ask(agent, { prepare })).toEqual({ ok: true, value: { summary: 'fine' }, cost_usd: 1 });
     expect(agent.requests[1].prompt).toContain(quoted);
     expect(prepare).toHaveBeenCalledTimes(2);
   });
@@ -51,7 +51,7 @@ describe('failures', () => {
     ['other', 'agent_error'],
     ['timeout', 'timeout'],
   ])('a second failure (%s) is final, also after a restart', async (given, kind) => {
-    const first = desk();
+    const first = testClient();
     const agent = scripted(failed(given));
     const answer = await first.ask(agent);
     expect(answer).toMatchObject({ ok: false, kind, cost_usd: null });
@@ -60,15 +60,15 @@ describe('failures', () => {
   });
 
   test.each(['auth', 'missing'])('%s throws, costs nothing, and is tried again after a restart', async (kind) => {
-    const first = desk();
+    const first = testClient();
     const agent = scripted(failed(kind), fine());
     await expect(first.ask(agent)).rejects.toMatchObject({ name: 'PawlError', exitCode: 1 });
     expect(first.client.spending()).toMatchObject({ calls: 0, cost_usd: 0 });
     expect(await first.reopen().ask(agent)).toMatchObject({ ok: true });
   });
 
-  test('a failure to prepare frees the place that it had reserved', async () => {
-    const { ask } = desk({ maxCalls: 1 });
+  test('a failure to prepare releases its reservation', async () => {
+    const { ask } = testClient({ maxCalls: 1 });
     await expect(ask(scripted(fine()), { prepare: () => Promise.reject(new Error('no')) })).rejects.toThrow('no');
     expect(await ask(scripted(fine()))).toMatchObject({ ok: true });
   });
@@ -77,7 +77,7 @@ describe('failures', () => {
 describe('rate limits', () => {
   test('four in a row use no retry, no call and no money', async () => {
     const limited = failed('rate_limit', { retry_after_s: 0 });
-    const { ask, client } = desk({ maxCalls: 2 });
+    const { ask, client } = testClient({ maxCalls: 2 });
     const agent = scripted(limited, limited, limited, limited, failed('other'), fine(0.5));
     expect(await ask(agent)).toMatchObject({ ok: true, cost_usd: 0.5 });
     expect(client.spending().calls).toBe(2);
@@ -85,7 +85,7 @@ describe('rate limits', () => {
 
   test('one pauses every call, until the signal ends the wait', async () => {
     const stop = new AbortController();
-    const { ask, events } = desk({ signal: stop.signal });
+    const { ask, events } = testClient({ signal: stop.signal });
     const agent = scripted(failed('rate_limit', { retry_after_s: 3600 }), fine());
     const answers = askMany(ask, agent, 3);
     await vi.waitUntil(() => events.some(({ type }) => type === 'rate_limited'));
@@ -96,7 +96,7 @@ describe('rate limits', () => {
   });
 
   test('one that outlasts the deadline is not waited for', async () => {
-    const { ask, client } = desk({ deadline: Date.now() + 600_000 });
+    const { ask, client } = testClient({ deadline: Date.now() + 600_000 });
     const answer = await ask(scripted(failed('rate_limit', { retry_after_s: 3600 })));
     expect(answer).toMatchObject({ ok: false, kind: 'budget' });
     expect(client.exhausted()).toBe('time');
@@ -104,9 +104,9 @@ describe('rate limits', () => {
 });
 
 describe('caps', () => {
-  test('calls of $0.75 use up any cap, and pass it only with the first call', async () => {
+  test('calls of $0.75 use up any cap, and exceed it only with the first call', async () => {
     const property = fc.asyncProperty(fc.integer({ min: 1, max: 500 }), async (cents) => {
-      const { ask, client } = desk({ maxCostUsd: cents / 100 });
+      const { ask, client } = testClient({ maxCostUsd: cents / 100 });
       const agent = scripted(fine(0.75));
       await askMany(ask, agent, 9);
       expect(agent.requests).toHaveLength(Math.max(1, Math.floor(cents / 75)));
@@ -115,45 +115,45 @@ describe('caps', () => {
     await fc.assert(property, { seed: 1, numRuns: 20, examples: [[75], [300]] });
   });
 
-  test('a call that fits only once others have settled waits for them', async () => {
-    const { ask, client } = desk({ maxCostUsd: 3 });
+  test('a call that fits only once others have ended waits for them', async () => {
+    const { ask, client } = testClient({ maxCostUsd: 3 });
     const agent = scripted(fine(1), fine(0.1));
     expect((await askMany(ask, agent, 6)).every(({ ok }) => ok)).toBe(true);
-    expect(agent.widest).toBe(2);
+    expect(agent.maxParallel).toBe(2);
     expect(client.spending().cost_usd).toBe(1.5);
     expect(agent.requests.slice(0, 3).map(({ maxCostUsd }) => maxCostUsd)).toEqual([3, 2, 1]);
   });
 
-  test('a cheap agent does not vouch for a dear one', async () => {
-    const { ask, client } = desk({ maxCostUsd: 1 });
+  test('the cost of a cheap agent is not assumed for an expensive one', async () => {
+    const { ask, client } = testClient({ maxCostUsd: 1 });
     await ask(scripted(fine(0.01)));
     await askMany(ask, { ...scripted(fine(0.75)), name: 'dear' }, 3);
     expect(client.spending().cost_usd).toBe(0.76);
   });
 
-  test('an agent that tells no cost runs in parallel after its first call, within the cap on calls', async () => {
-    const { ask, client, folder } = desk({ maxCalls: 4 });
+  test('an agent that reports no cost runs in parallel after its first call, within the cap on calls', async () => {
+    const { ask, client, folder } = testClient({ maxCalls: 4 });
     const agent = scripted(fine());
     expect((await askMany(ask, agent, 6)).map(({ kind }) => kind).slice(3)).toEqual([undefined, 'budget', 'budget']);
-    expect(agent.widest).toBe(3);
+    expect(agent.maxParallel).toBe(3);
     expect(client.exhausted()).toBe('calls');
     const tally = { calls: 4, cost_usd: null, unpriced_calls: 4 };
     expect(readSpending(folder)).toEqual({ ...tally, by_role: { planner: tally } });
   });
 
   test.each(['model', 'scripted:model'])('a price under %s turns tokens into dollars', async (name) => {
-    const { ask } = desk({ prices: { [name]: { input: 3, output: 15 } } });
+    const { ask } = testClient({ prices: { [name]: { input: 3, output: 15 } } });
     const agent = scripted({ ...fine(), usage: { input_tokens: 100_000, output_tokens: 10_000 } });
     expect((await ask(agent)).cost_usd).toBe(0.45);
   });
 
   test.each([-1, Number.NaN, '0.5'])('a cost of %s is unknown', async (cost) => {
-    expect(await desk().ask(scripted(fine(cost)))).toMatchObject({ ok: true, cost_usd: null });
+    expect(await testClient().ask(scripted(fine(cost)))).toMatchObject({ ok: true, cost_usd: null });
   });
 
   test('a call that timed out or was aborted costs its reservation', async () => {
     const stop = new AbortController();
-    const { ask, client, folder } = desk({ signal: stop.signal });
+    const { ask, client, folder } = testClient({ signal: stop.signal });
     const interrupt = ({ signal }) => {
       stop.abort(new Error('interrupted'));
       signal.throwIfAborted();
@@ -165,8 +165,8 @@ describe('caps', () => {
     expect(readSpending(folder)).toEqual(client.spending());
   });
 
-  test('a cap lowered mid-run holds from the next launch', async () => {
-    const { ask, limits } = desk();
+  test('a cap lowered mid-run applies from the next try', async () => {
+    const { ask, limits } = testClient();
     await ask(scripted(fine(1)));
     limits.maxCostUsd = 1;
     expect(await ask(scripted(fine(1)), { id: 'next' })).toMatchObject({ kind: 'budget' });
@@ -175,7 +175,7 @@ describe('caps', () => {
 
 describe('records', () => {
   test('a finished answer comes back after a restart, even with the cap reached, unless asked for again', async () => {
-    const first = desk({ maxCostUsd: 1 });
+    const first = testClient({ maxCostUsd: 1 });
     const agent = scripted(fine(1));
     const answer = await first.ask(agent);
     const prepare = vi.fn();
@@ -186,7 +186,7 @@ describe('records', () => {
   });
 
   test('a restart between the two tries goes on with the second', async () => {
-    const first = desk({ maxCalls: 1 });
+    const first = testClient({ maxCalls: 1 });
     const agent = scripted(failed('other'), fine());
     expect(await first.ask(agent)).toMatchObject({ kind: 'budget' });
     first.limits.maxCalls = 2;
@@ -194,10 +194,10 @@ describe('records', () => {
     expect(agent.requests[1].prompt).toContain('a fault of the kind other');
   });
 
-  test('an answer that appears in the folder while pawl runs is not believed', async () => {
-    const elsewhere = desk();
+  test('an answer that appears in the folder while pawl runs is ignored', async () => {
+    const elsewhere = testClient();
     await elsewhere.ask(scripted({ output: { summary: 'planted' } }));
-    const { ask, folder } = desk();
+    const { ask, folder } = testClient();
     cpSync(elsewhere.folder, folder, { recursive: true });
     expect((await ask(scripted(fine()))).value.summary).toBe('fine');
   });
@@ -206,7 +206,7 @@ describe('records', () => {
     const key = 'sk-dummy-0123456789';
     vi.stubEnv('OPENAI_API_KEY', key);
     onTestFinished(() => vi.unstubAllEnvs());
-    const { ask, folder, events } = desk();
+    const { ask, folder, events } = testClient();
     const agent = scripted(failed('other', { message: key }), { output: { summary: key }, usage: { cost_usd: 1 } });
     const answer = await ask({ ...agent, name: `command:run ${key}` }, { prompt: `Use ${key}.` });
     expect(JSON.stringify([answer, events])).not.toContain(key);
@@ -221,14 +221,14 @@ describe('records', () => {
   });
 
   test('a password in a URL is masked on disk, and left alone in the answer', async () => {
-    const { ask, folder } = desk();
+    const { ask, folder } = testClient();
     const summary = 'Connect to postgres://user:example@host/db';
     expect((await ask(scripted({ output: { summary } }))).value).toEqual({ summary });
     expect(filesHolding(folder, ':example@')).toEqual([]);
   });
 
-  test('a torn last line is dropped with a warning; other damage and a newer format are errors', async () => {
-    const first = desk();
+  test('an incomplete last line is dropped with a warning; other damage and a newer format are errors', async () => {
+    const first = testClient();
     await first.ask(scripted(fine(1)));
     appendFileSync(join(first.folder, 'ledger.jsonl'), '{"type":"lau');
     const { client, events } = first.reopen();
@@ -240,6 +240,6 @@ describe('records', () => {
   });
 
   test('an id cannot lead out of the folder', async () => {
-    await expect(desk().ask(scripted(fine()), { id: '../out' })).rejects.toThrow('leads out of');
+    await expect(testClient().ask(scripted(fine()), { id: '../out' })).rejects.toThrow('leads out of');
   });
 });

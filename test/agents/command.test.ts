@@ -6,7 +6,7 @@ import { readSpool, spooled } from '../../src/agents/drivers/captured-output.js'
 import { createAgent } from '../../src/agents/drivers/create.js';
 import { runProcess, shell } from '../../src/system/process.js';
 import { read, readJson, tempFolder } from '../helpers/files.js';
-import { desk } from './helpers/client.js';
+import { testClient } from './helpers/client.js';
 
 const ANSWER = `echo '{"output":{"summary":"fine"}}'`;
 
@@ -17,7 +17,7 @@ async function call(line, more = {}) {
 
 test('the request arrives on stdin, with a draft 7 schema, and the spool is removed', async () => {
   const cwd = tempFolder();
-  const { ask, folder } = desk();
+  const { ask, folder } = testClient();
   const prompt = `$(touch owned) ${'é'.repeat(500_000)}`;
   const reply = z.object({ summary: z.string(), more: z.number().default(1) });
   const agent = await createAgent(`command:cat > request.json; ${ANSWER}`);
@@ -37,7 +37,7 @@ test('the request arrives on stdin, with a draft 7 schema, and the spool is remo
 });
 
 test.each([
-  ['chatter before it', `echo working; ${ANSWER}; echo`],
+  ['other output before it', `echo working; ${ANSWER}; echo`],
   ['CRLF', `printf '{"output":{"summary":"fine"}}\\r\\n'`],
   ['a null error', `echo '{"error":null,"output":{"summary":"fine"},"usage":null}'`],
   ['a child left running', `sleep 600 & ${ANSWER}`],
@@ -66,7 +66,7 @@ test('a program that hangs is ended at the time limit', async () => {
 test('an aborted program may clean up, and its call is made again after a restart', async () => {
   const stop = new AbortController();
   const cwd = tempFolder();
-  const first = desk({ signal: stop.signal });
+  const first = testClient({ signal: stop.signal });
   const line = `test -e tidied || { trap 'touch tidied; exit' TERM; touch started; sleep 600 & wait; }; ${ANSWER}`;
   const agent = await createAgent(`command:${line}`);
   const answer = first.ask(agent, { cwd });

@@ -33,7 +33,7 @@ beforeAll(() =>
 );
 
 /** A run whose calls hang from the one numbered `hangFrom`, until `release`. */
-function scene(cap, hangFrom) {
+function hangingRun(cap, hangFrom) {
   const folder = tempFolder({ hold: String(hangFrom), launches: '' });
   const spec = `command:${[process.execPath, helper('agent.mjs'), folder].map(shellQuote).join(' ')}`;
   const env = { ...process.env, OPENAI_API_KEY: KEY };
@@ -49,7 +49,7 @@ function scene(cap, hangFrom) {
       child.kill('SIGKILL');
       await once(child, 'exit');
     },
-    endSurvivors: () => killOrphans(join(folder, 'processes')),
+    killOrphans: () => killOrphans(join(folder, 'processes')),
     finish: async () => expect(await once(start(), 'exit')).toEqual([0, null]),
   };
 }
@@ -61,9 +61,9 @@ test.each([
   { cap: 3, hangFrom: 1, killAfter: 4, calls: 4 },
   { cap: 4, hangFrom: 1, killAfter: 4, calls: 5 },
 ])('a cap of $cap holds across a kill after $killAfter launches', async ({ cap, hangFrom, killAfter, calls }) => {
-  const run = scene(cap, hangFrom);
+  const run = hangingRun(cap, hangFrom);
   await run.killAfter(killAfter);
-  expect(await run.endSurvivors()).toBe(killAfter - hangFrom);
+  expect(await run.killOrphans()).toBe(killAfter - hangFrom);
   run.release();
   await run.finish();
   expect(run.launches()).toHaveLength(calls);
@@ -71,8 +71,8 @@ test.each([
   expect(readSpending(run.calls)).toMatchObject({ calls, cost_usd: calls === 1 ? null : calls * 0.75 });
 });
 
-test('a reply that ends after pawl was killed is recovered with its cost, and not bought again', async () => {
-  const run = scene(1.5, 0);
+test('a reply that ends after pawl was killed is recovered with its cost, and not paid for again', async () => {
+  const run = hangingRun(1.5, 0);
   await run.killAfter(1);
   run.release();
   await until(() => existsSync(join(run.calls, '.spool/1/code')));

@@ -4,7 +4,7 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { agentCaveat, agentMissing, agentSpecFault, detectAgents } from '../../src/agents/backends/registry.js';
 import { createAgent } from '../../src/agents/drivers/create.js';
 import { tempFolder } from '../helpers/files.js';
-import { desk } from './helpers/client.js';
+import { testClient } from './helpers/client.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -51,7 +51,7 @@ test('what is missing is named with its remedy', () => {
 
 test.each(['claude', 'gemini', 'opencode'])('a call of %s where it is not installed stops the run', async (spec) => {
   barePath();
-  await expect(desk().ask(await createAgent(spec))).rejects.toThrow(/could not be started.*npm install -g/s);
+  await expect(testClient().ask(await createAgent(spec))).rejects.toThrow(/could not be started.*npm install -g/s);
 });
 
 test('only an agent that runs something has a caveat', () => {

@@ -31,7 +31,7 @@ describe('strict mode', () => {
       expectStrict(child);
   }
 
-  test('every field is required, no object is open, and bounds are told in words', () => {
+  test('every field is required, no object is open, and bounds go into the description', () => {
     const strict = toStrict(schemaOf(reply));
     expectStrict(strict);
     expect(strict.properties.score.description).toBe('minimum: 0; maximum: 10');

@@ -7,7 +7,7 @@ import { read, tempFolder } from '../helpers/files.js';
 import { needs } from '../helpers/needs.js';
 import { APIS } from './helpers/apis.js';
 import { connect } from './helpers/back-end-cases.js';
-import { desk } from './helpers/client.js';
+import { testClient } from './helpers/client.js';
 import { KEY } from './helpers/model-server.js';
 
 const api = APIS[2];
@@ -17,7 +17,9 @@ const done = { reply: { summary: 'done' } };
 async function useTools(cwd, calls, options = {}) {
   const moves = calls.map(([tool, input]) => ({ tool, input }));
   const { turns } = await connect(api, ({ results }) => moves[results.length] ?? done);
-  expect(await desk().ask(await createAgent(api.spec, options), { cwd, canEdit: true })).toMatchObject({ ok: true });
+  expect(await testClient().ask(await createAgent(api.spec, options), { cwd, canEdit: true })).toMatchObject({
+    ok: true,
+  });
   expect(turns.at(-1).results).toHaveLength(calls.length);
   return turns.at(-1).results;
 }
@@ -90,7 +92,7 @@ test('the shell has no key, and writes only in the worktree', async (context) =>
 
 test('a model that never stops calling tools is stopped at the cap', async () => {
   const { turns } = await connect(api, () => ({ tool: 'list', input: {} }));
-  const { ask, client } = desk({ maxCostUsd: 1, prices: { 'qwen3:8b': { input: 300, output: 0 } } });
+  const { ask, client } = testClient({ maxCostUsd: 1, prices: { 'qwen3:8b': { input: 300, output: 0 } } });
   expect(await ask(await createAgent(api.spec))).toMatchObject({ ok: false, kind: 'budget' });
   expect(turns).toHaveLength(4);
   expect(client.spending().cost_usd).toBe(1.2);
@@ -99,14 +101,17 @@ test('a model that never stops calling tools is stopped at the cap', async () =>
 test('a rate limit in mid-conversation does not throw away the steps before it', async () => {
   const moves = [{ tool: 'list', input: {} }, { status: 429, message: 'Slow down' }, done];
   await connect(api, () => moves.shift());
-  const { ask, events } = desk();
+  const { ask, events } = testClient();
   expect(await ask(await createAgent(api.spec))).toMatchObject({ ok: true });
   expect(events.map(({ type }) => type)).toEqual(['call_started', 'call_finished']);
 });
 
 test('a shell command that hangs ends with the time limit of the call', async () => {
   await connect(api, () => api.shell('sleep 600'));
-  const answer = await desk({ timeoutMs: 300 }).ask(await createAgent(api.spec), { cwd: tempFolder(), canEdit: true });
+  const answer = await testClient({ timeoutMs: 300 }).ask(await createAgent(api.spec), {
+    cwd: tempFolder(),
+    canEdit: true,
+  });
   expect(answer).toMatchObject({ ok: false, kind: 'timeout' });
 });
 
@@ -119,6 +124,6 @@ test("a slow model is not cut off by the time limit of Node's fetch", async () =
   onTestFinished(() => {
     globalThis[pool] = usual;
   });
-  const { ask } = desk({ maxCalls: 1 });
+  const { ask } = testClient({ maxCalls: 1 });
   expect(await ask(await createAgent(api.spec))).toMatchObject({ ok: true });
 });

@@ -110,7 +110,7 @@ it('links shared paths and keeps caches, and records neither', async () => {
   await expect(slot.reset(head, { sharedPaths: ['../x'] })).rejects.toThrow('inside the repository');
 });
 
-it('finds what is new in folders that it had seen clean long ago', async () => {
+it('finds what is new in folders that were clean when it last read them', async () => {
   const { top, slot, head } = await open(makeRepo({ ...FILES, 'src/deep/d.txt': '' }));
   const later = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 60_000);
   onTestFinished(() => later.mockRestore());
@@ -139,7 +139,7 @@ it('never follows a link to an outside folder', async () => {
   expect([readdirSync(outside), read(outside, 'b.txt')]).toEqual([['b.txt'], 'precious']);
 });
 
-it('heals a slot that is deleted, half made, locked or damaged', async () => {
+it('recovers a slot that is deleted, half made, locked or damaged', async () => {
   const { top, slot, head, record } = await open();
   const { index } = slot.checkout;
   expect(slot.exists()).toBe(false);

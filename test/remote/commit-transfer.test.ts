@@ -20,7 +20,7 @@ async function connect(folder) {
   return { store, send };
 }
 
-it('sends no history, and only the difference from a relative of any kind', async () => {
+it('sends no history, and only the difference from an ancestor or a descendant', async () => {
   const folder = makeRepo({ deleted: randomBytes(200_000) });
   git(folder, 'rm', '-q', 'deleted');
   const text = randomBytes(50_000).toString('hex').replace(/.{60}/g, '$&\n');

@@ -7,7 +7,7 @@ import { git, makeRepo } from '../helpers/git.js';
 import { until } from '../helpers/pawl.js';
 import { openGate, openQueue } from '../helpers/queue.js';
 
-/** A real Redis and a repository whose benchmark prints the file `score`, with coordinator and workers in this process. */
+/** A real Redis, and a repository whose benchmark prints the file `score`. Coordinators and workers run in-process. */
 export async function openRig(context, { files = {}, ...options } = {}) {
   const queue = await openQueue(context, options);
   const gate = openGate(context);

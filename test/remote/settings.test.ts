@@ -25,7 +25,7 @@ it.each([
   expect(() => parseAddress(url)).toThrow(/^The queue's URL is not valid(?!.*(hunter2|localhost))/);
 });
 
-it('refuses a lock that is no number of seconds', () => {
+it('refuses a lock time that is not a number of seconds', () => {
   process.env.PAWL_QUEUE_LOCK_S = '30s';
   expect(readQueueTiming).toThrow('PAWL_QUEUE_LOCK_S is "30s"');
 });

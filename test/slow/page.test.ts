@@ -35,7 +35,7 @@ beforeAll(async () => {
 });
 afterAll(() => browser?.close());
 
-/** Opens a page, and collects whatever goes wrong in it or leaves it. */
+/** Opens a page, and collects its errors and its requests to other addresses. */
 async function open(context, url, options = {}) {
   needs(context, 'chromium');
   browser ??= await chromium.launch({
@@ -45,15 +45,15 @@ async function open(context, url, options = {}) {
   const page = await browser.newPage(options);
   context.onTestFinished(() => page.close());
   page.setDefaultTimeout(120_000);
-  const trouble = [];
-  page.on('console', (message) => message.type() === 'error' && trouble.push(message.text()));
-  page.on('pageerror', (error) => trouble.push(error.message));
+  const problems = [];
+  page.on('console', (message) => message.type() === 'error' && problems.push(message.text()));
+  page.on('pageerror', (error) => problems.push(error.message));
   page.on(
     'request',
-    (request) => request.url().startsWith(url) || request.url().startsWith('data:') || trouble.push(request.url()),
+    (request) => request.url().startsWith(url) || request.url().startsWith('data:') || problems.push(request.url()),
   );
   await page.goto(url);
-  return { page, trouble };
+  return { page, problems };
 }
 
 const reportUrl = async ({ repo }) => pathToFileURL((await writeReport(await findTopic({ repo }))).report).href;
@@ -65,8 +65,8 @@ test('each round draws the chart', () => {
   expect(png.length).toBeGreaterThan(10_000);
 });
 
-test('the page answers first, opens an attempt from the chart, and keeps what agents wrote as text', async (context) => {
-  const { page, trouble } = await open(context, await reportUrl(s));
+test('the page starts with the result, opens an attempt from the chart, and keeps what agents wrote as text', async (context) => {
+  const { page, problems } = await open(context, await reportUrl(s));
   expect(await page.locator('.tile strong').allTextContents()).toEqual([
     '3.33% better',
     'Yes, step by step',
@@ -85,15 +85,15 @@ test('the page answers first, opens an attempt from the chart, and keeps what ag
 
   await page.getByLabel('Kept only').check();
   expect(await page.locator('details:visible').count()).toBe(1);
-  expect([await page.evaluate(() => window.hacked), await page.locator('img').count(), trouble]).toEqual([
+  expect([await page.evaluate(() => window.hacked), await page.locator('img').count(), problems]).toEqual([
     undefined,
     0,
     [],
   ]);
 });
 
-test('it works by keyboard, in the dark, on a phone', async (context) => {
-  const { page, trouble } = await open(context, await reportUrl(s), {
+test('it works by keyboard, in dark mode, on a phone', async (context) => {
+  const { page, problems } = await open(context, await reportUrl(s), {
     colorScheme: 'dark',
     viewport: { width: 360, height: 700 },
   });
@@ -102,7 +102,7 @@ test('it works by keyboard, in the dark, on a phone', async (context) => {
   await page.keyboard.press('Enter');
   expect(await page.locator('details[open] > summary:focus').innerText()).toContain('Number 2');
   expect(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).toBe('rgb(15, 19, 24)');
-  expect([await fitsItsWidth(page), trouble]).toEqual([true, []]);
+  expect([await fitsItsWidth(page), problems]).toEqual([true, []]);
 });
 
 test('--serve follows the loop, on loopback, read-only, and for its own host name only', async (context) => {
@@ -119,11 +119,11 @@ test('--serve follows the loop, on loopback, read-only, and for its own host nam
   ];
   expect(await Promise.all(asked)).toEqual([200, 403, 405, 404]);
 
-  const { page, trouble } = await open(context, url);
+  const { page, problems } = await open(context, url);
   await page.locator('#attempt-1-2 summary').click();
   await s.run(script);
   await page.getByRole('heading', { name: 'Round 2: 290 → 280' }).waitFor();
-  expect([await page.locator('details[open]').getAttribute('id'), trouble]).toEqual(['attempt-1-2', []]);
+  expect([await page.locator('details[open]').getAttribute('id'), problems]).toEqual(['attempt-1-2', []]);
   server.child.kill('SIGINT');
   expect((await server.done).code).toBe(0);
 });
@@ -140,20 +140,20 @@ test('1,000 rounds', async (context) => {
       ]),
     ),
   );
-  const { page, trouble } = await open(context, await reportUrl(s));
+  const { page, problems } = await open(context, await reportUrl(s));
   await page.locator('.chart.wide').focus();
   for (const key of ['End', 'Enter']) await page.keyboard.press(key);
-  expect([await page.locator('details[open]').getAttribute('id'), trouble]).toEqual(['attempt-1000-3', []]);
+  expect([await page.locator('details[open]').getAttribute('id'), problems]).toEqual(['attempt-1000-3', []]);
 });
 
-test("a skill's history is such a page too", async (context) => {
+test("a skill's history is also shown as a page", async (context) => {
   const cwd = tempFolder({
     'tidy/SKILL.md': `---\nname: tidy\ndescription: Tidy tables. Good for: CSV ${NASTY.replaceAll('"', '')}\n---\n\nTidy them.\n`,
   });
   await pawl(['skill', 'improve', 'tidy'], { cwd });
   const file = (await pawl(['skill', 'history', 'tidy', '--html'], { cwd })).stdout.trim();
-  const { page, trouble } = await open(context, pathToFileURL(file).href, { viewport: { width: 360, height: 700 } });
+  const { page, problems } = await open(context, pathToFileURL(file).href, { viewport: { width: 360, height: 700 } });
   await page.locator('summary').first().click();
   expect(await page.locator('details[open]').innerText()).toMatch(/repaired.*pawl skill rollback.*<img src=x/s);
-  expect([await page.locator('img').count(), await fitsItsWidth(page), trouble]).toEqual([0, true, []]);
+  expect([await page.locator('img').count(), await fitsItsWidth(page), problems]).toEqual([0, true, []]);
 });

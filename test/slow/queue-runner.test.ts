@@ -126,7 +126,7 @@ describe('measuring', () => {
   });
 });
 
-describe('trouble', () => {
+describe('failures', () => {
   it('says that Redis is missing, then that a worker is, and waits for both', async (context) => {
     const { queue, ...rig } = await openRig(context);
     await queue.stop();
@@ -165,7 +165,7 @@ describe('trouble', () => {
     expect(gate.runs()).toHaveLength(2);
   });
 
-  it('passes over a broken worker, and throws when all are broken', async (context) => {
+  it('skips a broken worker, and throws when all are broken', async (context) => {
     const rig = await openRig(context, { lockSeconds: 60 });
     const broken = await rig.worker('broken');
     rmSync(broken.folder, { recursive: true, force: true });

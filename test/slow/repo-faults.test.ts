@@ -1,4 +1,4 @@
-// Each fault gets a clear message, and the run that follows its cure ends as an undisturbed one does.
+// Each failure gets a clear message. After the fix, the next run ends as an undisturbed one does.
 import { spawnSync } from 'node:child_process';
 import { appendFileSync, existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -11,15 +11,15 @@ import { isAlive } from '../helpers/processes.js';
 import { BRANCH, SUMS, scenario } from '../helpers/scenario.js';
 import { FIRST_MERGES, sums } from '../helpers/sums.js';
 
-let calm;
+let undisturbed;
 beforeAll(async () => {
   const s = await sums();
   await s.run();
-  calm = outcomeOf(s);
+  undisturbed = outcomeOf(s);
 });
 
 /** Shell code that runs `code` the first time that it is reached after `arm`. */
-function trap(code) {
+function runOnce(code) {
   const mark = join(tempFolder(), 'armed');
   return { code: `if rm ${mark} 2>/dev/null; then ${code}; fi`, arm: () => writeFileSync(mark, '') };
 }
@@ -28,12 +28,12 @@ describe('on a small disk of its own', () => {
   const MOUNTS = ['-rm', 'sh', '-c'];
   const canMount = spawnSync('unshare', [...MOUNTS, 'mount -t tmpfs none "$HOME"']).status === 0;
 
-  /** Runs pawl with `disk` on 8 MB, then `cure`, then pawl again, and copies the disk back. */
-  function runTwice(s, disk, cure) {
+  /** Runs pawl with `disk` on 8 MB, then `fix`, then pawl again, and copies the disk back. */
+  function runTwice(s, disk, fix) {
     const script = `set -e
       cp -a "$DISK/." "$COPY/in" && mount -t tmpfs -o size=8m none "$DISK" && cp -a "$COPY/in/." "$DISK"
       (cd "$REPO" && "$@" >/dev/null 2>"$COPY/said") && echo 0 || echo $?
-      ${cure}
+      ${fix}
       (cd "$REPO" && "$@" >/dev/null)
       cp -a "$DISK/." "$COPY/out" && umount -l "$DISK" && rm -r "$DISK" && mv "$COPY/out" "$DISK"`;
     const env = { ...process.env, DISK: disk, REPO: s.repo, COPY: tempFolder() };
@@ -52,7 +52,7 @@ describe('on a small disk of its own', () => {
     ['worktrees', 'an agent'],
   ])('the disk of the %s fills up while %s runs', async ([which, who], context) => {
     needs(context, 'unshare with user namespaces', canMount);
-    const { code, arm } = trap(FILL);
+    const { code, arm } = runOnce(FILL);
     const worktree_root = tempFolder();
     const hook = who === 'an agent' ? { before: code } : { files: { 'bench.sh': `${code}\n${SUMS['bench.sh']}` } };
     const s = await sums({ ...hook, settings: { worktree_root } });
@@ -61,19 +61,22 @@ describe('on a small disk of its own', () => {
     expect(first).toEqual({ code: 1, said: expect.stringMatching(/The disk is full.*pawl clean/) });
     expect(first.said).not.toMatch(/^\s+at /m);
     expect([s.merges(), s.verdicts(1)]).toEqual([FIRST_MERGES, ['merged', 'merged', 'regression']]);
-    // Only a call that was under way, and could not write, is made again.
-    if (who !== 'an agent') expect(s.calls()).toEqual(calm.calls);
+    // Only a call that was running, and could not write, is made again.
+    if (who !== 'an agent') expect(s.calls()).toEqual(undisturbed.calls);
   });
 
   test.for(['.omc', '.git/objects', '.git/refs'])('%s turns read-only in mid-round', async (folder, context) => {
     needs(context, 'unshare with user namespaces', canMount);
-    const { code, arm } = trap(`mount --bind -o ro "$DISK/${folder}" "$DISK/${folder}"`);
+    const { code, arm } = runOnce(`mount --bind -o ro "$DISK/${folder}" "$DISK/${folder}"`);
     const s = await sums({ before: code });
     arm();
     const first = runTwice(s, s.repo, `umount "$DISK/${folder}"`);
     expect(first).toEqual({ code: 1, said: expect.stringMatching(/Make (it|that folder) writable/) });
-    // The first reply has nowhere to go if the state is read-only.
-    expect(outcomeOf(s)).toEqual({ ...calm, calls: folder === '.omc' ? [calm.calls[0], ...calm.calls] : calm.calls });
+    // The first reply cannot be stored if the state is read-only.
+    expect(outcomeOf(s)).toEqual({
+      ...undisturbed,
+      calls: folder === '.omc' ? [undisturbed.calls[0], ...undisturbed.calls] : undisturbed.calls,
+    });
   });
 });
 
@@ -84,10 +87,10 @@ describe('a deleted worktree', () => {
     await s.runUntil('tournament');
     rmSync(worktree_root, { recursive: true });
     await s.run();
-    expect(outcomeOf(s)).toEqual(calm);
+    expect(outcomeOf(s)).toEqual(undisturbed);
   });
 
-  test("under an agent's feet", async () => {
+  test('while an agent works in it', async () => {
     const s = await scenario({ settings: { workflow: 'lean', number_of_agents: 1 } });
     let turns = 0;
     await s.run({
@@ -101,7 +104,7 @@ describe('a deleted worktree', () => {
   });
 
   test('while it is measured', async () => {
-    const { code, arm } = trap('rm -rf "$PWD"');
+    const { code, arm } = runOnce('rm -rf "$PWD"');
     const s = await sums({ files: { 'bench.sh': `${SUMS['bench.sh']}${code}\n` } });
     arm();
     await s.run();
@@ -109,7 +112,7 @@ describe('a deleted worktree', () => {
   });
 });
 
-test('a damaged state file is named and left alone, and a torn last line is dropped', async () => {
+test('a damaged state file is named and left alone, and an incomplete last line is dropped', async () => {
   const s = await sums();
   await s.runUntil('tournament');
   const files = ['state/current_round.json', 'state/agent-settings.json', 'state/calls/ledger.jsonl'];
@@ -123,7 +126,7 @@ test('a damaged state file is named and left alone, and a torn last line is drop
   appendFileSync(join(s.root, 'state/calls/ledger.jsonl'), '{"format_version":1,"type":"lau');
   await s.run();
   expect(s.warnings).toEqual([expect.stringMatching(/The last line of .*ledger.jsonl was cut short/)]);
-  expect(outcomeOf(s)).toEqual(calm);
+  expect(outcomeOf(s)).toEqual(undisturbed);
 });
 
 test("a stale git lock is named, and the user's own is neither needed nor removed", async () => {
@@ -133,7 +136,7 @@ test("a stale git lock is named, and the user's own is neither needed nor remove
   await expect(s.run()).rejects.toThrow(`If no git command is running, delete ${join(s.repo, lock)}`);
   rmSync(join(s.repo, lock));
   await s.run();
-  expect(outcomeOf(s)).toEqual({ ...calm, locks: ['index.lock'] });
+  expect(outcomeOf(s)).toEqual({ ...undisturbed, locks: ['index.lock'] });
 });
 
 test('closed output pipes do not end the run', async () => {
@@ -142,7 +145,7 @@ test('closed output pipes do not end the run', async () => {
   child.stdout.destroy();
   child.stderr.destroy();
   expect((await done).code).toBe(0);
-  expect(outcomeOf(s)).toEqual(calm);
+  expect(outcomeOf(s)).toEqual(undisturbed);
 });
 
 test('a benchmark that prints without end, and whose grandchild holds the pipe, ends at its deadline', async () => {
@@ -157,7 +160,9 @@ test('a benchmark that prints without end, and whose grandchild holds the pipe, 
 
 test('an agent that outlives a killed pawl is ended before its worktree is used, and its call is charged', async () => {
   const pid = join(tempFolder(), 'pid');
-  const { code, arm } = trap(`echo $$ >${pid}.new; mv ${pid}.new ${pid}; while :; do echo 1 >a.txt; sleep 0.05; done`);
+  const { code, arm } = runOnce(
+    `echo $$ >${pid}.new; mv ${pid}.new ${pid}; while :; do echo 1 >a.txt; sleep 0.05; done`,
+  );
   const s = await sums({ before: code });
   arm();
   const first = startPawl(['run'], { cwd: s.repo });
@@ -168,7 +173,7 @@ test('an agent that outlives a killed pawl is ended before its worktree is used,
   expect((await pawl(['status', '--json'], { cwd: s.repo })).json()).toMatchObject({ status: 'paused' });
   expect((await pawl(['run'], { cwd: s.repo })).stderr).toContain('Ended 1 command');
   expect(isAlive(agent)).toBe(false);
-  expect(outcomeOf(s)).toEqual(calm);
+  expect(outcomeOf(s)).toEqual(undisturbed);
   const { spending } = (await pawl(['status', '--json'], { cwd: s.repo })).json();
   expect(spending).toMatchObject({ calls: 4, cost_usd: 0.04 });
 });

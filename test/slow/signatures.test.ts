@@ -98,7 +98,7 @@ it('takes one result, that of the latest claim: not a forged, late, misdirected 
   await runner.warned('Refused a result with a wrong signature');
 });
 
-it('gives up a job under which workers keep vanishing', async (context) => {
+it('gives up a job whose workers keep disappearing', async (context) => {
   const rig = await openRig(context);
   const job = await waitingJob(context, rig, await rig.coordinator());
   for (let index = 0; index < 6; index++) await reporter(job, `w${index}`).claim();

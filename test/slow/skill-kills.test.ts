@@ -13,15 +13,15 @@ import { makeSkill, suiteOf, TIDY } from '../helpers/skill.js';
 
 test('a repair survives a kill at every durable write', async () => {
   const command = (skill) => ['skill', 'improve', skill.folder];
-  const calm = makeSkill(BROKEN);
-  const { steps } = await withSteps(command(calm));
+  const undisturbed = makeSkill(BROKEN);
+  const { steps } = await withSteps(command(undisturbed));
   const left = new Set();
   for (let step = 1; step <= steps.length; step++) {
     const skill = makeSkill(BROKEN);
     expect((await killedAt(step, command(skill))).signal).toBe('SIGKILL');
     left.add(skill.text());
     const { skills } = await improveSkill({ path: skill.folder });
-    expect(skillOutcomeOf(skill), `killed at step ${step}`).toEqual(skillOutcomeOf(calm));
+    expect(skillOutcomeOf(skill), `killed at step ${step}`).toEqual(skillOutcomeOf(undisturbed));
     await rollback({ receipt: skills[0].undo });
     expect(skill.text()).toBe(BROKEN);
   }
@@ -33,14 +33,14 @@ test('a run with a model survives a kill at every durable write, and pays for no
 }, async () => {
   const agent = `command:. ${join(tempFolder({ 'agent.sh': CURING_SCRIPT }), 'agent.sh')}`;
   const command = (skill) => ['skill', 'improve', skill.folder, '--agent', agent, '--max-iterations', '1', '--json'];
-  const [calm, rough] = [makeSkill(BROKEN, suiteOf(2)), makeSkill(BROKEN, suiteOf(2))];
-  const { steps } = await withSteps(command(calm), { env: KILL_STEPS });
+  const [undisturbed, interrupted] = [makeSkill(BROKEN, suiteOf(2)), makeSkill(BROKEN, suiteOf(2))];
+  const { steps } = await withSteps(command(undisturbed), { env: KILL_STEPS });
   const left = new Set();
-  const last = await killedAtEachStep(command(rough), { env: KILL_STEPS }, () => left.add(rough.text()));
+  const last = await killedAtEachStep(command(interrupted), { env: KILL_STEPS }, () => left.add(interrupted.text()));
   expect(last.code, last.stderr).toBe(0);
   expect(last.steps.length).toBeGreaterThanOrEqual(steps.length);
-  expect(skillOutcomeOf(rough)).toEqual(skillOutcomeOf(calm));
-  expect(skillOutcomeOf(rough).changes.map(([, decision]) => decision)).toEqual(['keep', 'revert', 'keep']);
+  expect(skillOutcomeOf(interrupted)).toEqual(skillOutcomeOf(undisturbed));
+  expect(skillOutcomeOf(interrupted).changes.map(([, decision]) => decision)).toEqual(['keep', 'revert', 'keep']);
   // Every text that a kill left was whole and had passed the gate.
   expect(left).toEqual(new Set([BROKEN, REPAIRED, CURED]));
 });
@@ -56,14 +56,14 @@ test('a killed evaluation carries on, and judges the files of a trial that was a
   esac`;
   const flags = ['--standalone', '--skill-path', skill.folder, '--repeats', '1', '--agent', `command:${grading}`];
   const { steps } = await withSteps(['skill', 'evaluate', ...flags, '--state-root', join(skill.top, 'calm')]);
-  const calm = read(log);
+  const undisturbed = read(log);
   rmSync(log);
   const answered = steps.findIndex((step) => /^rename .*reply\.json/.test(step)) + 1;
   expect((await killedAt(answered, ['skill', 'evaluate', ...flags])).signal).toBe('SIGKILL');
   expect(read(log)).toBe('task\n');
   const { stdout, stderr } = await pawl(['skill', 'evaluate', ...flags]);
   expect(stderr).toContain('Carrying on');
-  expect([readJson(stdout.trim()).evaluation.verdict, read(log)]).toEqual(['pass', calm]);
+  expect([readJson(stdout.trim()).evaluation.verdict, read(log)]).toEqual(['pass', undisturbed]);
 });
 
 test('a write that the disk cuts short replaces nothing', () => {

@@ -84,7 +84,7 @@ it('merges as a local run does when Redis restarts empty', async (context) => {
   expect(workers[0].child.exitCode).toBeNull();
 });
 
-it('cancels jobs on `pawl stop`, drops those of a killed loop, and resumes to the same merges', async (context) => {
+it('cancels jobs on `pawl stop`, drops those of a killed coordinator, and resumes to the same merges', async (context) => {
   const agent = commandAgent(`{ executor: ${executor} }`).spec;
   const { queue, gate, workers, project, held } = await prepare(context, ['only']);
   project.set({ agent });

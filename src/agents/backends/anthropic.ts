@@ -1,7 +1,6 @@
 import { fetchWithoutTimeout } from './api-model.js';
 import { type Backend, hostedApi } from './backend.js';
 
-/** Anthropic's API. */
 export const anthropic: Backend = {
   ...hostedApi('anthropic', ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN']),
   async loadModel(id) {

@@ -2,8 +2,6 @@ import { findProgram } from '../../system/process.js';
 import type { ApiModel } from './api-model.js';
 import type { Program } from './program.js';
 
-// What a back end is. Each has one file in this folder, and one line in registry.ts.
-
 interface Description {
   /** The part of an agent's name before the colon. */
   kind: string;
@@ -19,7 +17,10 @@ interface Description {
   isInstalled?(): boolean;
 }
 
-/** A back end either starts a program for each call, or talks to a model's API from inside pawl. */
+/**
+ * A back end either starts a program for each call, or talks to a model's API from inside pawl. Each has a file in this
+ * folder, and a line in registry.ts.
+ */
 export type Backend = Description & ({ program: Program } | { loadModel(id: string): Promise<ApiModel> });
 
 /** What is wrong with the model in an agent's name, if anything. */
@@ -45,7 +46,7 @@ export function installedProgram(kind: string, npmPackage: string): Description 
   };
 }
 
-/** The usual description of an API, which needs one of these environment variables. `value` says what to set the first to. */
+/** The usual description of an API that needs one of these `variables`. `value` says what to set the first to. */
 export function hostedApi(kind: string, variables: readonly string[], value = 'your key'): Description {
   return {
     kind,

@@ -54,7 +54,7 @@ const program: Program = {
       env: {
         // Keeps `@path` in a prompt from inlining a file.
         CLAUDE_CODE_DISABLE_ATTACHMENTS: '1',
-        // A few retries save a long call from a passing fault. The default spends three minutes on a wrong key.
+        // A few retries get a long call past a brief error. The default retries a wrong key for three minutes.
         CLAUDE_CODE_MAX_RETRIES: process.env.CLAUDE_CODE_MAX_RETRIES ?? '4',
       },
     };
@@ -76,5 +76,4 @@ const program: Program = {
   },
 };
 
-/** Claude Code. */
 export const claude: Backend = { ...installedProgram('claude', '@anthropic-ai/claude-code'), program };

@@ -9,7 +9,7 @@ import { fromStrict, toStrict } from './strict-schema.js';
 
 const LOGIN = 'Run `codex login`, or set CODEX_API_KEY.';
 
-// Lines of the type `error` report faults that Codex got over.
+// Lines of the type `error` are ignored: they report errors that Codex recovered from.
 const eventSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('item.completed'),
@@ -53,7 +53,6 @@ const program: Program = {
   },
 };
 
-/** OpenAI's Codex. */
 export const codex: Backend = {
   ...installedProgram('codex', '@openai/codex'),
   caveat:

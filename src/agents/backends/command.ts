@@ -42,7 +42,7 @@ export const command: Backend = {
 const SHELL_WORDS =
   /^(\.|cd|exec|exit|export|eval|set|unset|if|for|while|until|case|read|trap|ulimit|umask|command|source|time|wait)$/;
 
-/** Judges only a command line that starts with a plain word. The shell reports on the others when they run. */
+/** Checks only a command line that starts with a plain word. The shell reports on the others when they run. */
 function commandMissing(line: string, cwd: string): string | undefined {
   const word = /^\s*([\w./+-]+)(?:\s|$)/.exec(line)?.[1];
   if (word === undefined || SHELL_WORDS.test(word)) return undefined;

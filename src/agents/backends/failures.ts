@@ -11,25 +11,26 @@ const BY_STATUS = new Map<number | undefined, AgentFailure['kind']>([
   [529, 'rate_limit'],
 ]);
 
-const LIMITED = /rate.?limit|usage limit|hit your( \w+)? limit|too many requests|quota|resource.exhausted|overloaded/i;
-const LOCKED_OUT =
+const RATE_LIMIT_WORDS =
+  /rate.?limit|usage limit|hit your( \w+)? limit|too many requests|quota|resource.exhausted|overloaded/i;
+const AUTH_WORDS =
   /unauthori[sz]ed|not logged in|(log|sign) ?in again|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|missing)|credit balance/i;
 
 /**
- * Sorts a provider's error by its HTTP status, or else by its words. Pass only what a back end marked as an error, since
- * a good reply may well speak of rate limits. `login` says how to log in.
+ * Classifies a provider's error by its HTTP status, or else by its words. Pass only text that a back end marked as an
+ * error, since a good reply may also mention rate limits. `login` says how to log in.
  */
 export function providerFailure(message: string, status: number | undefined, login: string): AgentFailure {
-  const byWords = LOCKED_OUT.test(message) ? 'auth' : LIMITED.test(message) ? 'rate_limit' : 'other';
+  const byWords = AUTH_WORDS.test(message) ? 'auth' : RATE_LIMIT_WORDS.test(message) ? 'rate_limit' : 'other';
   const kind = BY_STATUS.get(status) ?? byWords;
   const text = oneLine(message, 1000);
   if (kind === 'auth') return { kind, message: `${text}\n${login}` };
   if (kind === 'missing') return { kind, message: `${text}\nCheck the model's name and the server's address.` };
-  return { kind, message: text, retry_after_s: kind === 'rate_limit' ? waitIn(message) : undefined };
+  return { kind, message: text, retry_after_s: kind === 'rate_limit' ? parseWaitSeconds(message) : undefined };
 }
 
 /** The seconds in "try again in 1m30s" or "retry after 20 seconds". */
-function waitIn(message: string): number | undefined {
+function parseWaitSeconds(message: string): number | undefined {
   const span = /(?:again|retry|resets?) (?:in|after) ((?:[\d.]+ ?[a-z]+,? ?){1,4})/i.exec(message)?.[1] ?? '';
   const parts = [...span.toLowerCase().matchAll(/(\d+(?:\.\d+)?) ?(ms|milli|[smhd])/g)];
   const units: Record<string, number> = { ms: 0.001, milli: 0.001, s: 1, m: 60, h: 3600, d: 86_400 };

@@ -26,13 +26,13 @@ const resultSchema = z.object({
   error: z.object({ message: z.string(), code: optionalAmount }).optional(),
 });
 
-/** No approval mode is read-only. Denying all but these also covers tools from extensions and later releases. */
+/** Gemini has no read-only mode. Denying all other tools also covers those of extensions and later releases. */
 function policyAllowing(names: string[]): string {
   const rule = (tools: unknown, decision: string, priority: number): string =>
     `[[rule]]\ntoolName = ${JSON.stringify(tools)}\ndecision = "${decision}"\npriority = ${priority}\n`;
   const policy = rule('*', 'deny', 998) + rule(names, 'allow', 999);
   const path = join(cacheFolder(), 'gemini', `${sha256(policy).slice(0, 16)}.toml`);
-  // Gemini would split the path there, find no policy, and carry on.
+  // Gemini would split the path at the comma, find no policy, and run without one.
   if (path.includes(',')) {
     throw new PawlError(`Gemini cannot load ${path}, as it holds a comma. Set XDG_CACHE_HOME to a folder without one.`);
   }
@@ -42,23 +42,16 @@ function policyAllowing(names: string[]): string {
 
 /** The indented JSON object that ends a stream. */
 function lastObject(text: string): z.infer<typeof resultSchema> | undefined {
-  return resultSchema.safeParse(tryParseJson(text.slice(text.lastIndexOf('\n{') + 1, text.lastIndexOf('\n}') + 2)))
-    .data;
+  const json = text.slice(text.lastIndexOf('\n{') + 1, text.lastIndexOf('\n}') + 2);
+  return resultSchema.safeParse(tryParseJson(json)).data;
 }
 
 const program: Program = {
   invoke(request, model) {
     const tools = request.role === 'researcher' ? [...READ_TOOLS, ...WEB_TOOLS] : READ_TOOLS;
     const rights = request.canEdit ? ['yolo'] : ['default', '--policy', policyAllowing(tools)];
-    const argv = [
-      'gemini',
-      '--skip-trust',
-      '--output-format',
-      'json',
-      '--approval-mode',
-      ...rights,
-      ...modelFlag(model),
-    ];
+    const flags = ['--skip-trust', '--output-format', 'json', '--approval-mode', ...rights];
+    const argv = ['gemini', ...flags, ...modelFlag(model)];
     const prompt = promptWithSchema(request);
     return { argv, stdin: prompt.startsWith('/') ? `The task:\n${prompt}` : prompt };
   },
@@ -75,15 +68,13 @@ const program: Program = {
       const status = output.code === NOT_LOGGED_IN ? 401 : known;
       return { error: providerFailure(result.error.message, status, LOGIN), usage };
     }
-    return result?.response === undefined
-      ? { error: crash(output), usage }
-      : { output: extractJson(result.response), usage };
+    if (result?.response === undefined) return { error: crash(output), usage };
+    return { output: extractJson(result.response), usage };
   },
 };
 
 const description = installedProgram('gemini', '@google/gemini-cli');
 
-/** Gemini CLI. */
 export const gemini: Backend = {
   ...description,
   caveat: `${description.caveat} It reports no cost, so the spending cap needs \`prices\`.`,

@@ -3,7 +3,6 @@ import { type Backend, hostedApi } from './backend.js';
 
 const login = 'Check OPENAI_API_KEY.';
 
-/** OpenAI's API. */
 export const openai: Backend = {
   ...hostedApi('openai', ['OPENAI_API_KEY']),
   async loadModel(id) {

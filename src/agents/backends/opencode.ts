@@ -20,7 +20,7 @@ const tokensSchema = z.object({
   reasoning: optionalAmount,
   cache: z.object({ read: optionalAmount, write: optionalAmount }).optional(),
 });
-const faultSchema = z.object({
+const errorDataSchema = z.object({
   message: z.string().optional(),
   statusCode: optionalAmount,
   responseHeaders: z.record(z.string(), z.string()).optional().catch(undefined),
@@ -28,13 +28,13 @@ const faultSchema = z.object({
 const eventSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('text'), part: z.object({ text: z.string() }) }),
   z.object({ type: z.literal('step_finish'), part: z.object({ cost: optionalAmount, tokens: tokensSchema }) }),
-  z.object({ type: z.literal('error'), error: z.object({ name: z.string(), data: faultSchema.optional() }) }),
+  z.object({ type: z.literal('error'), error: z.object({ name: z.string(), data: errorDataSchema.optional() }) }),
 ]);
 
-/** Project markers that were not the user's. Remembered, since one call may find the marker of another. */
+/** The `.git/opencode` files that pawl's calls created. Remembered, since one call may find that of another. */
 const ownMarkers = new Set<string>();
 
-/** The user's inline configuration, plus an agent of pawl's own, whose permissions outrank the user's. */
+/** The user's inline configuration, plus an agent of pawl's own, whose permissions override the user's. */
 function configuration({ canEdit, role }: AgentRequest): string {
   const given = parseUserJson(process.env.OPENCODE_CONFIG_CONTENT || '{}', 'OPENCODE_CONFIG_CONTENT');
   const allowed = ['read', 'grep', 'glob', 'list'];
@@ -56,7 +56,7 @@ function configuration({ canEdit, role }: AgentRequest): string {
 const program: Program = {
   invoke(request, model) {
     return {
-      // Without --dir it would follow $PWD, and without a title it would pay for one.
+      // Without --dir, OpenCode would use $PWD. Without --title, it would pay a model to write one.
       argv: [
         ...['opencode', 'run', '--format', 'json', '--dir', request.cwd, '--title', `pawl ${request.role}`],
         ...['--print-logs', '--log-level', 'ERROR', '--agent', AGENT, ...modelFlag(model)],
@@ -98,7 +98,6 @@ const program: Program = {
   },
 };
 
-/** OpenCode. */
 export const opencode: Backend = {
   ...installedProgram('opencode', 'opencode-ai'),
   form: 'opencode[:PROVIDER/MODEL]',

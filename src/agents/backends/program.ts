@@ -22,9 +22,9 @@ interface Invocation {
 export interface Program {
   /** `detail` is what follows the colon in the agent's name. `scratch` is a private folder for this call's files. */
   invoke(request: AgentRequest, detail: string | undefined, scratch: string): Invocation;
-  /** Depends on nothing else, since a later process may be the one that reads the output. */
+  /** Must use only its arguments, since a later pawl process may be the one that reads the output. */
   read(output: ProgramOutput, schema: AgentRequest['schema']): AgentReply;
-  /** Files that the program is about to leave outside its folder, and that must go again afterwards. */
+  /** Files that the program will create outside its folder, and that must be removed afterwards. */
   leftoverFiles?(cwd: string): Promise<string[]>;
 }
 

@@ -19,7 +19,7 @@ export const BACKENDS: readonly Backend[] = [
   command,
 ];
 
-/** How each agent is written, as a list for a sentence. `builtIn` are the agents without a model that the command takes. */
+/** How each agent is written, as a list for a sentence. `builtIn` are the command's agents that need no model. */
 export function agentForms(...builtIn: string[]): string {
   const forms = [...builtIn, ...BACKENDS.map(({ form }) => form)];
   return `${forms.slice(0, -1).join(', ')} or ${forms.at(-1)}`;

@@ -2,7 +2,7 @@ import { isRecord, tryParseJson } from '../../system/json.js';
 
 type JsonSchema = Record<string, unknown>;
 
-/** Keywords that not every strict mode takes. They are told in words instead, and the caller checks them. */
+/** Keywords that some strict modes refuse. They go into the description instead, and the agent client checks them. */
 const BOUNDS = /^(m(in|ax)(imum|Length|Items)|exclusiveM(in|ax)imum|multipleOf|pattern|format)$/;
 
 const asSchema = (value: unknown): JsonSchema => (isRecord(value) ? value : {});
@@ -21,35 +21,36 @@ function isRequired(schema: JsonSchema, name: string): boolean {
   return Array.isArray(schema.required) && schema.required.includes(name);
 }
 
-/** Whether strict mode has no way to say it: a record, an open object, a tuple, a reference, any value. */
+/** Whether strict mode cannot express the schema: a record, an open object, a tuple, a reference, or any value. */
 function isFreeForm(schema: JsonSchema): boolean {
   if (schema.type === 'object') return !isRecord(schema.properties) || Boolean(schema.additionalProperties);
   if (schema.type === 'array') return !isRecord(schema.items);
   return schema.type === undefined;
 }
 
-function narrow(schema: JsonSchema): JsonSchema {
+function convert(schema: JsonSchema): JsonSchema {
   const branches = branchesOf(schema);
   const bounds = Object.entries(schema)
     .filter(([key, value]) => BOUNDS.test(key) && Math.abs(Number(value)) !== Number.MAX_SAFE_INTEGER)
     .map(([key, value]) => `${key}: ${value}`);
   const description = [schema.description, ...bounds].filter(Boolean).join('; ');
-  const told = description ? { description } : {};
-  if (branches) return { anyOf: branches.map(narrow).flatMap((branch) => branch.anyOf ?? branch), ...told };
+  const note = description ? { description } : {};
+  if (branches) return { anyOf: branches.map(convert).flatMap((branch) => branch.anyOf ?? branch), ...note };
   if (isFreeForm(schema)) {
     return { type: 'string', description: `JSON text, inside this string, that fits ${JSON.stringify(schema)}` };
   }
-  if (schema.type === 'array') return { type: 'array', items: narrow(asSchema(schema.items)), ...told };
+  if (schema.type === 'array') return { type: 'array', items: convert(asSchema(schema.items)), ...note };
   if (schema.type !== 'object') {
     const values = 'const' in schema ? [schema.const] : schema.enum;
-    return { type: schema.type, ...(values ? { enum: values } : {}), ...told };
+    return { type: schema.type, ...(values ? { enum: values } : {}), ...note };
   }
   const fields = Object.entries(asSchema(schema.properties)).map(([name, value]): [string, JsonSchema] => {
     const field = asSchema(value);
-    return [name, narrow(isRequired(schema, name) || allowsNull(field) ? field : { anyOf: [field, { type: 'null' }] })];
+    const unchanged = isRequired(schema, name) || allowsNull(field);
+    return [name, convert(unchanged ? field : { anyOf: [field, { type: 'null' }] })];
   });
   const required = fields.map(([name]) => name);
-  return { type: 'object', properties: Object.fromEntries(fields), required, additionalProperties: false, ...told };
+  return { type: 'object', properties: Object.fromEntries(fields), required, additionalProperties: false, ...note };
 }
 
 /** Whether a value in strict form belongs to this branch of a union. */
@@ -68,24 +69,24 @@ function matches(value: unknown, schema: JsonSchema): boolean {
   });
 }
 
-function widen(value: unknown, schema: JsonSchema): unknown {
+function restore(value: unknown, schema: JsonSchema): unknown {
   const branches = branchesOf(schema);
   if (branches) {
     const branch = branches.find((one) => matches(value, one)) ?? branches.find(isFreeForm);
-    return branch ? widen(value, branch) : value;
+    return branch ? restore(value, branch) : value;
   }
   if (isFreeForm(schema)) {
     const parsed = typeof value === 'string' ? tryParseJson(value) : undefined;
     return parsed === undefined ? value : parsed;
   }
-  if (Array.isArray(value)) return value.map((item) => widen(item, asSchema(schema.items)));
+  if (Array.isArray(value)) return value.map((item) => restore(item, asSchema(schema.items)));
   if (!isRecord(value)) return value;
   const fields = asSchema(schema.properties);
   return Object.fromEntries(
     Object.entries(value).flatMap(([name, item]) => {
       if (!Object.hasOwn(fields, name)) return [[name, item]];
       const field = asSchema(fields[name]);
-      return item === null && !isRequired(schema, name) && !allowsNull(field) ? [] : [[name, widen(item, field)]];
+      return item === null && !isRequired(schema, name) && !allowsNull(field) ? [] : [[name, restore(item, field)]];
     }),
   );
 }
@@ -97,12 +98,11 @@ const needsWrapping = (schema: JsonSchema): boolean => schema.type !== 'object' 
  * field becomes nullable, and a free-form value a string of JSON.
  */
 export function toStrict(schema: JsonSchema): JsonSchema {
-  return narrow(
-    needsWrapping(schema) ? { type: 'object', properties: { value: schema }, required: ['value'] } : schema,
-  );
+  if (!needsWrapping(schema)) return convert(schema);
+  return convert({ type: 'object', properties: { value: schema }, required: ['value'] });
 }
 
-/** Turns a reply to `toStrict(schema)` into a reply to `schema`. What does not fit is left for validation to name. */
+/** Turns a reply to `toStrict(schema)` into a reply to `schema`. Parts that do not fit are left for validation. */
 export function fromStrict(value: unknown, schema: JsonSchema): unknown {
-  return widen(needsWrapping(schema) && isRecord(value) && 'value' in value ? value.value : value, schema);
+  return restore(needsWrapping(schema) && isRecord(value) && 'value' in value ? value.value : value, schema);
 }

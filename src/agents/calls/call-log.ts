@@ -8,8 +8,7 @@ import type { AgentReply } from '../agent.js';
 import { recoverReply, removeLeftoverFiles } from '../drivers/captured-output.js';
 import { costOf, priceOf, roundDollars } from '../prices.js';
 import { maskStrings, replySchema } from '../reply.js';
-import type { CallRecord, TryResult, TryStart } from './ledger.js';
-import { readCalls, recordLaunch, recordResult } from './ledger.js';
+import { type CallRecord, readCalls, recordLaunch, recordResult, type TryResult, type TryStart } from './ledger.js';
 import { chargeFor, SpendingTotals } from './spending.js';
 import type { ClientOptions } from './types.js';
 
@@ -26,19 +25,19 @@ export function addCharge(cost: number | null, call: CallRecord): number | null 
   return roundDollars((cost ?? 0) + charge);
 }
 
-/** All that is kept about calls: the ledger, and each try's prompt and reply. Opening it settles what a kill left. */
+/** Stores the ledger, and each try's prompt and reply. Opening it records the tries that a kill left unfinished. */
 export class CallLog {
   readonly totals = new SpendingTotals();
-  /** Filled at open only, so that no running agent can plant an answer for a later call. */
+  /** Filled only by the constructor, so that a running agent cannot forge the answer to a later call. */
   private readonly past = new Map<string, EarlierTries>();
-  private launches = 0;
+  private lastNumber = 0;
 
   constructor(private readonly options: ClientOptions) {
     for (const found of readCalls(options.folder, (message) => options.onEvent({ type: 'warning', message }))) {
       let call = found;
       if (found.outcome === 'unfinished') call = this.recover(found);
       else this.totals.add(found);
-      this.launches = Math.max(this.launches, call.number);
+      this.lastNumber = Math.max(this.lastNumber, call.number);
       this.past.set(call.id, { last: call, cost: addCharge(this.past.get(call.id)?.cost ?? null, call) });
     }
     rmSync(join(options.folder, '.spool'), { recursive: true, force: true });
@@ -63,50 +62,45 @@ export class CallLog {
     }
   }
 
-  /** Records the intent to launch. */
-  begin(intent: Omit<TryStart, 'number' | 'started_at'>, prompt: string): TryStart {
-    const launch = { number: ++this.launches, ...intent, started_at: new Date().toISOString() };
-    writeAtomic(this.file(launch, 'prompt.md'), maskSecrets(prompt), { durable: false });
-    rmSync(this.spool(launch), { recursive: true, force: true });
-    recordLaunch(this.options.folder, launch);
-    this.past.delete(launch.id);
-    return launch;
+  /** Records that a try is about to start. */
+  begin(details: Omit<TryStart, 'number' | 'started_at'>, prompt: string): TryStart {
+    const start = { number: ++this.lastNumber, ...details, started_at: new Date().toISOString() };
+    writeAtomic(this.file(start, 'prompt.md'), maskSecrets(prompt), { durable: false });
+    rmSync(this.spool(start), { recursive: true, force: true });
+    recordLaunch(this.options.folder, start);
+    this.past.delete(start.id);
+    return start;
   }
 
   /** Records a reply. `fault` says why an output was not valid. */
-  finish(launch: TryStart, reply: AgentReply, seconds: number, fault?: string): CallRecord {
+  finish(start: TryStart, reply: AgentReply, seconds: number, fault?: string): CallRecord {
     const { input_tokens, output_tokens } = reply.usage ?? {};
-    const cost_usd = costOf(reply.usage, priceOf(launch.agent, this.options.limits().prices));
+    const cost_usd = costOf(reply.usage, priceOf(start.agent, this.options.limits().prices));
     const outcome = 'error' in reply ? reply.error.kind : fault ? 'invalid' : 'answered';
-    const result = { number: launch.number, outcome, seconds: Number(seconds.toFixed(3)), cost_usd } as const;
-    writeJson(this.file(launch, 'reply.json'), {
-      format_version: 1,
-      ...launch,
-      ...result,
-      ...maskStrings(reply),
-      fault,
-    });
-    return this.record(launch, { ...result, input_tokens, output_tokens });
+    const result = { number: start.number, outcome, seconds: Number(seconds.toFixed(3)), cost_usd } as const;
+    const stored = { format_version: 1, ...start, ...result, ...maskStrings(reply), fault };
+    writeJson(this.file(start, 'reply.json'), stored);
+    return this.record(start, { ...result, input_tokens, output_tokens });
   }
 
-  /** Records a try that pawl did not see end: with its reply if that is whole in the spool, and else as killed. */
-  recover(launch: TryStart): CallRecord {
-    removeLeftoverFiles(this.spool(launch));
-    const found = recoverReply(this.spool(launch));
-    if (!found) return this.record(launch, { number: launch.number, outcome: 'killed', seconds: null, cost_usd: null });
-    const seconds = Math.max(0, (found.endedAt - Date.parse(launch.started_at)) / 1000);
-    return this.finish(launch, found.reply, seconds);
+  /** Records a try whose end pawl did not see: with its reply if the spool has all of it, or else as killed. */
+  recover(start: TryStart): CallRecord {
+    removeLeftoverFiles(this.spool(start));
+    const found = recoverReply(this.spool(start));
+    if (!found) return this.record(start, { number: start.number, outcome: 'killed', seconds: null, cost_usd: null });
+    const seconds = Math.max(0, (found.endedAt - Date.parse(start.started_at)) / 1000);
+    return this.finish(start, found.reply, seconds);
   }
 
   spool({ number }: TryStart): string {
     return join(this.options.folder, '.spool', String(number));
   }
 
-  private record(launch: TryStart, result: TryResult): CallRecord {
-    const call = { ...launch, ...result };
+  private record(start: TryStart, result: TryResult): CallRecord {
+    const call = { ...start, ...result };
     this.totals.add(call);
     recordResult(this.options.folder, result);
-    rmSync(this.spool(launch), { recursive: true, force: true });
+    rmSync(this.spool(start), { recursive: true, force: true });
     return call;
   }
 

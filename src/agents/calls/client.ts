@@ -11,7 +11,7 @@ import type { CallRecord, TryStart } from './ledger.js';
 import { CallLimiter, type LimitKind, type Reservation } from './limiter.js';
 import type { AgentClient, CallLimits, CallRequest, CallResult, ClientOptions } from './types.js';
 
-const LAST_ATTEMPT = 2;
+const MAX_TRIES = 2;
 
 interface ClientState extends ClientOptions {
   log: CallLog;
@@ -26,7 +26,7 @@ interface NextTry {
   fault?: string | undefined;
 }
 
-/** Opens the ledger in `options.folder`. End the agents that a killed process left running first. */
+/** Opens the ledger in `options.folder`. Call `killOrphans` first. */
 export function openAgentClient(options: ClientOptions): AgentClient {
   const log = new CallLog(options);
   const limiter = new CallLimiter(log.totals, options.limits, options.signal);
@@ -52,16 +52,16 @@ async function ask<T>(state: ClientState, call: CallRequest<T>): Promise<CallRes
       if (kind === 'rate_limit') {
         const wait_s = state.limiter.pause(retry_after_s, ++rateLimits);
         state.onEvent({ type: 'rate_limited', id: call.id, wait_s, message: oneLine(message) });
-      } else if (nextTry.attempt < LAST_ATTEMPT) nextTry = { attempt: nextTry.attempt + 1, fault: message };
+      } else if (nextTry.attempt < MAX_TRIES) nextTry = { attempt: nextTry.attempt + 1, fault: message };
       else return { ok: false, kind: kind === 'timeout' ? kind : 'agent_error', message, cost_usd };
     }
     const reservation = await state.limiter.waitForRoom(maskSecrets(call.agent.name));
     if (typeof reservation === 'string')
-      return { ok: false, kind: 'budget', message: refusal(reservation, state.limits()), cost_usd };
+      return { ok: false, kind: 'budget', message: limitMessage(reservation, state.limits()), cost_usd };
     try {
-      const made = await tryOnce(state, call, nextTry, reservation);
-      parsed = made.parsed;
-      cost_usd = addCharge(cost_usd, made.record);
+      const tried = await tryOnce(state, call, nextTry, reservation);
+      parsed = tried.parsed;
+      cost_usd = addCharge(cost_usd, tried.record);
     } finally {
       reservation.release();
     }
@@ -80,14 +80,14 @@ async function tryOnce<T>(
   const schema = z.toJSONSchema(call.reply, { target: 'draft-7', io: 'input', unrepresentable: 'any' });
   await call.prepare?.();
   state.signal?.throwIfAborted();
-  const launch = state.log.begin({ id, role, agent, attempt, reserved_usd: reservation.reserved }, prompt);
+  const start = state.log.begin({ id, role, agent, attempt, reserved_usd: reservation.reserved }, prompt);
   state.onEvent({ type: 'call_started', id, role, agent, attempt });
   const began = performance.now();
-  const reply = await callAgent(state, call, launch, { prompt, schema, maxCostUsd: reservation.allowance });
+  const reply = await callAgent(state, call, start, { prompt, schema, maxCostUsd: reservation.allowance });
   const seconds = (performance.now() - began) / 1000;
   const parsed = parseReply(call, reply);
   const error = 'failure' in parsed ? parsed.failure.message : null;
-  const record = state.log.finish(launch, reply, seconds, 'output' in reply ? (error ?? undefined) : undefined);
+  const record = state.log.finish(start, reply, seconds, 'output' in reply ? (error ?? undefined) : undefined);
   state.onEvent({ type: 'call_finished', id, role, seconds, error, spent: state.log.totals.tally() });
   return { parsed, record };
 }
@@ -96,19 +96,19 @@ async function tryOnce<T>(
 async function callAgent(
   { log, limits, signal }: ClientState,
   { agent, role, cwd, canEdit, context, timeoutMs = limits().timeoutMs }: CallRequest<unknown>,
-  launch: TryStart,
+  start: TryStart,
   parts: { prompt: string; schema: Record<string, unknown>; maxCostUsd: number },
 ): Promise<AgentReply> {
   const price = priceOf(agent.name, limits().prices);
   try {
-    const request = { role, cwd, canEdit, context, timeoutMs, price, spool: log.spool(launch), signal, ...parts };
+    const request = { role, cwd, canEdit, context, timeoutMs, price, spool: log.spool(start), signal, ...parts };
     const reply = replySchema.safeParse(await agent.call(request));
     if (reply.success) return maskStrings(reply.data, 'error' in reply.data ? maskSecrets : maskKeys);
     return { error: { kind: 'other', message: 'The agent returned neither an `output` nor an `error`.' } };
   } catch (error) {
     if (!signal?.aborted && !asPawlError(error))
       return maskStrings({ error: { kind: 'other', message: messageOf(error) } });
-    log.recover(launch);
+    log.recover(start);
     throw signal?.aborted ? signal.reason : error;
   }
 }
@@ -133,14 +133,13 @@ function fatalError({ agent }: CallRequest<unknown>, { kind, message }: AgentFai
   const name = oneLine(maskSecrets(agent.name));
   return new PawlError(
     kind === 'auth'
-      ? `The agent ${name} could not log in: ${message}\nMend its login or key, then run the command again.`
-      : `The agent ${name} could not be started: ${message}\nMend that or choose another agent, then run the command again.`,
+      ? `The agent ${name} could not log in: ${message}\nFix its login or key, then run the command again.`
+      : `The agent ${name} could not be started: ${message}\nFix that or choose another agent, then run the command again.`,
   );
 }
 
-function refusal(limit: LimitKind, { maxCostUsd, maxCalls }: CallLimits): string {
+function limitMessage(limit: LimitKind, { maxCostUsd, maxCalls }: CallLimits): string {
   if (limit === 'cost') return `Another call could pass the spending cap of $${maxCostUsd}.`;
-  return limit === 'calls'
-    ? `The cap of ${maxCalls} agent calls is reached.`
-    : 'No call can start within the time limit.';
+  if (limit === 'calls') return `The cap of ${maxCalls} agent calls is reached.`;
+  return 'No call can start within the time limit.';
 }

@@ -4,7 +4,7 @@ import type { CallLimits } from './types.js';
 
 export type LimitKind = 'cost' | 'calls' | 'time';
 
-/** Leave to launch one try. Release it once the try is in the books. */
+/** Permission to start one try. Release it once the try's cost is recorded. */
 export interface Reservation {
   reserved: number | null;
   /** What is left of the cap for this try. */
@@ -14,7 +14,7 @@ export interface Reservation {
 
 const FIRST_PAUSE_S = 2;
 const LONGEST_PAUSE_S = 900;
-/** A waiting call looks again this often, since a limit may be changed meanwhile. */
+/** A waiting call checks again this often, since a limit may have changed. */
 const RECHECK_MS = 1000;
 
 /** Decides when a try may start: within the limits, and not during a rate limit. */
@@ -32,12 +32,12 @@ export class CallLimiter {
   /** The limit that forbids another try, however the running ones end. */
   exhausted(): LimitKind | undefined {
     const { maxCalls, deadline } = this.limits();
-    if (!this.affords(this.totals.committed())) return 'cost';
+    if (!this.fitsCostCap(this.totals.committed())) return 'cost';
     if (this.totals.calls >= maxCalls) return 'calls';
     return deadline !== undefined && Math.max(Date.now(), this.pausedUntil) >= deadline ? 'time' : undefined;
   }
 
-  /** Waits until a try of this agent fits beside the running ones, or never can. */
+  /** Waits until a try of this agent can start, or returns the limit that forbids it. */
   async waitForRoom(agent: string): Promise<Reservation | LimitKind> {
     for (;;) {
       this.signal?.throwIfAborted();
@@ -46,20 +46,20 @@ export class CallLimiter {
       const pause = this.pausedUntil - Date.now();
       const reservation = pause > 0 ? undefined : this.reserve(agent);
       if (reservation) return reservation;
-      await this.change(pause > 0 ? Math.min(pause, RECHECK_MS) : RECHECK_MS);
+      await this.waitForChange(pause > 0 ? Math.min(pause, RECHECK_MS) : RECHECK_MS);
     }
   }
 
-  /** Holds back every launch after a call's `streak`-th rate limit in a row. Returns the seconds. */
+  /** Pauses all new tries after a call's `streak`-th rate limit in a row. Returns the length in seconds. */
   pause(asked: number | undefined, streak: number): number {
     const backOff = (first: number): number => Math.min(first * 2 ** (streak - 1), LONGEST_PAUSE_S);
-    // An agent that keeps asking for no wait at all must not be relaunched in a tight loop.
+    // An agent that keeps asking for a wait of 0 must not be restarted in a tight loop.
     const seconds = asked === undefined ? backOff(FIRST_PAUSE_S) : Math.max(asked, Math.min(backOff(0.01), 5));
     this.pausedUntil = Math.max(this.pausedUntil, Date.now() + seconds * 1000);
     return seconds;
   }
 
-  private affords(committed: number): boolean {
+  private fitsCostCap(committed: number): boolean {
     const { maxCostUsd } = this.limits();
     return committed < maxCostUsd && roundDollars(committed + (this.totals.maxCallCost ?? 0)) <= maxCostUsd;
   }
@@ -68,24 +68,22 @@ export class CallLimiter {
     const { maxCostUsd, maxCalls } = this.limits();
     const { maxCallCost } = this.totals;
     const others = [...this.running];
-    const claim = { reserved: maxCallCost ?? 0, unknownCost: !this.totals.knows(agent) };
-    // A call whose cost cannot be foreseen may pass the cap, so only one such runs at a time.
-    if (claim.unknownCost && others.some((other) => other.unknownCost)) return undefined;
-    const committed = others.reduce(
-      (sum, other) => sum + Math.max(other.reserved, claim.reserved),
-      this.totals.committed(),
-    );
-    if (!this.affords(committed) || this.totals.calls + others.length >= maxCalls) return undefined;
-    this.running.add(claim);
+    const next = { reserved: maxCallCost ?? 0, unknownCost: !this.totals.knows(agent) };
+    // A try of unknown cost may exceed the cap, so only one such try runs at a time.
+    if (next.unknownCost && others.some((other) => other.unknownCost)) return undefined;
+    const held = others.map((other) => Math.max(other.reserved, next.reserved));
+    const committed = held.reduce((sum, amount) => sum + amount, this.totals.committed());
+    if (!this.fitsCostCap(committed) || this.totals.calls + others.length >= maxCalls) return undefined;
+    this.running.add(next);
     const release = (): void => {
-      this.running.delete(claim);
+      this.running.delete(next);
       for (const wake of [...this.waiting]) wake();
     };
     return { reserved: maxCallCost, allowance: roundDollars(maxCostUsd - committed), release };
   }
 
   /** Resolves when a try ends, the signal fires or the time is up. */
-  private change(milliseconds: number): Promise<void> {
+  private waitForChange(milliseconds: number): Promise<void> {
     return new Promise((resolve) => {
       const wake = (): void => {
         clearTimeout(timer);

@@ -1,22 +1,21 @@
 import { roundDollars } from '../prices.js';
-import type { CallRecord } from './ledger.js';
-import { readCalls } from './ledger.js';
+import { type CallRecord, readCalls } from './ledger.js';
 import type { Spending, Tally } from './types.js';
 
-/** What the cap allows for a call that was cut off before any call had returned. It is never shown as a cost. */
+/** Counted against the cap for a call that was cut off before any call had returned. Never shown as a cost. */
 const UNKNOWN_COST_GUESS_USD = 1;
 
-interface Account {
+interface Counts {
   calls: number;
   cost: number;
   unpriced: number;
-  /** Calls cut off while no cost was known. Each is charged the dearest call, once there is one. */
+  /** Calls that were cut off while no cost was known. Each is charged `maxCallCost`, once that is known. */
   unknownCost: number;
 }
 
-const newAccount = (): Account => ({ calls: 0, cost: 0, unpriced: 0, unknownCost: 0 });
+const zeroCounts = (): Counts => ({ calls: 0, cost: 0, unpriced: 0, unknownCost: 0 });
 
-/** The provider turned the try away, or it never started. */
+/** The provider refused the try, or it never started. */
 function wasRefused({ outcome }: CallRecord): boolean {
   return outcome === 'rate_limit' || outcome === 'auth' || outcome === 'missing';
 }
@@ -34,57 +33,54 @@ export function chargeFor(call: CallRecord): number | null {
 
 /** Running totals over finished tries, in constant time and space for each. */
 export class SpendingTotals {
-  /** The cost of the dearest try; null while none is known. */
+  /** The cost of the most expensive try; null while none is known. */
   maxCallCost: number | null = null;
-  private readonly total = newAccount();
-  private readonly roles = new Map<string, Account>();
-  private readonly returned = new Set<string>();
+  private readonly total = zeroCounts();
+  private readonly roles = new Map<string, Counts>();
+  private readonly completedAgents = new Set<string>();
   /** The reservations of tries that crashed without saying what they had spent. */
   private crashedReservations = 0;
 
   add(call: CallRecord): void {
     const charge = chargeFor(call);
     if (wasRefused(call) && charge === 0) return;
-    const role = this.roles.get(call.role) ?? newAccount();
+    const role = this.roles.get(call.role) ?? zeroCounts();
     this.roles.set(call.role, role);
-    for (const account of [this.total, role]) {
-      account.calls++;
-      if (charge !== null) account.cost += charge;
-      else if (wasCutOff(call)) account.unknownCost++;
-      else account.unpriced++;
+    for (const counts of [this.total, role]) {
+      counts.calls++;
+      if (charge !== null) counts.cost += charge;
+      else if (wasCutOff(call)) counts.unknownCost++;
+      else counts.unpriced++;
     }
     if (charge === null && call.outcome === 'other') this.crashedReservations += call.reserved_usd ?? 0;
     if (call.cost_usd !== null) this.maxCallCost = Math.max(this.maxCallCost ?? 0, call.cost_usd);
-    if (call.outcome === 'answered' || call.outcome === 'invalid') this.returned.add(call.agent);
+    if (call.outcome === 'answered' || call.outcome === 'invalid') this.completedAgents.add(call.agent);
   }
 
   get calls(): number {
     return this.total.calls;
   }
 
-  /** Whether a whole call of this agent has been seen, so that its cost, if it tells any, is in `dearest`. */
+  /** Whether a call of this agent has completed, so that `maxCallCost` includes its cost, if it reports one. */
   knows(agent: string): boolean {
-    return this.returned.has(agent);
+    return this.completedAgents.has(agent);
   }
 
-  /** What counts against the cap: the known costs, and an allowance for the doubtful ones. */
+  /** What counts against the cap: the known costs, plus estimates for tries that crashed or were cut off. */
   committed(): number {
-    const guess = this.maxCallCost ?? (this.returned.size === 0 ? UNKNOWN_COST_GUESS_USD : 0);
+    const guess = this.maxCallCost ?? (this.completedAgents.size === 0 ? UNKNOWN_COST_GUESS_USD : 0);
     return roundDollars(this.total.cost + this.crashedReservations + this.total.unknownCost * guess);
   }
 
-  tally({ calls, cost, unpriced, unknownCost }: Account = this.total): Tally {
+  tally({ calls, cost, unpriced, unknownCost }: Counts = this.total): Tally {
     const unpriced_calls = unpriced + (this.maxCallCost === null ? unknownCost : 0);
     const known = calls === 0 || unpriced_calls < calls;
-    return {
-      calls,
-      cost_usd: known ? roundDollars(cost + unknownCost * (this.maxCallCost ?? 0)) : null,
-      unpriced_calls,
-    };
+    const cost_usd = known ? roundDollars(cost + unknownCost * (this.maxCallCost ?? 0)) : null;
+    return { calls, cost_usd, unpriced_calls };
   }
 
   spending(): Spending {
-    const by_role = Object.fromEntries([...this.roles].map(([role, account]) => [role, this.tally(account)]));
+    const by_role = Object.fromEntries([...this.roles].map(([role, counts]) => [role, this.tally(counts)]));
     return { ...this.tally(), by_role };
   }
 }

@@ -8,14 +8,14 @@ export interface CallLimits {
   /** For one try. */
   timeoutMs: number;
   prices?: Prices | undefined;
-  /** Epoch milliseconds after which nothing is launched and no rate limit is waited out. */
+  /** Epoch milliseconds after which no try starts. A rate limit that lasts beyond it is not waited for. */
   deadline?: number | undefined;
 }
 
 export interface CallRequest<T> {
   /**
-   * Names the call for good, like a relative path: `round_3/planner_a`. If an earlier process finished a call with this
-   * id, its answer comes back and nothing is launched.
+   * The call's permanent name, like a relative path: `round_3/planner_a`. If an earlier process finished a call with
+   * this id, that answer is returned and no agent starts.
    */
   id: string;
   agent: Agent;
@@ -27,12 +27,12 @@ export interface CallRequest<T> {
   context: Record<string, unknown>;
   /** Makes `cwd` ready. Runs before every try, and not for an answer from an earlier process. */
   prepare?: () => Promise<void>;
-  /** Launch even if the call was finished before, because its edits are gone. */
+  /** Start the agent even if the call was finished before. For a call whose edits were lost. */
   again?: boolean;
   timeoutMs?: number | undefined;
 }
 
-/** `cost_usd` covers all tries, and is null when unknown. `budget`: a limit forbade the launch. */
+/** `cost_usd` covers all tries, and is null when unknown. `budget`: a limit kept a try from starting. */
 export type CallResult<T> =
   | { ok: true; value: T; cost_usd: number | null }
   | { ok: false; kind: 'agent_error' | 'timeout' | 'budget'; message: string; cost_usd: number | null };
@@ -55,21 +55,21 @@ export type CallEvent =
   | { type: 'warning'; message: string };
 
 export interface ClientOptions {
-  /** Holds the ledger and each call's prompt and reply. Limits count all that this folder has seen. */
+  /** Holds the ledger and each call's prompt and reply. Every call in this ledger counts against the limits. */
   folder: string;
-  /** Read before each launch, so a limit may be lowered mid-run. */
+  /** Read before each try, so a limit may be lowered mid-run. */
   limits: () => CallLimits;
   onEvent: (event: CallEvent) => void;
   signal?: AbortSignal | undefined;
 }
 
-/** The only way to an agent: validates, retries, waits out rate limits, keeps to the limits and records. */
+/** All calls go through this. It validates, retries, waits during rate limits, enforces the caps and records. */
 export interface AgentClient {
   /** Throws a `PawlError` for a failed log-in or a missing program, and the signal's reason when aborted. */
   ask<T>(call: CallRequest<T>): Promise<CallResult<T>>;
-  /** Sets aside the replies stored under this id, or below it, so that no process takes them up again. */
+  /** Marks the replies stored at or below this id as void, so that no process reuses them. */
   forget(id: string): void;
   spending(): Spending;
-  /** The limit that would forbid the next launch. */
+  /** The limit that would forbid the next try. */
   exhausted(): 'cost' | 'calls' | 'time' | undefined;
 }

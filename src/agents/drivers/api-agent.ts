@@ -11,6 +11,7 @@ import {
 } from 'ai';
 import { maskSecrets } from '../../system/environment.js';
 import { messageOf } from '../../system/errors.js';
+import { LONGEST_TIMER_MS } from '../../system/process.js';
 import { type Agent, type AgentFailure, type AgentReply, type AgentRequest, timedOut, type Usage } from '../agent.js';
 import type { ApiModel } from '../backends/api-model.js';
 import { providerFailure, retryAfter } from '../backends/failures.js';
@@ -21,10 +22,9 @@ import { extractJson, promptWithSchema } from '../reply.js';
 import { editTools, type ShellOptions } from './edit-tools.js';
 import { readTools } from './read-tools.js';
 
-const MOST_STEPS = 100;
-/** Once steps have been paid for, a passing fault is worth waiting out inside the call. */
-const RETRIES_UNDER_WAY = 5;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_STEPS = 100;
+/** Once steps have been paid for, a temporary error is retried inside the call, so that they are not lost. */
+const RETRIES_AFTER_FIRST_STEP = 5;
 
 interface ApiCall {
   request: AgentRequest;
@@ -47,7 +47,7 @@ export function apiAgent(name: string, loadModel: () => Promise<ApiModel>, shell
       const signal = AbortSignal.any(request.signal ? [request.signal, timer] : [timer]);
       const usage: Usage = {};
       try {
-        return { ...(await converse({ request, model, shell, signal, usage })), usage };
+        return { ...(await runToolLoop({ request, model, shell, signal, usage })), usage };
       } catch (error) {
         request.signal?.throwIfAborted();
         return { error: timer.aborted ? timedOut(request.timeoutMs) : failureOf(error, model), usage };
@@ -56,7 +56,7 @@ export function apiAgent(name: string, loadModel: () => Promise<ApiModel>, shell
   };
 }
 
-async function converse({ request, model, shell, signal, usage }: ApiCall): Promise<AgentReply> {
+async function runToolLoop({ request, model, shell, signal, usage }: ApiCall): Promise<AgentReply> {
   const { schema, maxCostUsd = Infinity } = request;
   const root = realpathSync(request.cwd);
   const tools = { ...readTools(root), ...(request.canEdit ? editTools(root, shell) : {}) };
@@ -65,7 +65,7 @@ async function converse({ request, model, shell, signal, usage }: ApiCall): Prom
   const answer = (text: string): AgentReply => ({
     output: output ? fromStrict(extractJson(text), schema) : extractJson(text),
   });
-  for (let step = 0; step < MOST_STEPS; step++) {
+  for (let step = 0; step < MAX_STEPS; step++) {
     if ((costOf(usage, request.price) ?? 0) >= maxCostUsd) {
       return { error: { kind: 'other', message: `It was stopped on reaching the $${maxCostUsd} left under the cap.` } };
     }
@@ -77,7 +77,7 @@ async function converse({ request, model, shell, signal, usage }: ApiCall): Prom
         tools,
         output,
         abortSignal: signal,
-        maxRetries: step === 0 ? 0 : RETRIES_UNDER_WAY,
+        maxRetries: step === 0 ? 0 : RETRIES_AFTER_FIRST_STEP,
         onStepFinish: (finished) => addUsage(usage, finished.usage),
       });
       if (result.toolCalls.length === 0) return answer(result.text);
@@ -87,7 +87,7 @@ async function converse({ request, model, shell, signal, usage }: ApiCall): Prom
       throw error;
     }
   }
-  return { error: { kind: 'other', message: `It had not answered after ${MOST_STEPS} rounds of tool calls.` } };
+  return { error: { kind: 'other', message: `It had not answered after ${MAX_STEPS} rounds of tool calls.` } };
 }
 
 function addUsage(usage: Usage, step: LanguageModelUsage): void {

@@ -8,13 +8,13 @@ import type { AgentReply } from '../agent.js';
 import type { ProgramOutput } from '../backends/program.js';
 import { parseSpec } from '../backends/registry.js';
 
-const MOST_PRINTED = 256 * 2 ** 20;
-const MOST_READ = { stdout: 32 * 2 ** 20, stderr: 2 ** 20 };
+const MAX_PRINTED_BYTES = 256 * 2 ** 20;
+const MAX_READ_BYTES = { stdout: 32 * 2 ** 20, stderr: 2 ** 20 };
 
 /**
- * Output goes to files, not pipes, so that a program can finish its paid work after pawl has died. For the same
- * reason it is the shell, and not pawl, that ends a program which would fill the disk. The trap lets the program
- * clean up after SIGTERM, and keeps a call that pawl ended from looking finished.
+ * Output goes to files, not pipes, so that a program can finish its paid work after pawl has died. For the same reason
+ * the shell, not pawl, kills a program that would fill the disk. The trap lets the program clean up after SIGTERM, and
+ * keeps a call that pawl ended from looking finished.
  */
 const WRAPPER = `
 spool=$1 most=$2; shift 2
@@ -30,17 +30,17 @@ kill $!
 `;
 
 /** A command line that runs `argv` with its input, output and exit code in the folder `spool`. */
-export function spooled(argv: string[], spool: string, mostPrinted = MOST_PRINTED): string[] {
-  return ['/bin/sh', '-c', WRAPPER, 'pawl', spool, String(mostPrinted), ...argv];
+export function spooled(argv: string[], spool: string, maxBytes = MAX_PRINTED_BYTES): string[] {
+  return ['/bin/sh', '-c', WRAPPER, 'pawl', spool, String(maxBytes), ...argv];
 }
 
 /** The output of a program that ran to its end, and when that was. */
 export function readSpool(spool: string): (ProgramOutput & { endedAt: number }) | undefined {
   const code = ifPresent(() => readFileSync(join(spool, 'code'), 'utf8'));
   if (!code?.endsWith('\n')) return undefined;
-  // Masked here, before a message is cut short in the middle of a key.
+  // Mask now: a key can no longer be found once a message has been cut in the middle of it.
   const stream = (name: 'stdout' | 'stderr'): string =>
-    maskKeys(ifPresent(() => readFileEnd(join(spool, name), MOST_READ[name]).bytes.toString()) ?? '');
+    maskKeys(ifPresent(() => readFileEnd(join(spool, name), MAX_READ_BYTES[name]).bytes.toString()) ?? '');
   const endedAt = statSync(join(spool, 'code')).mtimeMs;
   return { stdout: stream('stdout'), stderr: stream('stderr'), code: Number(code), endedAt };
 }

@@ -2,14 +2,14 @@ import { lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { ifPresent, isInside } from '../../system/files.js';
 
-/** Git's folder, however a file system that ignores case may spell it. */
+/** Ignores case, as some file systems do. */
 export function isGitName(name: string): boolean {
   return name.toLowerCase() === '.git';
 }
 
 /**
- * The real path that a tool may use for `path`, which need not exist yet. `root` is a real path. Throws what the model
- * should be told if the path leads out of `root` or into `.git`.
+ * The real path that a tool may use for `path`, which need not exist yet. `root` is a real path. If the path leads out
+ * of `root` or into `.git`, throws an error whose message is for the model.
  */
 export function confine(root: string, path: string): string {
   const refuse = (why: string): Error => new Error(`Refused: ${JSON.stringify(path)} ${why}.`);

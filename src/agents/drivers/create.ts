@@ -4,8 +4,8 @@ import type { Agent } from '../agent.js';
 import { agentSpecFault, parseSpec } from '../backends/registry.js';
 import { programAgent } from './program-agent.js';
 
-export interface AgentOptions {
-  /** A folder that lists the agent's processes while they run, for `endSurvivors`. */
+interface AgentOptions {
+  /** The pid folder, which lists the agent's processes while they run, for `killOrphans`. */
   pidDir?: string | undefined;
   /** Confines the shell of an API agent. Default: in a sandbox where there is one, with no network. */
   sandbox?: SandboxSettings | undefined;

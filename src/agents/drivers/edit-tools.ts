@@ -25,13 +25,9 @@ function replaceOnce(text: string, old: string, replacement: string): string {
 }
 
 async function runShell(root: string, command: string, options: ShellOptions, signal?: AbortSignal): Promise<string> {
+  const access = { settings: options.sandbox, writable: [root], readOnly: [join(root, '.git')], cwd: root };
   const { ending, code, stdout, stderr } = await runProcess({
-    argv: await sandboxed(shell(command), {
-      settings: options.sandbox,
-      writable: [root],
-      readOnly: [join(root, '.git')],
-      cwd: root,
-    }),
+    argv: await sandboxed(shell(command), access),
     cwd: root,
     env: untrustedEnv(),
     timeoutMs: SHELL_TIMEOUT_S * 1000,
@@ -42,7 +38,7 @@ async function runShell(root: string, command: string, options: ShellOptions, si
   return maskSecrets(`${stdout}${stderr}\n[${ending === 'exited' ? `exit code ${code}` : ending}]`);
 }
 
-/** The further tools of a role that edits. `root` is a real path. */
+/** The extra tools of a role that edits. `root` is a real path. */
 export function editTools(root: string, options: ShellOptions): ToolSet {
   return {
     edit: tool({

@@ -9,12 +9,8 @@ import type { Program } from '../backends/program.js';
 import { agentMissing, parseSpec } from '../backends/registry.js';
 import { recoverReply, removeLeftoverFiles, spooled, writeNote } from './captured-output.js';
 
-/** An agent that starts one process for each call. `ledger` lists the process for `endSurvivors`. */
-export function programAgent(
-  name: string,
-  { kind, program }: Backend & { program: Program },
-  pidDir: string | undefined,
-): Agent {
+/** An agent that starts one process for each call. `pidDir` lists the process for `killOrphans`. */
+export function programAgent(name: string, { kind, program }: Backend & { program: Program }, pidDir?: string): Agent {
   const { detail } = parseSpec(name);
 
   async function run(request: AgentRequest, spool: string): Promise<AgentReply> {

@@ -10,7 +10,7 @@ import { confine, isGitName } from './confine.js';
 
 /** The most characters that one tool call puts into the conversation. */
 export const MAX_TOOL_OUTPUT = 40_000;
-const LARGEST_FILE = 20 * 2 ** 20;
+const MAX_FILE_BYTES = 20 * 2 ** 20;
 const SEARCH_TIMEOUT_MS = 30_000;
 
 export const pathField = z.string().describe('Relative to the working folder');
@@ -19,7 +19,7 @@ export const pathField = z.string().describe('Relative to the working folder');
 export function readTextFile(path: string): string {
   const stats = statSync(path);
   if (!stats.isFile()) throw new Error('That is not a file.');
-  if (stats.size > LARGEST_FILE) throw new Error(`That file has ${stats.size} bytes, which is too many to open.`);
+  if (stats.size > MAX_FILE_BYTES) throw new Error(`That file has ${stats.size} bytes, which is too many to open.`);
   const text = decodeForEditing(readFileSync(path));
   if (text === undefined) throw new Error('That file is not UTF-8 text.');
   return text;
@@ -55,10 +55,8 @@ async function search(root: string, pattern: string, path: string, signal?: Abor
     .toString()
     .replace(/^\.\/+/gm, '')
     .replace(/^(.{300}).+$/gm, '$1…');
-  return (
-    clip(found, MAX_TOOL_OUTPUT) +
-    (truncated || found.length > MAX_TOOL_OUTPUT ? '\n[Too many matches. Narrow it.]' : '')
-  );
+  const tooMany = truncated || found.length > MAX_TOOL_OUTPUT;
+  return clip(found, MAX_TOOL_OUTPUT) + (tooMany ? '\n[Too many matches. Narrow it.]' : '');
 }
 
 /** The tools of every role. `root` is a real path. */

@@ -8,7 +8,7 @@ import { findUntracked } from './untracked.js';
 
 /**
  * A folder of files, and pawl's private index of it. Nothing that is done with git inside the folder (flags, commits, a
- * merge left half done, a deleted `.git`) bears on what pawl sees through this index.
+ * merge left half done, a deleted `.git`) affects what pawl sees through this index.
  */
 export interface Checkout {
   gitDir: string;
@@ -16,7 +16,7 @@ export interface Checkout {
   index: string;
 }
 
-/** Whatever the user has configured, every file is there and every change is noticed. */
+/** Overrides the user's settings, so that every file is checked out and every change is noticed. */
 const CONFIG = [
   'core.trustctime=true',
   'core.checkStat=default',
@@ -30,7 +30,7 @@ const CONFIG = [
   'lfs.skipDownloadErrors=true',
 ];
 
-const LARGEST_COMPARED = 128 * 2 ** 20;
+const MAX_COMPARED_BYTES = 128 * 2 ** 20;
 
 export function gitIn(checkout: Checkout, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
   const { gitDir, path, index } = checkout;
@@ -45,7 +45,7 @@ export async function updateIndex(checkout: Checkout, flags: string[], paths: re
   if (paths.length > 0) await gitIn(checkout, ['update-index', ...flags, '-z', '--stdin'], { stdin: rawInput(paths) });
 }
 
-/** Git distrusts entries as young as the index file, so a copy must not be younger than its original. */
+/** Git rechecks files that are as new as the index file, so a copy must not be newer than its original. */
 export function copyIndex(from: string, to: string): void {
   const { atime, mtimeMs } = statSync(from);
   copyFileSync(from, to);
@@ -61,19 +61,19 @@ export async function touchedFiles(
   const fields = rawFields(await gitIn(checkout, args));
   return fields.flatMap((path, at) => {
     if (at % 2 === 0) return [];
-    const [was, is, blob = '', , status] = (fields[at - 1] ?? '').slice(1).split(' ');
-    const same = status === 'M' && (was === is || !modes) && holdsBlob(onDisk(checkout.path, path), blob);
+    const [oldMode, newMode, blob = '', , status] = (fields[at - 1] ?? '').slice(1).split(' ');
+    const same = status === 'M' && (oldMode === newMode || !modes) && holdsBlob(onDisk(checkout.path, path), blob);
     return same ? [] : [{ path, deleted: status === 'D' }];
   });
 }
 
 /**
- * Whether a usable file has exactly a blob's bytes. Git calls such a file modified when it was committed against its
- * attributes, as with CRLF under `text`, or a plain file under an LFS pattern.
+ * Whether a readable, writable file has exactly a blob's bytes. Git reports such a file as modified if it was committed
+ * in conflict with its attributes, as with CRLF under `text`, or a plain file under an LFS pattern.
  */
 function holdsBlob(file: Buffer, blob: string): boolean {
   const stats = ifPresent(() => lstatSync(file));
-  if (!stats?.isFile() || (stats.mode & 0o600) !== 0o600 || stats.size > LARGEST_COMPARED) return false;
+  if (!stats?.isFile() || (stats.mode & 0o600) !== 0o600 || stats.size > MAX_COMPARED_BYTES) return false;
   const hash = createHash(blob.length === 64 ? 'sha256' : 'sha1').update(`blob ${stats.size}\0`);
   return hash.update(readFileSync(file)).digest('hex') === blob;
 }

@@ -40,7 +40,7 @@ export interface CommitListing {
 
 /** Every slot of a round starts from one commit, so the last few listings are worth keeping. */
 const recent = new Map<string, CommitListing>();
-const KEPT = 4;
+const LISTINGS_KEPT = 4;
 
 /** `commit` is a full object name. */
 export async function listCommit(gitDir: string, commit: string): Promise<CommitListing> {
@@ -49,7 +49,7 @@ export async function listCommit(gitDir: string, commit: string): Promise<Commit
   const listing = recent.get(key) ?? parseListing(await gitBytes(gitDir, args));
   recent.delete(key);
   recent.set(key, listing);
-  for (const old of [...recent.keys()].slice(0, -KEPT)) recent.delete(old);
+  for (const old of [...recent.keys()].slice(0, -LISTINGS_KEPT)) recent.delete(old);
   return listing;
 }
 

@@ -11,9 +11,9 @@ import { openWorktree, type Worktree } from './worktree.js';
 /** Named worktrees that last between runs. */
 export interface Pool {
   slot(name: string): Worktree;
-  /** Deletes the files of all worktrees but the `kept` ones, and returns their size. It needs no room on the disk. */
+  /** Deletes the files of all worktrees but the `kept` ones, and returns their size. Works on a full disk too. */
   shrink(kept: readonly string[]): Promise<number>;
-  /** Deletes the pool's folder and its worktrees' records, once no measurement is under way there. */
+  /** Deletes the pool's folder and its worktrees' records, once no measurement is running there. */
   remove(): Promise<{ worktrees: number; bytes: number }>;
 }
 
@@ -27,7 +27,7 @@ export function poolFolder(repo: Repo, name: string, worktreeRoot?: string | nul
   return join(root, label(basename(repo.top), repo.top), label(name, name));
 }
 
-/** The lock that is held while a pool's worktrees are measured in, or removed. */
+/** The lock that is held while pawl measures in a pool's worktrees, or removes them. */
 export function poolLock(folder: string): string {
   return join(cacheFolder(), 'locks', `pool-${sha256(folder).slice(0, 16)}`);
 }
@@ -43,19 +43,18 @@ export function openPool(repo: Repo, folder: string): Pool {
     shrink: (kept) =>
       withLock(poolLock(folder), () => {
         const names = listFolder(privateFolder).filter((name) => !kept.includes(name));
-        // The state goes first, so that a worktree that is half deleted is not taken for a whole one.
-        const inside = (name: string): string[] =>
+        // Delete the state first, so that a half-deleted worktree does not look complete.
+        const stateFiles = (name: string): string[] =>
           listFolder(join(privateFolder, name)).map((file) => join(privateFolder, name, file));
-        return names
-          .flatMap((name) => [...inside(name), join(folder, name)])
-          .reduce((sum, path) => sum + removeCounting(path), 0);
+        const paths = names.flatMap((name) => [...stateFiles(name), join(folder, name)]);
+        return paths.reduce((sum, path) => sum + removeCounting(path), 0);
       }),
     remove: () =>
       withLock(poolLock(folder), async () => {
         const records = recordsIn(repo, folder);
         const worktrees = new Set([...listFolder(privateFolder), ...records.map(({ name }) => name)]).size;
         const sizes = await withRecords(repo, () => records.map(({ record }) => removeCounting(record)));
-        // The states go first, for the same reason.
+        // As in `shrink`, delete the states first.
         sizes.push(removeCounting(privateFolder));
         return { worktrees, bytes: sizes.reduce((sum, size) => sum + size, removeCounting(folder)) };
       }),

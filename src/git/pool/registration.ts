@@ -1,22 +1,16 @@
 // What makes a folder a linked worktree: its `.git` file, and its record under the repository's `.git/worktrees`.
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { ifPresent, listFolder } from '../../system/files.js';
+import { ifPresent, listFolder, realPath } from '../../system/files.js';
 import { cacheFolder } from '../../system/folders.js';
 import { withLock } from '../../system/lock.js';
 import { removeTree } from '../../system/remove.js';
 import { sha256 } from '../../system/text.js';
 import { git, type Repo } from '../git.js';
 
-/** The real path, also of something that is gone or is itself a link. */
-function realPlace(path: string): string {
-  const parent = dirname(path);
-  return join(ifPresent(() => realpathSync(parent)) ?? realPlace(parent), basename(path));
-}
-
 /** The records of the worktrees directly inside `folder`. */
 export function recordsIn(repo: Repo, folder: string): { record: string; name: string }[] {
-  const real = dirname(realPlace(join(folder, 'x')));
+  const real = realPath(folder);
   return listFolder(join(repo.commonDir, 'worktrees')).flatMap((id) => {
     const record = join(repo.commonDir, 'worktrees', id);
     const link = ifPresent(() => readFileSync(join(record, 'gitdir'), 'utf8'))?.replace(/\n$/, '');
@@ -29,7 +23,7 @@ export function recordOf(repo: Repo, path: string): string | undefined {
   return recordsIn(repo, dirname(path)).find(({ name }) => name === basename(path))?.record;
 }
 
-/** Git's worktree commands trip over a record that another one is still writing. */
+/** Runs `work` under a lock, since a `git worktree` command fails on a record that another is still writing. */
 export function withRecords<T>(repo: Repo, work: () => Promise<T> | T): Promise<T> {
   return withLock(join(cacheFolder(), 'locks', `worktrees-${sha256(repo.commonDir).slice(0, 16)}`), work);
 }
@@ -39,8 +33,8 @@ export function register(repo: Repo, path: string, commit: string): Promise<stri
   removeTree(path);
   mkdirSync(dirname(path), { recursive: true });
   return withRecords(repo, async () => {
-    // Not `git worktree prune`, which would also drop the user's own stale records. One that a kill left without its
-    // `commondir` makes git refuse to add any other.
+    // `git worktree prune` would also drop the user's own stale records. A record that a kill left without its
+    // `commondir` must go too, or git refuses to add any worktree.
     for (const { record, name } of recordsIn(repo, dirname(path))) {
       if (name === basename(path) || !ifPresent(() => readFileSync(join(record, 'commondir')))?.length) {
         removeTree(record);
@@ -69,7 +63,7 @@ export async function pointHead(repo: Repo, record: string, commit: string, bran
   const options = { env: { GIT_DIR: record } };
   const ref = branch === undefined ? undefined : `refs/heads/${branch}`;
   if (ref) {
-    // The branch belongs to this slot, so a lock on it can only be left from a kill.
+    // Only this slot uses the branch, so a lock on it must have been left by a killed process.
     const lock = join(repo.commonDir, `${ref}.lock`);
     if (existsSync(lock)) removeTree(lock);
     await git(repo.top, ['update-ref', '--no-deref', ref, commit], { env: { GIT_DIR: repo.commonDir } });
@@ -78,7 +72,7 @@ export async function pointHead(repo: Repo, record: string, commit: string, bran
     await git(repo.top, ref ? ['symbolic-ref', 'HEAD', ref] : ['update-ref', '--no-deref', 'HEAD', commit], options);
     return;
   }
-  // As gitrepository-layout(5) describes it. This saves a dozen starts of git in each round.
+  // Writes HEAD as gitrepository-layout(5) describes it. This saves a dozen git calls in each round.
   writeFileSync(join(record, 'HEAD.new'), ref ? `ref: ${ref}\n` : `${commit}\n`);
   renameSync(join(record, 'HEAD.new'), join(record, 'HEAD'));
 }

@@ -4,15 +4,15 @@ import { removeTree } from '../../system/remove.js';
 import { type Checkout, copyIndex, gitIn, touchedFiles, updateIndex } from './checkout.js';
 import { isUnder, onDisk, type RawPath, rawFields } from './listing.js';
 
-interface Exceptions {
-  /** Tracked, but taken out of the checkout. Their absence is no deletion. */
+interface ExcludedPaths {
+  /** Tracked files that pawl took out of the checkout. They do not count as deleted. */
   hidden: readonly RawPath[];
   /** Shared links and caches. Nothing new at or below them is recorded. */
   unrecorded: readonly RawPath[];
 }
 
 /** The tree of what the checkout holds now, without ignored files. It works on a copy of the index. */
-export async function snapshotTree(base: Checkout, { hidden, unrecorded }: Exceptions): Promise<string> {
+export async function snapshotTree(base: Checkout, { hidden, unrecorded }: ExcludedPaths): Promise<string> {
   const checkout = { ...base, index: `${base.index}.snapshot` };
   removeTree(`${checkout.index}.lock`);
   copyIndex(base.index, checkout.index);

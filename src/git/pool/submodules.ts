@@ -20,7 +20,7 @@ export async function fillSubmodules(
     const name = fromRaw(raw);
     const path = join(parent.path, name);
     const index = `${parent.index}-${sha256(raw).slice(0, 8)}`;
-    const gitDir = await findLocalCopy(parent, source, name, commit);
+    const gitDir = await findGitDir(parent, source, name, commit);
     if (gitDir === undefined) removeTree(path);
     mkdirSync(path, { recursive: true });
     if (gitDir === undefined) continue;
@@ -33,29 +33,24 @@ export async function fillSubmodules(
   }
 }
 
-/** The git folder that has `commit`: behind the user's checked-out copy, or else kept under the submodule's name. */
-async function findLocalCopy(
-  parent: Checkout,
-  source: string,
-  path: string,
-  commit: string,
-): Promise<string | undefined> {
-  const having = async (gitDir: string): Promise<string | undefined> => {
+/** The git folder that has `commit`: that of the user's checked-out submodule, or else `modules/<name>`. */
+async function findGitDir(parent: Checkout, source: string, path: string, commit: string): Promise<string | undefined> {
+  const ifHasCommit = async (gitDir: string): Promise<string | undefined> => {
     const args = ['rev-parse', '--path-format=absolute', '--git-common-dir', `${commit}^{commit}`];
     const env = { GIT_DIR: gitDir, GIT_WORK_TREE: parent.path };
     const result = await tryGit(parent.path, args, { env });
     return result.code === 0 ? result.stdout.toString().split('\n')[0] : undefined;
   };
-  const checkedOut = await having(join(source, path, '.git'));
+  const checkedOut = await ifHasCommit(join(source, path, '.git'));
   if (checkedOut) return checkedOut;
   const args = ['config', '-z', '--file', '.gitmodules', '--get-regexp', String.raw`^submodule\..*\.path$`];
   const entries = splitNul((await tryGit(parent.path, args)).stdout.toString());
   const ending = `.path\n${path}`;
   const name = entries.find((entry) => entry.endsWith(ending))?.slice('submodule.'.length, -ending.length);
-  return name && !name.split('/').includes('..') ? having(join(parent.gitDir, 'modules', name)) : undefined;
+  return name && !name.split('/').includes('..') ? ifHasCommit(join(parent.gitDir, 'modules', name)) : undefined;
 }
 
-/** A small repository that borrows the user's objects, so that `git submodule update` finds nothing to fetch. */
+/** Writes a small repository that uses the user's objects, so that `git submodule update` has nothing to fetch. */
 function writeRepository({ gitDir, path, index }: Checkout, commit: string): void {
   const own = join(path, '.git');
   removeTree(own);

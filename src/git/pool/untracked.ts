@@ -1,29 +1,29 @@
 import { chmodSync, lstatSync, readdirSync } from 'node:fs';
 import { type CommitListing, onDisk, type RawPath } from './listing.js';
 
-/** A folder that was seen to hold nothing but tracked files and these folders. */
+/** A folder that held only tracked files and these sub-folders when it was last read. */
 interface CleanFolder {
   stamp: string;
   folders: RawPath[];
 }
 
 /**
- * By checkout, then by folder. Adding, removing or renaming an entry moves its folder's change time, which no program
- * can set, so a folder with the same stamp need not be read again. That is most of the cost on a large repository.
+ * By checkout, then by folder. Adding, removing or renaming an entry updates its folder's ctime, which no program can
+ * set. So a folder with the same stamp need not be read again, which saves most of the time in a large repository.
  */
 const cleanFoldersIn = new Map<string, Map<RawPath, CleanFolder>>();
 
-/** The coarsest file systems round times to this, so a younger stamp could hide a second change. */
-const TICK_MS = 2000;
-const MOST_CHECKOUTS = 64;
+/** Some file systems round times to this step, so a more recent stamp could hide a second change. */
+const TIME_STEP_MS = 2000;
+const MAX_CHECKOUTS = 64;
 
 /**
- * The topmost paths that are not in the listing, apart from `kept` ones, and from files of an earlier listing, which git
- * removes itself. `git clean` would overlook sockets, pipes and nested `.git` folders. Links are never followed, and a
- * tracked folder that was locked is opened again.
+ * The topmost paths that are not in the listing. Leaves out `kept` paths, and files of an earlier listing, which git
+ * removes itself. `git clean` would miss sockets, pipes and nested `.git` folders. Links are never followed. A tracked
+ * folder that lost its owner's permissions gets them back.
  */
 export function findUntracked(top: string, listing: CommitListing, kept: readonly RawPath[]): RawPath[] {
-  if (cleanFoldersIn.size > MOST_CHECKOUTS) cleanFoldersIn.clear();
+  if (cleanFoldersIn.size > MAX_CHECKOUTS) cleanFoldersIn.clear();
   const cleanFolders = cleanFoldersIn.get(top) ?? new Map<RawPath, CleanFolder>();
   cleanFoldersIn.set(top, cleanFolders);
   const found: RawPath[] = [];
@@ -42,7 +42,7 @@ export function findUntracked(top: string, listing: CommitListing, kept: readonl
   return found;
 }
 
-/** A folder's folders, and those of its other entries that are not tracked files. */
+/** A folder's sub-folders, and those of its other entries that are not tracked files. */
 function readFolder(
   top: string,
   prefix: RawPath,
@@ -51,7 +51,7 @@ function readFolder(
 ): { folders: RawPath[]; untracked: RawPath[] } {
   const folder = onDisk(top, prefix);
   const { mode, ino, ctimeMs } = lstatSync(folder);
-  const isOld = ctimeMs < Date.now() - TICK_MS;
+  const isOld = ctimeMs < Date.now() - TIME_STEP_MS;
   const stamp = `${ino} ${ctimeMs}`;
   const known = cleanFolders.get(prefix);
   if (known?.stamp === stamp) return { folders: known.folders, untracked: [] };

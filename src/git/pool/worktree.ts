@@ -22,7 +22,7 @@ interface ResetOptions {
   hidden?: ((path: string) => boolean) | undefined;
   /** Linked in from the user's checkout. */
   sharedPaths?: readonly string[] | undefined;
-  /** Left as the last use of this worktree left them. */
+  /** Not reset: they keep what the previous use of this worktree put there. */
   cachePaths?: readonly string[] | undefined;
   /** Where shared paths and submodules come from. Default: the repository's top. */
   sharedFrom?: string | undefined;
@@ -39,19 +39,19 @@ const stateSchema = z.object({
 
 type State = z.infer<typeof stateSchema>;
 
-/** A linked worktree that is reset between uses. It is made on its first reset, and made anew if it is damaged. */
+/** A linked worktree that is reset between uses. Its first reset creates it, and a damaged one is recreated. */
 export interface Worktree {
   readonly path: string;
   /** The files as pawl's private index sees them. */
   readonly checkout: Checkout;
-  /** Whether a finished reset, and what was done since, is still there. */
+  /** Whether the last reset finished, and the worktree has not been deleted since. */
   exists(): boolean;
   /** What the last reset recorded, if the worktree `exists`. */
   state(): State | undefined;
   reset(commit: string, options?: ResetOptions): Promise<void>;
-  /** The tree of all that is there now, also from a later process. Hidden and shared paths are as in the base. */
+  /** The tree of the current files. A later process may call this too. Hidden and shared paths are as in the base. */
   snapshot(): Promise<string>;
-  /** Lets go of the branch. The files stay. */
+  /** Detaches HEAD from the branch. The files stay. */
   detach(): Promise<void>;
 }
 
@@ -76,7 +76,7 @@ export function openWorktree(repo: Repo, path: string, privateFolder: string): W
       if (record === undefined) return;
       if (commit === undefined) return removeTree(record);
       clearRecord(record, ['index']);
-      // A record that git cannot read holds no branch once it is gone.
+      // If git cannot read the record, deleting the record also frees the branch.
       await pointHead(repo, record, commit).catch(() => removeTree(record));
     },
   };
@@ -95,7 +95,7 @@ function readState(checkout: Checkout): State | undefined {
   try {
     return readStored(stateFile(checkout), stateSchema, 1);
   } catch (error) {
-    // A worktree is a cache: one whose state cannot be read is made anew.
+    // A worktree is only a cache, so it is recreated if its state cannot be read.
     if (error instanceof PawlError) return undefined;
     throw error;
   }
@@ -106,7 +106,8 @@ async function reset(repo: Repo, checkout: Checkout, revision: string, options: 
   if (commit === undefined) throw new PawlError(`${revision} is not a commit of ${repo.top}.`);
   const listing = await listCommit(repo.commonDir, commit);
   const hidden = options.hidden ? filesMatching(listing, options.hidden) : [];
-  const [shared = [], caches = []] = [options.sharedPaths, options.cachePaths].map((paths) => pathsInside(paths));
+  const shared = pathsInside(options.sharedPaths);
+  const caches = pathsInside(options.cachePaths);
   const source = options.sharedFrom ?? repo.top;
 
   const fill = async (record: string, hiddenBefore: readonly RawPath[]): Promise<void> => {
@@ -122,16 +123,16 @@ async function reset(repo: Repo, checkout: Checkout, revision: string, options: 
     await mapParallel([head, files], 2, (step) => step());
     restoreGitFile(record, checkout.path);
     await fillSubmodules(checkout, listing, source, caches.map(toRaw));
-    for (const path of shared) link(checkout.path, path, source, listing);
+    for (const path of shared) linkSharedPath(checkout.path, path, source, listing);
     copyIndex(checkout.index, join(record, 'index'));
   };
 
   const before = readState(checkout);
   const found = recordOf(repo, checkout.path);
   const record = found && existsSync(join(found, 'commondir')) ? found : undefined;
-  // Without its state the worktree counts as half made, which it is until the reset ends.
+  // A worktree without a state file counts as incomplete, which is true until the reset ends.
   removeTree(stateFile(checkout));
-  // What stops a reuse, such as a damaged index, is gone in a new worktree; what is not will throw there too.
+  // If reuse fails, as with a damaged index, start from a new worktree. Any other cause will throw again there.
   const reused =
     before &&
     record &&
@@ -168,13 +169,13 @@ async function hide(checkout: Checkout, files: readonly RawPath[]): Promise<void
       for (let folder = dirname(file); folder !== '.'; folder = dirname(folder))
         rmdirSync(onDisk(checkout.path, folder));
     } catch {
-      // The first folder that is not empty ends the climb.
+      // Stop at the first folder that is not empty.
     }
   }
 }
 
-/** Links a path in from the user's checkout, unless it is absent there or the commit has something in the way. */
-function link(top: string, path: string, source: string, { kinds }: CommitListing): void {
+/** Links a path in from the user's checkout, unless it is absent there or conflicts with a path of the commit. */
+function linkSharedPath(top: string, path: string, source: string, { kinds }: CommitListing): void {
   if (!existsSync(join(source, path)) || kinds.has(toRaw(path))) return;
   for (let folder = dirname(path); folder !== '.'; folder = dirname(folder)) {
     if (ifPresent(() => lstatSync(join(top, folder)))?.isDirectory() === false) return;

@@ -5,7 +5,7 @@ import type { BundleUploader } from '../commit-transfer.js';
 import { ignore, NAMES, type RedisConnection } from '../connection.js';
 import { withQueue } from '../membership.js';
 import { type CommitBundle, type Message, sign, verify } from '../messages.js';
-import { givenUp, type PendingJob, recordReport, samplesMatchRuns } from './pending-job.js';
+import { type PendingJob, recordReport, samplesIfGivenUp, samplesMatchRuns } from './pending-job.js';
 
 interface DispatcherOptions {
   connection: RedisConnection;
@@ -18,8 +18,8 @@ interface DispatcherOptions {
 }
 
 /**
- * The jobs that a coordinator waits for. They live here and Redis holds only copies, so it may lose anything at any
- * time. A worker starts a job only once it is granted, so a job that is replayed, cancelled or orphaned never runs.
+ * The jobs that a coordinator waits for. Redis holds only copies of them, so it may lose anything at any time. A worker
+ * starts a job only after a grant, so a job never runs if it is replayed or cancelled, or if its coordinator is gone.
  */
 export class Dispatcher {
   private readonly pendingJobs = new Map<string, PendingJob>();
@@ -45,35 +45,33 @@ export class Dispatcher {
     });
   }
 
-  /** Adds each job that no worker is heard to hold and that the queue lacks: a new one, or one that Redis lost. */
+  /** Adds each job that no live worker holds and that the queue lacks: a new one, or one that Redis lost. */
   async enqueue(): Promise<void> {
     const { connection, loop, secret } = this.options;
-    const silent = performance.now() - connection.lockMs;
-    const unheld = [...this.pendingJobs.values()].filter(({ holder }) => !holder || holder.heard < silent);
+    const silentBefore = performance.now() - connection.lockMs;
+    const unheld = [...this.pendingJobs.values()].filter(({ holder }) => !holder || holder.reportedAt < silentBefore);
     if (unheld.length === 0) return;
     await withQueue(connection, loop, async (queue) => {
       const states = await Promise.all(unheld.map(({ job }) => queue.getJobState(job.id)));
       const missing = unheld.filter(({ job }, index) => states[index] === 'unknown' && this.pendingJobs.has(job.id));
       if (missing.length === 0) return;
-      const opts = { removeOnComplete: true, removeOnFail: true };
-      await queue.addBulk(
-        missing.map(({ job }) => ({
-          name: 'measure',
-          data: sign(secret, 'job', job),
-          opts: { ...opts, jobId: job.id },
-        })),
-      );
+      const entries = missing.map(({ job }) => ({
+        name: 'measure',
+        data: sign(secret, 'job', job),
+        opts: { removeOnComplete: true, removeOnFail: true, jobId: job.id },
+      }));
+      await queue.addBulk(entries);
       await connection.redis.publish(NAMES.jobs, '');
     });
   }
 
-  /** While Redis is away no worker can be heard, and that is not held against it. */
-  excuseSilence(): void {
-    for (const { holder } of this.pendingJobs.values()) if (holder) holder.heard = performance.now();
+  /** Call this while Redis is down: no worker can report then, so their silence must not count. */
+  resetSilenceTimers(): void {
+    for (const { holder } of this.pendingJobs.values()) if (holder) holder.reportedAt = performance.now();
   }
 
-  /** One broken worker is passed over. When all of them have failed at a job, the set-up is broken. */
-  failHopeless(workers: readonly { id: string }[]): void {
+  /** Fails each job that every worker has failed to run. Until then, another worker may still run it. */
+  failUnrunnableJobs(workers: readonly { id: string }[]): void {
     for (const { faults, holder, settle } of this.pendingJobs.values()) {
       if (holder || workers.length === 0 || !workers.every(({ id }) => faults.has(id))) continue;
       settle({ error: new PawlError(`No worker can run this job.\n${indent([...faults.values()].join('\n'))}`) });
@@ -123,14 +121,14 @@ export class Dispatcher {
     if (holder && report.type === 'result') {
       for (const warning of report.warnings) warn(`Worker ${report.name}: ${warning}`);
       const samples = report.samples.map((sample) => ({ ...sample, machine: report.name }));
-      const misfit = `Worker ${report.name} answered with other runs than it was given. Install the same pawl there.`;
-      pending.settle(samplesMatchRuns(pending.job.runs, samples) ? samples : { error: new PawlError(misfit) });
+      const mismatch = `Worker ${report.name} answered with other runs than it was given. Install the same pawl there.`;
+      pending.settle(samplesMatchRuns(pending.job.runs, samples) ? samples : { error: new PawlError(mismatch) });
     }
-    const failed = givenUp(pending);
+    const failed = samplesIfGivenUp(pending);
     if (failed) pending.settle(failed);
   }
 
-  /** A failure of git is final. One of Redis is tried again when the worker repeats its claim. */
+  /** A git failure is final. After a Redis failure, the upload is tried again when the worker repeats its claim. */
   private uploadFailed(pending: PendingJob, error: unknown): undefined {
     const { connection, warn } = this.options;
     if (error instanceof PawlError) pending.settle({ error });
@@ -138,20 +136,16 @@ export class Dispatcher {
     return undefined;
   }
 
-  /** The key is the answer. The message only saves the worker a wait, and may be lost. */
+  /** Stores the grant under a key. The published message only wakes the worker early, and may be lost. */
   private async grant(
     { claim, worker }: { claim: string; worker: string },
     state: Message<'grant'>['state'],
     bundles: CommitBundle[] = [],
   ): Promise<void> {
     const { connection, secret } = this.options;
+    const text = sign(secret, 'grant', { claim, state, bundles });
     await Promise.all([
-      connection.redis.set(
-        NAMES.grant(claim),
-        sign(secret, 'grant', { claim, state, bundles }),
-        'PX',
-        connection.lockMs,
-      ),
+      connection.redis.set(NAMES.grant(claim), text, 'PX', connection.lockMs),
       connection.redis.publish(NAMES.inbox(worker), ''),
     ]);
   }

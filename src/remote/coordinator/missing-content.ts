@@ -5,24 +5,22 @@ import { PawlError } from '../../system/errors.js';
 import { clip } from '../../system/text.js';
 import { COMMIT_ID } from '../messages.js';
 
-/** Returns a check for each job. At the first, it says what a local checkout would have and a worker's will lack. */
+/** Returns a check for each job. It reports submodules and LFS files in the first job's commit, which workers lack. */
 export function checkSubmodulesAndLfs(repo: Repo, warn: (message: string) => void): (job: Job) => Promise<void> {
-  let leftBehind: Promise<string | undefined> | undefined;
+  let firstCheck: Promise<string | undefined> | undefined;
   return async ({ bench, runs }) => {
-    const odd = runs.find(({ commit }) => !COMMIT_ID.test(commit));
-    if (odd) throw new PawlError(`A job for a worker names "${odd.commit}". Give the commit's full id.`);
-    leftBehind ??= findMissingContent(repo, runs[0]?.commit ?? '');
-    const missing = await leftBehind.catch((error) => {
-      leftBehind = undefined;
+    const invalid = runs.find(({ commit }) => !COMMIT_ID.test(commit));
+    if (invalid) throw new PawlError(`A job for a worker names "${invalid.commit}". Give the commit's full id.`);
+    firstCheck ??= findMissingContent(repo, runs[0]?.commit ?? '');
+    const missing = await firstCheck.catch((error) => {
+      firstCheck = undefined;
       throw error;
     });
     if (missing === undefined) return;
-    if (bench.setup_command) warn(`${missing} setup_command must fetch what the benchmark needs of them.`);
-    // A benchmark might well give a score for an empty folder or a pointer file.
-    else
-      throw new PawlError(
-        `${missing} Set a setup_command that fetches them, or the command \`true\` if the benchmark needs none.`,
-      );
+    if (bench.setup_command) return warn(`${missing} setup_command must fetch what the benchmark needs of them.`);
+    // Throw, since a benchmark could give a score even for an empty folder or a pointer file.
+    const remedy = 'Set a setup_command that fetches them, or the command `true` if the benchmark needs none.';
+    throw new PawlError(`${missing} ${remedy}`);
   };
 }
 
@@ -31,8 +29,8 @@ async function findMissingContent(repo: Repo, commit: string): Promise<string | 
   const submodules = entries.filter(({ mode }) => mode === '160000').map(({ path }) => path);
   const stdin = entries.map(({ path }) => `${path}\0`).join('');
   const fields = splitNul(await git(repo.top, ['check-attr', '-z', '--stdin', 'filter'], { stdin }));
-  const large = fields.filter((_, index) => index % 3 === 0 && fields[index + 2] === 'lfs');
-  const kinds = Object.entries({ submodules, 'Git LFS files': large })
+  const lfsFiles = fields.filter((_, index) => index % 3 === 0 && fields[index + 2] === 'lfs');
+  const kinds = Object.entries({ submodules, 'Git LFS files': lfsFiles })
     .filter(([, paths]) => paths.length > 0)
     .map(([kind, paths]) => `${kind} (${clip(paths.join(', '), 120)})`);
   return kinds.length > 0 ? `The contents of ${kinds.join(' and ')} do not travel to workers.` : undefined;

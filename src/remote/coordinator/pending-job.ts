@@ -1,16 +1,16 @@
 import type { Run, Sample } from '../../measure/runner.js';
 import type { CommitBundle, Message } from '../messages.js';
 
-/** A job whose worker vanishes this often is taken to be the cause, as one that exhausts the memory would be. */
-const MOST_LOST_WORKERS = 5;
+/** A job that loses this many workers is assumed to be the cause, for example by using up their memory. */
+const MAX_LOST_WORKERS = 5;
 
 interface Holder {
   claim: string;
   worker: string;
   name: string;
   /** When it last reported, on this process's clock. */
-  heard: number;
-  /** What it asked for, once that is in Redis. */
+  reportedAt: number;
+  /** The bundles that the worker asked for, once they are in Redis. */
   bundles?: CommitBundle[] | undefined;
   uploading?: boolean;
 }
@@ -18,9 +18,9 @@ interface Holder {
 /** What a coordinator knows of a job that it waits for. */
 export interface PendingJob {
   job: Message<'job'>;
-  /** The one claim whose result counts: the latest. An earlier one stalled, and its timings may span the stall. */
+  /** The latest claim. Only its result counts: an earlier worker stalled, which may have affected its timings. */
   holder?: Holder | undefined;
-  /** Every claim so far, so that none can come back. */
+  /** Every claim so far, so that an earlier one cannot become the holder again. */
   claims: Set<string>;
   lostWorkers: number;
   /** What went wrong on each worker that could not run it, by the worker's id. */
@@ -28,7 +28,7 @@ export interface PendingJob {
   settle(outcome: Sample[] | { error: unknown }): void;
 }
 
-/** Notes a worker's report. Returns the holder if the report is from it, which a new claim always is. */
+/** Records a worker's report. Returns the holder if the report is from it. A new claim always becomes the holder. */
 export function recordReport(
   pending: PendingJob,
   report: Message<'report'>,
@@ -36,24 +36,24 @@ export function recordReport(
 ): Holder | undefined {
   const { claim, worker, name } = report;
   if (!pending.claims.has(claim)) {
-    // Anything but a claim from an unknown quarter is too late or too early to hold the job.
+    // Any other report with an unknown claim id came too late or too early, and does not get the job.
     if (report.type === 'claim') {
       if (pending.holder) {
         pending.lostWorkers++;
         warn(`Worker ${pending.holder.name} stopped answering, so ${name} runs its job again.`);
       }
-      pending.holder = { claim, worker, name, heard: 0 };
+      pending.holder = { claim, worker, name, reportedAt: 0 };
     }
     pending.claims.add(claim);
   }
   if (pending.holder?.claim !== claim) return undefined;
-  pending.holder.heard = performance.now();
+  pending.holder.reportedAt = performance.now();
   return pending.holder;
 }
 
-/** The samples of a job that is given up, if it is. */
-export function givenUp({ job, lostWorkers }: PendingJob): Sample[] | undefined {
-  if (lostWorkers < MOST_LOST_WORKERS) return undefined;
+/** Failed samples for a job that has lost too many workers; otherwise undefined. */
+export function samplesIfGivenUp({ job, lostWorkers }: PendingJob): Sample[] | undefined {
+  if (lostWorkers < MAX_LOST_WORKERS) return undefined;
   const message = `A worker stopped answering ${lostWorkers} times during this job. Check the workers' memory and logs.`;
   return job.runs.map((run) => ({ ...run, ok: false, failure: 'infrastructure', message, output: '', seconds: 0 }));
 }

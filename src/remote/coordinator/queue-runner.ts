@@ -14,7 +14,7 @@ import { WakeableSleep } from '../wakeable-sleep.js';
 import { Dispatcher } from './dispatcher.js';
 import { checkSubmodulesAndLfs } from './missing-content.js';
 
-export interface QueueRunnerOptions {
+interface QueueRunnerOptions {
   repo: Repo;
   /** `redis://…` or `rediss://…`. */
   url: string;
@@ -23,7 +23,7 @@ export interface QueueRunnerOptions {
   onEvent?: ((event: MeasureEvent) => void) | undefined;
 }
 
-const CLOSING_MS = 2000;
+const CLOSE_TIMEOUT_MS = 2000;
 
 /**
  * A runner that measures on `pawl worker` processes. It needs `PAWL_QUEUE_SECRET`. While Redis or the workers are
@@ -36,13 +36,8 @@ export async function openQueueRunner({ repo, url, tags, onEvent }: QueueRunnerO
   const say = (message: string): void => onEvent?.({ type: 'warning', message });
   const warn = onceEach(say);
   const connection = openConnection(url);
-  const dispatcher = new Dispatcher({
-    connection,
-    secret,
-    loop: self.id,
-    uploadBundles: createBundleUploader(connection, repo),
-    warn,
-  });
+  const uploadBundles = createBundleUploader(connection, repo);
+  const dispatcher = new Dispatcher({ connection, secret, loop: self.id, uploadBundles, warn });
   const listen = connection.listen([NAMES.inbox(self.id)], (text) => dispatcher.receive(text));
   const check = checkSubmodulesAndLfs(repo, warn);
   const sleeper = new WakeableSleep();
@@ -56,10 +51,10 @@ export async function openQueueRunner({ repo, url, tags, onEvent }: QueueRunnerO
       await dispatcher.enqueue();
       const members = await listMembersAndRemoveExpired(connection, secret, 'worker');
       const workers = members.trusted.filter((worker) => hasTags(worker, self.tags));
-      dispatcher.failHopeless(workers);
-      return workers.length > 0 ? undefined : noWorker(connection.shown, self.tags, members);
+      dispatcher.failUnrunnableJobs(workers);
+      return workers.length > 0 ? undefined : noWorkerMessage(connection.shown, self.tags, members);
     } catch (error) {
-      dispatcher.excuseSilence();
+      dispatcher.resetSilenceTimers();
       return `Cannot use the queue at ${connection.shown}: ${connection.explain(error)}. Waiting for it.`;
     }
   };
@@ -93,14 +88,14 @@ export async function openQueueRunner({ repo, url, tags, onEvent }: QueueRunnerO
       closed = true;
       sleeper.wake();
       const leave = Promise.all([dispatcher.close(), heartbeats]).then(() => withdraw(connection, 'loop', self.id));
-      // If Redis does not answer, the workers clear up once this loop's entry has expired.
-      await Promise.race([leave.catch(ignore), sleep(CLOSING_MS, undefined, { ref: false })]);
+      // If Redis does not answer, the workers clean up once this coordinator's membership has expired.
+      await Promise.race([leave.catch(ignore), sleep(CLOSE_TIMEOUT_MS, undefined, { ref: false })]);
       connection.close();
     },
   };
 }
 
-function noWorker(shown: string, tags: string[], { trusted, unverified }: Members<'worker'>): string {
+function noWorkerMessage(shown: string, tags: string[], { trusted, unverified }: Members<'worker'>): string {
   const flags = tags.map((tag) => ` --tag ${shellQuote(tag)}`).join('');
   return [
     `No worker${tags.length > 0 ? ` tagged ${tags.join(', ')}` : ''} is connected to ${shown}. Waiting for one.`,

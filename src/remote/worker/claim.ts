@@ -7,7 +7,7 @@ import type { Delivery } from './job-consumer.js';
 type Report = Message<'report'>;
 type Body<R> = R extends unknown ? Omit<R, 'job' | 'claim' | 'worker' | 'name'> : never;
 
-/** A worker, as far as its claims need it. `bell` rings when a coordinator has answered. */
+/** The parts of a worker that a claim needs. `sleeper` is woken when a coordinator has answered. */
 export interface Claimant {
   connection: RedisConnection;
   secret: string;
@@ -16,15 +16,15 @@ export interface Claimant {
   sleeper: WakeableSleep;
 }
 
-/** How many beats a coordinator may go without listening before it counts as dead. It reconnects within one. */
-const UNHEARD_HEARTBEATS = 5;
+/** A coordinator that does not listen for this many heartbeats counts as dead. Reconnecting takes at most one. */
+const MAX_UNHEARD_HEARTBEATS = 5;
 
 /** Why a claim ended: the coordinator said so, or it is gone. */
 type Ending = 'over' | 'orphaned';
 
 /**
- * A worker's hold on one job. It repeats its latest report on each beat and reads the answer, so either may be lost.
- * While Redis is away it holds on: the measurement goes on, and its result is delivered afterwards.
+ * A worker's claim on one job. At each heartbeat it repeats its latest report and reads the answer, so losing either
+ * does no harm. While Redis is down the claim stays: the measurement goes on, and its result is delivered afterwards.
  */
 export class Claim {
   private readonly id = randomUUID();
@@ -51,7 +51,7 @@ export class Claim {
     this.grant = new Promise((resolve) => {
       this.onGrant = resolve;
     });
-    this.ended = this.hold().finally(() => this.controller.abort());
+    this.ended = this.keepReporting().finally(() => this.controller.abort());
   }
 
   /** What to fetch, once the coordinator says to go; undefined if the claim ends first. */
@@ -72,7 +72,7 @@ export class Claim {
     this.claimant.sleeper.wake();
   }
 
-  private async hold(): Promise<Ending> {
+  private async keepReporting(): Promise<Ending> {
     const { connection, sleeper } = this.claimant;
     for (;;) {
       const last = this.released;
@@ -87,7 +87,7 @@ export class Claim {
 
   private async heartbeat(): Promise<Ending | undefined> {
     const { connection, secret, id: worker, name } = this.claimant;
-    // An answer rings the bell, and reporting again on each ring would never end.
+    // Each answer wakes this loop, so reporting at every wake-up would cause an endless exchange.
     if (performance.now() - this.reportedAt >= connection.heartbeatMs * 0.9) {
       this.reportedAt = performance.now();
       const text = sign(secret, 'report', { ...this.body, job: this.job, claim: this.id, worker, name });
@@ -104,8 +104,7 @@ export class Claim {
       if (grant.state === 'go') this.onGrant(grant.bundles);
       this.unanswered = 0;
     }
-    return this.unheard >= UNHEARD_HEARTBEATS || this.unanswered * connection.heartbeatMs > connection.lockMs
-      ? 'orphaned'
-      : undefined;
+    const timedOut = this.unanswered * connection.heartbeatMs > connection.lockMs;
+    return this.unheard >= MAX_UNHEARD_HEARTBEATS || timedOut ? 'orphaned' : undefined;
   }
 }

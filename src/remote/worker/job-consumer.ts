@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type Job, Worker } from 'bullmq';
 import { ignore, NAMES, type RedisConnection } from '../connection.js';
 
-/** A job as BullMQ handed it over, not yet verified. A step that fails is mended by the coordinator or by expiry. */
+/** A job from BullMQ, not yet verified. If a method fails, the coordinator or an expiring lock fixes the queue. */
 export interface Delivery {
   loop: string;
   id: string | undefined;
@@ -14,14 +14,14 @@ export interface Delivery {
   handBack(): Promise<unknown>;
 }
 
-/** Takes one job at a time from the queues of several loops. */
+/** Takes one job at a time from the queues of several coordinators. */
 export class JobConsumer {
-  /** By loop, the one that was served longest ago first. */
+  /** By coordinator id. The one that was served longest ago comes first. */
   private readonly consumers = new Map<string, Worker>();
 
   constructor(private readonly connection: RedisConnection) {}
 
-  /** The next job of any of these loops. They take turns, so a busy one cannot starve the others. */
+  /** The next job of any of these coordinators. They take turns, so a busy one cannot block the others. */
   async take(loops: readonly string[]): Promise<Delivery | undefined> {
     for (const loop of this.consumers.keys()) if (!loops.includes(loop)) this.drop(loop);
     for (const loop of loops) if (!this.consumers.has(loop)) await this.open(loop);
@@ -43,7 +43,7 @@ export class JobConsumer {
     return undefined;
   }
 
-  /** Also for use after an error, since a consumer that failed to start never recovers. */
+  /** Also call this after an error, since a consumer that failed to start never recovers. */
   dropAll(): void {
     for (const loop of this.consumers.keys()) this.drop(loop);
   }

@@ -8,17 +8,17 @@ import type { Delivery } from './job-consumer.js';
 import type { WorkerWorkspace } from './workspace.js';
 
 /** How many of its commits a worker names, so that the bundle leaves out what they hold. */
-const MOST_HAVES = 16;
+const MAX_HAVES = 16;
 
 /** What became of a job. `broken`: this worker's set-up is at fault. */
 export interface JobResult {
   outcome: 'measured' | 'cancelled' | 'orphaned' | 'handed_back' | 'broken';
-  /** The size of the bundles that it took. */
+  /** The size of the bundles that were downloaded. */
   bytes: number;
   reason?: string;
 }
 
-/** Sees one verified job through: claims it, fetches the commits that are missing, measures and reports. */
+/** Handles one verified job: claims it, fetches the missing commits, measures and reports. */
 export async function claimAndRunJob(
   worker: Claimant & { workspace: WorkerWorkspace; stop: AbortSignal },
   delivery: Delivery,
@@ -28,7 +28,7 @@ export async function claimAndRunJob(
   let claim: Claim | undefined;
   let bytes = 0;
   let measured = false;
-  const leave = (): void => {
+  const onStop = (): void => {
     if (!measured) claim?.report({ type: 'return' });
     claim?.release();
   };
@@ -40,14 +40,14 @@ export async function claimAndRunJob(
   }
 
   let problem: Pick<JobResult, 'outcome' | 'reason'> | undefined;
-  stop.addEventListener('abort', leave);
+  stop.addEventListener('abort', onStop);
   try {
     const store = await workspace.store(job);
     const needed = [...new Set(job.runs.map(({ commit }) => commit))];
     const kept = await pruneCommits(store, needed);
     const wants = needed.filter((commit) => !kept.includes(commit));
     stop.throwIfAborted();
-    claim = new Claim(worker, delivery, job.id, { type: 'claim', wants, haves: nearest(kept, needed) });
+    claim = new Claim(worker, delivery, job.id, { type: 'claim', wants, haves: chooseHaves(kept, needed) });
     for (const { commits, chunks } of (await claim.granted()) ?? []) {
       await receive(store, commits, counted(download(connection, chunks, claim.signal)));
     }
@@ -64,7 +64,7 @@ export async function claimAndRunJob(
     }
   }
   const ending = await claim?.ended;
-  stop.removeEventListener('abort', leave);
+  stop.removeEventListener('abort', onStop);
 
   if (ending === 'orphaned') problem = { outcome: 'orphaned' };
   else if (stop.aborted && !measured) problem = { outcome: 'handed_back', reason: 'this worker is stopping' };
@@ -72,7 +72,7 @@ export async function claimAndRunJob(
   return { outcome: measured ? 'measured' : 'cancelled', bytes, ...problem };
 }
 
-/** The job's own commits are the likeliest to resemble those that it lacks; then the newest. */
-function nearest(kept: string[], needed: string[]): string[] {
-  return [...new Set([...needed.filter((commit) => kept.includes(commit)), ...kept])].slice(0, MOST_HAVES);
+/** The commits to tell the coordinator about: the job's own, which are most like the missing ones, then the newest. */
+function chooseHaves(kept: string[], needed: string[]): string[] {
+  return [...new Set([...needed.filter((commit) => kept.includes(commit)), ...kept])].slice(0, MAX_HAVES);
 }

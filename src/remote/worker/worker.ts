@@ -4,7 +4,7 @@ import { onceEach } from '../../system/once.js';
 import { pluralize } from '../../system/text.js';
 import { ignore, NAMES, openConnection } from '../connection.js';
 import { announceMember, listMembersAndRemoveExpired, withdraw } from '../membership.js';
-import { type Message, verify } from '../messages.js';
+import { verify } from '../messages.js';
 import { outageWarnings } from '../outage-warnings.js';
 import { hasTags, parseAddress, readQueueTiming, requireSecret } from '../settings.js';
 import { WakeableSleep } from '../wakeable-sleep.js';
@@ -29,7 +29,7 @@ interface WorkerOptions {
   /** The folder that has the shared paths. */
   shared?: string | undefined;
   onEvent(event: WorkerEvent): void;
-  /** Hands back the job under way, and ends the worker. */
+  /** Hands back the running job, and ends the worker. */
   signal: AbortSignal;
 }
 
@@ -59,16 +59,8 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   const connection = openConnection(url);
   const warn = onceEach((message) => emit({ type: 'warning', message }));
   const identity = { id: randomUUID(), name, tags, secret: requireSecret() };
-  const self: WorkerState = {
-    ...identity,
-    connection,
-    sleeper: new WakeableSleep(),
-    busy: false,
-    workspace,
-    stop,
-    emit,
-    warn,
-  };
+  const sleeper = new WakeableSleep();
+  const self: WorkerState = { ...identity, connection, sleeper, busy: false, workspace, stop, emit, warn };
   const announceSleeper = new WakeableSleep();
   stop.addEventListener('abort', self.sleeper.wake);
   stop.addEventListener('abort', announceSleeper.wake);
@@ -81,7 +73,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   }
 }
 
-/** Keeps the worker on the roll, also during a job. `pulse` rings when there is news. */
+/** Sends the worker's heartbeats, also during a job. Waking `announceSleeper` sends one at once. */
 async function keepAnnouncing(self: WorkerState, announceSleeper: WakeableSleep): Promise<void> {
   const { connection, id, name, tags, emit } = self;
   const listen = connection.listen([NAMES.jobs, NAMES.inbox(id)], self.sleeper.wake);
@@ -105,7 +97,7 @@ async function keepAnnouncing(self: WorkerState, announceSleeper: WakeableSleep)
 async function serve(self: WorkerState, announceSleeper: WakeableSleep): Promise<void> {
   const { connection } = self;
   const consumer = new JobConsumer(connection);
-  /** Until when each loop is left to the other workers, since this one failed at its job. */
+  /** For each coordinator whose job failed here: until when its jobs are left to other workers. */
   const skippedUntil = new Map<string, number>();
   await connection.attempted;
   while (!self.stop.aborted) {
@@ -130,18 +122,16 @@ async function findJob(
 ): Promise<Delivery | undefined> {
   const { trusted, unverified } = await listMembersAndRemoveExpired(self.connection, self.secret, 'loop');
   if (unverified.length > 0) {
-    self.warn(
-      `Refusing the jobs of ${pluralize(unverified.length, 'loop')} with another PAWL_QUEUE_SECRET or pawl release.`,
-    );
+    const loops = pluralize(unverified.length, 'loop');
+    self.warn(`Refusing the jobs of ${loops} with another PAWL_QUEUE_SECRET or pawl release.`);
   }
   for (const [loop, until] of skippedUntil) if (until < performance.now()) skippedUntil.delete(loop);
-  return consumer.take(
-    trusted.filter(({ id, tags }) => hasTags(self, tags) && !skippedUntil.has(id)).map(({ id }) => id),
-  );
+  const eligible = trusted.filter(({ id, tags }) => hasTags(self, tags) && !skippedUntil.has(id));
+  return consumer.take(eligible.map(({ id }) => id));
 }
 
 async function handleDelivery(self: WorkerState, delivery: Delivery): Promise<JobResult['outcome'] | undefined> {
-  const job: Message<'job'> | undefined = verify(self.secret, 'job', delivery.text);
+  const job = verify(self.secret, 'job', delivery.text);
   if (!job || job.id !== delivery.id || job.loop !== delivery.loop) {
     self.warn('Refused a job with a wrong signature, and ran nothing. Someone else is writing to the queue.');
     await delivery.finish();
@@ -149,7 +139,7 @@ async function handleDelivery(self: WorkerState, delivery: Delivery): Promise<Jo
   }
   const began = performance.now();
   self.emit({ type: 'started', job: job.id, runs: job.runs.length });
-  const jobResult = await claimAndRunJob(self, delivery, job);
-  self.emit({ type: 'ended', job: job.id, seconds: (performance.now() - began) / 1000, ...jobResult });
-  return jobResult.outcome;
+  const result = await claimAndRunJob(self, delivery, job);
+  self.emit({ type: 'ended', job: job.id, seconds: (performance.now() - began) / 1000, ...result });
+  return result.outcome;
 }

@@ -12,7 +12,7 @@ import { openCommitStore } from './commit-store.js';
 
 type JobMessage = Message<'job'>;
 
-/** A worker's own folder: for each project, the commits that it has and its warm checkouts. */
+/** A worker's own folder: for each project, the commits that it has and its reusable checkouts. */
 export interface WorkerWorkspace {
   folder: string;
   /** Tells this worker from others on the machine. */
@@ -32,12 +32,12 @@ export async function openWorkspace(root = join(cacheFolder(), 'workers'), share
   const sharedFrom = shared ?? join(folder, 'shared');
   await killOrphans(pidDir);
   const projects = new Map<string, { runner: Runner; warnings: string[] }>();
-  const home = ({ project }: JobMessage): string => join(folder, project.slice(0, 16));
-  const begin = (job: JobMessage, repo: Repo): { runner: Runner; warnings: string[] } => {
+  const projectFolder = ({ project }: JobMessage): string => join(folder, project.slice(0, 16));
+  const openProject = (job: JobMessage, repo: Repo): { runner: Runner; warnings: string[] } => {
     const warnings: string[] = [];
     const runner = createLocalRunner({
       repo,
-      folder: join(home(job), 'checkouts'),
+      folder: join(projectFolder(job), 'checkouts'),
       pidDir,
       machineLock: false,
       sharedFrom,
@@ -48,12 +48,12 @@ export async function openWorkspace(root = join(cacheFolder(), 'workers'), share
   return {
     folder,
     number,
-    store: (job) => openCommitStore(home(job), job.object_format),
+    store: (job) => openCommitStore(projectFolder(job), job.object_format),
     async measure(job, store, signal) {
-      const project = projects.get(job.project) ?? begin(job, store);
+      const project = projects.get(job.project) ?? openProject(job, store);
       projects.set(job.project, project);
       const samples = await project.runner.run(job, signal);
-      return { samples, warnings: [...project.warnings, ...lacking(job, sharedFrom)] };
+      return { samples, warnings: [...project.warnings, ...sharedPathWarnings(job, sharedFrom)] };
     },
     async close() {
       for (const { runner } of projects.values()) await runner.close();
@@ -69,7 +69,7 @@ function takeFolder(root: string): { folder: string; number: number; lock: Lock 
   }
 }
 
-function lacking({ bench }: JobMessage, sharedFrom: string): string[] {
+function sharedPathWarnings({ bench }: JobMessage, sharedFrom: string): string[] {
   const absent = bench.shared_paths.filter((path) => !existsSync(join(sharedFrom, bench.subfolder, path)));
   if (absent.length === 0) return [];
   return [

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { createAgent } from '../../../src/agents/drivers/create.js';
 import { read, tempFolder } from '../../helpers/files.js';
 import { git, makeRepo } from '../../helpers/git.js';
-import { desk, filesHolding } from './client.js';
+import { filesHolding, testClient } from './client.js';
 import { KEY, startModel } from './model-server.js';
 
 const done = { reply: { summary: 'done' } };
@@ -28,12 +28,12 @@ export function backEndCases(backEnd) {
     const repo = makeRepo({ 'a.txt': 'the old text\n', ...files });
     const cwd = join(tempFolder(), 'work tree');
     git(repo, 'worktree', 'add', '-q', '--detach', cwd);
-    const opened = desk({ prices: { [backEnd.spec]: { input: 10, output: 100 } } });
+    const opened = testClient({ prices: { [backEnd.spec]: { input: 10, output: 100 } } });
     const agent = await createAgent(backEnd.spec);
-    return { ...opened, model, repo, cwd, ask: (question = {}) => opened.ask(agent, { cwd, ...question }) };
+    return { ...opened, model, repo, cwd, ask: (request = {}) => opened.ask(agent, { cwd, ...request }) };
   }
 
-  test('edits its worktree and nothing else, and tells what it used', async () => {
+  test('edits its worktree and nothing else, and reports what it used', async () => {
     const files = { 'opencode.json': '{}\n', '.opencode/notes.md': 'mine\n' };
     const edit = backEnd.shell('echo new > a.txt');
     const { ask, cwd, repo, folder, client } = await setUp(({ results }) => (results.length ? done : edit), files);

@@ -4,8 +4,8 @@ import * as z from 'zod';
 import { openAgentClient } from '../../../src/agents/calls/client.js';
 import { tempFolder } from '../../helpers/files.js';
 
-/** A caller with roomy limits. `ask` fills in a question, and `reopen` stands for a restart. */
-export function desk({ folder = tempFolder(), signal = undefined, ...given } = {}) {
+/** An agent client with high limits. `ask` fills in a request's defaults, and `reopen` simulates a restart. */
+export function testClient({ folder = tempFolder(), signal = undefined, ...given } = {}) {
   const limits = { maxCostUsd: 100, maxCalls: 1000, timeoutMs: 120_000, ...given };
   const events = [];
   const client = openAgentClient({ folder, signal, limits: () => limits, onEvent: (event) => events.push(event) });
@@ -23,8 +23,8 @@ export function desk({ folder = tempFolder(), signal = undefined, ...given } = {
     folder,
     limits,
     events,
-    ask: (agent, question = {}) => client.ask({ ...defaults, agent, ...question }),
-    reopen: () => desk({ folder, ...limits }),
+    ask: (agent, request = {}) => client.ask({ ...defaults, agent, ...request }),
+    reopen: () => testClient({ folder, ...limits }),
   };
 }
 

@@ -1,4 +1,4 @@
-// A process to kill: spends through a caller, three calls at a time, until the cap stops it.
+// A process to kill. It makes calls through an agent client, three at a time, until the cap stops it.
 import { join } from 'node:path';
 import * as z from 'zod';
 import { openAgentClient } from '../../../src/agents/calls/client.js';
@@ -10,7 +10,7 @@ const pidDir = join(folder, 'processes');
 await killOrphans(pidDir);
 const limits = () => ({ maxCostUsd: Number(cap), maxCalls: 100, timeoutMs: 60_000 });
 const client = openAgentClient({ folder: join(folder, 'calls'), limits, onEvent() {} });
-const question = {
+const request = {
   agent: await createAgent(spec, { pidDir }),
   role: 'entrant',
   prompt: 'Go.',
@@ -19,10 +19,10 @@ const question = {
 };
 const reply = z.object({ summary: z.string() });
 let next = 0;
-async function lane() {
+async function callUntilRefused() {
   for (let ok = true; ok; ) {
     const index = next++;
-    ({ ok } = await client.ask({ ...question, reply, id: `call_${index}`, context: { index } }));
+    ({ ok } = await client.ask({ ...request, reply, id: `call_${index}`, context: { index } }));
   }
 }
-await Promise.all([lane(), lane(), lane()]);
+await Promise.all([callUntilRefused(), callUntilRefused(), callUntilRefused()]);
