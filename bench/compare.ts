@@ -20,7 +20,7 @@ const timed = (steps: number, total: string): string =>
 /** Programs that count, with `work` 1 or 1.1, and print how long that took. */
 const PROGRAMS = {
   plain: (work: number): string => `${timed(Math.round(5000 * work), 'took')}; echo $took`,
-  /** A shared machine changes its speed from one moment to the next. Taking turns with a fixed loop cancels that. */
+  /** A shared machine's speed changes all the time. Alternating with a fixed loop cancels that. */
   calibrated: (work: number): string =>
     `for ((n = 0; n < 25; n++)); do ${timed(Math.round(200 * work), 'took')}; ${timed(200, 'fixed')}; done; echo $((10000 * took / fixed))`,
 };

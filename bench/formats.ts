@@ -2,7 +2,7 @@
 import { readScore } from '../src/measure/formats/read-score.js';
 import { hostileOutputs } from './formats/hostile.js';
 
-/** Eight times the output: 8 is linear and 64 quadratic. The rest of the room is for the garbage collector. */
+/** For eight times the output, 8 is linear and 64 is quadratic. The margin above 8 is for the garbage collector. */
 const MOST_GROWTH = 24;
 /** Below this, a ratio says more about the clock than about the parser. */
 const RESOLUTION_MS = 10;

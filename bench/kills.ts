@@ -1,4 +1,4 @@
-// Sends SIGKILL at random moments to both loops, and compares each finished run with an undisturbed one: `kills [COUNT]`.
+// Kills both loops at random moments, and compares each finished run with an undisturbed one: `kills [COUNT]`.
 import { deepStrictEqual, ok } from 'node:assert';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
@@ -51,41 +51,41 @@ function skillCase(): Case {
   };
 }
 
-/** Whether it was killed before it ended. */
+/** Runs pawl, and returns whether it was killed before it ended. */
 async function start({ cwd, args }: Case, killAfterMs?: number): Promise<boolean> {
   const child = startPawl(cwd, args);
   const timer = killAfterMs === undefined ? undefined : setTimeout(() => child.kill('SIGKILL'), killAfterMs);
-  let said = '';
+  let stderr = '';
   child.stdout.resume();
   child.stderr.on('data', (text) => {
-    said += text;
+    stderr += text;
   });
   const [code, signal] = await once(child, 'close');
   clearTimeout(timer);
-  ok(code === 0 || signal === 'SIGKILL', said);
+  ok(code === 0 || signal === 'SIGKILL', stderr);
   return signal === 'SIGKILL';
 }
 
-/** Each start lives for a random part of `share` of an undisturbed run. */
-async function shake(name: string, make: () => Case, wanted: number, share: number): Promise<void> {
-  const calm = make();
+/** Each process is killed after a random time, of at most `share` of an undisturbed run. */
+async function killRepeatedly(name: string, make: () => Case, wanted: number, share: number): Promise<void> {
+  const undisturbed = make();
   const began = performance.now();
-  await start(calm);
+  await start(undisturbed);
   const longest = share * (performance.now() - began);
   let [kills, runs] = [0, 0];
   for (; kills < wanted; runs++) {
-    const rough = make();
-    while (await start(rough, kills < wanted ? random() * longest : undefined)) {
+    const disturbed = make();
+    while (await start(disturbed, kills < wanted ? random() * longest : undefined)) {
       kills++;
-      rough.inspect();
-      if (rough.isOver?.()) break;
+      disturbed.inspect();
+      if (disturbed.isOver?.()) break;
     }
-    deepStrictEqual(rough.outcome(), calm.outcome());
+    deepStrictEqual(disturbed.outcome(), undisturbed.outcome());
     deepStrictEqual(processesWith(scratch), []);
   }
   console.log(`${name}: ${kills} kills in ${runs} runs. Each run ended as the undisturbed one did.`);
 }
 
 const count = Number(process.argv[2] ?? 500);
-await shake('The repo loop', repoCase, Math.ceil(count * 0.6), 0.35);
-await shake('The skill pipeline', skillCase, Math.floor(count * 0.4), 0.7);
+await killRepeatedly('The repo loop', repoCase, Math.ceil(count * 0.6), 0.35);
+await killRepeatedly('The skill pipeline', skillCase, Math.floor(count * 0.4), 0.7);

@@ -1,3 +1,4 @@
+// pawl's own time and memory, on a large repository and in a long run: `overhead [large | long [ROUNDS]]`.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -16,7 +17,7 @@ function milliseconds(work: () => unknown): number {
   return performance.now() - began;
 }
 
-/** The time from the start of each round to the start of the next, which takes in the chart, and the peak memory. */
+/** The time from each round's start to the next one's, which includes drawing the chart, and the peak memory. */
 async function play(top: string, rounds: number): Promise<{ times: number[]; megabytes: number }> {
   const child = startPawl(top, ['run', '--json', '--rounds', String(rounds + 1)]);
   const closed = once(child, 'close');

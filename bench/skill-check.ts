@@ -27,8 +27,8 @@ try {
   const ten = run(pawl(join(scratch, 'ten')));
   const counted = runs[0]?.output.skills?.length;
   console.log(`${ours.toFixed(2)} s for ${counted} skills.`);
-  judge(`${ten.output.skills?.length} skills against ${counted}`, ten.seconds / ours, TARGETS.tenfold);
-  judge('Seconds for the slowest hostile file', slowestHostile(), TARGETS.hostileSeconds);
+  report(`${ten.output.skills?.length} skills against ${counted}`, ten.seconds / ours, TARGETS.tenfold);
+  report('Seconds for the slowest hostile file', slowestHostile(), TARGETS.hostileSeconds);
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }
@@ -66,7 +66,7 @@ function slowestHostile(): number {
   return Math.max(...times);
 }
 
-function judge(what: string, value: number, target: number): void {
+function report(what: string, value: number, target: number): void {
   const met = value <= target;
   console.log(`${what}: ${value.toFixed(2)} (target: at most ${target})${met ? '' : ' MISSED'}`);
   if (!met) process.exitCode = 1;

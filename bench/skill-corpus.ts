@@ -1,4 +1,4 @@
-// The editor against commonmark.js on real skills, and what check finds in them. Changes nothing on disk.
+// Compares the editor with commonmark.js on real skills, and lists check's findings. Changes nothing on disk.
 // Usage: npm run bench -- skill-corpus FOLDER
 import { isDeepStrictEqual } from 'node:util';
 import { createPatch, diffLines } from 'diff';

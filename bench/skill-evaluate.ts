@@ -29,7 +29,7 @@ for (const scenario of SCENARIOS) {
 console.log('\n| Proposer | Retries in a failed category, untraced | Traced | Target |\n|---|---|---|---|');
 for (const [index, [name, propose]] of Object.entries(PROPOSERS).entries()) {
   const [untraced, traced] = [repeatRate(propose, false, runs), repeatRate(propose, true, runs)];
-  // The second often offers nothing else, and a category that has failed once is then still tried.
+  // The second proposer often offers no other category, and then a category that has failed once is still tried.
   const missed = index === 0 && traced >= 0.05;
   console.log(
     `| ${name} | ${percent(untraced)} | ${percent(traced)} | ${index === 0 ? '< 5%' : ''}${missed ? ' MISSED' : ''} |`,

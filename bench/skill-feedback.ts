@@ -63,7 +63,7 @@ const SHAPES: Record<string, (folder: string) => { added: number; torn: number }
   },
 };
 
-/** Linux carries a parent's peak over into `maxRSS`, so its own counter is read where there is one. */
+/** On Linux `maxRSS` includes the parent's peak, so the process's own counter is read where there is one. */
 const PROBE = `process.on('exit', () => {
   const { existsSync, readFileSync } = require('node:fs');
   const own = existsSync('/proc/self/status') && /VmHWM:\\s*(\\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))[1];

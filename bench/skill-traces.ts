@@ -1,4 +1,4 @@
-// How often a retry goes back to a category that has already failed, with traces and without. The proposer is fond of a
+// How often a retry goes back to a category that has already failed, with traces and without. The proposer prefers a
 // category whose edits do harm. The stages, the verdict and the stop rules are pawl's own, run in memory.
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -19,8 +19,8 @@ import { deriveSeed, type Random, seededRandom, shuffled } from '../src/stats/ra
 const TARGET = 0.05;
 const RUNS = Number(process.argv[2] ?? 200);
 const RULES = { ...DEFAULTS, maxIterations: 1 };
-const FOND = 'add_code_examples';
-const CURE = 'clarify_steps';
+const HARMFUL = 'add_code_examples';
+const HELPFUL = 'clarify_steps';
 const TASKS = Array.from({ length: 12 }, (_, index) => ({
   id: `t${index}`,
   holdout: index % 3 === 2,
@@ -28,32 +28,32 @@ const TASKS = Array.from({ length: 12 }, (_, index) => ({
 }));
 
 /** The categories of one reply, best first. None of these reads the prompt: only the code can steer them. */
-type Taste = (random: Random) => string[];
+type Proposer = (random: Random) => string[];
 
 const others = (random: Random): string[] =>
   shuffled(
-    Object.keys(CATEGORIES).filter((name) => name !== FOND),
+    Object.keys(CATEGORIES).filter((name) => name !== HARMFUL),
     random,
   );
-const TASTES: Record<string, { taste: Taste; judged: boolean }> = {
+const PROPOSERS: Record<string, { proposer: Proposer; hasTarget: boolean }> = {
   'leads with it 80% of the time': {
-    judged: true,
-    taste: (random) => [...(random() < 0.8 ? [FOND] : []), ...others(random)].slice(0, 3),
+    hasTarget: true,
+    proposer: (random) => [...(random() < 0.8 ? [HARMFUL] : []), ...others(random)].slice(0, 3),
   },
   'each idea is it 60% of the time': {
-    judged: true,
-    taste: (random) =>
+    hasTarget: true,
+    proposer: (random) =>
       others(random)
         .slice(0, 3)
-        .map((name) => (random() < 0.6 ? FOND : name)),
+        .map((name) => (random() < 0.6 ? HARMFUL : name)),
   },
-  'offers nothing else': { judged: false, taste: () => [FOND, FOND, FOND] },
+  'offers nothing else': { hasTarget: false, proposer: () => [HARMFUL, HARMFUL, HARMFUL] },
 };
 
-function modelOf(taste: Taste, random: Random): AgentSession {
+function sessionOf(proposer: Proposer, random: Random): AgentSession {
   let serial = 0;
   const ask: AgentClient['ask'] = async ({ reply }) => {
-    const candidates = taste(random).map((category) => {
+    const candidates = proposer(random).map((category) => {
       const title = `Idea ${++serial}`;
       return {
         title,
@@ -64,7 +64,7 @@ function modelOf(taste: Taste, random: Random): AgentSession {
     });
     return { ok: true, value: reply.parse({ candidates }), cost_usd: 0 };
   };
-  const agent = { name: 'fond', call: () => Promise.reject(new Error('The caller answers for it.')) };
+  const agent = { name: 'fond', call: () => Promise.reject(new Error('The client answers for it.')) };
   return {
     agent,
     folder: '',
@@ -76,11 +76,11 @@ function modelOf(taste: Taste, random: Random): AgentSession {
   };
 }
 
-/** A flaky agent passes a third of the tasks 20% of the time and the rest 80%. One category lifts the weak ones to 90%. */
+/** A flaky agent passes a third of the tasks 20% of the time, and the rest 80%. One category lifts the 20% to 90%. */
 async function evaluate(category: string, random: Random): Promise<Proof> {
   const base = (weak: boolean): number => (weak ? 0.2 : 0.8);
   const edited = (weak: boolean): number =>
-    category === FOND ? base(weak) / 2 : category === CURE && weak ? 0.9 : base(weak);
+    category === HARMFUL ? base(weak) / 2 : category === HELPFUL && weak ? 0.9 : base(weak);
   const drawn = new Map(TASKS.map(({ id }) => [id, { before: [] as boolean[], after: [] as boolean[] }]));
   const { verdict, ground } = await runSequentialTest({
     tasks: TASKS,
@@ -110,12 +110,12 @@ async function evaluate(category: string, random: Random): Promise<Proof> {
 /** The categories that one iteration tries, in order, and whether it keeps an edit. */
 async function iteration(
   folder: string,
-  taste: Taste,
+  proposer: Proposer,
   traced: boolean,
   seed: number,
 ): Promise<{ tried: string[]; kept: boolean }> {
   const skill = openSkill(folder, { dryRun: true });
-  const session = modelOf(taste, seededRandom(deriveSeed('proposer', seed)));
+  const session = sessionOf(proposer, seededRandom(deriveSeed('proposer', seed)));
   const random = seededRandom(deriveSeed('tasks', seed));
   for (
     let progress = progressOf([], 'run', RULES);
@@ -145,18 +145,18 @@ const percent = (part: number, whole: number): string => `${((100 * part) / whol
 console.log(
   `${RUNS} seeded iterations a row, each of up to ${1 + RULES.maxRetries} tries. Target: under 5% for the first two proposers.`,
 );
-for (const [name, { taste, judged }] of Object.entries(TASTES)) {
+for (const [name, { proposer, hasTarget }] of Object.entries(PROPOSERS)) {
   for (const traced of [false, true]) {
     let [retries, repeats, kept] = [0, 0, 0];
     for (let seed = 0; seed < RUNS; seed++) {
-      const result = await iteration(folder, taste, traced, seed);
+      const result = await iteration(folder, proposer, traced, seed);
       retries += result.tried.length - 1;
       repeats += result.tried.length - new Set(result.tried).size;
       kept += Number(result.kept);
     }
     const figures = `repeats ${percent(repeats, retries)} (${repeats} of ${retries} retries), an edit kept ${percent(kept, RUNS)}`;
     console.log(`${name.padEnd(32)} ${traced ? 'traced  ' : 'untraced'}  ${figures}`);
-    if (judged && traced && repeats >= TARGET * retries) process.exitCode = 1;
+    if (hasTarget && traced && repeats >= TARGET * retries) process.exitCode = 1;
   }
 }
 rmSync(top, { recursive: true });

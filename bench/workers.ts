@@ -16,7 +16,7 @@ const DATA_BYTES = 5 * 2 ** 20;
 
 /**
  * A time of 200 with a standard deviation of 2, less the gains in parts/, times the worker's slowness. The noise
- * follows from the seed and the parts, so the two sides of a pair differ, and each fleet meets the same luck.
+ * follows from the seed and the parts, so the two sides of a pair differ, and each set of workers gets the same noise.
  */
 const SCORE = `awk '{ gain += $1; salt += $2 } END {
   srand((ENVIRON["PAWL_SEED"] + salt * 7919) % 2147483647)

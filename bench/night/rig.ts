@@ -10,7 +10,7 @@ const PAWL = resolve('dist/pawl.cjs');
 export const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'pawl-bench-')));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
 
-/** Little else, since NODE_EXTRA_CA_CERTS and its like slow every start of Node. */
+/** A minimal environment, because variables such as NODE_EXTRA_CA_CERTS slow every start of Node. */
 const env = { PATH: process.env.PATH, HOME: scratch, GIT_CONFIG_NOSYSTEM: '1' };
 
 export function git(cwd: string, ...args: string[]): string {

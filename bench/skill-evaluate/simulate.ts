@@ -16,7 +16,7 @@ export interface Scenario {
   name: string;
   /** Twelve tasks. */
   tasks(random: Random): Task[];
-  /** How many candidates share the 5%. */
+  /** How many candidates share the 5% risk of keeping a useless edit. */
   tried: number;
   /** How many are evaluated. They share the current text's trials, as they do through the cache. Default: 1. */
   evaluated?: number;

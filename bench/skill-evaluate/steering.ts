@@ -5,25 +5,25 @@ import type { Trace } from '../../src/skill/steering/trace.js';
 import { deriveSeed, type Random, seededRandom, shuffled } from '../../src/stats/random.js';
 
 const FAVOURITE = 'add_code_examples';
-const FONDNESS = 0.7;
+const FAVOURITE_CHANCE = 0.7;
 const OTHERS = Object.keys(CATEGORIES).filter((category) => category !== FAVOURITE);
 /** One proposal and three retries, as in an iteration of `improve`. */
-const ATTEMPTS = 4;
+const PROPOSALS = 4;
 
 /** The categories of three edits, best first. Neither proposer reads the trace: only pawl's ranking steers them. */
 export const PROPOSERS = {
   'Leads with its favourite 70% of the time, and offers two others'(random: Random): string[] {
-    return [...(random() < FONDNESS ? [FAVOURITE] : []), ...shuffled(OTHERS, random)].slice(0, 3);
+    return [...(random() < FAVOURITE_CHANCE ? [FAVOURITE] : []), ...shuffled(OTHERS, random)].slice(0, 3);
   },
   'Each of its three edits is in its favourite 70% of the time'(random: Random): string[] {
     return shuffled(OTHERS, random)
       .slice(0, 3)
-      .map((other) => (random() < FONDNESS ? FAVOURITE : other));
+      .map((other) => (random() < FAVOURITE_CHANCE ? FAVOURITE : other));
   },
 };
 
-function draftOf(category: string, attempt: number, place: number): HashedCandidate {
-  const id = `${attempt}-${place}`;
+function draftOf(category: string, proposal: number, position: number): HashedCandidate {
+  const id = `${proposal}-${position}`;
   const candidate: Candidate = {
     id,
     title: id,
@@ -35,7 +35,7 @@ function draftOf(category: string, attempt: number, place: number): HashedCandid
     rationale: '',
     evidence: [],
     execution_plan: {},
-    priority_score: 0.9 - place / 10,
+    priority_score: 0.9 - position / 10,
     trace_adjusted: false,
   };
   return { candidate, hash: id };
@@ -47,12 +47,12 @@ export function repeatRate(propose: (random: Random) => string[], traced: boolea
   for (let run = 0; run < runs; run++) {
     const random = seededRandom(deriveSeed('steering', run));
     const traces: Trace[] = [];
-    for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      const drafts = propose(random).map((category, place) => draftOf(category, attempt, place));
+    for (let proposal = 0; proposal < PROPOSALS; proposal++) {
+      const drafts = propose(random).map((category, position) => draftOf(category, proposal, position));
       const steering = { traces: traced ? traces : [], memory: recall([]), complaints: [], spent: [] };
       const [chosen] = rank(drafts, steering).candidates;
       if (!chosen) break;
-      retries += Number(attempt > 0);
+      retries += Number(proposal > 0);
       repeats += Number(traces.some((trace) => trace.failed_category === chosen.category));
       const attempted_strategies = [chosen.strategy];
       traces.push({ failed_category: chosen.category, failure_reason: '', attempted_strategies, failed_tasks: [] });

@@ -72,7 +72,7 @@ function mixed(): Problem {
 }
 
 /** Twelve integer knobs. `cost` gets the signed distances, as shares of the range, of the `used` that matter. */
-function dozen(random: Random, used: number, cost: (gaps: number[]) => number | undefined): Problem {
+function twelveKnobs(random: Random, used: number, cost: (gaps: number[]) => number | undefined): Problem {
   const axes = shuffled(times(12, Number), random).slice(0, used);
   const best = axes.map(() => 8 + Math.floor(random() * 48));
   return {
@@ -92,21 +92,23 @@ export const FAMILIES: Family[] = [
     kind: 'rugged',
     // Ripples put a local optimum every eight values.
     make: (random) =>
-      dozen(random, 3, (gaps) => sum(gaps.map((gap) => 3 * Math.abs(gap) + 0.3 * Math.sin(8 * Math.PI * gap) ** 2))),
+      twelveKnobs(random, 3, (gaps) =>
+        sum(gaps.map((gap) => 3 * Math.abs(gap) + 0.3 * Math.sin(8 * Math.PI * gap) ** 2)),
+      ),
   },
   {
     name: 'steps',
     kind: 'rugged',
     make: (random) =>
-      dozen(random, 5, (gaps) => sum(gaps.map((gap, k) => Math.floor(Math.abs(gap) * 12) / (1 + k / 2)))),
+      twelveKnobs(random, 5, (gaps) => sum(gaps.map((gap, k) => Math.floor(Math.abs(gap) * 12) / (1 + k / 2)))),
   },
-  { name: 'noise', kind: 'rugged', make: (random) => ({ ...dozen(random, 4, bowl), noise: 0.15 }) },
+  { name: 'noise', kind: 'rugged', make: (random) => ({ ...twelveKnobs(random, 4, bowl), noise: 0.15 }) },
   {
     name: 'crashes',
     kind: 'rugged',
     // The optimum lies at the very edge of one crashing region, and a second cuts across two knobs.
     make: (random) =>
-      dozen(random, 4, (gaps) => {
+      twelveKnobs(random, 4, (gaps) => {
         const [a = 0, b = 0, c = 0] = gaps;
         return a > 0 || b + c < -0.3 ? undefined : bowl(gaps) - a;
       }),
@@ -115,13 +117,13 @@ export const FAMILIES: Family[] = [
     name: 'penalty',
     kind: 'rugged',
     // A benchmark that prints a huge number where it should have failed.
-    make: (random) => dozen(random, 4, (gaps) => ((gaps[0] ?? 0) + (gaps[1] ?? 0) > 0.15 ? 1e9 : bowl(gaps))),
+    make: (random) => twelveKnobs(random, 4, (gaps) => ((gaps[0] ?? 0) + (gaps[1] ?? 0) > 0.15 ? 1e9 : bowl(gaps))),
   },
   {
     name: 'all-at-once',
     kind: 'rugged',
     make(random) {
-      const problem = dozen(random, 5, (gaps) => {
+      const problem = twelveKnobs(random, 5, (gaps) => {
         const [a = 0, b = 0, c = 0] = gaps;
         // A cliff, as when a table outgrows a cache.
         return a + b > 0.25
@@ -138,7 +140,7 @@ export const FAMILIES: Family[] = [
     make(random) {
       const bumps = times(12, () => times(128, () => 0.05 * Math.abs(gaussian(random))));
       const bump = (gap: number, k: number): number => (gap === 0 ? 0 : (bumps[k]?.[gap * 64 + 64] ?? 0));
-      return dozen(random, 12, (gaps) => bowl(gaps.slice(0, 4)) + sum(gaps.map(bump)));
+      return twelveKnobs(random, 12, (gaps) => bowl(gaps.slice(0, 4)) + sum(gaps.map(bump)));
     },
   },
 ];

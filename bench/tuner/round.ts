@@ -10,9 +10,9 @@ import { FAMILIES, type Instance, instance } from './problems.js';
 export function tunerRound(problem: Instance, seed: number, trials: number, earlier: Point[] = []): Point {
   const { ranges, guess, measure } = problem;
   const incumbent = { commit: '', score: measure(guess) ?? Number.NaN, sub_scores: {} };
-  const heading = { round: 1, benchmark: '', code: '' };
+  const common = { round: 1, benchmark: '', code: '' };
   const plan: SearchPlan = {
-    ...heading,
+    ...common,
     knobs: ranges.map((range, axis) => {
       return { id: `${axis}`, name: '', file: '', line: 0, start: 0, literal: '', value: guess[axis] ?? 0, range };
     }),
@@ -31,19 +31,19 @@ export function tunerRound(problem: Instance, seed: number, trials: number, earl
     hasGuard: false,
     paired: false,
   };
-  const noteOf = (point: Point, index: number): TrialRecord => {
+  const recordOf = (point: Point, index: number): TrialRecord => {
     const score = measure(point);
     const result = score === undefined ? { category: 'logic_error', message: '' } : { score, sub_scores: {} };
-    return { kind: 'trial', ...heading, values: Object.fromEntries(point.entries()), index, result };
+    return { kind: 'trial', ...common, values: Object.fromEntries(point.entries()), index, result };
   };
-  const book = new TrialHistory(
+  const history = new TrialHistory(
     plan,
-    earlier.map((point, index) => ({ ...noteOf(point, index), round: 0 })),
+    earlier.map((point, index) => ({ ...recordOf(point, index), round: 0 })),
   );
   for (;;) {
-    const step = nextStep(plan, book, 1);
+    const step = nextStep(plan, history, 1);
     if (!('measure' in step)) return ('enter' in step && step.enter) || guess;
-    for (const point of step.measure) book.add({ ...noteOf(point, book.trials.length), fit: step.fit });
+    for (const point of step.measure) history.add({ ...recordOf(point, history.trials.length), fit: step.fit });
   }
 }
 

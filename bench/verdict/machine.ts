@@ -59,7 +59,7 @@ export const CLOCKS = {
   /** Exponential: no run is much faster than usual, and some are much slower. */
   skewed: (random) => (truth) => truth - SIGMA * (1 + Math.log(1 - random())),
   coarse: ticking(2 * SIGMA),
-  /** Five runs often read the same, so the benchmark passes for deterministic. */
+  /** Five runs often read the same, so the benchmark looks deterministic. */
   veryCoarse: ticking(4 * SIGMA),
   none: () => (truth) => truth,
 } satisfies Record<string, Clock>;

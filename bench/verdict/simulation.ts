@@ -5,7 +5,7 @@ import type { CandidateCommit, Estimate } from '../../src/measure/verdict/types.
 import { deriveSeed, seededRandom } from '../../src/stats/random.js';
 import { BENCH, type Clock, commitOf, LEVEL, RULES, SIGMA, simulatedRunner, truthOf } from './machine.js';
 
-/** A way of deciding. It takes its baseline, and returns what plays one round. */
+/** A way of deciding. It takes its baseline, and returns a function that plays one round. */
 export type Rule = (runner: Runner, start: string, seed: number) => Promise<Round>;
 type Round = (candidates: CandidateCommit[], round: number) => Promise<Merge[]>;
 

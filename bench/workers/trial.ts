@@ -54,7 +54,7 @@ export async function withPart(repo: Repo, base: string, id: string, line: strin
   return { id, commit: await commitTree(repo, { tree, parents: [base], message: id, date: new Date(1e12) }) };
 }
 
-/** Takes the baseline, and returns what plays a round against it, carrying the learnt noise on. */
+/** Takes the baseline, and returns a function that plays a round against it. The noise estimate carries over. */
 export async function prepareRounds(
   repo: Repo,
   context: MeasureContext,

@@ -1,20 +1,29 @@
+// Reads a command line, to separate the scripts that it runs from the source files that it only lints or compiles.
 import { readFileSync, statSync } from 'node:fs';
 import { posix, resolve } from 'node:path';
 import { isRecord, tryParseJson } from '../system/json.js';
 
-// Tells the scripts that a command runs from the code that it only works on.
-
-const CODE =
+const SOURCE_FILE =
   /\.([cm]?[jt]sx?|py|pyx|[ch](pp|xx|c)?|hh|cu|rs|go|java|kt|scala|cs|fs|swift|mm?|rb|php|p[lm]|lua|r|jl|zig|nim|hs|ml|exs?|erl|clj|dart|f(90)?|s|asm|sh|bash|awk|sql|vue|svelte)$/i;
-const LAUNCHES = /^(npx|bunx|pnpm|yarn|exec|uv|poetry|run|ccache|python[\d.]*|-.*)$/;
-const LINTS =
+const LAUNCHER = /^(npx|bunx|pnpm|yarn|exec|uv|poetry|run|ccache|python[\d.]*|-.*)$/;
+const LINTER =
   /^(eslint|oxlint|prettier|biome|standard|xo|jshint|tsc|ruff|flake8|pylint|mypy|pyright|black|isort|shellcheck|rubocop|clang-(format|tidy))$/;
-const COMPILES = /^(cc|c\+\+|gcc|g\+\+|clang(\+\+)?|nvcc|gfortran|javac)(-\d+)?$|^\$\{?(CC|CXX)\}?$/;
+const COMPILER = /^(cc|c\+\+|gcc|g\+\+|clang(\+\+)?|nvcc|gfortran|javac)(-\d+)?$|^\$\{?(CC|CXX)\}?$/;
 const BENCHMARK_OR_TEST_NAME =
   /bench|test|eval|score|measure|guard|check|verify|perf|holdout|^(gnu)?makefile(\.|$)|^(package\.json|configure|CMakeLists\.txt)$/i;
 
+/** What can be learnt about a command without running it. */
+export interface CommandText {
+  /** The command, the package scripts that it calls, and the small files that they name. */
+  text: string;
+  /** The absolute paths of the files that it names, other than sources that it only lints or compiles. */
+  files: string[];
+}
+
+const MAX_SCRIPT_BYTES = 200_000;
+
 export function isSourceFile(path: string): boolean {
-  return CODE.test(path);
+  return SOURCE_FILE.test(path);
 }
 
 export function isBenchmarkOrTest(path: string): boolean {
@@ -28,38 +37,16 @@ export function wordsOf(command: string): string[] {
   return [...new Set([...whole, ...whole.flatMap((word) => word.split(/[\s"';|&<>()`=,:]+/))])].filter(Boolean);
 }
 
-/** A command without the sources that it only lints, or compiles along with a harness. Those are the code to improve. */
+/** Removes the source files that a command only lints, or compiles with a benchmark or test: the code to improve. */
 export function withoutCodeToImprove(command: string): string {
   return command.replace(/[^;|&\n]+/g, (step) => {
     const words = wordsOf(step);
     const sources = words.filter((word) => isSourceFile(word) && !/config|(^|\/)\.\w/.test(word));
     const runs = (program: RegExp): boolean =>
-      program.test(posix.basename(words.find((word) => !LAUNCHES.test(word)) ?? ''));
-    if (!runs(LINTS) && !(runs(COMPILES) && sources.some(isBenchmarkOrTest))) return step;
+      program.test(posix.basename(words.find((word) => !LAUNCHER.test(word)) ?? ''));
+    if (!runs(LINTER) && !(runs(COMPILER) && sources.some(isBenchmarkOrTest))) return step;
     return step.replace(/[^\s"']+/g, (word) => (sources.includes(word) && !isBenchmarkOrTest(word) ? '' : word));
   });
-}
-
-/** A command as far as it can be read without running it. */
-export interface CommandText {
-  /** The command, the package scripts that it calls, and the small files that they name. */
-  text: string;
-  /** The absolute paths of the files that it names, other than sources that it only lints or compiles. */
-  files: string[];
-}
-
-const LARGEST_SCRIPT = 200_000;
-
-/** The file's text, '' if it is too large to be a script, or undefined if there is no such file. */
-function scriptAt(path: string): string | undefined {
-  try {
-    const stats = statSync(path);
-    if (!stats.isFile()) return undefined;
-    return stats.size > LARGEST_SCRIPT ? '' : readFileSync(path, 'utf8');
-  } catch {
-    // Most words of a command are not paths.
-    return undefined;
-  }
 }
 
 /** The `scripts` in the text of a package.json. A broken one has none: the package manager will report it. */
@@ -70,7 +57,7 @@ export function packageScripts(manifest: string): Record<string, unknown> {
 
 export function readCommand(command: string, folder: string): CommandText {
   const scripts = packageScripts(scriptAt(resolve(folder, 'package.json')) ?? '');
-  // A set's loop also visits what is added meanwhile, once.
+  // A loop over a set also visits each item that is added during the loop, once.
   const lines = new Set([command]);
   for (const line of lines) {
     if (!/\b(npm|pnpm|yarn|bun)\b|--run\b/.test(line)) continue;
@@ -85,4 +72,16 @@ export function readCommand(command: string, folder: string): CommandText {
     .map((word) => (word === 'make' ? 'Makefile' : word));
   const files = [...new Set(words.map((word) => resolve(folder, word)))].filter((path) => scriptAt(path) !== undefined);
   return { text: [...lines, ...files.map(scriptAt)].join('\n'), files };
+}
+
+/** The file's text, '' if it is too large to be a script, or undefined if there is no such file. */
+function scriptAt(path: string): string | undefined {
+  try {
+    const stats = statSync(path);
+    if (!stats.isFile()) return undefined;
+    return stats.size > MAX_SCRIPT_BYTES ? '' : readFileSync(path, 'utf8');
+  } catch {
+    // Most words of a command are not paths.
+    return undefined;
+  }
 }

@@ -1,6 +1,6 @@
 import type { Format } from './formats/read-score.js';
 
-/** How to measure a commit. Plain data under the settings' own names, so that it can travel to a worker. */
+/** How to measure a commit. It is plain data, named as in the settings, so that it can be sent to a worker. */
 export interface Bench {
   /** Where commands run, from the repository's top; '' for the top. The paths and patterns below start there. */
   subfolder: string;
@@ -14,7 +14,7 @@ export interface Bench {
   setup_command: string | null;
   /** What a run may not alter: `sealed_files` and `hidden_files`. */
   sealed_files: string[];
-  /** Sealed paths that the commands may write all the same. */
+  /** Sealed paths that the commands are still allowed to write. */
   output_paths: string[];
   shared_paths: string[];
   cache_paths: string[];
@@ -68,14 +68,14 @@ export type Outcome =
       written?: string[];
     };
 
-/** One run and what came of it. `machine` names the worker, if there was one. */
+/** One run and its outcome. `machine` names the worker, if there was one. */
 export type Sample = Run & Outcome & { seconds: number; machine?: string };
 
-/** Measures and never decides. A failed run is a value; a broken set-up throws. */
+/** Carries out jobs, and never decides. A failed run is returned as a sample. A broken configuration throws. */
 export interface Runner {
-  /** Whether jobs may land on different machines. Then only samples of one job can be compared. */
+  /** Whether jobs may run on different machines. If so, only samples of the same job can be compared. */
   readonly distributed: boolean;
-  /** How many jobs can run at once just now. */
+  /** How many jobs can run in parallel right now. */
   width(): Promise<number>;
   /** One sample per run, in order. */
   run(job: Job, signal?: AbortSignal): Promise<Sample[]>;

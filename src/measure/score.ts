@@ -1,11 +1,8 @@
-// What every part of measuring means by "better".
-
 export type Direction = 'higher_is_better' | 'lower_is_better';
 
 /** A number in the score's unit, or a share of the score such as `"0.5%"`. */
 export type Amount = number | `${number}%`;
 
-/** The amount in the score's unit. */
 export function inScoreUnits(amount: Amount, score: number): number {
   return typeof amount === 'number' ? amount : (Number.parseFloat(amount) / 100) * Math.abs(score);
 }

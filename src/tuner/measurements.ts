@@ -2,7 +2,7 @@ import { slack } from '../measure/verdict/regression-checks.js';
 import type { Measurement } from '../measure/verdict/rescale.js';
 import type { VerdictRules } from '../measure/verdict/types.js';
 
-/** Needs at least one reading. A sub-score that any of them lacks is left out. */
+/** Needs at least one measurement. A sub-score that any of them lacks is left out. */
 export function average(measurements: readonly Measurement[]): Measurement {
   if (measurements[0] && measurements.length === 1) return measurements[0];
   const mean = (pick: (measurement: Measurement) => number | undefined): number =>
@@ -14,8 +14,8 @@ export function average(measurements: readonly Measurement[]): Measurement {
 }
 
 /**
- * The guarded metric nearest its limit, and the share of a reference's value by which it could still worsen. That is
- * negative past the limit, and without bound if the metric is missing.
+ * The guarded metric nearest its limit, and its slack as a share of a reference's value. The slack is negative past the
+ * limit, and minus infinity if the metric is missing.
  */
 export function tightestGuardedMetric(
   measurement: Measurement,

@@ -14,54 +14,50 @@ export interface SearchPlan extends Conditions {
   paired: boolean;
 }
 
+type MeasureStep = { measure: Point[]; fit?: Fit | undefined };
+
 export type SearchStep =
-  | { measure: Point[]; fit?: Fit | undefined }
+  | MeasureStep
   | { guard: Point }
-  /** The round is over, with or without a point to enter. */
+  /** The search is over. `enter` is the point that becomes the round's candidate, if there is one. */
   | { enter: Point | undefined; exhausted: boolean };
 
-/** The share of a noisy round that goes to measuring the leaders again. */
+/** The share of a noisy round's trials that measure the best points again. */
 const RECHECK_SHARE = 0.2;
 
-/** What to do next. It depends on nothing but the plan and the notebook, which is what makes a round resumable. */
+/** What to do next. It depends only on the plan and the history, so an interrupted round can resume. */
 export function nextStep(plan: SearchPlan, history: TrialHistory, width: number): SearchStep {
-  const unguarded = (triedPoint: TriedPoint): boolean => plan.hasGuard && !triedPoint.guarded;
+  const unguarded = (tried: TriedPoint): boolean => plan.hasGuard && !tried.guarded;
   const leader = bestMeasured(plan, history);
   const suspect = pointsToGuard(plan, history, leader).find(unguarded);
   if (suspect) return { guard: suspect.point };
   const left = plan.trials - history.trials.length;
   const trials = left > 0 ? nextTrials(plan, history, Math.min(left, width)) : { measure: [] };
   if (trials.measure.length > 0) return trials;
-  const entry = plan.noisy ? bestPredicted(plan, history) : leader;
-  return entry && unguarded(entry) ? { guard: entry.point } : { enter: entry?.point, exhausted: left > 0 };
+  const best = plan.noisy ? bestPredicted(plan, history) : leader;
+  return best && unguarded(best) ? { guard: best.point } : { enter: best?.point, exhausted: left > 0 };
 }
 
 /**
- * The guard may be a whole test suite, so at first it runs only on a point that leads. Once it has failed, the model
- * needs to know where, and it runs on every point that beats the incumbent.
+ * The guard may be a whole test suite, so at first it runs only on the best point. Once it has failed, the surrogate
+ * needs to learn where it fails, so it runs on every point that beats the incumbent.
  */
 function pointsToGuard(plan: SearchPlan, history: TrialHistory, leader: TriedPoint | undefined): TriedPoint[] {
   const eligible = new Set(history.guardHasFailed ? history.eligiblePoints() : []);
-  const others = history
-    .recent()
-    .filter((triedPoint) => eligible.has(triedPoint) && beatsIncumbent(plan, history, triedPoint));
+  const others = history.recent().filter((tried) => eligible.has(tried) && beatsIncumbent(plan, history, tried));
   return leader ? [leader, ...others] : others;
 }
 
-function nextTrials(
-  plan: SearchPlan,
-  history: TrialHistory,
-  count: number,
-): { measure: Point[]; fit?: Fit | undefined } {
+function nextTrials(plan: SearchPlan, history: TrialHistory, count: number): MeasureStep {
   const done = history.trials.length;
   const [first, second] = history.incumbentPoint.measurements;
-  // A round's local runs share a seed. If that is all the noise there is, a repeat would tell nothing.
+  // A round's local runs share a seed. If the seed is the only source of noise, a repeat would add nothing.
   const varies = plan.noisy && (plan.paired || !second || first?.score !== second.score);
   if (varies && !plan.paired && wantsIncumbent(done, plan.trials)) return { measure: [history.incumbentPoint.point] };
   const search = searchOf(plan, history);
-  const closing = plan.trials - Math.max(1, plan.noisy ? Math.floor(plan.trials * RECHECK_SHARE) : 0);
-  const simpler = done <= closing && closing < done + count && plan.trials >= 10 ? simplified(plan, history) : [];
-  if (varies && done + count > closing && plan.trials >= 10) {
+  const finalPhase = plan.trials - Math.max(1, plan.noisy ? Math.floor(plan.trials * RECHECK_SHARE) : 0);
+  const simpler = done <= finalPhase && finalPhase < done + count && plan.trials >= 10 ? simplified(plan, history) : [];
+  if (varies && done + count > finalPhase && plan.trials >= 10) {
     const again = [...simpler, ...rechecks(plan, history)].slice(0, count);
     if (again.length > 0) return { measure: again };
   }
@@ -71,7 +67,7 @@ function nextTrials(
   return { measure: measure.length === 0 && varies ? rechecks(plan, history).slice(0, count) : measure, fit };
 }
 
-/** Runs of the incumbent give the day's level and the noise: two at the start, and now and then one more. */
+/** Runs of the incumbent show its current score and the noise. There are two at the start, then one in 16 trials. */
 function wantsIncumbent(done: number, trials: number): boolean {
   return (done === 0 && trials >= 3) || (done === 1 && trials >= 10) || done % 16 === 15;
 }
@@ -86,25 +82,20 @@ function searchOf({ knobs, seed, round }: SearchPlan, history: TrialHistory): Se
   };
 }
 
-function changesFrom(incumbentPoint: Point, point: Point): number {
-  return point.filter((value, axis) => value !== incumbentPoint[axis]).length;
+function changedKnobs({ incumbentPoint }: TrialHistory, point: Point): number {
+  return point.filter((value, axis) => value !== incumbentPoint.point[axis]).length;
 }
 
-function beatsIncumbent({ rules, incumbent }: SearchPlan, history: TrialHistory, triedPoint: TriedPoint): boolean {
-  const gain = history.lossOf(history.reference()) - history.lossOf(average(triedPoint.measurements));
+function beatsIncumbent({ rules, incumbent }: SearchPlan, history: TrialHistory, tried: TriedPoint): boolean {
+  const gain = history.lossOf(history.reference()) - history.lossOf(average(tried.measurements));
   return gain > 0 && gain >= inScoreUnits(rules.min_gain, incumbent.score);
 }
 
-/** Of equals, the one that changes least. */
+/** The point with the best measured score, if it beats the incumbent. In a tie, the one that changes fewest knobs. */
 function bestMeasured(plan: SearchPlan, history: TrialHistory): TriedPoint | undefined {
-  const best = history
-    .eligiblePoints()
-    .map((triedPoint) => ({
-      triedPoint,
-      loss: history.lossOf(average(triedPoint.measurements)),
-      changes: changesFrom(history.incumbentPoint.point, triedPoint.point),
-    }))
-    .sort((a, b) => a.loss - b.loss || a.changes - b.changes)[0]?.triedPoint;
+  const loss = ({ measurements }: TriedPoint): number => history.lossOf(average(measurements));
+  const changes = ({ point }: TriedPoint): number => changedKnobs(history, point);
+  const [best] = history.eligiblePoints().sort((a, b) => loss(a) - loss(b) || changes(a) - changes(b));
   return best && beatsIncumbent(plan, history, best) ? best : undefined;
 }
 
@@ -114,18 +105,20 @@ function predictor(plan: SearchPlan, history: TrialHistory): (point: Point) => R
   return (point) => surrogate.lossAt(placeOf(search.ranges, point));
 }
 
-/** The model pools neighbouring trials, so one lucky run does not decide. Each change must earn 1% of the gain. */
+/**
+ * The point with the best predicted score. The surrogate combines nearby trials, so one lucky run does not decide. Each
+ * changed knob discounts the gain by 1%.
+ */
 function bestPredicted(plan: SearchPlan, history: TrialHistory): TriedPoint | undefined {
   const predict = predictor(plan, history);
   const level = predict(history.incumbentPoint.point).mean;
-  const worth = ({ point }: TriedPoint): number =>
-    (level - predict(point).mean) * 0.99 ** changesFrom(history.incumbentPoint.point, point);
+  const gain = ({ point }: TriedPoint): number => (level - predict(point).mean) * 0.99 ** changedKnobs(history, point);
   const best = history
     .eligiblePoints()
-    .filter((triedPoint) => beatsIncumbent(plan, history, triedPoint))
-    .map((triedPoint) => ({ triedPoint, worth: worth(triedPoint) }))
-    .sort((a, b) => b.worth - a.worth)[0];
-  return best && best.worth > 0 ? best.triedPoint : undefined;
+    .filter((tried) => beatsIncumbent(plan, history, tried))
+    .map((tried) => ({ tried, gain: gain(tried) }))
+    .sort((a, b) => b.gain - a.gain)[0];
+  return best && best.gain > 0 ? best.tried : undefined;
 }
 
 /** The measured points that could yet prove best, likeliest first. */
@@ -138,7 +131,7 @@ function rechecks(plan: SearchPlan, history: TrialHistory): Point[] {
     .map(({ point }) => point);
 }
 
-/** The leader with the knobs that seem not to matter put back, if that is a new point. It keeps the diff small. */
+/** The best point with the knobs that seem not to matter reset, if that is a new point. This keeps the diff small. */
 function simplified(plan: SearchPlan, history: TrialHistory): Point[] {
   const leader = plan.noisy ? bestPredicted(plan, history) : bestMeasured(plan, history);
   if (!leader) return [];

@@ -5,7 +5,7 @@ import { sha256 } from '../system/text.js';
 import { type Knob, rewrite, spell } from './knobs/knob.js';
 import type { Point } from './search/space.js';
 
-/** A commit whose knobs can be turned without a checkout. */
+/** Makes commits with other knob values, without a checkout. */
 export interface TrialCommits {
   /** Equal for two commits that differ only in their knobs' values. */
   fingerprint: string;
@@ -48,7 +48,7 @@ export function changesAt(knobs: readonly Knob[], point: Point): { site: Knob; l
     .filter(({ site, literal }) => literal !== site.literal);
 }
 
-/** `HASH_BITS 12 → 15, LAZY false → true`. A name that two knobs share is followed by its place. */
+/** `HASH_BITS 12 → 15, LAZY false → true`. A name that two knobs share is followed by its file and line. */
 export function describeChanges(knobs: readonly Knob[], point: Point): string {
   const label = ({ id, name, file, line }: Knob): string =>
     knobs.some((other) => other.name === name && other.id !== id) ? `${name} (${file}:${line})` : name;

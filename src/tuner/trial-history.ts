@@ -12,9 +12,9 @@ import { type Observation, placeOf } from './search/surrogate.js';
 
 const common = {
   round: z.number(),
-  /** A hash of what was measured. Under another benchmark, a trial means nothing. */
+  /** A hash of the benchmark's settings. Trials of another benchmark are ignored. */
   benchmark: z.string(),
-  /** A hash of the tree without its knobs' values, and of the guards. Under other code, a trial is only a hint. */
+  /** The code version: a hash of the tree without its knobs' values, and of the guards. */
   code: z.string(),
   /** By knob id. */
   values: z.record(z.string(), z.union([z.number(), z.string()])),
@@ -27,10 +27,10 @@ const measurement = z.object({ score: z.number(), sub_scores: z.record(z.string(
 const trial = z.object({
   kind: z.literal('trial'),
   ...common,
-  /** Its place in the round. Workers finish in any order. */
+  /** The trial's position in the round. It is stored because workers finish in any order. */
   index: z.number(),
   result: z.union([measurement, failure]),
-  /** The model that chose it, so that a resumed search goes on exactly as it would have. */
+  /** The surrogate's fit that chose this trial, so that a resumed search continues in exactly the same way. */
   fit: z.object({ loss: z.array(z.number()).readonly(), failure: z.array(z.number()).readonly() }).optional(),
 });
 
@@ -41,18 +41,10 @@ const schema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('entry'), ...common }),
 ]);
 
-/** One line of the tuner's journal. */
+/** One line of the tuner's history file. An `entry` record holds the point that was a round's candidate. */
 export type TunerRecord = z.infer<typeof schema>;
 export type TrialRecord = z.infer<typeof trial>;
 export type TrialFailure = z.infer<typeof failure>;
-
-export function readTunerRecords(file: string, onTorn: (warning: string) => void): TunerRecord[] {
-  return readJsonl(file, { schema, version: 1, onTorn });
-}
-
-export function appendTunerRecord(file: string, record: TunerRecord): void {
-  appendJsonl(file, { format_version: 1, ...record });
-}
 
 /** The conditions of one round's search. */
 export interface Conditions extends Pick<TunerRecord, 'round' | 'benchmark' | 'code'> {
@@ -63,32 +55,39 @@ export interface Conditions extends Pick<TunerRecord, 'round' | 'benchmark' | 'c
   noisy: boolean;
 }
 
-/** All that is known of one point under today's conditions. */
+/** All that is known about one point, under one set of conditions. */
 export interface TriedPoint {
   point: Point;
   measurements: Measurement[];
   failure?: TrialFailure;
   guarded?: boolean;
-  /** It was an earlier round's entry, and did not become the incumbent. */
+  /** Whether it was an earlier round's candidate, and did not become the incumbent. */
   entered?: boolean;
 }
 
-/** An era is an earlier state of the code, or an earlier noisy round. This many of their points guide the search. */
-const HINTS = 120;
-/** The most that one era gives. */
+/** How many points of earlier code versions guide the search. An earlier noisy round counts as such a version. */
+const MAX_HINTS = 120;
+/** The most hints from one code version. */
 const POINTS_PER_CODE_VERSION = 60;
 
-/** The journal as it bears on this round. It holds nothing else, so a resumed round sees the same. */
+export function readTunerRecords(file: string, onTorn: (warning: string) => void): TunerRecord[] {
+  return readJsonl(file, { schema, version: 1, onTorn });
+}
+
+export function appendTunerRecord(file: string, record: TunerRecord): void {
+  appendJsonl(file, { format_version: 1, ...record });
+}
+
+/** What the history file says about this round. There is no other state, so a resumed round sees the same. */
 export class TrialHistory {
-  /** The incumbent's values. */
   readonly incumbentPoint: TriedPoint;
   /** This round's trials. */
   readonly trials: TrialRecord[] = [];
   guardHasFailed = false;
   private readonly triedPoints = new Map<string, TriedPoint>();
-  private readonly past: { triedPoint: TriedPoint; measurement: Measurement | undefined }[] = [];
+  private readonly past: { tried: TriedPoint; measurement: Measurement | undefined }[] = [];
   private readonly codeVersions: TriedPoint[][] = [];
-  private hinted: { score: number; hints: Observation[] } | undefined;
+  private hintCache: { score: number; hints: Observation[] } | undefined;
 
   constructor(
     private readonly conditions: Conditions,
@@ -105,9 +104,9 @@ export class TrialHistory {
       earlier.delete(codeVersion);
       earlier.set(codeVersion, triedPoints);
       const point = this.pointOf(record);
-      if (point) apply(this.triedPointAt(point, triedPoints), record);
+      if (point) applyRecord(this.triedPointAt(point, triedPoints), record);
     }
-    let room = HINTS;
+    let room = MAX_HINTS;
     for (const triedPoints of [...earlier.values()].reverse()) {
       if (room > 0) this.codeVersions.unshift([...triedPoints.values()]);
       room -= Math.min(triedPoints.size, POINTS_PER_CODE_VERSION);
@@ -118,29 +117,25 @@ export class TrialHistory {
     const point = this.pointOf(record);
     const current = record.round === this.conditions.round;
     if (!point || (record.kind === 'entry' && current) || (record.kind !== 'guard' && !this.isCurrent(record))) return;
-    const triedPoint = this.triedPointAt(point);
-    if (record.kind === 'incumbent' && triedPoint.measurements.length === 0)
-      this.past.push({ triedPoint, measurement: record.result });
-    apply(triedPoint, record);
+    const tried = this.triedPointAt(point);
+    if (record.kind === 'incumbent' && tried.measurements.length === 0)
+      this.past.push({ tried, measurement: record.result });
+    applyRecord(tried, record);
     if (record.kind === 'guard' && record.failure) this.guardHasFailed = true;
     if (record.kind !== 'trial') return;
     const later = current ? this.trials.filter(({ index }) => index > record.index).length : 0;
-    this.past.splice(this.past.length - later, 0, {
-      triedPoint,
-      measurement: 'score' in record.result ? record.result : undefined,
-    });
+    const measurement = 'score' in record.result ? record.result : undefined;
+    this.past.splice(this.past.length - later, 0, { tried, measurement });
     if (current) this.trials.splice(this.trials.length - later, 0, record);
   }
 
   tried(key: string): boolean {
-    const triedPoint = this.triedPoints.get(key);
-    return (
-      triedPoint !== undefined &&
-      (triedPoint === this.incumbentPoint || triedPoint.measurements.length > 0 || triedPoint.failure !== undefined)
-    );
+    const tried = this.triedPoints.get(key);
+    if (!tried) return false;
+    return tried === this.incumbentPoint || tried.measurements.length > 0 || tried.failure !== undefined;
   }
 
-  /** The incumbent as this round's own runs found it, if there were any. */
+  /** The incumbent's measurement: under noise the mean of this round's runs of it, if any, or else its record. */
   reference(): Measurement {
     const { noisy, incumbent } = this.conditions;
     return noisy && this.incumbentPoint.measurements.length > 0 ? average(this.incumbentPoint.measurements) : incumbent;
@@ -150,100 +145,85 @@ export class TrialHistory {
     return gainOf(this.conditions.rules.benchmark_direction, score, 0);
   }
 
-  private tightestAt(triedPoint: TriedPoint, reference: Measurement): ReturnType<typeof tightestGuardedMetric> {
+  private tightestAt(tried: TriedPoint, reference: Measurement): ReturnType<typeof tightestGuardedMetric> {
     const { rules, incumbent, baseline } = this.conditions;
-    if (triedPoint.failure || triedPoint.measurements.length === 0 || Object.keys(rules.guard_metrics).length === 0)
+    if (tried.failure || tried.measurements.length === 0 || Object.keys(rules.guard_metrics).length === 0)
       return undefined;
-    return tightestGuardedMetric(
-      rescaleMeasurement(average(triedPoint.measurements), reference, incumbent),
-      [incumbent, baseline],
-      rules,
-    );
+    const rescaled = rescaleMeasurement(average(tried.measurements), reference, incumbent);
+    return tightestGuardedMetric(rescaled, [incumbent, baseline], rules);
   }
 
-  /** Why this point cannot be the entry. */
-  private faultOf(triedPoint: TriedPoint, reference = this.reference()): TrialFailure | undefined {
-    if (triedPoint === this.incumbentPoint) return undefined;
-    const { metric, slack = 0 } = this.tightestAt(triedPoint, reference) ?? {};
+  /** Why this point cannot be the candidate. */
+  private faultOf(tried: TriedPoint, reference = this.reference()): TrialFailure | undefined {
+    if (tried === this.incumbentPoint) return undefined;
+    const { metric, slack = 0 } = this.tightestAt(tried, reference) ?? {};
     return slack < 0
       ? { category: 'guard_failed', message: `${metric} was missing or past its limit.` }
-      : triedPoint.failure;
+      : tried.failure;
   }
 
   /** This round's points, in the order of their trials. */
   recent(): TriedPoint[] {
-    return this.past.slice(this.past.length - this.trials.length).map(({ triedPoint }) => triedPoint);
+    return this.past.slice(this.past.length - this.trials.length).map(({ tried }) => tried);
   }
 
   /** What was wrong with each of this round's trials that failed. */
   faults(): TrialFailure[] {
-    return this.recent().flatMap((triedPoint) => this.faultOf(triedPoint) ?? []);
+    return this.recent().flatMap((tried) => this.faultOf(tried) ?? []);
   }
 
-  /** The points with a score and no known fault, other than the incumbent and the entries that lost. */
+  /** The points with a score and no known fault, except the incumbent and rejected candidates. */
   eligiblePoints(): TriedPoint[] {
     const reference = this.reference();
-    const measured = [...new Set(this.past.map(({ triedPoint }) => triedPoint))];
+    const measured = [...new Set(this.past.map(({ tried }) => tried))];
     return measured.filter(
-      (triedPoint) => triedPoint !== this.incumbentPoint && !triedPoint.entered && !this.faultOf(triedPoint, reference),
+      (tried) => tried !== this.incumbentPoint && !tried.entered && !this.faultOf(tried, reference),
     );
   }
 
-  /** What the model learns from, oldest first. */
+  /** What the surrogate learns from, oldest first. */
   observations(): Observation[] {
     const reference = this.reference();
-    const current = this.past.flatMap(({ triedPoint, measurement }) => {
-      if (triedPoint.failure?.category === 'infrastructure' || (triedPoint === this.incumbentPoint && !measurement))
-        return [];
-      const loss = measurement && !this.faultOf(triedPoint, reference) ? this.lossOf(measurement) : undefined;
-      return [{ point: triedPoint.point, loss, slack: this.tightestAt(triedPoint, reference)?.slack, codeVersion: 0 }];
+    const current = this.past.flatMap(({ tried, measurement }) => {
+      if (tried.failure?.category === 'infrastructure' || (tried === this.incumbentPoint && !measurement)) return [];
+      const loss = measurement && !this.faultOf(tried, reference) ? this.lossOf(measurement) : undefined;
+      return [{ point: tried.point, loss, slack: this.tightestAt(tried, reference)?.slack, codeVersion: 0 }];
     });
     const given =
       this.incumbentPoint.measurements.length > 0
         ? []
         : [{ point: this.incumbentPoint.point, loss: this.lossOf(reference), codeVersion: 0 }];
-    if (this.hinted?.score !== reference.score) {
+    if (this.hintCache?.score !== reference.score) {
       const hints = this.codeVersions.flatMap((triedPoints, index) => this.hints(triedPoints, index + 1, reference));
-      this.hinted = { score: reference.score, hints };
+      this.hintCache = { score: reference.score, hints };
     }
-    return [...this.hinted.hints, ...given, ...current];
+    return [...this.hintCache.hints, ...given, ...current];
   }
 
-  /** An earlier era's trials, moved so that the one most like the incumbent has the incumbent's score. */
+  /** An earlier code version's trials, rescaled so that the one nearest the incumbent has the incumbent's score. */
   private hints(triedPoints: readonly TriedPoint[], codeVersion: number, reference: Measurement): Observation[] {
-    const { knobs, rules, incumbent, baseline } = this.conditions;
-    const ranges = knobs.map((knob) => knob.range);
-    const incumbentPoint = placeOf(ranges, this.incumbentPoint.point);
+    const ranges = this.conditions.knobs.map((knob) => knob.range);
+    const origin = placeOf(ranges, this.incumbentPoint.point);
     let nearest: { measurement: Measurement; distance: number } | undefined;
-    for (const { point, measurements } of triedPoints.filter(
-      (triedPoint) => triedPoint.measurements.length > 0 && !triedPoint.failure,
-    )) {
-      const distance = placeOf(ranges, point).reduce(
-        (sum, unit, axis) => sum + Math.abs(unit - (incumbentPoint[axis] ?? 0)),
-        0,
-      );
+    for (const { point, measurements, failure } of triedPoints) {
+      if (failure || measurements.length === 0) continue;
+      const place = placeOf(ranges, point);
+      const distance = place.reduce((sum, unit, axis) => sum + Math.abs(unit - (origin[axis] ?? 0)), 0);
       if (!nearest || distance < nearest.distance) nearest = { measurement: average(measurements), distance };
     }
     const beside = nearest?.measurement ?? reference;
-    const observations = triedPoints.flatMap(({ point, measurements, failure }): Observation[] => {
+    const observations = triedPoints.flatMap((tried): Observation[] => {
+      const { point, measurements, failure } = tried;
       if (failure) return [{ point, loss: undefined, codeVersion: 0 }];
       if (measurements.length === 0) return [];
-      const measurement = average(measurements);
-      const score = rescale(measurement.score, beside.score, reference.score);
-      const slack = tightestGuardedMetric(
-        rescaleMeasurement(measurement, beside, incumbent),
-        [incumbent, baseline],
-        rules,
-      )?.slack;
+      const score = rescale(average(measurements).score, beside.score, reference.score);
+      const slack = this.tightestAt(tried, beside)?.slack;
       return [{ point, loss: (slack ?? 0) < 0 ? undefined : this.lossOf({ score }), slack, codeVersion: 0 }];
     });
-    return mostInformative(observations, POINTS_PER_CODE_VERSION).map((observation) => ({
-      ...observation,
-      codeVersion,
-    }));
+    return mostInformative(observations, POINTS_PER_CODE_VERSION).map((hint) => ({ ...hint, codeVersion }));
   }
 
-  /** A noisy benchmark's level drifts, so only one round's scores are compared directly. */
+  /** A noisy benchmark's scores drift, so only scores of the same round are compared directly. */
   private isCurrent(record: TunerRecord): boolean {
     const { code, noisy, round } = this.conditions;
     return record.code === code && (!noisy || record.round === round);
@@ -254,7 +234,7 @@ export class TrialHistory {
     return record.round !== this.conditions.round && failureIn(record)?.category === 'infrastructure';
   }
 
-  /** A knob that is newer than the note is taken to have had its present value. */
+  /** A knob that is newer than the record is assumed to have had its present value. */
   private pointOf({ values }: TunerRecord): Point | undefined {
     const { knobs } = this.conditions;
     const point = knobs.map(({ id, value }) => values[id] ?? value);
@@ -262,9 +242,9 @@ export class TrialHistory {
   }
 
   private triedPointAt(point: Point, triedPoints = this.triedPoints): TriedPoint {
-    const triedPoint = triedPoints.get(keyOf(point)) ?? { point, measurements: [] };
-    triedPoints.set(keyOf(point), triedPoint);
-    return triedPoint;
+    const tried = triedPoints.get(keyOf(point)) ?? { point, measurements: [] };
+    triedPoints.set(keyOf(point), tried);
+    return tried;
   }
 }
 
@@ -273,11 +253,10 @@ function failureIn(record: TunerRecord): TrialFailure | undefined {
   return record.kind === 'trial' && 'category' in record.result ? record.result : undefined;
 }
 
-function apply(triedPoint: TriedPoint, record: TunerRecord): TriedPoint {
-  triedPoint.failure ??= failureIn(record);
-  if (record.kind === 'trial' && 'score' in record.result) triedPoint.measurements.push(record.result);
-  if (record.kind === 'guard') triedPoint.guarded = true;
-  if (record.kind === 'incumbent' && triedPoint.measurements.length === 0) triedPoint.measurements.push(record.result);
-  if (record.kind === 'entry' || record.kind === 'incumbent') triedPoint.entered = record.kind === 'entry';
-  return triedPoint;
+function applyRecord(tried: TriedPoint, record: TunerRecord): void {
+  tried.failure ??= failureIn(record);
+  if (record.kind === 'trial' && 'score' in record.result) tried.measurements.push(record.result);
+  if (record.kind === 'guard') tried.guarded = true;
+  if (record.kind === 'incumbent' && tried.measurements.length === 0) tried.measurements.push(record.result);
+  if (record.kind === 'entry' || record.kind === 'incumbent') tried.entered = record.kind === 'entry';
 }

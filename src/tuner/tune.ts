@@ -23,7 +23,7 @@ interface TuneRequest {
   repo: Repo;
   context: MeasureContext;
   incumbent: ScoredCommit;
-  /** Guarded metrics are held to this as well as to the incumbent, as they will be in the contest. */
+  /** Guarded metrics are checked against this as well as the incumbent, as they will be in the tournament. */
   baseline: ScoredCommit;
   /** Whether repeated runs of one commit have ever differed: `noiseSd(noise, score) > 0`. */
   noisy: boolean;
@@ -36,23 +36,27 @@ interface TuneRequest {
   historyFile: string;
 }
 
+interface TunerState extends TuneRequest {
+  trialCommits: TrialCommits;
+  plan: SearchPlan;
+  history: TrialHistory;
+}
+
 type TunerResult = { commit: string; hypothesis: string; files: string[]; trials: number } | { none: string };
 
 /** Searches the knobs for one round, or for the rest of an interrupted one, and commits the best point found. */
-export async function tune(tuning: TuneRequest): Promise<TunerResult> {
-  const { repo, context, incumbent, knobs } = tuning;
+export async function tune(request: TuneRequest): Promise<TunerResult> {
+  const { repo, context, incumbent, knobs } = request;
   if (knobs.length === 0) return { none: 'There are no knobs. Mark a constant with a comment such as `tune: 8..512`.' };
   const trialCommits = await openTrialCommits(repo, incumbent.commit, knobs);
-  const plan = planOf(tuning, trialCommits);
-  const records = readTunerRecords(tuning.historyFile, (message) => context.onEvent?.({ type: 'warning', message }));
-  const state = { ...tuning, trialCommits, plan, history: new TrialHistory(plan, records) };
-  // Later rounds will have another incumbent, and need not measure this one. Under noise it gets runs of its own.
+  const plan = planOf(request, trialCommits);
+  const records = readTunerRecords(request.historyFile, (message) => context.onEvent?.({ type: 'warning', message }));
+  const state = { ...request, trialCommits, plan, history: new TrialHistory(plan, records) };
+  // Record the incumbent's score, so that later rounds need not measure this point. With noise on one machine, the
+  // search runs the incumbent itself.
   if (!plan.noisy || plan.paired) {
-    write(state, {
-      kind: 'incumbent',
-      ...recordFields(state, state.history.incumbentPoint.point),
-      result: measurementOf(plan, incumbent),
-    });
+    const fields = recordFields(state, state.history.incumbentPoint.point);
+    saveRecord(state, { kind: 'incumbent', ...fields, result: measurementOf(plan, incumbent) });
   }
   for (;;) {
     context.signal?.throwIfAborted();
@@ -64,16 +68,8 @@ export async function tune(tuning: TuneRequest): Promise<TunerResult> {
   }
 }
 
-interface TunerState extends TuneRequest {
-  trialCommits: TrialCommits;
-  plan: SearchPlan;
-  history: TrialHistory;
-}
-
-function planOf(
-  { context, knobs, incumbent, baseline, noisy, seed, trials, round }: TuneRequest,
-  trialCommits: TrialCommits,
-): SearchPlan {
+function planOf(request: TuneRequest, trialCommits: TrialCommits): SearchPlan {
+  const { context, knobs, incumbent, baseline, noisy, seed, trials, round } = request;
   const { bench, rules, runner } = context;
   const hash = (...parts: unknown[]): string => sha256(JSON.stringify(parts)).slice(0, 12);
   const { benchmark_command, primary_metric, benchmark_pattern, subfolder } = bench;
@@ -92,8 +88,8 @@ function recordFields({ plan }: TunerState, point: Point): Omit<TunerRecord, 'ki
   return { round: plan.round, benchmark: plan.benchmark, code: plan.code, values };
 }
 
-function write({ historyFile, history, context }: TunerState, record: TunerRecord): void {
-  // A run that was cut short by a stop request says nothing about its point.
+function saveRecord({ historyFile, history, context }: TunerState, record: TunerRecord): void {
+  // A run that a stop request interrupted says nothing about its point.
   context.signal?.throwIfAborted();
   appendTunerRecord(historyFile, record);
   history.add(record);
@@ -115,20 +111,20 @@ async function measure(state: TunerState, points: readonly Point[], fit: TrialRe
   await mapParallel(points, points.length, async (point, offset) => {
     const index = start + offset;
     const result = await runTrial(state, await state.trialCommits.commitAt(point), index);
-    write(state, { kind: 'trial', ...recordFields(state, point), index, result, fit });
+    saveRecord(state, { kind: 'trial', ...recordFields(state, point), index, result, fit });
     context.onEvent?.({ type: 'measuring', phase: 'tune', done: history.trials.length, of: trials });
   });
 }
 
 async function runTrial(state: TunerState, commit: string, index: number): Promise<Measurement | TrialFailure> {
   const { plan, incumbent } = state;
-  // On one machine a round's trials share a seed, so that the luck of the seed cancels between them.
+  // On one machine a round's trials share a seed, so that the seed affects them all equally.
   const seed = deriveSeed(plan.seed, 'run', plan.round, plan.paired ? index : 0);
   const commits = plan.paired ? [commit, incumbent.commit] : [commit];
-  const turned = index % 2 === 1;
+  const reversed = index % 2 === 1;
   const runs = commits.map((one): Run => ({ commit: one, command: 'benchmark', seed }));
-  const samples = await runJob(state, turned ? runs.reverse() : runs);
-  const [trial, beside] = turned ? (samples.reverse() as typeof samples) : samples;
+  const samples = await runJob(state, reversed ? runs.reverse() : runs);
+  const [trial, beside] = reversed ? (samples.reverse() as typeof samples) : samples;
   if (beside && !beside.ok) return { ...failureOf(beside), category: 'infrastructure' };
   if (!trial.ok) return failureOf(trial);
   const measurement = measurementOf(plan, trial);
@@ -143,15 +139,14 @@ function measurementOf({ rules }: SearchPlan, { score, sub_scores }: Measurement
 
 async function guard(state: TunerState, point: Point): Promise<void> {
   const commit = await state.trialCommits.commitAt(point);
-  const [sample] = await runJob(state, [
-    { commit, command: 'guard', seed: deriveSeed(state.seed, 'guard', state.round) },
-  ]);
-  write(state, { kind: 'guard', ...recordFields(state, point), failure: sample.ok ? null : failureOf(sample) });
+  const seed = deriveSeed(state.seed, 'guard', state.round);
+  const [sample] = await runJob(state, [{ commit, command: 'guard', seed }]);
+  saveRecord(state, { kind: 'guard', ...recordFields(state, point), failure: sample.ok ? null : failureOf(sample) });
 }
 
 async function commitBestPoint(state: TunerState, point: Point): Promise<TunerResult> {
   const commit = await state.trialCommits.commitAt(point);
-  write(state, { kind: 'entry', ...recordFields(state, point) });
+  saveRecord(state, { kind: 'entry', ...recordFields(state, point) });
   const files = [...new Set(changesAt(state.knobs, point).map(({ site }) => site.file))];
   return { commit, hypothesis: describeChanges(state.knobs, point), files, trials: state.history.trials.length };
 }

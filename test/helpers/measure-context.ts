@@ -15,8 +15,8 @@ export const noisy =
     level + sd * bySeed(run, run.commit);
 
 /**
- * A referee whose runs are played by `script`: for each commit a score, an outcome, or a function from the run to
- * either. `jobs` and `events` record what happened.
+ * A measure context whose runs get their results from `script`. For each commit it has a score, an outcome, or a
+ * function from the run to either. `jobs` and `events` record what happened.
  */
 export function scriptedContext(
   script,
@@ -54,10 +54,10 @@ export function scriptedContext(
 }
 
 /**
- * Takes the baseline of the commit `tip`, then holds a contest among the script's commits with one-letter names.
+ * Takes the baseline of the commit `tip`, then holds a tournament among the script's commits with one-letter names.
  * Stacking `b` on `a` gives the commit `a+b`, or a conflict if the script has none.
  */
-export async function playTournament(script, options = {}, contest = {}) {
+export async function playTournament(script, options = {}, overrides = {}) {
   const context = scriptedContext(script, options);
   const { scored, noise } = await takeBaseline(context, 'tip');
   context.jobs.length = 0;
@@ -69,13 +69,13 @@ export async function playTournament(script, options = {}, contest = {}) {
     stack: async (tip, { id }) =>
       `${tip}+${id}` in script ? { commit: `${tip}+${id}` } : { category: 'merge_conflict', why: 'It conflicts.' },
     veto: async () => undefined,
-    ...contest,
+    ...overrides,
   });
   const fates = [...result.winners, ...result.losers].map(({ id, category = 'won' }) => [id, category]);
   return { ...result, context, fates: Object.fromEntries(fates) };
 }
 
-/** In how many of `times` contests, each with its own seed, something was merged. */
+/** In how many of `times` tournaments, each with its own seed, something was merged. */
 export async function countMerges(times, script, options = {}) {
   let merges = 0;
   for (let seed = 0; seed < times; seed++) {

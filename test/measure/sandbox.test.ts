@@ -133,7 +133,7 @@ describe.runIf(process.platform === 'linux')('with a bubblewrap that does not wo
     await expect(once('echo 1', settings)).rejects.toThrow(/"required".*No permissions/);
   });
 
-  it('a later failure to start is no pass_fail score', async () => {
+  it('a later failure to start does not count as a pass_fail score', async () => {
     fakeBubblewrap('case "$*" in *" -c :") exit 0;; esac');
     const { once } = await project({}, { ...settings, benchmark_format: 'pass_fail' });
     expect(await once('true')).toMatchObject({ failure: 'infrastructure' });

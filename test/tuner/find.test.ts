@@ -13,7 +13,7 @@ async function find(folder, scope = {}) {
   return knobsAt(repo, 'HEAD', { subfolder: '', editable: (path) => !path.includes('sealed'), knobs: [], ...scope });
 }
 
-test('finds the knobs in committed, editable code, under names that outlast a move', async () => {
+test('finds the knobs in committed, editable code, with ids that stay the same when lines move', async () => {
   const code = 'A = 1 # tune: 1..9\nf(n=2) # tune: 1..9\ng(n=3) # tune: 1..9\n';
   const folder = makeRepo({
     'é: x/a.py': code,

@@ -4,7 +4,7 @@ import { decodeFile, rewrite, spell } from '../../src/tuner/knobs/knob.js';
 import { findMarked } from '../../src/tuner/knobs/markers.js';
 import { fromUnit } from '../../src/tuner/search/space.js';
 
-const turn = (bytes, site, value) => rewrite(bytes, [{ site, literal: spell(site, value) }]);
+const setKnob = (bytes, site, value) => rewrite(bytes, [{ site, literal: spell(site, value) }]);
 
 describe('a marked line', () => {
   // The code, its comment, the knob's name, a new value (or the index of an option), and the code after the edit.
@@ -52,7 +52,7 @@ describe('a marked line', () => {
     const { sites, faults } = findMarked(code.startsWith('local') ? 'a.lua' : 'a', line);
     expect([sites.map((site) => site.name), faults]).toEqual([[name], []]);
     const chosen = Array.isArray(value) ? sites[0].range.options[value[0]] : value;
-    expect(turn(Buffer.from(line), sites[0], chosen).toString()).toBe(`${after} ${comment}`);
+    expect(setKnob(Buffer.from(line), sites[0], chosen).toString()).toBe(`${after} ${comment}`);
   });
 });
 
@@ -112,7 +112,7 @@ const knobLine = fc.record({
   unit: fc.double({ min: 0, max: 1, noNaN: true }),
 });
 
-test('turning knobs changes only their literals, and the file reads back with the new values', () => {
+test('setting knobs changes only their literals, and the file reads back with the new values', () => {
   const property = fc.property(fc.boolean(), fc.array(knobLine, { minLength: 1, maxLength: 5 }), (bom, lines) => {
     const build = (literals) =>
       Buffer.concat([

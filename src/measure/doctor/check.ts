@@ -2,7 +2,7 @@ import type { Run, Sample } from '../runner.js';
 import { runJob } from '../verdict/pairs.js';
 import type { MeasureContext } from '../verdict/types.js';
 
-/** One of doctor's findings. A `failed` one means that verdicts on this benchmark would be wrong or impossible. */
+/** The result of one doctor check. `failed` means that verdicts on this benchmark would be wrong or impossible. */
 export interface Check {
   name: string;
   status: 'ok' | 'warning' | 'failed' | 'skipped';

@@ -18,12 +18,12 @@ interface BenchmarkToCheck {
   baseline: Baseline;
 }
 
-/** Above this share of the score, most real improvements would go unseen. */
+/** If the least detectable gain is above this share of the score, most real improvements would be missed. */
 const COARSE_GAIN = 0.2;
 
 /**
- * Tests a benchmark before money is spent on it. The checks hold with `pythonPath` as the setting `python_path`; if
- * that is new, the baseline measured the user's own checkout and must be taken again.
+ * Tests a benchmark before money is spent on it. The checks assume that `python_path` is set to the returned
+ * `pythonPath`. If that value is new, the baseline measured the user's own checkout and must be taken again.
  */
 export async function checkBenchmark(toCheck: BenchmarkToCheck): Promise<{ checks: Check[]; pythonPath: string[] }> {
   const { repo, commit, editable, baseline } = toCheck;
@@ -44,7 +44,7 @@ export async function checkBenchmark(toCheck: BenchmarkToCheck): Promise<{ check
   return { checks, pythonPath };
 }
 
-/** The checks that rest on the baseline's runs alone. */
+/** The checks that need only the baseline's runs. */
 export function baselineChecks(context: MeasureContext, baseline: Baseline): Check[] {
   return [
     { name: 'benchmark', ...describeBaseline(baseline) },
@@ -60,10 +60,8 @@ function describeBaseline({ scored, samples, format }: Baseline): CheckResult {
 
 function describeNoise({ rules }: MeasureContext, { noise, scored, samples }: Baseline): CheckResult {
   if (noise.deterministic) {
-    return {
-      status: 'ok',
-      message: `${pluralize(samples.length, 'run')} agreed exactly, so any gain can be detected.`,
-    };
+    const runs = pluralize(samples.length, 'run');
+    return { status: 'ok', message: `${runs} agreed exactly, so any gain can be detected.` };
   }
   const least = leastDetectableGain(noise, scored.score, rules);
   const share = least / Math.abs(scored.score);
@@ -73,25 +71,18 @@ function describeNoise({ rules }: MeasureContext, { noise, scored, samples }: Ba
   return { status: 'warning', message: `${message} To see smaller ones, lengthen each run or raise max_pairs.` };
 }
 
-/** In `pass_fail` a mistyped command scores 0 like an honest failure, and no change could ever make it pass. */
-async function explainFailingStart(
-  context: MeasureContext,
-  commit: string,
-  { format, scored }: Baseline,
-): Promise<Check[]> {
-  if (format !== 'pass_fail' || scored.score !== 0) return [];
-  // In any other format, a failed run keeps its output.
-  const sample = await runOnce(
-    { ...context, bench: { ...context.bench, benchmark_format: 'time' } },
-    commit,
-    'benchmark',
-  );
+/** In `pass_fail`, a mistyped command scores 0 just as failing tests do, and no change could ever make it pass. */
+async function explainFailingStart(context: MeasureContext, commit: string, baseline: Baseline): Promise<Check[]> {
+  if (baseline.format !== 'pass_fail' || baseline.scored.score !== 0) return [];
+  // Run it in another format, because `pass_fail` does not keep a failed run's output.
+  const bench = { ...context.bench, benchmark_format: 'time' as const };
+  const sample = await runOnce({ ...context, bench }, commit, 'benchmark');
   if (sample.ok) return [];
-  const said = sample.output ? ` Its output ended with:\n${indent(tail(sample.output, 4, 400))}` : '';
+  const outputEnd = sample.output ? ` Its output ended with:\n${indent(tail(sample.output, 4, 400))}` : '';
   if (!/code 12[67]\./.test(sample.message)) {
-    return [{ name: 'failure', status: 'ok', message: `${sample.message} That is the failure to mend.${said}` }];
+    return [{ name: 'failure', status: 'ok', message: `${sample.message} That is the failure to fix.${outputEnd}` }];
   }
-  const message = `${sample.message} So the shell could not start a program. Unless the agents are to write it, correct the command.${said}`;
+  const message = `${sample.message} So the shell could not start a program. Unless the agents are to write it, correct the command.${outputEnd}`;
   return [{ name: 'failure', status: 'warning', message }];
 }
 
@@ -104,10 +95,8 @@ async function checkGuard(repo: Repo, context: MeasureContext, commit: string, f
   const sample = await runOnce(context, commit, 'guard');
   if (!sample.ok) {
     const cause = await explainFailedRun(repo, context, sample);
-    return {
-      status: 'failed',
-      message: `The guard fails before any change, so it would reject every candidate.\n${cause}`,
-    };
+    const message = `The guard fails before any change, so it would reject every candidate.\n${cause}`;
+    return { status: 'failed', message };
   }
   if (files.all.length === 0) return { status: 'ok', message: 'The guard passes.' };
   const sets = [files.code, files.wider].filter(({ length }, at) => length > (at === 0 ? 0 : files.code.length));
@@ -138,21 +127,18 @@ async function checkHoldout(repo: Repo, context: MeasureContext, commit: string)
   return { status: 'failed', message: await explainFailedRun(repo, context, sample) };
 }
 
-async function checkSandbox(
-  repo: Repo,
-  context: MeasureContext,
-  { format, scored, samples }: Baseline,
-): Promise<CheckResult> {
+async function checkSandbox(repo: Repo, context: MeasureContext, baseline: Baseline): Promise<CheckResult> {
+  const { format, scored, samples } = baseline;
   const { bench, runner } = context;
   if (runner.distributed) return { status: 'skipped', message: 'Each worker uses the sandbox of its own machine.' };
-  const overwrite = sharedInstall(repo, bench);
+  const overwriteWarning = sharedInstall(repo, bench);
   const fault = bench.sandbox === 'off' ? 'the setting sandbox is "off".' : await sandboxFault();
   if (fault) {
     const message = `Candidates' code runs with all your rights, because ${fault}`;
-    return { status: 'warning', message: [message, overwrite].filter(Boolean).join(' ') };
+    return { status: 'warning', message: [message, overwriteWarning].filter(Boolean).join(' ') };
   }
-  // In this format a failure is a score, so one that the sandbox causes would pass for the baseline.
-  const [sample] = format === 'pass_fail' && scored.score === 0 && !overwrite ? samples : [];
+  // In this format a failure is a score, so a failure that the sandbox causes would be taken for the baseline.
+  const [sample] = format === 'pass_fail' && scored.score === 0 && !overwriteWarning ? samples : [];
   if (sample && (await passesUnconfined(context, sample))) {
     return { status: 'failed', message: `The benchmark fails. ${ONLY_THE_SANDBOX}` };
   }

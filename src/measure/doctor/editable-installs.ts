@@ -1,4 +1,4 @@
-// Installs that lead from any worktree back to the user's own checkout, so that a candidate's edits are never run.
+// Finds installs that point from every worktree to the user's own checkout. With one, a candidate's edits never run.
 import { readFileSync, realpathSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { Repo } from '../../git/git.js';
@@ -9,12 +9,12 @@ import { findProgram, runProcess } from '../../system/process.js';
 import type { Bench } from '../runner.js';
 import { fromSubfolder } from '../sandbox/shared-paths.js';
 
-/** The way from the repository's top to `path`, if one of the `files` is there or below. */
-function holding(repo: Repo, path: string, files: readonly string[]): string | undefined {
+/** `path` relative to the repository's top, if it is or contains one of the `files`. */
+function pathIfContains(repo: Repo, path: string, files: readonly string[]): string | undefined {
   const real = ifPresent(() => realpathSync(path));
   if (real === undefined || !isInside(repo.top, real)) return undefined;
-  const way = relative(repo.top, real);
-  return way === '' || files.some((file) => isUnder([way], file)) ? way : undefined;
+  const fromTop = relative(repo.top, real);
+  return fromTop === '' || files.some((file) => isUnder([fromTop], file)) ? fromTop : undefined;
 }
 
 function sharedFolders(repo: Repo, bench: Bench): string[] {
@@ -23,29 +23,29 @@ function sharedFolders(repo: Repo, bench: Bench): string[] {
 
 /** Packages in a shared `node_modules` that are links to editable files, from the repository's top. */
 export function linkedPackages(repo: Repo, bench: Bench, editable: readonly string[]): string[] {
-  const inside = (folder: string): string[] => listFolder(folder).map((name) => join(folder, name));
+  const children = (folder: string): string[] => listFolder(folder).map((name) => join(folder, name));
   return sharedFolders(repo, bench)
     .filter((folder) => basename(folder) === 'node_modules')
-    .flatMap(inside)
-    .flatMap((path) => (basename(path).startsWith('@') ? inside(path) : [path]))
-    .filter((path) => holding(repo, path, editable) !== undefined)
+    .flatMap(children)
+    .flatMap((path) => (basename(path).startsWith('@') ? children(path) : [path]))
+    .filter((path) => pathIfContains(repo, path, editable) !== undefined)
     .map((path) => relative(repo.top, path));
 }
 
-/** The folders of the checkout that Python's editable installs, or PYTHONPATH, import from. As `python_path` takes them. */
+/** The folders of the checkout that editable installs or PYTHONPATH import from, as values for `python_path`. */
 export async function installedPythonRoots(repo: Repo, bench: Bench, editable: readonly string[]): Promise<string[]> {
   const sources = editable.filter((path) => path.endsWith('.py'));
   if (sources.length === 0) return [];
   const environments = sharedFolders(repo, bench).flatMap((folder) =>
     listFolder(join(folder, 'lib')).map((version) => join(folder, 'lib', version, 'site-packages')),
   );
-  const sites = [...environments, ...(await defaultSites())];
-  const roots = [...sites.flatMap(rootsNamedIn), ...(process.env.PYTHONPATH ?? '').split(delimiter)];
-  const ways = roots.filter((root) => isAbsolute(root)).flatMap((root) => holding(repo, root, sources) ?? []);
-  return [...new Set(ways)].map((way) => fromSubfolder(bench.subfolder, way));
+  const sitePackages = [...environments, ...(await defaultSitePackages())];
+  const roots = [...sitePackages.flatMap(rootsNamedIn), ...(process.env.PYTHONPATH ?? '').split(delimiter)];
+  const inRepo = roots.filter((root) => isAbsolute(root)).flatMap((root) => pathIfContains(repo, root, sources) ?? []);
+  return [...new Set(inRepo)].map((fromTop) => fromSubfolder(bench.subfolder, fromTop));
 }
 
-async function defaultSites(): Promise<string[]> {
+async function defaultSitePackages(): Promise<string[]> {
   const python = findProgram('python3') ?? findProgram('python');
   if (python === undefined) return [];
   const script = 'import site; print(*site.getsitepackages(), site.getusersitepackages(), sep="\\n")';
@@ -54,9 +54,9 @@ async function defaultSites(): Promise<string[]> {
 }
 
 /** A `.pth` file lists import roots. Setuptools may instead write a finder that maps each package to its folder. */
-function rootsNamedIn(site: string): string[] {
-  return listFolder(site).flatMap((name) => {
-    const text = (): string => ifPresent(() => readFileSync(join(site, name), 'utf8')) ?? '';
+function rootsNamedIn(folder: string): string[] {
+  return listFolder(folder).flatMap((name) => {
+    const text = (): string => ifPresent(() => readFileSync(join(folder, name), 'utf8')) ?? '';
     if (name.endsWith('.pth')) return text().split(/\r?\n/);
     if (!/^__editable__.*\.py$/.test(name)) return [];
     const mapping = text().match(/^MAPPING\b.*$/m)?.[0] ?? '';
@@ -64,7 +64,7 @@ function rootsNamedIn(site: string): string[] {
   });
 }
 
-/** Where the Python packages among the files start, for an install that could not be found. */
+/** Guesses the import roots of the Python files. It is for an install that could not be found. */
 export function likelyPythonRoots(subfolder: string, editable: readonly string[]): string[] {
   const packages = new Set(editable.filter((path) => basename(path) === '__init__.py').map((path) => dirname(path)));
   const outermost = [...packages].filter((folder) => !packages.has(dirname(folder))).map((folder) => dirname(folder));

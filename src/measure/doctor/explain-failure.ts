@@ -10,10 +10,9 @@ import { usesSandbox } from '../sandbox/sandbox.js';
 import { fromSubfolder, installs, untrackedPaths } from '../sandbox/shared-paths.js';
 import { isByProduct } from '../sandbox/tool-caches.js';
 import { namePaths } from '../seals/check-diff.js';
+import type { FailedSample } from '../verdict/pairs.js';
 import type { MeasureContext } from '../verdict/types.js';
 import { runOnce } from './check.js';
-
-type Failed = Sample & { ok: false };
 
 const REMEDIES: Partial<Record<RunFailure, string>> = {
   timeout: 'Raise benchmark_timeout_s, or move an install or a build into setup_command.',
@@ -26,7 +25,7 @@ const REMEDIES: Partial<Record<RunFailure, string>> = {
 const SANDBOX_SETTINGS =
   'Add a folder that it writes to writable_paths; set sandbox_network to true if it needs the network or a local server; or set sandbox to "off".';
 
-/** Why a run of the user's own code failed, and the setting that helps. It may run it once more, without the sandbox. */
+/** Why a run of the user's own code failed, and the setting that helps. May repeat the run without the sandbox. */
 export async function explainFailedRun(repo: Repo, context: MeasureContext, sample: Sample): Promise<string> {
   if (sample.ok) return `The ${sample.command} did not fail.`;
   const output =
@@ -40,42 +39,36 @@ export async function explainFailedRun(repo: Repo, context: MeasureContext, samp
   return [sample.message, output, remedy].filter(Boolean).join('\n');
 }
 
-/** Shared paths that set-up would write to. Without the sandbox it would write through the link. */
+/** Warns of shared paths that set-up would write to. Without the sandbox, that would change the user's own files. */
 export function sharedInstall(repo: Repo, bench: Bench): string | undefined {
   const here = join(repo.top, bench.subfolder);
   const setup = readCommand(bench.setup_command ?? '', here).text;
-  const both = bench.shared_paths.filter((path) => installs(setup, resolve(here, path)));
-  if (both.length === 0) return undefined;
-  return `setup_command seems to write ${namePaths(both)}, which is a link to your own. Take it out of shared_paths.`;
+  const written = bench.shared_paths.filter((path) => installs(setup, resolve(here, path)));
+  if (written.length === 0) return undefined;
+  return `setup_command seems to write ${namePaths(written)}, which is a link to your own. Take it out of shared_paths.`;
 }
 
-/** The two faults of a script that was written on Windows, or never made executable. */
-function scriptCause(repo: Repo, bench: Bench, { command, output }: Failed): string | undefined {
+/** Detects a script that is not executable, or that has Windows line endings. */
+function scriptCause(repo: Repo, bench: Bench, { command, output }: FailedSample): string | undefined {
   const here = join(repo.top, bench.subfolder);
   const lines = [bench.setup_command, bench[`${command}_command`]].filter(Boolean).join('\n');
   const { files } = readCommand(lines, here);
-  const locked = files.find((file) => output.includes(`${basename(file)}: Permission denied`));
-  if (locked) {
-    const path = shellQuote(relative(here, locked));
+  const notExecutable = files.find((file) => output.includes(`${basename(file)}: Permission denied`));
+  if (notExecutable) {
+    const path = shellQuote(relative(here, notExecutable));
     return `${path} is not committed as executable. Run \`chmod +x ${path} && git add --chmod=+x ${path}\`, and commit.`;
   }
-  const windows = files.find((file) => hasCrlfForShell(file, lines));
-  return (
-    windows &&
-    `${relative(here, windows)} has CRLF line endings, which a shell cannot run. Save it with LF, and commit.`
-  );
+  const crlf = files.find((file) => hasCrlfForShell(file, lines));
+  if (!crlf) return undefined;
+  return `${relative(here, crlf)} has CRLF line endings, which a shell cannot run. Save it with LF, and commit.`;
 }
 
 /** `python run.py` copes with CRLF. `./run.py` does not, since its first line then names no program. */
 function hasCrlfForShell(file: string, command: string): boolean {
   if (statSync(file).size > 2 ** 20) return false;
   const text = readFileSync(file, 'latin1');
-  const isStarted = command.split(/[;&|\n]/).some((step) =>
-    step
-      .trim()
-      .split(/\s/)[0]
-      ?.endsWith(`/${basename(file)}`),
-  );
+  const programs = command.split(/[;&|\n]/).map((step) => step.trim().split(/\s/)[0]);
+  const isStarted = programs.some((program) => program?.endsWith(`/${basename(file)}`));
   return /^[^\n]*\r\n/.test(text) && (/\.(ba)?sh$/.test(file) || (isStarted && text.startsWith('#!')));
 }
 
@@ -89,9 +82,9 @@ export async function passesUnconfined(context: MeasureContext, { commit, comman
 
 export const ONLY_THE_SANDBOX = `Only the sandbox makes it fail: it passes without. ${SANDBOX_SETTINGS}`;
 
-async function sandboxCause(context: MeasureContext, sample: Failed): Promise<string | undefined> {
+async function sandboxCause(context: MeasureContext, sample: FailedSample): Promise<string | undefined> {
   if (context.bench.sandbox === 'off') return undefined;
-  // Running it again would make the very write that the sandbox has just refused.
+  // Running it without the sandbox would make the write that the sandbox has just refused.
   if (/Read-only file system|EROFS/i.test(sample.output)) {
     return 'The sandbox stopped it from writing outside its checkout. Add that folder to writable_paths, or write under $TMPDIR. In /tmp it may write only under names that do not exist yet.';
   }
@@ -99,7 +92,7 @@ async function sandboxCause(context: MeasureContext, sample: Failed): Promise<st
 }
 
 /** What the user's checkout has and a fresh one lacks. */
-async function missingCause(repo: Repo, bench: Bench, sample: Failed): Promise<string> {
+async function missingCause(repo: Repo, bench: Bench, sample: FailedSample): Promise<string> {
   const shared = bench.shared_paths.map((path) => posix.join(bench.subfolder, path, '.'));
   const absent = (await untrackedPaths(repo)).filter(
     (path) => !isUnder([...shared, '.omc'], path) && !isByProduct(path),
@@ -114,16 +107,16 @@ async function missingCause(repo: Repo, bench: Bench, sample: Failed): Promise<s
   const unfetched = (await listTree(repo, sample.commit))
     .filter(({ mode, path }) => mode === '160000' && !existsSync(join(repo.top, path, '.git')))
     .map(({ path }) => path);
-  const ranWell = sample.failure === 'benchmark_parse_error';
+  const onlyParseFailed = sample.failure === 'benchmark_parse_error';
   return [
-    ranWell
+    onlyParseFailed
       ? 'Check benchmark_format and primary_metric against that output.'
       : 'It ran in a fresh checkout, which has only what is committed. What else it needs must come from setup_command (an install, a build) or shared_paths.',
     ignored.length > 0 && `Ignored by git, and so not there: ${name(ignored)}. shared_paths links such a path in.`,
     uncommitted.length > 0 && `Not committed, and so not there: ${name(uncommitted)}. Commit what it needs.`,
     unfetched.length > 0 &&
       `Submodules that you have not fetched: ${name(unfetched)}. Run \`git submodule update --init\`.`,
-    !ranWell && bench.sandbox === 'required' && `The sandbox may also be the cause. ${SANDBOX_SETTINGS}`,
+    !onlyParseFailed && bench.sandbox === 'required' && `The sandbox may also be the cause. ${SANDBOX_SETTINGS}`,
   ]
     .filter(Boolean)
     .join('\n');

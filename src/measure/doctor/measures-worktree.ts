@@ -21,14 +21,10 @@ interface CheckoutProbe {
   files: Editable;
 }
 
-/** `pythonPath` is what the finding holds for. */
+/** `pythonPath` is the value of `python_path` that the result assumes. */
 type CheckoutCheck = CheckResult & { pythonPath: string[] };
 
 const OWN_INSTALL = 'Give each checkout an install of its own with setup_command (--setup)';
-
-function linkedPackageFault(linked: string[]): string {
-  return `The benchmark would not read the checkout that it runs in: the shared workspace link ${namePaths(linked)} leads back to your own. ${OWN_INSTALL}, such as "npm ci", and take node_modules out of shared_paths.`;
-}
 
 export function withPythonPath(context: MeasureContext, python_path: string[]): MeasureContext {
   return { ...context, bench: { ...context.bench, python_path } };
@@ -47,39 +43,54 @@ export async function checkReadsCheckout(probe: CheckoutProbe): Promise<Checkout
   if (linked.length > 0) return refuse(linkedPackageFault(linked));
   const pythonPath = [...new Set([...bench.python_path, ...(await installedPythonRoots(repo, bench, editable))])];
   if (baseline.format === 'pass_fail' && baseline.scored.score === 0) {
-    return {
-      status: 'skipped',
-      message: 'The benchmark fails already, so emptying files would show nothing.',
-      pythonPath,
-    };
+    const message = 'The benchmark fails already, so emptying files would show nothing.';
+    return { status: 'skipped', message, pythonPath };
   }
-  return emptyAndSee(probe, pythonPath);
+  return checkByEmptying(probe, pythonPath);
 }
 
-async function emptyAndSee(probe: CheckoutProbe, known: string[]): Promise<CheckoutCheck> {
+/**
+ * Checks, without a run, whether the benchmark would measure the user's own checkout for both commits. Returns the
+ * `python_path` that overrides an editable install. Throws for a linked workspace package.
+ */
+export async function avoidOwnCheckout(
+  repo: Repo,
+  bench: Bench,
+  commit: string,
+  warn: (message: string) => void,
+): Promise<string[]> {
+  const files = (await listTree(repo, commit)).map(({ path }) => path);
+  const linked = linkedPackages(repo, bench, files);
+  if (linked.length > 0) throw new PawlError(linkedPackageFault(linked));
+  if (namesOwnCheckout(repo, bench))
+    warn(`The benchmark names ${repo.top}. What it reads there is the same for both sides: use relative paths.`);
+  return [...new Set([...bench.python_path, ...(await installedPythonRoots(repo, bench, files))])];
+}
+
+async function checkByEmptying(probe: CheckoutProbe, known: string[]): Promise<CheckoutCheck> {
   const { repo, context, commit, baseline, files } = probe;
   const { bench } = context;
-  const react = async (entries: TreeEntry[], pythonPath: string[]): Promise<EmptyingEffect> => {
+  const tryEmptying = async (entries: TreeEntry[], pythonPath: string[]): Promise<EmptyingEffect> => {
     const emptied = await emptiedCommit(repo, commit, entries);
     return effectOfEmptying(withPythonPath(context, pythonPath), commit, emptied, baseline.noise.deterministic);
   };
   const first = files.code.length > 0 ? files.code : files.wider;
-  const effect = await react(first, known);
+  const effect = await tryEmptying(first, known);
   if (typeof effect === 'object') {
     const cause = await explainFailedRun(repo, withPythonPath(context, known), effect.broken);
     const install = `An editable Python install points at your own checkout, and the benchmark fails with ${namePaths(known)} put ahead of it. ${OWN_INSTALL}.\n`;
     const message = (known.length > bench.python_path.length ? install : '') + cause;
     return { status: 'failed', message, pythonPath: bench.python_path };
   }
-  if (effect !== 'none') return passed(probe, effect, first, known);
+  if (effect !== 'none') return passingCheck(probe, effect, first, known);
 
   const paths = files.all.map(({ path }) => path);
   const guessed = [...new Set([...known, ...likelyPythonRoots(bench.subfolder, paths)])];
-  const second = guessed.length > known.length ? await react(first, guessed) : 'none';
-  if (second === 'failed' || second === 'moved') return passed(probe, second, first, guessed);
+  const second = guessed.length > known.length ? await tryEmptying(first, guessed) : 'none';
+  if (second === 'failed' || second === 'moved') return passingCheck(probe, second, first, guessed);
 
   const absolute = namesOwnCheckout(repo, bench);
-  const last = !absolute && files.wider.length > first.length ? await react(files.wider, known) : 'none';
+  const last = !absolute && files.wider.length > first.length ? await tryEmptying(files.wider, known) : 'none';
   if (last === 'failed' || last === 'moved') {
     const message = `The benchmark reacts to its own script or data being emptied, but not to ${namePaths(first.map(({ path }) => path))}. If it should measure that code, it is reading another copy.`;
     return { status: 'warning', message, pythonPath: known };
@@ -91,7 +102,7 @@ async function emptyAndSee(probe: CheckoutProbe, known: string[]): Promise<Check
   return { status: 'failed', message, pythonPath: bench.python_path };
 }
 
-function passed(
+function passingCheck(
   { repo, context }: CheckoutProbe,
   effect: 'failed' | 'moved',
   emptied: TreeEntry[],
@@ -107,7 +118,7 @@ function passed(
   return { status: 'ok', message: `${seen}, so it reads the checkout that it runs in.${python}`, pythonPath };
 }
 
-/** Whether the benchmark holds the absolute path of the user's checkout, other than to reach a shared path. */
+/** Whether the benchmark names the absolute path of the user's checkout, other than to reach a shared path. */
 function namesOwnCheckout(repo: Repo, bench: Bench): boolean {
   const here = join(repo.top, bench.subfolder);
   const { text } = readCommand(bench.benchmark_command, here);
@@ -115,20 +126,6 @@ function namesOwnCheckout(repo: Repo, bench: Bench): boolean {
   return rest.split(repo.top).some((after, at) => at > 0 && !/^[\w.-]/.test(after));
 }
 
-/**
- * What can be told without a run of whether the benchmark would measure the user's own checkout on both sides. Returns
- * the `python_path` that leads past an editable install, and throws for a linked workspace package.
- */
-export async function avoidOwnCheckout(
-  repo: Repo,
-  bench: Bench,
-  commit: string,
-  warn: (message: string) => void,
-): Promise<string[]> {
-  const files = (await listTree(repo, commit)).map(({ path }) => path);
-  const linked = linkedPackages(repo, bench, files);
-  if (linked.length > 0) throw new PawlError(linkedPackageFault(linked));
-  if (namesOwnCheckout(repo, bench))
-    warn(`The benchmark names ${repo.top}. What it reads there is the same for both sides: use relative paths.`);
-  return [...new Set([...bench.python_path, ...(await installedPythonRoots(repo, bench, files))])];
+function linkedPackageFault(linked: string[]): string {
+  return `The benchmark would not read the checkout that it runs in: the shared workspace link ${namePaths(linked)} leads back to your own. ${OWN_INSTALL}, such as "npm ci", and take node_modules out of shared_paths.`;
 }

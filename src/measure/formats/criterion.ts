@@ -23,7 +23,7 @@ function fromText(lines: string[]): Timing[] {
     const bencher = line.startsWith('test ') ? BENCHER.exec(line) : null;
     const found = bencher ?? ESTIMATE.exec(line);
     if (!found) return [];
-    // A long name has the line above to itself.
+    // A long name is printed alone on the line above.
     const name = line.slice(bencher ? 'test '.length : 0, found.index).trim() || lines[index - 1];
     return name ? [{ name, seconds: toSeconds(found[1], found[2]) }] : [];
   });

@@ -20,7 +20,7 @@ export function goTimings(output: CleanOutput): Timing[] {
   });
 }
 
-/** `-json` cuts the same text into events, often in the middle of a line. */
+/** `-json` splits the plain output into events, often in the middle of a line. */
 function unwrapEvents(output: CleanOutput): string[] | undefined {
   const events = objectsWith(output, 'Output').filter(({ Action }) => Action === 'output');
   if (events.length === 0) return undefined;
@@ -37,20 +37,21 @@ function parse(lines: string[]): GoResult[] {
   let name: string | undefined;
   for (const line of lines) {
     pkg = /^pkg: (\S{1,200})/.exec(line)?.[1] ?? pkg;
-    // What a benchmark prints comes between its name and its figures, which then stand on a later line.
+    // A benchmark's own output comes between its name and its figures, so the figures may be on a later line.
     const named = /^Benchmark(?!\p{Ll})\S{0,500}(?!\S)/u.exec(line)?.[0];
     name = named ?? name;
     if (name === undefined || !line.includes('ns/op')) continue;
     const words = line.trim().split(/\s+/);
     const unit = words.indexOf('ns/op');
     if (!/^\d+$/.test(words[unit - 2] ?? '')) continue;
-    results.push({ pkg, name, seconds: toSeconds(words[unit - 1], 'ns'), extras: pairs(words.slice(unit + 1, 64)) });
+    const extras = extraFigures(words.slice(unit + 1, 64));
+    results.push({ pkg, name, seconds: toSeconds(words[unit - 1], 'ns'), extras });
     name = undefined;
   }
   return results;
 }
 
-function pairs(words: string[]): [string, number][] {
+function extraFigures(words: string[]): [string, number][] {
   return words.flatMap((unit, index) => {
     const value = index % 2 === 1 ? parseNumber(words[index - 1] ?? '') : undefined;
     return value === undefined ? [] : [[unit, value]];

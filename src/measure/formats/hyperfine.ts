@@ -4,7 +4,7 @@ import { objectsWith, type Timing, toSeconds } from './timings.js';
 
 /** Each command's mean. The JSON export has more digits than the text, so it comes first. */
 export function hyperfineTimings(output: CleanOutput): Timing[] {
-  // An export to standard output is written again after each command, so only the last is whole.
+  // An export to standard output is written again after each command, so only the last one is complete.
   const exported = objectsWith(output, 'results').map(fromExport);
   return exported.findLast((timings) => timings.length > 0) ?? fromText(output.lines());
 }
@@ -12,9 +12,8 @@ export function hyperfineTimings(output: CleanOutput): Timing[] {
 function fromExport({ results }: Record<string, unknown>): Timing[] {
   if (!Array.isArray(results)) return [];
   return results.filter(isRecord).flatMap(({ command, mean, times }) => {
-    return typeof command === 'string' && Array.isArray(times)
-      ? [{ name: command, seconds: toSeconds(mean, 's') }]
-      : [];
+    if (typeof command !== 'string' || !Array.isArray(times)) return [];
+    return [{ name: command, seconds: toSeconds(mean, 's') }];
   });
 }
 

@@ -10,9 +10,9 @@ export interface JsonScan {
   parse(span: Span): Record<string, unknown>;
 }
 
-/** Python, C, Go and Rust print these where JSON has no word. They must be read, or an earlier score would stand. */
+/** Python, C, Go and Rust print these, though JSON lacks them. If they were not read, an earlier score would count. */
 const NOT_FINITE = /[+-]?(?:nan|inf(?:inity)?)\b/iy;
-const LANDMARK = new RegExp(`"|${NOT_FINITE.source}`, 'gi');
+const QUOTE_OR_NOT_FINITE = new RegExp(`"|${NOT_FINITE.source}`, 'gi');
 const SCALAR = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 
@@ -31,7 +31,7 @@ type Expected = 'value' | 'first value' | 'key' | 'first key' | 'colon' | 'comma
 /** Adds the object at `start` to `spans`. Returns where it ends, or where it stops being JSON. */
 function walk(text: string, start: number, spans: Span[]): number {
   const open: number[] = [];
-  const mark = spans.length;
+  const spansBefore = spans.length;
   let expected = 'value' as Expected;
   let at = start;
   while (at < text.length) {
@@ -40,14 +40,14 @@ function walk(text: string, start: number, spans: Span[]): number {
     const wantsValue = expected === 'value' || expected === 'first value';
     let next = at + 1;
     if (char === ' ' || char === '\n' || char === '\t') {
-      // White space may stand anywhere.
+      // White space is allowed anywhere.
     } else if (char === (inObject ? '}' : ']') && (expected === 'comma' || expected.startsWith('first'))) {
       const from = open.pop() ?? start;
       if (open.length === 0) {
-        spans.splice(mark, spans.length, { start, end: next });
+        spans.splice(spansBefore, spans.length, { start, end: next });
         return next;
       }
-      // After a torn line such as `{"a":`, an object at the margin is one of its own, unless the outer one closes.
+      // After a cut-off line such as `{"a":`, an object that starts a line counts alone, unless the outer one closes.
       if (inObject && text[from - 1] === '\n') keepOutermost(spans, { start: from, end: next });
       expected = 'comma';
     } else if (expected === 'comma' || expected === 'colon') {
@@ -80,7 +80,7 @@ function endOf(token: RegExp, text: string, at: number): number | undefined {
   return token.test(text) ? token.lastIndex : undefined;
 }
 
-/** The position after the closing quote, or minus the position at which the string breaks. */
+/** The position after the closing quote. For an invalid string, the position of the error, negated. */
 function endOfString(text: string, start: number): number {
   let at = start + 1;
   while (text[at] !== '"') {
@@ -95,11 +95,11 @@ function endOfString(text: string, start: number): number {
 function parseObject(source: string): Record<string, unknown> {
   const pieces: string[] = [];
   let copied = 0;
-  for (let found = LANDMARK.exec(source); found; found = LANDMARK.exec(source)) {
-    if (found[0] === '"') LANDMARK.lastIndex = endOfString(source, found.index);
+  for (let found = QUOTE_OR_NOT_FINITE.exec(source); found; found = QUOTE_OR_NOT_FINITE.exec(source)) {
+    if (found[0] === '"') QUOTE_OR_NOT_FINITE.lastIndex = endOfString(source, found.index);
     else {
       pieces.push(source.slice(copied, found.index), '1e999');
-      copied = LANDMARK.lastIndex;
+      copied = QUOTE_OR_NOT_FINITE.lastIndex;
     }
   }
   return JSON.parse(pieces.join('') + source.slice(copied)) as Record<string, unknown>;

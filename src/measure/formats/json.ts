@@ -7,7 +7,7 @@ export function readJson(output: CleanOutput, { metric }: ScoreSettings): Reader
   const { spans, parse } = output.json();
   const key = JSON.stringify(metric);
   const mention = new RegExp(`"(?:${[metric, metric.split('.').at(-1) ?? ''].map(escapeRegExp).join('|')})"\\s*:`);
-  // A later report that is broken must not let an earlier one stand.
+  // If the last report is broken, an earlier one must not be used in its place.
   const broken = unusable(`The last mention of ${key} is not in a valid JSON object. Print it with a JSON library.`);
   let unread = output.text.length;
   for (const span of spans.toReversed()) {
@@ -24,7 +24,7 @@ export function readJson(output: CleanOutput, { metric }: ScoreSettings): Reader
   return absent(`No JSON object in the output has ${key}. Set primary_metric (--metric) to the score's key.`);
 }
 
-/** A key of that very name comes first; then each dot may be a step inside, into an object or an array. */
+/** Tries the whole path as one key first. After that, each dot may be a step into an object or an array. */
 function lookUp(value: unknown, path: string): unknown {
   if (typeof value !== 'object' || value === null) return undefined;
   const own = (key: string): unknown =>

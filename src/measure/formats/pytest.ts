@@ -24,8 +24,8 @@ function fromReport({ benchmarks }: Record<string, unknown>): Timing[] {
 interface PytestTable {
   unit: string;
   columns: string[];
-  /** Rows lie between the first rule under the heading and the second. */
-  rules: number;
+  /** How many lines of dashes have followed the heading. The rows are between the first and the second. */
+  dashedLines: number;
 }
 
 function fromTables(lines: string[]): Timing[] {
@@ -33,9 +33,9 @@ function fromTables(lines: string[]): Timing[] {
   let table: PytestTable | undefined;
   for (const line of lines) {
     const [, unit, headings = ''] = /^Name \(time in (\S+)\)(.*)/.exec(line) ?? [];
-    if (unit) table = { unit, columns: headings.trim().split(/\s{2,}/, 32), rules: 0 };
-    else if (table && /^-+$/.test(line)) table.rules++;
-    else if (table?.rules === 1 && line !== '') timings.push(...fromRow(line, table));
+    if (unit) table = { unit, columns: headings.trim().split(/\s{2,}/, 32), dashedLines: 0 };
+    else if (table && /^-+$/.test(line)) table.dashedLines++;
+    else if (table?.dashedLines === 1 && line !== '') timings.push(...fromRow(line, table));
   }
   return timings;
 }

@@ -52,26 +52,26 @@ const READERS = {
 const DETECTED = ['json', 'number', 'metric', 'hyperfine', 'go', 'pytest', 'criterion'] as const;
 const TIMED: readonly Format[] = ['time', 'hyperfine', 'go', 'pytest', 'criterion'];
 
-/** Every sample is stored, so a run cannot be allowed to report without end. */
-const MOST_SUB_SCORES = 1000;
-const LONGEST_NAME = 500;
+/** Every sample is stored, so the number of sub-scores and the length of their names are limited. */
+const MAX_SUB_SCORES = 1000;
+const MAX_NAME_LENGTH = 500;
 
-/** The direction that a format leaves no doubt about. */
 export function impliedDirection(format: Format): Direction | undefined {
   if (format === 'pass_fail') return 'higher_is_better';
   return TIMED.includes(format) ? 'lower_is_better' : undefined;
 }
 
 /** The score of a run. All timing formats give seconds. Throws only for a `benchmark_pattern` that cannot work. */
-export function readScore(how: ScoreSettings & { format: Format }, { stdout, exitCode, seconds }: FinishedRun): Score {
-  const { format } = how;
+export function readScore(settings: ScoreSettings & { format: Format }, run: FinishedRun): Score {
+  const { stdout, exitCode, seconds } = run;
+  const { format } = settings;
   if (format === 'pass_fail') return { ok: true, score: exitCode === 0 ? 1 : 0, sub_scores: {}, format };
   if (exitCode !== 0)
     return { ok: false, failure: 'logic_error', message: `The command exited with code ${exitCode}.` };
   if (format === 'time') return { ok: true, score: seconds, sub_scores: {}, format };
   const output = clean(stdout);
-  if (format !== 'auto') return toScore(format, READERS[format](output, how));
-  return how.pattern ? toScore('regex', readRegex(output, how)) : detect(output, how);
+  if (format !== 'auto') return toScore(format, READERS[format](output, settings));
+  return settings.pattern ? toScore('regex', readRegex(output, settings)) : detect(output, settings);
 }
 
 function detect(output: CleanOutput, settings: ScoreSettings): Score {
@@ -81,10 +81,10 @@ function detect(output: CleanOutput, settings: ScoreSettings): Score {
   if (first && fitting.length === 1) return toScore(first.format, first.result);
   if (first) {
     const names = fitting.map(({ format }) => format).join(', ');
-    return unread(`The output fits several formats: ${names}. Choose one with benchmark_format (--format).`);
+    return parseFailure(`The output fits several formats: ${names}. Choose one with benchmark_format (--format).`);
   }
   const hint = output.json().spans.length > 0 ? toScore('json', readJson(output, settings)) : undefined;
-  return unread(
+  return parseFailure(
     [
       hint?.ok === false ? hint.message : 'The standard output holds no score in a known format.',
       `Print {"${settings.metric}": 12.5} (json), a number on the last line (number), \`METRIC ${settings.metric}=12.5\` (metric),`,
@@ -95,21 +95,21 @@ function detect(output: CleanOutput, settings: ScoreSettings): Score {
 }
 
 function toScore(format: Format, result: ReaderResult): Score {
-  if ('fault' in result) return unread(result.fault);
-  const kept = [...result.subScores].filter(([name]) => name.length <= LONGEST_NAME).slice(0, MOST_SUB_SCORES);
+  if ('fault' in result) return parseFailure(result.fault);
+  const kept = [...result.subScores].filter(([name]) => name.length <= MAX_NAME_LENGTH).slice(0, MAX_SUB_SCORES);
   // Adding zero turns -0 into 0, as storing it in JSON would.
   return { ok: true, score: result.score + 0, sub_scores: Object.fromEntries(kept), format };
 }
 
-function unread(message: string): Score {
+function parseFailure(message: string): Score {
   return { ok: false, failure: 'benchmark_parse_error', message };
 }
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are a terminal's colour, cursor and title codes.
-const DECORATION = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0-B])|\ufeff/g;
+const TERMINAL_CODES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0-B])|\ufeff/g;
 
 function clean(stdout: string): CleanOutput {
-  const text = stdout.replace(DECORATION, '').replace(/\r\n?/g, '\n');
+  const text = stdout.replace(TERMINAL_CODES, '').replace(/\r\n?/g, '\n');
   let lines: string[] | undefined;
   let json: JsonScan | undefined;
   return {

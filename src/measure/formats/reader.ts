@@ -15,12 +15,12 @@ export interface ScoreSettings {
 }
 
 /**
- * A score, or why there is none. A fault never quotes the output, which may be a holdout's. `recognised` says that
- * the output is in this format all the same, so that `auto` neither passes over it nor takes another.
+ * A score, or why there is none. A fault never quotes the output, which may be a holdout's. `recognised` means that the
+ * output is in this format despite the fault, so `auto` must not skip it and choose another format.
  */
 export type ReaderResult = { score: number; subScores: Map<string, number> } | { fault: string; recognised: boolean };
 
-export type Reader = (output: CleanOutput, wanted: ScoreSettings) => ReaderResult;
+export type Reader = (output: CleanOutput, settings: ScoreSettings) => ReaderResult;
 
 export function absent(fault: string): ReaderResult {
   return { fault, recognised: false };

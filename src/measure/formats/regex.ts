@@ -3,7 +3,7 @@ import { messageOf, UsageError } from '../../system/errors.js';
 import { absent, type CleanOutput, parseNumber, type ReaderResult, type ScoreSettings, unusable } from './reader.js';
 
 /** A user's pattern can take quadratic or exponential time on what a candidate prints. */
-const PATIENCE_S = 5;
+const TIMEOUT_S = 5;
 
 const EXAMPLE = 'such as "took ([0-9.]+) ms"';
 
@@ -20,7 +20,7 @@ export function patternFault(pattern: string | null | undefined): string | undef
 }
 
 /** The first group of the last match. */
-export function readRegex({ text }: CleanOutput, { pattern }: ScoreSettings, patienceS = PATIENCE_S): ReaderResult {
+export function readRegex({ text }: CleanOutput, { pattern }: ScoreSettings, timeoutS = TIMEOUT_S): ReaderResult {
   const fault = patternFault(pattern);
   if (fault !== undefined) throw new UsageError(fault);
   let last: RegExpExecArray | undefined;
@@ -28,11 +28,11 @@ export function readRegex({ text }: CleanOutput, { pattern }: ScoreSettings, pat
     for (const match of text.matchAll(new RegExp(pattern ?? '', 'gm'))) last = match;
   };
   try {
-    // Only for its timeout, which is the one way to interrupt a match.
-    runInNewContext('search()', { search }, { timeout: patienceS * 1000 });
+    // `vm` is used only for its timeout, which is the only way to interrupt a match.
+    runInNewContext('search()', { search }, { timeout: timeoutS * 1000 });
   } catch {
     return unusable(
-      `benchmark_pattern could not search the output within ${patienceS} s. Begin it with fixed text, or print less.`,
+      `benchmark_pattern could not search the output within ${timeoutS} s. Begin it with fixed text, or print less.`,
     );
   }
   if (last === undefined) return absent('benchmark_pattern matches nothing on standard output. Correct the pattern.');

@@ -1,19 +1,11 @@
-import {
-  absent,
-  type CleanOutput,
-  isFiniteNumber,
-  parseNumber,
-  type Reader,
-  type ReaderResult,
-  unusable,
-} from './reader.js';
+import { absent, type CleanOutput, isFiniteNumber, parseNumber, type Reader, unusable } from './reader.js';
 
 /** One result that a benchmarking tool reported. */
 export interface Timing {
   name: string;
   /** Other names by which `primary_metric` may pick it. */
   aliases?: string[];
-  /** Undefined if the tool's figure cannot be read. That spoils the score: a mean of the rest would look like a gain. */
+  /** Undefined if the figure cannot be read. Then there is no score: a mean of the rest could look like a gain. */
   seconds: number | undefined;
   /** Further figures by their unit, such as `allocs/op`. */
   extras?: [unit: string, value: number][];
@@ -29,7 +21,7 @@ export function toSeconds(amount: unknown, unit: unknown): number | undefined {
   const value = typeof amount === 'string' ? parseNumber(amount.replaceAll(',', '')) : amount;
   const perSecond = typeof unit === 'string' ? PER_SECOND.get(unit) : undefined;
   if (!isFiniteNumber(value) || value < 0 || perSecond === undefined) return undefined;
-  // Rounding drops the binary dust that dividing leaves, as in 0.012300000000000002.
+  // Removes the rounding error of the division, as in 0.012300000000000002.
   return perSecond === 1 ? value : Number((value / perSecond).toPrecision(15));
 }
 
@@ -46,29 +38,23 @@ export function timingReader(tool: string, example: string, find: (output: Clean
   return (output, { metric }) => {
     const timings = find(output);
     if (timings.length === 0) return absent(`The output has no result from ${tool}. Run it as in \`${example}\`.`);
-    return scoreTimings(tool, timings, metric);
-  };
-}
-
-function scoreTimings(tool: string, timings: Timing[], metric: string): ReaderResult {
-  const exact = timings.filter(({ name }) => name === metric);
-  const picked = exact.length > 0 ? exact : timings.filter(({ aliases }) => aliases?.includes(metric));
-  const remedy = "Set primary_metric (--metric) to one case's full name";
-  if (metric !== UNSET && new Set(picked.map(({ name }) => name)).size !== 1) {
-    const found = picked.length === 0 ? 'no case' : 'several cases';
-    return unusable(`${tool} reported ${found} named "${metric}". ${remedy}, or to "${UNSET}" for the mean of all.`);
-  }
-  const counted = picked.length > 0 ? picked : timings;
-  if (counted.some(({ seconds }) => seconds === undefined)) {
-    return unusable(`${tool} reported a case without a time that can be read. Check that every case ran.`);
-  }
-  const times = [...medians(counted.flatMap(timeOf)).values()];
-  if (times.length > 1 && times.includes(0)) {
-    return unusable(`${tool} reported a time of 0, which would hide every other case in the mean. ${remedy}.`);
-  }
-  return {
-    score: geometricMean(times),
-    subScores: medians([...timings.flatMap(timeOf), ...timings.flatMap(extrasOf)]),
+    const exact = timings.filter(({ name }) => name === metric);
+    const picked = exact.length > 0 ? exact : timings.filter(({ aliases }) => aliases?.includes(metric));
+    const remedy = "Set primary_metric (--metric) to one case's full name";
+    if (metric !== UNSET && new Set(picked.map(({ name }) => name)).size !== 1) {
+      const found = picked.length === 0 ? 'no case' : 'several cases';
+      return unusable(`${tool} reported ${found} named "${metric}". ${remedy}, or to "${UNSET}" for the mean of all.`);
+    }
+    const counted = picked.length > 0 ? picked : timings;
+    if (counted.some(({ seconds }) => seconds === undefined)) {
+      return unusable(`${tool} reported a case without a time that can be read. Check that every case ran.`);
+    }
+    const times = [...medians(counted.flatMap(timeOf)).values()];
+    if (times.length > 1 && times.includes(0)) {
+      return unusable(`${tool} reported a time of 0, which would hide every other case in the mean. ${remedy}.`);
+    }
+    const subScores = medians([...timings.flatMap(timeOf), ...timings.flatMap(extrasOf)]);
+    return { score: geometricMean(times), subScores };
   };
 }
 
@@ -88,10 +74,10 @@ function medians(figures: Figure[]): Map<string, number> {
   for (const [name, value] of figures) {
     if (!repeats.get(name)?.push(value)) repeats.set(name, [value]);
   }
-  return new Map([...repeats].map(([name, values]) => [name, middle(values.sort((a, b) => a - b))]));
+  return new Map([...repeats].map(([name, values]) => [name, medianOfSorted(values.sort((a, b) => a - b))]));
 }
 
-function middle(sorted: number[]): number {
+function medianOfSorted(sorted: number[]): number {
   return (sorted[(sorted.length - 1) >> 1] ?? 0) / 2 + (sorted[sorted.length >> 1] ?? 0) / 2;
 }
 

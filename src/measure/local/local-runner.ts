@@ -9,8 +9,7 @@ import { waitForLock, withLock } from '../../system/lock.js';
 import { onceEach } from '../../system/once.js';
 import type { Job, MeasureEvent, Run, Runner, Sample } from '../runner.js';
 import { sandboxFault, usesSandbox } from '../sandbox/sandbox.js';
-import type { PreparedCheckout } from './prepared-checkouts.js';
-import { openPreparedCheckouts } from './prepared-checkouts.js';
+import { openPreparedCheckouts, type PreparedCheckout } from './prepared-checkouts.js';
 import { type JobContext, removeStaleTemp } from './run-command.js';
 import { type FailedOutcome, runOutcome } from './run-outcome.js';
 
@@ -20,7 +19,7 @@ export interface LocalRunnerOptions {
   folder: string;
   /** How many trees stay set up at once. Default: 5, or as many as one job has. */
   slots?: number | undefined;
-  /** A folder that lists running commands, for `endSurvivors`. */
+  /** The pid folder, which lists running commands for `killOrphans`. */
   pidDir?: string | undefined;
   /** Whether a job waits for other pawl processes' jobs. Default: true. */
   machineLock?: boolean | undefined;
@@ -34,25 +33,25 @@ export function createLocalRunner(options: LocalRunnerOptions): Runner {
   const { repo, folder, pidDir, slots = 5, machineLock = true, sharedFrom = repo.top } = options;
   const checkouts = openPreparedCheckouts(openPool(repo, folder));
   const warnOnce = onceEach((message) => options.onEvent?.({ type: 'warning', message }));
-  let tidied = false;
+  let staleTempRemoved = false;
 
   async function runJob({ bench, runs }: Job, signal: AbortSignal | undefined): Promise<Sample[]> {
-    if (!tidied) removeStaleTemp(folder);
-    tidied = true;
-    const jobContext: JobContext = { repo, bench, folder, sharedFrom, pidDir, signal };
+    if (!staleTempRemoved) removeStaleTemp(folder);
+    staleTempRemoved = true;
+    const context: JobContext = { repo, bench, folder, sharedFrom, pidDir, signal };
     const trees = new Map<string, string>();
     for (const { commit } of runs) trees.set(commit, trees.get(commit) ?? (await treeOf(repo, commit)));
     const capacity = Math.max(slots, new Set(trees.values()).size);
-    const unprepared = new Map<string, FailedOutcome>();
+    const setupFailures = new Map<string, FailedOutcome>();
     const samples: Sample[] = [];
     for (const run of runs) {
       signal?.throwIfAborted();
-      const line = commandLine(jobContext, run);
+      const line = commandLine(context, run);
       const tree = trees.get(run.commit) ?? run.commit;
-      const prepared = unprepared.get(tree) ?? (await checkouts.take(jobContext, run, tree, capacity));
-      if ('failure' in prepared) unprepared.set(tree, prepared);
+      const prepared = setupFailures.get(tree) ?? (await checkouts.take(context, run, tree, capacity));
+      if ('failure' in prepared) setupFailures.set(tree, prepared);
       const sample =
-        'failure' in prepared ? { ...run, ...prepared, seconds: 0 } : await measure(jobContext, prepared, run, line);
+        'failure' in prepared ? { ...run, ...prepared, seconds: 0 } : await measure(context, prepared, run, line);
       if (!sample.ok || bench.benchmark_format === 'pass_fail') requireFreeSpace([folder, tempRoot()]);
       samples.push(sample);
     }
@@ -68,7 +67,7 @@ export function createLocalRunner(options: LocalRunnerOptions): Runner {
       }
       const inPool = (): Promise<Sample[]> => withLock(poolLock(folder), () => runJob(job, signal), { signal });
       const onWait = (): void => warnOnce('Waiting for another pawl on this machine to finish a measurement.');
-      return machineLock ? takingTurns(inPool, { signal, onWait }) : inPool();
+      return machineLock ? withMachineLock(inPool, { signal, onWait }) : inPool();
     },
     close: async () => checkouts.forget(),
   };
@@ -80,16 +79,16 @@ function commandLine({ bench }: JobContext, { command }: Run): string {
   throw new PawlError(`A ${command} run was asked for, but ${command}_command is not set. Set it.`);
 }
 
-async function measure(jobContext: JobContext, prepared: PreparedCheckout, run: Run, line: string): Promise<Sample> {
-  const { result, violation } = await prepared.run(jobContext, line, run.seed);
-  return { ...run, ...(violation ?? runOutcome(jobContext.bench, run.command, result)), seconds: result.seconds };
+async function measure(context: JobContext, prepared: PreparedCheckout, run: Run, line: string): Promise<Sample> {
+  const { result, violation } = await prepared.run(context, line, run.seed);
+  return { ...run, ...(violation ?? runOutcome(context.bench, run.command, result)), seconds: result.seconds };
 }
 
 /**
- * Runs `work` under the machine's lock. A process holds a second lock while it waits, so that a busy process cannot
- * take the first one again and again.
+ * Runs `work` under the machine's lock. A process holds a second lock while it waits for the first. That stops a busy
+ * process from taking the first lock again and again while others wait.
  */
-async function takingTurns<T>(work: () => Promise<T>, waiting: Parameters<typeof withLock>[2]): Promise<T> {
+async function withMachineLock<T>(work: () => Promise<T>, waiting: Parameters<typeof withLock>[2]): Promise<T> {
   const path = join(cacheFolder(), 'locks', 'measuring');
   const lock = await withLock(`${path}-next`, () => waitForLock(path, waiting), waiting);
   return work().finally(lock.release);

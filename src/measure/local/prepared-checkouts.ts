@@ -15,14 +15,17 @@ import { type FailedOutcome, failedOutcome, setupFailure } from './run-outcome.j
 
 /** A worktree that holds one tree, set up and ready to be measured any number of times. */
 export interface PreparedCheckout {
-  /** Puts back what the last run changed. False if that cannot be done without setting up again. */
+  /** Undoes what the last run changed. Returns false if set-up has to run again. */
   restore(): Promise<boolean>;
-  /** `breach`: the run altered what is sealed. */
-  run(
-    jobContext: JobContext,
-    line: string,
-    seed: number,
-  ): Promise<{ result: CommandResult; violation?: FailedOutcome }>;
+  /** `violation` is set if the run altered sealed files or its worktree was deleted. */
+  run(context: JobContext, line: string, seed: number): Promise<{ result: CommandResult; violation?: FailedOutcome }>;
+}
+
+interface PreparedCheckouts {
+  /** Returns a checkout of `tree`, and sets one up only if there is none. Uses at most `capacity` worktrees. */
+  take(context: JobContext, run: Run, tree: string, capacity: number): Promise<PreparedCheckout | FailedOutcome>;
+  /** Forgets which trees are set up. The worktrees stay on disk, and are reset before their next use. */
+  forget(): void;
 }
 
 /** The checkout as set-up left it. */
@@ -36,13 +39,51 @@ interface SetupResult {
   patched: ReadonlySet<RawPath>;
 }
 
+/** Keeps the most recently measured trees set up, so that alternating runs do not repeat the set-up. */
+export function openPreparedCheckouts(pool: Pool): PreparedCheckouts {
+  /** By slot name, the least recently used first. */
+  const slots = new Map<string, { key: string; tree: string; prepared: PreparedCheckout }>();
+
+  function choose(commit: string, tree: string, key: string, capacity: number): string {
+    const entries = [...slots];
+    const same = entries.find(([, entry]) => entry.key === key) ?? entries.find(([, entry]) => entry.tree === tree);
+    if (same) return same[0];
+    const free = Array.from({ length: capacity }, (_, at) => `measure-${at + 1}`).filter((name) => !slots.has(name));
+    // Prefer a slot where an earlier process left this commit: its caches are warm and no file needs writing.
+    const warm = free.find((name) => pool.slot(name).state()?.commit === commit);
+    return warm ?? free[0] ?? entries[0]?.[0] ?? 'measure-1';
+  }
+
+  return {
+    async take(context, run, tree, capacity) {
+      const key = keyOf(tree, context.bench);
+      const name = choose(run.commit, tree, key, capacity);
+      const before = slots.get(name);
+      slots.delete(name);
+      // If the restore fails, for example on a damaged index, the reset fixes or reports the problem.
+      const ready = before?.key === key && (await before.prepared.restore().catch(() => false));
+      const prepared = ready ? before.prepared : await prepareCheckout(context, pool.slot(name), run);
+      if (!('failure' in prepared)) slots.set(name, { key, tree, prepared });
+      return prepared;
+    },
+    forget: () => slots.clear(),
+  };
+}
+
+/** A key made of everything that affects the result of set-up. */
+function keyOf(tree: string, bench: Bench): string {
+  const paths = [bench.sealed_files, bench.output_paths, bench.shared_paths, bench.cache_paths, bench.python_path];
+  const sandbox = [bench.sandbox, bench.sandbox_network, bench.writable_paths];
+  return JSON.stringify([tree, bench.subfolder, bench.setup_command, paths, sandbox]);
+}
+
 /** Resets the worktree to the run's commit and runs `setup_command` there. */
 async function prepareCheckout(
-  jobContext: JobContext,
+  context: JobContext,
   worktree: Worktree,
   run: Run,
 ): Promise<PreparedCheckout | FailedOutcome> {
-  const { repo, bench, sharedFrom } = jobContext;
+  const { repo, bench, sharedFrom } = context;
   const { checkout } = worktree;
   const fromTop = (paths: string[]): string[] => paths.map((path) => posix.join(bench.subfolder, path));
   const paths = { sharedPaths: fromTop(bench.shared_paths), cachePaths: fromTop(bench.cache_paths) };
@@ -54,21 +95,21 @@ async function prepareCheckout(
     return failedOutcome('logic_error', `The folder ${bench.subfolder}, where commands run, is not in this commit.`);
   }
   const listing = await listCommit(repo.commonDir, state.commit);
-  const prepared: SetupResult = { listing, kept: state.unrecorded, built: new Set(), patched: new Set() };
+  const setup: SetupResult = { listing, kept: state.unrecorded, built: new Set(), patched: new Set() };
   const scratch = scratchOf(checkout);
   removeTree(scratch);
   mkdirSync(scratch);
   if (bench.setup_command) {
     const command = { line: bench.setup_command, top: worktree.path, scratch, seed: run.seed, isSetup: true };
-    const result = await runCommand(jobContext, command);
+    const result = await runCommand(context, command);
     const failure = setupFailure(result);
     if (failure) return failure;
     const altered = await sealedBySetup(checkout, bench);
     if (altered.length > 0) return violationOf('setup_command', altered, result);
-    prepared.built = new Set(findUntracked(worktree.path, listing, prepared.kept));
-    prepared.patched = new Set((await touchedFiles(checkout)).map(({ path }) => path));
+    setup.built = new Set(findUntracked(worktree.path, listing, setup.kept));
+    setup.patched = new Set((await touchedFiles(checkout)).map(({ path }) => path));
   }
-  return openPrepared(worktree, prepared, watchSeals(checkout, listing, bench));
+  return openPrepared(worktree, setup, watchSeals(checkout, listing, bench));
 }
 
 function scratchOf({ index }: Checkout): string {
@@ -80,32 +121,29 @@ function violationOf(who: string, paths: string[], result: CommandResult): Faile
   return { ...failedOutcome('sealed_file_violation', message, result), written: paths.slice(0, 100) };
 }
 
-function openPrepared(
-  worktree: Worktree,
-  { listing, kept, built, patched }: SetupResult,
-  seals: SealWatch,
-): PreparedCheckout {
+function openPrepared(worktree: Worktree, setup: SetupResult, seals: SealWatch): PreparedCheckout {
+  const { listing, kept, built, patched } = setup;
   const { checkout, path: top } = worktree;
   const resetId = worktree.state()?.reset_id;
-  const isOurs = (): boolean => worktree.state()?.reset_id === resetId;
-  // What only a reset can put back.
+  const isSameReset = (): boolean => worktree.state()?.reset_id === resetId;
+  // Only a reset can restore these.
   const links = ['.git', ...kept.filter((path) => isLink(top, path))];
   const stampLinks = (): string => links.map((path) => stampOf(top, path)).join();
-  const linked = stampLinks();
+  const linkStamps = stampLinks();
   let reusable = true;
   return {
     async restore() {
-      if (!reusable || !isOurs() || stampLinks() !== linked) return false;
+      if (!reusable || !isSameReset() || stampLinks() !== linkStamps) return false;
       const touched = (await touchedFiles(checkout)).map(({ path }) => path).filter((path) => !patched.has(path));
       if (touched.length === 0) return true;
       await gitIn(checkout, ['checkout-index', '--force', '--index', '-z', '--stdin'], { stdin: rawInput(touched) });
       return seals.altered().length === 0;
     },
-    async run(jobContext, line, seed) {
-      // Until the checks below have passed, so that an interrupted run leaves a station that is set up again.
+    async run(context, line, seed) {
+      // Stays false until the checks below pass, so that the checkout is set up again after an interrupted run.
       reusable = false;
-      const result = await runCommand(jobContext, { line, top, scratch: scratchOf(checkout), seed, isSetup: false });
-      if (!isOurs()) {
+      const result = await runCommand(context, { line, top, scratch: scratchOf(checkout), seed, isSetup: false });
+      if (!isSameReset()) {
         return { result, violation: failedOutcome('infrastructure', `The worktree ${top} was deleted while in use.`) };
       }
       const untracked = findUntracked(top, listing, kept);
@@ -121,59 +159,4 @@ function openPrepared(
 
 function isLink(top: string, path: RawPath): boolean {
   return ifPresent(() => lstatSync(onDisk(top, path)))?.isSymbolicLink() ?? false;
-}
-
-interface PreparedCheckouts {
-  /** A station that holds `tree`, set up only if none does yet. At most `capacity` worktrees are used. */
-  take(jobContext: JobContext, run: Run, tree: string, capacity: number): Promise<PreparedCheckout | FailedOutcome>;
-  /** The worktrees stay, and are reset before their next use. */
-  forget(): void;
-}
-
-/** All that bears on what set-up leaves behind. */
-function keyOf(tree: string, bench: Bench): string {
-  const { subfolder, setup_command, sealed_files, shared_paths, cache_paths, python_path } = bench;
-  const sandbox = [bench.sandbox, bench.sandbox_network, bench.writable_paths];
-  return JSON.stringify([
-    tree,
-    subfolder,
-    setup_command,
-    sealed_files,
-    bench.output_paths,
-    shared_paths,
-    cache_paths,
-    python_path,
-    sandbox,
-  ]);
-}
-
-/** Keeps the trees that were measured last set up, so that interleaved runs do not repeat the set-up. */
-export function openPreparedCheckouts(pool: Pool): PreparedCheckouts {
-  /** By slot name, the least recently used first. */
-  const held = new Map<string, { key: string; tree: string; prepared: PreparedCheckout }>();
-
-  function choose(commit: string, tree: string, key: string, capacity: number): string {
-    const entries = [...held];
-    const same = entries.find(([, entry]) => entry.key === key) ?? entries.find(([, entry]) => entry.tree === tree);
-    if (same) return same[0];
-    const free = Array.from({ length: capacity }, (_, at) => `measure-${at + 1}`).filter((name) => !held.has(name));
-    // Where an earlier process left this commit, its caches are warm and no file needs writing.
-    const warm = free.find((name) => pool.slot(name).state()?.commit === commit);
-    return warm ?? free[0] ?? entries[0]?.[0] ?? 'measure-1';
-  }
-
-  return {
-    async take(jobContext, run, tree, capacity) {
-      const key = keyOf(tree, jobContext.bench);
-      const name = choose(run.commit, tree, key, capacity);
-      const before = held.get(name);
-      held.delete(name);
-      // What stops a restore, such as a damaged index, is mended or reported by the reset.
-      const ready = before?.key === key && (await before.prepared.restore().catch(() => false));
-      const prepared = ready ? before.prepared : await prepareCheckout(jobContext, pool.slot(name), run);
-      if (!('failure' in prepared)) held.set(name, { key, tree, prepared });
-      return prepared;
-    },
-    forget: () => held.clear(),
-  };
 }

@@ -42,43 +42,41 @@ export interface CommandResult extends ProcessResult {
 
 const KEPT_BYTES = 8 * 2 ** 20;
 /** A short limit for the benchmark should not cut off its build. */
-const LEAST_SETUP_SECONDS = 900;
+const MIN_SETUP_SECONDS = 900;
 
 /** Short, since the path of a Unix socket made in TMPDIR may have only about 100 bytes. */
 function tempPrefix(poolFolder: string): string {
   return `pawl-${sha256(poolFolder).slice(0, 8)}`;
 }
 
-/** Removes the temporary folders of runs that a kill cut short. The caller holds the pool's lock. */
+/** Removes the temporary folders of runs that were killed. Call it only while holding the pool's lock. */
 export function removeStaleTemp(poolFolder: string): void {
   const prefix = tempPrefix(poolFolder);
   for (const name of listFolder(tempRoot())) if (name.startsWith(prefix)) removeTree(join(tempRoot(), name));
 }
 
-/** Runs one of the user's commands in a checkout: confined, with no keys, and with a temporary folder of its own. */
-export async function runCommand(jobContext: JobContext, command: CommandRequest): Promise<CommandResult> {
-  let result = await runCommandOnce(jobContext, command);
+/** Runs one of the user's commands in a checkout: sandboxed, without API keys, and with its own temporary folder. */
+export async function runCommand(context: JobContext, command: CommandRequest): Promise<CommandResult> {
+  let result = await runCommandOnce(context, command);
   // Making the mounts fails if another program removes a file from /tmp at that moment.
-  for (let tries = 1; result.sandboxFailed && tries < 3; tries++) result = await runCommandOnce(jobContext, command);
+  for (let tries = 1; result.sandboxFailed && tries < 3; tries++) result = await runCommandOnce(context, command);
   return result;
 }
 
-async function runCommandOnce(
-  jobContext: JobContext,
-  { line, top, scratch, seed, isSetup }: CommandRequest,
-): Promise<CommandResult> {
-  const { repo, bench, sharedFrom, pidDir, signal } = jobContext;
+async function runCommandOnce(context: JobContext, command: CommandRequest): Promise<CommandResult> {
+  const { line, top, scratch, seed, isSetup } = command;
+  const { repo, bench, sharedFrom, pidDir, signal } = context;
   const cwd = join(top, bench.subfolder);
   const fromUser = (path: string): string => resolve(sharedFrom, bench.subfolder, expandHome(path));
   const granted = bench.writable_paths.map(fromUser);
   const confined = await usesSandbox(bench);
-  const limitSeconds = Math.max(bench.benchmark_timeout_s, isSetup ? LEAST_SETUP_SECONDS : 0);
-  return withTempFolder(tempPrefix(jobContext.folder), async (own) => {
-    const [temp, resultFile] = [join(own, 't'), join(own, 'result')];
+  const limitSeconds = Math.max(bench.benchmark_timeout_s, isSetup ? MIN_SETUP_SECONDS : 0);
+  return withTempFolder(tempPrefix(context.folder), async (runFolder) => {
+    const [temp, resultFile] = [join(runFolder, 't'), join(runFolder, 'result')];
     mkdirSync(temp);
     const argv = await sandboxed(shell(line), {
       settings: { ...bench, writable_paths: granted },
-      writable: [top, own, scratch, ...(isSetup ? downloadCaches() : [])],
+      writable: [top, runFolder, scratch, ...(isSetup ? downloadCaches() : [])],
       readOnly: [sharedFrom, repo.commonDir],
       hidden: bench.shared_paths
         .filter((path) => confined && /node_modules\/?$/.test(path))
@@ -114,7 +112,7 @@ function readResultFile(path: string): string | undefined {
   return wholeLines(bytes, truncated);
 }
 
-/** What is left of a line whose start was dropped could be read as another number. */
+/** Drops the first line of truncated output, because a part of a line could be read as a different number. */
 function wholeLines(bytes: Buffer, truncated: boolean): string {
   return truncated ? bytes.toString().replace(/^[^\r\n]*/, '') : bytes.toString();
 }

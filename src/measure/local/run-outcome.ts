@@ -7,7 +7,7 @@ import type { CommandResult } from './run-command.js';
 
 export type FailedOutcome = Outcome & { ok: false };
 
-/** As V8, Python, C++, Rust, Java, Go and CUDA put it. */
+/** The messages of V8, Python, C++, Rust, Java, Go and CUDA. */
 const OUT_OF_MEMORY = /out of memory|\bMemoryError\b|std::bad_alloc|memory allocation of \d+ bytes|OutOfMemoryError/i;
 
 export function failedOutcome(failure: RunFailure, message: string, result?: CommandResult): FailedOutcome {
@@ -16,8 +16,8 @@ export function failedOutcome(failure: RunFailure, message: string, result?: Com
   return { ok: false, failure, message, output: output.filter(Boolean).join('\n') };
 }
 
-/** An ending that says nothing about the code, and so is no score in any format. `name` starts a sentence. */
-function cutShort(name: string, result: CommandResult): FailedOutcome | undefined {
+/** A failure to start, a timeout or a kill. These give no score in any format. `name` starts the message. */
+function abortedOutcome(name: string, result: CommandResult): FailedOutcome | undefined {
   const { ending, signal, code, limitSeconds } = result;
   if (result.sandboxFailed || ending === 'missing') {
     return failedOutcome('infrastructure', `${name} did not start, because the sandbox or the shell failed.`, result);
@@ -31,33 +31,33 @@ function cutShort(name: string, result: CommandResult): FailedOutcome | undefine
   return undefined;
 }
 
-function exitOf({ code, signal }: CommandResult): string {
+function describeExit({ code, signal }: CommandResult): string {
   return signal ? `was ended by ${signal}` : `exited with code ${code}`;
 }
 
-function crashed(name: string, result: CommandResult): FailedOutcome {
+function crashOutcome(name: string, result: CommandResult): FailedOutcome {
   return OUT_OF_MEMORY.test(result.stderr.subarray(-8000).toString())
-    ? failedOutcome('oom', `${name} ran out of memory and ${exitOf(result)}.`, result)
-    : failedOutcome('logic_error', `${name} ${exitOf(result)}.`, result);
+    ? failedOutcome('oom', `${name} ran out of memory and ${describeExit(result)}.`, result)
+    : failedOutcome('logic_error', `${name} ${describeExit(result)}.`, result);
 }
 
 export function setupFailure(result: CommandResult): FailedOutcome | undefined {
   if (result.code === 0) return undefined;
-  return cutShort('setup_command', result) ?? crashed('setup_command', result);
+  return abortedOutcome('setup_command', result) ?? crashOutcome('setup_command', result);
 }
 
 export function runOutcome(bench: Bench, command: Run['command'], result: CommandResult): Outcome {
   const name = `The ${command}`;
-  const interrupted = cutShort(name, result);
-  if (interrupted) return interrupted;
+  const aborted = abortedOutcome(name, result);
+  if (aborted) return aborted;
   if (command === 'guard') {
     if (result.code === 0) return { ok: true, score: 1, sub_scores: {} };
-    return failedOutcome('guard_failed', `${name} ${exitOf(result)}.`, result);
+    return failedOutcome('guard_failed', `${name} ${describeExit(result)}.`, result);
   }
-  if (result.code !== 0 && bench.benchmark_format !== 'pass_fail') return crashed(name, result);
-  const reading = readScore(
+  if (result.code !== 0 && bench.benchmark_format !== 'pass_fail') return crashOutcome(name, result);
+  const score = readScore(
     { format: bench.benchmark_format, metric: bench.primary_metric, pattern: bench.benchmark_pattern },
     { stdout: result.report, exitCode: result.code ?? 1, seconds: result.seconds },
   );
-  return reading.ok ? reading : failedOutcome(reading.failure, reading.message, result);
+  return score.ok ? score : failedOutcome(score.failure, score.message, result);
 }

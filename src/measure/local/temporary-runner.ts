@@ -7,8 +7,8 @@ import type { MeasureEvent, Runner } from '../runner.js';
 import { createLocalRunner } from './local-runner.js';
 
 /**
- * A local runner whose worktrees go when it is closed. It takes the first numbered pool that no live process holds,
- * so two at once stay apart, and what a killed one left is cleared away by the next.
+ * A local runner whose worktrees are removed when it is closed. It takes the first numbered pool that no live process
+ * holds. So two such runners never share a pool, and the next runner cleans up after one that was killed.
  */
 export async function openTemporaryRunner(
   repo: Repo,

@@ -1,13 +1,4 @@
-import {
-  type Dirent,
-  existsSync,
-  lstatSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  realpathSync,
-  statSync,
-} from 'node:fs';
+import { type Dirent, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { isInside } from '../../system/files.js';
@@ -26,26 +17,27 @@ export interface Confinement {
 /** A path, and the arguments that mount something there. */
 type Mount = [path: string, args: string[]];
 
-/** Each mount adds to every start, so a folder with more entries than this is mirrored by links. */
-const MOST_MOUNTED = 100;
+/** Each mount slows every start, so a folder with more entries than this is mirrored with links. */
+const MAX_MOUNTS = 100;
 /** Each link takes three of the 9,000 arguments that bubblewrap accepts. */
-const MOST_LINKED = 1000;
+const MAX_LINKS = 1000;
 
 /** What programs, drivers and disks need from /run. The rest of it is mostly the sockets of daemons. */
 const NEEDED_IN_RUN = /^(current-system|booted-system|opengl-driver.*|wrappers|media|mount|host|nvidia.*|udev)$/;
 
 export function bubblewrapArguments(confinement: Confinement, temporary = ['/tmp', '/dev/shm']): string[] {
   const { cwd, writable, readOnly, hidden, network, sockets } = confinement;
-  const closed = sockets ? [] : socketsOutside(writable);
-  const places = [tmpdir(), homedir(), ...(process.env.PATH ?? '').split(':').filter((path) => path.startsWith('/'))];
-  const reach = { inUse: [cwd, ...writable, ...readOnly, ...places], covered: [...closed, ...hidden], sockets };
+  const hiddenSockets = sockets ? [] : socketsOutside(writable);
+  const programFolders = (process.env.PATH ?? '').split(':').filter((path) => path.startsWith('/'));
+  const inUse = [cwd, ...writable, ...readOnly, tmpdir(), homedir(), ...programFolders];
+  const access = { inUse, hidden: [...hiddenSockets, ...hidden], sockets };
   const mounts: Mount[] = [
-    ...temporary.filter((folder) => !writable.includes(folder)).flatMap((folder) => privateTemp(folder, reach)),
+    ...temporary.filter((folder) => !writable.includes(folder)).flatMap((folder) => privateTemp(folder, access)),
     ...(sockets ? [] : privateRun()),
-    ...closed.map((path) => cover(path)),
+    ...hiddenSockets.map((path) => hide(path)),
     ...writable.map((path): Mount => [path, ['--bind', path, path]]),
     ...readOnly.map((path): Mount => [path, ['--ro-bind', path, path]]),
-    ...hidden.map((path) => cover(path)),
+    ...hidden.map((path) => hide(path)),
   ];
   // A mount hides earlier ones below it, so the outer ones go first. The sort is stable: at one path the last wins.
   mounts.sort(([a], [b]) => a.split('/').length - b.split('/').length);
@@ -57,11 +49,11 @@ export function bubblewrapArguments(confinement: Confinement, temporary = ['/tmp
   ];
 }
 
-function cover(path: string, at = path): Mount {
+function hide(path: string, at = path): Mount {
   return [at, unlessUnreadable(() => statSync(path))?.isDirectory() ? ['--tmpfs', at] : ['--ro-bind', '/dev/null', at]];
 }
 
-/** Other users' folders are closed to us, and other programs' files come and go. */
+/** Reading can fail: other users' folders are not readable, and other programs delete their files at any time. */
 function unlessUnreadable<T>(read: () => T): T | undefined {
   try {
     return read();
@@ -88,34 +80,32 @@ function mirror(folder: string, entries: readonly Dirent[]): Mount[] {
 }
 
 /**
- * Mirrors a temporary folder. In a crowded one only the entries that lead to a path `inUse` are mounted. The others are
- * links into one view of the real folder, in which what is `covered` is covered again.
+ * Mirrors a temporary folder. If it has many entries, only those that lead to a path `inUse` are mounted. The others
+ * become links into one read-only view of the real folder. The `hidden` paths are hidden in that view too.
  */
 function privateTemp(
   folder: string,
-  { inUse, covered, sockets }: { inUse: readonly string[]; covered: readonly string[]; sockets: boolean },
+  { inUse, hidden, sockets }: { inUse: readonly string[]; hidden: readonly string[]; sockets: boolean },
 ): Mount[] {
   const entries = entriesOf(folder)?.filter(
     (entry) => entry.isDirectory() || entry.isFile() || entry.isSymbolicLink() || (sockets && entry.isSocket()),
   );
   if (entries === undefined) return [];
-  if (entries.length <= MOST_MOUNTED) return mirror(folder, entries);
+  if (entries.length <= MAX_MOUNTS) return mirror(folder, entries);
   const view = join(folder, `.pawl-real-${process.pid}`);
   const within = (paths: readonly string[]): string[] =>
     paths.filter((path) => isInside(folder, path)).map((path) => relative(folder, path));
-  const needed = new Set(within([...inUse, ...covered]).map((way) => way.split('/')[0]));
+  const needed = new Set(within([...inUse, ...hidden]).map((subpath) => subpath.split('/')[0]));
   const links = entries
     .filter(({ name }) => !needed.has(name))
-    .slice(0, MOST_LINKED)
+    .slice(0, MAX_LINKS)
     .map(({ name }): Mount => [join(folder, name), ['--symlink', join(view, name), join(folder, name)]]);
+  const mounted = entries.filter(({ name }) => needed.has(name));
   return [
-    ...mirror(
-      folder,
-      entries.filter(({ name }) => needed.has(name)),
-    ),
+    ...mirror(folder, mounted),
     [view, ['--ro-bind', folder, view]],
     ...links,
-    ...within(covered).map((way) => cover(join(folder, way), join(view, way))),
+    ...within(hidden).map((subpath) => hide(join(folder, subpath), join(view, subpath))),
   ];
 }
 
@@ -131,7 +121,7 @@ function socketsOutside(writable: readonly string[]): string[] {
 
 function privateRun(): Mount[] {
   const entries = entriesOf('/run')?.filter((entry) => NEEDED_IN_RUN.test(entry.name) && !entry.isSocket());
-  const resolver = existsSync('/etc/resolv.conf') ? realpathSync('/etc/resolv.conf') : '/';
-  const names: Mount[] = isInside('/run', resolver) ? [[resolver, ['--ro-bind', resolver, resolver]]] : [];
-  return [...(entries ? mirror('/run', entries) : []), ...names];
+  const resolver = unlessUnreadable(() => realpathSync('/etc/resolv.conf')) ?? '/';
+  const resolverMounts: Mount[] = isInside('/run', resolver) ? [[resolver, ['--ro-bind', resolver, resolver]]] : [];
+  return [...(entries ? mirror('/run', entries) : []), ...resolverMounts];
 }

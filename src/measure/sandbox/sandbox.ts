@@ -10,7 +10,7 @@ import { bubblewrapArguments, type Confinement } from './bubblewrap.js';
 export type SandboxSettings = Pick<Bench, 'sandbox' | 'sandbox_network' | 'writable_paths'>;
 
 interface SandboxOptions {
-  /** Relative `writable_paths` are skipped here: the caller knows where they start, and adds them to `writable`. */
+  /** Relative `writable_paths` are ignored here. The calling code must resolve them and add them to `writable`. */
   settings: SandboxSettings;
   writable: readonly string[];
   /** Kept visible and unchanged, even inside a writable folder. */
@@ -97,23 +97,23 @@ export async function sandboxFault(): Promise<string | undefined> {
       ? 'sandbox-exec is not on PATH. Add /usr/bin to PATH.'
       : 'bubblewrap (bwrap) is not on PATH. Install it, for example with `apt-get install bubblewrap`.';
   }
-  const probe = probes.get(program) ?? tryOut(program);
+  const probe = probes.get(program) ?? probeSandbox(program);
   probes.set(program, probe);
   return probe;
 }
 
-async function tryOut(program: string): Promise<string | undefined> {
-  const nothing = { cwd: '/', writable: [], readOnly: [], hidden: [], network: false, sockets: false };
-  let said = '';
-  // A file that vanishes from /tmp while the mounts are made fails one start, and must not cost a night its sandbox.
+async function probeSandbox(program: string): Promise<string | undefined> {
+  const noAccess = { cwd: '/', writable: [], readOnly: [], hidden: [], network: false, sockets: false };
+  let reason = '';
+  // A start fails if a file in /tmp is deleted while the mounts are made. That alone must not disable the sandbox.
   for (let tries = 0; tries < 3; tries++) {
     try {
-      const result = await runProcess({ argv: confine(shell(':'), nothing), cwd: '/', timeoutMs: 20_000 });
+      const result = await runProcess({ argv: confine(shell(':'), noAccess), cwd: '/', timeoutMs: 20_000 });
       if (result.code === 0) return undefined;
-      said = result.stderr.toString() || result.ending;
+      reason = result.stderr.toString() || result.ending;
     } catch (error) {
-      said = messageOf(error);
+      reason = messageOf(error);
     }
   }
-  return `${program} cannot start here (${oneLine(said)}). It needs user namespaces, which a container or AppArmor may have to allow.`;
+  return `${program} cannot start here (${oneLine(reason)}). It needs user namespaces, which a container or AppArmor may have to allow.`;
 }

@@ -12,7 +12,7 @@ const NODE_INSTALL = /\b(npm|pnpm|yarn|bun)\b[^;&|\n]* (ci|i|install|clean-insta
 const PYTHON_INSTALL = /-m +venv\b|\b(virtualenv|uv +(venv|sync)|(pip3?|poetry|pdm|pipenv) +(install|sync))\b/;
 const VENDOR_INSTALL = /\b(composer|bundle) +install\b|\b(go +mod|cargo) +vendor\b/;
 
-/** Installed dependencies and local settings: what a path must be to be shared, and what would install it instead. */
+/** The kinds of path to share (installed dependencies and local settings), and the commands that install them. */
 const KINDS: { is(name: string, path: string): boolean; installedBy?: RegExp }[] = [
   { is: (name) => name === 'node_modules', installedBy: NODE_INSTALL },
   { is: (_, path) => existsSync(join(path, 'pyvenv.cfg')), installedBy: PYTHON_INSTALL },
@@ -28,12 +28,12 @@ export async function untrackedPaths(repo: Repo, which: 'all' | 'not ignored' = 
   return splitNul(listed).map((path) => path.replace(/\/$/, ''));
 }
 
-/** A path from the repository's top, as a setting names it. */
+/** Makes a path from the repository's top relative to `subfolder`, as paths in the settings are. */
 export function fromSubfolder(subfolder: string, path: string): string {
   return posix.relative(`/${subfolder}`, `/${path}`) || '.';
 }
 
-/** Whether a set-up, given as `readCommand` read it, looks as if it writes the absolute `path`. */
+/** Whether the set-up command seems to write the absolute `path`. `setupText` comes from `readCommand`. */
 export function installs(setupText: string, path: string): boolean {
   const name = posix.basename(path);
   const literal = escapeRegExp(name);
@@ -44,7 +44,10 @@ export function installs(setupText: string, path: string): boolean {
   return writes.test(setupText) || KINDS.some((kind) => kind.is(name, path) && kind.installedBy?.test(setupText));
 }
 
-/** What to link into each worktree, from `subfolder`: in it, below it or in a folder above, and not installed by set-up. */
+/**
+ * The paths to link into each worktree, relative to `subfolder`. They are in it, below it or directly in a folder above
+ * it, and set-up does not install them.
+ */
 export async function findSharedPaths(repo: Repo, subfolder: string, setupCommand?: string | null): Promise<string[]> {
   const here = join(repo.top, subfolder);
   const setup = readCommand(setupCommand ?? '', here).text;
@@ -56,7 +59,7 @@ export async function findSharedPaths(repo: Repo, subfolder: string, setupComman
   return found.map((path) => fromSubfolder(subfolder, path));
 }
 
-/** A value that changes when anything in the shared paths does, bytecode and tools' caches apart. */
+/** A hash that changes when anything in the shared paths changes, except bytecode and tools' caches. */
 export async function fingerprintShared(repo: Repo, subfolder: string, paths: readonly string[]): Promise<string> {
   const hash = createHash('sha256');
   for (const path of paths) {
@@ -64,7 +67,7 @@ export async function fingerprintShared(repo: Repo, subfolder: string, paths: re
     hash.update(`${path}\0${real}\0`);
     if (real === undefined) continue;
     const stats = statSync(real);
-    // An editor may save `.env` again as it was.
+    // Hash a small file by its content, because an editor may save `.env` again unchanged.
     if (stats.isFile() && stats.size < 2 ** 20) hash.update(readFileSync(real));
     else addPath(hash, real);
   }
@@ -79,7 +82,7 @@ function addPath(hash: Hash, path: string): void {
     } else if (stats.isSymbolicLink()) {
       hash.update(`${path}\0${readlinkSync(path)}\0`);
     } else {
-      // pnpm and uv hard-link their files from a store, so an install in another project moves the change time.
+      // pnpm and uv hard-link their files from a store, so an install in another project updates the change time.
       hash.update(`${path}\0${stats.size} ${stats.mode} ${stats.mtimeMs} ${stats.nlink > 1 ? '' : stats.ctimeMs}\0`);
     }
   } catch (error) {

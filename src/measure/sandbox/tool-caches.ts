@@ -1,4 +1,4 @@
-// What tools write by the way. The sandbox must not break them, and their files are nobody's change.
+// Caches that tools write as they run. The sandbox must not break them, and they are not part of a candidate's change.
 import { existsSync, mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
@@ -14,8 +14,8 @@ export function isByProduct(path: string): boolean {
 }
 
 /**
- * Folders in a shared `node_modules` that bundlers and test runners insist on writing to.
- * The sandbox can mount only over one that exists, so those that the tools would make are made here, empty.
+ * Folders in a shared `node_modules` that bundlers and test runners must write to. The sandbox can only mount over a
+ * folder that exists, so this creates, empty, the ones that the tools would create.
  */
 export function scratchInside(sharedPath: string): string[] {
   const usesVite = ['vite', 'vitest'].some((name) => existsSync(join(sharedPath, name)));
@@ -29,7 +29,7 @@ export function scratchInside(sharedPath: string): string[] {
   return ['.cache', '.vite', '.vite-temp', '.vitest', '.tmp'].map((name) => join(sharedPath, name));
 }
 
-/** Where package managers keep downloads, from the home folder, and the variable that moves each. */
+/** Where package managers keep downloads, relative to the home folder, and the variable that overrides each. */
 const DOWNLOADS: [folder: string, variable?: string][] = [
   ['.npm', 'npm_config_cache'],
   ['.cache/yarn', 'YARN_CACHE_FOLDER'],
@@ -61,26 +61,25 @@ const BUILDS: [folder: string, variable: string][] = [
   ['.node-spawn-wrap', 'SPAWN_WRAP_SHIM_ROOT'],
 ];
 
-function placeOf(folder: string, variable: string | undefined): string {
+function cachePath(folder: string, variable: string | undefined): string {
   return (variable && process.env[variable]) || join(homedir(), folder);
 }
 
 /** The download caches that `setup_command` may write to. */
 export function downloadCaches(): string[] {
-  return DOWNLOADS.map(([folder, variable]) => placeOf(folder, variable));
+  return DOWNLOADS.map(([folder, variable]) => cachePath(folder, variable));
 }
 
 /**
- * Variables that move caches into `scratch`: a compiler's unless the user `granted` it, and a package manager's if it
- * does not exist yet, since it could not be created.
+ * Variables that move caches into `scratch`, unless the user `granted` write access to them. A compiler's cache always
+ * moves. A package manager's moves only if it does not exist yet, because the sandbox would not let it be created.
  */
 export function movedCaches(scratch: string, granted: readonly string[]): Env {
-  const moved = [...DOWNLOADS.filter((cache) => !existsSync(placeOf(...cache))), ...BUILDS];
-  return Object.fromEntries(
-    moved.flatMap(([folder, variable]) =>
-      variable && !granted.some((path) => isInside(path, placeOf(folder, variable)))
-        ? [[variable, join(scratch, variable)]]
-        : [],
-    ),
-  );
+  const moved = [...DOWNLOADS.filter((cache) => !existsSync(cachePath(...cache))), ...BUILDS];
+  const env: Env = {};
+  for (const [folder, variable] of moved) {
+    const isGranted = granted.some((path) => isInside(path, cachePath(folder, variable)));
+    if (variable && !isGranted) env[variable] = join(scratch, variable);
+  }
+  return env;
 }

@@ -8,7 +8,7 @@ import type { Bench } from '../runner.js';
 interface Seals {
   subfolder: string;
   sealed: readonly string[];
-  /** Empty: all that is not sealed. */
+  /** If empty, every file that is not sealed may be edited. */
   editable: readonly string[];
 }
 
@@ -19,7 +19,7 @@ interface SealViolation {
 
 const SYMLINK = '120000';
 /** As many links as Linux follows in one path. */
-const MOST_LINKS = 40;
+const MAX_LINKS = 40;
 
 /** The first few paths, for a message. */
 export function namePaths(paths: readonly string[]): string {
@@ -27,7 +27,7 @@ export function namePaths(paths: readonly string[]): string {
   return named.join(', ') + (paths.length > named.length ? ` and ${paths.length - named.length} more` : '');
 }
 
-/** `tree` with `output_paths` as they are in `base`, so that an agent may build and run the tests. */
+/** Resets the `output_paths` in `tree` to their state in `base`, so that an agent may build and run the tests. */
 export async function withoutOutput(
   repo: Repo,
   base: string,
@@ -40,7 +40,7 @@ export async function withoutOutput(
   return undone.length > 0 ? editTree(repo, tree, undone) : tree;
 }
 
-/** What `commit` changed, against `base`, that it may not. It throws if git cannot tell. */
+/** Finds a forbidden change in `commit`, compared with `base`. Throws if git cannot compare them. */
 export async function checkSeals(
   repo: Repo,
   base: string,
@@ -75,10 +75,10 @@ async function escapingLinks(repo: Repo, commit: string, changes: readonly TreeE
 
 /** Resolves a path part by part as the kernel would, since `a/..` is not `.` when `a` is itself a link. */
 async function leavesCheckout(repo: Repo, links: ReadonlyMap<string, string>, path: string): Promise<boolean> {
-  const ahead = path.split('/');
+  const remaining = path.split('/');
   let here = '.';
   let followed = 0;
-  for (let part = ahead.shift(); part !== undefined; part = ahead.shift()) {
+  for (let part = remaining.shift(); part !== undefined; part = remaining.shift()) {
     const next = posix.join(here, part);
     if (next === '..' || next === '.git') return true;
     const object = links.get(next);
@@ -87,8 +87,8 @@ async function leavesCheckout(repo: Repo, links: ReadonlyMap<string, string>, pa
       continue;
     }
     const target = (await readBlob(repo, object)).toString();
-    if (target.startsWith('/') || ++followed > MOST_LINKS) return true;
-    ahead.unshift(...target.split('/'));
+    if (target.startsWith('/') || ++followed > MAX_LINKS) return true;
+    remaining.unshift(...target.split('/'));
   }
   return false;
 }

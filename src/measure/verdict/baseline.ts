@@ -16,7 +16,7 @@ export interface Baseline {
   format: Format;
 }
 
-/** Measures a commit's level and noise, on one machine and with a different seed for each run. */
+/** Measures a commit's score and noise, on one machine and with a different seed for each run. */
 export async function takeBaseline(
   context: MeasureContext,
   commit: string,

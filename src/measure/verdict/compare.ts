@@ -3,15 +3,7 @@ import { PawlError } from '../../system/errors.js';
 import type { Format } from '../formats/read-score.js';
 import type { Sample } from '../runner.js';
 import { estimateOf, evidenceOf, hasBothOrders, isExact, leastGain } from './estimate.js';
-import {
-  type FailedSample,
-  type Pair,
-  type PairSeries,
-  reportProgress,
-  runJob,
-  shuffledRuns,
-  takePairs,
-} from './pairs.js';
+import { type FailedSample, type Pair, reportProgress, runJob, shuffledRuns, takePairs } from './pairs.js';
 import { runGuard } from './regression-checks.js';
 import { describeFailure } from './rejections.js';
 import type { MeasureContext, VerdictRules } from './types.js';
@@ -63,12 +55,12 @@ export async function findFormat(context: MeasureContext, a: string): Promise<Fo
   return sample?.format ?? 'auto';
 }
 
-/** Measures two commits in pairs until it is clear how `b` stands to `a`. Throws `NoScoreError`. */
+/** Measures two commits in pairs until it is clear how `b` compares with `a`. Throws `NoScoreError`. */
 export async function compareCommits(
   context: MeasureContext,
   a: string,
   b: string,
-  { command = 'benchmark' }: { command?: PairSeries['command'] } = {},
+  { command = 'benchmark' }: { command?: 'benchmark' | 'holdout' } = {},
 ): Promise<Comparison> {
   const { rules } = context;
   const log: Sample[] = [];
@@ -78,7 +70,7 @@ export async function compareCommits(
     if (failed) throw new NoScoreError('B', failed);
   }
   const series = { key: `compare/${command}`, before: a, after: b, command, log };
-  // One commit on both sides runs once a pair, which is enough to give its score.
+  // If both sides are the same commit, it runs once, which is enough to give its score.
   const pairs = await takePairs(context, series, (soFar) => a === b || decide(rules, soFar) !== 'inconclusive');
   if ('failed' in pairs) throw new NoScoreError(pairs.side === 'before' ? 'A' : 'B', pairs.failed);
   const { before, after, gain, interval } = estimateOf(rules, pairs);

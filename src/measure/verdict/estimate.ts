@@ -9,7 +9,7 @@ export function gainIn(rules: VerdictRules, { before, after }: Pair): number {
   return gainOf(rules.benchmark_direction, before.score, after.score);
 }
 
-/** `min_gain` at this score, less a hair, so that a gain of exactly that much counts whatever the rounding. */
+/** `min_gain` at this score, minus a floating-point tolerance, so that a gain of exactly `min_gain` counts. */
 export function leastGain(rules: VerdictRules, score: number): number {
   return inScoreUnits(rules.min_gain, score) * (1 - 1e-9);
 }
@@ -48,8 +48,8 @@ export function isExact(pairs: readonly Pair[]): boolean {
 }
 
 /**
- * The means of the pairs that no spike hit, with Student's interval for the gain. A test stops early when its pairs
- * happen to agree, so the interval is never narrower than `sd`, the known noise of a pair, allows.
+ * The means of the pairs without spikes, with Student's interval for the gain. A test stops early when its pairs agree
+ * by chance, so the interval is never narrower than `sd`, the known noise of a pair, allows.
  */
 export function estimateOf(rules: VerdictRules, pairs: readonly Pair[], sd = 0): Estimate {
   const kept = withoutSpikes(pairs, (pair) => gainIn(rules, pair), sd);
@@ -72,15 +72,14 @@ export function meanSubScores(runs: readonly ScoredSample[]): Record<string, num
   );
 }
 
-/** What the pairs say of the candidate. */
 export interface PairSummary {
   estimate: Estimate;
   sub_scores: Record<string, number>;
 }
 
 /**
- * Reads pairs against `tip`. Figures from workers are restated on the scale of the tip's recorded ones, or a fast
- * machine would pass for a better score.
+ * Summarises pairs that were measured against `tip`. Figures from workers are rescaled to the tip's recorded ones.
+ * Otherwise a fast machine would look like a better score.
  */
 export function summarisePairs(
   { rules, runner }: MeasureContext,
@@ -91,18 +90,11 @@ export function summarisePairs(
   const estimate = estimateOf(rules, pairs, sd);
   const subScores = meanSubScores(pairs.map((pair) => pair.after));
   if (!runner.distributed) return { estimate, sub_scores: subScores };
-  const { before, after, gain, interval } = estimate;
+  const { before, after, gain } = estimate;
+  const [low, high] = estimate.interval;
   const tipHere = { score: before, sub_scores: meanSubScores(pairs.map((pair) => pair.before)) };
   const { score, sub_scores } = rescaleMeasurement({ score: after, sub_scores: subScores }, tipHere, tip);
   const factor = scaleFactor(after, before, tip.score);
-  return {
-    estimate: {
-      before: tip.score,
-      after: score,
-      gain: gain * factor,
-      interval: [interval[0] * factor, interval[1] * factor],
-      pairs: pairs.length,
-    },
-    sub_scores,
-  };
+  const interval: Estimate['interval'] = [low * factor, high * factor];
+  return { estimate: { ...estimate, before: tip.score, after: score, gain: gain * factor, interval }, sub_scores };
 }

@@ -5,16 +5,16 @@ import { inScoreUnits } from '../score.js';
 import type { VerdictRules } from './types.js';
 
 /** How many deviations are remembered, so that the estimate follows a machine that gets calmer or busier. */
-const MEMORY = 48;
-/** How many one candidate may add, so that an erratic one cannot take over the estimate. */
-const PER_CANDIDATE = 6;
+const MAX_DEVIATIONS = 48;
+/** How many deviations one candidate may add, so that an erratic candidate cannot dominate the estimate. */
+const MAX_PER_CANDIDATE = 6;
 
-const sizes = z.array(z.number().nonnegative()).max(MEMORY);
+const sizes = z.array(z.number().nonnegative()).max(MAX_DEVIATIONS);
 
 export const noiseSchema = z.object({
   /** True until the incumbent's runs have disagreed. */
   deterministic: z.boolean(),
-  /** How many runs have exactly repeated an earlier score while that held. */
+  /** How many runs have exactly repeated an earlier score while `deterministic` was true. */
   repeats: z.number().int().nonnegative(),
   /** The score at which the deviations below apply. */
   level: z.number(),
@@ -36,16 +36,16 @@ export function firstNoise(scores: readonly number[], level: number): Noise {
 /** Adds the scores of one commit on one machine, and the gains of one candidate's pairs. */
 export function learn(noise: Noise, scores: readonly number[], gains: readonly number[]): Noise {
   const add = (known: number[], values: readonly number[]): number[] =>
-    [...known, ...steps(values).slice(0, PER_CANDIDATE)].slice(-MEMORY);
+    [...known, ...steps(values).slice(0, MAX_PER_CANDIDATE)].slice(-MAX_DEVIATIONS);
   // Runs that only looked exact say nothing of the noise's size.
   const runs = noise.deterministic ? [] : noise.runs;
   return { ...noise, deterministic: false, runs: add(runs, scores), pairs: add(noise.pairs, gains) };
 }
 
-/** The noise once the score has moved. After a long way, scaling is a guess, so little is kept of what it rests on. */
+/** The noise, scaled to a new score. After a large change the scaling is a guess, so few deviations are kept. */
 export function atLevel(noise: Noise, level: number): Noise {
   const factor = scaling(noise, level);
-  const keep = factor < 0.7 || factor > 1.4 ? PER_CANDIDATE : MEMORY;
+  const keep = factor < 0.7 || factor > 1.4 ? MAX_PER_CANDIDATE : MAX_DEVIATIONS;
   const move = (known: number[]): number[] => known.slice(-keep).map((size) => size * factor);
   return { ...noise, level, runs: move(noise.runs), pairs: move(noise.pairs) };
 }
@@ -66,7 +66,7 @@ export function noiseSd(noise: Noise, score: number): number {
 export function pairSd(noise: Noise, score: number): number {
   if (noise.deterministic) return 0;
   const fromRuns = noise.runs.map((size) => size * Math.SQRT2);
-  // Runs stand in while pairs are few, unless most of their noise comes from the seed.
+  // While there are few pairs, use the runs' deviations too, unless most of their noise comes from the seed.
   const seedsMatter = noise.pairs.length > 0 && robustScale(noise.pairs) < robustScale(fromRuns) / 4;
   const known = seedsMatter || noise.pairs.length >= 16 ? noise.pairs : [...fromRuns, ...noise.pairs];
   return robustScale(known) * scaling(noise, score);

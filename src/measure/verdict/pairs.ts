@@ -6,9 +6,9 @@ import type { CandidateCommit, MeasureContext, ScoredCommit } from './types.js';
 export type ScoredSample = Sample & { ok: true };
 export type FailedSample = Sample & { ok: false };
 
-/** A candidate on its way through a contest. */
+/** A candidate that is being measured in a tournament. */
 export interface MeasuredCandidate extends CandidateCommit {
-  /** Grows with every run that bears on it. */
+  /** Every run made for this candidate is added here. */
   samples: Sample[];
 }
 
@@ -19,7 +19,7 @@ export interface Pair {
   afterRanFirst: boolean;
 }
 
-/** A run without a score, and whose it was. */
+/** A run without a score, and which side of the pair it was. */
 export interface FailedRun {
   failed: FailedSample;
   side: 'before' | 'after';
@@ -39,7 +39,7 @@ export function runJob(context: MeasureContext, runs: Run[]): Promise<Sample[]> 
   return context.runner.run({ bench: context.bench, runs }, context.signal);
 }
 
-/** Maps over as many machines as there are, keeping the order. */
+/** Maps the items in parallel, one for each machine at a time, and keeps their order. */
 export async function mapOverMachines<T, R>(
   context: MeasureContext,
   items: readonly T[],
@@ -48,7 +48,7 @@ export async function mapOverMachines<T, R>(
   return mapParallel(items, context.runner.distributed ? await context.runner.width() : 1, work);
 }
 
-/** One run of each commit, in random order and with one seed. Both depend only on the referee's seed and on `key`. */
+/** One run of each commit, in random order and with one seed. Both depend only on `context.seed` and on `key`. */
 export function shuffledRuns(
   context: MeasureContext,
   command: Run['command'],
@@ -60,7 +60,7 @@ export function shuffledRuns(
   return shuffled([...new Set(commits)], order).map((commit) => ({ commit, command, seed }));
 }
 
-/** Runs a job, and once more if the machine or the reference commit failed, which is no candidate's fault. */
+/** Runs a job, and repeats it once if the machine or the reference commit failed, since no candidate caused that. */
 export async function runWithRetry(
   context: MeasureContext,
   reference: string,
@@ -73,7 +73,7 @@ export async function runWithRetry(
   return { samples: second, all: [...first, ...second] };
 }
 
-/** The pairs that these samples hold for two commits, or the failure that spoils them. */
+/** The pairs of two commits in these samples, or a failed run of either commit. */
 export function pairUp(samples: readonly Sample[], before: string, after: string): Pair[] | FailedRun {
   for (const [side, commit] of [['before', before] as const, ['after', after] as const]) {
     const failed = samples.find((sample): sample is FailedSample => !sample.ok && sample.commit === commit);
@@ -87,7 +87,7 @@ export function pairUp(samples: readonly Sample[], before: string, after: string
   });
 }
 
-/** One run of the entry, paired with the tip's record. That is only sound for an exact benchmark on one machine. */
+/** Pairs one run of the candidate with the tip's recorded score. Valid only for an exact benchmark on one machine. */
 export async function runAgainstRecord(
   context: MeasureContext,
   tip: ScoredCommit,
@@ -104,7 +104,7 @@ export async function runAgainstRecord(
 
 /** A series of fresh pairs. */
 export interface PairSeries {
-  /** Names the series within the referee's seed. Commits' names are left out, since a resumed merge gets a new one. */
+  /** Used with `context.seed` to derive seeds. It has no commit ids, because a resumed merge gets a new id. */
   key: string;
   before: string;
   after: string;
@@ -116,22 +116,12 @@ export interface PairSeries {
   most?: number;
 }
 
-export function seriesOf(
-  name: string,
-  reference: ScoredCommit,
-  { id, commit, samples }: MeasuredCandidate,
-): PairSeries {
-  return {
-    key: `${name}/${id}`,
-    before: reference.commit,
-    after: commit,
-    command: 'benchmark',
-    candidate: id,
-    log: samples,
-  };
+export function seriesOf(name: string, reference: ScoredCommit, candidate: MeasuredCandidate): PairSeries {
+  const { id, commit: after, samples: log } = candidate;
+  return { key: `${name}/${id}`, before: reference.commit, after, command: 'benchmark', candidate: id, log };
 }
 
-/** Adds fresh pairs to `known` until `enough` says so or there are as many as the series may have. */
+/** Adds fresh pairs to `known` until `enough` returns true or the series reaches its limit. */
 export async function takePairs(
   context: MeasureContext,
   series: PairSeries,
@@ -150,11 +140,8 @@ export async function takePairs(
       runWithRetry(context, before, (retry) => shuffledRuns(context, command, [before, after], `${key}/${retry}`)),
     );
     series.log.push(...jobs.flatMap((job) => job.all));
-    const fresh = pairUp(
-      jobs.flatMap((job) => job.samples),
-      before,
-      after,
-    );
+    const samples = jobs.flatMap((job) => job.samples);
+    const fresh = pairUp(samples, before, after);
     if ('failed' in fresh) return fresh;
     for (const pair of fresh) {
       pairs.push(pair);

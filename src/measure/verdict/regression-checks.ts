@@ -15,7 +15,7 @@ import {
 import { rejectionForFailedRun, sizeOf } from './rejections.js';
 import type { MeasureContext, Rejection, ScoredCommit } from './types.js';
 
-/** What a would-be winner may not fall far behind. Holding it to the baseline too keeps small losses from adding up. */
+/** A winner may not be much worse than either. Including the baseline keeps small regressions from adding up. */
 export interface References {
   tip: ScoredCommit;
   baseline: ScoredCommit;
@@ -48,7 +48,7 @@ export function slack({ direction, threshold }: Omit<RegressionLimit, 'read'>, b
   return gainOf(direction, before, after) + threshold * Math.abs(before) * (1 + 1e-9);
 }
 
-/** The means on each side, and whether the limit is kept, and whether more pairs could change that. */
+/** The mean on each side, whether the limit is `kept`, and whether that is `clear` without more pairs. */
 function compareWithLimit(
   limit: RegressionLimit,
   pairs: readonly Pair[],
@@ -59,16 +59,12 @@ function compareWithLimit(
   const before = mean(usable.map((pair) => limit.read(pair.before)));
   const after = mean(usable.map((pair) => limit.read(pair.after)));
   const margin = marginOfError(standardDeviation(slacks), slacks.length, 0.02);
-  // A value that is missing gives NaN: not kept, and clearly so.
-  return {
-    before,
-    after,
-    kept: slack(limit, before, after) >= 0,
-    clear: pairs.length > 1 && !(Math.abs(mean(slacks)) < margin),
-  };
+  // A missing value gives NaN, which makes `kept` false and `clear` true.
+  const clear = pairs.length > 1 && !(Math.abs(mean(slacks)) < margin);
+  return { before, after, kept: slack(limit, before, after) >= 0, clear };
 }
 
-/** Checks `guard_metrics` on the confirmation's pairs, taking more where a noisy one is too close to call. */
+/** Checks `guard_metrics` on the confirmation's pairs. Takes more pairs if a noisy metric is close to its limit. */
 export async function checkGuardedMetrics(
   context: MeasureContext,
   references: References,
@@ -80,15 +76,15 @@ export async function checkGuardedMetrics(
   const known = { incumbent: confirmed, baseline: [] as readonly Pair[] };
   for (const [name, direction] of Object.entries(guard_metrics)) {
     const limit: RegressionLimit = { read: (run) => run.sub_scores[name] ?? Number.NaN, direction, threshold };
-    const fault = (whose: string, before: number, after: number): Rejection =>
-      metricRejection(name, limit, whose, before, after);
-    // While the tip is no worse than the baseline, keeping up with the tip is the harder test.
-    const slipped = tip.commit !== baseline.commit && gainOf(direction, limit.read(baseline), limit.read(tip)) < 0;
-    for (const whose of slipped ? (['incumbent', 'baseline'] as const) : (['incumbent'] as const)) {
+    const reject = (whose: string, before: number, after: number): Rejection =>
+      metricRejection(name, threshold, whose, before, after);
+    // If the tip is no worse than the baseline, the check against the tip is the stricter one, and is enough.
+    const tipIsWorse = tip.commit !== baseline.commit && gainOf(direction, limit.read(baseline), limit.read(tip)) < 0;
+    for (const whose of tipIsWorse ? (['incumbent', 'baseline'] as const) : (['incumbent'] as const)) {
       const reference = whose === 'baseline' ? baseline : tip;
       const exact = exactValue(limit, tip, confirmed);
       if (exact !== undefined) {
-        if (slack(limit, limit.read(reference), exact) < 0) return fault(whose, limit.read(reference), exact);
+        if (slack(limit, limit.read(reference), exact) < 0) return reject(whose, limit.read(reference), exact);
         continue;
       }
       const series = seriesOf(`metrics/${whose}`, reference, candidate);
@@ -96,32 +92,26 @@ export async function checkGuardedMetrics(
       if ('failed' in pairs) return rejectionForFailedRun(pairs);
       known[whose] = pairs;
       const { before, after, kept } = compareWithLimit(limit, pairs);
-      if (!kept) return fault(whose, before, after);
+      if (!kept) return reject(whose, before, after);
     }
   }
   return undefined;
 }
 
-/** The candidate's value, if the metric shows no noise: then the records can stand in for runs. */
+/** The candidate's value, if the metric shows no noise. Recorded values can then be used instead of new runs. */
 function exactValue({ read }: RegressionLimit, tip: ScoredCommit, pairs: readonly Pair[]): number | undefined {
   const values = pairs.map((pair) => read(pair.after));
   return allEqual(values) && pairs.every((pair) => read(pair.before) === read(tip)) ? values[0] : undefined;
 }
 
-function metricRejection(
-  name: string,
-  { threshold }: RegressionLimit,
-  whose: string,
-  before: number,
-  after: number,
-): Rejection {
+function metricRejection(name: string, threshold: number, whose: string, before: number, after: number): Rejection {
   const why = Number.isNaN(before + after)
     ? `The guarded metric "${name}" is missing from the benchmark's output for ${Number.isNaN(after) ? 'this change' : `the ${whose}`}.`
     : `It improved the score, but the guarded metric "${name}" went from the ${whose}'s ${formatNumber(before)} to ${formatNumber(after)}: worse by ${sizeOf(after - before, before)}, where regression_threshold allows ${formatNumber(100 * threshold, 3)}%.`;
   return { category: 'guard_failed', why };
 }
 
-/** Runs the holdout in pairs. The loss carries no figure, message or output from it, since agents read losses. */
+/** Runs the holdout in pairs. Agents read rejections, so these have no figure, message or output from the holdout. */
 export async function checkHoldout(
   context: MeasureContext,
   { tip, baseline }: References,
@@ -135,12 +125,11 @@ export async function checkHoldout(
     const series = { ...seriesOf(`holdout/${whose}`, reference, candidate), command: 'holdout' as const };
     const pairs = await takePairs(context, series, (soFar) => compareWithLimit(limit, soFar).clear);
     if ('failed' in pairs) {
-      return pairs.side === 'before' || pairs.failed.failure === 'infrastructure'
-        ? {
-            category: 'infrastructure',
-            why: `It could not be judged: the holdout failed twice, through no fault of this change.`,
-          }
-        : { category: 'holdout_failed', why: 'It improved the benchmark, but the holdout gave no score for it.' };
+      if (pairs.side === 'before' || pairs.failed.failure === 'infrastructure') {
+        const why = 'It could not be judged: the holdout failed twice, through no fault of this change.';
+        return { category: 'infrastructure', why };
+      }
+      return { category: 'holdout_failed', why: 'It improved the benchmark, but the holdout gave no score for it.' };
     }
     if (!compareWithLimit(limit, pairs).kept) {
       const why = `It improved the benchmark, but on the holdout it was more than ${formatNumber(100 * threshold, 3)}% worse than the ${whose}. The gain may be specific to the benchmark's own cases.`;

@@ -3,7 +3,7 @@ import { inScoreUnits } from '../score.js';
 import type { FailedRun, FailedSample } from './pairs.js';
 import type { Estimate, Rejection, VerdictRules } from './types.js';
 
-/** Where noise could hide this share of the score, "no gain" would steer the planners away from a good idea. */
+/** If noise could hide this share of the score, reporting "no gain" could turn planners away from a good idea. */
 const LARGE_GAIN = 0.15;
 
 /** `3.2 (1.6%)`: a size, and its share of `base` where there is one. */
@@ -30,16 +30,13 @@ export function rejectionForFailedRun({ failed, side }: FailedRun): Rejection {
     const why = `It could not be judged, because the code that it is compared with failed twice to give a score. ${describeFailure(failed)}`;
     return { category: 'infrastructure', why };
   }
+  const cause = describeFailure(failed);
+  if (failed.command !== 'guard') return { category: failed.failure, why: `It got no score. ${cause}` };
   const stopped = failed.failure === 'timeout' || failed.failure === 'oom';
-  return failed.command === 'guard'
-    ? {
-        category: stopped ? 'guard_failed' : failed.failure,
-        why: `It did not pass the guard. ${describeFailure(failed)}`,
-      }
-    : { category: failed.failure, why: `It got no score. ${describeFailure(failed)}` };
+  return { category: stopped ? 'guard_failed' : failed.failure, why: `It did not pass the guard. ${cause}` };
 }
 
-/** The loss of a candidate that was measured and showed too little. `doubt` is how far noise may have moved the gain. */
+/** Rejects a candidate whose measured gain was too small. `doubt` is how far noise may have moved the gain. */
 export function rejectionForScores(
   rules: VerdictRules,
   estimate: Estimate,
@@ -66,7 +63,7 @@ export function inconclusive(estimate: Estimate): Rejection {
   return { category: 'inconclusive', why };
 }
 
-/** The same loss, for a candidate that was measured on top of this round's winners. */
+/** Rewords a rejection for a candidate that was measured on top of this round's winners. */
 export function whenStacked(rejection: Rejection, winners: readonly string[]): Rejection {
   return {
     category: rejection.category === 'no_gain' ? 'outranked' : rejection.category,

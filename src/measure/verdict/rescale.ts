@@ -1,16 +1,15 @@
+// Converts scores from another machine, or from another time, to the scale of the recorded ones.
 import type { ScoredCommit } from './types.js';
-
-// Restates scores from another machine, or from another time, on the scale of the recorded ones.
 
 /** A score with its sub-scores. */
 export type Measurement = Pick<ScoredCommit, 'score' | 'sub_scores'>;
 
-/** A reference score that is this many times smaller than both other figures is near zero, and not a fast machine's. */
+/** A reference score this many times smaller than both other figures is near zero, and not just from a fast machine. */
 const NEAR_ZERO = 10;
 
 /**
- * What to multiply differences by, where a reference that is on record as `recorded` measured as `beside`. A slower
- * machine multiplies a time, so that is their ratio. A ratio means nothing across zero or near it, and there it is 1.
+ * The factor for differences, when a reference with the score `recorded` has now measured `beside`. A slower machine
+ * multiplies a time, so the factor is their ratio. A ratio is meaningless across zero or near it, so there it is 1.
  */
 export function scaleFactor(value: number, beside: number, recorded: number): number {
   const sameSign = value * beside >= 0 && beside * recorded > 0;

@@ -16,10 +16,9 @@ import {
 import { rejectionForFailedRun, rejectionForScores } from './rejections.js';
 import type { MeasureContext, Rejection, ScoredCommit } from './types.js';
 
-/** What a first look showed. */
 export interface ScreenResult {
   candidate: MeasuredCandidate;
-  /** The pairs that it rests on. On an exact benchmark, `before` may be the incumbent's record and not a run. */
+  /** On an exact benchmark, a pair's `before` may be the incumbent's recorded score and not a new run. */
   pairs: Pair[];
   summary?: PairSummary;
   /** Absent for a candidate that is worth confirming. */
@@ -31,7 +30,7 @@ interface ScreenRuns {
   result: Pair[] | FailedRun;
 }
 
-/** A cheap look at every entry, to choose and order those worth confirming. It proves nothing. */
+/** Runs each candidate a few times, to choose and order those worth confirming. It proves nothing. */
 export async function screen(
   context: MeasureContext,
   tip: ScoredCommit,
@@ -40,9 +39,9 @@ export async function screen(
   key: string,
 ): Promise<{ screenResults: ScreenResult[]; noise: Noise }> {
   const { rules, runner } = context;
-  const blocks = known.deterministic ? 1 : 2;
+  const pairCount = known.deterministic ? 1 : 2;
   const runAll = runner.distributed ? runOnWorkers : known.deterministic ? runCandidatesOnly : runOnOneMachine;
-  const runs = await runAll(context, tip, candidates, key, blocks);
+  const runs = await runAll(context, tip, candidates, key, pairCount);
   const measured = runs.flatMap(({ result }) => ('failed' in result ? [] : [result]));
   if (known.deterministic && measured.flat().some((pair) => pair.before.score !== tip.score)) {
     return screen(context, tip, learn(known, [], []), candidates, `${key}/again`);
@@ -56,16 +55,12 @@ export async function screen(
   return { screenResults: runs.map((each) => screenResultOf(context, tip, noise, each)), noise };
 }
 
-function screenResultOf(
-  context: MeasureContext,
-  tip: ScoredCommit,
-  noise: Noise,
-  { candidate, result }: ScreenRuns,
-): ScreenResult {
+function screenResultOf(context: MeasureContext, tip: ScoredCommit, noise: Noise, runs: ScreenRuns): ScreenResult {
+  const { candidate, result } = runs;
   const { rules } = context;
   if ('failed' in result) return { candidate, pairs: [], rejection: rejectionForFailedRun(result) };
   const sd = pairSd(noise, tip.score);
-  // A pair far below the other may have been hit by a spike, so the candidate gets the benefit of the doubt.
+  // If one pair shows a gain, ignore a pair that is far worse: a spike may have hit it.
   const best = Math.max(...result.map((pair) => gainOverMinimum(rules, pair)));
   const pairs = result.filter((pair) => best <= 0 || gainOverMinimum(rules, pair) >= Math.min(0, best - 3.5 * sd));
   const summary = summarisePairs(context, pairs, tip);
@@ -83,30 +78,26 @@ function runCandidatesOnly(
   key: string,
 ): Promise<ScreenRuns[]> {
   return mapOverMachines(context, candidates, async (candidate) => {
-    reportProgress(context, {
-      phase: 'screen',
-      candidate: candidate.id,
-      done: candidates.indexOf(candidate),
-      of: candidates.length,
-    });
+    const done = candidates.indexOf(candidate);
+    reportProgress(context, { phase: 'screen', candidate: candidate.id, done, of: candidates.length });
     return { candidate, result: await runAgainstRecord(context, tip, candidate, key) };
   });
 }
 
-/** One machine: everyone shares the incumbent's runs, and a candidate that has failed does not run again. */
+/** One machine: all candidates share the incumbent's runs, and a candidate that has failed does not run again. */
 async function runOnOneMachine(
   context: MeasureContext,
   tip: ScoredCommit,
   candidates: readonly MeasuredCandidate[],
   key: string,
-  blocks: number,
+  pairCount: number,
 ): Promise<ScreenRuns[]> {
   const taken: Sample[] = [];
   const resultOf = (candidate: MeasuredCandidate): Pair[] | FailedRun => pairUp(taken, tip.commit, candidate.commit);
-  for (let index = 0; index < blocks; index++) {
+  for (let index = 0; index < pairCount; index++) {
     const running = candidates.filter((candidate) => !('failed' in resultOf(candidate)));
     if (running.length === 0) break;
-    reportProgress(context, { phase: 'screen', done: taken.length, of: blocks * (candidates.length + 1) });
+    reportProgress(context, { phase: 'screen', done: taken.length, of: pairCount * (candidates.length + 1) });
     const commits = [tip.commit, ...running.map((candidate) => candidate.commit)];
     const { samples, all } = await runWithRetry(context, tip.commit, (retry) =>
       shuffledRuns(context, 'benchmark', commits, `${key}/${index}/${retry}`),
@@ -118,19 +109,19 @@ async function runOnOneMachine(
   return candidates.map((candidate) => ({ candidate, result: resultOf(candidate) }));
 }
 
-/** Many machines: one job for each candidate, with runs of the incumbent of its own. */
+/** Many machines: one job for each candidate, and each job has its own runs of the incumbent. */
 function runOnWorkers(
   context: MeasureContext,
   tip: ScoredCommit,
   candidates: readonly MeasuredCandidate[],
   key: string,
-  blocks: number,
+  pairCount: number,
 ): Promise<ScreenRuns[]> {
   let done = 0;
   return mapOverMachines(context, candidates, async (candidate) => {
-    reportProgress(context, { phase: 'screen', candidate: candidate.id, done, of: 2 * blocks * candidates.length });
+    reportProgress(context, { phase: 'screen', candidate: candidate.id, done, of: 2 * pairCount * candidates.length });
     const { samples, all } = await runWithRetry(context, tip.commit, (retry) =>
-      Array.from({ length: blocks }, (_, index) =>
+      Array.from({ length: pairCount }, (_, index) =>
         shuffledRuns(context, 'benchmark', [tip.commit, candidate.commit], `${key}/${index}/${retry}`),
       ).flat(),
     );

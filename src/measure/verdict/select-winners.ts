@@ -7,7 +7,10 @@ import { rejectionForFailedRun, whenStacked } from './rejections.js';
 import { type ScreenResult, screen } from './screen.js';
 import type { CandidateCommit, Estimate, Loser, MeasureContext, Rejection, ScoredCommit, Winner } from './types.js';
 
-/** Shared among a round's candidates. Screening stops about half of the useless ones, which leaves about 1% a round. */
+/**
+ * The accepted chance of confirming a useless change, divided among a round's candidates. Screening stops about half of
+ * the useless ones, so the real chance is about 1% a round.
+ */
 const ROUND_RISK = 0.024;
 
 export interface Tournament {
@@ -15,9 +18,9 @@ export interface Tournament {
   baseline: ScoredCommit;
   noise: Noise;
   candidates: readonly CandidateCommit[];
-  /** Merges a candidate onto a tip that this contest has moved. */
+  /** Merges a candidate onto a tip that already has winners of this tournament. */
   stack(tip: string, candidate: CandidateCommit): Promise<{ commit: string } | Rejection>;
-  /** The last word on a commit that has passed everything else. */
+  /** The final check, for a commit that has passed all the others. */
   veto(candidate: CandidateCommit, commit: string, estimate: Estimate): Promise<Rejection | undefined>;
 }
 
@@ -29,13 +32,13 @@ export interface TournamentResult {
   noise: Noise;
 }
 
-/** One candidate's fate, and what is known of the noise after it. */
+/** One candidate's result, and the noise estimate after its runs. */
 type CandidateResult = { noise: Noise } & (
   | { rejection: Rejection; summary?: PairSummary }
   | { rejection?: undefined; winner: Winner }
 );
 
-/** Decides which candidates to keep. Give each contest its own `referee.seed`, or it reuses the last one's seeds. */
+/** Decides which candidates to keep. Give each tournament its own `context.seed`, or the runs' seeds repeat. */
 export async function selectWinners(context: MeasureContext, tournament: Tournament): Promise<TournamentResult> {
   const measured = tournament.candidates.map(({ id, commit }): MeasuredCandidate => ({ id, commit, samples: [] }));
   const rejected = await runGuards(context, tournament.incumbent, measured);
@@ -44,9 +47,8 @@ export async function selectWinners(context: MeasureContext, tournament: Tournam
 
   const winners: Winner[] = [];
   const losers = [...rejected].map(([candidate, rejection]) => loserOf(candidate, rejection));
-  for (const { candidate, pairs, summary, rejection } of screenResults.toSorted(
-    (a, b) => screenedGain(b) - screenedGain(a),
-  )) {
+  const bestFirst = screenResults.toSorted((a, b) => screenedGain(b) - screenedGain(a));
+  for (const { candidate, pairs, summary, rejection } of bestFirst) {
     if (rejection) {
       losers.push(loserOf(candidate, rejection, summary));
       continue;
@@ -56,7 +58,7 @@ export async function selectWinners(context: MeasureContext, tournament: Tournam
       ? await proveWinner(context, tournament, tournament.incumbent, candidate, pairs, noise)
       : await stackOn(context, tournament, winners, candidate, noise);
     noise = result.noise;
-    // A stacked score includes the winners' gains, so a stacked loser's own is the one from screening.
+    // A stacked score includes the winners' gains, so a stacked loser is reported with its score from screening.
     if (result.rejection)
       losers.push(loserOf(candidate, result.rejection, alone ? result.summary : summary, result.summary?.estimate));
     else winners.push(result.winner);
@@ -68,39 +70,31 @@ function screenedGain({ summary }: ScreenResult): number {
   return summary?.estimate.gain ?? -Number.MAX_VALUE;
 }
 
-function loserOf(
-  { id, samples }: MeasuredCandidate,
-  rejection: Rejection,
-  own?: PairSummary,
-  estimate?: Estimate,
-): Loser {
+function loserOf(candidate: MeasuredCandidate, rejection: Rejection, own?: PairSummary, estimate?: Estimate): Loser {
+  const { id, samples } = candidate;
   const scores = { score: own?.estimate.after ?? null, sub_scores: own?.sub_scores ?? {} };
   return { id, samples, ...rejection, ...scores, ...(estimate && { estimate }) };
 }
 
-/** The entries that may not be measured: those that change nothing, and those that fail the guard. */
+/** Rejects the candidates that may not be measured: those that change nothing, and those that fail the guard. */
 async function runGuards(
   context: MeasureContext,
   tip: ScoredCommit,
   measured: readonly MeasuredCandidate[],
 ): Promise<Map<MeasuredCandidate, Rejection>> {
   let done = 0;
-  const rejected = await mapOverMachines(
-    context,
-    measured,
-    async (candidate): Promise<[MeasuredCandidate, Rejection][]> => {
-      if (candidate.commit === tip.commit) return [[candidate, { category: 'no_change', why: 'It changed nothing.' }]];
-      if (context.bench.guard_command === null) return [];
-      reportProgress(context, { phase: 'guard', candidate: candidate.id, done, of: measured.length });
-      const failed = await runGuard(context, candidate.commit, candidate.samples);
-      done++;
-      return failed ? [[candidate, rejectionForFailedRun({ failed, side: 'after' })]] : [];
-    },
-  );
-  return new Map(rejected.flat());
+  const check = async (candidate: MeasuredCandidate): Promise<[MeasuredCandidate, Rejection][]> => {
+    if (candidate.commit === tip.commit) return [[candidate, { category: 'no_change', why: 'It changed nothing.' }]];
+    if (context.bench.guard_command === null) return [];
+    reportProgress(context, { phase: 'guard', candidate: candidate.id, done, of: measured.length });
+    const failed = await runGuard(context, candidate.commit, candidate.samples);
+    done++;
+    return failed ? [[candidate, rejectionForFailedRun({ failed, side: 'after' })]] : [];
+  };
+  return new Map((await mapOverMachines(context, measured, check)).flat());
 }
 
-/** Everything between a hopeful entry and a win: confirmation, guarded metrics, the holdout and the veto. */
+/** The checks after screening: confirmation, guarded metrics, the holdout and the veto. */
 async function proveWinner(
   context: MeasureContext,
   tournament: Tournament,
@@ -125,7 +119,7 @@ async function proveWinner(
   return { noise: atLevel(noise, scored.score), winner: { id, samples, scored, estimate } };
 }
 
-/** Merges the entry onto the last winner. That is new code, so it faces the guard and every test again. */
+/** Merges the candidate onto the last winner. The result is new code, so the guard and every check run again. */
 async function stackOn(
   context: MeasureContext,
   tournament: Tournament,
@@ -151,14 +145,14 @@ async function proveStacked(
   const rejected = (await runGuards(context, tip, [candidate])).get(candidate);
   if (rejected) return { noise: known, rejection: rejected };
   if (!known.deterministic) return proveWinner(context, tournament, tip, candidate, [], known);
-  // An exact score has to be seen once before it can be repeated.
+  // Confirming an exact score means repeating it, so it must be measured once first.
   const { screenResults, noise } = await screen(context, tip, known, [candidate], `stack/${candidate.id}`);
   const [screenResult] = screenResults;
   if (screenResult?.rejection) return { noise, rejection: screenResult.rejection, summary: screenResult.summary };
   return proveWinner(context, tournament, tip, candidate, screenResult?.pairs ?? [], noise);
 }
 
-/** The caller's own object for an entry. */
+/** The object that was passed in `Tournament.candidates` for this candidate. */
 function candidateOf({ candidates }: Tournament, candidate: MeasuredCandidate): CandidateCommit {
   return candidates.find(({ id }) => id === candidate.id) ?? candidate;
 }

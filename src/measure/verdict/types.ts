@@ -20,7 +20,7 @@ export interface MeasureContext {
   signal?: AbortSignal | undefined;
 }
 
-/** A commit and its measured level. */
+/** A commit with its score and sub-scores. */
 export interface ScoredCommit {
   commit: string;
   score: number;
@@ -60,12 +60,12 @@ export interface CandidateCommit {
 
 interface Measured {
   id: string;
-  /** Every run that bears on this candidate, the incumbent's side included. */
+  /** Every run made for this candidate, including the incumbent's runs. */
   samples: Sample[];
 }
 
 export interface Winner extends Measured {
-  /** The very commit that was confirmed: after the first winner, what `stack` returned. */
+  /** The exact commit that was confirmed. For every winner after the first, it is the one that `stack` returned. */
   scored: ScoredCommit;
   estimate: Estimate;
 }

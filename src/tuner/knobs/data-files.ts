@@ -1,8 +1,9 @@
 import { type Node, type ParseError, parseTree } from 'jsonc-parser';
+import { isMap, isScalar, isSeq, parseAllDocuments } from 'yaml';
 import { bind, type KnobSite } from './knob.js';
 import { type KnobFault, parseRange } from './range.js';
 
-/** An item of the `knobs` setting. `file` starts at the folder that pawl was set up in. */
+/** An item of the `knobs` setting. `file` is relative to the folder that pawl was set up in. */
 export interface KnobSetting {
   file: string;
   path: string;
@@ -13,12 +14,12 @@ export interface KnobSetting {
 type DataNode = { start: number; end: number } | { members: () => [string, DataNode][] };
 
 /** The literal that a `knobs` item names in a JSON or YAML file's text. */
-export async function findSetting(setting: KnobSetting, text: string): Promise<KnobSite | KnobFault> {
+export function findSetting(setting: KnobSetting, text: string): KnobSite | KnobFault {
   const range = parseRange(setting.range);
   if ('fault' in range) return range;
   // A space in place of the BOM would indent YAML's first line.
   const source = text.replace(/^\ufeff/, '\n');
-  const documents = /\.ya?ml$/i.test(setting.file) ? await readYaml(source) : readJson(source);
+  const documents = /\.ya?ml$/i.test(setting.file) ? readYaml(source) : readJson(source);
   if ('fault' in documents) return documents;
   const path = setting.path.replace(/\[(\d+)\]/g, '.$1').replace(/^\./, '');
   const found = documents.map((document) => descend(document, path)).find(Boolean);
@@ -29,7 +30,7 @@ export async function findSetting(setting: KnobSetting, text: string): Promise<K
   return { ...bound, name: setting.path, start: found.start, line: text.slice(0, found.start).split('\n').length };
 }
 
-/** A key may itself hold dots. Of two equal keys the last counts, as it does for whoever reads the file. */
+/** A key may itself contain dots. Of two equal keys the last one counts, as in the programs that read the file. */
 function descend(data: DataNode, path: string): DataNode | undefined {
   const members = 'members' in data ? data.members().reverse() : [];
   const exact = members.find(([key]) => key === path)?.[1];
@@ -41,7 +42,7 @@ function readJson(text: string): DataNode[] | KnobFault {
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { allowTrailingComma: true });
   if (root && errors.length === 0) return [jsonData(root)];
-  return { fault: 'the file is not valid JSON, and is not named .yaml or .yml. Mend it, or use a `tune:` comment.' };
+  return { fault: 'the file is not valid JSON, and is not named .yaml or .yml. Fix it, or use a `tune:` comment.' };
 }
 
 function jsonData({ type, children, offset, length }: Node): DataNode {
@@ -53,8 +54,7 @@ function jsonData({ type, children, offset, length }: Node): DataNode {
   return { members: () => children.map(member) };
 }
 
-async function readYaml(text: string): Promise<DataNode[] | KnobFault> {
-  const { isMap, isScalar, isSeq, parseAllDocuments } = await import('yaml');
+function readYaml(text: string): DataNode[] | KnobFault {
   const dataOf = (node: unknown): DataNode => {
     if (isScalar(node) && node.range) return { start: node.range[0], end: node.range[1] };
     if (isMap(node)) return { members: () => node.items.map(({ key, value }) => [String(key), dataOf(value)]) };
@@ -63,5 +63,5 @@ async function readYaml(text: string): Promise<DataNode[] | KnobFault> {
   const documents = parseAllDocuments(text, { uniqueKeys: false });
   const error = documents.flatMap((document) => document.errors)[0];
   if (!error) return documents.map((document) => dataOf(document.contents));
-  return { fault: `the file is not valid YAML (${error.message.split(' at line')[0]}). Mend it.` };
+  return { fault: `the file is not valid YAML (${error.message.split(' at line')[0]}). Fix it.` };
 }

@@ -7,7 +7,7 @@ import { decodeFile, type Knob, type KnobSite } from './knob.js';
 import { findMarked, MARKER } from './markers.js';
 import type { KnobFault } from './range.js';
 
-/** Where a marker is an example or a copy, and turning it would change nothing. */
+/** Files in which a marker is only an example or a copy, so changing its value would have no effect. */
 const PROSE = /\.(?:md|mdx|markdown|rst|adoc|org|patch|diff|map|snap|log)$|(?:^|\/)(?:README|CHANGELOG)(?:\.txt)?$/i;
 
 interface Scope {
@@ -34,14 +34,14 @@ export async function knobsAt(repo: Repo, commit: string, scope: Scope): Promise
   const sites = marked.flatMap(({ file, sites }) => sites.map((site) => ({ ...site, file })));
   for (const setting of scope.knobs) {
     const file = posix.join(scope.subfolder, setting.file);
-    const site = await settingSite(setting, await textOf(file), scope.editable(file));
+    const site = settingSite(setting, await textOf(file), scope.editable(file));
     const twice = !('fault' in site) && sites.some((other) => other.file === file && other.start === site.start);
     const where = `knobs setting, ${setting.path} in ${setting.file}`;
     if ('fault' in site) faults.push(`${where}: ${site.fault}`);
     else if (twice) faults.push(`${where}: that value is a knob already. Give it one range.`);
     else sites.push({ ...site, file });
   }
-  return { knobs: identify(sites), faults };
+  return { knobs: withIds(sites), faults };
 }
 
 function isFile({ mode }: TreeEntry): boolean {
@@ -55,17 +55,13 @@ async function filesWithMarker(repo: Repo, commit: string): Promise<string[]> {
   return splitNul(result.stdout.toString()).map((name) => name.slice(commit.length + 1));
 }
 
-async function settingSite(
-  setting: KnobSetting,
-  text: string | undefined,
-  editable: boolean,
-): Promise<KnobSite | KnobFault> {
+function settingSite(setting: KnobSetting, text: string | undefined, editable: boolean): KnobSite | KnobFault {
   if (text === undefined) return { fault: 'no such file is committed. Commit it, or correct the name.' };
   if (!editable) return { fault: 'the file is sealed or out of scope. Make it editable, or drop this knob.' };
   return findSetting(setting, text);
 }
 
-function identify(sites: readonly Omit<Knob, 'id'>[]): Knob[] {
+function withIds(sites: readonly Omit<Knob, 'id'>[]): Knob[] {
   const seen = new Map<string, number>();
   return sites.map((site) => {
     const id = `${site.file}:${site.name}`;

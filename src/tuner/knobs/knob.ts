@@ -14,13 +14,13 @@ export interface KnobSite {
 }
 
 export interface Knob extends KnobSite {
-  /** Made of the file and the name, so it outlasts edits that move the line. */
+  /** Made of the file and the name, so it stays the same when an edit moves the line. */
   id: string;
   /** From the repository's top. */
   file: string;
 }
 
-/** Either way, encoding the text again gives the same bytes. */
+/** With either encoding, decoding and encoding again gives the same bytes. */
 function encodingOf(bytes: Buffer): BufferEncoding {
   return isUtf8(bytes) ? 'utf8' : 'latin1';
 }
@@ -48,7 +48,7 @@ export function spell(site: KnobSite, value: Value): string {
   return spellNumber(value, example, site.range.kind === 'float' || !Number.isInteger(value));
 }
 
-/** Checks that a range suits a literal, and gives a choice's options that literal's quotes or case. */
+/** Checks that a range suits a literal, and writes a choice's options with that literal's quotes or letter case. */
 export function bind(literal: string, range: Range): Pick<KnobSite, 'literal' | 'value' | 'range'> | KnobFault {
   const outside = { fault: `the value ${literal} is not in ${describeRange(range)}. Change the value or the range.` };
   if (range.kind === 'choice') {

@@ -8,20 +8,20 @@ export const MARKER = 'tune:';
 /** An apostrophe in a word, a Rust lifetime or a C++ digit group opens no string. */
 const STRING = /"(?:\\.|[^"\\])*"|`(?:\\.|[^`\\])*`|(?<![\w&<](?<!\b[rbfuL]))'(?:\\.|[^'\\])*'/g;
 const NUMBERS = new RegExp(String.raw`(?<![\p{L}\d_$]|[\p{L}\d_)\]]\.|\.(?=\.))${NUMBER}(?:[A-Za-z_]\w*)?`, 'gu');
-/** How comments open, surest first: `--`, `;`, `%` and `!` are also code, or punctuation inside another comment. */
+/** Comment openers, most reliable first. `--`, `;`, `%` and `!` can also be code, or punctuation in a comment. */
 const OPENERS = [
   /\/\/|\/\*|<!--|\(\*(?=\s|tune:)|\{-|(?<!\S)#(?![^\s#])|#(?=\s*tune:)/g,
   /(?<!\S)--|--(?=\s*tune:)/g,
   /(?<!\S)(?:[;%!']|REM)(?=[\s;]|tune:)|[;%!](?=\s*tune:)/g,
 ];
-const LONGEST_LINE = 2000;
+const MAX_LINE_LENGTH = 2000;
 
 interface Literal {
   start: number;
   literal: string;
 }
 
-/** The knobs that `tune:` comments mark in a file's text, and the markers that make no sense. */
+/** The knobs that `tune:` comments mark in a file's text, and a fault for each invalid marker. */
 export function findMarked(file: string, text: string): { sites: KnobSite[]; faults: string[] } {
   const sites: KnobSite[] = [];
   const faults: string[] = [];
@@ -30,7 +30,7 @@ export function findMarked(file: string, text: string): { sites: KnobSite[]; fau
   let line = 0;
   for (const { 1: content = '', index } of text.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
     line += 1;
-    const found = content.includes(MARKER) && content.length <= LONGEST_LINE && readLine(content, openers);
+    const found = content.includes(MARKER) && content.length <= MAX_LINE_LENGTH && readLine(content, openers);
     if (!found) continue;
     if ('fault' in found) faults.push(`${file}:${line}: ${found.fault}`);
     else sites.push({ ...found, line, start: index + found.start });
@@ -63,7 +63,7 @@ function readLine(line: string, openers: readonly RegExp[]): Omit<KnobSite, 'lin
   return { ...bound, start: found.start, name };
 }
 
-/** Puts spaces in `text` wherever the pattern matches in `guide`, so that offsets hold. */
+/** Puts spaces in `text` wherever the pattern matches in `guide`, so that offsets stay the same. */
 function blank(text: string, pattern: RegExp, guide = text): string {
   let result = text;
   for (const { 0: match, index } of guide.slice(0, text.length).matchAll(pattern)) {
@@ -90,7 +90,7 @@ function lastNumber(code: string, range: Range): Literal | undefined {
   if (!found || !/(?<![\w)\]-])-$/.test(code.slice(0, found.start))) return found;
   const signed = { start: found.start - 1, literal: `-${found.literal}` };
   const fits = ({ literal }: Literal): boolean => contains(range, readNumber(literal)?.value);
-  // The range tells the sign in `x = -5` from the dash in `head -5`.
+  // The range decides whether the dash is a sign, as in `x = -5`, or not, as in `head -5`.
   return fits(found) && !fits(signed) ? found : signed;
 }
 
@@ -107,18 +107,18 @@ function lastOption(code: string, options: readonly string[]): Literal | undefin
 }
 
 const WORD = String.raw`[\p{L}_$][\p{L}\d_$]*(?:-[\p{L}\d_]+)*`;
-/** What is assigned to, past any type: `N: u32 =`, `var n int =`, `n :=`, `n <-`, `"n":`. */
+/** The name that is assigned to, skipping any type: `N: u32 =`, `var n int =`, `n :=`, `n <-`, `"n":`. */
 const ASSIGNED = new RegExp(
   String.raw`\bvar (${WORD}) \w+ =|(${WORD})(?:\[\w*\]|["'\]]*)\s*(?:(?::[^=,(){}:]+|[:?])?=(?![=>])|<-|:(?!:))`,
   'gu',
 );
 
-/** A comment's one word, as in `8, // depth, tune: 1..9`. */
+/** A one-word label in a comment, as in `8, // depth, tune: 1..9`. */
 const LABEL = new RegExp(String.raw`(?:\/[/*]|#|--)\s*(${WORD})\s*(?:\*\/|[,:;.]?\s*$)`, 'u');
 
 /** What the literal is assigned to; else a comment's label for it; else the word before it. */
 function nameOf(text: string, after: string): string {
-  // A string names a value only as its key.
+  // Remove strings, except those that are keys: only a key can name the value.
   const code = text.replace(STRING, (string, at: number) =>
     /^\]?\s*[:=]/.test(text.slice(at + string.length)) ? string : '',
   );

@@ -27,12 +27,12 @@ export function readNumber(literal: string): NumberLiteral | undefined {
   return { value: sign === '-' ? 0 - size : size, digits, radix, float: radix === 10 && /[.eE]/.test(digits), suffix };
 }
 
-/** Whether the literal's form leaves no room for a fraction. */
+/** Whether the literal's base or suffix allows only whole numbers. */
 export function isWholeOnly({ radix, suffix, float }: NumberLiteral): boolean {
   return radix !== 10 || (!float && /^_?(?:[ul]+|n|[iu](?:\d+|size))$/i.test(suffix));
 }
 
-/** Writes `value` in the manner of `model`: its base, digit groups and suffix, and as a float if that is one. */
+/** Writes `value` in the style of `example`: the same base, digit groups and suffix, and as a float if it is one. */
 export function spellNumber(value: number, example: NumberLiteral, float: boolean): string {
   const size = Math.abs(value);
   const digits = float || example.float ? spellFloat(size, /e/i.test(example.digits)) : spellWhole(size, example);

@@ -31,10 +31,10 @@ export function parseRange(source: string): Range | KnobFault {
   if (!REMARK.test(rest)) {
     return { fault: `${JSON.stringify(rest.trim())} follows the range. ${EXPECTED}, and put any remark in brackets.` };
   }
-  return bounds ? between(bounds[1] ?? '', bounds[2] ?? '', bounds[3] !== undefined) : among(match[0]);
+  return bounds ? parseBounds(bounds[1] ?? '', bounds[2] ?? '', bounds[3] !== undefined) : parseChoices(match[0]);
 }
 
-function between(from: string, to: string, log: boolean): Range | KnobFault {
+function parseBounds(from: string, to: string, log: boolean): Range | KnobFault {
   const [low, high] = [readNumber(from), readNumber(to)];
   if (!low || !high || !(low.value < high.value) || !Number.isFinite(high.value - low.value)) {
     return { fault: `the range ${from}..${to} does not rise. Write two finite bounds, the lower one first.` };
@@ -47,7 +47,7 @@ function between(from: string, to: string, log: boolean): Range | KnobFault {
   return { kind, low: low.value, high: high.value, log };
 }
 
-function among(text: string): Range | KnobFault {
+function parseChoices(text: string): Range | KnobFault {
   const words = text.match(new RegExp(OPTION, 'g')) ?? [];
   const numbers = words.flatMap((word) => {
     const number = readNumber(word);

@@ -5,7 +5,7 @@ import { leaders, normalCdf, normalDensity, type Observation, placeOf, type Surr
 
 export interface SearchState {
   ranges: readonly Range[];
-  /** Oldest first. At least one of today's did not fail. */
+  /** Oldest first. At least one of the current code version did not fail. */
   observations: readonly Observation[];
   random: Random;
 }
@@ -13,14 +13,14 @@ export interface SearchState {
 /** A place that might be tried next. */
 export interface RatedPlace {
   place: Float64Array;
-  worth: number;
+  rating: number;
 }
 
-function byWorth(a: RatedPlace, b: RatedPlace): number {
-  return b.worth - a.worth;
+function byRating(a: RatedPlace, b: RatedPlace): number {
+  return b.rating - a.rating;
 }
 
-function anywhere({ ranges, random }: SearchState): Float64Array {
+function randomPlace({ ranges, random }: SearchState): Float64Array {
   const place = new Float64Array(ranges.length + 1);
   ranges.forEach((range, axis) => {
     place[axis] = snap(range, random());
@@ -32,32 +32,32 @@ function anywhere({ ranges, random }: SearchState): Float64Array {
 export function spreadOut(search: SearchState, pending: readonly Float64Array[]): RatedPlace[] {
   const { ranges, observations } = search;
   const known = [...observations.map(({ point }) => placeOf(ranges, point)), ...pending];
-  const room = (unit: number, axis: number): number =>
+  const gapToKnown = (unit: number, axis: number): number =>
     Math.min(...known.map((other) => Math.abs((other[axis] ?? 0) - unit)));
-  return Array.from({ length: 10 }, () => anywhere(search))
-    .map((place) => ({ place, worth: place.reduce((sum, unit, axis) => sum + room(unit, axis), 0) }))
-    .sort(byWorth);
+  return Array.from({ length: 10 }, () => randomPlace(search))
+    .map((place) => ({ place, rating: place.reduce((sum, unit, axis) => sum + gapToKnown(unit, axis), 0) }))
+    .sort(byRating);
 }
 
-/** Moves one axis or more by about `reach`. */
-function near({ ranges, random }: SearchState, from: Float64Array, reach: number): Float64Array {
+/** Moves one axis or more by about `stepSize`. */
+function nearbyPlace({ ranges, random }: SearchState, from: Float64Array, stepSize: number): Float64Array {
   const place = from.slice();
-  const surely = Math.floor(random() * ranges.length);
+  const forcedAxis = Math.floor(random() * ranges.length);
   const share = random() ** 2;
   ranges.forEach((range, axis) => {
-    if (axis !== surely && random() > share) return;
-    const was = from[axis] ?? 0;
-    let step = gaussian(random) * reach;
-    place[axis] = snap(range, range.kind === 'choice' ? random() : was + step);
-    // A step shorter than the gap between two integers goes nowhere.
-    for (; axis === surely && place[axis] === was && Math.abs(step) < 1 && step !== 0; step *= 3) {
-      place[axis] = snap(range, was + step);
+    if (axis !== forcedAxis && random() > share) return;
+    const current = from[axis] ?? 0;
+    let step = gaussian(random) * stepSize;
+    place[axis] = snap(range, range.kind === 'choice' ? random() : current + step);
+    // A step shorter than the gap between two integers changes nothing, so lengthen it.
+    for (; axis === forcedAxis && place[axis] === current && Math.abs(step) < 1 && step !== 0; step *= 3) {
+      place[axis] = snap(range, current + step);
     }
   });
   return place;
 }
 
-/** Jones, Schonlau and Welch (1998). Far in the tail the formula cancels to noise, and its limit stands in. */
+/** Jones, Schonlau and Welch (1998). Far in the tail, rounding error ruins the formula, so its limit is used. */
 function expectedImprovement(margin: number, sd: number): number {
   const z = margin / sd;
   return sd * (z < -4 ? normalDensity(z) / (z * z + 3) : z * normalCdf(z) + normalDensity(z));
@@ -66,25 +66,25 @@ function expectedImprovement(margin: number, sd: number): number {
 /** Places by their expected improvement and their chance of not failing, best first. */
 export function promising(search: SearchState, surrogate: Surrogate): RatedPlace[] {
   const { ranges, observations, random } = search;
-  const anchors = leaders(observations)
+  const bestPlaces = leaders(observations)
     .slice(0, 10)
     .map(({ point }) => placeOf(ranges, point))
-    .map((place) => ({ place, worth: -surrogate.lossAt(place).mean }))
-    .sort(byWorth);
-  const best = -(anchors[0]?.worth ?? 0);
+    .map((place) => ({ place, rating: -surrogate.lossAt(place).mean }))
+    .sort(byRating);
+  const best = -(bestPlaces[0]?.rating ?? 0);
   const rate = (place: Float64Array): RatedPlace => {
     const { mean, sd } = surrogate.lossAt(place);
-    return { place, worth: expectedImprovement(best - mean, sd) * surrogate.safetyAt(place) ** 2 };
+    return { place, rating: expectedImprovement(best - mean, sd) * surrogate.safetyAt(place) ** 2 };
   };
   const pick = (from: readonly RatedPlace[]): Float64Array =>
-    from[Math.floor(random() ** 2 * from.length)]?.place ?? anywhere(search);
+    from[Math.floor(random() ** 2 * from.length)]?.place ?? randomPlace(search);
   const rated = [
-    ...Array.from({ length: 60 }, () => rate(anywhere(search))),
-    ...Array.from({ length: 120 }, () => rate(near(search, pick(anchors), 0.5 * 0.02 ** random()))),
+    ...Array.from({ length: 60 }, () => rate(randomPlace(search))),
+    ...Array.from({ length: 120 }, () => rate(nearbyPlace(search, pick(bestPlaces), 0.5 * 0.02 ** random()))),
   ];
-  for (const reach of [0.2, 0.1, 0.05, 0.03, 0.01]) {
-    const top = rated.sort(byWorth).slice(0, 4);
-    rated.push(...Array.from({ length: 30 }, () => rate(near(search, pick(top), reach))));
+  for (const stepSize of [0.2, 0.1, 0.05, 0.03, 0.01]) {
+    const top = rated.sort(byRating).slice(0, 4);
+    rated.push(...Array.from({ length: 30 }, () => rate(nearbyPlace(search, pick(top), stepSize))));
   }
-  return rated.sort(byWorth);
+  return rated.sort(byRating);
 }

@@ -9,13 +9,13 @@ export function keyOf(point: Point): string {
 
 type Interval = Extract<Range, { log: boolean }>;
 
-/** The ends of the interval on the model's scale. Each integer owns half a step to either side. */
+/** The ends of the interval on the surrogate's scale. Each integer covers half a step to either side. */
 function ends({ kind, low, high, log }: Interval): [number, number] {
   const pad = kind === 'integer' ? 0.5 : 0;
   return log ? [Math.log(low - pad), Math.log(high + pad)] : [low - pad, high + pad];
 }
 
-/** Where the model sees a value, from 0 to 1. */
+/** Scales a value to the range from 0 to 1. */
 export function toUnit(range: Range, value: Value): number {
   if ('options' in range) return ((range.options as Value[]).indexOf(value) + 0.5) / range.options.length;
   const [from, to] = ends(range);
@@ -34,7 +34,7 @@ export function fromUnit(range: Range, unit: number): Value {
   return clamp(rounded, range.low, range.high) + 0;
 }
 
-/** Someone will read this constant, so it keeps only the digits that tell apart ten thousand steps of `span`. */
+/** Rounds to the digits that distinguish ten thousand steps of `span`, because people will read this constant. */
 function readable(value: number, span: number): number {
   const step = 10 ** Math.floor(Math.log10(span) - 4);
   return Number((Math.round(value / step) * step).toPrecision(15));
@@ -49,7 +49,7 @@ export function clamp(value: number, low: number, high: number): number {
   return Math.min(high, Math.max(low, value));
 }
 
-/** Every point in order, with only a float's two ends standing for it. */
+/** Every point, in order. A float range contributes only its two ends. */
 export function* everyPoint([range, ...others]: readonly Range[]): Generator<Point> {
   if (!range) yield [];
   else for (const value of valuesOf(range)) for (const rest of everyPoint(others)) yield [value, ...rest];

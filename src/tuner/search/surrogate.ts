@@ -15,17 +15,17 @@ export interface Observation {
   loss: number | undefined;
   /** How far the guarded metrics are from their limits, if there are any and the run gave them. */
   slack?: number | undefined;
-  /** 0 for today's code and conditions. How much the other eras say about today is learnt. */
+  /** 0 for the current code and conditions. The surrogate learns how much the other versions say about this one. */
   codeVersion: number;
 }
 
-/** What one fit hands to the next, so that each needs only a few steps. */
+/** The hyperparameters of a fit. The next fit starts from them, so it needs only a few steps. */
 export interface Fit {
   loss: Hyperparameters;
   failure: Hyperparameters;
 }
 
-/** What the trials so far suggest. Losses are on the model's own scale. */
+/** What the trials so far suggest. Losses are on the surrogate's own scale. */
 export interface Surrogate {
   fit: Fit;
   /** From the best loss seen to the worst. */
@@ -35,7 +35,7 @@ export interface Surrogate {
   safetyAt(place: Float64Array): number;
   /** In length scales, so a knob that hardly matters hardly counts. */
   distance(a: Float64Array, b: Float64Array): number;
-  /** The same model, no longer curious about these places. */
+  /** The same surrogate, with the uncertainty at these places lowered as if they had been tried. */
   expecting(places: readonly Float64Array[]): Surrogate;
 }
 
@@ -47,7 +47,7 @@ export function placeOf(ranges: readonly Range[], point: Point, codeVersion = 0)
   return place;
 }
 
-/** Today's observations that did not fail, best first. */
+/** The current code version's observations that did not fail, best first. */
 export function leaders(observations: readonly Observation[]): Observation[] {
   return observations
     .filter(({ loss, codeVersion }) => codeVersion === 0 && loss !== undefined)
@@ -62,12 +62,12 @@ export function fitSurrogate(ranges: readonly Range[], observations: readonly Ob
   const places = [...scored, ...failed].map(({ point, codeVersion }) => placeOf(ranges, point, codeVersion));
   const prior = priorFor(ranges.length);
   const centre = prior.map((one) => one.centre);
-  const improve = (data: TrainingData, shape: Hyperparameters | undefined): Hyperparameters =>
-    shape?.length === prior.length ? refine(data, shape, prior, 3) : refine(data, centre, prior, 12);
+  const improve = (data: TrainingData, parameters: Hyperparameters | undefined): Hyperparameters =>
+    parameters?.length === prior.length ? refine(data, parameters, prior, 3) : refine(data, centre, prior, 12);
 
   const losses = scored.map(({ loss }) => loss ?? 0);
   const values = warp({ unordered, places, values: losses }, last?.loss.length === prior.length ? last.loss : centre);
-  const outcomes = { unordered, places, values: safeties([...scored, ...failed]) };
+  const outcomes = { unordered, places, values: safetyMargins([...scored, ...failed]) };
   const fit = {
     loss: improve({ unordered, places, values }, last?.loss),
     failure: failed.length > 0 ? improve(outcomes, last?.failure) : [],
@@ -78,18 +78,18 @@ export function fitSurrogate(ranges: readonly Range[], observations: readonly Ob
     return prediction ? normalCdf(prediction.mean / prediction.sd) : 1;
   };
   const span = Math.max(...values) - Math.min(...values);
-  const over = (known: readonly Float64Array[]): Surrogate => {
+  const surrogateOver = (known: readonly Float64Array[]): Surrogate => {
     const { at, distance } = posterior({ unordered, places: known, values }, fit.loss);
     const expecting = (more: readonly Float64Array[]): Surrogate =>
-      more.length > 0 ? over([...known, ...more]) : surrogate;
+      more.length > 0 ? surrogateOver([...known, ...more]) : surrogate;
     const surrogate = { fit, span, lossAt: at, safetyAt, distance, expecting };
     return surrogate;
   };
-  return over(places);
+  return surrogateOver(places);
 }
 
-/** Above 0 for a trial that passed. A guarded metric also tells how near it was, which shows where the limit runs. */
-function safeties(observations: readonly Observation[]): number[] {
+/** Above 0 for a trial that passed. With a guarded metric, the size shows how far the trial was from the limit. */
+function safetyMargins(observations: readonly Observation[]): number[] {
   const sizes = observations.flatMap(({ slack }) => (slack && Number.isFinite(slack) ? [Math.abs(slack)] : []));
   const typical = sizes.sort((a, b) => a - b)[Math.floor(sizes.length * 0.75)] ?? 1;
   return observations.map(({ loss, slack }) => {
@@ -104,20 +104,20 @@ function priorFor(knobs: number): Prior {
   return [...Array.from({ length: knobs }, () => length), { centre: 1, spread: 1 }, { centre: -6, spread: 3 }];
 }
 
-/** A loss this many times as far from the best as the median one is as bad as any: a penalty of 1e9, or a stall. */
-const WORST = 5;
+/** Losses are capped at this many times the median's distance from the best, in case of a penalty of 1e9 or a stall. */
+const MAX_EXCESS = 5;
 
 /**
  * A few very bad scores would flatten the differences among the good ones. This takes log(excess + offset), with the
  * offset that makes the losses likeliest once the slope of the transform is counted (Box and Cox, 1964).
  */
-function warp(data: TrainingData, shape: Hyperparameters): number[] {
+function warp(data: TrainingData, parameters: Hyperparameters): number[] {
   const sorted = [...new Set(data.values)].sort((a, b) => a - b);
   const least = sorted[0] ?? 0;
   const typical = (sorted[sorted.length >> 1] ?? 0) - least || 1;
-  const { likelihood } = posterior(data, shape);
+  const { likelihood } = posterior(data, parameters);
   const warps = [0.3, 1, 3, 30].map((offset) => {
-    const values = data.values.map((loss) => Math.log(Math.min((loss - least) / typical, WORST) + offset));
+    const values = data.values.map((loss) => Math.log(Math.min((loss - least) / typical, MAX_EXCESS) + offset));
     return { values, merit: likelihood(values) - values.reduce((sum, value) => sum + value, 0) };
   });
   return warps.reduce((best, one) => (one.merit > best.merit ? one : best)).values;

@@ -107,8 +107,8 @@ describe('regex', () => {
   );
 
   it('gives up on a pattern that would take for ever', () => {
-    const reading = readRegex({ text: '1'.repeat(80) }, { pattern: '((?:1+)+)x' }, 0.1);
-    expect(reading.fault).toContain('could not search');
+    const result = readRegex({ text: '1'.repeat(80) }, { pattern: '((?:1+)+)x' }, 0.1);
+    expect(result.fault).toContain('could not search');
   });
 });
 
@@ -133,12 +133,12 @@ it('implies a direction only for times and pass_fail', () => {
 describe('properties', () => {
   const seeded = { seed: 3, numRuns: 300 };
   const finite = fc.double({ noNaN: true, noDefaultInfinity: true }).map((value) => value + 0);
-  const soup = (...words) => fc.array(fc.constantFrom(...words), { maxLength: 40 }).map((parts) => parts.join(''));
-  const debris = ['{', '}', '[', ']', '"', '"a"', '{"a":', ':', ',', '\\', '\n', ' ', '1', '-', 'NaN', 'null', '\x01'];
+  const mixOf = (...words) => fc.array(fc.constantFrom(...words), { maxLength: 40 }).map((parts) => parts.join(''));
+  const pieces = ['{', '}', '[', ']', '"', '"a"', '{"a":', ':', ',', '\\', '\n', ' ', '1', '-', 'NaN', 'null', '\x01'];
 
   it('any object is found whole, however it is laid out and whatever was logged before it', () => {
     const rest = fc.dictionary(fc.string(), fc.jsonValue());
-    const property = fc.property(soup(...debris), rest, finite, fc.nat(4), (log, others, score, indent) => {
+    const property = fc.property(mixOf(...pieces), rest, finite, fc.nat(4), (log, others, score, indent) => {
       const stdout = `${log}\nresults\n${JSON.stringify({ ...others, primary: score }, null, indent)}\nbye\n`;
       expect(read('json', stdout)).toMatchObject({ score });
     });
@@ -157,8 +157,8 @@ describe('properties', () => {
   });
 
   it('any output gives a finite score, or a message that does not quote it', () => {
-    const words = [...debris, 'SECRET', '{"primary":', 'METRIC SECRET=', 'BenchmarkSECRET 1 ', ' ns/op', '1e999'];
-    const property = fc.property(soup(...words), fc.constantFrom(...FORMATS), (stdout, format) => {
+    const words = [...pieces, 'SECRET', '{"primary":', 'METRIC SECRET=', 'BenchmarkSECRET 1 ', ' ns/op', '1e999'];
+    const property = fc.property(mixOf(...words), fc.constantFrom(...FORMATS), (stdout, format) => {
       const result = read(format, stdout, { pattern: format === 'regex' ? ':(.+)' : null });
       if (result.ok) expect([result.score, ...Object.values(result.sub_scores)].every(Number.isFinite)).toBe(true);
       else expect(result.message).not.toContain('SECRET');

@@ -25,7 +25,7 @@ test('noise around zero does not scale', async () => {
   expect(noiseSd(noise, 50)).toBe(noiseSd(noise, -50));
 });
 
-test('a slow first run does not set the level', async () => {
+test('a slow first run does not distort the score', async () => {
   const scores = [900, 101, 99, 102, 98];
   expect((await takeBaseline(scriptedContext({ tip: () => scores.shift() }), 'tip')).scored.score).toBe(100);
 });

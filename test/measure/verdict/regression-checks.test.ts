@@ -55,7 +55,7 @@ describe('the holdout', () => {
   const both = (score, holdout) => (run) =>
     run.command !== 'holdout' ? score : typeof holdout === 'function' ? holdout(run) : holdout;
 
-  test('runs only for a would-be winner, and stops one that it shows worse', async () => {
+  test('runs only for a confirmed candidate, and rejects one that does worse on it', async () => {
     const script = { tip: both(100, 700), a: both(50, 777), b: both(90, 720), c: both(100, 1) };
     const { fates, losers, context } = await playTournament(script, options);
     expect(fates).toEqual({ a: 'holdout_failed', b: 'won', c: 'no_gain' });
@@ -63,7 +63,7 @@ describe('the holdout', () => {
     expect(losers[0].why).not.toMatch(/700|777|secret/);
   });
 
-  test('holds a candidate to the baseline too', async () => {
+  test('compares a candidate with the baseline too', async () => {
     const baseline = { commit: 'start', score: 110, sub_scores: {} };
     const script = { start: both(110, 100), tip: both(100, 104), a: both(90, 108) };
     expect((await playTournament(script, options, { baseline })).losers[0].why).toContain('worse than the baseline');

@@ -62,7 +62,7 @@ describe('a deterministic benchmark', () => {
     expect((await playTournament({ tip: () => (runs++ < 5 ? 0.05 : 0.04), a: 0.04 }, trusted)).fates.a).toBe('no_gain');
   });
 
-  test('is found out when the incumbent only looked exact', async () => {
+  test('is treated as noisy when the incumbent only looked exact', async () => {
     let runs = 0;
     const { fates, noise } = await playTournament({ tip: () => (runs++ < 5 ? 100 : 70), a: 70 });
     expect([fates.a, noise.deterministic]).toEqual(['no_gain', false]);
@@ -76,7 +76,7 @@ describe('pass_fail', () => {
     expect((await playTournament({ tip: 0, a: 0, b: 1 }, { rules: higher })).fates).toEqual({ a: 'no_gain', b: 'won' });
   });
 
-  test('a flaky test is not won by luck, and is won by mending it', async () => {
+  test('a flaky test is not won by luck, and is won by fixing it', async () => {
     const flaky = passes(-0.6);
     expect(await countMerges(200, { tip: flaky, a: flaky, b: flaky, c: flaky }, { rules: higher })).toBeLessThan(4);
     expect(await countMerges(50, { tip: flaky, a: 1 }, { rules: higher })).toBeGreaterThan(42);
@@ -111,7 +111,7 @@ describe('a noisy benchmark', () => {
     expect(fates).toEqual({ a: 'no_gain', b: 'won' });
   });
 
-  test('forgives one spike in screening', async () => {
+  test('ignores one spike in screening', async () => {
     let runs = 0;
     const { fates } = await playTournament({ tip: noisy(100), a: (run) => noisy(runs++ === 0 ? 160 : 95)(run) });
     expect(fates.a).toBe('won');
@@ -207,7 +207,7 @@ describe('stacking', () => {
     expect(fates).toEqual({ a: 'won', b: 'guard_failed' });
   });
 
-  test('a veto sees the very commit, and lets the next candidate in', async () => {
+  test('a veto sees the confirmed commit, and the next candidate can still win', async () => {
     const seen = [];
     const veto = async ({ id }, commit, { gain }) => {
       seen.push([id, commit, gain]);
@@ -255,7 +255,7 @@ describe('on workers', () => {
     expect([winners[0].scored.score, ...losers.map((loser) => loser.score)]).toEqual([90, 100, 110]);
   });
 
-  test('even a deterministic job carries the incumbent', async () => {
+  test('even a deterministic job includes a run of the incumbent', async () => {
     const { context, fates } = await playTournament({ tip: 100, a: 90, b: 100 }, { workers: 2, ...trusted });
     expect(fates).toEqual({ a: 'won', b: 'no_gain' });
     expect(context.jobs.every(({ runs }) => runs.some((run) => run.commit === 'tip'))).toBe(true);
