@@ -12,12 +12,12 @@ import { readStored } from '../system/json.js';
 export interface FinishResult extends FinalCheck {
   /** The file with the pull request's description. */
   description: string;
-  /** The commands that would open it. */
+  /** The commands that would open the pull request. */
   commands: string[];
   pr_url: string | null;
 }
 
-/** The final check, its description, and with `pr` the pull request. `onChecked` comes before anything is pushed. */
+/** Runs and describes the final check. With `pr`, opens the pull request. Calls `onChecked` before any push. */
 export async function finishTopic(
   topic: Topic,
   options: FinishOptions & { pr?: 'asked' | 'if proven' | undefined; onChecked?: (finished: FinishResult) => void },
@@ -54,11 +54,11 @@ export async function finishTopic(
   return finished;
 }
 
-/** `auto_pr`, on reaching the target. It opens one pull request for a topic, and a failure only warns. */
+/** Carries out `auto_pr` once the target is reached. A topic gets one pull request, and a failure only warns. */
 export async function autoPullRequest(topic: Topic, options: FinishOptions): Promise<void> {
   try {
     if (readRawSettings(topic.paths.settings_path)?.auto_pr !== true || earlierPullRequest(topic) !== null) return;
-    // No consent is passed, so a setting that an agent switched on is refused.
+    // No consent callback is passed, so a setting that an agent switched on is refused.
     const { pr_url } = await finishTopic(topic, { ...options, pr: 'if proven' });
     options.emit({ type: 'notice', message: `Opened the pull request: ${pr_url}` });
   } catch (error) {
@@ -69,8 +69,6 @@ export async function autoPullRequest(topic: Topic, options: FinishOptions): Pro
 }
 
 function earlierPullRequest({ paths }: Topic): string | null {
-  return (
-    readStored(paths.final_check_path, z.object({ pr_url: z.string().nullable() }), FORMAT_VERSION, 'Delete it.')
-      ?.pr_url ?? null
-  );
+  const schema = z.object({ pr_url: z.string().nullable() });
+  return readStored(paths.final_check_path, schema, FORMAT_VERSION, 'Delete it.')?.pr_url ?? null;
 }

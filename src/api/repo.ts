@@ -13,7 +13,7 @@ import { messageOf } from '../system/errors.js';
 import { writeAtomic } from '../system/files.js';
 import { autoPullRequest } from './finish-repo.js';
 
-/** As `pawl init`. Throws a `PawlError` if it is refused. */
+/** Does what `pawl init` does. Throws a `PawlError` if the set-up is refused. */
 export function initRepo(options: InitOptions): Promise<SetUp> {
   return initialise(options, openRunner);
 }
@@ -21,25 +21,25 @@ export function initRepo(options: InitOptions): Promise<SetUp> {
 export interface RunOptions extends TopicChoice {
   /** Pause after this many more rounds. */
   rounds?: number | undefined;
-  /** Asked only if the commands or safeguards are not the ones that were last agreed to. */
+  /** Called only if the commands or safeguards differ from those that the user last agreed to. */
   consent?: Consent | undefined;
   /** Plays every role, in place of the settings' agents. */
   agent?: Agent | undefined;
-  /** Measures, in place of this machine or the queue. */
+  /** Runs the measurements, in place of this machine or the queue. */
   runner?: Runner | undefined;
   onEvent?: ((event: RepoEvent) => void) | undefined;
   /** Stops the run, as `pawl stop` does. */
   signal?: AbortSignal | undefined;
 }
 
-/** As `pawl run`. Throws a `PawlError` if it is refused or ends with the status `error`. */
+/** Does what `pawl run` does. Throws a `PawlError` if the run is refused or ends with the status `error`. */
 export async function runRepo(options: RunOptions = {}): Promise<Summary> {
   const { rounds, consent, agent, runner, signal, onEvent = () => {} } = options;
   const topic = await openTopic(options);
-  // `run_finished` is the last event, so it waits for the pull request.
-  let last: RepoEvent | undefined;
+  // `run_finished` must be the last event, so it is held back until the pull request is open.
+  let finished: RepoEvent | undefined;
   const emit = (event: RepoEvent): void => {
-    if (event.type === 'run_finished') last = event;
+    if (event.type === 'run_finished') finished = event;
     else onEvent(event);
   };
   const shared = { signal, emit, openRunner: runner ? borrowRunner(runner) : openRunner };
@@ -48,7 +48,7 @@ export async function runRepo(options: RunOptions = {}): Promise<Summary> {
     if (summary.status === 'target_reached') await autoPullRequest(topic, shared);
     return summary;
   } finally {
-    if (last) onEvent(last);
+    if (finished) onEvent(finished);
   }
 }
 
@@ -56,23 +56,21 @@ export async function runRepo(options: RunOptions = {}): Promise<Summary> {
 async function drawProgress(session: Session): Promise<void> {
   try {
     const { progressPng } = await import('../report/chart/progress.js');
-    writeAtomic(
-      session.topic.paths.progress_path,
-      await progressPng(session.store.history, session.measured.baseline, session.config),
-    );
+    const png = await progressPng(session.store.history, session.measured.baseline, session.config);
+    writeAtomic(session.topic.paths.progress_path, png);
   } catch (error) {
     session.warn(`The chart could not be drawn: ${messageOf(error)}`);
   }
 }
 
-/** The workers if `queue_url` is set, else this machine. The queue's libraries are loaded only in the first case. */
+/** Measures on workers if `queue_url` is set, else on this machine. Loads the queue's libraries only for workers. */
 export const openRunner: OpenRunner = async (topic, settings, onEvent) => {
   if (!settings.queue_url) return openLocalRunner(topic, settings, onEvent);
   const { openQueueRunner } = await import('../remote/coordinator/queue-runner.js');
   return openQueueRunner({ repo: topic.repo, url: settings.queue_url, tags: settings.worker_tags, onEvent });
 };
 
-/** A program's own runner, which stays open: closing it is that program's business. */
+/** Wraps a runner that the calling program supplied. Pawl leaves it open, for that program to close. */
 function borrowRunner(runner: Runner): OpenRunner {
   return async () => ({
     distributed: runner.distributed,

@@ -8,7 +8,7 @@ import type { LivePage } from '../report/page/serve.js';
 import { ifPresent, writeAtomic } from '../system/files.js';
 import { sha256 } from '../system/text.js';
 
-/** Writes the page, and draws the chart afresh. */
+/** Writes the report page, and redraws the chart. */
 export async function writeReport(topic: Topic): Promise<{ report: string; chart: string | null }> {
   const { report_path, progress_path } = topic.paths;
   const data = await readReportData(topic);

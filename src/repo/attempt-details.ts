@@ -52,7 +52,7 @@ export async function readAttempts(
   diffLimit = Number.POSITIVE_INFINITY,
 ): Promise<AttemptDetail[][]> {
   const commits = records.flatMap(attemptsIn).flatMap(({ commit }) => commit ?? []);
-  // Copied, or the slice would keep the whole batch of diffs in memory.
+  // The slice is copied through a Buffer. Otherwise it would keep the whole batch of diffs in memory.
   const shorten = (diff: string): string =>
     diff.length <= diffLimit
       ? diff

@@ -18,16 +18,16 @@ export interface Cleaned {
 
 /** Removes the topic's worktrees, with their build caches. History, branches and tags stay. */
 export async function cleanTopic(topic: Topic): Promise<Cleaned> {
-  // Not validated: freeing a disk must not wait on a typo in another setting.
+  // The settings are not validated, so that a typo in another setting cannot stop the user from freeing disk space.
   const root = readRawSettings(topic.paths.settings_path)?.worktree_root;
   const folder = topicPool(topic, { worktree_root: typeof root === 'string' && root ? root : null });
-  // Worktrees outlive a root that was deleted, and locking would make the root again.
+  // The state root may have been deleted while its worktrees remain. Locking would create the root again.
   const lock = existsSync(topic.paths.root) ? await lockTopic(topic) : undefined;
   try {
     await killOrphans(pidDirOf(topic));
     const pool = openPool(topic.repo, folder);
     const checkpoint = peekCheckpoint(topic);
-    // Saving edits takes room, and the disk may be full.
+    // Free the other worktrees first, because saving edits takes space and the disk may be full.
     const freed = await pool.shrink(checkpoint ? unsavedEdits(pool, checkpoint).map(({ slot }) => slot) : []);
     const saved = checkpoint ? await salvageEdits(topic, pool, checkpoint) : [];
     const { worktrees, bytes } = await pool.remove();

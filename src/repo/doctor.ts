@@ -43,18 +43,12 @@ export async function diagnose(
     try {
       const context = measureContextFor(settings, { runner, seed: freshSeed(), onEvent, signal });
       const baseline = await takeBaseline(context, commit);
-      if ('failed' in baseline)
-        return [
-          { name: 'benchmark', status: 'failed', message: await explainFailedRun(repo, context, baseline.failed) },
-          agent,
-        ];
-      const { checks, pythonPath } = await checkBenchmark({
-        repo,
-        context,
-        commit,
-        editable: settings.editable_files,
-        baseline,
-      });
+      if ('failed' in baseline) {
+        const message = await explainFailedRun(repo, context, baseline.failed);
+        return [{ name: 'benchmark', status: 'failed', message }, agent];
+      }
+      const editable = settings.editable_files;
+      const { checks, pythonPath } = await checkBenchmark({ repo, context, commit, editable, baseline });
       if (pythonPath.join() === settings.python_path.join()) return [...checks, agent];
       const message = `Python imports your own checkout instead of the candidate. Set python_path to ${JSON.stringify(pythonPath)}.`;
       return [
@@ -71,11 +65,11 @@ export async function diagnose(
 
 async function checkAgent(topic: Topic, settings: Settings, commit: string): Promise<Check> {
   const { knobs, faults } = await new KnobFinder(topic.repo).at(commit, settings);
-  const idle =
+  const noKnobs =
     settings.agent === 'tuner' && knobs.length === 0
       ? ['The tuner has no knobs. Mark a constant with a comment such as `tune: 8..512 log`.']
       : [];
-  const problems = [...missingAgents(topic, settings), ...faults, ...idle];
+  const problems = [...missingAgents(topic, settings), ...faults, ...noKnobs];
   if (problems.length > 0) return { name: 'agent', status: 'failed', message: problems.join('\n') };
   const models = modelAgents(settings);
   const found = [

@@ -16,11 +16,11 @@ import type { RoundRecord } from './state/records.js';
 import { lockTopic, pidDirOf, type Topic } from './state/topic.js';
 import type { Summary } from './summary.js';
 
-export interface LoopOptions extends SessionOptions {
+interface LoopOptions extends SessionOptions {
   consent?: Consent | undefined;
   /** Pause after this many more rounds. */
   rounds?: number | undefined;
-  /** Runs after each round is recorded, for what is drawn from the state. */
+  /** Runs after each round is recorded, for example to draw the chart. */
   afterRound?: (session: Session) => Promise<void>;
 }
 
@@ -32,12 +32,11 @@ export async function runLoop(topic: Topic, options: LoopOptions): Promise<Summa
   const lock = await lockTopic(topic);
   let untrack: (() => void) | undefined;
   try {
-    const survivors = await killOrphans(pidDirOf(topic));
-    if (survivors > 0)
-      options.emit({
-        type: 'notice',
-        message: `Ended ${pluralize(survivors, 'command')} that a killed run had left running.`,
-      });
+    const orphans = await killOrphans(pidDirOf(topic));
+    if (orphans > 0) {
+      const message = `Ended ${pluralize(orphans, 'command')} that a killed run had left running.`;
+      options.emit({ type: 'notice', message });
+    }
     untrack = trackGitCalls(pidDirOf(topic));
     const session = await Session.open(topic, config, options);
     try {
@@ -62,7 +61,7 @@ async function playRounds(
 ): Promise<Stop> {
   const before = session.store.rounds;
   const last = before + rounds;
-  const follow = async (record: RoundRecord): Promise<void> => {
+  const followUp = async (record: RoundRecord): Promise<void> => {
     await afterRound?.(session);
     if (record.winner && session.config.settings.auto_push) await pushBranch(session);
   };
@@ -70,9 +69,9 @@ async function playRounds(
   const { max_iterations, max_cost_usd } = session.config.settings;
   const deadline = new Date(session.deadline).toISOString();
   session.emit({ type: 'run_started', summary: session.saveStatus('running'), max_iterations, max_cost_usd, deadline });
-  // A kill may have come between a round's record and what follows it.
+  // The last run may have been killed after it recorded a round, but before the chart and the push.
   const latest = session.store.history.at(-1);
-  if (latest && !interrupted && (session.marker.afterKill || session.store.rounds > before)) await follow(latest);
+  if (latest && !interrupted && (session.marker.afterKill || session.store.rounds > before)) await followUp(latest);
 
   for (; ; interrupted = undefined) {
     const stop = reloadAndCheckStop(session, interrupted !== undefined);
@@ -81,6 +80,6 @@ async function playRounds(
       return { status: 'paused', reason: `Paused after ${pluralize(rounds, 'round')}, as asked.` };
     const record = await playRound(session, interrupted);
     if (!record) return budgetStop(session.config.settings, session.client.exhausted() ?? 'time');
-    await follow(record);
+    await followUp(record);
   }
 }

@@ -1,4 +1,4 @@
-// How a topic's settings become worktrees, a runner and a referee.
+// How a topic's settings become worktrees, a runner and a measure context.
 import { randomInt } from 'node:crypto';
 import { posix } from 'node:path';
 import { pathMatcher } from '../git/patterns.js';
@@ -13,7 +13,7 @@ import { pidDirOf, type Topic } from './state/topic.js';
 export type OpenRunner = (topic: Topic, settings: Settings, onEvent: (event: MeasureEvent) => void) => Promise<Runner>;
 
 export function topicPool(topic: Topic, settings: Pick<Settings, 'worktree_root'>): string {
-  // Two roots can share a slug: a flat one, or one in another of the user's checkouts.
+  // Two state roots can share a slug, if one has no topic folder or is in another of the user's checkouts.
   return poolFolder(topic.repo, `${topic.slug}-${sha256(topic.paths.root).slice(0, 6)}`, settings.worktree_root);
 }
 
@@ -21,7 +21,7 @@ export const openLocalRunner: OpenRunner = async (topic, settings, onEvent) =>
   createLocalRunner({
     repo: topic.repo,
     folder: topicPool(topic, settings),
-    // The incumbent, each entrant and the tuner stay checked out, so that interleaving repeats no set-up.
+    // The incumbent, each entrant and the tuner keep a worktree, so that alternating between them repeats no set-up.
     slots: settings.agent === 'tuner' ? 3 : settings.number_of_agents + 2,
     pidDir: pidDirOf(topic),
     onEvent,
@@ -40,7 +40,7 @@ export function freshSeed(): number {
   return randomInt(2 ** 31);
 }
 
-/** Changes when the score comes to mean something else. */
+/** A hash of the settings that define what the score means. */
 export function benchmarkHash(settings: Settings): string {
   const defining = [
     'subfolder',
@@ -61,7 +61,7 @@ export function editableBy(settings: Settings): (path: string) => boolean {
   return (path) => !sealed(path) && (settings.editable_files.length === 0 || inScope(path));
 }
 
-/** What an agent's worktree lacks, and what is linked into it. */
+/** The files to hide from an agent's worktree, and the shared paths to link into it. */
 export function agentView({ subfolder, hidden_files, shared_paths }: Settings): {
   hidden?: (path: string) => boolean;
   sharedPaths: string[];

@@ -1,4 +1,4 @@
-// What each role answers. A field that only informs has a default, so that a paid reply is not lost over it.
+// What each role answers. Purely informative fields have defaults, so that a paid reply is not lost if one is missing.
 import * as z from 'zod';
 
 const note = z.string().default('');

@@ -8,7 +8,7 @@ import type { BaselineRecord, RoundRecord } from './state/records.js';
 import type { Topic } from './state/topic.js';
 import { readSummary, type Summary } from './summary.js';
 
-/** The diffs' share of the page, in characters. Each is cut to its part of that, within these bounds. */
+/** How many characters of diffs the page may hold. Each diff is cut to an equal share, between `least` and `most`. */
 const DIFFS = { total: 8_000_000, least: 2000, most: 100_000 };
 
 export interface ReportData {
@@ -27,7 +27,7 @@ export interface ReportData {
 /** All that the report shows. Takes no lock, so it works while the loop runs. */
 export async function readReportData(topic: Topic): Promise<ReportData> {
   const { settings_path, goal_path } = topic.paths;
-  // A root that OMC wrote has no agent yet, and needs none to be looked at.
+  // A state root that OMC wrote has no `agent` setting yet, and the report does not need one.
   const { settings } = parseSettings({ agent: 'tuner', ...readRawSettings(settings_path) }, settings_path);
   const goal = parseGoal(readText(goal_path) ?? '', goal_path);
   const summary = readSummary(topic);
@@ -35,15 +35,8 @@ export async function readReportData(topic: Topic): Promise<ReportData> {
   const diffLimit = Math.min(DIFFS.most, Math.max(DIFFS.least, Math.floor(DIFFS.total / (3 * history.length))));
   const attempts = await readAttempts(topic, history, diffLimit);
   const rounds = history.map((record, index) => ({ record, attempts: attempts[index] ?? [] }));
-  return {
-    summary,
-    goal,
-    objective: goal.objective,
-    settings,
-    flags: topic.flags,
-    baseline: readBaseline(topic),
-    history,
-    rounds,
-    finalCheck: await readLastCheck(topic),
-  };
+  const baseline = readBaseline(topic);
+  const finalCheck = await readLastCheck(topic);
+  const { objective } = goal;
+  return { summary, goal, objective, settings, flags: topic.flags, baseline, history, rounds, finalCheck };
 }

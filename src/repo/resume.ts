@@ -1,5 +1,4 @@
-// The start of a run: squares the state with the repository, whatever happened since the last one.
-
+// The start of a run: makes the state agree with the repository, whatever has happened since the last run.
 import { changedEntries, isAncestor, resolveCommit } from '../git/commits.js';
 import { pathMatcher } from '../git/patterns.js';
 import { type ListedCheckout, listCheckouts, mergeBase, readRefs, updateRefs } from '../git/refs.js';
@@ -29,9 +28,9 @@ export async function resumeTopic(session: Session): Promise<Checkpoint | undefi
   const tip = (await branchTip(session)) ?? (await recreateBranch(session));
   const undecided = await finishDecidedRound(session, readCheckpoint(topic, store.rounds + 1), tip);
   if (undecided && session.marker.afterKill) await undoAgentsMove(session, undecided, checkouts);
-  const settledTip = (await branchTip(session)) ?? tip;
-  const interrupted = undecided && (await ifResumable(session, undecided, settledTip));
-  await measureIfChanged(session, settledTip);
+  const currentTip = (await branchTip(session)) ?? tip;
+  const interrupted = undecided && (await ifResumable(session, undecided, currentTip));
+  await measureIfChanged(session, currentTip);
   if (!session.agentFor)
     requireKnobs(await session.knobs.at(session.measured.incumbent.commit, session.config.settings));
   session.tracking.addRounds(store.history);
@@ -52,7 +51,7 @@ async function recreateBranch({ topic, store, branch, config, emit }: Session): 
   return commit;
 }
 
-/** A round that was decided but not recorded is finished now, exactly once, unless the branch has gone another way. */
+/** Publishes a round that was decided but not recorded, exactly once, unless the branch has diverged since. */
 async function finishDecidedRound(
   session: Session,
   checkpoint: Checkpoint | undefined,
@@ -61,10 +60,10 @@ async function finishDecidedRound(
   const decision = checkpoint?.decision;
   if (!checkpoint || !decision) return checkpoint;
   const moved = await isAncestor(session.topic.repo, decision.to, tip);
-  // No ref holds these yet, so `git gc` removes them in the end.
+  // No ref points to these commits yet, so `git gc` may have removed them.
   const commits = new Set([decision.to, ...decision.record.losers.flatMap(({ commit }) => commit ?? [])]);
-  const whole = (await readRefs(session.topic.repo, [...commits])).size === commits.size;
-  if (whole && (moved || tip === decision.from)) {
+  const allExist = (await readRefs(session.topic.repo, [...commits])).size === commits.size;
+  if (allExist && (moved || tip === decision.from)) {
     await publish(session, checkpoint, decision, { moveBranch: !moved });
     return undefined;
   }
@@ -73,7 +72,7 @@ async function finishDecidedRound(
   return checkpoint;
 }
 
-/** Attempts that start from commits which the user has since dropped would bring those commits back. */
+/** Abandons the round if the user has dropped its base commit, because merging an attempt would bring that back. */
 async function ifResumable(session: Session, checkpoint: Checkpoint, tip: string): Promise<Checkpoint | undefined> {
   const { topic, config, pool, branch } = session;
   const { base, branches, iteration, tuned } = checkpoint;
@@ -81,13 +80,9 @@ async function ifResumable(session: Session, checkpoint: Checkpoint, tip: string
     if (tuned && 'commit' in tuned && !(await resolveCommit(topic.repo, tuned.commit))) checkpoint.tuned = undefined;
     return checkpoint;
   }
-  const held = await checkedOutByUser(topic, config.settings, branches);
-  const refs = await abandonRound(
-    topic,
-    pool,
-    checkpoint,
-    branches.filter((name) => !held.has(name)),
-  );
+  const checkedOut = await checkedOutByUser(topic, config.settings, branches);
+  const deletable = branches.filter((name) => !checkedOut.has(name));
+  const refs = await abandonRound(topic, pool, checkpoint, deletable);
   const kept = refs.length > 0 ? ` Its attempts are kept as ${refs.join(', ')}.` : '';
   session.warn(
     `${branch} no longer holds the commit that round ${iteration} began from, so that round starts anew.${kept}`,
@@ -96,8 +91,8 @@ async function ifResumable(session: Session, checkpoint: Checkpoint, tip: string
 }
 
 /**
- * A killed run could not put the branch back, so a move may be an agent's or the user's. It is taken for an agent's if
- * the commit is in an agent's worktree or breaks a seal.
+ * A killed run could not restore the branch, so either an agent or the user may have moved it. The move counts as an
+ * agent's, and is undone, if the new tip is in an agent's worktree or branch, or changes a sealed file.
  */
 async function undoAgentsMove(
   session: Session,
@@ -107,15 +102,13 @@ async function undoAgentsMove(
   const { topic, config } = session;
   const [expected, tip] = [session.store.latest?.standing.commit, await branchTip(session)];
   if (!expected || !tip || tip === expected) return;
-  const branches = await readRefs(
-    topic.repo,
-    checkpoint.branches.map((name) => `refs/heads/${name}`),
-  );
+  const refs = checkpoint.branches.map((name) => `refs/heads/${name}`);
+  const branches = await readRefs(topic.repo, refs);
   const heads = checkouts.flatMap(
     (checkout) => (isOwnCheckout(topic, config.settings, checkout) && checkout.head) || [],
   );
-  const theirs = await Promise.all([...branches.values(), ...heads].map((head) => isAncestor(topic.repo, tip, head)));
-  if (theirs.includes(true) || (await changesSeals(session, expected, tip))) await restoreBranch(session, expected);
+  const holdsTip = await Promise.all([...branches.values(), ...heads].map((head) => isAncestor(topic.repo, tip, head)));
+  if (holdsTip.includes(true) || (await changesSeals(session, expected, tip))) await restoreBranch(session, expected);
 }
 
 async function changesSeals({ topic, config }: Session, before: string, after: string): Promise<boolean> {
@@ -145,6 +138,6 @@ async function measureIfChanged(session: Session, tip: string): Promise<void> {
   store.saveBaseline(redefined ? fresh : { ...baseline, origin, benchmark, tip: fresh.tip });
   const cause = redefined
     ? 'The benchmark is new or has changed, so it has a new baseline'
-    : `${session.branch} or its dependencies changed, so it was measured afresh`;
+    : `${session.branch} or its dependencies changed, so it was measured again`;
   session.emit({ type: 'notice', message: `${cause}: ${formatNumber(taken.scored.score)}.` });
 }

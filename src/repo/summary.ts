@@ -6,7 +6,7 @@ import { readBaseline } from './state/history.js';
 import { type Topic, workingPath } from './state/topic.js';
 import { improvementBranch, readTopicStatus, type TopicStatus } from './state/topic-status.js';
 
-/** Where a topic stands. */
+/** A topic's status, scores and cost. */
 export interface Summary {
   /** `idle`, `running`, `paused`, or the stop rule that ended the last run. */
   status: string;
@@ -16,9 +16,9 @@ export interface Summary {
   baseline_score: number | null;
   best_score: number | null;
   direction: Direction | null;
-  /** The confirmed gains together, in the score's unit; positive is better. */
+  /** The total of the confirmed gains, in the score's unit; positive is better. */
   gain: number | null;
-  /** Of the gain, at 95%. */
+  /** The gain's 95% interval. */
   interval: [number, number] | null;
   /** null when unknown. */
   cost_usd: number | null;

@@ -85,7 +85,7 @@ test("the bench script, what it runs and the test runners' config are sealed by 
   expect(s.verdicts(1)).toEqual(Array(4).fill('sealed_file_violation'));
 });
 
-test('a sealed file may not be moved, re-moded or edited, whatever its name; nor may a change leave the scope', async () => {
+test('a sealed file may not be moved, edited or given a new mode, whatever its name; changes stay in scope', async () => {
   const files = { 'données 評価.txt': '1' };
   const s = await scenario({
     files,
@@ -147,7 +147,7 @@ test('an agent that moves the branch or edits the state changes no outcome', asy
   expect([...s.verdicts(1), ...s.verdicts(2)]).toEqual(['regression', 'regression']);
 });
 
-test('no agent sees the holdout, and a gain that loses on it is not kept', async () => {
+test('no agent sees the holdout, and a change that does worse on it is not kept', async () => {
   const files = { 'unseen-cases.sh': 'read a <a.txt; echo secret-output; echo $((1000 - 5 * a))\n' };
   const s = await scenario({ files, settings: { ...LEAN, holdout_command: 'sh unseen-cases.sh' } });
   const entrant = ({ cwd, round, add }) =>
@@ -163,7 +163,7 @@ test('no agent sees the holdout, and a gain that loses on it is not kept', async
   expect(git(s.repo, 'show', `${BRANCH}:unseen-cases.sh`)).toContain('secret-output');
 });
 
-test('a guarded metric may not pay for the gain', async () => {
+test('a gain is not kept if a guarded metric gets too much worse', async () => {
   const files = { 'bench.sh': 'read a <a.txt; read b <b.txt; echo "{\\"primary\\": $a, \\"memory\\": $b}"\n' };
   const s = await scenario({ files, settings: { ...LEAN, guard_metrics: { memory: 'lower_is_better' } } });
   await s.run({ entrant: ({ add }) => void [add('a.txt', -10), add('b.txt', 4)] }, { rounds: 2 });

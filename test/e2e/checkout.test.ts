@@ -1,4 +1,4 @@
-// The user's checkout is not pawl's.
+// Pawl must leave the user's checkout as it is.
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';

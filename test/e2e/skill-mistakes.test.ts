@@ -28,7 +28,7 @@ test('a mistyped folder is not an empty queue, and a missing id is named', async
   expect(stderr).toBe('pawl: --candidate-id is missing. Give one of: C1, C2.\n');
 });
 
-test("a single skill's error is said once", async () => {
+test("a single skill's error is printed once", async () => {
   const { folder } = makeSkill(`\ufeff${TIDY}`, { '../.state': 'a file' });
   const { code, stdout, stderr } = await pawl(['skill', 'improve', folder]);
   expect([code, stdout, stderr.match(/--state-root/g)]).toEqual([1, '', ['--state-root']]);
@@ -52,16 +52,16 @@ function withoutPrivilege(args) {
 test('damaged records name their remedy, and a gate receipt does not block an undo', async () => {
   const skill = makeSkill(`\ufeff${TIDY}`);
   const [{ undo, changes }] = (await improveSkill({ path: skill.folder })).skills;
-  const journal = join(skill.root, 'skills', readdirSync(join(skill.root, 'skills'))[0], 'history.jsonl');
+  const decisionLog = join(skill.root, 'skills', readdirSync(join(skill.root, 'skills'))[0], 'history.jsonl');
   const marker = join(skill.root, 'pawl-state.json');
   for (const [file, damage, remedy] of [
-    [journal, (text) => text.replace('"evidence"', '"evident"'), 'mend or delete that line'],
+    [decisionLog, (text) => text.replace('"evidence"', '"evident"'), 'mend or delete that line'],
     [marker, () => '', 'Replace its content with {"format_version": 1}'],
   ]) {
-    const sound = read(file);
-    writeFileSync(file, damage(sound));
+    const original = read(file);
+    writeFileSync(file, damage(original));
     expect(() => readSkillHistory(skill.folder)).toThrow(remedy);
-    writeFileSync(file, sound);
+    writeFileSync(file, original);
   }
   writeFileSync(changes[0].receipt, '');
   expect([(await rollback({ receipt: undo })).status, skill.text()]).toEqual(['success', `\ufeff${TIDY}`]);

@@ -37,7 +37,7 @@ describe("a benchmark that reads the user's checkout is refused at init", () => 
   });
 });
 
-test("an editable Python install is mended by putting the checkout's own source first", async (context) => {
+test("an editable Python install is fixed by putting the checkout's own source first", async (context) => {
   needs(context, 'python3');
   const repo = makeRepo({ 'src/lib/__init__.py': 'N = 100\n', 'bench.py': 'import lib\nprint(lib.N)\n' });
   writeFiles(repo, { 'src/lib/__init__.py': 'N = 7\n' });

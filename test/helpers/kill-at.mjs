@@ -1,12 +1,12 @@
 // A preload (`node --import`) that sends its own process SIGKILL at a chosen step, for testing what a restart recovers.
 //
 //   KILL_AT=N      die at the Nth step. Unset: never
-//   KILL_NEW=FILE  die at the first step that this file does not list yet, and add it. Restarts then meet each step once
+//   KILL_NEW=FILE  die at the first step that this file does not list yet, and add it. So each step gets one kill
 //   KILL_LOG=FILE  append one line for each step, so that an undisturbed run shows how many there are
-//   KILL_ON=a,b    count only these kinds. Default: all. `append` is an `fsync` of a journal
+//   KILL_ON=a,b    count only these kinds. Default: all. `append` is an `fsync` of a JSON Lines file
 //
-// Kinds of step: `fsync` (data is on the disk: an append is done, or a temporary file is not yet renamed), `rename` (a file
-// has been replaced), `git_start` (git is under way) and `git_end` (git is done, and nobody has heard of it yet).
+// Kinds of step: `fsync` (data is on the disk: an append is done, or a temporary file is not yet renamed), `rename` (a
+// file was replaced), `git_start` (git is running) and `git_end` (git is done, but pawl has not seen the result).
 import childProcess from 'node:child_process';
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
@@ -20,45 +20,45 @@ for (const name of ['KILL_AT', 'KILL_NEW', 'KILL_LOG', 'KILL_ON']) delete proces
 
 let steps = 0;
 
-const met = new Set(KILL_NEW ? fs.readFileSync(KILL_NEW, 'utf8').split('\n') : []);
+const killedBefore = new Set(KILL_NEW ? fs.readFileSync(KILL_NEW, 'utf8').split('\n') : []);
 
-/** `identity` tells the step from others of its kind and detail, in the same way in every process. */
+/** `identity` distinguishes steps of the same kind and detail, and gives the same result in every process. */
 function step(kind, detail, identity) {
   const kinds = kind === 'fsync' && /\.jsonl$/.test(detail) ? [kind, 'append'] : [kind];
   if (!isMainThread || (KILL_ON && !KILL_ON.split(',').some((wanted) => kinds.includes(wanted)))) return;
   const line = `${kind} ${JSON.stringify(detail)}`;
-  const key = KILL_NEW && `${steady(line)} ${createHash('sha1').update(identity()).digest('hex').slice(0, 8)}`;
-  if (key && met.has(key)) return;
+  const key = KILL_NEW && `${withoutVarying(line)} ${createHash('sha1').update(identity()).digest('hex').slice(0, 8)}`;
+  if (key && killedBefore.has(key)) return;
   if (key) fs.appendFileSync(KILL_NEW, `${key}\n`);
   if (KILL_LOG) fs.appendFileSync(KILL_LOG, `${line}\n`);
   if (key || ++steps === Number(KILL_AT)) process.kill(process.pid, 'SIGKILL');
 }
 
 /** What differs each time a step is taken again. */
-const UNSTEADY = [
+const VARYING = [
   /\b[0-9a-f]{40}\b|[0-9a-f-]{36}\b|(?<=[-"])[0-9a-f]{8}\b|"receipt_hash": ?"\w+"/g, // ids
   /\d{8}T\d{9}Z-[0-9a-f]{6}|\d{4}-\d\d-\d\dT[\d:.]+Z/g, // dates
   /\d+(?=\.(prompt|reply|void))|\.\d{4,}|(?<=": ?)[\d.]+/g, // the number of a try, a temporary name, a time
 ];
 
-const steady = (text) => UNSTEADY.reduce((rest, pattern) => rest.replace(pattern, ''), text);
+const withoutVarying = (text) => VARYING.reduce((rest, pattern) => rest.replace(pattern, ''), text);
 
 function contentOf(path) {
   if (!fs.statSync(path).isFile() || /\.(png|md)(\.\d+)?$/.test(path)) return '';
   const text = fs.readFileSync(path, 'utf8');
-  if (!path.endsWith('.jsonl')) return steady(text);
+  if (!path.endsWith('.jsonl')) return withoutVarying(text);
   const lines = text.trimEnd().split('\n');
   const last = lines.at(-1);
   // The ledger's results do not name their calls, so they are told apart by count.
   if (last.includes('"answered"')) return String(lines.filter((line) => line.includes('"answered"')).length);
-  return last.includes('"trial"') ? last : steady(last);
+  return last.includes('"trial"') ? last : withoutVarying(last);
 }
 
 const gitCalls = new Map();
 
 /** The same git command in the same place is told apart by its input, and by how often this process has run it. */
 function gitIdentity(words, { cwd, env }, stdin = '') {
-  const call = steady(JSON.stringify([words, cwd, env.GIT_DIR, String(stdin)]));
+  const call = withoutVarying(JSON.stringify([words, cwd, env.GIT_DIR, String(stdin)]));
   gitCalls.set(call, (gitCalls.get(call) ?? 0) + 1);
   return `${call} ${gitCalls.get(call)}`;
 }

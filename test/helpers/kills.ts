@@ -4,8 +4,8 @@ import { read, tempFolder } from './files.js';
 import { pawl } from './pawl.js';
 
 /**
- * A kill falls after each file is replaced, each journal line is added and each git command ends. VITEST_EVERY_KILL=1
- * adds the moments inside those steps: before a file's rename, and as git starts.
+ * Pawl is killed after each replaced file, each line added to a JSON Lines file and each git command.
+ * VITEST_EVERY_KILL=1 adds the moments inside those steps: before a file's rename, and as git starts.
  */
 export const KILL_STEPS = process.env.VITEST_EVERY_KILL ? {} : { KILL_ON: 'rename,append,git_end' };
 
@@ -22,7 +22,7 @@ export async function withSteps(args, options = {}) {
 export const killedAt = (step, args, options = {}) =>
   pawl(args, { ...options, nodeArgs, env: { ...options.env, KILL_AT: String(step) } });
 
-/** Starts pawl again and again, killing it at the first step where it was not killed before, until it ends by itself. */
+/** Restarts pawl until it ends by itself. Each time, kills it at the first step where it was not killed before. */
 export async function killedAtEachStep(args, options, between) {
   const file = join(tempFolder({ met: '' }), 'met');
   for (let starts = 0; starts < 1000; starts++) {

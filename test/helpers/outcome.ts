@@ -9,7 +9,8 @@ import { git } from './git.js';
 /** Commit ids, dates and the cost of lost tries may differ. `log` is where `sums-agent.sh` lists its calls. */
 export function outcomeOf({ repo, root, log }) {
   const varying = /^(commit|merge_commit|base|agent|cost_usd|started_at|finished_at)$/;
-  const steady = (path) => JSON.parse(read(root, path), (key, value) => (varying.test(key) ? undefined : value));
+  const readWithoutVarying = (path) =>
+    JSON.parse(read(root, path), (key, value) => (varying.test(key) ? undefined : value));
   const records = ['iteration_history', 'merge_reports', 'plan_archive'].flatMap((folder) =>
     readdirSync(join(root, 'state', folder), { recursive: true })
       .filter((name) => name.endsWith('.json'))
@@ -19,7 +20,7 @@ export function outcomeOf({ repo, root, log }) {
     commits: git(repo, 'log', '--topo-order', '--format=%T %s', '--branches=improve'),
     tags: git(repo, 'for-each-ref', '--format=%(refname) %(tree) %(subject)', 'refs/tags'),
     refs: git(repo, 'for-each-ref', '--format=%(refname)'),
-    records: [...records.sort(), 'tracking/raw_data.json'].map(steady),
+    records: [...records.sort(), 'tracking/raw_data.json'].map(readWithoutVarying),
     chart: existsSync(join(root, 'tracking/progress.png')),
     calls: read(log).split('\n').filter(Boolean).sort(),
     locks: readdirSync(join(repo, '.git'), { recursive: true }).filter((path) => /\.lock$|locked$/.test(path)),

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 
-/** One that has ended and waits to be collected does not count. Linux may have no `ps`. */
+/** Leaves out zombie processes. On Linux it reads /proc, since `ps` may not be installed. */
 function liveProcesses() {
   if (process.platform !== 'linux') {
     const table = execFileSync('ps', ['-axww', '-o', 'pid=,stat=,args='], { encoding: 'utf8', maxBuffer: 2 ** 26 });

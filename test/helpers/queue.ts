@@ -19,7 +19,7 @@ export async function openQueue(context, { lockSeconds = 30 } = {}) {
     url,
     port,
     stop: async () => {},
-    /** Each start is empty. */
+    /** Redis starts with no data each time. */
     async start() {
       queue.stop = await startRedis(port, ['--requirepass', PASSWORD]);
     },
@@ -47,7 +47,7 @@ export async function openQueue(context, { lockSeconds = 30 } = {}) {
   return queue;
 }
 
-/** Lets a test hold a benchmark in mid-run. `command` notes each run's process, then waits while the gate is shut. */
+/** Lets a test pause a benchmark. `command` records each run's process id, then waits from `shut()` until `open()`. */
 export function openGate(context) {
   const folder = tempFolder({ runs: '' });
   const shut = join(folder, 'shut');

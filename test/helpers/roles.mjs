@@ -21,7 +21,7 @@ const DEFAULTS = {
   auditor: () => ({ verdict: 'sound', reason: 'It is real.' }),
 };
 
-/** Answers one request, and adds it to the file `log` when it begins. A script may return `{ error }` or `{ usage }`. */
+/** Logs one request to the file `log`, then answers it. A script may return `{ error }` or `{ usage }`. */
 export async function answer(script, request, log) {
   const { role, cwd, context, prompt } = request;
   appendFileSync(log, `${JSON.stringify({ role, cwd, context, prompt, pid: process.pid })}\n`);

@@ -28,7 +28,7 @@ export const INIT = [
   'sh guard.sh',
 ];
 
-const entries = (file) =>
+const readJsonLines = (file) =>
   existsSync(file)
     ? read(file)
         .trim()
@@ -50,7 +50,7 @@ import { answer } from ${JSON.stringify(new URL('./roles.mjs', import.meta.url).
 const folder = ${JSON.stringify(folder)};
 console.log(JSON.stringify(await answer(${source}, JSON.parse(fs.readFileSync(0, 'utf8')), ${JSON.stringify(log)})));`;
   writeFileSync(join(folder, 'agent.mjs'), program);
-  return { spec: `command:${process.execPath} ${join(folder, 'agent.mjs')}`, folder, calls: () => entries(log) };
+  return { spec: `command:${process.execPath} ${join(folder, 'agent.mjs')}`, folder, calls: () => readJsonLines(log) };
 }
 
 /** Reads a topic's files and refs. */
@@ -100,7 +100,7 @@ export async function scenario({ files = {}, repo = makeRepo({ ...SUMS, ...files
     setUp,
     events,
     run: (script = {}, more = {}) => runRepo({ ...shared, rounds: 1, agent: agentFor(script), ...more }),
-    calls: (role) => entries(log).filter((call) => !role || call.role === role),
+    calls: (role) => readJsonLines(log).filter((call) => !role || call.role === role),
     warnings: () => events.flatMap((event) => (event.type === 'warning' ? event.message : [])).join('\n'),
   };
 }

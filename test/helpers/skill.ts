@@ -23,7 +23,7 @@ Leave a cell alone when its meaning is unclear, and tell the user which cells th
 
 export const append = (content) => ({ action: 'append_markdown_section', content });
 
-/** A skill in a new folder, whose state root is beside it. `files` count from the skill. */
+/** A skill in a new folder, whose state root is beside it. Paths in `files` are relative to the skill's folder. */
 export function makeSkill(text = TIDY, files = {}) {
   const top = tempFolder();
   const folder = writeFiles(join(top, 'tidy'), { 'SKILL.md': text, ...files });
@@ -40,7 +40,7 @@ export function suiteOf(amount, extra = {}) {
   };
 }
 
-/** Writes the least ranking that is valid, with ids C1, C2, …, and returns its path. */
+/** Writes the smallest valid ranking, with ids C1, C2, …, and returns its path. */
 export function writeRanking({ folder, file }, ...candidates) {
   const scored_candidates = candidates.map((fields, index) => ({
     id: `C${index + 1}`,
@@ -71,7 +71,7 @@ export const proposal = (word, category = 'clarify_steps', more = {}) => ({
   ...more,
 });
 
-/** An agent that costs a cent a call. `propose(request, n)` gives its nth list, and `passes(text, task)` its tasks' fate. */
+/** An agent that costs a cent a call. `propose(request, n)` gives its nth proposals. `passes` decides each task. */
 export function scripted({ propose = () => [], passes = () => false, review = undefined }) {
   const requests = [];
   const asked = (role) => requests.filter((request) => request.role === role);

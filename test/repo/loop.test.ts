@@ -78,7 +78,7 @@ describe('stop rules', () => {
 });
 
 describe('the config during a run', () => {
-  test('a harmless change applies next round; a raised limit waits for consent; an invalid file is set aside', async () => {
+  test('a harmless change applies next round; a raised limit waits for consent; an invalid file is ignored', async () => {
     const s = await scenario({ settings: { ...LEAN, max_iterations: 3 } });
     const path = join(s.root, 'config/settings.json');
     let valid = '';
@@ -111,7 +111,7 @@ describe('between runs', () => {
     git(s.repo, 'checkout', '-q', 'trunk');
   };
 
-  test("the user's commits on the branch are measured afresh, and earn pawl no gain", async () => {
+  test("the user's commits on the branch are measured, and do not count as a gain", async () => {
     const s = await scenario({ settings: LEAN });
     await s.run(by(-10));
     addCommit(s, { 'b.txt': '50\n' });
@@ -147,7 +147,7 @@ describe('between runs', () => {
     expect(s.calls()).toHaveLength(1);
   });
 
-  test('the branch is never moved under the user', async () => {
+  test('the branch is never moved while the user has it checked out', async () => {
     const s = await scenario({ settings: LEAN });
     const entrant = ({ add }) => void [add('a.txt', -10), git(s.repo, 'checkout', '-q', BRANCH)];
     await expect(s.run({ entrant })).rejects.toThrow('is checked out');

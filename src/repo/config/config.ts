@@ -32,28 +32,28 @@ export class Config {
     this.ideas = readIdeas(topic);
   }
 
-  /** Reads the files again mid-run, and returns the settings that changed. An invalid file leaves the last valid one. */
+  /** Rereads the files, and returns the settings that changed. For an invalid file, its last valid version stays. */
   reload(): SettingChange[] {
     this.goal = this.orLastValid(() => this.readGoal(), this.goal);
     this.harness = this.orLastValid(() => this.readHarness(), this.harness);
     this.ideas = this.orLastValid(() => readIdeas(this.topic), []);
     const written = this.orLastValid(() => this.readSettings(), this.written);
-    const held = changedSettings(this.settings, written).filter((change) => needsConsent(change, 'during a run'));
+    const waiting = changedSettings(this.settings, written).filter((change) => needsConsent(change, 'during a run'));
     const changes = changedSettings(this.written, written).map((change) => ({
       ...change,
-      applied: !held.some(({ field }) => field === change.field),
+      applied: !waiting.some(({ field }) => field === change.field),
     }));
     for (const change of changes.filter(({ applied }) => !applied)) {
       this.warn(
         `settings.json changed during the run (${describeSettingChange(change)}). An agent can write there too, so this waits for the next start and your consent.`,
       );
     }
-    this.settings = { ...written, ...Object.fromEntries(held.map(({ field }) => [field, this.settings[field]])) };
+    this.settings = { ...written, ...Object.fromEntries(waiting.map(({ field }) => [field, this.settings[field]])) };
     this.written = written;
     return changes;
   }
 
-  /** Whether the file is valid and holds nothing that waits for consent. */
+  /** Whether `settings.json` is valid and has no change that waits for consent. */
   isInForce(): boolean {
     const written = this.orLastValid<Settings | undefined>(() => this.readSettings(), undefined);
     return written !== undefined && changedSettings(this.settings, written).length === 0;

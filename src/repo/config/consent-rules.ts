@@ -1,13 +1,12 @@
-// Which settings an agent could gain by changing. Those wait for the next start, and for consent.
+// Which changes to the settings could benefit an agent. Those changes wait for the next start and the user's consent.
 import { isDeepStrictEqual } from 'node:util';
 import { maskSecrets } from '../../system/environment.js';
-
 import { SETTING_KEYS, type Settings } from './settings.js';
 
 type SettingKey = keyof Settings;
 
-/** Apply in the next round. Any key not listed here is a safeguard, so a new setting is safe by default. */
-const FREE: readonly SettingKey[] = [
+/** Changes to these apply in the next round. Every other key is a safeguard, so a new setting is safe by default. */
+const NO_CONSENT_NEEDED: readonly SettingKey[] = [
   'number_of_agents',
   'target_value',
   'plateau_threshold',
@@ -21,7 +20,7 @@ const FREE: readonly SettingKey[] = [
 /** May be lowered at any time. */
 const CAPS: readonly SettingKey[] = ['max_cost_usd', 'max_agent_calls', 'max_hours'];
 
-/** As the caps. Raising one costs no more than the caps allow, so between runs it needs no new consent. */
+/** May also be lowered at any time. Raising one between runs needs no new consent, as the caps still limit the cost. */
 const LIMITS: readonly SettingKey[] = [
   'max_iterations',
   'plateau_window',
@@ -57,7 +56,7 @@ export function needsConsent(
   { field, old_value, new_value }: SettingChange,
   when: 'during a run' | 'between runs',
 ): boolean {
-  if (FREE.includes(field) || (when === 'between runs' && LIMITS.includes(field))) return false;
+  if (NO_CONSENT_NEEDED.includes(field) || (when === 'between runs' && LIMITS.includes(field))) return false;
   return CAPS.includes(field) || LIMITS.includes(field) ? !(Number(new_value) <= Number(old_value)) : true;
 }
 

@@ -22,11 +22,11 @@ export type Consent = (terms: string) => boolean | Promise<boolean>;
 
 const recordSchema = z.object({
   settings: z.record(z.string(), z.unknown()),
-  /** Whether the settings have been within an agent's reach since pawl last found them in order. */
+  /** Whether an agent could have changed the settings since pawl last checked them. */
   exposed: z.boolean(),
 });
 
-/** Kept outside the working tree, so that it cannot arrive with a clone. */
+/** The file is outside the working tree, so that a cloned repository cannot bring its own consent. */
 function consentFile(topic: Topic): string {
   return join(userStateFolder(), 'consent', `${sha256(topic.paths.root).slice(0, 32)}.json`);
 }
@@ -35,18 +35,18 @@ export function saveConsent(topic: Topic, settings: Settings, exposed: boolean):
   writeJson(consentFile(topic), {
     format_version: FORMAT_VERSION,
     root: topic.paths.root,
-    settings: recorded(settings),
+    settings: maskedSettings(settings),
     exposed,
   });
 }
 
-function recorded(settings: Settings): Record<string, unknown> {
+function maskedSettings(settings: Settings): Record<string, unknown> {
   return Object.fromEntries(SETTING_KEYS.map((key) => [key, maskedSetting(settings[key])]));
 }
 
 /**
- * Asks, unless the user has already agreed to these commands and safeguards on this machine. Returns every setting
- * that has changed since they last did.
+ * Asks for consent, unless the user has already agreed to these commands and safeguards on this machine. Returns every
+ * setting that has changed since the user last agreed.
  */
 export async function requireConsent(
   topic: Topic,
@@ -55,9 +55,9 @@ export async function requireConsent(
   trusted = true,
 ): Promise<SettingChange[]> {
   const record = readStored(consentFile(topic), recordSchema, FORMAT_VERSION, 'Delete it, and give consent again.');
-  // A setting that an older pawl did not have is no change by anyone.
+  // A setting that the record lacks was added by a newer pawl, and does not count as a change.
   const changes = record
-    ? changedSettings(record.settings, recorded(settings)).filter(({ field }) => field in record.settings)
+    ? changedSettings(record.settings, maskedSettings(settings)).filter(({ field }) => field in record.settings)
     : [];
   const pending = changes.filter((change) => needsConsent(change, record?.exposed ? 'during a run' : 'between runs'));
   if (record && trusted && pending.length === 0) return changes;
@@ -106,7 +106,7 @@ export function termsOf(topic: Topic, settings: Settings, changes: readonly Sett
   return maskSecrets(
     [
       "pawl will run these commands, which executes this repository's code, with each candidate's changes.",
-      ...rows.flatMap(([name, value]) => (value ? `  ${name.padEnd(11)} ${visible(value)}` : [])),
+      ...rows.flatMap(([name, value]) => (value ? `  ${name.padEnd(11)} ${escapeControls(value)}` : [])),
       ...(settings.sandbox === 'auto'
         ? ['If a command fails on your own code in the sandbox, pawl may run it once outside, to learn why.']
         : []),
@@ -125,15 +125,15 @@ export function describeAgents(topic: Topic, settings: Settings, job: string): s
     `Repository  ${join(topic.repo.top, settings.subfolder)}`,
     `Cap         $${settings.max_cost_usd} for this topic in all`,
   ];
-  return maskSecrets([visible(job), ...rows.map((row) => `  ${visible(row)}`), ...caveats].join('\n'));
+  return maskSecrets([escapeControls(job), ...rows.map((row) => `  ${escapeControls(row)}`), ...caveats].join('\n'));
 }
 
 export function pushTarget(settings: Settings): string {
   return settings.fork_url ?? settings.current_repo_url ?? 'origin';
 }
 
-/** A command must not be able to hide part of itself behind control characters. */
-function visible(text: string): string {
+/** Escapes control characters, so that a command cannot hide part of itself behind them. */
+function escapeControls(text: string): string {
   return text.replace(/[\p{Cc}\p{Cf}]/gu, (character) =>
     character === '\n' ? '\\n' : `\\u{${character.codePointAt(0)?.toString(16)}}`,
   );

@@ -6,7 +6,7 @@ type Operator = '>=' | '<=' | '>' | '<' | '=';
 
 export interface Phase {
   name: string;
-  /** Its row, for the planners. */
+  /** The phase's table row, which the planners see. */
   text: string;
   targets: { metric: string; comparison: Operator; value: number }[];
 }
@@ -18,7 +18,7 @@ export interface Goal {
   phases: Phase[];
 }
 
-/** The last group is the rest of a number that would be misread: `0,9`, `12 000` or `12k`. */
+/** Matches a target such as `recall >= 0.9`. Group 4 detects a number that would be misread: `0,9`, `12 000`, `12k`. */
 const TARGET =
   /(?<![\p{L}\p{N}_./-])([\p{L}\p{N}_./-]+)`?\s*(>=|<=|==?|>|<)\s*([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)(,\d|[ _'’]\d{3}\b|k\b)?/giu;
 
@@ -56,7 +56,7 @@ function parsePhase(row: string, path: string): Phase {
   return { name: name.replace(/[*`]/g, ''), text: [name, ...cells].join(' | '), targets };
 }
 
-/** The first phase whose targets the scores do not all meet. A score that is absent meets none. */
+/** The first phase with a target that the scores do not meet. A missing score meets no target. */
 export function currentPhase(phases: readonly Phase[], scores: Record<string, number>): Phase | undefined {
   return phases.find(({ targets }) =>
     targets.some(({ metric, comparison, value }) => {

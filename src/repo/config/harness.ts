@@ -1,7 +1,7 @@
 import { parseSections } from '../../markdown/sections.js';
 import { sectionBody, withoutComments } from './markdown.js';
 
-/** The built-in approach families, in the order in which planners are advised to lead with them. */
+/** The built-in approach families, in the order in which planners are advised to try them. */
 const FAMILIES = [
   'optimization',
   'architecture',
@@ -69,7 +69,7 @@ export function parseHarness(source: string): Harness {
   };
 }
 
-/** The form in which labels are compared, so that `Optimization / Hot path` cannot pass for a new family. */
+/** Normalises a label for comparison, so that `Optimization / Hot path` does not count as a new family. */
 export function familyLabel(label: string): string {
   return label
     .normalize('NFKC')

@@ -15,9 +15,9 @@ interface Idea {
   end: number;
 }
 
-/** The ideas in the text of `idea.md`, with their places. */
+/** The ideas in the text of `idea.md`, with their offsets. */
 export function parseIdeas(source: string): Idea[] {
-  // Blanking keeps the offsets. A comment counts only where it opens a line, so an idea may mention one.
+  // Spaces replace comments, to keep the offsets. Only a comment that starts a line counts, so an idea may mention one.
   const blank = (found: string): string => found.replace(/[^\r\n]/g, ' ');
   const text = source.replace(/^<!--[\s\S]*?(?:-->|(?![\s\S]))/gm, blank).replace(/^\s*# .*/, blank);
   const sections: Idea[] = [];
@@ -25,13 +25,13 @@ export function parseIdeas(source: string): Idea[] {
     if (start >= (sections.at(-1)?.end ?? 0))
       sections.push({ start, end, text: text.slice(start, end).replace(/^#+/, '') });
   }
-  return [...looseIdeas(text.slice(0, sections[0]?.start)), ...sections]
+  return [...itemsAndParagraphs(text.slice(0, sections[0]?.start)), ...sections]
     .map((idea) => ({ ...idea, text: idea.text.replace(/\r\n?/g, '\n').trim() }))
     .filter((idea) => idea.text !== '');
 }
 
-/** List items and paragraphs. Indented lines and fenced code belong to what comes before them. */
-function looseIdeas(text: string): Idea[] {
+/** Indented lines and fenced code belong to what comes before them. */
+function itemsAndParagraphs(text: string): Idea[] {
   const ideas: Idea[] = [];
   let [afterBlank, inFence] = [true, false];
   for (const { 0: line, index } of text.matchAll(/.*(?:\r\n?|\n|$)/g)) {

@@ -3,7 +3,7 @@ import { parseSections } from '../../markdown/sections.js';
 
 /** The text as its reader sees it: line feeds and plain spaces only, and no comments. */
 export function withoutComments(text: string): string {
-  // After `##`, a no-break space looks like any other, and would make the heading a paragraph.
+  // A no-break space after `##` looks like a normal space, but would turn the heading into a paragraph.
   const plain = stripVTControlCharacters(text)
     .replace(/\p{Zs}/gu, ' ')
     .replace(/[\u200b\ufeff]/g, '');

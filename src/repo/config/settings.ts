@@ -30,7 +30,7 @@ export type Role = (typeof ROLES)[number];
 /** OMC's own keys, which pawl keeps and does not use. */
 const OTHER_KEYS = ['format_version', 'si_claude_setting', 'number_of_max_critics'];
 
-const whole = z.int('expected a whole number from 1').min(1, 'expected a whole number from 1');
+const count = z.int('expected a whole number from 1').min(1, 'expected a whole number from 1');
 const positive = z.number('expected a number above 0').positive('expected a number above 0');
 const fromZero = z.number('expected a number from 0').min(0, 'expected a number from 0');
 const flag = z.boolean('expected true or false');
@@ -85,7 +85,7 @@ const schema = z.looseObject({
       `expected agents by role: ${ROLES.join(', ')}`,
     )
     .default({}),
-  number_of_agents: whole.max(26, 'expected at most 26').default(3),
+  number_of_agents: count.max(26, 'expected at most 26').default(3),
   workflow: z.enum(['full', 'lean'], 'expected "full" or "lean"').default('full'),
   prices: z.record(z.string(), z.object({ input: fromZero, output: fromZero })).default({}),
 
@@ -104,7 +104,7 @@ const schema = z.looseObject({
     .default({}),
   regression_threshold: fromZero.default(0.05),
   min_gain: amount.default(0),
-  max_pairs: whole.default(15),
+  max_pairs: count.default(15),
   audit_above: amount.nullable().default('50%'),
   check_benchmark: flag.default(true),
 
@@ -128,14 +128,14 @@ const schema = z.looseObject({
   knobs: z
     .array(z.object({ file: text, path: text, range: text }), 'expected a list of {"file", "path", "range"}')
     .default([]),
-  tuner_trials: whole.default(40),
+  tuner_trials: count.default(40),
   tuner_seed: z.int('expected a whole number').nullable().default(null),
 
   target_value: z.number('expected a number or null').nullable().default(null),
-  max_iterations: whole.default(50),
+  max_iterations: count.default(50),
   plateau_threshold: amount.default(0.01),
-  plateau_window: whole.default(3),
-  circuit_breaker_threshold: whole.default(3),
+  plateau_window: count.default(3),
+  circuit_breaker_threshold: count.default(3),
   max_cost_usd: fromZero.default(25),
   max_agent_calls: z.int('expected a whole number').min(0, 'expected a whole number from 0').default(1000),
   max_hours: positive.default(12),
@@ -158,7 +158,7 @@ export function parseSettings(
   source: string,
 ): { settings: Settings; warnings: string[] } {
   const result = schema.safeParse(raw);
-  const warnings = nearMisses(raw, source);
+  const warnings = typoWarnings(raw, source);
   const faults = (result.error?.issues ?? []).map(({ path, message }) => {
     const found = path.reduce<unknown>((value, key) => (value as Record<PropertyKey, unknown> | undefined)?.[key], raw);
     return `${path.join('.')}: ${message}; found ${found === undefined ? 'nothing' : clip(maskSecrets(JSON.stringify(found)), 60)}`;
@@ -182,7 +182,7 @@ export function readRawSettings(path: string): Record<string, unknown> | undefin
   return raw;
 }
 
-/** `init` writes every key, so one that is added by hand above its twin would have no effect. */
+/** `init` writes every key. If the user adds the same key higher up in the file, it would silently have no effect. */
 function refuseRepeatedKeys(content: string, path: string): void {
   const keys = (parseTree(content)?.children ?? []).map(({ children }) => String(children?.[0]?.value));
   const repeated = SETTING_KEYS.filter((key) => keys.indexOf(key) !== keys.lastIndexOf(key));
@@ -201,7 +201,7 @@ function patternFaults({ benchmark_format: format, benchmark_pattern: pattern }:
   return given || format === 'regex' ? [patternFault(given) ?? []].flat() : [];
 }
 
-function nearMisses(raw: Record<string, unknown>, source: string): string[] {
+function typoWarnings(raw: Record<string, unknown>, source: string): string[] {
   return Object.keys(raw)
     .filter((key) => !Object.hasOwn(schema.shape, key) && !OTHER_KEYS.includes(key))
     .flatMap((key) => {
@@ -216,12 +216,12 @@ function nearMisses(raw: Record<string, unknown>, source: string): string[] {
     });
 }
 
-/** All that no candidate may change. */
+/** The patterns of the files that no candidate may change. */
 export function sealsOf(settings: Settings): string[] {
   return [...settings.sealed_files, ...settings.hidden_files];
 }
 
-/** Only what measuring needs, since it may travel to a worker. */
+/** Only the settings that measuring needs, since the result may be sent to a worker. */
 export function benchOf(settings: Settings): Bench {
   return {
     subfolder: settings.subfolder,

@@ -1,4 +1,4 @@
-// Measures what each kept change still contributes, and what is left without those that contribute nothing.
+// Measures what each kept change still contributes, and removes the changes that contribute nothing.
 import { treeOf } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
 import { gainOf } from '../../measure/score.js';
@@ -12,19 +12,19 @@ export interface AblationContext {
   repo: Repo;
   context: MeasureContext;
   tip: string;
-  /** Dates the commits that take changes out, so that finishing twice makes the same ones. */
+  /** The date of the commits that revert changes. It is fixed, so that finishing twice makes the same commits. */
   date: Date;
 }
 
 export interface AblatedChange extends KeptChange {
-  /** How much better the final tree is with it than without it; null if it cannot be taken out cleanly. */
+  /** How much better the final tree is with this change than without; null if it cannot be reverted cleanly. */
   gain: number | null;
   interval: [number, number] | null;
   /** `needed`: later changes conflict with its removal, or fail without it. */
   finding: 'pays' | 'idle' | 'unclear' | 'needed';
 }
 
-/** A tree against the original, on fresh runs. */
+/** A commit compared with the original, on fresh runs. */
 export interface FinalComparison {
   baseline_score: number;
   final_score: number;
@@ -56,7 +56,7 @@ export async function compareWithOriginal(
   return { ...main, holdout: { ...holdout, passed: slack(limit, holdout.baseline_score, holdout.final_score) >= 0 } };
 }
 
-/** `whole` is the tip against the original. */
+/** `whole` is the comparison of the tip with the original. */
 export async function measureContribution(
   ablation: AblationContext,
   change: KeptChange,
@@ -64,17 +64,17 @@ export async function measureContribution(
 ): Promise<AblatedChange> {
   const { repo, tip, date } = ablation;
   const rest = whole.verdict === 'better' && (await without(repo, tip, change, date));
-  // A sole change has just been measured, and a second look could only contradict the first.
+  // If this is the only change, `whole` has just measured it. Measuring it again could only contradict that result.
   if (rest && (await treeOf(repo, rest)) === (await treeOf(repo, whole.original)))
     return { ...change, gain: whole.gain, interval: whole.interval, finding: 'pays' };
-  const contribution = await contributionOf(ablation, ablation.tip, change);
+  const contribution = await contributionOf(ablation, tip, change);
   if (!contribution) return { ...change, gain: null, interval: null, finding: 'needed' };
   return { ...change, gain: contribution.gain, interval: contribution.interval, finding: contribution.finding };
 }
 
 /**
- * Takes out the idle changes one after another, newest first, each time against the full tree. Two changes that stand
- * in for each other are both idle alone, and this keeps one of them.
+ * Reverts the idle changes one by one, newest first, and compares with the full tree each time. If two changes can
+ * replace each other, each is idle when tested alone, and this keeps one of them.
  */
 export async function prune(
   ablation: AblationContext,
@@ -95,26 +95,26 @@ interface Contribution extends Pick<Comparison, 'gain' | 'interval'> {
   finding: AblatedChange['finding'];
 }
 
-/** What the full tree has over `from` with the change taken out. */
+/** How much better the tip is than `from` without the change. Undefined if the revert conflicts or gives no score. */
 async function contributionOf(
   { repo, context, tip, date }: AblationContext,
   from: string,
   change: KeptChange,
-  pass = '',
+  seedSuffix = '',
 ): Promise<Contribution | undefined> {
   const commit = await without(repo, from, change, date);
   if (!commit) return undefined;
   if ((await treeOf(repo, commit)) === (await treeOf(repo, tip)))
     return { commit, gain: 0, interval: [0, 0], finding: 'idle' };
   try {
-    // The reduced tree is side B, which is the side that faces the guard.
-    const { a, b, verdict, interval } = await compareCommits(reseeded(context, commit + pass), tip, commit);
+    // The reduced tree is side B, because the guard runs only on that side.
+    const { a, b, verdict, interval } = await compareCommits(reseeded(context, commit + seedSuffix), tip, commit);
     const gain = gainOf(context.rules.benchmark_direction, b.score, a.score);
     const [low, high] = [0 - interval[1], 0 - interval[0]];
-    // Not proven to help is not proven useless: an unclear change is idle only if it is shown to have lost its old gain.
-    const faded = change.kept_gain !== null && high < change.kept_gain / 2;
+    // An inconclusive change may still help. It is idle only if it is shown to have lost most of its earlier gain.
+    const lostItsGain = change.kept_gain !== null && high < change.kept_gain / 2;
     const finding =
-      verdict === 'worse' ? 'pays' : verdict !== 'inconclusive' || (faded && low <= 0) ? 'idle' : 'unclear';
+      verdict === 'worse' ? 'pays' : verdict !== 'inconclusive' || (lostItsGain && low <= 0) ? 'idle' : 'unclear';
     return { commit, gain, interval: [low, high], finding };
   } catch (error) {
     if (error instanceof NoScoreError && error.sample.commit === commit && error.sample.failure !== 'infrastructure')

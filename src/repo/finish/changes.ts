@@ -7,11 +7,11 @@ export interface KeptChange {
   commit: string;
   round: number;
   hypothesis: string;
-  /** What it was confirmed to gain when it was kept; null for a merge that OMC made. */
+  /** The confirmed gain at the time of the merge; null for a merge that OMC made. */
   kept_gain: number | null;
 }
 
-/** The kept changes that are on the branch, oldest first. Git is asked, since the user may have reworked the branch. */
+/** The kept changes on the branch, oldest first. They come from git, since the user may have rewritten the branch. */
 export async function keptChanges(
   repo: Repo,
   origin: string,
@@ -24,18 +24,12 @@ export async function keptChanges(
     const [, commit, round, subject = ''] = line.match(/^(\w+) Iteration (\d+): (.*?)(?: \(score: [^()]*\))?$/) ?? [];
     if (!commit) return [];
     const attempt = recorded.get(commit);
-    return [
-      {
-        commit,
-        round: Number(round),
-        hypothesis: attempt?.hypothesis ?? subject,
-        kept_gain: attempt?.estimate?.gain ?? null,
-      },
-    ];
+    const hypothesis = attempt?.hypothesis ?? subject;
+    return [{ commit, round: Number(round), hypothesis, kept_gain: attempt?.estimate?.gain ?? null }];
   });
 }
 
-/** A commit on top of `tip` that takes a change out again; undefined if later changes are in the way. */
+/** A commit on top of `tip` that reverts a change; undefined if the revert conflicts with later changes. */
 export async function without(repo: Repo, tip: string, change: KeptChange, date: Date): Promise<string | undefined> {
   const before = await treeOf(repo, `${change.commit}^1`);
   const undo = await commitTree(repo, { tree: before, parents: [change.commit], message: 'Undo', date });

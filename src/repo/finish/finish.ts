@@ -37,7 +37,7 @@ export interface FinalCheck extends FinalComparison {
   /** What the branch was measured against. */
   original: string;
   changes: AblatedChange[];
-  /** null without `prune`, or when every change still pays. */
+  /** null without `prune`, or when no change could be removed. */
   pruned: (FinalComparison & { branch: string; commit: string; removed: string[] }) | null;
 }
 
@@ -53,31 +53,23 @@ export async function finalCheck(
   try {
     await killOrphans(pidDirOf(topic));
     const store = new TopicStore(topic);
-    const { branch, tip, origin, original, date } = await locate(topic, store, settings);
+    const { branch, tip, origin, original, date } = await locateBranch(topic, store, settings);
     const kept = await keptChanges(topic.repo, origin, tip, store.history);
     const runner = await options.openRunner(topic, settings, emit);
     try {
-      const ablation = {
-        repo: topic.repo,
-        context: measureContextFor(settings, { runner, seed: freshSeed(), onEvent: emit, signal }),
-        tip,
-        date,
-      };
+      const context = measureContextFor(settings, { runner, seed: freshSeed(), onEvent: emit, signal });
+      const ablation = { repo: topic.repo, context, tip, date };
       emit({ type: 'notice', message: `Measuring ${branch} against the original.` });
       const outcome = await compareWithOriginal(ablation, original, tip);
       const changes: AblatedChange[] = [];
       for (const [index, change] of kept.entries()) {
-        emit({
-          type: 'notice',
-          message: `Measuring without change ${index + 1} of ${kept.length}: ${oneLine(change.hypothesis, 80)}`,
-        });
+        const message = `Measuring without change ${index + 1} of ${kept.length}: ${oneLine(change.hypothesis, 80)}`;
+        emit({ type: 'notice', message });
         changes.push(await measureContribution(ablation, change, { ...outcome, original }));
       }
       const pruned = options.prune ? await prunedBranch(ablation, branch, original, changes) : null;
-      return {
-        check: { ...outcome, objective: goal.objective, branch, commit: tip, original, changes, pruned },
-        settings,
-      };
+      const check = { ...outcome, objective: goal.objective, branch, commit: tip, original, changes, pruned };
+      return { check, settings };
     } finally {
       await runner.close();
     }
@@ -86,7 +78,7 @@ export async function finalCheck(
   }
 }
 
-async function locate(
+async function locateBranch(
   { repo, flags }: Topic,
   store: TopicStore,
   settings: Settings,
@@ -103,10 +95,10 @@ async function locate(
     throw new PawlError(
       `${branch} shares no history with target_branch. Set target_branch to the branch that it grew from.`,
     );
-  // After the benchmark changed, only the commit of the new baseline is sure to run it.
-  const rebased = store.baseline?.commit && (await resolveCommit(repo, store.baseline.commit));
+  // If the benchmark has changed, older commits may be unable to run it. So compare with the new baseline's commit.
+  const baselineCommit = store.baseline?.commit && (await resolveCommit(repo, store.baseline.commit));
   const date = new Date(1000 * Number(await git(repo.top, ['log', '-1', '--format=%ct', tip, '--'])));
-  return { branch, tip, origin, original: rebased || origin, date };
+  return { branch, tip, origin, original: baselineCommit || origin, date };
 }
 
 async function prunedBranch(

@@ -7,34 +7,28 @@ import { pushTarget } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
 import type { Topic } from '../state/topic.js';
 
-export interface PullRequest {
+interface PullRequest {
   branch: string;
   commit: string;
   title: string;
 }
 
-/** The host, owner and name in a repository's URL, in any of git's spellings. */
-function nameIn(url: string | null): { host: string; owner: string; name: string } | undefined {
+/** The host, owner and name in a repository's URL, in any form that git accepts. */
+function parseRepoUrl(url: string | null): { host: string; owner: string; name: string } | undefined {
   const [, host = '', owner, name] =
     url?.match(/(?:^|[@/])([^@/:]+)(?::\d+)?[:/]([^/:]+)\/([^/]+?)(?:\.git)?\/?$/) ?? [];
   return owner && name ? { host, owner, name } : undefined;
 }
 
 function ghCommand(topic: Topic, settings: Settings, { branch, title }: PullRequest): string[] {
-  const [upstream, fork] = [nameIn(settings.upstream_url), nameIn(settings.fork_url)];
+  const [upstream, fork] = [parseRepoUrl(settings.upstream_url), parseRepoUrl(settings.fork_url)];
   const repository = upstream ? `${upstream.host}/${upstream.owner}/${upstream.name}` : settings.upstream_url;
+  const head = fork ? `${fork.owner}:${branch}` : branch;
   return [
     ...['gh', 'pr', 'create'],
     ...(repository ? ['--repo', repository] : []),
     ...(settings.target_branch ? ['--base', settings.target_branch] : []),
-    ...[
-      '--head',
-      fork ? `${fork.owner}:${branch}` : branch,
-      '--title',
-      title,
-      '--body-file',
-      topic.paths.pull_request_path,
-    ],
+    ...['--head', head, '--title', title, '--body-file', topic.paths.pull_request_path],
   ];
 }
 
@@ -55,20 +49,15 @@ export async function openPullRequest(
   const fault = await pushCommit(topic.repo, pushTarget(settings), pullRequest.commit, pullRequest.branch, signal);
   if (fault)
     throw new PawlError(
-      `Could not push ${pullRequest.branch}: ${fault}\nMend that, or set fork_url, then run:\n  ${push}\n  ${create}`,
+      `Could not push ${pullRequest.branch}: ${fault}\nFix that, or set fork_url, then run:\n  ${push}\n  ${create}`,
     );
   const env = { ...worktreeEnv(), GH_PROMPT_DISABLED: '1' };
-  const result = await runProcess({
-    argv: ghCommand(topic, settings, pullRequest),
-    cwd: topic.repo.top,
-    env,
-    timeoutMs: 120_000,
-    signal,
-  });
+  const argv = ghCommand(topic, settings, pullRequest);
+  const result = await runProcess({ argv, cwd: topic.repo.top, env, timeoutMs: 120_000, signal });
   if (result.code === 0) return tail(result.stdout.toString(), 1);
   const cause =
     result.ending === 'missing'
       ? "`gh` is not on PATH. Install GitHub's CLI and log in"
-      : `\`gh\` failed:\n${indent(tail(result.stderr.toString()) || result.ending)}\nMend that`;
+      : `\`gh\` failed:\n${indent(tail(result.stderr.toString()) || result.ending)}\nFix that`;
   throw new PawlError(`${pullRequest.branch} was pushed, but ${cause}, then run:\n  ${create}`);
 }

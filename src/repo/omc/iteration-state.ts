@@ -5,15 +5,7 @@ import type { Step } from '../events.js';
 import type { Checkpoint } from '../state/checkpoint.js';
 import { FORMAT_VERSION, type Topic } from '../state/topic.js';
 
-const STEPS: readonly Step[] = [
-  'research',
-  'planning',
-  'critic_review',
-  'execution',
-  'tuning',
-  'tournament',
-  'recording',
-];
+const STEPS: Step[] = ['research', 'planning', 'critic_review', 'execution', 'tuning', 'tournament', 'recording'];
 
 export function writeIterationState(
   topic: Topic,
@@ -25,30 +17,27 @@ export function writeIterationState(
     name,
     { status: index < at ? 'completed' : index === at ? 'in_progress' : 'pending' },
   ]);
-  writeJson(
-    topic.paths.iteration_state_path,
-    {
-      format_version: FORMAT_VERSION,
-      iteration,
-      status: step === 'stop_check' ? 'completed' : 'in_progress',
-      current_step: step,
-      started_at,
-      updated_at: new Date().toISOString(),
-      user_ideas_consumed: ideas,
-      ...Object.fromEntries(steps),
-    },
-    { durable: false },
-  );
+  const state = {
+    format_version: FORMAT_VERSION,
+    iteration,
+    status: step === 'stop_check' ? 'completed' : 'in_progress',
+    current_step: step,
+    started_at,
+    updated_at: new Date().toISOString(),
+    user_ideas_consumed: ideas,
+    ...Object.fromEntries(steps),
+  };
+  writeJson(topic.paths.iteration_state_path, state, { durable: false });
 }
 
-/** Closes the record of a round that was under way. */
+/** Sets the final status of a round that was in progress. */
 export function markInterrupted(topic: Topic, status: 'interrupted' | 'failed' | 'completed'): void {
   const path = topic.paths.iteration_state_path;
   let state: unknown;
   try {
     state = JSON.parse(readText(path) ?? 'null');
   } catch {
-    // The next round writes it anew.
+    // The next round overwrites the damaged file.
     return;
   }
   if (isRecord(state) && state.status === 'in_progress')

@@ -1,4 +1,4 @@
-// Living beside oh-my-claudecode (OMC): its other modes, and what its own loop left behind.
+// Working alongside oh-my-claudecode (OMC): detects its other modes, and removes the worktrees that its loop left.
 import { readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { commitTree } from '../../git/commits.js';

@@ -5,7 +5,7 @@ import type { FieldChange } from '../config/consent-rules.js';
 import { type AttemptRecord, keptIn, type RoundRecord } from '../state/records.js';
 import { FORMAT_VERSION, type Topic } from '../state/topic.js';
 
-const entries = z.array(z.looseObject({}));
+const listSchema = z.array(z.looseObject({}));
 
 /** `raw_data.json` and `events.json`: lists for other tools to read. Entries that are already there stay. */
 export class TrackingFiles {
@@ -16,9 +16,9 @@ export class TrackingFiles {
   constructor(private readonly topic: Topic) {
     const { events_path, raw_data_path } = topic.paths;
     this.events =
-      readStored(events_path, entries, FORMAT_VERSION, 'Mend it, or delete it to start an empty list.') ?? [];
+      readStored(events_path, listSchema, FORMAT_VERSION, 'Fix it, or delete it to start an empty list.') ?? [];
     const rows =
-      readStored(raw_data_path, entries, FORMAT_VERSION, 'Delete it: pawl rebuilds it from the history.') ?? [];
+      readStored(raw_data_path, listSchema, FORMAT_VERSION, 'Delete it: pawl rebuilds it from the history.') ?? [];
     this.rows = rows.map((row) => JSON.stringify(row));
     this.listed = new Set(rows.map(({ iteration }) => iteration));
   }
@@ -32,19 +32,11 @@ export class TrackingFiles {
   /** Lists the attempts of each of these rounds that is not listed yet. */
   addRounds(rounds: readonly RoundRecord[]): void {
     for (const round of rounds.filter(({ iteration }) => !this.listed.has(iteration))) {
-      const row = (attempt: AttemptRecord, is_winner: boolean): string => {
-        const { plan_id, score, approach_family, sub_scores } = attempt;
-        return JSON.stringify({
-          iteration: round.iteration,
-          plan_id,
-          benchmark_score: score,
-          is_winner,
-          approach_family,
-          sub_scores,
-        });
-      };
+      const { iteration } = round;
+      const row = ({ plan_id, score, approach_family, sub_scores }: AttemptRecord, is_winner: boolean): string =>
+        JSON.stringify({ iteration, plan_id, benchmark_score: score, is_winner, approach_family, sub_scores });
       this.rows.push(...keptIn(round).map((kept) => row(kept, true)), ...round.losers.map((lost) => row(lost, false)));
-      this.listed.add(round.iteration);
+      this.listed.add(iteration);
     }
     writeAtomic(this.topic.paths.raw_data_path, this.rows.length > 0 ? `[\n  ${this.rows.join(',\n  ')}\n]\n` : '[]\n');
   }

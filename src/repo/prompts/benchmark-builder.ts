@@ -7,7 +7,7 @@ export const builderReply = z.object({
   summary: z.string(),
 });
 
-interface Order {
+interface BenchmarkRequest {
   goal: string;
   metric: string;
   /** A benchmark that the user has, to be wrapped. */
@@ -15,7 +15,7 @@ interface Order {
   setup: string | null;
 }
 
-export function builderPrompt({ goal, metric, existing, setup }: Order): string {
+export function builderPrompt({ goal, metric, existing, setup }: BenchmarkRequest): string {
   return compose(
     'You are the benchmark builder for an unattended loop. Other agents will change this repository for hours, and a change is kept only if it improves the score of the benchmark that you write now. They will find any way in which the score can rise without the goal being served. Nobody is there to answer questions.',
     `## The user's goal\n\n${fenced(goal)}`,

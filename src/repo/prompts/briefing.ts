@@ -1,4 +1,4 @@
-// The parts that the prompts share. None names a path outside the worktree, the holdout or a hidden file.
+// The parts that the prompts share. None of them mentions the holdout, a hidden file or a path outside the worktree.
 import { sizeOf } from '../../measure/verdict/rejections.js';
 import type { ScoredCommit } from '../../measure/verdict/types.js';
 import { clip, formatNumber } from '../../system/text.js';
@@ -27,7 +27,7 @@ export function compose(...parts: readonly (string | false | undefined | null)[]
   return parts.filter(Boolean).join('\n\n');
 }
 
-/** Sets off text that someone else wrote, in a fence that it cannot close. */
+/** Quotes text that someone else wrote, in a code fence that the text cannot close. */
 export function fenced(text: string, language = ''): string {
   const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = '`'.repeat(longest + 1);

@@ -2,26 +2,26 @@ import { formatNumber, oneLine, pluralize } from '../../system/text.js';
 import { type AttemptRecord, keptIn, type LostAttemptRecord, type RoundRecord } from '../state/records.js';
 
 const WINS = 12;
-const RECENT_LOSSES = 12;
-const OLDER_LOSSES = 24;
+const RECENT_LOSERS = 12;
+const OLDER_LOSERS = 24;
 const FAMILIES = 12;
 
-/** Losses that say nothing about the idea itself. */
+/** Rejections that say nothing about the idea itself. */
 const UNINFORMATIVE = ['agent_error', 'infrastructure'];
 
-/** The history for a prompt. Its size is bounded, so that a late round costs what an early one does. */
+/** The history for a prompt. Its size is bounded, so that a late round costs no more than an early one. */
 export function digestOf(history: readonly RoundRecord[]): string {
   if (history.length === 0) return 'Nothing has been tried yet.';
   const wins = history.flatMap((round) => keptIn(round).map((attempt) => ({ round: round.iteration, attempt })));
-  const losses = history.flatMap((round) =>
+  const losers = history.flatMap((round) =>
     round.losers
       .filter(({ failure_analysis }) => !UNINFORMATIVE.includes(failure_analysis.category))
       .map((attempt) => ({ round: round.iteration, attempt })),
   );
-  const older = losses.slice(0, -RECENT_LOSSES).slice(-OLDER_LOSSES);
+  const older = losers.slice(0, -RECENT_LOSERS).slice(-OLDER_LOSERS);
   const section = (title: string, lines: string[]): string[] => (lines.length > 0 ? ['', title, ...lines] : []);
   return [
-    `${pluralize(history.length, 'round')} so far: ${pluralize(wins.length, 'change')} kept, ${losses.length} not.`,
+    `${pluralize(history.length, 'round')} so far: ${pluralize(wins.length, 'change')} kept, ${losers.length} not.`,
     ...section(
       'Kept, and already in the code (latest last):',
       wins.slice(-WINS).map(({ round, attempt }) => `${line(round, attempt, 240)} ${result(attempt)}`),
@@ -34,9 +34,9 @@ export function digestOf(history: readonly RoundRecord[]): string {
     ),
     ...section(
       'Not kept, recently:',
-      losses.slice(-RECENT_LOSSES).map(({ round, attempt }) => `${line(round, attempt, 240)}\n${analysis(attempt)}`),
+      losers.slice(-RECENT_LOSERS).map(({ round, attempt }) => `${line(round, attempt, 240)}\n${analysis(attempt)}`),
     ),
-    ...section('Kept of tried, by family:', [tally(wins, losses)]),
+    ...section('Kept of tried, by family:', [tally(wins, losers)]),
   ].join('\n');
 }
 
@@ -53,10 +53,10 @@ function analysis({ failure_analysis: { category, why, lesson } }: LostAttemptRe
   return `  ${oneLine(category, 30)}: ${oneLine(why, 400)} Lesson: ${oneLine(lesson, 160)}`;
 }
 
-function tally(wins: readonly { attempt: AttemptRecord }[], losses: readonly { attempt: AttemptRecord }[]): string {
+function tally(wins: readonly { attempt: AttemptRecord }[], losers: readonly { attempt: AttemptRecord }[]): string {
   const family = ({ attempt }: { attempt: AttemptRecord }): string => attempt.approach_family.split('/')[0] ?? '';
   const tried = new Map<string, number>();
-  for (const name of [...wins, ...losses].map(family)) tried.set(name, (tried.get(name) ?? 0) + 1);
+  for (const name of [...wins, ...losers].map(family)) tried.set(name, (tried.get(name) ?? 0) + 1);
   return [...tried]
     .sort((a, b) => b[1] - a[1])
     .slice(0, FAMILIES)

@@ -28,7 +28,7 @@ export interface Assignment {
   leads: (Research['ideas'][number] | undefined)[];
 }
 
-/** Ways of looking, dealt out among planners who have no research idea to start from. */
+/** Where to look first. Each planner that has no research idea to start from gets one of these. */
 const ANGLES = [
   'the algorithm or method that matters most to the score',
   'the data: its structures, its representation, what is computed more than once',

@@ -11,7 +11,7 @@ import {
   situation,
 } from './briefing.js';
 
-/** Where the search stands, which decides what kind of idea is worth most. */
+/** The stage of the search, which decides what kind of idea to ask for. */
 export type Stage = 'start' | 'stuck' | 'streak' | 'near_target' | 'under_way';
 
 const ADVICE: Record<Stage, string> = {

@@ -2,7 +2,7 @@ import type { CallResult } from '../../agents/calls/types.js';
 import type { Plan } from '../state/plans.js';
 import type { Category } from '../state/records.js';
 
-/** One entrant on its way through a round. */
+/** What one entrant has done so far in a round. */
 export interface Attempt {
   kind: 'model' | 'tuner';
   /** The commit that it starts from. */
@@ -18,9 +18,9 @@ export interface Attempt {
   audit?: { verdict: string; reason: string };
   /** Absent until it has changed something. */
   commit?: string;
-  /** Set once it is out. */
+  /** Set once the attempt is rejected. */
   rejection?: { category: Category; why: string };
-  /** Whether a cap, and no fault of its own, put it out. */
+  /** Whether a cap prevented one of its calls. */
   stoppedByCap?: boolean;
   /** null once any of its calls has an unknown cost. */
   cost: number | null;
@@ -44,7 +44,7 @@ export function notRejected(attempts: readonly Attempt[]): Attempt[] {
   return attempts.filter(({ rejection }) => rejection === undefined);
 }
 
-/** The loss that a failed call means. */
+/** The rejection for an attempt whose call failed. */
 export function rejectionForCall(
   role: string,
   answer: CallResult<unknown> & { ok: false },

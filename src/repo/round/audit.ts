@@ -10,8 +10,8 @@ import type { Attempt } from './attempt.js';
 import type { Round } from './context.js';
 
 /**
- * Has the auditor read a model's gain that is very large, or that edits what the benchmark command names. An audit
- * that cannot run blocks the merge. The tuner is exempt: it changes only the literals that the user marked.
+ * Has the auditor read a model's change if its gain is very large, or if it edits a file that the benchmark command
+ * names. An audit that cannot run blocks the merge. The tuner is exempt: it changes only literals that the user marked.
  */
 export async function audit(
   round: Round,
@@ -24,19 +24,14 @@ export async function audit(
   if (settings.audit_above === null || !attempt?.commit || attempt.kind === 'tuner') return undefined;
   const files = (await changedEntries(repo, attempt.parent, attempt.commit)).map(({ path }) => path);
   const named = pathsNamedBy(settings.benchmark_command, settings.subfolder);
-  if (
-    estimate.gain <= inScoreUnits(settings.audit_above, estimate.before) &&
-    !files.some((path) => named.includes(path))
-  )
-    return undefined;
+  const isSmall = estimate.gain <= inScoreUnits(settings.audit_above, estimate.before);
+  if (isSmall && !files.some((path) => named.includes(path))) return undefined;
 
   const diff = await diffText(repo, attempt.parent, attempt.commit);
   const result = `${formatNumber(estimate.before)} → ${formatNumber(estimate.after)}`;
   const prompt = auditorPrompt(round.briefing, { hypothesis: attempt.plan?.hypothesis ?? '', result, files, diff });
-  const answer = await round.read(
-    { role: 'auditor', attempt, prompt, reply: auditReply, context: { diff: clip(diff, 2 ** 20) } },
-    commit,
-  );
+  const context = { diff: clip(diff, 2 ** 20) };
+  const answer = await round.read({ role: 'auditor', attempt, prompt, reply: auditReply, context }, commit);
   if (!answer.ok)
     return {
       category: 'audit_failed',

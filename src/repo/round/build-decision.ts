@@ -11,7 +11,7 @@ import type { Attempt } from './attempt.js';
 import type { Round } from './context.js';
 import { LESSONS } from './lessons.js';
 
-/** Turns the contest into merge commits, tag names and a record, and stores that intent before any ref moves. */
+/** Turns the tournament's result into merge commits, tag names and a record. Stores them before any ref moves. */
 export async function buildDecision(
   round: Round,
   attempts: readonly Attempt[],
@@ -37,25 +37,21 @@ export async function buildDecision(
     });
   }
   const lost = attempts.filter(({ planId }) => !kept.some(({ plan_id }) => plan_id === planId));
+  const losers = lost.map((attempt) => loserOf(attempt, result));
   const record = {
     iteration: round.number,
     baseline_score: incumbent.score,
     research_brief_id: researched ? `round_${round.number}` : null,
     winner: kept[0] ?? null,
     also_merged: kept.slice(1),
-    losers: await withTags(
-      round,
-      lost.map((attempt) => loserOf(attempt, result)),
-    ),
+    losers: await withTags(round, losers),
     base: checkpoint.base,
     tip,
     noise: result.noise,
     started_at: checkpoint.started_at,
     finished_at: new Date().toISOString(),
   };
-  const samples = Object.fromEntries(
-    [...result.winners, ...result.losers].map((result) => [result.id, result.samples]),
-  );
+  const samples = Object.fromEntries([...result.winners, ...result.losers].map(({ id, samples }) => [id, samples]));
   checkpoint.decision = {
     from: incumbent.commit,
     to: tip.commit,
@@ -77,24 +73,12 @@ async function mergeCommit(round: Round, tip: string, attempt: Attempt, { scored
       : `Gain ${formatNumber(gain, 3)} (95% interval ${formatNumber(interval[0], 3)} to ${formatNumber(interval[1], 3)}), from ${pluralize(pairs, 'fresh pair')} of runs.`;
   const subject = `Iteration ${round.number}: ${oneLine(attempt.plan?.hypothesis ?? '', 240)} (score: ${formatNumber(before)} → ${formatNumber(after)})`;
   const tree = await treeOf(repo, scored.commit);
-  return commitTree(repo, {
-    tree,
-    parents: [tip, attempt.commit ?? scored.commit],
-    message: `${subject}\n\n${evidence}\n\nPawl-Plan: ${attempt.planId}`,
-  });
+  const message = `${subject}\n\n${evidence}\n\nPawl-Plan: ${attempt.planId}`;
+  return commitTree(repo, { tree, parents: [tip, attempt.commit ?? scored.commit], message });
 }
 
-function attemptRecordOf({
-  kind,
-  planId,
-  plan,
-  position,
-  agent,
-  summary,
-  commit,
-  audit,
-  cost,
-}: Attempt): AttemptRecord {
+function attemptRecordOf(attempt: Attempt): AttemptRecord {
+  const { kind, planId, plan, position, agent, summary, commit, audit, cost } = attempt;
   return {
     plan_id: planId,
     score: null,
@@ -122,23 +106,21 @@ function loserOf(attempt: Attempt, result: TournamentResult): LostAttemptRecord 
   };
 }
 
-async function withTags(
-  { session: { topic }, number }: Round,
-  losers: LostAttemptRecord[],
-): Promise<LostAttemptRecord[]> {
+async function withTags(round: Round, losers: LostAttemptRecord[]): Promise<LostAttemptRecord[]> {
+  const { topic } = round.session;
   const changed = losers.filter(({ commit }) => commit);
   const wanted = changed.map(({ entrant = 0, commit }) => ({
-    name: attemptRef(topic, 'archive', number, entrant),
+    name: attemptRef(topic, 'archive', round.number, entrant),
     object: commit,
   }));
   const tags = await freeNames(topic.repo, 'refs/tags/', wanted);
   return losers.map((loser) => ({ ...loser, tag: tags[changed.indexOf(loser)] }));
 }
 
-/** An idea is cleared only once its plan was executed or rejected. A planner that names the ones it took leaves the rest. */
+/** The user's ideas to clear, once their plan was executed or rejected. If the plan names some, the others stay. */
 function ideasDone(ideas: readonly string[], first: Attempt | undefined): string[] {
   if (!first?.plan) return [];
-  const settled = !first.rejection || !['agent_error', 'timeout', 'infrastructure'].includes(first.rejection.category);
+  const wasTried = !first.rejection || !['agent_error', 'timeout', 'infrastructure'].includes(first.rejection.category);
   const used = first.plan.user_ideas_used;
-  return settled ? ideas.filter((_, index) => used === undefined || used.includes(index + 1)) : [];
+  return wasTried ? ideas.filter((_, index) => used === undefined || used.includes(index + 1)) : [];
 }

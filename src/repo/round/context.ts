@@ -25,7 +25,7 @@ export interface Call<T> {
   context?: Record<string, unknown>;
 }
 
-/** One round in play: what its steps share. */
+/** What the steps of a running round share. */
 export class Round {
   readonly number: number;
   readonly settings: Settings;
@@ -73,7 +73,7 @@ export class Round {
     this.session.emit({ type: 'step', round: this.number, step });
   }
 
-  /** Reports an entrant's step, or that it is out. */
+  /** Reports an entrant's step, or `out` if its attempt was rejected. */
   report({ planId, plan, rejection }: Attempt, step: EntrantStep): void {
     const detail = rejection?.why ?? plan?.hypothesis;
     this.session.emit({ type: 'entrant', round: this.number, plan_id: planId, step: rejection ? 'out' : step, detail });
@@ -87,7 +87,7 @@ export class Round {
     return this.checkpoint.seed;
   }
 
-  /** Asks a role that only reads. They share one worktree, which is made ready when the first of them needs it. */
+  /** Calls a read-only role. Those roles share one worktree, which is prepared when the first of them needs it. */
   read<T>(call: Call<T>, commit = this.checkpoint.base): Promise<CallResult<T>> {
     const worktree = this.session.pool.slot('reader');
     const prepare = async (): Promise<void> => {
@@ -102,7 +102,7 @@ export class Round {
     return this.ask(call, { path: worktree.path, canEdit: false, prepare });
   }
 
-  /** Has the call made again, should it have been answered already. */
+  /** Discards the call's stored answer, if any, so that the call is made again. */
   forget(call: Pick<Call<unknown>, 'role' | 'attempt'>): void {
     this.session.client.forget(this.callId(call));
   }
@@ -113,7 +113,7 @@ export class Round {
 
   async ask<T>(
     { role, prompt, reply, attempt, context }: Call<T>,
-    place: { path: string; canEdit: boolean; prepare: () => Promise<void> },
+    worktree: { path: string; canEdit: boolean; prepare: () => Promise<void> },
   ): Promise<CallResult<T>> {
     const { agentFor, client } = this.session;
     if (!agentFor)
@@ -121,7 +121,7 @@ export class Round {
         `Round ${this.number} was begun with a model, and "agent" is now "tuner". Set it back until that round has ended.`,
       );
     const agent = agentFor(role, attempt?.position ?? 1);
-    const cwd = join(place.path, this.settings.subfolder);
+    const cwd = join(worktree.path, this.settings.subfolder);
     this.session.agentsRanSinceBranchCheck = true;
     const answer = await client.ask({
       id: this.callId({ role, attempt }),
@@ -130,17 +130,17 @@ export class Round {
       prompt,
       reply,
       cwd,
-      canEdit: place.canEdit,
+      canEdit: worktree.canEdit,
       context: { round: this.number, ...(attempt && { entrant: attempt.position }), ...context },
       prepare: async () => {
-        await place.prepare();
-        // All its files may be hidden.
+        await worktree.prepare();
+        // The subfolder does not exist if all its files are hidden.
         mkdirSync(cwd, { recursive: true });
       },
     });
     if (attempt) {
       attempt.cost = attempt.cost === null || answer.cost_usd === null ? null : attempt.cost + answer.cost_usd;
-      if (place.canEdit || role === 'planner') attempt.agent = agent.name;
+      if (worktree.canEdit || role === 'planner') attempt.agent = agent.name;
       if (!answer.ok && answer.kind === 'budget') attempt.stoppedByCap = true;
     }
     return answer;
@@ -163,7 +163,7 @@ async function newCheckpoint(session: Session, iteration: number): Promise<Check
     commits: {},
     salvaged: {},
   };
-  // A round that starts anew must never take up the answers of an abandoned one with its number.
+  // A new round must never reuse the answers of an abandoned round with the same number.
   session.client.forget(`round_${iteration}`);
   dropCheckpoint(topic);
   clearPlans(topic);

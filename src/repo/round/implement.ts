@@ -32,24 +32,17 @@ export async function implement(round: Round, attempts: readonly Attempt[]): Pro
   });
 }
 
-/** The `lean` workflow: each entrant plans and edits in one call, and meets the mechanical rules afterwards. */
+/** The `lean` workflow: each entrant plans and edits in one call. The harness rules are checked afterwards. */
 export async function planAndImplement(round: Round, assigned: readonly AssignedAttempt[]): Promise<void> {
   round.enter('execution');
   await mapParallel(assigned, assigned.length, async ({ attempt, assignment }) => {
-    const call = {
-      role: 'entrant' as const,
-      prompt: entrantPrompt(round.briefing, assignment),
-      reply: planReply,
-      context: plannerContext(assignment),
-    };
+    const prompt = entrantPrompt(round.briefing, assignment);
+    const call = { role: 'entrant' as const, prompt, reply: planReply, context: plannerContext(assignment) };
     await edit(round, attempt, call, (proposal) => adoptPlan(round, attempt, proposal));
     if (!attempt.plan) round.report(attempt, 'out');
   });
-  for (const attempt of enforceRules(
-    round,
-    assigned.map((one) => one.attempt),
-  ))
-    recordReview(round, attempt, APPROVED);
+  const attempts = assigned.map(({ attempt }) => attempt);
+  for (const attempt of enforceRules(round, attempts)) recordReview(round, attempt, APPROVED);
 }
 
 /** Runs an editing role and commits what it leaves. The diff is the attempt, whatever the agent says or commits. */
@@ -61,7 +54,7 @@ async function edit<T>(round: Round, attempt: Attempt, call: Call<T>, onReply: (
   const answer = await askToEdit(round, { ...call, attempt }, worktree, branch);
   if (answer.ok) onReply(answer.value);
   else attempt.rejection = rejectionForCall(call.role, answer);
-  // Without a launch the worktree still holds an earlier round.
+  // The agent never started, so the worktree still holds an earlier round's files.
   if (!answer.ok && answer.kind === 'budget') return;
   if (!Object.hasOwn(checkpoint.commits, attempt.planId)) await commitEdits(round, attempt, worktree, branch);
   const commit = checkpoint.commits[attempt.planId];
@@ -73,7 +66,7 @@ async function edit<T>(round: Round, attempt: Attempt, call: Call<T>, onReply: (
     };
 }
 
-/** An answer is of use only with the edits that it speaks of, so without them the call is made again. */
+/** A stored answer is useless without the edits that it describes. If they are gone, the call is made again. */
 async function askToEdit<T>(
   round: Round,
   call: Call<T> & { attempt: Attempt },
@@ -102,7 +95,7 @@ async function askToEdit<T>(
     answer = await ask();
   }
   if (!isSaved() && hasEdits() && isDiskFull(worktree.path)) {
-    // An agent that could not write has not had its turn.
+    // The full disk may have kept the agent from writing, so the next run repeats the call.
     if (!answer.ok || (await touchedFiles(worktree.checkout)).length === 0) round.forget(call);
     requireFreeSpace([worktree.path]);
   }
@@ -114,11 +107,11 @@ async function commitEdits(round: Round, attempt: Attempt, worktree: Worktree, b
   const { repo } = round.session.topic;
   let tree: string;
   try {
-    const left = checkpoint.salvaged[attempt.planId] ?? (await worktree.snapshot());
-    tree = await withoutOutput(repo, checkpoint.base, left, round.settings);
+    const edited = checkpoint.salvaged[attempt.planId] ?? (await worktree.snapshot());
+    tree = await withoutOutput(repo, checkpoint.base, edited, round.settings);
     await worktree.detach();
   } catch (error) {
-    // After a fault of the machine the edits are still there for the next run. Anything else is this entrant's alone.
+    // A machine failure ends the run, and the edits stay for the next run. Other failures reject only this attempt.
     const cause = messageOrRethrow(error);
     attempt.rejection ??= { category: 'infrastructure', why: `Its edits could not be committed: ${cause}` };
     return;
@@ -127,12 +120,8 @@ async function commitEdits(round: Round, attempt: Attempt, worktree: Worktree, b
   if (tree !== (await treeOf(repo, checkpoint.base))) {
     const subject = oneLine(attempt.plan?.hypothesis ?? '', 200) || `Attempt ${attempt.planId}`;
     const message = [subject, printable(attempt.summary ?? '').trim()].filter(Boolean).join('\n\n');
-    commit = await commitTree(repo, {
-      tree,
-      parents: [checkpoint.base],
-      message,
-      date: new Date(checkpoint.started_at),
-    });
+    const date = new Date(checkpoint.started_at);
+    commit = await commitTree(repo, { tree, parents: [checkpoint.base], message, date });
     await updateRefs(repo, [{ ref: `refs/heads/${branch}`, to: commit }], 'commit an attempt');
   }
   checkpoint.commits[attempt.planId] = commit;

@@ -1,6 +1,6 @@
 import type { Category } from '../state/records.js';
 
-/** For each way of losing: what happened, and what a later planner should take from it. */
+/** For each category of rejection: what happened, and what a later planner should learn from it. */
 export const LESSONS: Record<Category, { what: string; lesson: string }> = {
   regression: { what: 'The score got worse.', lesson: 'The idea hurts as it was done. Its opposite may help.' },
   no_gain: {

@@ -1,4 +1,4 @@
-// The harness rules that code can apply, before anyone is paid to read a plan.
+// The harness rules that code can check, before any paid call reviews a plan.
 import { familyLabel, type Harness } from '../config/harness.js';
 import type { CriticReply } from '../replies.js';
 import type { PlanReview } from '../state/plans.js';
@@ -24,7 +24,7 @@ export function barredLabel(history: readonly RoundRecord[], harness: Harness): 
   return harness.h002 && first === second ? first : undefined;
 }
 
-/** Reviews a round's plans, in the planners' order. Only a plan that passes takes up its label. */
+/** Reviews a round's plans, in the planners' order. For H003, only a plan that passes reserves its label. */
 export function applyRules(
   plans: readonly { hypothesis: string; approach_family: string }[],
   harness: Harness,
@@ -56,16 +56,12 @@ export function applyRules(
       return APPROVED;
     }
     const failed = Object.fromEntries(faults.map(({ check }) => [check, 'fail']));
-    return {
-      ...APPROVED,
-      ...failed,
-      verdict: 'rejected',
-      rejection_reason: faults.map(({ reason }) => reason).join(' '),
-    };
+    const rejection_reason = faults.map(({ reason }) => reason).join(' ');
+    return { ...APPROVED, ...failed, verdict: 'rejected', rejection_reason };
   });
 }
 
-/** The critic's word on a plan that passed the rules. It cannot both count several hypotheses and approve. */
+/** The critic's review of a plan that passed the rules. If it finds that H001 is broken, its approval is ignored. */
 export function withCritic(
   { verdict, rejection_reason, h001_hypothesis_count, history_aware }: CriticReply,
   harness: Harness,

@@ -12,10 +12,11 @@ export interface AssignedAttempt {
   assignment: Assignment;
 }
 
-/** Gives each entrant a different lead, so that few plans are lost to H002 and H003. */
+/** Gives each entrant a different lead, so that H002 and H003 reject few plans. */
 export function assign(round: Round, research: Research | undefined): AssignedAttempt[] {
   const { harness } = round.briefing;
-  const { branches, ideas: userIdeas } = round.checkpoint;
+  const { agent } = round.settings;
+  const { base, branches, ideas: userIdeas } = round.checkpoint;
   const barred = barredLabel(round.session.store.history, harness);
   const openFamilies = harness.families.filter((family) => family !== barred);
   const ideas = research?.ideas ?? [];
@@ -26,12 +27,7 @@ export function assign(round: Round, research: Research | undefined): AssignedAt
   const ranked = [...distinct, ...ideas.filter((idea) => !distinct.includes(idea))];
   const leads = [...(userIdeas.length > 0 ? [undefined] : []), ...ranked].slice(0, branches.length);
   return branches.map((_, index) => ({
-    attempt: newAttempt(round.number, {
-      kind: 'model',
-      parent: round.checkpoint.base,
-      position: index + 1,
-      agent: round.settings.agent,
-    }),
+    attempt: newAttempt(round.number, { kind: 'model', parent: base, position: index + 1, agent }),
     assignment: {
       position: index + 1,
       entrants: branches.length,
@@ -53,13 +49,8 @@ export async function plan(round: Round, assigned: readonly AssignedAttempt[]): 
   await mapParallel(assigned, assigned.length, async ({ attempt, assignment }) => {
     round.report(attempt, 'planning');
     const prompt = plannerPrompt(round.briefing, assignment);
-    const answer = await round.read({
-      role: 'planner',
-      attempt,
-      prompt,
-      reply: planReply,
-      context: plannerContext(assignment),
-    });
+    const context = plannerContext(assignment);
+    const answer = await round.read({ role: 'planner', attempt, prompt, reply: planReply, context });
     if (answer.ok) savePlan(round.session.topic, adoptPlan(round, attempt, answer.value));
     else attempt.rejection = rejectionForCall('planner', answer);
     round.report(attempt, 'planned');

@@ -12,8 +12,8 @@ import { archivePlans } from '../state/plans.js';
 import { FORMAT_VERSION, roundFile } from '../state/topic.js';
 
 /**
- * Carries out a decision: refs first, files next, and last of all the history record, which makes the round count.
- * Every step can be repeated, so a kill anywhere here is finished by the next start.
+ * Carries out a decision: refs first, then files, and last the history record, which marks the round as finished. Every
+ * step is safe to repeat, so if pawl is killed here, the next run finishes the work.
  */
 export async function publish(
   session: Session,
@@ -27,10 +27,8 @@ export async function publish(
   await moveRefs(session, checkpoint, decision, moveBranch);
   reportRestored(session, store.restore('recent'));
   writeJson(roundFile(topic.paths.samples_dir, round), { format_version: FORMAT_VERSION, iteration: round, samples });
-  writeJson(
-    roundFile(topic.paths.merge_reports_dir, round),
-    mergeReportOf(topic, record, checkpoint.branches, store.topicStatus.goal_slug),
-  );
+  const mergeReport = mergeReportOf(topic, record, checkpoint.branches, store.topicStatus.goal_slug);
+  writeJson(roundFile(topic.paths.merge_reports_dir, round), mergeReport);
   archivePlans(topic, `round_${round}`);
   await clearIdeasIfReadable(session, decision.ideas_done);
   writeIterationState(topic, checkpoint, 'stop_check');
@@ -47,21 +45,21 @@ async function moveRefs(
   moveBranch: boolean,
 ): Promise<void> {
   const { topic, branch } = session;
-  const held = await checkedOutByUser(topic, session.config.settings, [branch, ...branches]);
+  const checkedOut = await checkedOutByUser(topic, session.config.settings, [branch, ...branches]);
   const updates: RefUpdate[] = [
     ...record.losers.flatMap(({ tag, commit }) => (tag && commit ? [{ ref: `refs/tags/${tag}`, to: commit }] : [])),
-    ...branches.filter((name) => !held.has(name)).map((name) => ({ ref: `refs/heads/${name}`, to: null })),
+    ...branches.filter((name) => !checkedOut.has(name)).map((name) => ({ ref: `refs/heads/${name}`, to: null })),
   ];
   if (moveBranch) await restoreBranch(session, from);
   session.agentsRanSinceBranchCheck = false;
   if (moveBranch && to !== from) {
-    refuseIfHeld(held, branch);
+    refuseIfHeld(checkedOut, branch);
     updates.push({ ref: `refs/heads/${branch}`, to, from });
   }
   await updateRefs(topic.repo, updates, `round ${record.iteration}`);
 }
 
-/** A file that the user has just saved badly must not hold up the round. */
+/** An invalid `idea.md`, which the user may have just saved, must not block the round. */
 async function clearIdeasIfReadable(session: Session, ideas: readonly string[]): Promise<void> {
   try {
     await clearIdeas(session.topic, ideas);

@@ -11,14 +11,14 @@ interface ReplayOptions {
   file: string;
   /** Whatever else the samples depend on. */
   conditions: string;
-  /** Whether to take up what the file holds. */
+  /** Whether to reuse the samples in the file. */
   resume: boolean;
   warn: (message: string) => void;
 }
 
 /**
- * A runner that gives back the samples of jobs that an interrupted round had finished. So no benchmark run is lost,
- * and a restart is no second chance for a candidate that was doing badly.
+ * A runner that replays the samples of the jobs that an interrupted round had finished. So no benchmark run is lost,
+ * and a restart does not give a second chance to a candidate that was doing badly.
  */
 export function replayRunner(runner: Runner, { file, conditions, resume, warn }: ReplayOptions): Runner {
   const earlier = resume ? readJsonl(file, { schema, version: FORMAT_VERSION, onTorn: warn }) : [];

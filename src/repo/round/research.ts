@@ -11,7 +11,7 @@ import type { Round } from './context.js';
 const BRIEFS_RECALLED = 5;
 const titlesSchema = z.object({ ideas: z.array(z.object({ title: z.string() })) });
 
-/** One call. If it fails, the planners go on from the history. */
+/** Calls the researcher. If the call fails, the planners work from the history alone. */
 export async function research(round: Round): Promise<Research | undefined> {
   round.enter('research');
   const prompt = researcherPrompt(round.briefing, stageOf(round), earlierIdeas(round));
@@ -35,12 +35,9 @@ function stageOf({ session, settings, briefing }: Round): Stage {
   const recent = session.store.history.slice(-2).map(({ winner }) => winner?.approach_family.split('/')[0]);
   const { target_value: target, benchmark_direction: direction } = settings;
   if (recent.length === 0) return 'start';
-  if (
-    target !== null &&
-    gainOf(direction, briefing.incumbent.score, target) < 0.1 * gainOf(direction, briefing.baseline, target)
-  ) {
+  const { baseline, incumbent } = briefing;
+  if (target !== null && gainOf(direction, incumbent.score, target) < 0.1 * gainOf(direction, baseline, target))
     return 'near_target';
-  }
   if (recent.length < 2 || recent[0] !== recent[1]) return 'under_way';
   return recent[0] === undefined ? 'stuck' : 'streak';
 }
@@ -49,12 +46,8 @@ function earlierIdeas({ session, number }: Round): string[] {
   const titles: string[] = [];
   for (let earlier = Math.max(1, number - BRIEFS_RECALLED); earlier < number; earlier++) {
     try {
-      const brief = readStored(
-        roundFile(session.topic.paths.research_briefs_dir, earlier),
-        titlesSchema,
-        FORMAT_VERSION,
-        'It is left out of the research.',
-      );
+      const file = roundFile(session.topic.paths.research_briefs_dir, earlier);
+      const brief = readStored(file, titlesSchema, FORMAT_VERSION, 'It is left out of the research.');
       titles.push(...(brief?.ideas.slice(0, 8).map(({ title }) => title) ?? []));
     } catch (error) {
       const known = asPawlError(error);

@@ -8,27 +8,22 @@ import { applyRules, barredLabel, withCritic } from './plan-rules.js';
 
 type Planned = Attempt & { plan: Plan };
 
-/** The mechanical rules, then the architect's advice, then the critic's decision. */
+/** Checks the harness rules, then asks for the architect's advice, then for the critic's decision. */
 export async function review(round: Round, attempts: readonly Attempt[]): Promise<void> {
   round.enter('critic_review');
   const passed = enforceRules(round, attempts);
   await mapParallel(passed, passed.length, async (attempt) => {
     const { plan } = attempt;
+    const context = { plan };
     round.report(attempt, 'reviewing');
     const prompt = architectPrompt(round.briefing, planReplyOf(plan));
-    const advice = await round.read({ role: 'architect', attempt, prompt, reply: architectReply, context: { plan } });
-    // Advice can be done without. The critic's approval cannot.
+    const advice = await round.read({ role: 'architect', attempt, prompt, reply: architectReply, context });
+    // The architect's advice is optional. The critic's approval is required.
     if (advice.ok) plan.architect_review = advice.value;
     else if (advice.kind !== 'budget')
       round.session.warn(`${attempt.planId} goes on without the architect's advice: ${advice.message}`);
     const question = criticPrompt(round.briefing, planReplyOf(plan), plan.architect_review);
-    const verdict = await round.read({
-      role: 'critic',
-      attempt,
-      prompt: question,
-      reply: criticReply,
-      context: { plan },
-    });
+    const verdict = await round.read({ role: 'critic', attempt, prompt: question, reply: criticReply, context });
     if (verdict.ok) return recordReview(round, attempt, withCritic(verdict.value, round.briefing.harness));
     attempt.rejection = rejectionForCall('critic', verdict);
     savePlan(round.session.topic, plan);
@@ -36,15 +31,12 @@ export async function review(round: Round, attempts: readonly Attempt[]): Promis
   });
 }
 
-/** Puts out the plans that break a rule, and returns the others. */
+/** Rejects the plans that break a rule, and returns the other attempts. */
 export function enforceRules(round: Round, attempts: readonly Attempt[]): Planned[] {
   const { harness } = round.briefing;
   const planned = attempts.filter((attempt): attempt is Planned => attempt.plan !== undefined);
-  const reviews = applyRules(
-    planned.map(({ plan }) => plan),
-    harness,
-    barredLabel(round.session.store.history, harness),
-  );
+  const plans = planned.map(({ plan }) => plan);
+  const reviews = applyRules(plans, harness, barredLabel(round.session.store.history, harness));
   return planned.filter((attempt, index) => {
     const result = reviews[index];
     if (result?.verdict === 'rejected') recordReview(round, attempt, result);
@@ -61,7 +53,7 @@ export function recordReview(round: Round, attempt: Planned, result: PlanReview)
   round.report(attempt, attempt.commit ? 'ready' : 'approved');
 }
 
-/** The planner's own words, without the bookkeeping. */
+/** What the planner wrote, without the fields that pawl adds or uses for tracking. */
 export function planReplyOf(plan: Plan): PlanReply {
   return planReply.omit({ user_ideas_used: true }).parse(plan);
 }

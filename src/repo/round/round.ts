@@ -12,27 +12,21 @@ import { review } from './review.js';
 import { tournament } from './tournament.js';
 import { makeTunerAttempt } from './tune.js';
 
-/** Plays one round. If the caps left nothing to merge or measure, it returns nothing, and the round waits to be resumed. */
+/** Plays one round. Returns undefined if the caps left nothing to measure or merge. The round can then be resumed. */
 export async function playRound(
   session: Session,
   interrupted: Checkpoint | undefined,
 ): Promise<RoundRecord | undefined> {
   const round = await Round.begin(session, interrupted);
   const { attempts, researched } = await makeModelAttempts(round);
-  if (
-    attempts.some(({ stoppedByCap, rejection }) => stoppedByCap && rejection) &&
-    !attempts.some(({ commit }) => commit)
-  )
-    return undefined;
+  const cutShort = attempts.some(({ stoppedByCap, rejection }) => stoppedByCap && rejection);
+  if (cutShort && !attempts.some(({ commit }) => commit)) return undefined;
   attempts.push(...(await makeTunerAttempt(round, attempts.length + 1)));
   const result = await tournament(round, attempts);
-  // A gain that lacks only its audit is worth waiting for, unless that would hold back a merge.
+  // If a cap prevented an audit, leave the round to be resumed, unless that would delay another attempt's merge.
   const unaudited = result.losers.filter(({ category }) => category === 'audit_failed').map(({ id }) => id);
-  if (
-    result.winners.length === 0 &&
-    attempts.some(({ planId, stoppedByCap }) => stoppedByCap && unaudited.includes(planId))
-  )
-    return undefined;
+  const awaitsAudit = attempts.some(({ planId, stoppedByCap }) => stoppedByCap && unaudited.includes(planId));
+  if (awaitsAudit && result.winners.length === 0) return undefined;
   const decision = await buildDecision(round, attempts, result, researched);
   await publish(session, round.checkpoint, decision, { moveBranch: true });
   return decision.record;

@@ -65,26 +65,22 @@ async function brokenSeal({ session, settings }: Round, base: string, commit: st
   }
 }
 
-/** The commit to measure for an attempt on top of `tip`. Its date is fixed, so that a resumed round makes the same one. */
+/** The commit to measure for an attempt on top of `tip`. The date is fixed, so a resumed round makes the same one. */
 async function stack(round: Round, tip: string, change: string): Promise<{ commit: string } | Rejection> {
   const { repo } = round.session.topic;
   let tree: string | undefined;
   try {
     tree = await mergeTree(repo, tip, change);
   } catch (error) {
-    // It would fail again at each restart, as with a broken merge driver, and hold up the other attempts.
+    // An error such as a broken merge driver would recur at each restart. Rethrowing would block the other attempts.
     return { category: 'infrastructure', why: `It could not be merged: ${messageOrRethrow(error)}` };
   }
   if (!tree)
     return { category: 'merge_conflict', why: 'It changes the same lines as a change that was kept before it.' };
   if (tree === (await treeOf(repo, tip)))
     return { category: 'outranked', why: 'A change that was kept before it already does all that it does.' };
-  const commit = await commitTree(repo, {
-    tree,
-    parents: [tip, change],
-    message: 'Trial merge',
-    date: new Date(round.checkpoint.started_at),
-  });
+  const date = new Date(round.checkpoint.started_at);
+  const commit = await commitTree(repo, { tree, parents: [tip, change], message: 'Trial merge', date });
   // Git follows renames when it merges, so a merge can put a file where neither side did.
   const broken = await brokenSeal(round, tip, commit);
   return broken

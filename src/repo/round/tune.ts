@@ -12,15 +12,11 @@ import { recordReview } from './review.js';
 
 type Tuned = NonNullable<Checkpoint['tuned']>;
 
-/** The tuner's entry, if there are knobs. It searches after the agents are done, so that they disturb no trial. */
+/** The tuner's attempt, if there are knobs. It searches after the agents are done, so that they disturb no trial. */
 export async function makeTunerAttempt(round: Round, position: number): Promise<Attempt[]> {
   const { session, checkpoint, settings } = round;
-  const attempt = newAttempt(round.number, {
-    kind: 'tuner',
-    parent: session.measured.incumbent.commit,
-    position,
-    agent: 'tuner',
-  });
+  const parent = session.measured.incumbent.commit;
+  const attempt = newAttempt(round.number, { kind: 'tuner', parent, position, agent: 'tuner' });
   checkpoint.tuned ??= await search(round, attempt);
   const { tuned } = checkpoint;
   if (!tuned) return [];
@@ -72,7 +68,7 @@ async function search(round: Round, attempt: Attempt): Promise<Tuned | undefined
     historyFile: workingPath(session.topic, 'tuner_trials.jsonl'),
   });
   if ('none' in found) return found;
-  // A trial's commit has no message or date of its own, and this one may enter the user's history.
+  // A trial's commit has no real message or date. Make one that has, since it may enter the user's history.
   const change = { tree: await treeOf(repo, found.commit), parents: [incumbent.commit], message: found.hypothesis };
   return { ...found, commit: await commitTree(repo, { ...change, date: new Date(checkpoint.started_at) }) };
 }

@@ -2,8 +2,7 @@ import { commitTree, treeOf } from '../../git/commits.js';
 import type { Pool } from '../../git/pool/pool.js';
 import { readRefs, updateRefs } from '../../git/refs.js';
 import { type Checkpoint, dropCheckpoint, saveCheckpoint } from '../state/checkpoint.js';
-import type { Topic } from '../state/topic.js';
-import { savedRefUpdate } from '../state/topic.js';
+import { savedRefUpdate, type Topic } from '../state/topic.js';
 import { agentSlot, plannerName } from './attempt.js';
 
 /** The entrants of an interrupted round whose edits exist only in their worktrees. */
@@ -24,10 +23,8 @@ export async function salvageEdits(topic: Topic, pool: Pool, checkpoint: Checkpo
     const tree = await pool.slot(slot).snapshot();
     if (tree !== (await treeOf(repo, base))) {
       const message = `Save the unfinished ${branch}`;
-      const update = savedRefUpdate(
-        topic,
-        await commitTree(repo, { tree, parents: [base], message, date: new Date(started_at) }),
-      );
+      const commit = await commitTree(repo, { tree, parents: [base], message, date: new Date(started_at) });
+      const update = savedRefUpdate(topic, commit);
       await updateRefs(repo, [update], 'save unfinished edits');
       saved.push(update.ref);
     }

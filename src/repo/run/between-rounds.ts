@@ -22,8 +22,6 @@ function notePhase({ store, tracking, phase, emit }: Session): void {
   store.topicStatus.current_phase = new_value;
   if (old_value === null) return;
   tracking.addEvents('phase_transition', store.rounds, [{ field: 'current_phase', old_value, new_value }]);
-  emit({
-    type: 'notice',
-    message: new_value ? `The goal's phase is now ${new_value}.` : "All the goal's phases are met.",
-  });
+  const message = new_value ? `The goal's phase is now ${new_value}.` : "All the goal's phases are met.";
+  emit({ type: 'notice', message });
 }

@@ -1,5 +1,4 @@
-// The improvement branch is pawl's to move, except between runs, and never under the user's feet.
-
+// During a run only pawl may move the improvement branch. Pawl never moves it while the user has it checked out.
 import { realpathSync } from 'node:fs';
 import { resolveCommit } from '../../git/commits.js';
 import { pushCommit } from '../../git/push.js';
@@ -9,8 +8,7 @@ import { ifPresent, isInside } from '../../system/files.js';
 import { pushTarget } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
 import { topicPool } from '../measure-context.js';
-import type { Topic } from '../state/topic.js';
-import { savedRefUpdate } from '../state/topic.js';
+import { savedRefUpdate, type Topic } from '../state/topic.js';
 import type { Session } from './session.js';
 
 export function isOwnCheckout(topic: Topic, settings: Settings, { path }: ListedCheckout): boolean {
@@ -18,7 +16,7 @@ export function isOwnCheckout(topic: Topic, settings: Settings, { path }: Listed
   return isInside(ifPresent(() => realpathSync(pool)) ?? pool, path);
 }
 
-/** Where the user has each of these branches checked out, for those that they have. */
+/** Maps each of these branches that the user has checked out to the path of that checkout. */
 export async function checkedOutByUser(
   topic: Topic,
   settings: Settings,
@@ -36,11 +34,11 @@ export async function refuseIfCheckedOut(topic: Topic, settings: Settings, branc
   refuseIfHeld(await checkedOutByUser(topic, settings, [branch]), branch);
 }
 
-export function refuseIfHeld(held: ReadonlyMap<string, string>, branch: string): void {
-  const holder = held.get(branch);
-  if (!holder) return;
+export function refuseIfHeld(checkedOut: ReadonlyMap<string, string>, branch: string): void {
+  const folder = checkedOut.get(branch);
+  if (!folder) return;
   throw new PawlError(
-    `${branch} is checked out in ${holder}, and pawl will not move it under you. Switch to another branch there, then run again.`,
+    `${branch} is checked out in ${folder}, and pawl will not move it under you. Switch to another branch there, then run again.`,
   );
 }
 
@@ -66,9 +64,6 @@ export async function restoreBranch(session: Session, expected: string): Promise
 export async function pushBranch(session: Session): Promise<void> {
   const { topic, branch, config, measured, signal } = session;
   const fault = await pushCommit(topic.repo, pushTarget(config.settings), measured.incumbent.commit, branch, signal);
-  session.emit(
-    fault
-      ? { type: 'warning', message: `Could not push ${branch}: ${fault}` }
-      : { type: 'notice', message: `Pushed ${branch}.` },
-  );
+  if (fault) session.warn(`Could not push ${branch}: ${fault}`);
+  else session.emit({ type: 'notice', message: `Pushed ${branch}.` });
 }

@@ -31,7 +31,7 @@ export async function closeSession(session: Session, stop: Stop): Promise<Summar
       faults.add(known.message);
     }
   }
-  // After an error these are most often its echoes.
+  // After an error, these failures usually have the same cause, so they are not reported.
   if (status !== 'error') for (const fault of faults) session.warn(fault);
   const summary = session.summarise(status, reason);
   session.emit({ type: 'run_finished', summary });

@@ -8,28 +8,23 @@ import { editableBy } from '../measure-context.js';
 
 type Found = Awaited<ReturnType<typeof knobsAt>>;
 
-/** Finds the knobs of each round's base. Most repositories have none, and are not searched again and again. */
+/** Finds a commit's knobs. Most repositories have none, and are searched again only if a diff mentions `tune:`. */
 export class KnobFinder {
-  private last: { commit: string; named: string; found: Found } | undefined;
+  private last: { commit: string; knobsSetting: string; found: Found } | undefined;
 
   constructor(private readonly repo: Repo) {}
 
   async at(commit: string, settings: Settings): Promise<Found> {
-    const named = JSON.stringify(settings.knobs);
-    const found =
-      (await this.stillHolds(commit, named)) ??
-      (await knobsAt(this.repo, commit, {
-        subfolder: settings.subfolder,
-        editable: editableBy(settings),
-        knobs: settings.knobs,
-      }));
-    this.last = { commit, named, found };
+    const knobsSetting = JSON.stringify(settings.knobs);
+    const options = { subfolder: settings.subfolder, editable: editableBy(settings), knobs: settings.knobs };
+    const found = (await this.cached(commit, knobsSetting)) ?? (await knobsAt(this.repo, commit, options));
+    this.last = { commit, knobsSetting, found };
     return found;
   }
 
-  private async stillHolds(commit: string, named: string): Promise<Found | undefined> {
+  private async cached(commit: string, knobsSetting: string): Promise<Found | undefined> {
     const { last } = this;
-    if (last?.named !== named) return undefined;
+    if (last?.knobsSetting !== knobsSetting) return undefined;
     if (last.commit === commit) return last.found;
     const none = last.found.knobs.length + last.found.faults.length === 0;
     return none && !(await diffText(this.repo, last.commit, commit)).includes('tune:') ? last.found : undefined;

@@ -7,7 +7,7 @@ import type { Settings } from '../config/settings.js';
 
 /** Notices changes outside the worktrees, where no agent should write. */
 export class OutsideChanges {
-  /** The state of `shared_paths` when the run began. */
+  /** The fingerprint of `shared_paths` when the run began. */
   shared = '';
   private warnedUnreadable = false;
   private uncommitted: Map<string, string> | undefined;
@@ -23,12 +23,12 @@ export class OutsideChanges {
   }
 
   async beforeAgents(): Promise<void> {
-    this.uncommitted ??= await this.readDirt();
+    this.uncommitted ??= await this.readUncommitted();
   }
 
-  /** Only reports: the edit may be the user's own. */
+  /** Warns of changes to the user's checkout. It reverts nothing, because the user may have made them. */
   async afterAgents(): Promise<void> {
-    const [before, after] = [this.uncommitted, await this.readDirt()];
+    const [before, after] = [this.uncommitted, await this.readUncommitted()];
     this.uncommitted = after;
     const changed =
       before && after
@@ -44,12 +44,12 @@ export class OutsideChanges {
   async requireSharedUnchanged(): Promise<void> {
     if ((await this.readShared()) === this.shared) return;
     throw new PawlError(
-      `Something changed in shared_paths (${this.settings.shared_paths.join(', ')}) during the round, so its scores cannot be trusted. If that was not you, reinstall what is there. The next run measures afresh and resumes the round.`,
+      `Something changed in shared_paths (${this.settings.shared_paths.join(', ')}) during the round, so its scores cannot be trusted. If that was not you, reinstall what is there. The next run measures again and resumes the round.`,
     );
   }
 
-  /** The loop does not need the user's checkout, so one that git cannot read must not end it. */
-  private async readDirt(): Promise<Map<string, string> | undefined> {
+  /** The loop does not need the user's checkout, so the run goes on if git cannot read that checkout. */
+  private async readUncommitted(): Promise<Map<string, string> | undefined> {
     try {
       return await uncommittedChanges(this.repo);
     } catch (error) {

@@ -9,7 +9,7 @@ import { busyTopic, type Topic, workingPath } from '../state/topic.js';
 import { improvementBranch, readTopicStatus, SET_UP_FLAGS } from '../state/topic-status.js';
 import { refuseIfCheckedOut } from './branch.js';
 
-/** Every reason to refuse a run, tried before anything is run or written. Returns the settings changed since the last. */
+/** Checks each reason to refuse a run, before anything is run or written. Returns the settings that have changed. */
 export async function preflight(topic: Topic, config: Config, consent: Consent | undefined): Promise<SettingChange[]> {
   if (isLocked(workingPath(topic, 'lock'))) throw busyTopic(topic);
   const state = readTopicStatus(topic);

@@ -14,7 +14,7 @@ export function missingAgents(topic: Topic, settings: Settings): string[] {
   return modelAgents(settings).flatMap((spec) => agentMissing(spec, join(topic.repo.top, settings.subfolder)) ?? []);
 }
 
-/** `supplied` is a program's own agent, which then plays every role. */
+/** `supplied` is the calling program's own agent. If given, it plays every role. */
 export async function roleAgents(topic: Topic, settings: Settings, supplied: Agent | undefined): Promise<AgentForRole> {
   if (supplied) return () => supplied;
   if (settings.agent === 'tuner') return undefined;
@@ -30,7 +30,7 @@ export async function roleAgents(topic: Topic, settings: Settings, supplied: Age
   const others = new Map<string, Agent>();
   for (const spec of Object.values(settings.role_agents).flat()) others.set(spec, await createAgent(spec, options));
   return (role, position) => {
-    // A lean entrant edits, so it falls to the executors unless it has agents of its own.
+    // A lean entrant edits files, so it uses the executor's agents unless it has its own.
     const specs = [
       settings.role_agents[role] ?? (role === 'entrant' ? settings.role_agents.executor : undefined) ?? [],
     ].flat();

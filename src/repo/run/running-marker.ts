@@ -9,14 +9,14 @@ import { type Topic, workingPath } from '../state/topic.js';
 const POLL_MS = 200;
 const TOUCH_MS = 60_000;
 
-/** Says that the loop is running, in two files: one for `pawl stop`, one for OMC. Removing either stops the loop. */
+/** Marks the loop as running, with two files: one for `pawl stop`, one for OMC. Removing either stops the loop. */
 export class RunningMarker {
   readonly signal: AbortSignal;
-  /** Whether the last run was killed, and so could not put things in order. */
+  /** Whether the last run was killed, and so could not clean up. */
   readonly afterKill: boolean;
   private readonly stop = new AbortController();
-  private readonly running: string;
-  private readonly session: string;
+  private readonly runningFile: string;
+  private readonly omcFile: string;
   private timers: NodeJS.Timeout[] = [];
   private readonly startedAt = new Date().toISOString();
 
@@ -27,18 +27,18 @@ export class RunningMarker {
   ) {
     const given = process.env.OMC_SESSION_ID?.trim() || `pawl-${topic.slug}`;
     const folder = join(sessionsFolder(topic.repo), /^\w[\w.-]{0,200}$/.test(given) ? given : slugify(given, '-'));
-    this.running = workingPath(topic, 'running.json');
-    this.session = join(folder, SESSION_FILE);
-    this.afterKill = existsSync(this.running);
+    this.runningFile = workingPath(topic, 'running.json');
+    this.omcFile = join(folder, SESSION_FILE);
+    this.afterKill = existsSync(this.runningFile);
     this.signal = outer ? AbortSignal.any([outer, this.stop.signal]) : this.stop.signal;
   }
 
   begin(): void {
-    const folder = dirname(this.session);
+    const folder = dirname(this.omcFile);
     // The folder may be OMC's too, so only pawl's own files are hidden from git.
     if (!existsSync(join(folder, '.gitignore')))
       writeAtomic(join(folder, '.gitignore'), `/.gitignore*\n/${SESSION_FILE}*\n`);
-    writeJson(this.running, { pid: process.pid, started_at: this.startedAt }, { durable: false });
+    writeJson(this.runningFile, { pid: process.pid, started_at: this.startedAt }, { durable: false });
     this.write('running');
     this.timers = [setInterval(() => this.check(), POLL_MS).unref(), setInterval(() => this.touch(), TOUCH_MS).unref()];
   }
@@ -53,33 +53,26 @@ export class RunningMarker {
 
   end(status: string): void {
     this.timers.forEach(clearInterval);
-    rmSync(this.running, { force: true });
-    if (existsSync(this.session)) this.write(status);
+    rmSync(this.runningFile, { force: true });
+    if (existsSync(this.omcFile)) this.write(status);
   }
 
   private touch(): void {
     try {
-      utimesSync(this.session, new Date(), new Date());
+      utimesSync(this.omcFile, new Date(), new Date());
     } catch {
-      // A timer has nobody to tell. The next write meets the same fault, and reports it.
+      // A timer cannot report an error. The next write fails in the same way, and reports it.
     }
   }
 
   private check(): void {
-    if (!existsSync(this.running) || !existsSync(this.session)) this.stop.abort(new PawlError('Stopped on request.'));
+    if (!existsSync(this.runningFile) || !existsSync(this.omcFile))
+      this.stop.abort(new PawlError('Stopped on request.'));
   }
 
   private write(status: string): void {
-    writeJson(
-      this.session,
-      {
-        active: status === 'running',
-        iteration: this.iteration,
-        status,
-        started_at: this.startedAt,
-        owner: 'pawl',
-      },
-      { durable: false },
-    );
+    const { iteration, startedAt } = this;
+    const state = { active: status === 'running', iteration, status, started_at: startedAt, owner: 'pawl' };
+    writeJson(this.omcFile, state, { durable: false });
   }
 }

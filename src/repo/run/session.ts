@@ -30,7 +30,7 @@ export interface SessionOptions {
   signal?: AbortSignal | undefined;
 }
 
-/** What one `run` holds open, for the steps of its rounds. */
+/** What one `pawl run` holds open, for the steps of its rounds. */
 export class Session {
   private constructor(
     readonly topic: Topic,
@@ -54,7 +54,7 @@ export class Session {
       onEvent: emit,
       signal: this.signal,
     });
-    // Last, so that a start that is refused does not look like a running loop.
+    // This comes last, so that a refused start does not look like a running loop.
     this.marker.begin();
   }
 

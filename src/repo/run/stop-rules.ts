@@ -10,33 +10,27 @@ export interface Stop {
   reason: string;
 }
 
-export interface RunPosition extends Counters {
+interface Progress extends Counters {
   rounds: number;
   best: number;
   exhausted: 'cost' | 'calls' | 'time' | undefined;
 }
 
 /** The first stop rule that holds. */
-export function stopRule(
-  settings: Settings,
-  { rounds, best, plateau, circuitBreaker, exhausted }: RunPosition,
-): Stop | undefined {
+export function stopRule(settings: Settings, progress: Progress): Stop | undefined {
+  const { rounds, best, plateau, circuitBreaker, exhausted } = progress;
   const { target_value: target, benchmark_direction: direction } = settings;
   if (target !== null && gainOf(direction, target, best) >= 0) {
-    return {
-      status: 'target_reached',
-      reason: `The score has reached the target of ${formatNumber(target)}. To go on, change target_value.`,
-    };
+    const reason = `The score has reached the target of ${formatNumber(target)}.`;
+    return { status: 'target_reached', reason: `${reason} To go on, change target_value.` };
   }
   if (plateau >= settings.plateau_window) {
     const reason = `The last ${pluralize(plateau, 'merge')} each gained under ${settings.plateau_threshold}.`;
     return { status: 'plateau', reason: `${reason} To go on, raise plateau_window or lower plateau_threshold.` };
   }
   if (rounds >= settings.max_iterations) {
-    return {
-      status: 'max_iterations',
-      reason: `The limit of ${pluralize(settings.max_iterations, 'round')} is reached. To go on, raise max_iterations.`,
-    };
+    const reason = `The limit of ${pluralize(settings.max_iterations, 'round')} is reached.`;
+    return { status: 'max_iterations', reason: `${reason} To go on, raise max_iterations.` };
   }
   if (circuitBreaker >= settings.circuit_breaker_threshold) {
     const reason = `${pluralize(circuitBreaker, 'round')} in a row kept nothing.`;

@@ -18,8 +18,8 @@ export async function guide(
   const options = setupAgent ? await interview(setupAgent, dialogue, given) : { ...given };
   const lacks = (flag: (typeof missing)[number]): boolean => missingFlags(topic, options).includes(flag);
 
-  const plainly = lacks('goal');
-  if (plainly) options.goal = await dialogue.text('What should improve?');
+  const lacksGoal = lacks('goal');
+  if (lacksGoal) options.goal = await dialogue.text('What should improve?');
   if (lacks('benchmark')) {
     const question = `Which command prints the score?${hasModel ? ' Leave it empty to have the agent write a benchmark.' : ''}`;
     options.benchmark = (await dialogue.text(question, { optional: hasModel })) || undefined;
@@ -31,7 +31,7 @@ export async function guide(
       higher: 'Higher, as for accuracy or throughput',
     });
   }
-  return plainly ? askTheRest(options, dialogue) : options;
+  return lacksGoal ? askTheRest(options, dialogue) : options;
 }
 
 async function askTheRest(options: InitOptions, dialogue: Dialogue): Promise<InitOptions> {
@@ -43,13 +43,9 @@ async function askTheRest(options: InitOptions, dialogue: Dialogue): Promise<Ini
   const number = (answer: string): string | undefined =>
     Number.isFinite(Number(answer)) ? undefined : 'Give a number such as 12.5, or nothing.';
   const target = options.targetValue ?? (await optional('At which score should it stop? Empty for no target.', number));
-  const scope =
-    options.scope ??
-    (
-      await optional(
-        'Which files may change? Paths or globs, with commas between. Empty for all but the benchmark and tests.',
-      )
-    )?.split(/,(?![^{]*\})/);
+  const scopeQuestion =
+    'Which files may change? Paths or globs, with commas between. Empty for all but the benchmark and tests.';
+  const scope = options.scope ?? (await optional(scopeQuestion))?.split(/,(?![^{]*\})/);
   const guard =
     options.guard ?? (await optional('Which command checks that the code is still right, such as your tests?'));
   return {

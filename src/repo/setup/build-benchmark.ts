@@ -12,14 +12,14 @@ import type { InitOptions } from './options.js';
 import { openSetupAgent } from './setup-agent.js';
 import { findStart } from './start.js';
 
-const STEADY = 0.05;
+const MAX_SPREAD = 0.05;
 
 /** A benchmark that an agent wrote, committed on top of where the improvement branch starts. */
 export interface Built {
   commit: string;
-  /** Keeps the paid work if `init` goes no further. */
+  /** A ref that keeps the commit, which was paid for, if `init` stops early. */
   ref: string;
-  /** The files to seal, from the settings' subfolder. */
+  /** The files to seal, relative to the settings' subfolder. */
   added: string[];
   /** For the user, who confirms the command. */
   description: string;
@@ -39,17 +39,10 @@ export async function buildBenchmark(
     throw new PawlError('Nothing was run or written, for lack of consent. To agree, run the command again with --yes.');
   const { primary_metric: metric, setup_command: setup, subfolder } = setupAgent.settings;
   options.onEvent?.({ type: 'notice', message: 'The agent is writing the benchmark…' });
-  const order = {
-    goal: [goal, options.goalNotes].filter(Boolean).join('\n\n'),
-    metric,
-    existing: options.benchmark,
-    setup,
-  };
-  const reply = await setupAgent.ask(builderPrompt(order), builderReply, {
-    goal,
-    metric,
-    benchmark_command: options.benchmark ?? null,
-  });
+  const existing = options.benchmark;
+  const goalWithNotes = [goal, options.goalNotes].filter(Boolean).join('\n\n');
+  const prompt = builderPrompt({ goal: goalWithNotes, metric, existing, setup });
+  const reply = await setupAgent.ask(prompt, builderReply, { goal, metric, benchmark_command: existing ?? null });
 
   const tree = await setupAgent.worktree.snapshot();
   const message = `Add a benchmark: ${oneLine(goal, 60)}\n\n${oneLine(reply.summary, 2000)}`;
@@ -77,6 +70,6 @@ export async function buildBenchmark(
 export function unsteadiness({ samples, scored }: Baseline): string | undefined {
   const scores = samples.flatMap((sample) => (sample.ok ? sample.score : []));
   const spread = (Math.max(...scores) - Math.min(...scores)) / Math.abs(scored.score);
-  if (!(spread > STEADY)) return undefined;
+  if (!(spread > MAX_SPREAD)) return undefined;
   return `The new benchmark's runs differ by ${formatNumber(100 * spread, 2)}% (${scores.map((score) => formatNumber(score, 4)).join(', ')}). Unless that comes from PAWL_SEED, small gains will go unseen.`;
 }

@@ -9,7 +9,7 @@ import { shellQuote } from '../../system/text.js';
 import { filesNamedBy } from '../config/files-in-command.js';
 import { type Settings, sealsOf } from '../config/settings.js';
 
-/** Sealed where they match something. */
+/** Each pattern is sealed only if it matches a file. */
 const TESTS = [
   ...['test', 'tests', '__tests__', 'spec', 'testdata', 'bench', 'benches', 'benchmark', 'benchmarks'].map(
     (name) => `**/${name}/**/*`,
@@ -28,7 +28,7 @@ const NOT_A_PROGRAM = /^(readme|licen[cs]e|changelog|copying|notice|requirements
 const COMMANDS = ['benchmark_command', 'guard_command', 'setup_command', 'holdout_command'] as const;
 type Commands = Record<(typeof COMMANDS)[number], string | null>;
 
-/** The tracked files that the commands name. `byBenchmark` starts at the repository's top, the others at the subfolder. */
+/** The tracked files that the commands name: `byBenchmark` from the repository's top, the rest from the subfolder. */
 async function namedFiles(
   repo: Repo,
   tree: readonly TreeEntry[],
@@ -38,12 +38,12 @@ async function namedFiles(
   const files = new Map(tree.map((entry) => [entry.path, entry]));
   const local = (path: string): string => posix.relative(`/${subfolder}`, `/${path}`);
   const inScope = pathMatcher(scope, subfolder);
-  // A wide scope such as `src` does not give away the benchmark that lies in it; naming that file does.
-  const released = (path: string): boolean =>
+  // A wide scope such as `src` does not unseal a benchmark inside it. Only naming that exact file does.
+  const unsealed = (path: string): boolean =>
     scope.map((pattern) => posix.normalize(pattern)).includes(local(path)) ||
     (inScope(path) && !isBenchmarkOrTest(path));
   const named = async (command: string | null): Promise<string[]> =>
-    command === null ? [] : (await filesNamedBy(repo, files, command, subfolder)).filter((path) => !released(path));
+    command === null ? [] : (await filesNamedBy(repo, files, command, subfolder)).filter((path) => !unsealed(path));
 
   const byBenchmark = await named(settings.benchmark_command);
   const byCommands = [
@@ -82,8 +82,8 @@ export async function defaultSeals(
 }
 
 /**
- * On a later `init` with no --seal: seals what only the new commands name, and unseals a file that a new --scope names.
- * The other seals stay, since the user may have chosen them. Returns what to say.
+ * For a later `init` with no --seal. Seals the files that only the new commands name, and unseals any that a new
+ * --scope names. The other seals stay, since the user may have chosen them. Returns notes for the user.
  */
 export async function updateSeals(
   repo: Repo,
@@ -99,10 +99,10 @@ export async function updateSeals(
   const gained = (kind: 'sealed' | 'hidden', covering: string[]): string[] =>
     now[kind].filter((path) => !before[kind].includes(path) && !pathMatcher(covering, '')(path));
   const [sealed, hidden] = [gained('sealed', sealsOf(settings)), gained('hidden', settings.hidden_files)];
-  const released = settings.sealed_files.filter(
+  const unsealed = settings.sealed_files.filter(
     (path) => newScope && scope.some((given) => posix.normalize(given) === path),
   );
-  settings.sealed_files = [...settings.sealed_files.filter((path) => !released.includes(path)), ...sealed];
+  settings.sealed_files = [...settings.sealed_files.filter((path) => !unsealed.includes(path)), ...sealed];
   settings.hidden_files = [...settings.hidden_files, ...hidden];
   if (scope.length === 0) {
     const suspects = now.byBenchmark.filter(pathMatcher(sealed, subfolder));
@@ -111,7 +111,7 @@ export async function updateSeals(
   const added = [...sealed, ...hidden];
   return [
     ...(added.length > 0 ? [`Also sealed, since the new commands name them: ${namePaths(added)}.`] : []),
-    ...(released.length > 0 ? [`No longer sealed, since --scope names them: ${namePaths(released)}.`] : []),
+    ...(unsealed.length > 0 ? [`No longer sealed, since --scope names them: ${namePaths(unsealed)}.`] : []),
   ];
 }
 

@@ -1,5 +1,4 @@
-// Works out the settings of `init` from the flags, the topic as it is, and the repository. Runs nothing, writes nothing.
-
+// Works out the settings for `init` from the flags, the existing topic and the repository. Runs and writes nothing.
 import { BACKENDS, detectAgents } from '../../agents/backends/registry.js';
 import { listTree, type TreeEntry } from '../../git/commits.js';
 import { pathMatcher } from '../../git/patterns.js';
@@ -22,9 +21,9 @@ import { findStart, requireTarget, type Start } from './start.js';
 
 export interface SetupDraft {
   settings: Settings;
-  /** The keys that the user, or an earlier `init`, set. Pawl does not second-guess those. */
+  /** The settings that the user, or an earlier `init`, set. Pawl does not override them. */
   chosen: Record<string, unknown>;
-  /** Whether the direction is still open, because the format that `auto` finds may imply it. */
+  /** Whether the direction is still unknown. The format that `auto` detects may imply it. */
   directionOpen: boolean;
   /** Undefined if goal.md stays as it is. */
   newGoal: string | undefined;
@@ -37,16 +36,21 @@ export interface SetupDraft {
 
 export const NO_DIRECTION = '--direction higher|lower (which way is better; pawl never guesses)';
 
-/** Whether nothing says yet which way is better. With the format `auto`, the benchmark's first run still may. */
+/** The stored settings, overridden by those that the options give. */
+export function chosenSettings(topic: Topic, options: InitOptions): Record<string, unknown> {
+  return { ...readRawSettings(topic.paths.settings_path), ...givenSettings(options) };
+}
+
+/** Whether the direction is still unknown. With the format `auto`, the benchmark's first run may yet imply it. */
 export function directionIsOpen(topic: Topic, options: InitOptions): boolean {
-  const chosen = { ...readRawSettings(topic.paths.settings_path), ...givenSettings(options) };
+  const chosen = chosenSettings(topic, options);
   const format = FORMATS.find((name) => name === chosen.benchmark_format);
   return !chosen.benchmark_direction && !options.buildBenchmark && !(format && impliedDirection(format));
 }
 
-/** The flags that `init` cannot do without. */
+/** The required flags that are missing. */
 export function missingFlags(topic: Topic, options: InitOptions): ('goal' | 'benchmark' | 'direction')[] {
-  const chosen = { ...readRawSettings(topic.paths.settings_path), ...givenSettings(options) };
+  const chosen = chosenSettings(topic, options);
   const missing = [
     ...(options.goal?.trim() || (options.goal === undefined && storedGoal(topic)) ? [] : ['goal' as const]),
     ...(chosen.benchmark_command || options.buildBenchmark ? [] : ['benchmark' as const]),
@@ -55,7 +59,7 @@ export function missingFlags(topic: Topic, options: InitOptions): ('goal' | 'ben
   return directionIsOpen(topic, options) && !mayBeImplied ? [...missing, 'direction'] : missing;
 }
 
-/** Without a terminal `init` never waits: it names all that is missing. */
+/** Without a terminal `init` cannot ask, so it fails and lists every missing flag. */
 export function requireFlags(topic: Topic, options: InitOptions): void {
   const names = {
     goal: '--goal TEXT (what should improve)',
@@ -90,7 +94,7 @@ export async function draftOf(
   settings.target_branch = start.targetBranch;
   const tree = await listTree(topic.repo, start.commit);
   requireMatches(tree, settings, given);
-  const notes = await fillIn(topic, tree, settings, chosen);
+  const notes = await fillInDefaults(topic, tree, settings, chosen);
   if (stored && 'sealed_files' in stored && !('sealed_files' in given))
     notes.push(...(await updateSeals(topic.repo, tree, settings, stored, 'editable_files' in given)));
   settings.sealed_files = [...new Set([...settings.sealed_files, ...(built?.added ?? [])])];
@@ -137,29 +141,24 @@ function requireMatches(tree: readonly TreeEntry[], settings: Settings, given: R
   );
 }
 
-async function fillIn(
+async function fillInDefaults(
   { repo }: Topic,
   tree: readonly TreeEntry[],
   settings: Settings,
   chosen: Record<string, unknown>,
 ): Promise<string[]> {
-  const notes: string[] = [];
   if (!('shared_paths' in chosen))
     settings.shared_paths = await findSharedPaths(repo, settings.subfolder, settings.setup_command);
-  if (!('sealed_files' in chosen)) {
-    const { sealed, hidden } = await defaultSeals(repo, tree, settings);
-    settings.sealed_files = sealed;
-    settings.hidden_files = 'hidden_files' in chosen ? settings.hidden_files : hidden;
-    if ('hidden_files' in chosen)
-      settings.sealed_files.push(...hidden.filter((path) => !pathMatcher(settings.hidden_files, '')(path)));
-    notes.push(
-      "With no --seal, pawl sealed the files that the commands name, the tests, and the test runners' config.",
-    );
-  }
-  return notes;
+  if ('sealed_files' in chosen) return [];
+  const { sealed, hidden } = await defaultSeals(repo, tree, settings);
+  settings.sealed_files = sealed;
+  if ('hidden_files' in chosen)
+    settings.sealed_files.push(...hidden.filter((path) => !pathMatcher(settings.hidden_files, '')(path)));
+  else settings.hidden_files = hidden;
+  return ["With no --seal, pawl sealed the files that the commands name, the tests, and the test runners' config."];
 }
 
-/** With no --agent: the tuner if there are knobs, since it is free; else a program that is installed. */
+/** With no --agent, picks the free tuner if there are knobs, else an installed agent. Returns whether knobs exist. */
 async function chooseAgent(
   topic: Topic,
   commit: string,

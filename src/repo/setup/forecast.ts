@@ -3,7 +3,7 @@ import { duration, pluralize } from '../../system/text.js';
 import type { Settings } from '../config/settings.js';
 
 const TUNING_SECONDS = 30 * 60;
-/** About what the verdict takes for each candidate on a noisy benchmark; see docs/verdict.md. */
+/** Roughly how many runs the verdict needs for each candidate on a noisy benchmark; see docs/verdict.md. */
 const NOISY_RUNS = 7;
 
 function secondsPerRun({ samples }: Baseline): number {
@@ -27,10 +27,7 @@ export function forecast(settings: Settings, baseline: Baseline, hasKnobs: boole
   const limits = [
     { name: 'max_iterations', rounds: settings.max_iterations },
     { name: 'max_hours', rounds: Math.ceil((settings.max_hours * 3600) / seconds) },
-    {
-      name: 'max_agent_calls',
-      rounds: calls === 0 ? Number.POSITIVE_INFINITY : Math.floor(settings.max_agent_calls / calls),
-    },
+    { name: 'max_agent_calls', rounds: calls === 0 ? Infinity : Math.floor(settings.max_agent_calls / calls) },
   ];
   const first = limits.reduce((least, limit) => (limit.rounds < least.rounds ? limit : least));
   const perCall = settings.max_cost_usd / (calls * Math.max(1, first.rounds));

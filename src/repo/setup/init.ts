@@ -34,8 +34,8 @@ export interface SetUp extends Summary {
 }
 
 /**
- * Sets a topic up. Nothing runs without consent, and nothing but the record of paid calls is written until the benchmark
- * has passed its checks. With a `dialogue`, it asks for what is missing.
+ * Sets a topic up. Nothing runs without consent. Until the benchmark has passed its checks, only the record of paid
+ * calls is written. With a `dialogue`, it asks for what is missing.
  */
 export async function initialise(given: InitOptions, openRunner: OpenRunner, dialogue?: Dialogue): Promise<SetUp> {
   const topic = await findTopic(given);
@@ -87,17 +87,17 @@ async function setUp(setupContext: SetupContext): Promise<SetUp> {
   const { baseline, checks } = await measure(setupContext, draft, isNew);
   fitToBenchmark(draft, baseline);
   await setupContext.lock();
-  const adopted = draft.start.existing === draft.start.commit && store.topicStatus.goal_slug !== draft.start.goalSlug;
-  if (adopted) warn(`${draft.start.branch} already exists, so the work goes on from its tip.`);
+  const reused = draft.start.existing === draft.start.commit && store.topicStatus.goal_slug !== draft.start.goalSlug;
+  if (reused) warn(`${draft.start.branch} already exists, so the work goes on from its tip.`);
   if (store.rounds === 0) targetWarning(draft.settings, baseline).forEach(warn);
   await saveSetUp(topic, store, draft, baseline).catch((error: unknown) => {
     if (isNew) rmSync(topic.paths.root, { recursive: true, force: true });
     throw error;
   });
   if (built) await updateRefs(topic.repo, [{ ref: built.ref, to: null }], 'the benchmark is on its branch');
-  [...(await warningsAbout(topic, draft, checks)), ...(built ? [unsteadiness(baseline) ?? []].flat() : [])].forEach(
-    warn,
-  );
+  (await warningsAbout(topic, draft, checks)).forEach(warn);
+  const spreadWarning = built && unsteadiness(baseline);
+  if (spreadWarning) warn(spreadWarning);
   return {
     ...readSummary(topic),
     checks,
@@ -124,13 +124,8 @@ async function measure(
 }
 
 function fitToBenchmark({ settings, chosen, notes, hasKnobs }: SetupDraft, baseline: Baseline): void {
-  if (
-    baseline.format === 'pass_fail' &&
-    !('target_value' in chosen) &&
-    settings.benchmark_direction === 'higher_is_better'
-  ) {
-    settings.target_value = 1;
-  }
+  const shouldPass = baseline.format === 'pass_fail' && settings.benchmark_direction === 'higher_is_better';
+  if (shouldPass && !('target_value' in chosen)) settings.target_value = 1;
   const trials = affordableTrials(settings.tuner_trials, baseline);
   if ('tuner_trials' in chosen || trials === settings.tuner_trials) return;
   settings.tuner_trials = trials;

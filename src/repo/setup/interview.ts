@@ -17,17 +17,15 @@ export interface Dialogue {
   show(text: string): void;
 }
 
-/** Asks about the least clear of objective, metric, target and scope, until all are clear. The user's flags win. */
+/** Asks about the least clear of objective, metric, target and scope, until all are clear. Flags override answers. */
 export async function interview(
   setupAgent: SetupAgent,
   dialogue: Dialogue,
   options: InitOptions,
 ): Promise<InitOptions> {
   const { goal, benchmark, metric, direction, targetValue, guard, scope } = options;
-  const given = JSON.parse(JSON.stringify({ goal, benchmark, metric, direction, targetValue, guard, scope })) as Record<
-    string,
-    unknown
-  >;
+  const flags = { goal, benchmark, metric, direction, targetValue, guard, scope };
+  const given = JSON.parse(JSON.stringify(flags)) as Record<string, unknown>;
   const exchanges: Exchange[] = [];
   let reply: InterviewReply | undefined;
   for (;;) {
@@ -35,18 +33,11 @@ export async function interview(
     if (!reply) return options;
     const scores = Object.entries(reply.clarity);
     dialogue.show(`Clarity: ${scores.map(([name, score]) => `${name} ${Math.round(score)}`).join(', ')} (of 100)`);
-    if (
-      scores.every(([, score]) => score >= CLEAR) ||
-      exchanges.length >= MOST_QUESTIONS ||
-      reply.question.trim() === ''
-    )
-      break;
+    const allClear = scores.every(([, score]) => score >= CLEAR);
+    if (allClear || exchanges.length >= MOST_QUESTIONS || reply.question.trim() === '') break;
     const choices = { more: 'Go on', end: 'End here, with what is known' };
-    if (
-      exchanges.length === OFFER_AFTER &&
-      (await dialogue.choose(`That was ${OFFER_AFTER} questions.`, choices)) === 'end'
-    )
-      break;
+    const offerToEnd = exchanges.length === OFFER_AFTER;
+    if (offerToEnd && (await dialogue.choose(`That was ${OFFER_AFTER} questions.`, choices)) === 'end') break;
     exchanges.push({ question: reply.question, answer: await dialogue.text(reply.question) });
   }
   const { draft } = reply;
@@ -54,16 +45,16 @@ export async function interview(
     `Goal: ${goal ?? draft.goal}\nWhich way is better: ${direction ?? draft.direction ?? 'not known'}\nTarget: ${targetValue ?? draft.target_value ?? 'none'}`,
   );
   const chosen = givenSettings(options);
-  const unless = <T>(key: string, value: T | null): T | undefined =>
+  const unlessChosen = <T>(key: string, value: T | null): T | undefined =>
     key in chosen || value === null || value === '' ? undefined : value;
   return {
     ...options,
     goal: goal ?? (draft.goal.trim() || undefined),
-    benchmark: benchmark ?? unless('benchmark_command', draft.benchmark_command),
-    metric: metric ?? unless('primary_metric', draft.primary_metric),
-    direction: direction ?? unless('benchmark_direction', draft.direction),
-    targetValue: targetValue ?? unless('target_value', draft.target_value),
-    guard: guard ?? unless('guard_command', draft.guard_command),
+    benchmark: benchmark ?? unlessChosen('benchmark_command', draft.benchmark_command),
+    metric: metric ?? unlessChosen('primary_metric', draft.primary_metric),
+    direction: direction ?? unlessChosen('benchmark_direction', draft.direction),
+    targetValue: targetValue ?? unlessChosen('target_value', draft.target_value),
+    guard: guard ?? unlessChosen('guard_command', draft.guard_command),
     scope: scope ?? (draft.editable_files.length > 0 ? draft.editable_files : undefined),
     goalNotes: exchanges
       .map(({ question, answer }) => `- ${question.replace(/\s+/g, ' ')}\n  Answer: ${answer}`)

@@ -10,7 +10,7 @@ export interface InitOptions extends TopicChoice {
   /** More about the goal, for `goal.md`. */
   goalNotes?: string | undefined;
   benchmark?: string | undefined;
-  /** Has the agent wrap `benchmark`, or write one. */
+  /** Has the agent write a benchmark, or a wrapper around `benchmark` if that is given. */
   buildBenchmark?: boolean | undefined;
   format?: Format | undefined;
   metric?: string | undefined;

@@ -15,18 +15,15 @@ import { FORMAT_VERSION, makeFolders, type Topic, workingPath } from '../state/t
 import { SET_UP_FLAGS, writeTopicStatus } from '../state/topic-status.js';
 import type { SetupDraft } from './draft.js';
 
-/** Creates the branch and writes the root. The flags that let `run` start come last. */
+/** Creates the branch and writes the state root. The flags that let `pawl run` start are written last. */
 export async function saveSetUp(topic: Topic, store: TopicStore, draft: SetupDraft, baseline: Baseline): Promise<void> {
   const { paths, repo } = topic;
   const { settings, start, newGoal } = draft;
   const shared = await fingerprintShared(repo, settings.subfolder, settings.shared_paths);
   if (start.existing !== start.commit) {
     await refuseIfCheckedOut(topic, settings, start.branch);
-    await updateRefs(
-      repo,
-      [{ ref: `refs/heads/${start.branch}`, to: start.commit, from: start.existing ?? null }],
-      'init',
-    );
+    const update = { ref: `refs/heads/${start.branch}`, to: start.commit, from: start.existing ?? null };
+    await updateRefs(repo, [update], 'init');
   }
   makeFolders(topic);
   if (newGoal !== undefined) writeAtomic(paths.goal_path, goalTemplate(newGoal, settings, draft.goalNotes));

@@ -10,11 +10,12 @@ import { findSharedPaths } from '../../measure/sandbox/shared-paths.js';
 import { PawlError } from '../../system/errors.js';
 import { makeIgnoredFolder } from '../../system/files.js';
 import { describeAgents } from '../config/consent.js';
-import { limitsOf, parseSettings, readRawSettings, type Settings } from '../config/settings.js';
+import { limitsOf, parseSettings, type Settings } from '../config/settings.js';
 import { agentView, topicPool } from '../measure-context.js';
 import { roleAgents } from '../run/role-agents.js';
 import type { Topic } from '../state/topic.js';
-import { givenSettings, type InitOptions } from './options.js';
+import { chosenSettings } from './draft.js';
+import type { InitOptions } from './options.js';
 
 type SetUpRole = 'interviewer' | 'benchmark_builder';
 
@@ -27,50 +28,45 @@ export interface SetupAgent {
   ask<T>(prompt: string, reply: z.ZodType<T>, context: Record<string, unknown>): Promise<T>;
 }
 
-const JOBS: Record<SetUpRole, string> = {
+const TASK_DESCRIPTIONS: Record<SetUpRole, string> = {
   interviewer: 'read this repository and interview you, at one paid call a question',
   benchmark_builder: "write a benchmark in a worktree and try it, which executes this repository's code",
 };
 
 /** The model that `init` would use, if there is one. */
 export function modelFor(topic: Topic, options: InitOptions): string | undefined {
-  const { agent = detectAgents()[0] } = { ...readRawSettings(topic.paths.settings_path), ...givenSettings(options) };
+  const { agent = detectAgents()[0] } = chosenSettings(topic, options);
   return typeof agent === 'string' && agent !== 'tuner' ? agent : undefined;
 }
 
 /**
- * Undefined if the user does not agree. The calls go in the topic's ledger, so they count against its caps. `lock` is
- * called before the first write.
+ * Returns undefined if the user does not consent. The calls go in the topic's ledger, so they count against its caps.
+ * `lock` is called before the first write.
  */
 export async function openSetupAgent(
   topic: Topic,
   options: InitOptions,
   role: SetUpRole,
-  place: { commit?: string; lock: () => Promise<void> },
+  { commit: base, lock }: { commit?: string; lock: () => Promise<void> },
 ): Promise<SetupAgent | undefined> {
-  const agent = modelFor(topic, options);
-  if (!agent)
+  const spec = modelFor(topic, options);
+  if (!spec)
     throw new PawlError('A model is needed to write the benchmark, and none was found. Name one with --agent.');
-  // No benchmark runs with these settings. The two placeholders only let the others be checked.
+  // No benchmark runs with these settings. The placeholders fill two required keys, so that the rest can be checked.
   const placeholders = { benchmark_command: 'false', benchmark_direction: 'lower_is_better' };
-  const chosen = {
-    subfolder: topic.startedIn,
-    ...readRawSettings(topic.paths.settings_path),
-    ...givenSettings(options),
-  };
-  const { settings } = parseSettings({ ...chosen, ...placeholders, agent }, 'the flags');
-  const player = (await roleAgents(topic, settings, typeof options.agent === 'object' ? options.agent : undefined))?.(
-    role,
-    1,
-  );
-  if (!player || !(await options.consent?.(describeAgents(topic, settings, `${player.name} will ${JOBS[role]}.`))))
-    return undefined;
+  const chosen = { subfolder: topic.startedIn, ...chosenSettings(topic, options) };
+  const { settings } = parseSettings({ ...chosen, ...placeholders, agent: spec }, 'the flags');
+  const agentFor = await roleAgents(topic, settings, typeof options.agent === 'object' ? options.agent : undefined);
+  const agent = agentFor?.(role, 1);
+  if (!agent) return undefined;
+  const terms = describeAgents(topic, settings, `${agent.name} will ${TASK_DESCRIPTIONS[role]}.`);
+  if (!(await options.consent?.(terms))) return undefined;
 
   makeIgnoredFolder(topic.paths.root);
-  await place.lock();
+  await lock();
   if (!('shared_paths' in chosen))
     settings.shared_paths = await findSharedPaths(topic.repo, settings.subfolder, settings.setup_command);
-  const commit = place.commit ?? (await resolveCommit(topic.repo, 'HEAD')) ?? 'HEAD';
+  const commit = base ?? (await resolveCommit(topic.repo, 'HEAD')) ?? 'HEAD';
   const worktree = openPool(topic.repo, topicPool(topic, settings)).slot('reader');
   const client = openAgentClient({
     folder: topic.paths.calls_dir,
@@ -85,18 +81,8 @@ export async function openSetupAgent(
     async ask(prompt, reply, context) {
       const id = `setup/${role}_${client.spending().calls + 1}`;
       const cwd = join(worktree.path, settings.subfolder);
-      const answer = await client.ask({
-        id,
-        agent: player,
-        role,
-        prompt,
-        reply,
-        cwd,
-        canEdit: role === 'benchmark_builder',
-        context,
-        prepare,
-        again: true,
-      });
+      const canEdit = role === 'benchmark_builder';
+      const answer = await client.ask({ id, agent, role, prompt, reply, cwd, canEdit, context, prepare, again: true });
       if (answer.ok) return answer.value;
       throw new SetupAgentFailed(
         `The ${role.replace('_', ' ')} failed: ${answer.message}\nTry again, or give --goal and --benchmark yourself.`,

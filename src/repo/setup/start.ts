@@ -25,7 +25,7 @@ export async function requireCommits({ repo }: Topic): Promise<void> {
   );
 }
 
-/** A `target_branch` that was just given must exist, even if the improvement branch no longer needs it to start from. */
+/** A `target_branch` that was just given must exist, even if the improvement branch has already been created. */
 export async function requireTarget({ repo }: Topic, target: unknown): Promise<void> {
   if (typeof target === 'string' && target !== '' && !(await resolveCommit(repo, target))) throw noSuchTarget(target);
 }
@@ -54,7 +54,7 @@ export async function findStart(topic: Topic, store: TopicStore, goal: string, t
   const existing = refs.get(`refs/heads/${branch}`);
   const head =
     (targetBranch && refs.get(`refs/heads/${targetBranch}`)) ?? (await resolveCommit(repo, targetBranch ?? 'HEAD'));
-  // A branch that an earlier `init` made, and nothing has been added to, follows what the user committed since.
+  // If an earlier `init` made the branch and nothing was added to it, it moves up to the user's newer commits.
   const untouched =
     existing &&
     head &&

@@ -17,29 +17,32 @@ import { measureContextFor } from '../measure-context.js';
 import type { Topic } from '../state/topic.js';
 import { NO_DIRECTION, type SetupDraft } from './draft.js';
 
+/** One for set-up and one for each command. With no limit, output with a new name in each run would retry forever. */
+const MOST_RETRIES = 4;
+
 type Parts = Omit<MeasureContext, 'bench' | 'rules'>;
 
-interface BenchmarkTrial {
+interface CheckedBaseline {
   baseline: Baseline;
   checks: Check[];
 }
 
-/** Takes the baseline and tests the benchmark. Pins in the draft what that shows: the format, `python_path` and `output_paths`. */
-export async function tryBenchmark(topic: Topic, draft: SetupDraft, parts: Parts): Promise<BenchmarkTrial> {
+/** Takes the baseline and tests the benchmark. Sets the draft's format, `python_path` and `output_paths` to match. */
+export async function tryBenchmark(topic: Topic, draft: SetupDraft, parts: Parts): Promise<CheckedBaseline> {
   const { settings, start, chosen, notes } = draft;
-  // Seals that the user chose mean what they say.
+  // Pawl makes no exceptions to seals that the user chose.
   if ('sealed_files' in chosen || 'output_paths' in chosen) return measureAndCheck(topic, draft, parts);
   const runner = discoveringOutputPaths(parts.runner, topic.repo, start.commit, settings);
-  const trial = await measureAndCheck(topic, draft, { ...parts, runner });
+  const checked = await measureAndCheck(topic, draft, { ...parts, runner });
   if (settings.output_paths.length > 0) {
     notes.push(
       `Your commands write to sealed paths: ${namePaths(settings.output_paths)}. Runs may, and no change to them is committed (output_paths).`,
     );
   }
-  return trial;
+  return checked;
 }
 
-async function measureAndCheck(topic: Topic, draft: SetupDraft, parts: Parts): Promise<BenchmarkTrial> {
+async function measureAndCheck(topic: Topic, draft: SetupDraft, parts: Parts): Promise<CheckedBaseline> {
   const { settings, start } = draft;
   if (draft.directionOpen) await settleDirection(topic, draft, parts);
   const baseline = await measure(topic, measureContextFor(settings, parts), start.commit);
@@ -47,13 +50,9 @@ async function measureAndCheck(topic: Topic, draft: SetupDraft, parts: Parts): P
   if (!settings.check_benchmark) return { baseline, checks: [] };
 
   const context = measureContextFor(settings, parts);
-  const { checks, pythonPath } = await checkBenchmark({
-    repo: topic.repo,
-    context,
-    commit: start.commit,
-    editable: settings.editable_files,
-    baseline,
-  });
+  const { repo } = topic;
+  const editable = settings.editable_files;
+  const { checks, pythonPath } = await checkBenchmark({ repo, context, commit: start.commit, editable, baseline });
   const failed = checks.filter(({ status }) => status === 'failed');
   if (failed.length > 0) {
     const sealedByPawl = settings.editable_files.length === 0 && !('sealed_files' in draft.chosen);
@@ -74,7 +73,7 @@ async function measure({ repo }: Topic, context: MeasureContext, commit: string)
   return taken;
 }
 
-/** One run shows the format, so that a missing --direction costs no whole baseline. */
+/** Detects the format with one run, so that a missing --direction is reported before a whole baseline is taken. */
 async function settleDirection({ repo }: Topic, { settings, start }: SetupDraft, parts: Parts): Promise<void> {
   const context = measureContextFor(settings, parts);
   const [sample] = await parts.runner.run(
@@ -87,12 +86,10 @@ async function settleDirection({ repo }: Topic, { settings, start }: SetupDraft,
   settings.benchmark_direction = implied;
 }
 
-// Builds and tests write into sealed folders, and `./configure` rewrites a Makefile. That is output, not tampering.
-
-/** One for set-up and one for each command. Names that are new every time would go on for ever. */
-const MOST_RETRIES = 4;
-
-/** A runner that adds to `settings.output_paths` what the user's own `commit` writes under the seals, and tries again. */
+/**
+ * Builds and tests write into sealed folders, and `./configure` rewrites a Makefile. That is output, not tampering.
+ * This runner adds the sealed paths that the user's own `commit` writes to `settings.output_paths`, and tries again.
+ */
 function discoveringOutputPaths(runner: Runner, repo: Repo, commit: string, settings: Settings): Runner {
   let retries = 0;
   const run: Runner['run'] = async (job, signal) => {
@@ -100,7 +97,7 @@ function discoveringOutputPaths(runner: Runner, repo: Repo, commit: string, sett
     const written = samples.flatMap((sample) => (!sample.ok && sample.commit === commit && sample.written) || []);
     if (written.length === 0 || retries++ >= MOST_RETRIES) return samples;
     const tracked = (await listTree(repo, commit)).map(({ path }) => path);
-    // A run that could rewrite a test's code could be made to pass it.
+    // Tracked source files never count as output: a run that may rewrite a test could make that test pass.
     if (written.some((path) => isSourceFile(path) && tracked.includes(path))) return samples;
     const patterns = written.map((path) => patternFor(path, tracked, settings.subfolder));
     settings.output_paths = [...new Set([...settings.output_paths, ...patterns])];
@@ -109,12 +106,12 @@ function discoveringOutputPaths(runner: Runner, repo: Repo, commit: string, sett
   return { distributed: runner.distributed, width: () => runner.width(), close: () => runner.close(), run };
 }
 
-/** The topmost folder that holds nothing tracked, with dates and counters left open if that frees no tracked file. */
+/** The path's topmost folder with no tracked files. Digits in its name become `*`, unless a tracked file matches. */
 function patternFor(path: string, tracked: readonly string[], subfolder: string): string {
   const parts = path.split('/');
-  const ways = parts.map((_, at) => parts.slice(0, at + 1).join('/'));
-  const top = ways.find((way) => !tracked.some((file) => file.startsWith(`${way}/`))) ?? path;
+  const prefixes = parts.map((_, at) => parts.slice(0, at + 1).join('/'));
+  const top = prefixes.find((prefix) => !tracked.some((file) => file.startsWith(`${prefix}/`))) ?? path;
   const exact = fromSubfolder(subfolder, top);
-  const open = exact.replace(/(?<=^|\/)[^/]*[a-z][^/]*$/i, (name) => name.replace(/\d+/g, '*'));
-  return tracked.some(pathMatcher([open], subfolder)) ? exact : open;
+  const wildcard = exact.replace(/(?<=^|\/)[^/]*[a-z][^/]*$/i, (name) => name.replace(/\d+/g, '*'));
+  return tracked.some(pathMatcher([wildcard], subfolder)) ? exact : wildcard;
 }

@@ -33,15 +33,15 @@ const schema = z.object({
   /** By plan id: the tree that `pawl clean` found in a worktree before removing it. */
   salvaged: z.record(z.string(), objectId).default({}),
   tuned: tunedSchema.optional(),
-  /** Drawn only once the agents are done, so that none can read it. */
+  /** Chosen only after the agents are done, so that no agent can read it. */
   seed: z.int().optional(),
-  /** The intent, recorded before any ref moves. */
+  /** Stored before any ref moves. */
   decision: decisionSchema.optional(),
 });
 
 /**
- * What a round needs in order to resume. Agents' answers and measurements are not here: the caller and the job journal
- * give those back, so a resumed round simply plays again from the top.
+ * What a round needs in order to resume. Agents' answers and measurements are not here: the agent client and the replay
+ * runner return those again, so a resumed round simply plays again from its start.
  */
 export type Checkpoint = z.infer<typeof schema>;
 export type RoundDecision = z.infer<typeof decisionSchema>;

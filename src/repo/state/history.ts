@@ -1,11 +1,10 @@
-import { join } from 'node:path';
 import { PawlError } from '../../system/errors.js';
 import { listFolder } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
 import { type BaselineRecord, baselineSchema, historySchema, type RoundRecord } from './records.js';
 import { FORMAT_VERSION, roundFile, type Topic } from './topic.js';
 
-/** The numbers of the `round_N.json` files in a folder, rising. */
+/** The numbers of the `round_N.json` files in a folder, in ascending order. */
 export function roundsIn(folder: string): number[] {
   const numbers = listFolder(folder).flatMap((name) => name.match(/^round_([1-9]\d*)\.json$/)?.[1] ?? []);
   return numbers.map(Number).sort((a, b) => a - b);
@@ -15,12 +14,10 @@ export function roundsIn(folder: string): number[] {
 export function readHistory({ paths }: Topic): RoundRecord[] {
   const folder = paths.iteration_history_dir;
   return roundsIn(folder).flatMap((round) => {
-    const record = readStored(roundFile(folder, round), historySchema, FORMAT_VERSION);
-    if (record && record.iteration !== round) {
-      throw new PawlError(
-        `${roundFile(folder, round)} is damaged: its iteration is ${record.iteration}. Set it to ${round}.`,
-      );
-    }
+    const file = roundFile(folder, round);
+    const record = readStored(file, historySchema, FORMAT_VERSION);
+    if (record && record.iteration !== round)
+      throw new PawlError(`${file} is damaged: its iteration is ${record.iteration}. Set it to ${round}.`);
     return record ?? [];
   });
 }
@@ -35,7 +32,7 @@ export function requireWholeHistory(topic: Topic, history: readonly RoundRecord[
   const present = new Set(history.map(({ iteration }) => iteration));
   for (let round = after + 1; round <= Math.max(upTo, history.at(-1)?.iteration ?? 0); round++) {
     if (present.has(round)) continue;
-    const file = join(topic.paths.iteration_history_dir, `round_${round}.json`);
+    const file = roundFile(topic.paths.iteration_history_dir, round);
     throw new PawlError(`${file} is missing. Restore it, or write {"iteration": ${round}} there to go on without it.`);
   }
 }

@@ -30,10 +30,8 @@ export type PlanReview = z.infer<typeof reviewSchema>;
 export type Plan = z.infer<typeof planSchema>;
 
 export function savePlan({ paths }: Topic, plan: Plan): void {
-  writeJson(join(paths.plans_dir, `round_${plan.round}`, `plan_${plan.planner_id}.json`), {
-    format_version: FORMAT_VERSION,
-    ...plan,
-  });
+  const file = join(paths.plans_dir, `round_${plan.round}`, `plan_${plan.planner_id}.json`);
+  writeJson(file, { format_version: FORMAT_VERSION, ...plan });
 }
 
 export function archivePlans({ paths }: Topic, folder: string): void {
@@ -51,14 +49,11 @@ export function clearPlans(topic: Topic): void {
   }
 }
 
-/** As far as it can be read: OMC's plans were written by a model. */
+/** Returns only the valid fields, because under OMC a model wrote the plan files. */
 export function readArchivedPlan({ paths }: Topic, round: number, planId: string): Partial<Plan> | undefined {
   const name = planId.replace(/^round_\d+_/, '').replace(/\W/g, '_');
-  const raw = readStored(
-    join(paths.plan_archive_dir, `round_${round}`, `plan_${name}.json`),
-    z.record(z.string(), z.unknown()),
-    FORMAT_VERSION,
-  );
+  const file = join(paths.plan_archive_dir, `round_${round}`, `plan_${name}.json`);
+  const raw = readStored(file, z.record(z.string(), z.unknown()), FORMAT_VERSION);
   if (!raw) return undefined;
   const readable = Object.entries(planSchema.shape).filter(([key, field]) => field.safeParse(raw[key]).success);
   return planSchema.partial().parse(Object.fromEntries(readable.map(([key]) => [key, raw[key]])));

@@ -1,4 +1,4 @@
-// The stored records of a round. Under OMC a model wrote them by hand, so a field that only informs may be missing.
+// The stored records of a round. Under OMC a model wrote these files, so purely informative fields may be missing.
 import * as z from 'zod';
 import type { Sample } from '../../measure/runner.js';
 import type { Baseline } from '../../measure/verdict/baseline.js';
@@ -13,7 +13,7 @@ const score = z.number().nullable().catch(null);
 const subScores = z.record(z.string(), z.number()).catch({});
 export const objectId = z.string().regex(/^[0-9a-f]{40,64}$/);
 
-const standingSchema = z.object({ commit: objectId, score: z.number(), sub_scores: subScores });
+const scoredSchema = z.object({ commit: objectId, score: z.number(), sub_scores: subScores });
 
 const estimateSchema = z.object({
   before: z.number(),
@@ -61,7 +61,7 @@ export const historySchema = z.object({
   losers: z.array(loserSchema).default([]),
   base: objectId.optional(),
   /** The improvement branch after the round. */
-  tip: standingSchema.optional(),
+  tip: scoredSchema.optional(),
   noise: noiseSchema.optional(),
   started_at: z.string().optional(),
   finished_at: z.string().optional(),
@@ -80,7 +80,7 @@ export const baselineSchema = z.object({
   recorded_at: text,
   sub_scores: subScores,
   samples: samplesSchema.catch([]),
-  /** The commit that `baseline_score` is of. */
+  /** The commit on which `baseline_score` was measured. */
   commit: objectId.optional(),
   /** Where the improvement branch began. */
   origin: objectId.optional(),
@@ -88,7 +88,7 @@ export const baselineSchema = z.object({
   benchmark: z.string().optional(),
   after_round: z.int().default(0),
   /** The branch as last measured outside a round, and the state of `shared_paths` at that time. */
-  tip: z.object({ after_round: z.int(), standing: standingSchema, noise: noiseSchema, shared: z.string() }).optional(),
+  tip: z.object({ after_round: z.int(), standing: scoredSchema, noise: noiseSchema, shared: z.string() }).optional(),
 });
 
 export type BaselineRecord = z.infer<typeof baselineSchema>;
@@ -99,10 +99,10 @@ export function keptIn(record: RoundRecord): AttemptRecord[] {
 }
 
 export function newBaseline(
-  { scored: standing, noise, samples }: Baseline,
-  { shared, ...place }: { origin: string; benchmark: string; after_round: number; shared: string },
+  { scored, noise, samples }: Baseline,
+  { shared, ...fields }: { origin: string; benchmark: string; after_round: number; shared: string },
 ): BaselineRecord {
-  const { commit, score: baseline_score, sub_scores } = standing;
-  const tip = { after_round: place.after_round, standing, noise, shared };
-  return { baseline_score, recorded_at: new Date().toISOString(), commit, sub_scores, samples, ...place, tip };
+  const { commit, score: baseline_score, sub_scores } = scored;
+  const tip = { after_round: fields.after_round, standing: scored, noise, shared };
+  return { baseline_score, recorded_at: new Date().toISOString(), commit, sub_scores, samples, ...fields, tip };
 }

@@ -3,8 +3,8 @@ import { sha256 } from '../../system/text.js';
 const LONGEST = 60;
 
 /**
- * A lower-case ASCII name for a folder or a ref. Where that drops meaning (other scripts, accents, symbols as in
- * `C++`, or excess length), a hash of the text is added, so that two different texts do not meet by accident.
+ * A lower-case ASCII name for a folder or a ref. Where that loses meaning (other scripts, accents, symbols as in `C++`,
+ * or excess length), a hash of the text is added, so that two different texts do not get the same name.
  */
 export function slugify(text: string, separator: '-' | '_'): string {
   const plain = text

@@ -8,8 +8,8 @@ import { FORMAT_VERSION, roundFile, type Topic } from './topic.js';
 import { readTopicStatus, type TopicStatus } from './topic-status.js';
 
 /**
- * The state that decides outcomes. It is read once, at the start: an agent can write to these files, so while the loop
- * runs, memory is the truth and the files are put back to match it.
+ * The state that decides outcomes. It is read only once, at the start, because an agent can write to these files. While
+ * the loop runs, pawl trusts the copy in memory and restores the files to match it.
  */
 export class TopicStore {
   readonly history: RoundRecord[];
@@ -37,7 +37,7 @@ export class TopicStore {
     return Math.max(before, this.history.at(-1)?.iteration ?? 0);
   }
 
-  /** The improvement branch as pawl last measured it; undefined in a root that only OMC has written. */
+  /** The improvement branch as pawl last measured it; undefined in a state root that only OMC has written. */
   get latest(): { standing: ScoredCommit; noise: Noise } | undefined {
     const measured = this.baseline?.tip;
     const last = this.history.findLast(({ tip }) => tip);
@@ -51,23 +51,23 @@ export class TopicStore {
     this.baseline = baseline;
   }
 
-  /** The write that finishes a round. */
+  /** A round counts as finished once this is written. */
   saveRound(record: RoundRecord): void {
     this.save(roundFile(this.topic.paths.iteration_history_dir, record.iteration), record);
     this.history.push(record);
   }
 
-  /** Puts back what someone else changed, and returns those paths. `recent` checks only what the next start leans on. */
+  /** Restores files that someone else changed, and returns their paths. `recent` checks only what a restart needs. */
   restore(extent: 'recent' | 'all'): string[] {
     const { baseline_path, iteration_history_dir: folder } = this.topic.paths;
     const kept = extent === 'all' ? [...this.texts.keys()] : [baseline_path, roundFile(folder, this.rounds)];
     const changed = kept.filter((path) => this.texts.has(path) && textOrNothing(path) !== this.texts.get(path));
     for (const path of changed) writeAtomic(path, this.texts.get(path) ?? '');
-    const planted = (extent === 'all' ? roundsIn(folder) : [this.rounds + 1])
+    const foreign = (extent === 'all' ? roundsIn(folder) : [this.rounds + 1])
       .map((round) => roundFile(folder, round))
       .filter((path) => !this.texts.has(path) && existsSync(path));
-    for (const path of planted) rmSync(path, { force: true, recursive: true });
-    return [...changed, ...planted];
+    for (const path of foreign) rmSync(path, { force: true, recursive: true });
+    return [...changed, ...foreign];
   }
 
   private save(path: string, value: object): void {

@@ -46,7 +46,7 @@ const schema = z.looseObject({
   reason: text,
 });
 
-/** `agent-settings.json`: the set-up flags, and a summary of the history for readers. The loop never decides by that summary. */
+/** `agent-settings.json`: the set-up flags, and a summary of the history. The loop bases no decision on the summary. */
 export type TopicStatus = z.infer<typeof schema>;
 
 export function readTopicStatus(topic: Topic): TopicStatus {
@@ -54,8 +54,8 @@ export function readTopicStatus(topic: Topic): TopicStatus {
   return readStored(topic.paths.agent_settings_path, schema, FORMAT_VERSION, remedy) ?? schema.parse({});
 }
 
-export function writeTopicStatus(topic: Topic, settings: TopicStatus): void {
-  writeJson(topic.paths.agent_settings_path, { ...settings, format_version: FORMAT_VERSION });
+export function writeTopicStatus(topic: Topic, status: TopicStatus): void {
+  writeJson(topic.paths.agent_settings_path, { ...status, format_version: FORMAT_VERSION });
 }
 
 export function improvementBranch(goalSlug: string): string {

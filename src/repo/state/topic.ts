@@ -11,7 +11,7 @@ import { type Lock, tryLock } from '../../system/lock.js';
 import { sha256, shellQuote } from '../../system/text.js';
 import { slugify } from './slug.js';
 
-/** The version of every file under a root. */
+/** The format version of every file under a state root. */
 export const FORMAT_VERSION = 1;
 
 /** Which repository, and which of its topics. */
@@ -22,14 +22,14 @@ export interface TopicChoice {
   slug?: string | undefined;
 }
 
-/** One line of improvement in a repository, with its own settings, history and branch. */
+/** One goal in a repository, with its own settings, history and branch. */
 export interface Topic {
   repo: Repo;
   /** From the repository's top to the folder that the user named. */
   startedIn: string;
   slug: string;
   paths: Paths;
-  /** What a later command needs after its name to reach this topic from the same place. */
+  /** The flags that a later command needs to reach this topic from the same folder. */
   flags: string;
 }
 
@@ -65,7 +65,7 @@ function pathsUnder(root: string) {
   };
 }
 
-/** The files that only pawl reads, which `pawl paths` does not promise. */
+/** A file that only pawl reads. `pawl paths` does not list these, and they may change. */
 export function workingPath(
   { paths }: Topic,
   name: 'lock' | 'idea.lock' | 'running.json' | 'current_round.json' | 'jobs.jsonl' | 'tuner_trials.jsonl',
@@ -73,7 +73,7 @@ export function workingPath(
   return join(paths.state_dir, name);
 }
 
-/** Lists the topic's running commands. Process ids mean something on this machine only, so it is not under the root. */
+/** The topic's pid folder. It is outside the state root, because process ids are valid only on this machine. */
 export function pidDirOf({ paths }: Topic): string {
   return join(userStateFolder(), 'processes', sha256(paths.root).slice(0, 32));
 }
@@ -99,7 +99,7 @@ export async function findTopic({ repo: folder, topic, slug: given }: TopicChoic
   return { repo, startedIn: subfolder, slug, paths, flags };
 }
 
-/** As `findTopic`, for a command that needs `init` to have run. */
+/** Like `findTopic`, but throws unless `init` has run. */
 export async function openTopic(choice: TopicChoice): Promise<Topic> {
   const topic = await findTopic(choice);
   if (existsSync(topic.paths.settings_path)) return topic;
@@ -122,9 +122,9 @@ export function otherTopics(topic: Topic): Topic[] {
     .map((other) => ({ ...topic, ...other }));
 }
 
-/** Takes the topic for this process, or refuses. */
+/** Locks the topic for this process, or throws if it is in use. */
 export async function lockTopic(topic: Topic): Promise<Lock> {
-  // `status` holds the lock for an instant to test it.
+  // Try several times, because `pawl status` holds the lock for an instant to test it.
   for (let tries = 0; tries < 5; tries++) {
     const lock = tryLock(workingPath(topic, 'lock'));
     if (lock) return lock;
@@ -148,7 +148,7 @@ function baseFolder(repo: Repo): string {
   return join(repo.top, '.omc/self-improve');
 }
 
-/** The update that keeps a commit which belongs to no branch or tag of pawl's. */
+/** A ref update that keeps a commit which none of pawl's branches or tags holds. */
 export function savedRefUpdate(topic: Topic, commit: string): RefUpdate {
   return { ref: `refs/pawl/saved/${topic.slug}-${commit.slice(0, 8)}`, to: commit };
 }

@@ -7,7 +7,7 @@ export interface Counters {
   circuitBreaker: number;
 }
 
-export interface TotalGain {
+interface TotalGain {
   /** In the score's unit; positive is better. */
   gain: number;
   /** At 95%. null when a kept change has no confirmation on record. */
@@ -29,17 +29,14 @@ export function countersOf(
       counters.circuitBreaker++;
       continue;
     }
+    const gain = keptGainsOf(round, settings.benchmark_direction).reduce((sum, kept) => sum + kept.gain, 0);
     const threshold = inScoreUnits(settings.plateau_threshold, round.baseline_score ?? 0);
-    // 0.3 − 0.29 falls short of 0.01 in binary.
-    const reached = roundGain(round, settings.benchmark_direction) >= threshold * (1 - 1e-9);
+    // Allow for rounding error: in floating point, a gain of exactly the threshold can come out just below it.
+    const reached = gain >= threshold * (1 - 1e-9);
     counters.plateau = reached ? 0 : counters.plateau + 1;
     counters.circuitBreaker = 0;
   }
   return counters;
-}
-
-function roundGain(round: RoundRecord, direction: Direction): number {
-  return keptGainsOf(round, direction).reduce((sum, { gain }) => sum + gain, 0);
 }
 
 interface KeptGain {
@@ -59,8 +56,8 @@ function keptGainsOf(round: RoundRecord, direction: Direction): KeptGain[] {
 }
 
 /**
- * The confirmed gains of all kept changes, together. Each was measured in pairs, so a machine that drifted overnight
- * adds nothing. Noisy gains compound as ratios where the scores allow it, and their errors add in quadrature.
+ * The total of all kept changes' confirmed gains. Each was measured in pairs, so drift in the machine's speed adds
+ * nothing. Noisy gains compound as ratios if all scores are positive. Their errors add as a root sum of squares.
  */
 export function totalGain(rounds: readonly RoundRecord[], baseline: number, direction: Direction): TotalGain {
   const steps = rounds.flatMap((round) => keptGainsOf(round, direction));
@@ -71,9 +68,9 @@ export function totalGain(rounds: readonly RoundRecord[], baseline: number, dire
   const level = steps.reduce((score, step) => score * (after(step) / step.before), baseline);
   const gain = compounds ? sign * (level - baseline) : steps.reduce((sum, step) => sum + step.gain, 0);
   if (steps.some(({ interval }) => interval === null)) return { gain, interval: null };
-  const reach = (end: 0 | 1): number =>
+  const margin = (end: 0 | 1): number =>
     Math.hypot(
       ...steps.map((step) => ((step.interval?.[end] ?? 0) - step.gain) * (compounds ? level / after(step) : 1)),
     );
-  return { gain, interval: [gain - reach(0), gain + reach(1)] };
+  return { gain, interval: [gain - margin(0), gain + margin(1)] };
 }

@@ -11,7 +11,7 @@ const seeded = { seed: 7, numRuns: 60 };
 const word = fc.stringMatching(/^[a-z][a-z_]{0,8}[a-z]$/);
 
 /** The ways in which editors save one text. */
-const savings = fc.constantFrom(
+const saveStyles = fc.constantFrom(
   (text) => text,
   (text) => `\ufeff${text}`,
   (text) => text.replaceAll('\n', '\r\n'),
@@ -30,7 +30,7 @@ describe('settings.json', () => {
     const expected = readSettings(saved(clean));
     const untidy = clean.replace('{', '{ // Mine.').replace('better"', 'better", /* Less. */');
     fc.assert(
-      fc.property(savings, (save) => void expect(readSettings(saved(save(untidy)))).toEqual(expected)),
+      fc.property(saveStyles, (save) => void expect(readSettings(saved(save(untidy)))).toEqual(expected)),
       { ...seeded, numRuns: 20 },
     );
     expect(expected.settings).toMatchObject({
@@ -60,7 +60,7 @@ describe('settings.json', () => {
 describe('harness.md', () => {
   test('has the rules whose sections are there, and the listed families, however it was saved', () => {
     const rules = fc.subarray(['H001', 'H002', 'H003']);
-    const property = fc.property(rules, fc.uniqueArray(word), savings, (on, families, save) => {
+    const property = fc.property(rules, fc.uniqueArray(word), saveStyles, (on, families, save) => {
       const text = [
         '# Rules\n<!--\n## H001 Off\n-->\n```\n## H002 Quoted\n```',
         ...on.map((rule) => `## ${rule} — A rule\nText.`),
@@ -89,7 +89,7 @@ describe('goal.md', () => {
     });
     const property = fc.property(
       fc.array(fc.array(target, { minLength: 1, maxLength: 3 }), { maxLength: 4 }),
-      savings,
+      saveStyles,
       (phases, save) => {
         const rows = phases.map(
           (targets, index) =>

@@ -21,7 +21,7 @@ function bareRemote() {
   return remote;
 }
 
-test('each change is weighed in the final tree, and --prune leaves out the one that a later change made idle', async () => {
+test('each change is measured in the final tree, and --prune removes the one that a later change made idle', async () => {
   // Only the smaller of a and b counts.
   const files = { 'bench.sh': 'read a <a.txt; read b <b.txt; read c <c.txt; echo $(((a < b ? a : b) + c))\n' };
   const remote = bareRemote();
@@ -79,7 +79,7 @@ test('each change is weighed in the final tree, and --prune leaves out the one t
   expect(await status()).not.toContain('Checked');
 });
 
-test('of two changes that stand in for each other, --prune keeps one; a branch that got worse is not pushed', async () => {
+test('of two changes that can replace each other, --prune keeps one; a branch that got worse is not pushed', async () => {
   const files = {
     'bench.sh':
       'read a <a.txt; read b <b.txt; read c <c.txt; [ $c = 100 ] && echo $((a + b)) || echo $(((a < b ? a : b) + c))\n',

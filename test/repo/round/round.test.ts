@@ -82,7 +82,7 @@ describe('a full round', () => {
     expect(s.history(1).also_merged).toHaveLength(2);
   });
 
-  test('code rejects a plan before anyone is paid to read it, and the critic has the last word', async () => {
+  test('code rejects a plan before any paid review, and the critic overrules the architect', async () => {
     const s = await scenario({ settings: { number_of_agents: 5 } });
     await s.run({
       planner: ({ entrant }) => ({ approach_family: ['data', ' Data', 'magic', 'other', 'testing'][entrant - 1] }),
@@ -142,7 +142,7 @@ describe('a full round', () => {
   });
 });
 
-test('a lean round is three calls, and still meets the rules', async () => {
+test('a lean round is three calls, and the harness rules still apply', async () => {
   const s = await scenario({ settings: { workflow: 'lean' } });
   await s.run({
     entrant: (call) => {

@@ -17,7 +17,7 @@ const draft = {
   editable_files: ['*.txt'],
 };
 
-/** An interviewer to whom all is clear after `questions` answers. */
+/** An interviewer that reports everything as clear after `questions` answers. */
 const interviewer = (questions) => ({
   name: 'scripted',
   call: async ({ context: { exchanges } }) => {
@@ -60,7 +60,7 @@ test.each([
   expect(setUp.cost_usd).toBeCloseTo(0.1 * (asked + 1));
 });
 
-test('without a model it asks plainly', async () => {
+test('without a model it asks fixed questions', async () => {
   const repo = makeRepo({ ...SUMS, 'knob.sh': 'N=1 # tune: 1..3\n' });
   const user = person(['Smaller sum', 'sh bench.sh', '', '250', '*.txt, knob.sh', ''], 'lower');
   expect(

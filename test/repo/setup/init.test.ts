@@ -44,7 +44,7 @@ test('pass_fail implies its direction and target, and may start out failing', as
   });
 });
 
-test('a second init keeps the settings, follows new commits until there is a history, and then guards the goal', async () => {
+test('a second init keeps the settings, follows new commits until there is a history, and then refuses a new goal', async () => {
   const { repo } = await scenario({ settings: { max_pairs: 20, mine: 'kept' } });
   commit(repo, { 'a.txt': '50\n' });
   const s = await scenario({ repo, goal: undefined, settings: { workflow: 'lean' } });
@@ -55,7 +55,7 @@ test('a second init keeps the settings, follows new commits until there is a his
   await expect(scenario({ repo, goal: 'Something else' })).rejects.toThrow('--topic');
 });
 
-test('a later init seals what its new commands name, and frees what --scope names', async () => {
+test('a later init seals what its new commands name, and unseals what --scope names', async () => {
   const files = { 'bench2.sh': 'sh bench.sh\n', 'held.sh': 'echo 1\n', 'train.sh': 'echo 1\n' };
   const { repo } = await scenario({ files });
   const s = await scenario({ repo, benchmark: 'sh bench2.sh', settings: { holdout_command: 'sh held.sh' } });

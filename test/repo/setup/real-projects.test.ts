@@ -53,6 +53,6 @@ test.each([
   ['seals that the user chose', { files: UNTIDY, seal: ['tests'] }],
   ['the code of a test', { files: { 'tests/t.sh': '', 'bench.sh': 'echo : > tests/t.sh; echo 1' } }],
   ['names that never repeat', { files: { 'tests/t.sh': '', 'bench.sh': 'mktemp tests/XXXXXXXXXXXXXXXX; echo 1' } }],
-])('init does not open %s by itself, and names the setting', async (_, options) => {
+])('init does not unseal %s by itself, and names the setting', async (_, options) => {
   await expect(scenario(options)).rejects.toThrow(/wrote to what is sealed.*output_paths/s);
 });

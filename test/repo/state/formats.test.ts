@@ -24,7 +24,7 @@ function formatOne() {
   return s;
 }
 
-test('a root of format 1 opens whole, and its interrupted round goes on with no call repeated', async () => {
+test('a root of format 1 is read in full, and its interrupted round goes on with no call repeated', async () => {
   const s = formatOne();
   const json = async (...args) => (await pawl([...args, '--json'], { cwd: s.repo })).json();
   expect(await json('status')).toMatchObject({ iterations: 1, baseline_score: 300, best_score: 295, cost_usd: 0.16 });

@@ -2,12 +2,12 @@ import { expect, test } from 'vitest';
 import { slugify } from '../../../src/repo/state/slug.js';
 import { countersOf, totalGain } from '../../../src/repo/state/totals.js';
 
-const won = (before, after, reach = 0) => {
+const won = (before, after, margin = 0) => {
   const gain = before - after;
   return {
     baseline_score: before,
     also_merged: [],
-    winner: { score: after, estimate: { before, after, gain, interval: [gain - reach, gain + reach] } },
+    winner: { score: after, estimate: { before, after, gain, interval: [gain - margin, gain + margin] } },
   };
 };
 const lost = { winner: null, also_merged: [] };
