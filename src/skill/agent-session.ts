@@ -8,18 +8,18 @@ import { withTempFolder } from '../system/temp-folder.js';
 
 const CALL_TIMEOUT_MS = 600_000;
 
-/** An agent, and the only way to call it. */
+/** An agent, with the client that records and limits its calls. */
 export interface AgentSession {
   agent: Agent;
   client: AgentClient;
-  /** The run's own, which a restart of the run finds again. */
+  /** The run's folder. A restarted run uses the same one. */
   folder: string;
 }
 
-export interface AgentSessionOptions {
+interface AgentSessionOptions {
   /** As `--agent` takes it, or an agent of your own. */
   agent: string | Agent;
-  /** Holds the calls, under `calls/`. The limits count all that it has seen, and a finished call is not made again. */
+  /** Calls are stored here, under `calls/`. All of them count against the caps, and a finished one is not repeated. */
   folder: string;
   maxCostUsd: number;
   maxCalls: number;
@@ -27,15 +27,9 @@ export interface AgentSessionOptions {
   signal?: AbortSignal | undefined;
 }
 
-/** Also ends the agents that a killed command with the same folder left running. */
-export async function openAgentSession({
-  agent,
-  folder,
-  maxCostUsd,
-  maxCalls,
-  onEvent,
-  signal,
-}: AgentSessionOptions): Promise<AgentSession> {
+/** Also kills the orphans of an earlier command that used the same folder. */
+export async function openAgentSession(options: AgentSessionOptions): Promise<AgentSession> {
+  const { agent, folder, maxCostUsd, maxCalls, onEvent, signal } = options;
   const pidDir = join(folder, 'processes');
   await killOrphans(pidDir);
   const limits = { maxCostUsd, maxCalls, timeoutMs: CALL_TIMEOUT_MS };
@@ -46,7 +40,7 @@ export async function openAgentSession({
   };
 }
 
-/** Asks a role that only reads. It starts in an empty folder, away from the suite and the state root. */
+/** Calls the agent in a read-only role. It starts in an empty folder, away from the suite and the state root. */
 export async function askReadOnly<T>(
   { agent, client }: AgentSession,
   call: Omit<CallRequest<T>, 'agent' | 'cwd' | 'canEdit'>,

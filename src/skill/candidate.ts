@@ -5,7 +5,7 @@ export type Risk = (typeof RISKS)[number];
 
 export const RECOMMENDATIONS = ['accept_for_execution', 'hold', 'reject'] as const;
 
-/** The categories that pawl proposes, each with the dimension that it mostly serves. Input may name others. */
+/** The categories that pawl proposes, each with the dimension that it mainly improves. Input may name others. */
 export const CATEGORIES: Readonly<Record<string, string>> = {
   fix_frontmatter: 'reliability',
   fix_links: 'reliability',
@@ -36,7 +36,7 @@ export interface Candidate {
   risk_level: Risk;
   rationale: string;
   evidence: string[];
-  /** What `applyEdit` takes. */
+  /** The edit, in the form that `applyEdit` takes. */
   execution_plan: Record<string, unknown>;
   priority_score: number;
   trace_adjusted: boolean;
@@ -76,7 +76,7 @@ export function stageFile(stage: 'proposed' | 'ranked', { run_id, folder, candid
   };
 }
 
-/** `Add code-examples` and `add_code_examples` are one category: a respelling must not get past a trace. */
+/** Makes `Add code-examples` equal to `add_code_examples`, so that a trace matches any spelling of its category. */
 export function slug(label: string): string {
   return label
     .normalize('NFKC')
@@ -86,10 +86,10 @@ export function slug(label: string): string {
     .join('_');
 }
 
-/** Identifies an edit by the lines that it takes out and puts in, however its plan is worded. */
+/** Identifies an edit by the lines that it removes and adds, however its plan is worded. */
 export function editHash(before: string, after: string): string {
   const { added, removed } = changedLines(before, after);
-  // An edit that only moves lines or changes white space has nothing else to go by.
+  // An edit that only moves lines or changes white space has no such lines, so its result is hashed.
   return sha256(added.length + removed.length > 0 ? JSON.stringify([removed, added]) : after).slice(0, 16);
 }
 
@@ -102,14 +102,14 @@ function linesOf(text: string): string[] {
   return text.split(/\r\n?|\n/).flatMap((line) => line.trim() || []);
 }
 
-/** What `items` has more of than `others`. */
+/** The items that remain after each of `others` cancels one item with the same key. */
 export function surplus<T>(items: readonly T[], others: readonly T[], key: (item: T) => string = String): T[] {
   const left = new Map<string, number>();
   for (const other of others) left.set(key(other), (left.get(key(other)) ?? 0) + 1);
   return items.filter((item) => {
-    const amount = left.get(key(item)) ?? 0;
-    left.set(key(item), amount - 1);
-    return amount <= 0;
+    const count = left.get(key(item)) ?? 0;
+    left.set(key(item), count - 1);
+    return count <= 0;
   });
 }
 

@@ -8,7 +8,6 @@ import { STATE_MARKER } from './state-root.js';
 
 const SKILL_FILE = 'SKILL.md';
 
-/** `SKILL.md` in any letter case. */
 function isSkillFileName(name: string): boolean {
   return name.toLowerCase() === 'skill.md';
 }
@@ -24,9 +23,9 @@ export function mainFileAmong(folder: string, entries: readonly string[]): strin
 }
 
 /**
- * The absolute folder of every skill that the paths name, each once. A path is a skill's folder, its `SKILL.md`, or a tree.
- * A folder that cannot be opened is listed too, so that whoever reads it reports it and carries on with the rest.
- * A path with no skill throws, or goes to `onBadPath`.
+ * The absolute folder of every skill that the paths name, each once. A path is a skill's folder, its `SKILL.md`, or a
+ * tree. An unreadable folder is listed too, so that the caller can report it and continue with the rest. For a path
+ * with no skill, the error goes to `onBadPath` if that is given, and is thrown otherwise.
  */
 export function findSkills(paths: readonly string[], onBadPath?: (error: unknown) => void): string[] {
   const found = new Map<string, string>();
@@ -54,22 +53,22 @@ function skillsAt(given: string): string[] {
   }
   const skills = skillsUnder(path);
   if (skills.length > 0) return skills;
-  const near = listFolder(path).find((name) => /^skills?\.(md|markdown|txt)/i.test(name));
-  const remedy = near ? `Rename ${near} to SKILL.md.` : "Give a skill's folder, or a folder of skills.";
+  const similar = listFolder(path).find((name) => /^skills?\.(md|markdown|txt)/i.test(name));
+  const remedy = similar ? `Rename ${similar} to SKILL.md.` : "Give a skill's folder, or a folder of skills.";
   throw new UsageError(`There is no SKILL.md in or below ${given}. ${remedy}`);
 }
 
 function skillsUnder(top: string): string[] {
   const skills: string[] = [];
   const seen = new Set<string>();
-  // Links wait until the end, so that a skill which is also reached directly goes by its own path.
+  // Links are followed last, so that a skill which can also be reached directly is listed under its own path.
   const roots = [top];
   const walk = (folder: string, real: string): void => {
     if (seen.has(real)) return;
     seen.add(real);
     const entries = entriesOf(folder);
     if (folder !== top && entries?.some(({ name }) => name === STATE_MARKER)) return;
-    if (!entries || entries.some((entry) => marksSkill(folder, entry, folder === top))) skills.push(folder);
+    if (!entries || entries.some((entry) => isSkillEntry(folder, entry, folder === top))) skills.push(folder);
     for (const entry of entries ?? []) {
       if (!entry.isDirectory() && !entry.isSymbolicLink()) continue;
       const path = join(folder, entry.name);
@@ -92,10 +91,10 @@ export function entriesOf(folder: string): Dirent[] | undefined {
   }
 }
 
-/** Deep in a tree, a `skill.md` with no frontmatter is more likely a page about skills. */
-function marksSkill(folder: string, entry: Dirent, named: boolean): boolean {
+/** Below the top folder, a `skill.md` with no frontmatter is more likely a page about skills than a skill. */
+function isSkillEntry(folder: string, entry: Dirent, isTop: boolean): boolean {
   if (entry.isDirectory() || !isSkillFileName(entry.name)) return false;
-  if (named || entry.name === SKILL_FILE) return true;
+  if (isTop || entry.name === SKILL_FILE) return true;
   try {
     return /^\s*---\s[\s\S]{0,2000}?^(name|description):/m.test(readSkillFile(join(folder, entry.name)).slice(0, 4000));
   } catch {
@@ -103,7 +102,7 @@ function marksSkill(folder: string, entry: Dirent, named: boolean): boolean {
   }
 }
 
-/** Skills are often installed as links. Any other link might lead to the whole disk. */
+/** Only links to skills are followed: skills are often installed so, but another link might lead to the whole disk. */
 function leadsToSkills(link: string): boolean {
   try {
     return readdirSync(link).some(isSkillFileName) || basename(link) === 'skills';
@@ -112,7 +111,7 @@ function leadsToSkills(link: string): boolean {
   }
 }
 
-/** A file that is there, but is too large or is not UTF-8 text. */
+/** A file that exists, but is too large, is not UTF-8 text, or is not a regular file. */
 export class UnusableFile extends UsageError {
   constructor(
     path: string,
@@ -144,7 +143,7 @@ export function readSkillFile(path: string): string {
 function missingFile(path: string): UsageError {
   const name = basename(path);
   const other = listFolder(dirname(path)).find((entry) => entry.toLowerCase() === name.toLowerCase());
-  if (other === name) return new UsageError(`${path} is a symbolic link to nothing. Mend the link.`);
+  if (other === name) return new UsageError(`${path} is a symbolic link to nothing. Fix the link.`);
   const remedy = other ? `There is ${other}, in another letter case: rename it to ${name}.` : 'Check its spelling.';
   return new UsageError(`${path} does not exist. ${remedy}`);
 }

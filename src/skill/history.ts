@@ -3,7 +3,7 @@ import { openSkill, type Skill } from './skill.js';
 import { type DecisionRecord, latestDecisions, type Proof, type Scores } from './store/decision-log.js';
 import { type FrontPoint, paretoFront } from './store/pareto.js';
 
-/** One edit and where it stands. Paths are absolute. */
+/** One edit and the latest decision on it. Paths are absolute. */
 export interface HistoryItem
   extends Pick<DecisionRecord, 'id' | 'time' | 'run_id' | 'decision' | 'basis' | 'reason' | 'diff'> {
   candidate_id: string;
@@ -13,13 +13,13 @@ export interface HistoryItem
   file: string;
   rationale: string;
   evidence: string[];
-  /** What `rollback` takes; null in a dry run. */
+  /** The path to give to `rollback`; null in a dry run. */
   receipt: string | null;
-  /** For a queued edit that was made again later: the id under which it now stands. */
+  /** For a queued edit that was proposed again later: the id of the later one. */
   superseded_by: string | null;
   iteration: number | null;
   evaluation: Omit<Proof, 'trace'> | null;
-  /** Of the agent calls behind it: 0 if there were none, null if unknown. */
+  /** The cost of the agent calls for this edit: 0 if there were none, null if unknown. */
   cost_usd: number | null;
   scores_before: Scores | null;
   scores_after: Scores | null;
@@ -33,7 +33,7 @@ export interface History {
   pareto_front: FrontPoint[];
 }
 
-/** Every edit that pawl has made to a skill or turned down, with its evidence. Writes nothing. */
+/** Every edit that pawl has made to a skill or rejected, with its evidence. Writes nothing. */
 export function readSkillHistory(path: string, options: { stateRoot?: string | undefined } = {}): History {
   const skill = openSkill(path, options);
   return {
@@ -57,7 +57,7 @@ export function changesIn(skill: Skill, records: readonly DecisionRecord[]): His
 export function changeOf(skill: Skill, record: DecisionRecord): HistoryItem {
   const { id, time, run_id, decision, basis, reason, diff, candidate, evaluation } = record;
   const { title, category, dimension, rationale, evidence } = candidate;
-  const figures = ({ trace: _, ...rest }: Proof): HistoryItem['evaluation'] => rest;
+  const withoutTrace = ({ trace: _, ...rest }: Proof): HistoryItem['evaluation'] => rest;
   return {
     id,
     time,
@@ -76,7 +76,7 @@ export function changeOf(skill: Skill, record: DecisionRecord): HistoryItem {
     receipt: skill.dryRun ? null : resolve(skill.root, record.receipt),
     superseded_by: null,
     iteration: record.iteration ?? null,
-    evaluation: evaluation ? figures(evaluation) : null,
+    evaluation: evaluation ? withoutTrace(evaluation) : null,
     cost_usd: record.cost_usd === undefined ? 0 : record.cost_usd,
     scores_before: record.scores_before ?? null,
     scores_after: record.scores_after ?? null,

@@ -5,7 +5,7 @@ import { ifPresent, readText } from '../system/files.js';
 import { checkFormatVersion, describeIssues, isRecord, parseUserJson, tryParseJson } from '../system/json.js';
 import { FORMAT_VERSION } from './state-root.js';
 
-/** The text of a file named on the command line. `what` is like `a trace`. */
+/** The text of a file named on the command line. `what` describes it in errors, such as `a trace`. */
 export function readInputText(path: string, what: string): string {
   const text = ifPresent(() => statSync(path))?.isDirectory() ? undefined : readText(path);
   if (text === undefined) throw new UsageError(`There is no file ${path}. Give the path of ${what}.`);
@@ -34,7 +34,7 @@ export function tidyFields(value: unknown): unknown {
   return Object.fromEntries(fields.map(([name, field]) => [name.trim().toLowerCase(), field]));
 }
 
-/** The records of a file that holds one JSON value, an array of them, or one on each line. `where` is for a message. */
+/** Reads a file that holds one JSON value, an array of them, or one on each line. `where` locates each in errors. */
 export function readRecords(path: string, what: string): { where: string; value: unknown }[] {
   const text = readInputText(path, what);
   const lines = text.split(/\r\n?|\n/).flatMap((line, index) => {
@@ -52,6 +52,6 @@ export function readRecords(path: string, what: string): { where: string; value:
 
 function parseRecord(line: string, where: string): unknown {
   const value = tryParseJson(line.replace(/,\s*\}$/, '}'));
-  if (value === undefined) throw new UsageError(`${where} is not valid JSON. Mend or delete that line.`);
+  if (value === undefined) throw new UsageError(`${where} is not valid JSON. Fix or delete that line.`);
   return value;
 }

@@ -23,7 +23,7 @@ export interface SkillOptions {
   signal?: AbortSignal | undefined;
 }
 
-/** A skill, with what its state root knows of it. */
+/** A skill, with its records from the state root. */
 export interface Skill extends SkillOptions {
   folder: string;
   /** Its SKILL.md. */
@@ -44,7 +44,7 @@ export function openSkill(path: string, options: SkillOptions = {}): Skill {
   return { ...options, folder, file: skillFile(folder), root, records, unsaved: new Map() };
 }
 
-/** Runs `work` as the skill's only writer, after finishing whatever a killed command left half recorded. */
+/** Runs `work` as the skill's only writer, after completing any save that a killed command left unfinished. */
 export async function withSkillLock<T>(skill: Skill, work: () => Promise<T> | T): Promise<T> {
   if (skill.dryRun) return work();
   const { folder, signal, onWarning = () => {} } = skill;
@@ -66,9 +66,9 @@ export async function withSkillLock<T>(skill: Skill, work: () => Promise<T> | T)
   return shared ? withLock(shared, locked, wait) : locked();
 }
 
-/** A second lock, for two commands with different state roots. Without a writable home, the state root's must do. */
+/** A second lock, for commands with different state roots. Undefined if the user's state folder is not writable. */
 function userLock(folder: string): string | undefined {
-  // A fixed set of names, so that lock files do not pile up. Two skills that share one merely take turns.
+  // A fixed set of names, so that lock files do not pile up. Two skills that share one wait for each other.
   const path = join(userStateFolder(), 'skill-locks', sha256(realPath(folder)).slice(0, 4));
   try {
     tryLock(path)?.release();
@@ -83,7 +83,7 @@ export function currentText(skill: Skill, file = skill.file): string {
   return skill.unsaved.get(file) ?? readSkillFile(file);
 }
 
-/** Checks the skill as it stands, or as it would with one file's text replaced. */
+/** Checks the skill as it is now, or as it would with one file's text replaced. */
 export function checkNow(skill: Skill, replaced?: { file: string; text: string }): SkillReport {
   const overrides = new Map(skill.unsaved);
   if (replaced) overrides.set(replaced.file, replaced.text);

@@ -7,7 +7,7 @@ import { isInside, makeIgnoredFolder, realPath, writeJson } from '../system/file
 import { readStored } from '../system/json.js';
 import { sha256 } from '../system/text.js';
 
-/** Other tools keep a `.state` too. This file tells pawl's from theirs. */
+/** Other tools have a `.state` folder too. This file marks one as pawl's. */
 export const STATE_MARKER = 'pawl-state.json';
 
 export const FORMAT_VERSION = 1;
@@ -24,7 +24,7 @@ export function findStateRoot(folder: string, given?: string): string {
   return root;
 }
 
-/** A folder that holds the skill, as in `--state-root .`, is the user's own, so the state goes into its `.state`. */
+/** A folder that contains the skill, as in `--state-root .`, is the user's, so the state goes into its `.state`. */
 function givenRoot(skill: string, given: string): string {
   const nested = join(given, '.state');
   return !isStateRoot(given) && (isInside(given, skill) || isStateRoot(nested)) ? nested : given;
@@ -45,9 +45,8 @@ export function makeStateRoot(root: string): string {
   } catch (error) {
     const known = asPawlError(error);
     if (!known) throw error;
-    throw new PawlError(`${known.message}\nOr keep pawl's records elsewhere, with --state-root FOLDER.`, {
-      cause: known.cause,
-    });
+    const remedy = "Or keep pawl's records elsewhere, with --state-root FOLDER.";
+    throw new PawlError(`${known.message}\n${remedy}`, { cause: known.cause });
   }
   return root;
 }
@@ -57,12 +56,12 @@ export function enclosingStateRoot(path: string): string | undefined {
   return ancestors(resolve(path)).find(isStateRoot);
 }
 
-/** Names a skill within a state root. It survives moving the two together, and is the same through any symlink. */
+/** Names a skill within a state root. The key is the same through any symlink, and after both are moved together. */
 export function skillKey(root: string, folder: string): string {
   const skill = realPath(folder);
-  const way = relative(realPath(root), skill);
-  const name = way === '..' ? 'skill' : basename(skill).replace(/[^\p{L}\p{N}_-]+/gu, '-');
-  return `${[...name].slice(0, 40).join('')}-${sha256(way).slice(0, 8)}`;
+  const path = relative(realPath(root), skill);
+  const name = path === '..' ? 'skill' : basename(skill).replace(/[^\p{L}\p{N}_-]+/gu, '-');
+  return `${[...name].slice(0, 40).join('')}-${sha256(path).slice(0, 8)}`;
 }
 
 /** A new name that sorts by time, for a run or a backup. */

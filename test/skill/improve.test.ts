@@ -45,7 +45,7 @@ describe('with no model', () => {
     }
   });
 
-  test('a sound skill, empty headings and a dry run cause no write', async () => {
+  test('a skill with no defects, empty headings and a dry run cause no write', async () => {
     const empty = `${TIDY.split('# Tidy')[0]}## Usage\n\n## Examples\n\n## Tests\n`;
     for (const [text, dryRun, changes] of [
       [TIDY, false, 0],
@@ -192,7 +192,7 @@ describe('with a model', () => {
     expect(await improved(withSuite(), { agent })).toMatchObject({ stop_reason: 'nothing_left', changes: [] });
   });
 
-  test('an agent that always fails gives no score, and the repairs stand', async () => {
+  test('an agent that always fails gives no score, and the repairs stay', async () => {
     const agent = { name: 'down', call: async () => ({ error: { kind: 'other', message: 'exit 9' } }) };
     const outcome = await improved(withSuite(BROKEN), { agent });
     expect(outcome).toMatchObject({
@@ -213,7 +213,7 @@ describe('with a model', () => {
     expect((await improved(makeSkill(), { agent, allowUnproven: true })).stop_reason).toBe('oscillation');
   });
 
-  test("a broken suite or a refusal to pay applies nothing, and a caller's judge is used", async () => {
+  test('a broken suite or a refusal to pay applies nothing, and a custom judge is used', async () => {
     const agent = scripted({ propose: () => [proposal('cure')], passes: (text) => !text.includes('cure') });
     const skill = makeSkill(BROKEN, suiteOf(1, { t1: { judge: { type: 'guess' } } }));
     expect((await improved(skill, { agent })).error).toMatchObject({
@@ -243,7 +243,7 @@ describe('with a model', () => {
     expect(skill.text()).toBe(`${TIDY}By hand.\n`);
   });
 
-  test('after an abort the same call carries on, under the same cap', async () => {
+  test('after an abort the same call resumes, under the same cap', async () => {
     const skill = makeSkill();
     const controller = new AbortController();
     const agent = scripted({ propose: (_, n) => [proposal(`p${n}`)] });

@@ -42,7 +42,7 @@ test.for([
   const result = await improveSkill({ path: makeSkill(TIDY, suiteOf(1)).folder, agent, onEvent });
   expect(describeImprovement(result, { diffs: false })).toContain(advice);
   expect(lines).toContainEqual(expect.stringMatching(/^ {2}queued: Unproven/));
-  // It draws on the held-out tasks, so no proposer may see it.
+  // The advice depends on the held-out tasks, so no proposer may see it.
   const retry = agent.asked('skill_proposer')[1].prompt;
   expect([retry.includes('No gain beyond chance'), retry.includes(advice)]).toEqual([true, false]);
 });

@@ -63,7 +63,7 @@ const candidatesSchema = z.preprocess(
 export function readCandidates(path: string): Batch {
   const file = readInput(path, 'a candidates file, as `pawl skill propose` writes', candidatesSchema);
   const folder = skillFolder(file.target.path, path);
-  return { run_id: file.run_id, folder, candidates: file.candidates.map((raw) => complete(raw, folder)) };
+  return { run_id: file.run_id, folder, candidates: file.candidates.map((raw) => toCandidate(raw, folder)) };
 }
 
 export function readRanking(path: string): Batch<ScoredCandidate> {
@@ -71,7 +71,7 @@ export function readRanking(path: string): Batch<ScoredCandidate> {
   const folder = skillFolder(file.target.path, path);
   const candidates = file.scored_candidates.map((raw) => {
     const { score, recommendation, blockers } = raw;
-    return { ...complete(raw, folder), score, recommendation, blockers };
+    return { ...toCandidate(raw, folder), score, recommendation, blockers };
   });
   return { run_id: file.run_id, folder, candidates };
 }
@@ -90,7 +90,7 @@ function skillFolder(target: string, source: string): string {
   throw new UsageError(`${source} is for ${target}, which does not exist. Correct target.path, or propose again.`);
 }
 
-function complete(raw: z.infer<typeof proposed>, folder: string): Candidate {
+function toCandidate(raw: z.infer<typeof proposed>, folder: string): Candidate {
   const { id, base_hash, category, strategy, risk_level, rationale, evidence, priority_score, trace_adjusted } = raw;
   const flat = Object.entries(raw).filter(([key]) => !(key in candidateFields || key in verdictFields));
   return {
@@ -112,7 +112,7 @@ function complete(raw: z.infer<typeof proposed>, folder: string): Candidate {
   };
 }
 
-/** A relative path counts from the skill, or from the current folder if it leads into the skill from there. */
+/** A relative path starts at the skill, unless from the current folder it names an existing path in the skill. */
 function targetFile(given: string, folder: string): string {
   const fromHere = resolve(given);
   const path = isInside(folder, fromHere) && existsSync(fromHere) ? fromHere : resolve(folder, given);

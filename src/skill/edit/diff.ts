@@ -1,6 +1,6 @@
 import { applyPatch, createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 
-/** The search for the shortest diff is quadratic in the number of changed lines, so it ends here. */
+/** Finding the shortest diff takes time quadratic in the number of changed lines, so the search stops at this many. */
 const MAX_CHANGED_LINES = 2000;
 
 export function unifiedDiff(name: string, before: string, after: string): string {
@@ -15,10 +15,8 @@ export function unifiedDiff(name: string, before: string, after: string): string
 /** `current` without the edit from `before` to `after`; undefined if later edits overlap it. */
 export function withoutEdit(current: string, before: string, after: string): string | undefined {
   if (current === after) return before;
-  const patch = createTwoFilesPatch('a', 'b', after, before, undefined, undefined, {
-    context: 1,
-    maxEditLength: MAX_CHANGED_LINES,
-  });
+  const options = { context: 1, maxEditLength: MAX_CHANGED_LINES };
+  const patch = createTwoFilesPatch('a', 'b', after, before, undefined, undefined, options);
   const undone = patch !== undefined && applyPatch(current, patch, { autoConvertLineEndings: false });
   return undone === false ? undefined : undone;
 }

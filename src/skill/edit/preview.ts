@@ -21,10 +21,10 @@ export interface Preview {
   diff: string;
 }
 
-/** What a candidate would do to its file as that stands now. A file that no edit may touch is not even read. */
-export async function previewEdit(skill: Skill, candidate: Candidate): Promise<Preview> {
+/** What a candidate would do to its file as it is now. A file that no edit may touch is not even read. */
+export function previewEdit(skill: Skill, candidate: Candidate): Preview {
   const file = candidate.target_path;
-  const fault = await targetFault(skill, file);
+  const fault = targetFault(skill, file);
   if (fault) return refusal(file, fault);
   try {
     return previewOn(skill, candidate, currentText(skill, file));
@@ -35,14 +35,8 @@ export async function previewEdit(skill: Skill, candidate: Candidate): Promise<P
 }
 
 export function previewOn(skill: Skill, candidate: Candidate, before: string): Preview {
-  const file = candidate.target_path;
-  const {
-    status,
-    text: after,
-    reason = 'The edit applies.',
-    action,
-    heading,
-  } = applyEdit(before, candidate.execution_plan);
+  const { target_path: file, execution_plan } = candidate;
+  const { status, text: after, reason = 'The edit applies.', action, heading } = applyEdit(before, execution_plan);
   const diff = unifiedDiff(relative(skill.folder, file), before, after);
   return { status, reason, action: action ?? null, heading: heading ?? null, file, before, after, diff };
 }
@@ -51,7 +45,7 @@ export function refusal(file: string, reason: string): Preview {
   return { status: 'failure', reason, action: null, heading: null, file, before: '', after: '', diff: '' };
 }
 
-async function targetFault(skill: Skill, file: string): Promise<string | undefined> {
+function targetFault(skill: Skill, file: string): string | undefined {
   const [folder, real] = [realPath(skill.folder), realPath(file)];
   // A SKILL.md that links to a Markdown file elsewhere is still the skill: dotfile managers install skills that way.
   const linkedSkill = file === skill.file && /\.(md|markdown)$/i.test(real);
@@ -62,6 +56,6 @@ async function targetFault(skill: Skill, file: string): Promise<string | undefin
   if (relative(folder, real).split(sep).includes('.git')) return `${file} belongs to git.`;
   if (!ifPresent(() => statSync(real))?.isFile()) return `${file} is not an existing file.`;
   if (real === realPath(skill.file)) return undefined;
-  const sealed = protectedPaths(skill.folder, loadSuite(skill.folder, skill.taskSuite));
-  return isAmong(sealed, file) ? `${file} is part of the task suite, which no edit may change.` : undefined;
+  const suitePaths = protectedPaths(skill.folder, loadSuite(skill.folder, skill.taskSuite));
+  return isAmong(suitePaths, file) ? `${file} is part of the task suite, which no edit may change.` : undefined;
 }

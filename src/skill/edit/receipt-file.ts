@@ -40,7 +40,9 @@ const anyObject = z.record(z.string(), z.unknown());
 export interface AppliedEdit {
   /** The file that it was read from. */
   source: string;
-  /** Whether the receipt still has the hash that it was given. One from the Python tool, or a pointer, has none. */
+  /**
+   * False if the receipt does not match its own hash. A pointer or a receipt of the Python tool has no hash to check.
+   */
   intact: boolean;
   status: string;
   reason: string;
@@ -58,11 +60,11 @@ export interface AppliedEdit {
   original: string | undefined;
 }
 
-/** The execution behind a receipt, or those behind every result in a folder, newest first. */
+/** The execution that a receipt records, or those of all results in a folder, newest first. */
 export function readReceipts(path: string): AppliedEdit[] {
   if (!ifPresent(() => statSync(path))?.isDirectory()) return [readReceipt(path)];
   const results = listFolder(path)
-    // A gate's receipt is not needed, so a damaged one must not stand in the way.
+    // Gate receipts are not needed here, so a damaged one must not cause an error.
     .filter((name) => name.endsWith('.json') && !/\.gate(\.\d+)?\.json$/.test(name))
     .map((name) => resolve(path, name))
     .filter((file) => readInput(file, WHAT, anyObject).stage === 'executed');
@@ -73,9 +75,9 @@ export function readReceipts(path: string): AppliedEdit[] {
 export function readReceipt(given: string, followGate = true): AppliedEdit {
   const path = resolve(given);
   const raw = readInput(path, WHAT, anyObject);
-  const moved = relocation(path, raw.state_root);
+  const relocate = relocation(path, raw.state_root);
   const sources = [raw.execution_receipt, raw.source_execution_artifact].flatMap((source) =>
-    typeof source === 'string' && followGate ? moved(resolve(dirname(path), source)) : [],
+    typeof source === 'string' && followGate ? relocate(resolve(dirname(path), source)) : [],
   );
   const source = sources.find((file) => existsSync(file)) ?? sources.at(-1);
   if (source !== undefined) return readReceipt(source, false);
@@ -83,21 +85,21 @@ export function readReceipt(given: string, followGate = true): AppliedEdit {
   const fields = isResult ? raw : { rollback_pointer: validInput(path, WHAT, pointerSchema, raw) };
   const result = validInput(path, WHAT, resultSchema, fields);
   const pointer = result.rollback_pointer ?? result.result?.rollback_pointer;
-  const place = (name: string | null | undefined): string | undefined => (name ? moved(resolve(name)) : undefined);
-  const sealed = 'receipt_hash' in raw || 'change_id' in raw;
+  const locate = (name: string | null | undefined): string | undefined => (name ? relocate(resolve(name)) : undefined);
+  const needsHash = 'receipt_hash' in raw || 'change_id' in raw;
   return {
     source: path,
-    intact: !sealed || raw.receipt_hash === receiptHash(raw),
+    intact: !needsHash || raw.receipt_hash === receiptHash(raw),
     status: result.result?.status ?? result.status,
     reason: result.reason ?? '',
     runId: result.run_id ?? undefined,
     candidateId: result.candidate_id ?? undefined,
     changeId: result.change_id ?? undefined,
     sequence: result.sequence,
-    folder: place(result.skill_path),
-    root: place(result.state_root) ?? (pointer ? enclosingStateRoot(pointer.backup_path) : undefined),
-    file: place(pointer?.target_path ?? result.target_file),
-    backup: place(pointer?.backup_path),
+    folder: locate(result.skill_path),
+    root: locate(result.state_root) ?? (pointer ? enclosingStateRoot(pointer.backup_path) : undefined),
+    file: locate(pointer?.target_path ?? result.target_file),
+    backup: locate(pointer?.backup_path),
     hashBefore: result.content_hash_before ?? pointer?.content_hash ?? undefined,
     hashAfter: result.content_hash_after ?? pointer?.content_hash_after ?? undefined,
     original: result.original_content ?? undefined,
@@ -105,15 +107,15 @@ export function readReceipt(given: string, followGate = true): AppliedEdit {
 }
 
 /**
- * A receipt's paths are absolute. When it is found in a state root that has been moved or copied, they are followed from
- * there, so that undoing an edit in a copy of a project does not touch the original.
+ * A receipt's paths are absolute. If its state root has been moved or copied, they are mapped to the new place, so that
+ * undoing an edit in a copy of a project does not touch the original.
  */
 function relocation(receipt: string, recordedRoot: unknown): (path: string) => string {
   const root = enclosingStateRoot(receipt);
   if (root === undefined || typeof recordedRoot !== 'string' || root === recordedRoot) return (path) => path;
-  const filed = isInside(join(root, 'runs'), receipt);
+  const inRuns = isInside(join(root, 'runs'), receipt);
   return (path) => {
     const there = resolve(root, relative(recordedRoot, path));
-    return filed && (existsSync(dirname(there)) || isInside(root, there)) ? there : path;
+    return inRuns && (existsSync(dirname(there)) || isInside(root, there)) ? there : path;
   };
 }

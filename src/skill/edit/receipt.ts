@@ -9,7 +9,7 @@ import type { DecisionRecord } from '../store/decision-log.js';
 import { newBackupPath, type Write } from '../store/save.js';
 import type { Preview } from './preview.js';
 
-/** A journal keeps this much of a diff. The receipt has all of it. */
+/** The decision log keeps this much of a diff. The receipt has all of it. */
 const LOGGED_DIFF_LENGTH = 20_000;
 
 interface RollbackPointer {
@@ -46,7 +46,7 @@ export interface Receipt {
   receipt_hash: string;
 }
 
-/** An edit that is ready to be saved: its receipt and where that goes, its line of the journal, and its write. */
+/** An edit that is ready to be saved: its receipt with its path, its decision record, and the write to its file. */
 export interface PlannedExecution {
   receipt: Receipt;
   path: string;
@@ -59,7 +59,7 @@ interface Request {
   candidate: Candidate;
   preview: Preview;
   apply: boolean;
-  /** For an edit that the journal already knows. */
+  /** Given for an edit that is already in the decision log. */
   id?: string;
 }
 
@@ -129,7 +129,7 @@ export function planExecution(skill: Skill, request: Request): PlannedExecution 
   return { receipt: { ...fields, receipt_hash: receiptHash(fields) }, path, record, write };
 }
 
-/** Covers every field but itself, and ignores key order and layout. It shows damage; it is no signature. */
+/** Covers every field but `receipt_hash`, and ignores key order and layout. It detects damage, but not forgery. */
 export function receiptHash(receipt: object): string {
   const sorted = (_: string, value: unknown): unknown =>
     isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;

@@ -4,7 +4,7 @@ import { frontmatterSpan, parseFrontmatter } from '../../markdown/frontmatter.js
 import { oneLine, pluralize } from '../../system/text.js';
 import { changedLines, RISKS, type Risk, surplus } from '../candidate.js';
 
-/** A deletion is large when the body loses this share of its length, or this many lines go. */
+/** A deletion is large when the body loses this share of its length, or this many lines. */
 const LARGE_SHARE = 0.5;
 const LARGE_LINES = 60;
 /** A low-risk edit rewrites or removes at most this share of the body, and adds at most this many lines. */
@@ -17,36 +17,35 @@ const PROGRAMS =
   'sudo|rm|mv|cp|dd|chmod|chown|kill|pkill|curl|wget|ssh|scp|rsync|nc|eval|source|bash|sh|zsh|git|gh|npm|npx|pnpm|yarn|bunx?|pip3?|uvx?|python3?|node|deno|ruby|perl|cargo|make|docker|kubectl|terraform|aws|gcloud|brew|apt|apt-get|cat|crontab';
 /** The start of a line of code that runs a program. */
 const COMMAND = new RegExp(String.raw`^(?:\$ +\S|\.{1,2}/\S|(?:${PROGRAMS}) +\S)`);
-/** A command in prose, where only a flag or a pipe into a shell tells it from a sentence. */
+/** A command in prose. Only a flag, `sudo` or a pipe into a shell shows that it is not a sentence. */
 const BARE_COMMAND = new RegExp(String.raw`\b(?:${PROGRAMS}) +--?[a-z]|\| *(?:sudo +)?(?:ba|z)?sh\b|\bsudo +[a-z]`);
 const URL = /\b(?:(?:https?|ftps?|wss?):\/\/|www\.)[^\s<>()"'`\]]+/gi;
 /** Frontmatter keys that let a skill do more without asking, or that restrain it. */
-const POWERS = ['allowed-tools', 'disallowed-tools', 'hooks', 'shell', 'disable-model-invocation'];
+const PERMISSION_KEYS = ['allowed-tools', 'disallowed-tools', 'hooks', 'shell', 'disable-model-invocation'];
 
 export interface EditRisk {
-  /** Why a person must see the edit. Empty if nobody need. */
+  /** Why a person must see the edit. Empty if there is no need. */
   flags: string[];
   /** The share of the body's length that is in removed or rewritten lines. */
   removedShare: number;
   risk: Risk;
 }
 
-/** How much an edit could do wrong, from the two texts alone. */
+/** How much harm an edit could do, judged from the two texts alone. */
 export function riskOf(file: string, before: string, after: string): EditRisk {
   const [was, is] = [bodyOf(before), bodyOf(after)];
   const { added, removed } = changedLines(was, is);
   const removedShare = Math.min(1, removed.join('').length / Math.max(1, was.trim().length));
   const lost = 1 - is.trim().length / Math.max(1, was.trim().length);
   const large = removed.length > LARGE_LINES || (removed.length > 0 && lost > LARGE_SHARE);
+  const deleted = `${pluralize(removed.length, 'line')}, ${Math.round(removedShare * 100)}% of the body`;
   const flags = [
-    ...(large
-      ? [`a large deletion: ${pluralize(removed.length, 'line')}, ${Math.round(removedShare * 100)}% of the body`]
-      : []),
+    ...(large ? [`a large deletion: ${deleted}`] : []),
     ...(/\.(md|markdown|txt)$/i.test(file) ? [] : ['it changes a file that is not prose']),
-    ...novel('a new command', commandsIn, before, after),
-    ...novel('a new URL', urlsIn, before, after),
-    ...novel('a `!` before a code span, which Claude Code executes', injectionsIn, before, after),
-    ...changedKeys(before, after, POWERS).map((key) => `it changes \`${key}\``),
+    ...flagNew('a new command', commandsIn, before, after),
+    ...flagNew('a new URL', urlsIn, before, after),
+    ...flagNew('a `!` before a code span, which Claude Code executes', injectionsIn, before, after),
+    ...changedKeys(before, after, PERMISSION_KEYS).map((key) => `it changes \`${key}\``),
   ];
   const small =
     removedShare <= SMALL_SHARE && added.length <= SMALL_LINES && changedKeys(before, after, ['name']).length === 0;
@@ -62,7 +61,7 @@ function bodyOf(text: string): string {
   return typeof span === 'string' ? text : text.slice(span.bodyStart);
 }
 
-function novel(what: string, find: (text: string) => string[], before: string, after: string): string[] {
+function flagNew(what: string, find: (text: string) => string[], before: string, after: string): string[] {
   const [first, ...more] = surplus([...new Set(find(after))], find(before));
   if (first === undefined) return [];
   return [`${what}: ${oneLine(first, 80)}${more.length > 0 ? ` (and ${more.length} more)` : ''}`];
@@ -72,10 +71,13 @@ function urlsIn(text: string): string[] {
   return (text.match(URL) ?? []).map((url) => url.replace(/[.,;:!?]$/, ''));
 }
 
-/** Claude Code runs a `!` after white space wherever it stands, in code too. One that ends a span, as in `format!`, is text. */
+/**
+ * Claude Code runs a `!` command anywhere after white space, even in code. A `!` that ends a span, as in `format!`, is
+ * plain text.
+ */
 function injectionsIn(text: string): string[] {
-  const calmed = text.replace(/`[^`\r\n]*`/g, (span) => span.replace(/(?<=\S)!`$/, '`'));
-  return [...(calmed.match(/!`[^`]*`?/g) ?? []), ...(text.match(/```![^`]*/g) ?? [])];
+  const cleaned = text.replace(/`[^`\r\n]*`/g, (span) => span.replace(/(?<=\S)!`$/, '`'));
+  return [...(cleaned.match(/!`[^`]*`?/g) ?? []), ...(text.match(/```![^`]*/g) ?? [])];
 }
 
 function commandsIn(text: string): string[] {

@@ -13,7 +13,7 @@ import { type EditRisk, higherRisk, riskOf } from './risk.js';
 export interface EditAnalysis extends EditRisk {
   before: SkillReport;
   after: SkillReport;
-  /** Whether the result is exactly what one of check's own fixes makes. No label on a candidate can claim this. */
+  /** Whether the result is exactly what one of check's own fixes makes. The candidate's labels play no part. */
   repair: boolean;
   resolved: Finding[];
   introduced: Finding[];
@@ -21,7 +21,7 @@ export interface EditAnalysis extends EditRisk {
   broken: string[];
 }
 
-/** `before` is the check of the unedited skill, where the caller has it. */
+/** `before` is the check of the unedited skill, if the caller has it. */
 export function analyseEdit(
   skill: Skill,
   candidate: Candidate,
@@ -31,30 +31,22 @@ export function analyseEdit(
   const harmless = { flags: [], removedShare: 0, risk: candidate.risk_level, introduced: [], broken: [] };
   if (preview.status !== 'success') return { ...harmless, before, after: before, repair: false, resolved: [] };
   const after = checkNow(skill, { file: preview.file, text: preview.after });
-  const resolved = surplus(before.findings, after.findings, identity);
-  // A repair keeps the author's words, so whatever it brings to light was there before.
+  const resolved = surplus(before.findings, after.findings, findingKey);
+  // A repair keeps the author's words, so any defect that it reveals was there before.
   if (isRepair(candidate, preview, before)) return { ...harmless, before, after, repair: true, resolved };
-  const introduced = surplus(after.findings, before.findings, identity);
+  const introduced = surplus(after.findings, before.findings, findingKey);
   const editRisk = riskWithinLimits(preview);
   const risk = higherRisk(editRisk.risk, candidate.risk_level);
-  return {
-    ...editRisk,
-    risk,
-    before,
-    after,
-    repair: false,
-    resolved,
-    introduced,
-    broken: breakage(preview, introduced),
-  };
+  const broken = whatBroke(preview, introduced);
+  return { ...editRisk, risk, before, after, repair: false, resolved, introduced, broken };
 }
 
 export function describeFinding({ rule, message }: Finding): string {
   return `${rule}: ${message}`;
 }
 
-/** A finding is the same one after it has moved to another line. */
-function identity({ rule, file, message }: Finding): string {
+/** A key for a finding that stays the same when the finding moves to another line. */
+function findingKey({ rule, file, message }: Finding): string {
   return `${rule}\0${file}\0${message.replace(/\d[\d,]*/g, '')}`;
 }
 
@@ -77,7 +69,7 @@ function riskWithinLimits({ file, before, after }: Preview): EditRisk {
   }
 }
 
-function breakage({ before, after }: Preview, introduced: Finding[]): string[] {
+function whatBroke({ before, after }: Preview, introduced: Finding[]): string[] {
   const faults = introduced.filter(({ rule, severity }) => severity === 'error' || rule === 'fence-unclosed');
   const lost = parseFrontmatter(before).status === 'ok' && parseFrontmatter(after).status !== 'ok';
   const reported = faults.some(({ rule }) => rule.startsWith('frontmatter-'));

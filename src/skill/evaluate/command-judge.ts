@@ -18,7 +18,7 @@ const INTERPRETERS: Record<string, string> = {
   '.cjs': 'node',
 };
 
-/** `python3 -m pytest` would import the agent's files first, and exit 1, like a failed test, where pytest is missing. */
+/** `python3 -m pytest` would import the agent's files first. Without pytest it would exit 1, like a failed test. */
 const RUN_PYTEST = `import sys
 sys.path = [entry for entry in sys.path if entry]
 try:
@@ -28,15 +28,13 @@ except ImportError:
     sys.exit(4)
 sys.exit(pytest.main())`;
 
-/** Runs a `command` or `pytest` judge in the trial's folder. Only a check that ran to its end is a pass or a fail. */
+/** Runs a `command` or `pytest` judge in the trial's folder. A check that does not finish is an error, not a fail. */
 export function judgeByCommand(task: WorkTask, { output, folder, signal }: JudgeRequest): Promise<Judgement> {
   return inScratch(async (temporary) => {
     const answer = join(temporary, 'answer.txt');
     writeFileSync(answer, output);
-    place(
-      folder,
-      task.judgeFiles.filter(({ name }) => staysInside(name)),
-    );
+    const localFiles = task.judgeFiles.filter(({ name }) => staysInside(name));
+    place(folder, localFiles);
     const seconds = Math.max(task.timeoutSeconds ?? 0, DEFAULT_TIMEOUT_S);
     const argv = await sandboxed(commandOf(task), {
       settings: { sandbox: 'auto', sandbox_network: false, writable_paths: [] },
@@ -44,21 +42,21 @@ export function judgeByCommand(task: WorkTask, { output, folder, signal }: Judge
       readOnly: [task.home, ...task.judgeFiles.map(({ from }) => from)],
       cwd: folder,
     });
-    const variables = {
+    const env = {
+      ...untrustedEnv(),
       AI_OUTPUT_FILE: answer,
       PAWL_SUITE_DIR: task.home,
       TMPDIR: temporary,
       PYTHONDONTWRITEBYTECODE: '1',
     };
-    const env = { ...untrustedEnv(), ...variables };
     const run = await runProcess({ argv, cwd: folder, env, timeoutMs: seconds * 1000, keepBytes: 65_536, signal });
-    const said = maskSecrets(tail(`${run.stdout}${run.stderr}`, 12, 800));
+    const printed = maskSecrets(tail(`${run.stdout}${run.stderr}`, 12, 800));
     if (run.ending === 'timeout') return { error: `The judge was still running after ${seconds} s.` };
     if (run.ending === 'missing') return { error: `The judge needs ${argv[0]}, which is not installed.` };
     if (run.code === 0) return { score: 1, reason: 'The check passed.' };
     const failed = task.judge.type === 'pytest' ? run.code === 1 : run.code !== null && run.code < 126;
-    if (failed && !sandboxFailed(run)) return { score: 0, reason: `The check exited ${run.code}. ${said}`.trim() };
-    return { error: `The judge could not run (${run.signal ?? `exit ${run.code}`}). ${said}`.trim() };
+    if (failed && !sandboxFailed(run)) return { score: 0, reason: `The check exited ${run.code}. ${printed}`.trim() };
+    return { error: `The judge could not run (${run.signal ?? `exit ${run.code}`}). ${printed}`.trim() };
   });
 }
 

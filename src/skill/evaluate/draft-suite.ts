@@ -35,23 +35,24 @@ const replySchema = z.object({
 
 type Reply = z.infer<typeof replySchema>;
 type Drafted = Reply['tasks'][number];
+type Dropped = { id: string; reason: string }[];
 
-export interface DraftOptions extends Omit<Evaluator, 'suite' | 'allowCommands'> {
+interface DraftOptions extends Omit<Evaluator, 'suite' | 'allowCommands'> {
   /** Default: task_suite.yaml in the skill's folder. */
   output?: string | undefined;
   tasks?: number | undefined;
-  /** What users said against the skill. It reaches the model. */
+  /** Users' complaints about the skill. They are sent to the model. */
   complaints?: readonly string[] | undefined;
 }
 
-export interface DraftedSuite {
+interface DraftedSuite {
   path: string;
   tasks: number;
   triggers: number;
-  dropped: { id: string; reason: string }[];
+  dropped: Dropped;
 }
 
-/** Where the draft would go. Throws if it would replace a file, or take the place of the skill's own tasks. */
+/** The path for the draft. Throws if the draft would replace a file, or be used instead of the skill's own tasks. */
 export function draftPath(skill: string, output?: string): string {
   const path = resolve(output ?? resolve(skill, 'task_suite.yaml'));
   const taken = lstatSync(path, { throwIfNoEntry: false }) ? path : output === undefined && findTaskFile(skill);
@@ -68,11 +69,11 @@ export function estimateDraftCalls(tasks = DEFAULT_TASKS): number {
 export async function draftSuite(options: DraftOptions): Promise<DraftedSuite> {
   const path = draftPath(options.skill, options.output);
   const version = readSkillVersion(options.skill, undefined, options.stateRoot);
-  const dropped: DraftedSuite['dropped'] = [];
+  const dropped: Dropped = [];
   try {
     const reply = await askForDraft(options, version);
     const valid = keepValid(reply.tasks, dropped).slice(0, options.tasks ?? DEFAULT_TASKS);
-    const tasks = valid.length === 0 ? [] : await keepThoseNeedingSkill(options, valid, path, dropped);
+    const tasks = valid.length === 0 ? [] : await keepUseful(options, valid, path, dropped);
     if (tasks.length === 0) {
       const reasons = dropped.map(({ id, reason }) => `\n  ${id}: ${reason}`).join('');
       throw new PawlError(
@@ -90,10 +91,8 @@ export async function draftSuite(options: DraftOptions): Promise<DraftedSuite> {
   }
 }
 
-function askForDraft(
-  { session, skill, complaints = [], tasks = DEFAULT_TASKS }: DraftOptions,
-  version: SkillVersion,
-): Promise<Reply> {
+function askForDraft(options: DraftOptions, version: SkillVersion): Promise<Reply> {
+  const { session, skill, complaints = [], tasks = DEFAULT_TASKS } = options;
   return inScratch(async (cwd) => {
     const answer = await askForTrial(session, {
       id: 'suite',
@@ -110,7 +109,7 @@ function askForDraft(
   });
 }
 
-function keepValid(drafted: readonly Drafted[], dropped: DraftedSuite['dropped']): Drafted[] {
+function keepValid(drafted: readonly Drafted[], dropped: Dropped): Drafted[] {
   const ids = new Set<string>();
   return drafted.flatMap(({ id, prompt, judge }) => {
     const field = judge.type === 'regex' ? 'pattern' : judge.type === 'llm-rubric' ? 'rubric' : 'expected';
@@ -122,22 +121,19 @@ function keepValid(drafted: readonly Drafted[], dropped: DraftedSuite['dropped']
   });
 }
 
-async function keepThoseNeedingSkill(
-  options: DraftOptions,
-  tasks: Drafted[],
-  path: string,
-  dropped: DraftedSuite['dropped'],
-): Promise<Drafted[]> {
+/** Keeps the tasks that fail at least once with no skill. */
+async function keepUseful(options: DraftOptions, tasks: Drafted[], path: string, dropped: Dropped): Promise<Drafted[]> {
   const suite = suiteFrom({ tasks }, path);
   const trials = new Trials({ ...options, suite, allowCommands: false }, '');
   await runControl(trials, suite.tasks, DEFAULT_REPEATS);
+  const useful = new Set<string>();
   for (const task of suite.tasks) {
-    if (passesWithoutSkill(trials, task)) dropped.push({ id: task.id, reason: 'it passes with no skill' });
-    else if (!outcomesOf(trials.of('control', task)).includes(false))
-      dropped.push({ id: task.id, reason: 'its runs ended in errors' });
+    const failed = outcomesOf(trials.of('control', task)).includes(false);
+    const reason = passesWithoutSkill(trials, task) ? 'it passes with no skill' : 'its runs ended in errors';
+    if (failed) useful.add(task.id);
+    else dropped.push({ id: task.id, reason });
   }
-  const needSkill = suite.tasks.filter((task) => outcomesOf(trials.of('control', task)).includes(false));
-  return tasks.filter(({ id }) => needSkill.some((task) => task.id === id));
+  return tasks.filter(({ id }) => useful.has(id));
 }
 
 function save(path: string, suite: object): void {

@@ -16,51 +16,54 @@ import { outcomesOf, runControl, type TrialSeries, Trials } from './trials.js';
 
 export interface EditToEvaluate extends FileChange {
   /**
-   * The most candidates that may be evaluated before one is kept. They share the 5%, so fix this before the first of them
-   * and give each the same number.
+   * The most candidates that may be evaluated before one is kept. They share one 5% chance of a false gain, so choose
+   * this number before the first evaluation and use it for all of them.
    */
   tried: number;
 }
 
+const SAME_TEXT = 'The edit leaves the text as it is, so nothing was run.';
+const UNSEEN_EDIT =
+  'No task can see this edit, so nothing was run. A trigger list tests only the name and description.';
+const MADE_WORSE = 'The edit made the results worse.';
+
 type EvaluationResult = Pick<Evaluation, 'status' | 'verdict' | 'reason' | 'trace'> & PassRates;
 
-/** Runs the skill with `edit.file` holding `edit.text` against the skill as it is on disk. Writes nothing to the skill. */
+/** Compares the edited skill with the skill on disk, by running both. Writes nothing to the skill. */
 export async function evaluateEdit(evaluator: Evaluator, edit: EditToEvaluate): Promise<Evaluation> {
   const { skill, suite, stateRoot } = evaluator;
   refuseProtected(evaluator, edit.file);
   const text = readSkillFile(edit.file);
-  const [current, edited] = [
-    readSkillVersion(skill, suite, stateRoot),
-    readSkillVersion(skill, suite, stateRoot, edit),
-  ];
-  const tasks = tasksThatSee(suite, current, edited);
+  const current = readSkillVersion(skill, suite, stateRoot);
+  const edited = readSkillVersion(skill, suite, stateRoot, edit);
+  const tasks = affectedTasks(suite, current, edited);
   return withDetails(evaluator, edit, text, async () => {
     if (tasks.length === 0) return unscored('no_change', text === edit.text ? SAME_TEXT : UNSEEN_EDIT);
     const trials = new Trials(evaluator, current.listing.name);
     const repeats = repeatsOf(evaluator);
-    const sides: TrialSeries[] = [
+    const series: TrialSeries[] = [
       { side: 'baseline', version: current },
       { side: 'execution', version: edited },
     ];
     await runControl(trials, tasks, repeats);
-    const testResult = await runSequentialTest({
+    const result = await runSequentialTest({
       tasks,
       repeats,
       tried: Math.max(1, edit.tried),
       shorter: isShorter(tasks, [current, edited], [text, edit.text]),
-      async draw(some, amount) {
-        await trials.fill(sides, some, amount);
-        return some.map((task) => ({
-          before: outcomesOf(trials.of('baseline', task).slice(0, amount)),
-          after: outcomesOf(trials.of('execution', task).slice(0, amount)),
+      async draw(subset, count) {
+        await trials.fill(series, subset, count);
+        return subset.map((task) => ({
+          before: outcomesOf(trials.of('baseline', task).slice(0, count)),
+          after: outcomesOf(trials.of('execution', task).slice(0, count)),
         }));
       },
     });
     const rates = passRatesOf(trials, tasks, evaluator.passK);
-    const trace = evaluationTrace(rates.tasks, testResult.verdict === 'fail' ? MADE_WORSE : reasonFor(testResult));
-    // The advice draws on held-out tasks too, so it stays out of the trace.
-    const reason = reasonFor(testResult) + (testResult.ground === 'no_gain' ? whatIsNeeded(rates) : '');
-    return { status: 'success', verdict: testResult.verdict, reason, ...rates, trace };
+    const trace = evaluationTrace(rates.tasks, result.verdict === 'fail' ? MADE_WORSE : reasonFor(result));
+    // The advice depends on held-out tasks too, so it is left out of the trace.
+    const reason = reasonFor(result) + (result.ground === 'no_gain' ? suiteAdvice(rates) : '');
+    return { status: 'success', verdict: result.verdict, reason, ...rates, trace };
   });
 }
 
@@ -84,8 +87,8 @@ export function evaluateAlone(evaluator: Evaluator): Promise<Evaluation> {
 }
 
 /**
- * The most calls that it can take to run the current text once (`observe` or `evaluateAlone`) and to evaluate `edits` edits
- * of it, retries aside. Most evaluations stop long before.
+ * The most calls needed to run the current text once (`observe` or `evaluateAlone`) and to evaluate `edits` edits of
+ * it, not counting retries. Most evaluations need far fewer.
  */
 export function estimateCalls(
   suite: Suite,
@@ -100,14 +103,8 @@ export function estimateCalls(
   }, 0);
 }
 
-const SAME_TEXT = 'The edit leaves the text as it is, so nothing was run.';
-const UNSEEN_EDIT =
-  'No task can see this edit, so nothing was run. A trigger list tests only the name and description.';
-const MADE_WORSE = 'The edit made the results worse.';
-
-function reasonFor(testResult: TestResult): string {
-  if (testResult.ground === 'broken_task')
-    return `Task "${testResult.task}" always passed, and got worse beyond chance.`;
+function reasonFor(result: TestResult): string {
+  if (result.ground === 'broken_task') return `Task "${result.task}" always passed, and got worse beyond chance.`;
   return {
     gain: 'The gain is beyond chance, and nothing got worse beyond chance.',
     shorter: 'The text is shorter, and a loss of five points is ruled out.',
@@ -115,11 +112,11 @@ function reasonFor(testResult: TestResult): string {
     held_out_loss: 'The held-out tasks got worse beyond chance.',
     no_gain: 'No gain beyond chance was shown.',
     loss_not_ruled_out: 'The text is shorter, but no gain was shown and a loss of five points was not ruled out.',
-  }[testResult.ground];
+  }[result.ground];
 }
 
-/** Where the suite, and not the edit, may be why no gain was shown. */
-function whatIsNeeded({ baseline_pass_rate: before, execution_pass_rate: after, delta }: PassRates): string {
+/** Advice for when the suite, and not the edit, may be the reason that no gain was shown. */
+function suiteAdvice({ baseline_pass_rate: before, execution_pass_rate: after, delta }: PassRates): string {
   if (before === 1)
     return ' The current text passes every task, so there is nothing to gain: add a task that it fails.';
   if (before === 0 && after === 0) return ' Neither text passed any task: check that the judges can be satisfied.';
@@ -142,8 +139,11 @@ function bodyOf({ text }: SkillVersion): string {
   return typeof span === 'string' ? text : text.slice(span.end);
 }
 
-/** An edit of the description alone is for the triggers to judge, if there are any. They can judge nothing else. */
-function tasksThatSee({ tasks }: Suite, current: SkillVersion, edited: SkillVersion): Task[] {
+/**
+ * The tasks that can test an edit. Triggers test only the name and description. If there are triggers and the body is
+ * unchanged, no other task is run.
+ */
+function affectedTasks({ tasks }: Suite, current: SkillVersion, edited: SkillVersion): Task[] {
   if (current.hash === edited.hash) return [];
   if (JSON.stringify(current.listing) === JSON.stringify(edited.listing))
     return tasks.filter((task) => task.kind === 'work');
@@ -151,7 +151,7 @@ function tasksThatSee({ tasks }: Suite, current: SkillVersion, edited: SkillVers
   return triggers.length > 0 && bodyOf(current) === bodyOf(edited) ? triggers : tasks;
 }
 
-/** Only a cut that the tasks put to the test counts: ordinary tasks load the skill whatever its frontmatter says. */
+/** A cut counts only if the tasks test it. Work tasks load the skill whatever its frontmatter says. */
 function isShorter(
   tasks: readonly Task[],
   [current, edited]: [SkillVersion, SkillVersion],
@@ -168,16 +168,11 @@ function isShorter(
 function unscored(status: Exclude<Evaluation['status'], 'success'>, reason: string): EvaluationResult {
   const verdict = status === 'no_change' ? 'inconclusive' : null;
   // An error's message may quote a held-out task.
-  return {
-    status,
-    verdict,
-    reason,
-    ...NO_PASS_RATES,
-    trace: evaluationTrace([], verdict ? reason : 'The edit got no score.'),
-  };
+  const trace = evaluationTrace([], verdict ? reason : 'The edit got no score.');
+  return { status, verdict, reason, ...NO_PASS_RATES, trace };
 }
 
-/** Adds to an outcome what was compared and what it cost. */
+/** Calls `run`, and adds to its result what was compared and what it cost. */
 async function withDetails(
   { session, suite }: Evaluator,
   edit: EditToEvaluate,

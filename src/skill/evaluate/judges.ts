@@ -13,6 +13,8 @@ import { graderPrompt } from './prompts.js';
 import { inScratch, resetFolder } from './scratch.js';
 import { filesUnder, hashFiles, type SkillVersion } from './skill-version.js';
 
+const PATTERN_TIMEOUT_MS = 2000;
+
 const gradeSchema = z.object({ score: z.number().min(0).max(1), reason: z.string() });
 
 /** The trial that is being judged. */
@@ -22,8 +24,8 @@ interface TrialContext {
   version: SkillVersion | null;
 }
 
-/** The judge that a task's entry in the suite describes. */
-export function judgeOf(task: WorkTask, trialContext: TrialContext): Judge {
+/** The judge that the suite gives for a task. */
+export function judgeOf(task: WorkTask, trial: TrialContext): Judge {
   const spec = task.judge;
   return {
     name: spec.type,
@@ -32,33 +34,26 @@ export function judgeOf(task: WorkTask, trialContext: TrialContext): Judge {
       if (spec.type === 'contains') return judgeContains(request.output, spec.expected);
       if (spec.type === 'not_contains') return judgeNotContains(request.output, spec.expected);
       if (spec.type === 'regex') return judgeRegex(request.output, spec.pattern);
-      if (spec.type === 'llm-rubric') return grade(request, spec.rubric, trialContext);
+      if (spec.type === 'llm-rubric') return grade(request, spec.rubric, trial);
       return judgeByCommand(task, request);
     },
   };
 }
 
-/** The grader gets the task's files and what the agent made, but not the skill's: it must not know which side it grades. */
-function grade(
-  { task, output, folder }: JudgeRequest,
-  rubric: string,
-  { id, session, version }: TrialContext,
-): Promise<Judgement> {
-  const isSkills = (file: Placed): boolean =>
+/** The grader gets the task's files and the agent's, but not the skill's: it must not know which side it grades. */
+function grade({ task, output, folder }: JudgeRequest, rubric: string, trial: TrialContext): Promise<Judgement> {
+  const { id, session, version } = trial;
+  const isSkillFile = (file: Placed): boolean =>
     version?.files.some((own) => own.name === file.name && hashFiles([own]) === hashFiles([file])) ?? false;
   const made = filesUnder(folder, [], { links: false })
     .map((from) => ({ name: relative(folder, from), from }))
-    .filter((file) => !isSkills(file));
+    .filter((file) => !isSkillFile(file));
+  const names = made.map((file) => file.name);
   return inScratch(async (cwd) => {
     const answer = await askForTrial(session, {
       id: `${id}-grade`,
       role: 'skill_grader',
-      prompt: graderPrompt(
-        task.prompt,
-        output,
-        rubric,
-        made.map((file) => file.name),
-      ),
+      prompt: graderPrompt(task.prompt, output, rubric, names),
       reply: gradeSchema,
       cwd,
       canEdit: false,
@@ -69,24 +64,14 @@ function grade(
   });
 }
 
-const PATTERN_TIMEOUT_MS = 2000;
-
-function fold(text: string): string {
-  return text.normalize('NFC').replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ').toLowerCase();
-}
-
-function quote(texts: readonly string[]): string {
-  return texts.map((text) => JSON.stringify(oneLine(text, 120))).join(', ');
-}
-
 export function judgeContains(output: string, expected: readonly string[]): Judgement {
-  const missing = expected.filter((text) => !fold(output).includes(fold(text)));
+  const missing = expected.filter((text) => !normalize(output).includes(normalize(text)));
   if (missing.length === 0) return { score: 1, reason: 'The answer has all that was expected.' };
   return { score: 1 - missing.length / expected.length, reason: `The answer lacks ${quote(missing)}.` };
 }
 
 export function judgeNotContains(output: string, banned: readonly string[]): Judgement {
-  const found = banned.filter((text) => fold(output).includes(fold(text)));
+  const found = banned.filter((text) => normalize(output).includes(normalize(text)));
   if (found.length === 0) return { score: 1, reason: 'The answer has nothing that was ruled out.' };
   return { score: 1 - found.length / banned.length, reason: `The answer has ${quote(found)}, and must not.` };
 }
@@ -94,11 +79,19 @@ export function judgeNotContains(output: string, banned: readonly string[]): Jud
 export function judgeRegex(output: string, pattern: string): Judgement {
   const shown = `/${oneLine(pattern)}/`;
   try {
-    // A context of its own is the one way to put a time limit on backtracking.
+    // Only a separate VM context can put a time limit on backtracking.
     const scope = { expression: compilePattern(pattern), output };
     const matches: unknown = runInNewContext('expression.test(output)', scope, { timeout: PATTERN_TIMEOUT_MS });
     return { score: matches ? 1 : 0, reason: `The answer ${matches ? 'matches' : 'does not match'} ${shown}.` };
   } catch {
     return { error: `The pattern ${shown} takes too long on this answer. Remove its nested repeats.` };
   }
+}
+
+function normalize(text: string): string {
+  return text.normalize('NFC').replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ').toLowerCase();
+}
+
+function quote(texts: readonly string[]): string {
+  return texts.map((text) => JSON.stringify(oneLine(text, 120))).join(', ');
 }

@@ -15,7 +15,7 @@ interface ObservedTask {
   passed: number;
   trials: number;
   passes_without_skill: boolean;
-  /** One failing and one passing run, where there are such. */
+  /** One failing and one passing run, if they exist. */
   runs: { passed: boolean; answer: string; reason: string }[];
 }
 
@@ -30,7 +30,7 @@ export interface TaskObservation {
 }
 
 /** About 6,000 tokens, however large the suite. */
-const MOST_CHARACTERS = 24_000;
+const MAX_CHARACTERS = 24_000;
 
 /** Runs the skill as it is on the tasks that a proposer may see. No verdict ever uses these trials as its baseline. */
 export async function observe(evaluator: Evaluator): Promise<TaskObservation> {
@@ -64,7 +64,7 @@ function summarise(trials: Trials, task: Task): ObservedTask {
   };
 }
 
-/** The runs as a part of the proposer's prompt, of bounded size. Failing and passing tasks take turns for the room. */
+/** The runs as a bounded part of the proposer's prompt. If not all fit, one passing task is shown per three failing. */
 export function describeObservation({ tasks, neighbours = [] }: TaskObservation): string {
   const failing = tasks.filter((task) => task.passed < task.trials);
   const passing = tasks.filter((task) => task.passed === task.trials);
@@ -72,7 +72,7 @@ export function describeObservation({ tasks, neighbours = [] }: TaskObservation)
     ...failing.map((task, index) => ({ task, turn: index })),
     ...passing.map((task, index) => ({ task, turn: 3 * index + 2.5 })),
   ];
-  let room = MOST_CHARACTERS;
+  let room = MAX_CHARACTERS;
   const shown = new Map<ObservedTask, string>();
   for (const { task } of byTurn.sort((a, b) => a.turn - b.turn)) {
     const text = describeTask(task);
@@ -80,10 +80,10 @@ export function describeObservation({ tasks, neighbours = [] }: TaskObservation)
     if (room >= 0) shown.set(task, text);
   }
   const more = tasks.length > shown.size ? [`Not shown: ${pluralize(tasks.length - shown.size, 'more task')}.`] : [];
-  return [...tasks.flatMap((task) => shown.get(task) ?? []), ...more, ...describeRivals(neighbours)].join('\n\n');
+  return [...tasks.flatMap((task) => shown.get(task) ?? []), ...more, ...describeNeighbours(neighbours)].join('\n\n');
 }
 
-function describeRivals(neighbours: readonly SkillListing[]): string[] {
+function describeNeighbours(neighbours: readonly SkillListing[]): string[] {
   if (neighbours.length === 0) return [];
   const lines = neighbours.map(({ name, description }) => oneLine(`${name}: ${description}`));
   return [
@@ -96,12 +96,8 @@ function describeTask({ task_id, kind, prompt, passed, trials, passes_without_sk
   const request = tagged('request', clip(prompt, 1000));
   if (kind === 'trigger') {
     const scope = 'The agent chose among skills by name and description, so only the `description` can change this.';
-    return [
-      title,
-      request,
-      scope,
-      ...runs.map((run) => `${run.passed ? 'Passed' : 'Failed'}: ${clip(run.reason, 500)}`),
-    ].join('\n');
+    const results = runs.map((run) => `${run.passed ? 'Passed' : 'Failed'}: ${clip(run.reason, 500)}`);
+    return [title, request, scope, ...results].join('\n');
   }
   const answers = runs.flatMap((run) => [
     tagged(run.passed ? 'passing_answer' : 'failing_answer', clip(run.answer, run.passed ? 600 : 1200)),

@@ -26,7 +26,7 @@ export function passRatesOf(trials: Trials, tasks: readonly Task[], k: number | 
   const tables = scored.flatMap(({ baseline, execution }) => (baseline ? { before: baseline, after: execution } : []));
   const [before, after] = [tables.map((table) => table.before), scored.map((result) => result.execution)];
   const [from, to] = [meanRate(before), meanRate(after)];
-  // The control's later trials are made only after a pass, so its first ones alone give a fair rate.
+  // A control trial is repeated only after a pass, so only the first trials give an unbiased rate.
   const firstControls = tasks.map((task) => countOf(outcomesOf(trials.of('control', task).slice(0, 1))));
   return {
     execution_pass_rate: to,
@@ -36,18 +36,15 @@ export function passRatesOf(trials: Trials, tasks: readonly Task[], k: number | 
     execution_interval: rateInterval(after),
     baseline_interval: from === null ? null : rateInterval(before),
     control_pass_rate: meanRate(firstControls),
-    ...(k === undefined
-      ? {}
-      : { pass_at_k: { k, execution: meanPassAtK(after, k), baseline: meanPassAtK(before, k) } }),
+    ...(k !== undefined && { pass_at_k: { k, execution: meanPassAtK(after, k), baseline: meanPassAtK(before, k) } }),
     uninformative_tasks: tasks.filter((task) => passesWithoutSkill(trials, task)).map((task) => task.id),
     tasks: results,
   };
 }
 
 function meanPassAtK(counts: readonly Count[], k: number): number | null {
-  return counts.length === 0
-    ? null
-    : sumBy(counts, (count) => passAtK(count, Math.min(k, count.trials))) / counts.length;
+  if (counts.length === 0) return null;
+  return sumBy(counts, (count) => passAtK(count, Math.min(k, count.trials))) / counts.length;
 }
 
 function resultOf(trials: Trials, task: Task): TaskResult {

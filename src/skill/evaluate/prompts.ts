@@ -1,13 +1,13 @@
 import type { SkillListing } from './skill-version.js';
 
-/** Text between tags that it cannot close itself. */
+/** Wraps text in tags, with a tag name that the text does not close. */
 export function tagged(tag: string, text: string): string {
   let name = tag;
   while (text.includes(`</${name}>`)) name += '_';
   return `<${name}>\n${text.replace(/\n$/, '')}\n</${name}>`;
 }
 
-function listed(names: readonly string[]): string {
+function shortList(names: readonly string[]): string {
   return names.slice(0, 30).join(', ') + (names.length > 30 ? ', and more' : '');
 }
 
@@ -20,7 +20,7 @@ export function taskPrompt(skillText: string | null, request: string, inputs: re
     '',
     tagged('request', request),
     '',
-    ...(inputs.length > 0 ? [`The user's files are in the current folder: ${listed(inputs)}.`] : []),
+    ...(inputs.length > 0 ? [`The user's files are in the current folder: ${shortList(inputs)}.`] : []),
     'Put your whole answer in `text`, exactly as the user should see it.',
   ].join('\n');
 }
@@ -36,7 +36,7 @@ export function graderPrompt(request: string, answer: string, rubric: string, fi
     '',
     tagged('rubric', rubric),
     '',
-    ...(files.length > 0 ? [`The answer came with these files, in the current folder: ${listed(files)}.`] : []),
+    ...(files.length > 0 ? [`The answer came with these files, in the current folder: ${shortList(files)}.`] : []),
     'Give `score`, from 0 (meets none of the rubric) to 1 (meets all of it), and `reason`: one or two sentences on what is wrong or missing.',
   ].join('\n');
 }

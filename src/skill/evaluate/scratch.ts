@@ -19,34 +19,34 @@ import { filesUnder } from './skill-version.js';
 
 const PREFIX = 'pawl-';
 
-/** Runs `work` in a new temporary folder, far from the skill and the state root, and removes it afterwards. */
+/** Runs `work` in a new temporary folder, away from the skill and the state root, and removes it afterwards. */
 export function inScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
   return withTempFolder(PREFIX, work);
 }
 
 /**
- * The same, but the folder outlives a kill, an abort or a failed log-in. The file `note` names it, so that the restarted
- * run gets it back with what an agent had made there.
+ * Like `inScratch`, but the folder stays after a kill, an abort or a failed log-in. Its name is written to the file
+ * `note`, so that the restarted run finds the files that the agent made.
  */
 export async function inLastingScratch<T>(note: string, work: (folder: string) => Promise<T>): Promise<T> {
   const folder = notedScratch(note) ?? makeTempFolder(PREFIX);
   writeAtomic(note, basename(folder));
-  const forget = (): void => {
+  const cleanUp = (): void => {
     rmSync(note, { force: true });
     discardTempFolder(folder);
   };
   try {
     const result = await work(folder);
-    forget();
+    cleanUp();
     return result;
   } catch (error) {
-    // This ends the run in good order, so no restart will come for the folder.
-    if (error instanceof NoVerdict) forget();
+    // NoVerdict ends the run normally, so no restart will need the folder.
+    if (error instanceof NoVerdict) cleanUp();
     throw error;
   }
 }
 
-/** The folder will be emptied and removed, so it must be one that pawl can have made for this user. */
+/** The folder that `note` names. It will be deleted, so its name and owner must fit a scratch folder of this user. */
 function notedScratch(note: string): string | undefined {
   const name = ifPresent(() => readFileSync(note, 'utf8')) ?? '';
   if (!/^pawl-\w{6}$/.test(name)) return undefined;
@@ -61,15 +61,14 @@ export function resetFolder(folder: string, files: readonly Placed[]): void {
   place(folder, files);
 }
 
-/** Writes copies, never links, and replaces whatever an agent has put in their way. */
+/** Writes copies, never links, and replaces whatever an agent has put at their paths. */
 export function place(folder: string, files: readonly Placed[]): void {
   for (const file of files) {
     const path = join(folder, file.name);
     if ('from' in file && statSync(file.from).isDirectory()) {
-      place(
-        folder,
-        filesUnder(file.from, []).map((from) => ({ name: join(file.name, relative(file.from, from)), from })),
-      );
+      const inner = filesUnder(file.from, []);
+      const copies = inner.map((from) => ({ name: join(file.name, relative(file.from, from)), from }));
+      place(folder, copies);
       continue;
     }
     makeRealFolder(folder, dirname(path));

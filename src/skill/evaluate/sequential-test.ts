@@ -3,18 +3,18 @@ import { addCounts, countOf, rateOf, sumBy, type TaskTable } from '../../stats/p
 import { fallsBeyondChance, lead, risesBeyondChance } from '../../stats/stratified.js';
 
 const LEVEL = 0.05;
-/** The share of a test's level that is released by each look. */
-const RELEASED = [0.1, 0.3, 0.55, 0.8, 1];
-/** After each look, an edit that leads by no more standard deviations than this is given up. */
-const HOPELESS = [0, 0.5, 1, 1.5];
+/** The share of a test's significance level that may be used up to each look. */
+const LEVEL_SHARES = [0.1, 0.3, 0.55, 0.8, 1];
+/** After each look, the test for a gain stops if the edit leads by at most this many standard deviations. */
+const GIVE_UP_LEAD = [0, 0.5, 1, 1.5];
 /** After each look, held-out tasks that lead by this much are no longer suspected of a loss. */
-const CLEARED = [1, 0.5, 0, -0.8];
-/** The least number of trials that a later look adds to each side of a task. */
-const LEAST_BATCH = 3;
-/** A shorter text must be shown to lose less than this. */
+const SAFE_LEAD = [1, 0.5, 0, -0.8];
+/** The fewest trials that a later look adds to each side of a task. */
+const MIN_BATCH = 3;
+/** A shorter text must be shown to lower the pass rate by less than this. */
 const MARGIN = 0.05;
-/** The most pairs of trials that are spent on showing it, unless the first look alone holds more. */
-const MOST_PAIRS = 200;
+/** The most pairs of trials used to test a shorter text, unless the first look alone has more. */
+const MAX_PAIRS = 200;
 
 interface TestedTask {
   id: string;
@@ -22,15 +22,15 @@ interface TestedTask {
 }
 
 /** A task's trials in order, for the current text and the edited one. An error is undefined. */
-export interface Outcomes {
+interface Outcomes {
   before: (boolean | undefined)[];
   after: (boolean | undefined)[];
 }
 
-export interface TestDesign<T extends TestedTask> {
+interface TestDesign<T extends TestedTask> {
   tasks: readonly T[];
   repeats: number;
-  /** How many candidates share the 5%. */
+  /** How many candidates share the 5% chance of a false gain. */
   tried: number;
   shorter: boolean;
   /** The first `trials` outcomes on each side of each task. Asking again gives the same ones. */
@@ -54,34 +54,34 @@ export async function runSequentialTest<T extends TestedTask>(design: TestDesign
   const rows = design.tasks.map((task): TaskTables<T> => ({ task, tables: [] }));
   let gain: 'open' | 'proven' | 'given_up' = 'open';
   let next = rows;
-  for (let look = 0; look < RELEASED.length && next.length > 0; look++) {
+  for (let look = 0; look < LEVEL_SHARES.length && next.length > 0; look++) {
     await repeat(design, next, look);
     const harm = findHarm(rows, gain === 'open');
     if (harm) return harm;
     if (gain === 'open') gain = testGain(rows, look, design.tried);
-    // While the gain is open, tasks are chosen without regard to which side did better. That keeps its test exact.
-    next = gain === 'open' ? rows.filter(varies) : doubtful(rows, look, gain === 'proven');
+    // While the gain is undecided, the choice of tasks ignores which side did better. That keeps the test exact.
+    next = gain === 'open' ? rows.filter(varies) : suspects(rows, look, gain === 'proven');
   }
   if (gain === 'proven' && change(rows) > 0) return { verdict: 'pass', ground: 'gain' };
   if (!design.shorter || rows.every((row) => pooled(row).before.passed === 0)) {
     return { verdict: 'inconclusive', ground: 'no_gain' };
   }
-  return (await losesNothing(design))
+  return (await rulesOutLoss(design))
     ? { verdict: 'pass', ground: 'shorter' }
     : { verdict: 'inconclusive', ground: 'loss_not_ruled_out' };
 }
 
-/** The most trials that `settle` may ask for on each side of a task. */
+/** The most trials that `runSequentialTest` may ask for on each side of a task. */
 export function mostTrials(tasks: number, repeats: number, shorter: boolean): number {
-  return Math.max(trialsBy(RELEASED.length - 1, repeats), shorter ? mostSweeps(tasks, repeats) : 0);
+  return Math.max(trialsBy(LEVEL_SHARES.length - 1, repeats), shorter ? maxRepeats(tasks, repeats) : 0);
 }
 
 function trialsBy(look: number, repeats: number): number {
-  return look < 0 ? 0 : repeats + look * Math.max(repeats, LEAST_BATCH);
+  return look < 0 ? 0 : repeats + look * Math.max(repeats, MIN_BATCH);
 }
 
-function mostSweeps(tasks: number, repeats: number): number {
-  return Math.max(repeats, Math.floor(MOST_PAIRS / tasks));
+function maxRepeats(tasks: number, repeats: number): number {
+  return Math.max(repeats, Math.floor(MAX_PAIRS / tasks));
 }
 
 async function repeat<T extends TestedTask>(design: TestDesign<T>, rows: TaskTables<T>[], look: number): Promise<void> {
@@ -94,11 +94,12 @@ async function repeat<T extends TestedTask>(design: TestDesign<T>, rows: TaskTab
 }
 
 function byLook<T>(rows: readonly TaskTables<T>[]): TaskTable[][] {
-  return RELEASED.map((_, look) => rows.flatMap((row) => row.tables[look] ?? [])).filter((tables) => tables.length > 0);
+  const looks = LEVEL_SHARES.map((_, look) => rows.flatMap((row) => row.tables[look] ?? []));
+  return looks.filter((tables) => tables.length > 0);
 }
 
 function levels(level: number): number[] {
-  return RELEASED.map((share) => share * level);
+  return LEVEL_SHARES.map((share) => share * level);
 }
 
 function pooled<T>({ tables }: TaskTables<T>): TaskTable {
@@ -116,7 +117,7 @@ function change<T>(rows: readonly TaskTables<T>[]): number {
   return sumBy(rows.map(pooled), ({ before, after }) => rateOf(after) - rateOf(before) || 0);
 }
 
-/** Judged by the first look alone, so that one slip in many added repeats does not lift a task's protection. */
+/** Uses only the first look, so that one failure in many later trials does not end the task's check for harm. */
 function alwaysPassed<T>({ tables: [first] }: TaskTables<T>): boolean {
   return first !== undefined && rateOf(first.before) === 1;
 }
@@ -124,7 +125,7 @@ function alwaysPassed<T>({ tables: [first] }: TaskTables<T>): boolean {
 function testGain<T>(rows: readonly TaskTables<T>[], look: number, tried: number): 'open' | 'proven' | 'given_up' {
   const looks = byLook(rows);
   if (risesBeyondChance(looks, levels(LEVEL / tried))) return 'proven';
-  return lead(looks.flat()) > (HOPELESS[look] ?? Number.POSITIVE_INFINITY) ? 'open' : 'given_up';
+  return lead(looks.flat()) > (GIVE_UP_LEAD[look] ?? Number.POSITIVE_INFINITY) ? 'open' : 'given_up';
 }
 
 function findHarm<T extends TestedTask>(rows: readonly TaskTables<T>[], overall: boolean): TestResult | undefined {
@@ -137,23 +138,23 @@ function findHarm<T extends TestedTask>(rows: readonly TaskTables<T>[], overall:
   return broken && { verdict: 'fail', ground: 'broken_task', task: broken.task.id };
 }
 
-/** The tasks that may yet show harm. An edit about to be kept is doubted sooner than one that is not. */
-function doubtful<T extends TestedTask>(rows: readonly TaskTables<T>[], look: number, gains: boolean): TaskTables<T>[] {
+/** The tasks to repeat because they may still show harm. A smaller drop is enough if the edit is about to be kept. */
+function suspects<T extends TestedTask>(rows: readonly TaskTables<T>[], look: number, gains: boolean): TaskTables<T>[] {
   const heldOut = rows.filter((row) => row.task.holdout);
-  const slipping = gains && lead(byLook(heldOut).flat()) < (CLEARED[look] ?? 0);
+  const heldOutAtRisk = gains && lead(byLook(heldOut).flat()) < (SAFE_LEAD[look] ?? 0);
   const dropped = (row: TaskTables<T>): boolean => alwaysPassed(row) && -change([row]) > (gains ? 0.3 : 0.8);
-  return rows.filter((row) => dropped(row) || (slipping && row.task.holdout && varies(row)));
+  return rows.filter((row) => dropped(row) || (heldOutAtRisk && row.task.holdout && varies(row)));
 }
 
-/** Sweeps all tasks until a loss of `MARGIN` is ruled out, or until not even ties from here on would rule it out. */
-async function losesNothing<T extends TestedTask>(design: TestDesign<T>): Promise<boolean> {
+/** Repeats all tasks until a loss of `MARGIN` is ruled out, or would not be even if all remaining pairs tied. */
+async function rulesOutLoss<T extends TestedTask>(design: TestDesign<T>): Promise<boolean> {
   const { tasks, repeats, tried } = design;
-  const last = mostSweeps(tasks.length, repeats);
+  const last = maxRepeats(tasks.length, repeats);
   const enough = (pairs: PairCounts): boolean => evidenceOfNoLoss(pairs, MARGIN) >= tried / LEVEL;
-  for (let sweeps = repeats; sweeps <= last; sweeps++) {
-    const pairs = pairUp(await design.draw(tasks, sweeps));
+  for (let count = repeats; count <= last; count++) {
+    const pairs = pairUp(await design.draw(tasks, count));
     if (enough(pairs)) return true;
-    if (!enough({ ...pairs, tied: pairs.tied + (last - sweeps) * tasks.length })) break;
+    if (!enough({ ...pairs, tied: pairs.tied + (last - count) * tasks.length })) break;
   }
   return false;
 }

@@ -9,7 +9,7 @@ import { isStateRoot } from '../state-root.js';
 import { hiddenPaths, isAmong, type Suite } from '../suite/suite.js';
 import type { Placed } from '../suite/suite-files.js';
 
-/** What a router knows of a skill. */
+/** What an agent sees of a skill when it chooses which one to load. */
 export interface SkillListing {
   name: string;
   description: string;
@@ -41,7 +41,7 @@ const NOT_COPIED = new Set([
   '.DS_Store',
   'feedback.jsonl',
 ]);
-const MOST_NEIGHBOURS = 20;
+const MAX_NEIGHBOURS = 20;
 
 export function readSkillVersion(
   skill: string,
@@ -72,7 +72,7 @@ export function hashFiles(files: readonly Placed[]): string {
   return sha256(JSON.stringify(contents));
 }
 
-/** Every regular file. A link to a folder above is never followed, or a copy would hold the whole tree. */
+/** Every regular file. A link to a parent folder is never followed, since a copy would then hold the whole tree. */
 export function filesUnder(top: string, hidden: readonly string[], { links } = { links: true }): string[] {
   const walk = (folder: string, above: readonly string[]): string[] => {
     const real = realPath(folder);
@@ -93,17 +93,17 @@ export function filesUnder(top: string, hidden: readonly string[], { links } = {
 function listingOf(text: string, folder: string): SkillListing {
   const frontmatter = parseFrontmatter(text);
   const fields = frontmatter.status === 'ok' ? frontmatter.fields : {};
-  const words = (value: unknown): string => (typeof value === 'string' ? value.trim() : '');
+  const textOf = (value: unknown): string => (typeof value === 'string' ? value.trim() : '');
   return {
-    name: words(fields.name) || basename(resolve(folder)),
-    description: `${words(fields.description)} ${words(fields.when_to_use)}`.trim(),
+    name: textOf(fields.name) || basename(resolve(folder)),
+    description: `${textOf(fields.description)} ${textOf(fields.when_to_use)}`.trim(),
   };
 }
 
-/** The skills beside this one. Of more than 20, those whose descriptions share most with the queries. */
+/** The skill's neighbours. Of more than 20, those whose descriptions share the most words with the queries. */
 export function findNeighbours(skill: string, name: string, queries: readonly string[]): SkillListing[] {
   const parent = dirname(resolve(skill));
-  const asked = new Set(pieces(queries.join(' ')));
+  const asked = new Set(wordsOf(queries.join(' ')));
   return (unlessUnreadable(() => listFolder(parent)) ?? [])
     .sort()
     .filter((neighbour) => neighbour !== basename(resolve(skill)))
@@ -112,20 +112,20 @@ export function findNeighbours(skill: string, name: string, queries: readonly st
       const other = listingOf(text ?? '', join(parent, neighbour));
       if (other.description === '' || other.name === name) return [];
       const description = clip(other.description, 1024);
-      const shared = new Set(pieces(description).filter((piece) => asked.has(piece))).size;
+      const shared = new Set(wordsOf(description).filter((word) => asked.has(word))).size;
       return [{ listing: { name: other.name, description }, shared }];
     })
     .sort((a, b) => b.shared - a.shared)
-    .slice(0, MOST_NEIGHBOURS)
+    .slice(0, MAX_NEIGHBOURS)
     .map(({ listing }) => listing);
 }
 
-/** Words, and single characters in a script that has no spaces. */
-function pieces(text: string): string[] {
+/** Words of four or more letters, and single Han characters, since that script has no spaces. */
+function wordsOf(text: string): string[] {
   return text.toLowerCase().match(/\p{Script=Han}|[^\P{L}\p{Script=Han}]{4,}/gu) ?? [];
 }
 
-/** A dangling link or a neighbour's bad file is no fault of this evaluation. */
+/** A broken link or a neighbour's bad file must not stop the evaluation. */
 function unlessUnreadable<T>(read: () => T): T | undefined {
   try {
     return read();

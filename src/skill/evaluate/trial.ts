@@ -3,8 +3,7 @@ import * as z from 'zod';
 import { deriveSeed, seededRandom, shuffled } from '../../stats/random.js';
 import { clip } from '../../system/text.js';
 import type { TriggerTask, WorkTask } from '../suite/suite.js';
-import type { Evaluator } from './evaluator.js';
-import { askForTrial } from './evaluator.js';
+import { askForTrial, type Evaluator } from './evaluator.js';
 import { judgeOf } from './judges.js';
 import { routerPrompt, taskPrompt } from './prompts.js';
 import { inLastingScratch, inScratch, resetFolder } from './scratch.js';
@@ -22,9 +21,9 @@ export type Trial = ScoredTrial | { error: string };
 
 const answerSchema = z.object({ text: z.string() });
 const routeSchema = z.object({ skill: z.string().nullable() });
-/** These read the answer alone. The others may read the trial's folder. */
+/** These judges read only the answer. The others may read the trial's folder. */
 const TEXT_JUDGES = ['contains', 'not_contains', 'regex'];
-const LONGEST_KEPT = 20_000;
+const MAX_STORED_LENGTH = 20_000;
 
 interface Work {
   id: string;
@@ -33,13 +32,13 @@ interface Work {
   version: SkillVersion | null;
 }
 
-/** One attempt at a task in a folder of its own, and its judgement. `keep` gets the trial before the folder goes. */
+/** Runs a task once in its own folder, and judges it. `keep` gets the trial before the folder is removed. */
 export function runWork(evaluator: Evaluator, work: Work, keep: (trial: Trial) => Trial): Promise<Trial> {
   const run = async (id: string, folder: string): Promise<Trial> =>
     keep(await runAndJudge(evaluator, { ...work, id }, folder));
   if (!evaluator.judge && TEXT_JUDGES.includes(work.task.judge.type))
     return inScratch((folder) => run(work.id, folder));
-  // The calls are named after the folder, so that an earlier answer comes back only together with its files.
+  // The call ids include the folder's name, so that an earlier answer is reused only together with its files.
   const note = join(evaluator.session.folder, 'unjudged', work.id.replaceAll('/', '-'));
   return inLastingScratch(note, (folder) => run(`${work.id}-${basename(folder)}`, folder));
 }
@@ -47,14 +46,11 @@ export function runWork(evaluator: Evaluator, work: Work, keep: (trial: Trial) =
 async function runAndJudge(evaluator: Evaluator, { id, task, version }: Work, folder: string): Promise<Trial> {
   const { session, signal } = evaluator;
   const skillText = version?.text ?? null;
+  const inputNames = task.inputs.map((file) => file.name);
   const reply = await askForTrial(session, {
     id,
     role: 'skill_task',
-    prompt: taskPrompt(
-      skillText,
-      task.prompt,
-      task.inputs.map((file) => file.name),
-    ),
+    prompt: taskPrompt(skillText, task.prompt, inputNames),
     reply: answerSchema,
     cwd: folder,
     canEdit: true,
@@ -70,10 +66,10 @@ async function runAndJudge(evaluator: Evaluator, { id, task, version }: Work, fo
   const { score, reason } = judgement;
   if (!(score >= 0 && score <= 1)) return { error: `The judge ${judge.name} gave ${score}, not a score from 0 to 1.` };
   const passed = score >= (judge.passThreshold ?? 1);
-  return { passed, score, reason: clip(reason, LONGEST_KEPT), answer: clip(output, LONGEST_KEPT) };
+  return { passed, score, reason: clip(reason, MAX_STORED_LENGTH), answer: clip(output, MAX_STORED_LENGTH) };
 }
 
-/** Asks which skill a request calls for. `turn` orders the list, so that no skill is always first and both sides match. */
+/** Asks which skill a request needs. `turn` seeds the order of the list: it varies, and is the same on both sides. */
 export function runTrigger(
   { session }: Evaluator,
   id: string,

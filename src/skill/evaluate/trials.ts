@@ -10,8 +10,8 @@ import { DEFAULT_PARALLEL, type Evaluator, NoVerdict, type Side } from './evalua
 import { findNeighbours, hashFiles, type SkillListing, type SkillVersion } from './skill-version.js';
 import { runTrigger, runWork, scoredSchema, type Trial } from './trial.js';
 
-/** Above this share of errors on a side, what was scored no longer stands for the whole. */
-const MOST_ERRORS = 0.2;
+/** Above this share of errors on a side, the scored trials no longer represent all trials. */
+const MAX_ERROR_SHARE = 0.2;
 /** So many errors in a row mean that the agent is broken, and more calls would be wasted. */
 const ERRORS_IN_A_ROW = 6;
 
@@ -25,7 +25,7 @@ export interface TrialSeries {
 interface PlannedTrial extends TrialSeries {
   task: Task;
   index: number;
-  /** Where the cache keeps it, and the id of its call. */
+  /** Its path in the cache, and the id of its call. */
   name: string;
 }
 
@@ -36,7 +36,7 @@ export function requireCommandConsent(suite: Suite, allowCommands: boolean): voi
   );
 }
 
-/** Runs trials for one evaluation, and keeps the scored ones on disk by the content of skill, task and agent. */
+/** Runs the trials of one evaluation. Scored trials are cached on disk, keyed by the skill, task and agent. */
 export class Trials {
   private readonly made = new Map<Side, Map<Task, Trial[]>>();
   private readonly taskHashes = new Map<Task, string>();
@@ -61,28 +61,25 @@ export class Trials {
     return trials;
   }
 
-  /** Brings each task up to `count` trials in each series. The sides take turns, so that a drifting model hits both alike. */
+  /** Runs each task up to `count` trials in each series. The sides alternate, so model drift affects both equally. */
   async fill(series: readonly TrialSeries[], tasks: readonly Task[], count: number): Promise<void> {
     const wanted = Array.from({ length: count }, (_, index) =>
       tasks.flatMap((task) =>
-        series.flatMap((one) => (this.of(one.side, task)[index] ? [] : [this.slot(one, task, index)])),
+        series.flatMap((one) => (this.of(one.side, task)[index] ? [] : [this.plan(one, task, index)])),
       ),
     ).flat();
-    const missing = wanted.filter((slot) => !this.recall(slot));
+    const missing = wanted.filter((planned) => !this.loadCached(planned));
     const { onEvent, parallel = DEFAULT_PARALLEL } = this.evaluator;
     const of = missing.length;
-    if (wanted.length > 0)
-      onEvent?.({
-        type: 'trials_started',
-        tasks: new Set(missing.map(({ task }) => task)).size,
-        trials: of,
-        cached: wanted.length - of,
-      });
+    const cached = wanted.length - of;
+    const taskCount = new Set(missing.map(({ task }) => task)).size;
+    if (wanted.length > 0) onEvent?.({ type: 'trials_started', tasks: taskCount, trials: of, cached });
     let done = 0;
-    await mapParallel(missing, parallel, async (slot) => {
-      const trial = await this.run(slot);
+    await mapParallel(missing, parallel, async (planned) => {
+      const trial = await this.run(planned);
       const [passed, reason] = 'error' in trial ? [null, trial.error] : [trial.passed, trial.reason];
-      onEvent?.({ type: 'trial_finished', task_id: slot.task.id, side: slot.side, passed, reason, done: ++done, of });
+      const { task, side } = planned;
+      onEvent?.({ type: 'trial_finished', task_id: task.id, side, passed, reason, done: ++done, of });
       this.errorsInARow = passed === null ? this.errorsInARow + 1 : 0;
       if (this.errorsInARow >= ERRORS_IN_A_ROW) throw tooManyErrors(`${ERRORS_IN_A_ROW} trials in a row`, reason);
     });
@@ -93,10 +90,10 @@ export class Trials {
     const byTask = [...(this.made.get(side) ?? [])];
     const all = byTask.flatMap(([, trials]) => trials);
     const errors = errorsOf(all);
-    if (errors.length > MOST_ERRORS * all.length) {
+    if (errors.length > MAX_ERROR_SHARE * all.length) {
       throw tooManyErrors(`${errors.length} of ${all.length} trials`, errors.at(-1));
     }
-    // A task that errs only under the edit is not left out: the edit may be what makes it hang or crash.
+    // A task with only errors under the edit is not skipped: the edit may be what makes it hang or crash.
     const isScored = (trials: Trial[]): boolean => errorsOf(trials).length < trials.length;
     for (const [task, trials] of side === 'execution' ? byTask : []) {
       if (isScored(trials) || !isScored(this.of('baseline', task))) continue;
@@ -104,7 +101,7 @@ export class Trials {
     }
   }
 
-  private slot(series: TrialSeries, task: Task, index: number): PlannedTrial {
+  private plan(series: TrialSeries, task: Task, index: number): PlannedTrial {
     const seen = task.kind === 'work' ? series.version?.hash : [series.version?.listing, this.neighbours];
     const key = sha256(JSON.stringify([this.evaluator.session.agent.name, this.hashOf(task), seen]));
     return { ...series, task, index, name: `trials/${key.slice(0, 24)}/${series.side}-${index + 1}` };
@@ -118,7 +115,7 @@ export class Trials {
       task.kind === 'work'
         ? [judge ? [judge.name, judge.passThreshold] : task.judge, hashFiles(task.inputs), hashFiles(task.judgeFiles)]
         : task.shouldTrigger;
-    // With the id, two tasks that are otherwise the same never count one trial twice.
+    // The id is included so that two otherwise equal tasks never share a trial.
     const hash = sha256(JSON.stringify([task.id, task.prompt, rest]));
     this.taskHashes.set(task, hash);
     return hash;
@@ -128,27 +125,25 @@ export class Trials {
     return join(this.evaluator.stateRoot, `${name}.json`);
   }
 
-  private recall(slot: PlannedTrial): boolean {
-    const trial = readStored(this.fileOf(slot), scoredSchema, 1, 'Delete it, and the trial will be run again.');
-    if (trial) this.of(slot.side, slot.task)[slot.index] = trial;
+  private loadCached(planned: PlannedTrial): boolean {
+    const trial = readStored(this.fileOf(planned), scoredSchema, 1, 'Delete it, and the trial will be run again.');
+    if (trial) this.of(planned.side, planned.task)[planned.index] = trial;
     return trial !== undefined;
   }
 
-  private async run(slot: PlannedTrial): Promise<Trial> {
-    const { task, version, name, index } = slot;
+  private async run(planned: PlannedTrial): Promise<Trial> {
+    const { task, version, name, index } = planned;
     this.evaluator.signal?.throwIfAborted();
     if (task.kind === 'work')
-      return runWork(this.evaluator, { id: name, task, version }, (made) => this.keep(slot, made));
+      return runWork(this.evaluator, { id: name, task, version }, (made) => this.keep(planned, made));
     const own = version?.listing ?? { name: '', description: '' };
-    return this.keep(
-      slot,
-      await runTrigger(this.evaluator, name, task, { own, neighbours: this.neighbours, turn: index }),
-    );
+    const trial = await runTrigger(this.evaluator, name, task, { own, neighbours: this.neighbours, turn: index });
+    return this.keep(planned, trial);
   }
 
-  private keep(slot: PlannedTrial, trial: Trial): Trial {
-    const { task, index, side } = slot;
-    if (!('error' in trial)) writeJson(this.fileOf(slot), { format_version: 1, task_id: task.id, ...trial });
+  private keep(planned: PlannedTrial, trial: Trial): Trial {
+    const { task, index, side } = planned;
+    if (!('error' in trial)) writeJson(this.fileOf(planned), { format_version: 1, task_id: task.id, ...trial });
     this.of(side, task)[index] = trial;
     return trial;
   }
@@ -159,10 +154,8 @@ function errorsOf(trials: readonly Trial[]): string[] {
 }
 
 function tooManyErrors(which: string, last = ''): NoVerdict {
-  return new NoVerdict(
-    'error',
-    `${which} ended in an error, so there is no score. The last one: ${oneLine(last, 400)}`,
-  );
+  const message = `${which} ended in an error, so there is no score. The last one: ${oneLine(last, 400)}`;
+  return new NoVerdict('error', message);
 }
 
 /** Pass, fail, or undefined for an error. */
@@ -170,7 +163,7 @@ export function outcomesOf(trials: readonly Trial[]): (boolean | undefined)[] {
   return trials.map((trial) => ('error' in trial ? undefined : trial.passed));
 }
 
-/** Runs the tasks with no skill. A task is repeated only while it passes, since one failure shows that it needs help. */
+/** Runs the tasks with no skill. A task is repeated only while it passes: one failure shows that it needs the skill. */
 export async function runControl(trials: Trials, tasks: readonly Task[], repeats: number): Promise<void> {
   const control: TrialSeries[] = [{ side: 'control', version: null }];
   const work = tasks.filter((task) => task.kind === 'work');

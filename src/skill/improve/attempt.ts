@@ -17,18 +17,17 @@ import { propose, proposeAfresh } from '../stages/propose.js';
 import { type ScoredEdit, score } from '../stages/score.js';
 import { FORMAT_VERSION, skillKey } from '../state-root.js';
 import type { Complaint } from '../steering/sources.js';
-import type { Proof } from '../store/decision-log.js';
-import { proofOf } from '../store/decision-log.js';
+import { type Proof, proofOf } from '../store/decision-log.js';
 import { evaluationFile } from '../store/evaluation-file.js';
 import type { ImproveEvent, StopReason } from './options.js';
 import { type ImproveLimits, type ImproveProgress, mostTried, progressOf, stopReason } from './progress.js';
 
-/** Only the best is tried. The others stand in when a trace or the scorer rules it out. */
+/** Only the best is tried. The next one is used when a trace or the scorer rules the best out. */
 const CANDIDATES_PER_ATTEMPT = 3;
 
 const tallySchema = z.object({ calls: z.number(), cost_usd: z.number().nullable(), unpriced_calls: z.number() });
 
-/** The model's work on one skill. */
+/** Everything needed to improve one skill with a model. */
 export interface ImproveContext extends ImproveLimits {
   skill: Skill;
   runId: string;
@@ -40,10 +39,10 @@ export interface ImproveContext extends ImproveLimits {
   emit: (event: ImproveEvent) => void;
 }
 
-/** Ends an attempt early: with an error, after which there may be another, or with the end of the loop. */
+/** Why an attempt ended early. After an `error` another attempt may follow. A `stop` ends the loop. */
 type EarlyEnd = { error: string } | { stop: StopReason };
 
-/** Tries one edit after another, each steered by the failures before it, until a rule says stop. */
+/** Tries one edit after another, each steered by the failures before it, until there is a reason to stop. */
 export async function iterate(context: ImproveContext): Promise<{ stop: StopReason; error?: string | undefined }> {
   for (let errors: string[] = []; ; ) {
     context.skill.signal?.throwIfAborted();
@@ -62,19 +61,15 @@ async function attempt(
   progress: ImproveProgress,
   errors: number,
 ): Promise<EarlyEnd | undefined> {
-  context.emit({
-    type: 'attempt_started',
-    skill: context.skill.folder,
-    iteration: progress.iteration,
-    retry: progress.retry,
-  });
+  const { iteration, retry } = progress;
+  context.emit({ type: 'attempt_started', skill: context.skill.folder, iteration, retry });
   const costSoFar = trackAttemptCost(context, progress);
   const chosen = await choose(context, progress, errors);
   if (!('candidate' in chosen)) return chosen;
   if (undoesKeptEdit(chosen, progress)) return { stop: 'oscillation' };
-  const trial = await tryOnTasks(context, progress, chosen);
-  if (!('proof' in trial)) return trial;
-  return decide(context, chosen, trial.proof, { iteration: progress.iteration, cost_usd: costSoFar() });
+  const evaluated = await tryOnTasks(context, progress, chosen);
+  if (!('proof' in evaluated)) return evaluated;
+  return decide(context, chosen, evaluated.proof, { iteration, cost_usd: costSoFar() });
 }
 
 /** Runs the current text, shows the model how it did, and takes the best edit that comes back. */
@@ -97,7 +92,7 @@ async function choose(
     firstIndex: skill.records.filter(({ run_id }) => run_id === runId).length,
   });
   if (!proposal.ok) return earlyEnd(proposal.kind, proposal.message);
-  const scored = await score(skill, proposal.candidates);
+  const scored = score(skill, proposal.candidates);
   const batch = { run_id: runId, folder: skill.folder, candidates: scored.map(({ candidate }) => candidate) };
   writeJson(join(attemptFolder(context, progress), 'ranking.json'), stageFile('ranked', batch));
   const changes = scored.filter(({ preview }) => preview.status !== 'no_change');
@@ -105,16 +100,9 @@ async function choose(
   const chosen = changes.find(({ candidate }) => candidate.recommendation !== 'reject') ?? changes[0];
   if (!chosen) return { stop: 'nothing_left' };
   const { id: candidate_id, title, category, base_hash } = chosen.candidate;
-  if (chosen.preview.status === 'success' && base_hash !== sha256(chosen.preview.before))
-    return changedMeanwhile(chosen);
-  context.emit({
-    type: 'candidate_chosen',
-    skill: skill.folder,
-    candidate_id,
-    title,
-    category,
-    diff: chosen.preview.diff,
-  });
+  const { status, before, diff } = chosen.preview;
+  if (status === 'success' && base_hash !== sha256(before)) return changedMeanwhile(chosen);
+  context.emit({ type: 'candidate_chosen', skill: skill.folder, candidate_id, title, category, diff });
   return chosen;
 }
 
@@ -129,11 +117,8 @@ async function tryOnTasks(
 ): Promise<{ proof: Proof | undefined } | EarlyEnd> {
   const { candidate, preview } = chosen;
   if (!context.evaluator || candidate.recommendation === 'reject') return { proof: undefined };
-  const evaluation = await evaluateEdit(context.evaluator, {
-    file: preview.file,
-    text: preview.after,
-    tried: mostTried(context),
-  });
+  const edit = { file: preview.file, text: preview.after, tried: mostTried(context) };
+  const evaluation = await evaluateEdit(context.evaluator, edit);
   const stored = evaluationFile({ run_id: context.runId, candidate_id: candidate.id, evaluation });
   writeJson(join(attemptFolder(context, progress), 'evaluation.json'), stored);
   if (evaluation.content_hash_before !== sha256(preview.before)) return changedMeanwhile(chosen);
@@ -141,7 +126,7 @@ async function tryOnTasks(
   return { proof: evaluation.status === 'no_change' ? undefined : proofOf(evaluation) };
 }
 
-/** The lock is held for this step alone, so that a night's run never blocks a rollback. */
+/** The lock is held for this step only, so that a long run never blocks a rollback. */
 function decide(
   { skill, runId, allowUnproven, emit }: ImproveContext,
   chosen: ScoredEdit,
@@ -169,7 +154,7 @@ function attemptFolder({ skill, runId }: ImproveContext, { attempts }: ImprovePr
   return join(receiptFolder(skill, runId), `attempt-${attempts.length + 1}`);
 }
 
-/** Returns what the attempt has cost so far. Its starting figure is on disk, so a restart loses none of it. */
+/** Returns a function for the attempt's cost so far. The starting figure is on disk, so it survives a restart. */
 function trackAttemptCost(context: ImproveContext, progress: ImproveProgress): () => number | null {
   const path = join(attemptFolder(context, progress), 'start.json');
   const stored = readStored(path, tallySchema, FORMAT_VERSION);

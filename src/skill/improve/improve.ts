@@ -8,8 +8,9 @@ import { improveWithModel } from './with-model.js';
 import { improveWithoutModel } from './without-model.js';
 
 /**
- * Repairs what check can fix, then, given an agent, tries its edits and keeps those that tasks prove. A skill that cannot
- * be improved does not stop the others: its outcome has an `error`. After an abort or a kill, the same call carries on.
+ * Repairs what check can fix. Then, given an agent, tries its edits and keeps those that tasks prove. A skill that
+ * cannot be improved does not stop the others: its outcome has an `error`. After an abort or a kill, the same call
+ * resumes.
  */
 export async function improveSkill(options: ImproveOptions): Promise<ImproveResult> {
   const { folders, missing } = locate(options);
@@ -17,7 +18,7 @@ export async function improveSkill(options: ImproveOptions): Promise<ImproveResu
   return { ...result, skills: [...result.skills, ...missing] };
 }
 
-/** A path with no skill is an outcome like any other, unless no path has one. */
+/** A path with no skill gets an error outcome. If no path has a skill, this throws. */
 function locate({ path, onEvent, signal }: ImproveOptions): { folders: string[]; missing: SkillOutcome[] } {
   const paths = [path].flat();
   const errors: unknown[] = [];
@@ -32,7 +33,6 @@ function locate({ path, onEvent, signal }: ImproveOptions): { folders: string[];
 
 async function improveAll(folders: string[], options: ImproveOptions): Promise<ImproveResult> {
   const { agent = 'none', dryRun = false } = options;
-
   if (agent !== 'none' && !dryRun) return improveWithModel(folders, agent, options);
   if (agent === 'none') {
     readNamedFiles(options);

@@ -46,7 +46,7 @@ export interface SkillOutcome {
   /** What was tried: repairs alone, a model's edits with no suite to prove them, or a model's edits on tasks. */
   mode: 'repairs' | 'no_suite' | 'tasks';
   changes: HistoryItem[];
-  /** What `rollback` takes to undo all that this run kept; null if it kept nothing. */
+  /** The path to give to `rollback` to undo all that this run kept; null if it kept nothing. */
   undo: string | null;
   /** The errors and warnings that check still finds. */
   remaining: { errors: number; warnings: number } | null;

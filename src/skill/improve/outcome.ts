@@ -7,12 +7,10 @@ import type { SkillOutcome } from './options.js';
 
 /** What a run has done to a skill so far. */
 export function skillOutcome(skill: Skill, runId: string, report?: SkillReport): SkillOutcome {
-  const changes = changesIn(
-    skill,
-    skill.records.filter(({ run_id }) => run_id === runId),
-  );
+  const records = skill.records.filter(({ run_id }) => run_id === runId);
+  const changes = changesIn(skill, records);
   const kept = changes.some(({ decision }) => decision === 'keep') && !skill.dryRun;
-  const amount = (level: string): number => report?.findings.filter(({ severity }) => severity === level).length ?? 0;
+  const count = (level: string): number => report?.findings.filter(({ severity }) => severity === level).length ?? 0;
   return {
     path: skill.folder,
     state_root: skill.root,
@@ -20,20 +18,20 @@ export function skillOutcome(skill: Skill, runId: string, report?: SkillReport):
     mode: 'repairs',
     changes,
     undo: kept ? receiptFolder(skill, runId) : null,
-    remaining: report ? { errors: amount('error'), warnings: amount('warning') } : null,
+    remaining: report ? { errors: count('error'), warnings: count('warning') } : null,
     error: null,
   };
 }
 
-/** One bad skill does not stop a batch, so its error becomes its outcome. An abort or a bug is thrown on. */
+/** One bad skill does not stop a batch, so its error becomes its outcome. An abort or a bug is rethrown. */
 export function errorOutcome(
   path: string,
   error: unknown,
   signal: AbortSignal | undefined,
-  sofar?: SkillOutcome,
+  soFar?: SkillOutcome,
 ): SkillOutcome {
   const known = signal?.aborted ? undefined : asPawlError(error);
   if (!known) throw error;
-  const nothing = { path, state_root: null, mode: 'repairs' as const, changes: [], undo: null, remaining: null };
-  return { ...nothing, ...sofar, stop_reason: 'errors', error: { message: known.message, exit_code: known.exitCode } };
+  const empty = { path, state_root: null, mode: 'repairs' as const, changes: [], undo: null, remaining: null };
+  return { ...empty, ...soFar, stop_reason: 'errors', error: { message: known.message, exit_code: known.exitCode } };
 }

@@ -19,17 +19,16 @@ export interface PreparedSkill {
   complaints: Complaint[];
 }
 
+type Prepared = { ready: PreparedSkill[]; refused: SkillOutcome[] };
+
 /** Throws if a file that was named for the whole command is not valid. */
 export function readNamedFiles({ taskSuite, sources = [] }: ImproveOptions): Complaint[] {
   if (taskSuite !== undefined) readSuite(taskSuite);
   return readSources(sources);
 }
 
-/** Reads every input before anything is changed. The most corrected skills come first, in case the budget runs out. */
-export function prepare(
-  folders: string[],
-  options: ImproveOptions,
-): { ready: PreparedSkill[]; refused: SkillOutcome[] } {
+/** Reads every input before any change. Skills with the most complaints come first, in case the budget runs out. */
+export function prepare(folders: string[], options: ImproveOptions): Prepared {
   const complaints = readNamedFiles(options);
   const ready: PreparedSkill[] = [];
   const refused: SkillOutcome[] = [];
@@ -47,23 +46,22 @@ export function prepare(
   return { ready: ready.sort((a, b) => totalWeight(b.complaints) - totalWeight(a.complaints)), refused };
 }
 
-/** Otherwise this would come to light only after an edit had been paid for and proven. */
+/** Checked early, so that no money is spent on proving an edit that cannot be saved. */
 function requireWritable({ file }: Skill): void {
   const folder = dirname(realPath(file));
   try {
     accessSync(folder, constants.W_OK);
   } catch (cause) {
-    throw new PawlError(`${folder} is read-only, so no edit could be kept. Make it writable, or work on a copy.`, {
-      cause,
-    });
+    const message = `${folder} is read-only, so no edit could be kept. Make it writable, or work on a copy.`;
+    throw new PawlError(message, { cause });
   }
 }
 
 /** The most calls that the run can make, and whether any prompt will quote feedback. */
-export function estimate(ready: readonly PreparedSkill[], rules: ImproveLimits): { calls: number; feedback: boolean } {
-  const edits = rules.maxIterations * (1 + rules.maxRetries);
+export function estimate(ready: readonly PreparedSkill[], limits: ImproveLimits): { calls: number; feedback: boolean } {
+  const edits = limits.maxIterations * (1 + limits.maxRetries);
   const perSkill = ready.map(({ suite }) =>
-    suite ? edits * MOST_ASKS + rules.maxIterations * estimateCalls(suite, { edits: 1 + rules.maxRetries }) : edits,
+    suite ? edits * MOST_ASKS + limits.maxIterations * estimateCalls(suite, { edits: 1 + limits.maxRetries }) : edits,
   );
   return {
     calls: perSkill.reduce((sum, calls) => sum + calls, 0),

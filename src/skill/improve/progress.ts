@@ -10,11 +10,11 @@ export interface ImproveLimits {
   plateauWindow: number;
 }
 
-/** Where a run stands on one skill. It is derived from the journal, so a resumed run needs no other state. */
+/** A run's progress on one skill. It is derived from the decision log, so a resumed run needs no other state. */
 export interface ImproveProgress {
-  /** The model's edits that this run has ruled on, as first ruled. */
+  /** The first record of each edit that the model made in this run. */
   attempts: DecisionRecord[];
-  /** Of the next attempt, from 1 and from 0. */
+  /** For the next attempt. Iterations count from 1, and retries from 0. */
   iteration: number;
   retry: number;
   /** Finished iterations in a row that kept nothing. */
@@ -22,19 +22,15 @@ export interface ImproveProgress {
   traces: Trace[];
 }
 
-export function progressOf(
-  records: readonly DecisionRecord[],
-  runId: string,
-  { maxRetries }: ImproveLimits,
-): ImproveProgress {
+export function progressOf(records: readonly DecisionRecord[], runId: string, limits: ImproveLimits): ImproveProgress {
   const progress: ImproveProgress = { attempts: [], iteration: 1, retry: 0, iterationsWithoutKeep: 0, traces: [] };
   for (const record of records) {
-    const again = progress.attempts.some(({ id }) => id === record.id);
-    if (record.run_id !== runId || record.iteration === undefined || again) continue;
+    const seen = progress.attempts.some(({ id }) => id === record.id);
+    if (record.run_id !== runId || record.iteration === undefined || seen) continue;
     progress.attempts.push(record);
     const failed = record.decision === 'reject' || (record.failed && record.decision !== 'keep');
     if (failed) progress.traces.push(traceOf(record));
-    if (failed && progress.retry < maxRetries) progress.retry++;
+    if (failed && progress.retry < limits.maxRetries) progress.retry++;
     else {
       progress.iteration++;
       progress.retry = 0;
@@ -44,17 +40,13 @@ export function progressOf(
   return progress;
 }
 
-export function stopReason(
-  { iteration, iterationsWithoutKeep }: ImproveProgress,
-  errors: number,
-  rules: ImproveLimits,
-): StopReason | undefined {
+export function stopReason(progress: ImproveProgress, errors: number, limits: ImproveLimits): StopReason | undefined {
   if (errors >= ERRORS_IN_A_ROW) return 'errors';
-  if (iteration > rules.maxIterations) return 'max_iterations';
-  return iterationsWithoutKeep >= rules.plateauWindow ? 'plateau' : undefined;
+  if (progress.iteration > limits.maxIterations) return 'max_iterations';
+  return progress.iterationsWithoutKeep >= limits.plateauWindow ? 'plateau' : undefined;
 }
 
-/** The most edits that can be evaluated before one is kept or the run stops. They share one 5% chance of a false gain. */
+/** The most edits that may be evaluated until one is kept or the run stops. They share a 5% chance of a false gain. */
 export function mostTried({ maxIterations, maxRetries, plateauWindow }: ImproveLimits): number {
   return Math.min(maxIterations, plateauWindow) * (1 + maxRetries);
 }

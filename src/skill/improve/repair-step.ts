@@ -1,6 +1,6 @@
 import { changeOf } from '../history.js';
 import { openSkill, type Skill } from '../skill.js';
-import { type Checked, repair } from '../stages/repair.js';
+import { repair } from '../stages/repair.js';
 import type { ImproveOptions, SkillOutcome } from './options.js';
 import { errorOutcome, skillOutcome } from './outcome.js';
 
@@ -10,16 +10,11 @@ export function open(folder: string, { stateRoot, taskSuite, dryRun, signal, onE
 }
 
 /** The first step for every skill, and with no model the only one. */
-export async function repairStep(
-  folder: string,
-  runId: string,
-  options: ImproveOptions,
-  checked?: Checked,
-): Promise<SkillOutcome> {
+export async function repairStep(folder: string, runId: string, options: ImproveOptions): Promise<SkillOutcome> {
   let skill: Skill | undefined;
   try {
     skill = open(folder, options);
-    const { records, report } = await repair(skill, runId, checked);
+    const { records, report } = await repair(skill, runId);
     for (const record of records)
       options.onEvent?.({ type: 'change_decided', skill: folder, change: changeOf(skill, record) });
     return skillOutcome(skill, runId, report);

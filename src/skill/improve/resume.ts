@@ -8,11 +8,11 @@ import { withLock } from '../../system/lock.js';
 import { sha256 } from '../../system/text.js';
 import { FORMAT_VERSION, makeStateRoot, newId } from '../state-root.js';
 
-const markSchema = z.object({ run_id: z.string() });
+const markerSchema = z.object({ run_id: z.string() });
 
 /**
- * Runs `work` under a run id. If the same command was interrupted, that is the id it had, so that its calls, its spending
- * and its progress carry on. `identity` says what counts as the same command; two such take turns.
+ * Runs `work` under a run id. If the same command was interrupted, its id is reused, so that its calls, spending and
+ * progress continue. Commands with equal `identity` count as the same, and only one of them runs at a time.
  */
 export function withResumableRun<T>(
   root: string,
@@ -24,10 +24,10 @@ export function withResumableRun<T>(
   const onWait = (): void =>
     onEvent?.({ type: 'warning', message: 'The same command is already running. Waiting for it.' });
   const run = async (): Promise<T> => {
-    const mark = readStored(`${stem}.json`, markSchema, FORMAT_VERSION, 'Delete it to start a new run.');
-    const run_id = mark?.run_id ?? newId();
-    if (!mark) writeJson(`${stem}.json`, { format_version: FORMAT_VERSION, run_id });
-    const result = await work(run_id, mark !== undefined);
+    const marker = readStored(`${stem}.json`, markerSchema, FORMAT_VERSION, 'Delete it to start a new run.');
+    const run_id = marker?.run_id ?? newId();
+    if (!marker) writeJson(`${stem}.json`, { format_version: FORMAT_VERSION, run_id });
+    const result = await work(run_id, marker !== undefined);
     rmSync(`${stem}.json`);
     return result;
   };

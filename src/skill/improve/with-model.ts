@@ -12,6 +12,15 @@ import type { ImproveLimits } from './progress.js';
 import { open, repairStep } from './repair-step.js';
 import { withResumableRun } from './resume.js';
 
+interface ImproveRun {
+  runId: string;
+  session: AgentSession;
+  options: ImproveOptions;
+  emit: (event: ImproveEvent) => void;
+  /** A failed log-in or a full disk. Every later skill would fail in the same way, so those get only their repairs. */
+  fatal?: unknown;
+}
+
 /** Repairs each skill, then lets the model try edits on it. All skills share one budget. */
 export async function improveWithModel(
   folders: string[],
@@ -25,20 +34,12 @@ export async function improveWithModel(
   if (root === undefined) {
     return { run_id: newId(), dry_run: false, skills: refused, spent: { calls: 0, cost_usd: 0, unpriced_calls: 0 } };
   }
-  await options.approve?.(estimate(ready, rulesOf(options)));
-  const identity = [
-    typeof agent === 'string' ? agent : agent.name,
-    folders.map((folder) => skillKey(root, folder)).sort(),
-  ];
+  await options.approve?.(estimate(ready, limitsOf(options)));
+  const agentName = typeof agent === 'string' ? agent : agent.name;
+  const identity = [agentName, folders.map((folder) => skillKey(root, folder)).sort()];
   return withResumableRun(root, identity, options, async (run_id, resumed) => {
-    const session = await openAgentSession({
-      agent,
-      folder: runFolder(root, run_id),
-      maxCostUsd,
-      maxCalls,
-      onEvent,
-      signal,
-    });
+    const folder = runFolder(root, run_id);
+    const session = await openAgentSession({ agent, folder, maxCostUsd, maxCalls, onEvent, signal });
     if (resumed) onEvent({ type: 'resumed', run_id, spent: session.client.spending() });
     const skills: SkillOutcome[] = [];
     const run: ImproveRun = { runId: run_id, session, options, emit: onEvent };
@@ -49,15 +50,6 @@ export async function improveWithModel(
     }
     return { run_id, dry_run: false, skills: [...skills, ...refused], spent: session.client.spending() };
   });
-}
-
-interface ImproveRun {
-  runId: string;
-  session: AgentSession;
-  options: ImproveOptions;
-  emit: (event: ImproveEvent) => void;
-  /** A failed log-in or a full disk. It would meet every later skill too, so those get only their repairs. */
-  fatal?: unknown;
 }
 
 async function improveOne(prepared: PreparedSkill, run: ImproveRun): Promise<SkillOutcome> {
@@ -72,12 +64,8 @@ async function improveOne(prepared: PreparedSkill, run: ImproveRun): Promise<Ski
     const { stop, error } = await iterate(contextOf({ ...prepared, skill }, run));
     const outcome = { ...skillOutcome(skill, runId, checkNow(skill)), mode, stop_reason: stop } as const;
     if (stop !== 'errors') return outcome;
-    return errorOutcome(
-      folder,
-      new PawlError(`Three attempts in a row failed. The last: ${error}`),
-      undefined,
-      outcome,
-    );
+    const failure = new PawlError(`Three attempts in a row failed. The last: ${error}`);
+    return errorOutcome(folder, failure, undefined, outcome);
   } catch (error) {
     const outcome = errorOutcome(folder, error, options.signal, { ...skillOutcome(skill, runId), mode });
     if (outcome.error?.exit_code === 1) run.fatal = error;
@@ -85,10 +73,8 @@ async function improveOne(prepared: PreparedSkill, run: ImproveRun): Promise<Ski
   }
 }
 
-function contextOf(
-  { skill, suite, complaints }: PreparedSkill,
-  { runId, session, options, emit }: ImproveRun,
-): ImproveContext {
+function contextOf({ skill, suite, complaints }: PreparedSkill, run: ImproveRun): ImproveContext {
+  const { runId, session, options, emit } = run;
   const { judge, allowCommands = false, allowUnproven, signal } = options;
   const evaluator: ImproveContext['evaluator'] = suite && {
     skill: skill.folder,
@@ -100,10 +86,10 @@ function contextOf(
     signal,
     onEvent: (event) => emit({ ...event, skill: skill.folder }),
   };
-  return { ...rulesOf(options), skill, runId, session, evaluator, complaints, allowUnproven, emit };
+  return { ...limitsOf(options), skill, runId, session, evaluator, complaints, allowUnproven, emit };
 }
 
-function rulesOf(options: ImproveOptions): ImproveLimits {
+function limitsOf(options: ImproveOptions): ImproveLimits {
   const {
     maxIterations = DEFAULTS.maxIterations,
     maxRetries = DEFAULTS.maxRetries,

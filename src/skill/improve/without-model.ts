@@ -1,5 +1,5 @@
 import type { Skill } from '../skill.js';
-import { type Checked, needsRepair } from '../stages/repair.js';
+import { needsRepair } from '../stages/repair.js';
 import { newId } from '../state-root.js';
 import type { ImproveOptions, ImproveResult, SkillOutcome } from './options.js';
 import { errorOutcome, skillOutcome } from './outcome.js';
@@ -7,8 +7,8 @@ import { open, repairStep } from './repair-step.js';
 import { isUnfinished, withResumableRun } from './resume.js';
 
 /**
- * Repairs each skill. The first write opens a session, so that a restart carries on in the same run and its undo command
- * covers the repairs from before. Sound skills cause no write at all.
+ * Repairs each skill. The first write starts a resumable run, so that a restart continues that run and its undo command
+ * covers the earlier repairs too. Skills with nothing to repair cause no write at all.
  */
 export async function improveWithoutModel(folders: string[], options: ImproveOptions): Promise<ImproveResult> {
   const { dryRun = false, onEvent, signal } = options;
@@ -19,10 +19,9 @@ export async function improveWithoutModel(folders: string[], options: ImproveOpt
     onEvent?.({ type: 'skill_finished', skill: outcome.path, outcome });
     skills.push(outcome);
   };
-  const repairTheRest = async (runId: string, first?: Checked): Promise<void> => {
+  const repairTheRest = async (runId: string): Promise<void> => {
     run_id = runId;
-    for (const [at, folder] of folders.slice(skills.length).entries())
-      finish(await repairStep(folder, runId, options, at === 0 && first?.needed ? first : undefined));
+    for (const folder of folders.slice(skills.length)) finish(await repairStep(folder, runId, options));
   };
   if (dryRun) await repairTheRest(run_id);
   for (let folder = folders[skills.length]; folder !== undefined; folder = folders[skills.length]) {
@@ -31,10 +30,10 @@ export async function improveWithoutModel(folders: string[], options: ImproveOpt
       skill = open(folder, options);
       const checked = needsRepair(skill);
       if (checked.needed || isUnfinished(skill.root, identity))
-        await withResumableRun(skill.root, identity, options, (runId) => repairTheRest(runId, checked));
+        await withResumableRun(skill.root, identity, options, repairTheRest);
       else finish(skillOutcome(skill, run_id, checked.report));
     } catch (error) {
-      // Only a fault of this skill, or of its state root, is its outcome.
+      // Only an error from this skill, or from its state root, becomes the skill's outcome.
       if (folders[skills.length] !== folder) throw error;
       finish(errorOutcome(folder, error, signal, skill && skillOutcome(skill, run_id)));
     }

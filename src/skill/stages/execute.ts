@@ -16,9 +16,9 @@ interface ExecuteOptions {
 
 /** Applies candidates in order, each with a backup and a receipt. Gating them is the caller's next step. */
 export function execute(skill: Skill, candidates: ScoredCandidate[], options: ExecuteOptions): Promise<void> {
-  return withSkillLock(skill, async () => {
+  return withSkillLock(skill, () => {
     for (const candidate of candidates) {
-      const preview = await previewIfAllowed(skill, candidate, options);
+      const preview = previewIfAllowed(skill, candidate, options);
       const execution = planExecution(skill, { runId: options.runId, candidate, preview, apply: !skill.dryRun });
       const { path, receipt, record } = execution;
       // A dry run saves in memory only, so that each candidate sees the ones before it.
@@ -29,24 +29,20 @@ export function execute(skill: Skill, candidates: ScoredCandidate[], options: Ex
   });
 }
 
-async function previewIfAllowed(
-  skill: Skill,
-  candidate: ScoredCandidate,
-  { runId, force }: ExecuteOptions,
-): Promise<Preview> {
+function previewIfAllowed(skill: Skill, candidate: ScoredCandidate, { runId, force }: ExecuteOptions): Preview {
   const { id, recommendation, blockers, target_path: file } = candidate;
   if (recommendation !== 'accept_for_execution' && !force) {
     const why = blockers.length > 0 ? ` (${blockers.join('; ')})` : '';
     return refusal(file, `The ranking says ${recommendation} for ${id}${why}. Add --force to apply it anyway.`);
   }
-  return unlessStale(skill, runId, candidate, await previewEdit(skill, candidate));
+  return unlessStale(skill, runId, candidate, previewEdit(skill, candidate));
 }
 
 /** The preview, or a refusal if anything but this run has changed the file since the candidate was proposed. */
 export function unlessStale(skill: Skill, runId: string, candidate: Candidate, preview: Preview): Preview {
   const { id, base_hash, target_path: file } = candidate;
   const unread = preview.status === 'failure' && preview.before === '';
-  const sameRanking = skill.records.filter(({ run_id }) => run_id === runId);
-  if (unread || !base_hash || leadsFrom(sameRanking, base_hash, sha256(preview.before))) return preview;
+  const sameRun = skill.records.filter(({ run_id }) => run_id === runId);
+  if (unread || !base_hash || leadsFrom(sameRun, base_hash, sha256(preview.before))) return preview;
   return refusal(file, `${file} has changed since ${id} was proposed (its base_hash differs). Propose again.`);
 }

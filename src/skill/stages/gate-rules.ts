@@ -33,7 +33,7 @@ export interface GateResult {
   gate_layers: Partial<Record<Layer, LayerResult>>;
 }
 
-const CHECKS: Record<Layer, (given: GateInput) => LayerResult> = {
+const CHECKS: Record<Layer, (input: GateInput) => LayerResult> = {
   schema: ({ mismatches = [] }) => layerResult('fail', mismatches),
   compile: ({ analysis }) => layerResult('fail', analysis.broken),
   lint: ({ analysis }) => layerResult('warn', analysis.introduced.map(describeFinding)),
@@ -47,45 +47,41 @@ const CHECKS: Record<Layer, (given: GateInput) => LayerResult> = {
 };
 
 /** The gate's decision. Pure. */
-export function decideGate(given: GateInput): GateResult {
-  const { preview, layers = LAYERS } = given;
+export function decideGate(input: GateInput): GateResult {
+  const { preview, layers = LAYERS } = input;
   if (preview.status !== 'success') {
     const reason = `Nothing changed. ${preview.reason}`;
     return { decision: 'reject', basis: null, reason, blockers: [preview.reason], gate_layers: {} };
   }
-  const results = LAYERS.map((layer) => ({ layer, chosen: layers.includes(layer), ...CHECKS[layer](given) }));
+  const results = LAYERS.map((layer) => ({ layer, chosen: layers.includes(layer), ...CHECKS[layer](input) }));
   const gate_layers = Object.fromEntries(
     results.map(({ layer, chosen, status, notes }) => [layer, { status: chosen ? status : 'skipped', notes } as const]),
   );
   const objections = results.filter(({ status }) => status === 'fail' || status === 'flag');
   const blockers = objections.flatMap(({ layer, notes }) => notes.map((note) => `${layer}: ${note}`));
-  const ruled = (decision: GateDecision, reason: string, basis: Basis | null = null): GateResult => ({
-    decision,
-    basis,
-    reason,
-    blockers,
-    gate_layers,
-  });
-  // A layer that was left out cannot revert an edit. Nor can it vouch for one, so its objection goes to a person.
+  const decided = (decision: GateDecision, reason: string, basis: Basis | null = null): GateResult => {
+    return { decision, basis, reason, blockers, gate_layers };
+  };
+  // A skipped layer cannot revert an edit, but cannot approve it either, so a person decides on its objection.
   const failed = objections.find(({ chosen, status }) => chosen && status === 'fail');
-  if (failed) return ruled('revert', `It failed the ${failed.layer} layer. ${failed.notes.join(' ')}`);
+  if (failed) return decided('revert', `It failed the ${failed.layer} layer. ${failed.notes.join(' ')}`);
   const needed = objections.findLast(({ layer }) => layer === 'human_review') ?? objections[0];
-  if (needed) return ruled('pending_promote', `A person must decide. ${sentence(needed.notes.join('; '))}`);
-  const { analysis, allowUnproven } = given;
-  const proof = layers.includes('regression') ? given.proof : undefined;
-  if (analysis.repair) return ruled('keep', 'It repairs a defect that check found.', 'repair');
-  if (proof?.verdict === 'pass') return ruled('keep', `Proven on tasks. ${proof.reason}`, 'tasks');
+  if (needed) return decided('pending_promote', `A person must decide. ${asSentence(needed.notes.join('; '))}`);
+  const { analysis, allowUnproven } = input;
+  const proof = layers.includes('regression') ? input.proof : undefined;
+  if (analysis.repair) return decided('keep', 'It repairs a defect that check found.', 'repair');
+  if (proof?.verdict === 'pass') return decided('keep', `Proven on tasks. ${proof.reason}`, 'tasks');
   if (allowUnproven && analysis.risk === 'low')
-    return ruled('keep', 'Unproven, but of low risk, as allowed.', 'unproven');
+    return decided('keep', 'Unproven, but of low risk, as allowed.', 'unproven');
   const risk = allowUnproven ? ` Its risk is ${analysis.risk}, and --allow-unproven keeps only low.` : '';
-  return ruled('pending_promote', `Unproven. ${proof?.reason ?? 'It was not tried on tasks.'}${risk}`);
+  return decided('pending_promote', `Unproven. ${proof?.reason ?? 'It was not tried on tasks.'}${risk}`);
 }
 
 function regression({ analysis, front, proof }: GateInput): LayerResult {
   if (proof?.verdict === 'fail') return layerResult('fail', [proof.reason]);
   const drops = analysis.repair ? [] : dropsBelow(front, analysis.before.scores, analysis.after.scores);
   const notes = drops.map(({ dimension, best, score }) => `${dimension} falls from ${best} to ${score}.`);
-  // Tasks say more about a skill than hygiene scores do, except about its safety.
+  // Tasks say more about a skill than check's scores do, except about its security.
   const excused = proof?.verdict === 'pass' && drops.every(({ dimension }) => dimension !== 'security');
   return layerResult(excused ? 'flag' : 'fail', notes);
 }
@@ -94,6 +90,6 @@ function layerResult(status: LayerResult['status'], notes: string[]): LayerResul
   return { status: notes.length > 0 ? status : 'pass', notes };
 }
 
-function sentence(text: string): string {
+function asSentence(text: string): string {
   return `${text.charAt(0).toUpperCase()}${text.slice(1).replace(/\.?$/, '.')}`;
 }

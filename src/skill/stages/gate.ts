@@ -27,13 +27,63 @@ export interface GateReceipt extends GateResult {
   /** What `review --complete` takes, if the edit waits for a person. */
   review_id: string | null;
   state_root: string;
-  /** The result that was gated, where the caller had it. */
+  /** The result that was gated, at the path that the caller gave. */
   source_execution_artifact: string;
-  /** The state root's own copy of it, which no later `--output` overwrites. */
+  /** The state root's copy of that result, which no later `--output` overwrites. */
   execution_receipt: string;
 }
 
-/** The records of a ruling on an execution: the gate's receipt, where that goes, and the line for the journal. */
+interface GateOptions extends Pick<GateInput, 'layers' | 'allowUnproven'> {
+  ranking: Batch<ScoredCandidate>;
+  applied: AppliedEdit;
+  evaluation?: Evaluation | undefined;
+}
+
+type ActualEdit = { preview: Preview; mismatches: string[] };
+
+/** Gates an edit that is only in memory, and writes it if it is kept, so the file never holds an ungated edit. */
+export function gateThenApply(
+  skill: Skill,
+  runId: string,
+  input: Omit<GateInput, 'front'>,
+  extra: Pick<DecisionRecord, 'iteration' | 'cost_usd'> = {},
+): DecisionRecord {
+  const gateResult = decideGate({ ...input, front: paretoFront(skill.records) });
+  const execution = planExecution(skill, { ...input, runId, apply: gateResult.decision === 'keep' });
+  const gate = planGateRecords(skill, execution, input, gateResult);
+  const record = { ...gate.record, ...extra };
+  const files = { [execution.path]: execution.receipt, [gate.path]: gate.receipt };
+  save(skill, { write: execution.write, files, record });
+  return record;
+}
+
+/** Decides on an edit that `execute` has written, and takes it out of the file again unless it is kept. */
+export function gate(skill: Skill, options: GateOptions): Promise<{ receipt: GateReceipt; path: string }> {
+  const { ranking, applied, evaluation } = options;
+  const candidate = candidateOf(ranking, applied);
+  return withSkillLock(skill, () => {
+    const last = skill.records.findLast(({ id }) => id === applied.changeId);
+    const { preview, mismatches } = actualEdit(skill, candidate, applied, last);
+    const proof = evaluation && preview.status === 'success' ? matchingProof(evaluation, applied) : undefined;
+    const analysis = analyseEdit(skill, candidate, preview);
+    const input = { ...options, candidate, preview, mismatches, proof, analysis };
+    const others = skill.records.filter(({ id }) => id !== applied.changeId);
+    const gateResult = decideGate({ ...input, front: paretoFront(others) });
+    const record = last ?? planExecution(skill, { runId: ranking.run_id, candidate, preview, apply: false }).record;
+    const planned = planGateRecords(skill, { path: applied.source, record }, input, gateResult);
+    const { decision } = gateResult;
+    // Gating an edit that is already out of the file again must not overwrite what the first decision recorded.
+    if (decision === 'reject' && last) planned.path = planned.path.replace(/json$/, `${skill.records.length}.json`);
+    save(skill, {
+      files: { [planned.path]: planned.receipt },
+      record: decision === 'reject' ? undefined : planned.record,
+      write: decision === 'revert' || decision === 'pending_promote' ? undo(skill, preview) : undefined,
+    });
+    return planned;
+  });
+}
+
+/** What is stored of the gate's decision: the gate's receipt with its path, and the decision record. */
 function planGateRecords(
   skill: Skill,
   execution: { path: string; record: DecisionRecord },
@@ -42,8 +92,8 @@ function planGateRecords(
 ): { receipt: GateReceipt; path: string; record: DecisionRecord } {
   const { id, run_id } = execution.record;
   const { decision, basis, reason } = gateResult;
-  const own = receiptPath(skill, run_id, candidate.id, id);
-  const path = own.replace(/json$/, 'gate.json');
+  const resultPath = receiptPath(skill, run_id, candidate.id, id);
+  const path = resultPath.replace(/json$/, 'gate.json');
   const receipt: GateReceipt = {
     format_version: FORMAT_VERSION,
     stage: 'gated',
@@ -55,7 +105,7 @@ function planGateRecords(
     review_id: decision === 'pending_promote' ? id : null,
     state_root: skill.root,
     source_execution_artifact: execution.path,
-    execution_receipt: own,
+    execution_receipt: resultPath,
   };
   const record: DecisionRecord = {
     ...execution.record,
@@ -71,66 +121,6 @@ function planGateRecords(
   return { receipt, path, record };
 }
 
-/** Gates an edit that is still only in memory, and writes it if it is kept. So the file never holds an ungated edit. */
-export function gateThenApply(
-  skill: Skill,
-  runId: string,
-  given: Omit<GateInput, 'front'>,
-  extra: Pick<DecisionRecord, 'iteration' | 'cost_usd'> = {},
-): DecisionRecord {
-  const gateResult = decideGate({ ...given, front: paretoFront(skill.records) });
-  const execution = planExecution(skill, { ...given, runId, apply: gateResult.decision === 'keep' });
-  const gate = planGateRecords(skill, execution, given, gateResult);
-  const record = { ...gate.record, ...extra };
-  save(skill, {
-    write: execution.write,
-    files: { [execution.path]: execution.receipt, [gate.path]: gate.receipt },
-    record,
-  });
-  return record;
-}
-
-interface GateOptions extends Pick<GateInput, 'layers' | 'allowUnproven'> {
-  ranking: Batch<ScoredCandidate>;
-  applied: AppliedEdit;
-  evaluation?: Evaluation | undefined;
-}
-
-/** Rules on an edit that `execute` has written, and takes it out of the file again unless it is kept. */
-export function gate(skill: Skill, options: GateOptions): Promise<{ receipt: GateReceipt; path: string }> {
-  const { ranking, applied, evaluation } = options;
-  const candidate = candidateOf(ranking, applied);
-  return withSkillLock(skill, () => {
-    const last = skill.records.findLast(({ id }) => id === applied.changeId);
-    const { preview, mismatches } = executed(skill, candidate, applied, last);
-    const proof = evaluation && preview.status === 'success' ? matchingProof(evaluation, applied) : undefined;
-    const given = {
-      ...options,
-      candidate,
-      preview,
-      mismatches,
-      proof,
-      analysis: analyseEdit(skill, candidate, preview),
-    };
-    const others = skill.records.filter(({ id }) => id !== applied.changeId);
-    const gateResult = decideGate({ ...given, front: paretoFront(others) });
-    const record = last ?? planExecution(skill, { runId: ranking.run_id, candidate, preview, apply: false }).record;
-    const planned = planGateRecords(skill, { path: applied.source, record }, given, gateResult);
-    // Gating an edit that is already out of the file again must not overwrite what the first ruling recorded.
-    if (gateResult.decision === 'reject' && last)
-      planned.path = planned.path.replace(/json$/, `${skill.records.length}.json`);
-    save(skill, {
-      files: { [planned.path]: planned.receipt },
-      record: gateResult.decision === 'reject' ? undefined : planned.record,
-      write:
-        gateResult.decision === 'revert' || gateResult.decision === 'pending_promote'
-          ? undo(skill, preview)
-          : undefined,
-    });
-    return planned;
-  });
-}
-
 function candidateOf(ranking: Batch<ScoredCandidate>, applied: AppliedEdit): ScoredCandidate {
   if (!applied.intact) throw new PawlError(`The receipt ${applied.source} was altered: its hash does not match.`);
   if (!applied.candidateId || (applied.backup && applied.original === undefined)) {
@@ -142,30 +132,23 @@ function candidateOf(ranking: Batch<ScoredCandidate>, applied: AppliedEdit): Sco
 }
 
 /** The edit as it was really made. */
-function executed(
-  skill: Skill,
-  candidate: ScoredCandidate,
-  { original, hashBefore, hashAfter = '', status, reason }: AppliedEdit,
-  last: DecisionRecord | undefined,
-): { preview: Preview; mismatches: string[] } {
+function actualEdit(skill: Skill, candidate: ScoredCandidate, applied: AppliedEdit, last?: DecisionRecord): ActualEdit {
+  const { original, hashBefore, hashAfter = '', status, reason } = applied;
   const file = candidate.target_path;
-  const nothing = (why: string): { preview: Preview; mismatches: [] } => ({
-    preview: refusal(file, why),
-    mismatches: [],
-  });
-  if (original === undefined) return nothing(status === 'dry_run' ? 'The execution was a dry run.' : reason);
-  const live = currentText(skill, file);
+  const refused = (why: string): ActualEdit => ({ preview: refusal(file, why), mismatches: [] });
+  if (original === undefined) return refused(status === 'dry_run' ? 'The execution was a dry run.' : reason);
+  const current = currentText(skill, file);
   const takenOut = last !== undefined && last.decision !== 'ungated' && last.decision !== 'keep';
-  if (sha256(live) === hashBefore || takenOut) return nothing('The edit is no longer in the file.');
-  if (!leadsFrom(skill.records, hashAfter, sha256(live))) {
+  if (sha256(current) === hashBefore || takenOut) return refused('The edit is no longer in the file.');
+  if (!leadsFrom(skill.records, hashAfter, sha256(current))) {
     throw new PawlError(`${file} has changed since the execution, so the gate cannot judge it. It was left alone.`);
   }
   const preview = previewOn(skill, candidate, original);
   if (sha256(preview.after) === hashAfter) return { preview, mismatches: [] };
   const mismatch = `The edit of ${candidate.id} in the ranking is not the one that was executed.`;
-  if (sha256(live) !== hashAfter) throw new UsageError(`${mismatch} Give the ranking that it came from.`);
-  const diff = unifiedDiff('SKILL.md', original, live);
-  return { preview: { ...preview, status: 'success', after: live, diff }, mismatches: [mismatch] };
+  if (sha256(current) !== hashAfter) throw new UsageError(`${mismatch} Give the ranking that it came from.`);
+  const diff = unifiedDiff('SKILL.md', original, current);
+  return { preview: { ...preview, status: 'success', after: current, diff }, mismatches: [mismatch] };
 }
 
 function matchingProof(evaluation: Evaluation, { hashBefore, hashAfter }: AppliedEdit): Proof | undefined {

@@ -1,8 +1,7 @@
 import * as z from 'zod';
 import { mapParallel } from '../../system/parallel.js';
 import { oneLine, sha256 } from '../../system/text.js';
-import type { AgentSession } from '../agent-session.js';
-import { askReadOnly } from '../agent-session.js';
+import { type AgentSession, askReadOnly } from '../agent-session.js';
 import type { PanelVerdict, ScoredCandidate } from '../candidate.js';
 import { tagged } from '../evaluate/prompts.js';
 import type { ScoredEdit } from './score.js';
@@ -19,7 +18,7 @@ const IN_FAVOUR = 6;
 
 const reply = z.object({ score: z.number().min(0).max(10), reason: z.string() });
 
-/** Has four reviewers look at a candidate, each alone. They can hold it back or reject it, and never promote it. */
+/** Has four reviewers judge a candidate independently. They can hold it or reject it, but never promote it. */
 export async function withPanel(session: AgentSession, { candidate, preview }: ScoredEdit): Promise<ScoredCandidate> {
   if (candidate.recommendation === 'reject') return candidate;
   const { id, title, category, rationale, execution_plan } = candidate;
@@ -37,11 +36,8 @@ export async function withPanel(session: AgentSession, { candidate, preview }: S
       reply,
       context: { skill_text: preview.before, candidate: { id, title, category, rationale, execution_plan }, reviewer },
     });
-    return {
-      reviewer,
-      score: answer.ok ? answer.value.score : null,
-      reason: answer.ok ? answer.value.reason : answer.message,
-    };
+    if (!answer.ok) return { reviewer, score: null, reason: answer.message };
+    return { reviewer, score: answer.value.score, reason: answer.value.reason };
   });
   return combine(candidate, reviews);
 }
@@ -50,20 +46,20 @@ function combine(candidate: ScoredCandidate, reviews: PanelVerdict['reviews']): 
   const scores = reviews.flatMap(({ score }) => score ?? []);
   const against = reviews.filter(({ score }) => score !== null && score < IN_FAVOUR);
   const majority = Math.max(against.length, scores.length - against.length);
-  const agreed = majority === reviews.length ? 'CONSENSUS' : majority > scores.length / 2 ? 'VERIFIED' : 'SPLIT';
+  const label = majority === reviews.length ? 'CONSENSUS' : majority > scores.length / 2 ? 'VERIFIED' : 'SPLIT';
   if (scores.length < 2) {
     const blockers = [...candidate.blockers, 'fewer than two reviewers answered'];
     return { ...candidate, recommendation: 'hold', blockers, panel: { label: null, reviews } };
   }
   const mean = scores.reduce((sum, score) => sum + score) / scores.length;
   const rejected = against.length > scores.length / 2;
-  const held = agreed === 'SPLIT' || against.some(({ reviewer }) => reviewer === 'security');
+  const held = label === 'SPLIT' || against.some(({ reviewer }) => reviewer === 'security');
   const objections = rejected || held ? against.map(({ reviewer, reason }) => `${reviewer}: ${oneLine(reason)}`) : [];
   return {
     ...candidate,
     score: Math.round(((candidate.score ?? mean) + mean) * 5) / 10,
     recommendation: rejected ? 'reject' : held ? 'hold' : candidate.recommendation,
     blockers: [...candidate.blockers, ...objections],
-    panel: { label: agreed, reviews },
+    panel: { label, reviews },
   };
 }

@@ -19,12 +19,12 @@ export const MOST_ASKS = 3;
 
 interface ProposeOptions {
   traces?: readonly Trace[] | undefined;
-  /** This skill's own. */
+  /** Only those about this skill. */
   complaints?: readonly Complaint[] | undefined;
   maxCandidates: number;
   /** Without one, only repairs are proposed. */
   session?: AgentSession | undefined;
-  /** Names the call: asking again under one name costs nothing. */
+  /** Identifies the call. Asking again with the same id reuses the answer, at no cost. */
   callId: string;
   observation?: TaskObservation | undefined;
   /** Hashes of edits not to offer. */
@@ -45,9 +45,10 @@ export async function propose(skill: Skill, options: ProposeOptions): Promise<Pr
   const answer = session && (await askProposer(session, `${callId}-${sha256(text).slice(0, 12)}`, skill, briefing));
   if (answer && !answer.ok) return answer;
   const repairs = firstIndex === undefined ? repairCandidates(report) : [];
-  const drafts: HashedCandidate[] = [];
-  for (const candidate of repairs) drafts.push(await draft(skill, candidate));
-  for (const candidate of answer?.value ?? []) drafts.push(await draft(skill, candidate, { report, text }));
+  const drafts = [
+    ...repairs.map((candidate) => draft(skill, candidate)),
+    ...(answer?.value ?? []).map((candidate) => draft(skill, candidate, { report, text })),
+  ];
   const { candidates, left_out } = rank(drafts, steering);
   const best = candidates
     .slice(0, most)
@@ -56,8 +57,8 @@ export async function propose(skill: Skill, options: ProposeOptions): Promise<Pr
 }
 
 /**
- * Asks again, up to `MOST_ASKS` times in all, while all that comes back is in categories that have failed. Asking costs one
- * call and evaluating costs hundreds. If nothing else comes, the first answer stands.
+ * Asks again, up to `MOST_ASKS` times in all, while every candidate is in a category that has failed. Asking costs one
+ * call and evaluating costs hundreds. If no other category comes, the first answer is used.
  */
 export async function proposeAfresh(skill: Skill, options: ProposeOptions): Promise<ProposeResult> {
   const first = await propose(skill, options);
@@ -70,24 +71,17 @@ export async function proposeAfresh(skill: Skill, options: ProposeOptions): Prom
   return first;
 }
 
-function steeringOf(
-  skill: Skill,
-  text: string,
-  { traces = [], complaints = [], spent = [] }: ProposeOptions,
-): Steering {
+function steeringOf(skill: Skill, text: string, options: ProposeOptions): Steering {
+  const { traces = [], complaints = [], spent = [] } = options;
   const failedEdits = traces.flatMap(({ execution_plan }) =>
     execution_plan ? editHash(text, applyEdit(text, execution_plan).text) : [],
   );
   return { traces, complaints, memory: recall(skill.records), spent: [...spent, ...failedEdits] };
 }
 
-/** Adds what code can work out about a candidate. `shown` is what the model saw, for one of its own. */
-async function draft(
-  skill: Skill,
-  proposed: Candidate,
-  shown?: { report: SkillReport; text: string },
-): Promise<HashedCandidate> {
-  const preview = await previewEdit(skill, proposed);
+/** Adds what code can work out about a candidate. For a model's candidate, `shown` is what the model saw. */
+function draft(skill: Skill, proposed: Candidate, shown?: { report: SkillReport; text: string }): HashedCandidate {
+  const preview = previewEdit(skill, proposed);
   const base = shown && proposed.target_path === skill.file ? shown.text : preview.before;
   const candidate = { ...proposed, base_hash: sha256(base) };
   if (preview.status !== 'success') return { candidate, hash: undefined };

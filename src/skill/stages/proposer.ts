@@ -14,9 +14,11 @@ import { categoriesToAvoid, type Steering } from '../steering/rank.js';
 import { describeTraces, reasonWithoutHoldout } from '../steering/trace.js';
 import type { DecisionRecord } from '../store/decision-log.js';
 
-const MOST_FINDINGS = 15;
-const MOST_COMPLAINTS = 12;
-const MOST_EDITS = 6;
+const MAX_FINDINGS = 15;
+const MAX_COMPLAINTS = 12;
+const MAX_EDITS = 6;
+/** At most this many of the candidates in a reply are read. */
+const MAX_CANDIDATES = 20;
 
 const TASK = `You are improving an agent skill: a SKILL.md that another agent follows. Propose edits to it.
 
@@ -44,7 +46,7 @@ const REPLY = `- \`title\`: a few words.
   {"action": "delete_markdown_section", "heading": "Usage"}
   {"action": "update_yaml_frontmatter", "fields": {"description": "…"}}`;
 
-export interface ProposerBriefing {
+interface ProposerInput {
   text: string;
   findings: readonly Finding[];
   steering: Steering;
@@ -52,46 +54,9 @@ export interface ProposerBriefing {
   most: number;
 }
 
-/** Apart from the skill itself, its size is bounded however long the history is. */
-function proposerPrompt({ text, findings, steering, observation, most }: ProposerBriefing): string {
-  const { traces, memory, complaints } = steering;
-  const avoid = categoriesToAvoid(steering);
-  const noted = findings.filter(({ repair, severity }) => !repair && severity !== 'info').slice(0, MOST_FINDINGS);
-  const said = complaints
-    .slice(0, MOST_COMPLAINTS)
-    .map(({ dimension, text: words }) => `- ${dimension ? `(${dimension}) ` : ''}${maskSecrets(oneLine(words, 600))}`);
-  // An edit that was queued for want of a suite may be offered again once there are tasks to prove it.
-  const queued = memory.queued.filter(({ evaluation }) => evaluation || !observation);
-  const parts = {
-    'The skill': tagged('skill', text),
-    'How it did on tasks': observation && describeObservation(observation),
-    'What a static check found': noted.map((finding) => `- ${oneLine(describeFinding(finding), 240)}`).join('\n'),
-    'What its users said': said.length > 0 ? tagged('feedback', said.join('\n')) : '',
-    'What has just failed': describeTraces(traces),
-    'Edits already rejected': describeEdits(memory.rejected),
-    'Edits that wait for a person':
-      queued.length > 0 ? `These are not in the skill yet. Do not propose them again.\n\n${describeEdits(queued)}` : '',
-    'Categories to avoid':
-      avoid.length > 0 ? `These have failed, and rank last or are dropped: ${avoid.join(', ')}.` : '',
-    'Your reply': `Give \`candidates\`: at most ${most}, the most promising first. Each has:\n${REPLY}`,
-  };
-  return [TASK, ...Object.entries(parts).flatMap(([title, body]) => (body ? `## ${title}\n\n${body}` : []))].join(
-    '\n\n',
-  );
-}
-
-function describeEdits(records: readonly DecisionRecord[]): string {
-  const describe = (record: DecisionRecord): string =>
-    `${oneLine(record.candidate.title)}: ${oneLine(reasonWithoutHoldout(record), 300)}\n${tagged('diff', clip(record.diff, 800))}`;
-  return records.slice(-MOST_EDITS).map(describe).join('\n\n');
-}
-
-/** However many a model sends, this many are looked at. */
-const MOST_READ = 20;
-
 const text = z.string().nullish();
 const heading = z.union([z.string(), z.array(z.string())]).nullish();
-// The editor checks a plan. Doing so here would let one bad candidate void the others.
+// `applyEdit` validates a plan. Doing so here would let one bad candidate invalidate the whole reply.
 const plan = z.looseObject({
   action: z.string(),
   heading,
@@ -116,31 +81,26 @@ export async function askProposer(
   session: AgentSession,
   id: string,
   skill: Skill,
-  briefing: ProposerBriefing,
+  input: ProposerInput,
 ): Promise<CallResult<Candidate[]>> {
   const answer = await askReadOnly(session, {
     id,
     role: 'skill_proposer',
-    prompt: proposerPrompt(briefing),
+    prompt: proposerPrompt(input),
     reply,
-    context: { skill_text: briefing.text, avoid_categories: categoriesToAvoid(briefing.steering) },
+    context: { skill_text: input.text, avoid_categories: categoriesToAvoid(input.steering) },
   });
   if (!answer.ok) return answer;
-  const proposals = answer.value.candidates.slice(0, MOST_READ);
-  return { ...answer, value: proposals.map((raw, index) => toCandidate(raw, index, skill, briefing)) };
+  const proposals = answer.value.candidates.slice(0, MAX_CANDIDATES);
+  return { ...answer, value: proposals.map((raw, index) => toCandidate(raw, index, skill, input)) };
 }
 
-function toCandidate(
-  raw: z.infer<typeof proposal>,
-  index: number,
-  skill: Skill,
-  briefing: ProposerBriefing,
-): Candidate {
+function toCandidate(raw: z.infer<typeof proposal>, index: number, skill: Skill, input: ProposerInput): Candidate {
   const category = slug(raw.category) || 'unknown';
   const named = slug(raw.dimension ?? '');
   const dimension = Object.values(CATEGORIES).includes(named) ? named : (dimensionOf(category) ?? 'accuracy');
-  const failing = briefing.observation?.tasks.filter(({ passed, trials }) => passed < trials) ?? [];
-  const said = briefing.steering.complaints.filter((complaint) => (complaint.dimension ?? dimension) === dimension);
+  const failing = input.observation?.tasks.filter(({ passed, trials }) => passed < trials) ?? [];
+  const said = input.steering.complaints.filter((complaint) => (complaint.dimension ?? dimension) === dimension);
   return {
     id: '',
     title: oneLine(raw.title, 120),
@@ -158,4 +118,37 @@ function toCandidate(
     priority_score: 0.45 - index * 0.01,
     trace_adjusted: false,
   };
+}
+
+/** Apart from the skill's own text, the prompt has a bounded size, however long the history is. */
+function proposerPrompt({ text, findings, steering, observation, most }: ProposerInput): string {
+  const { traces, memory, complaints } = steering;
+  const avoid = categoriesToAvoid(steering);
+  const noted = findings.filter(({ repair, severity }) => !repair && severity !== 'info').slice(0, MAX_FINDINGS);
+  const said = complaints
+    .slice(0, MAX_COMPLAINTS)
+    .map(({ dimension, text: words }) => `- ${dimension ? `(${dimension}) ` : ''}${maskSecrets(oneLine(words, 600))}`);
+  // An edit that was queued because there was no suite may be offered again once there are tasks to prove it.
+  const queued = memory.queued.filter(({ evaluation }) => evaluation || !observation);
+  const parts = {
+    'The skill': tagged('skill', text),
+    'How it did on tasks': observation && describeObservation(observation),
+    'What a static check found': noted.map((finding) => `- ${oneLine(describeFinding(finding), 240)}`).join('\n'),
+    'What its users said': said.length > 0 ? tagged('feedback', said.join('\n')) : '',
+    'What has just failed': describeTraces(traces),
+    'Edits already rejected': describeEdits(memory.rejected),
+    'Edits that wait for a person':
+      queued.length > 0 ? `These are not in the skill yet. Do not propose them again.\n\n${describeEdits(queued)}` : '',
+    'Categories to avoid':
+      avoid.length > 0 ? `These have failed, and rank last or are dropped: ${avoid.join(', ')}.` : '',
+    'Your reply': `Give \`candidates\`: at most ${most}, the most promising first. Each has:\n${REPLY}`,
+  };
+  const sections = Object.entries(parts).flatMap(([title, body]) => (body ? `## ${title}\n\n${body}` : []));
+  return [TASK, ...sections].join('\n\n');
+}
+
+function describeEdits(records: readonly DecisionRecord[]): string {
+  const describe = (record: DecisionRecord): string =>
+    `${oneLine(record.candidate.title)}: ${oneLine(reasonWithoutHoldout(record), 300)}\n${tagged('diff', clip(record.diff, 800))}`;
+  return records.slice(-MAX_EDITS).map(describe).join('\n\n');
 }

@@ -11,16 +11,23 @@ import type { DecisionRecord } from '../store/decision-log.js';
 import { wasInterrupted } from '../store/save.js';
 import { gateThenApply } from './gate.js';
 
+/** The most repairs of one skill in one command, since each needs its own check, backup and receipt. */
+const MAX_REPAIRS = 100;
+const PRIORITY = { error: 0.9, warning: 0.7, info: 0.5 } as const;
+
 export interface Repairs {
   /** One for each repair, in order. */
   changes: { title: string; category: string; file: string; diff: string; receipt: string }[];
-  /** What `rollback --receipt` takes to undo them all; null if nothing was written. */
+  /** The path to give to `rollback --receipt` to undo them all; null if nothing was written. */
   undo: string | null;
   /** The check of the repaired skill. */
   report: SkillReport;
 }
 
-/** Applies every fix that check offers, each with a backup and a receipt. A sound skill causes no write at all. */
+type Repaired = { records: DecisionRecord[]; report: SkillReport };
+type NextRepair = { candidate: Candidate; preview: Preview };
+
+/** Applies every fix that check offers, each with a backup and a receipt. With nothing to fix, it writes nothing. */
 export async function applyRepairs(path: string, options: SkillOptions & { runId?: string } = {}): Promise<Repairs> {
   const skill = openSkill(path, options);
   const { runId = newId() } = options;
@@ -36,43 +43,30 @@ export async function applyRepairs(path: string, options: SkillOptions & { runId
 }
 
 /** Takes the skill's lock only if there is something to do. */
-export async function repair(
-  skill: Skill,
-  runId: string,
-  checked = needsRepair(skill),
-): Promise<{ records: DecisionRecord[]; report: SkillReport }> {
-  const { needed, report } = checked;
+export async function repair(skill: Skill, runId: string): Promise<Repaired> {
+  const { needed, report } = needsRepair(skill);
   if (!needed) return { records: [], report };
   return withSkillLock(skill, () => repairAll(skill, runId));
 }
 
-export interface Checked {
-  needed: boolean;
-  report: SkillReport;
-}
-
 /** Whether `repair` would have anything to do. Writes nothing. */
-export function needsRepair(skill: Skill): Checked {
+export function needsRepair(skill: Skill): { needed: boolean; report: SkillReport } {
   // Check reports a file that it cannot read as a finding. Here it must be an error.
   currentText(skill);
   const report = checkNow(skill);
   return { needed: report.findings.some((finding) => finding.repair) || wasInterrupted(skill), report };
 }
 
-/** Each repair has its own check, backup and receipt, so one command makes only so many in a skill. */
-const MOST_REPAIRS = 100;
-const PRIORITY = { error: 0.9, warning: 0.7, info: 0.5 } as const;
-
-/** One repair can bring the next to light, so the skill is checked again after each. */
-async function repairAll(skill: Skill, runId: string): Promise<{ records: DecisionRecord[]; report: SkillReport }> {
+/** One repair can reveal another, so the skill is checked again after each. */
+function repairAll(skill: Skill, runId: string): Repaired {
   const records: DecisionRecord[] = [];
   const seen = new Set<string>();
   for (let report = checkNow(skill); ; ) {
     skill.signal?.throwIfAborted();
-    const next = await nextRepair(skill, report, seen);
-    if (next && records.length === MOST_REPAIRS)
+    const next = nextRepair(skill, report, seen);
+    if (next && records.length === MAX_REPAIRS)
       skill.onWarning?.(`${skill.folder} has more to repair. Run the command again.`);
-    if (!next || records.length === MOST_REPAIRS) return { records, report };
+    if (!next || records.length === MAX_REPAIRS) return { records, report };
     const { preview } = next;
     const id = candidateId(skill.records.filter(({ run_id }) => run_id === runId).length);
     const accepted = { recommendation: 'accept_for_execution' as const, blockers: [] };
@@ -84,14 +78,10 @@ async function repairAll(skill: Skill, runId: string): Promise<{ records: Decisi
   }
 }
 
-async function nextRepair(
-  skill: Skill,
-  report: SkillReport,
-  seen: ReadonlySet<string>,
-): Promise<{ candidate: Candidate; preview: Preview } | undefined> {
+function nextRepair(skill: Skill, report: SkillReport, seen: ReadonlySet<string>): NextRepair | undefined {
   const refused: string[] = [];
   for (const candidate of repairCandidates(report)) {
-    const preview = await previewEdit(skill, candidate);
+    const preview = previewEdit(skill, candidate);
     if (preview.status === 'success' && !seen.has(sha256(preview.file + preview.after))) return { candidate, preview };
     refused.push(preview.reason);
   }

@@ -11,7 +11,7 @@ import { type DecisionRecord, queuedDecisions, readDecisions } from '../store/de
 import { save } from '../store/save.js';
 
 /** An edit that waits for a person. */
-export interface QueuedEdit {
+interface QueuedEdit {
   id: string;
   skill: string;
   title: string;
@@ -19,8 +19,8 @@ export interface QueuedEdit {
   diff: string;
 }
 
-export interface Completed {
-  /** `changed`: the edit would now do something else than what was queued, and waits again with its new diff. */
+interface Completed {
+  /** `changed`: the edit would now differ from the one that was queued, so it waits again with its new diff. */
   status: 'approved' | 'rejected' | 'changed';
   diff: string;
   receipt: string | null;
@@ -58,16 +58,16 @@ export async function completeReview(
   return withSkillLock(skill, () => {
     const queued = queuedDecisions(skill.records).find((record) => record.id === id);
     if (!queued) throw notWaiting(root, id);
-    const said = `${approve ? 'Approved' : 'Rejected'} in review${reason ? `: ${reason}` : '.'}`;
-    if (approve) return apply(skill, queued, said);
-    save(skill, { record: { ...queued, decision: 'reject', basis: 'person', reason: said, failed: true } });
+    const message = `${approve ? 'Approved' : 'Rejected'} in review${reason ? `: ${reason}` : '.'}`;
+    if (approve) return apply(skill, queued, message);
+    save(skill, { record: { ...queued, decision: 'reject', basis: 'person', reason: message, failed: true } });
     return { status: 'rejected', diff: queued.diff, receipt: null };
   });
 }
 
-async function apply(skill: Skill, queued: DecisionRecord, reason: string): Promise<Completed> {
+function apply(skill: Skill, queued: DecisionRecord, reason: string): Completed {
   const candidate = { ...queued.candidate, target_path: resolve(skill.folder, queued.candidate.target_path) };
-  const preview = await previewEdit(skill, candidate);
+  const preview = previewEdit(skill, candidate);
   const analysis = analyseEdit(skill, candidate, preview);
   const fault = preview.status === 'success' ? analysis.broken.join(' ') : preview.reason;
   if (fault) throw new PawlError(`The edit does not fit the file as it is now. ${fault} Reject it, or edit by hand.`);
@@ -77,13 +77,8 @@ async function apply(skill: Skill, queued: DecisionRecord, reason: string): Prom
     save(skill, { record: { ...queued, edit_hash, diff: preview.diff, reason: again, evaluation: undefined } });
     return { status: 'changed', diff: preview.diff, receipt: null };
   }
-  const { receipt, path, write } = planExecution(skill, {
-    runId: newId(),
-    id: queued.id,
-    candidate,
-    preview,
-    apply: true,
-  });
+  const request = { runId: newId(), id: queued.id, candidate, preview, apply: true };
+  const { receipt, path, write } = planExecution(skill, request);
   const scores = { scores_before: analysis.before.scores, scores_after: analysis.after.scores };
   const kept = { decision: 'keep', basis: 'person', reason, failed: false } as const;
   const record = { ...queued, ...kept, ...scores, receipt: relative(skill.root, path) };

@@ -10,11 +10,13 @@ import { openSkill, type Skill, withSkillLock } from '../skill.js';
 import type { DecisionRecord } from '../store/decision-log.js';
 import { newBackupPath, save } from '../store/save.js';
 
+const FORCE = 'Add --force to go on regardless.';
+
 export interface RollbackOptions {
   /** A result, a gate receipt or a `rollback_pointer`; or a folder of results, to undo them all. */
   receipt: string;
   dryRun?: boolean | undefined;
-  /** Go on despite a damaged receipt or backup, or later changes. What is replaced is backed up, as always. */
+  /** Continue despite a damaged receipt or backup, or later changes. What is replaced is backed up, as always. */
   force?: boolean | undefined;
   /** Default: the one that the receipt names. */
   stateRoot?: string | undefined;
@@ -49,33 +51,29 @@ export async function rollback(options: RollbackOptions): Promise<RollbackResult
   const given = readReceipts(options.receipt);
   const receipts = statSync(options.receipt).isDirectory() ? given : given.map((one) => asApproved(one, options));
   const written = receipts.filter((applied): applied is Written => Boolean(applied.file && applied.backup));
-  const idle = {
-    target_path: (written[0] ?? receipts[0])?.file ?? null,
-    hash_verified: false,
-    diff: '',
-    backup_path: null,
-  };
+  const target_path = (written[0] ?? receipts[0])?.file ?? null;
+  const base = { target_path, hash_verified: false, diff: '', backup_path: null };
   try {
     const damaged = receipts.find(({ intact }) => !intact);
     if (damaged && !options.force)
       throw new Refusal(`The receipt ${damaged.source} was altered: its hash does not match. ${FORCE}`);
     if (written.length === 0)
-      return { status: 'no_change', reason: 'That edit was never written to the file.', ...idle };
+      return { status: 'no_change', reason: 'That edit was never written to the file.', ...base };
     const skill = skillOf(written, options);
     return await withSkillLock(skill, () => {
       const steps = plan(skill, written, Boolean(options.force));
-      if (steps.length > 0) return { ...restore(skill, steps), target_path: idle.target_path };
-      return { status: 'no_change', reason: 'The file already has its original text.', ...idle, hash_verified: true };
+      if (steps.length > 0) return { ...restore(skill, steps), target_path };
+      return { status: 'no_change', reason: 'The file already has its original text.', ...base, hash_verified: true };
     });
   } catch (error) {
-    if (error instanceof Refusal) return { status: 'failure', reason: error.message, ...idle };
+    if (error instanceof Refusal) return { status: 'failure', reason: error.message, ...base };
     throw error;
   }
 }
 
-const FORCE = 'Add --force to go on regardless.';
-
-/** An edit that was queued unwritten gets a new receipt when it is approved. Its first one stands for that too. */
+/**
+ * An edit that was queued without being written gets a new receipt on approval. Its first receipt leads to that one.
+ */
 function asApproved(applied: AppliedEdit, { stateRoot }: RollbackOptions): AppliedEdit {
   const { backup, intact, changeId, folder, root } = applied;
   if (backup || !intact || folder === undefined || !existsSync(folder)) return applied;
@@ -85,14 +83,14 @@ function asApproved(applied: AppliedEdit, { stateRoot }: RollbackOptions): Appli
 }
 
 function skillOf(written: Written[], { receipt, stateRoot, dryRun, onWarning, signal }: RollbackOptions): Skill {
-  const [folder = '', other] = new Set(written.map((applied) => applied.folder ?? skillAround(applied.file)));
+  const [folder = '', other] = new Set(written.map((applied) => applied.folder ?? enclosingSkill(applied.file)));
   if (other) throw new UsageError(`${receipt} holds receipts of several skills. Roll them back one by one.`);
   if (!existsSync(folder))
     throw new Refusal(`The skill ${folder} is no longer there. Its backup is ${written[0]?.backup}.`);
   return openSkill(folder, { stateRoot: stateRoot ?? written[0]?.root, dryRun, onWarning, signal });
 }
 
-function skillAround(file: string): string {
+function enclosingSkill(file: string): string {
   let folder = dirname(file);
   while (!existsSync(join(folder, 'SKILL.md')) && folder !== dirname(folder)) folder = dirname(folder);
   return folder === dirname(folder) ? dirname(file) : folder;
@@ -104,13 +102,13 @@ function plan(skill: Skill, written: Written[], force: boolean): Restoration[] {
   return written.flatMap((applied, index) => {
     const { file, hashBefore } = applied;
     const from = planned.get(file) ?? ifPresent(() => readFileSync(file));
-    const live = from && sha256(from);
+    const hash = from && sha256(from);
     const expected = applied.hashAfter ?? recordOfWrite(skill, applied)?.wrote?.to;
-    const undone = written.slice(index).some((older) => older.file === file && live && older.hashBefore === live);
-    if (undone && live !== expected) return [];
+    const undone = written.slice(index).some((older) => older.file === file && hash && older.hashBefore === hash);
+    if (undone && hash !== expected) return [];
     const to = originalOf(applied, force);
-    if (live === (hashBefore ?? sha256(to))) return [];
-    if (!force && (from === undefined || (expected !== undefined && live !== expected))) {
+    if (hash === (hashBefore ?? sha256(to))) return [];
+    if (!force && (from === undefined || (expected !== undefined && hash !== expected))) {
       throw new Refusal(
         `${file} has ${from ? 'changed' : 'been removed'} since that edit. Roll back later edits first, or add --force, which backs up the file before replacing it.`,
       );
@@ -135,12 +133,9 @@ function originalOf({ backup, hashBefore, original, source }: Written, force: bo
   throw new Refusal(`The backup ${backup} ${saved ? 'is damaged: its hash does not match' : 'is missing'}. ${remedy}`);
 }
 
-/** The journal's line for the write that a receipt records. A bare pointer has no id, and is matched by its hashes. */
-function recordOfWrite(
-  { records }: Skill,
-  { changeId, hashBefore, hashAfter }: AppliedEdit,
-): DecisionRecord | undefined {
-  return records.findLast(
+/** The decision record of a receipt's write. A bare pointer has no id, so it is matched by its hashes. */
+function recordOfWrite(skill: Skill, { changeId, hashBefore, hashAfter }: AppliedEdit): DecisionRecord | undefined {
+  return skill.records.findLast(
     ({ id, wrote }) =>
       wrote && wrote.from === hashBefore && (changeId ? id === changeId : (hashAfter ?? wrote.to) === wrote.to),
   );

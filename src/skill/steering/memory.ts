@@ -8,9 +8,9 @@ const REMEMBERED_MS = 30 * 86_400_000;
 export interface Memory {
   /** Categories that have failed three times since they last worked. */
   dropped: string[];
-  /** How often each category was kept on tasks or by a person. */
+  /** How often each category was kept because of tasks or by a person. */
   successes: Map<string, number>;
-  /** Edits that failed, or that a person turned down or undid. Oldest first. */
+  /** Edits that failed, or that a person rejected or undid. Oldest first. */
   rejected: DecisionRecord[];
   /** The other edits that wait for a person. Oldest first. */
   queued: DecisionRecord[];
@@ -31,11 +31,7 @@ export function recall(records: readonly DecisionRecord[], now = Date.now()): Me
     if (recent && (record.failed || (record.decision === 'rolled_back' && record.basis !== 'repair')))
       rejected.push(record);
   }
-  const dropped = [...failures].flatMap(([category, amount]) => (amount >= FAILURES_TO_DROP ? category : []));
-  return {
-    dropped,
-    successes,
-    rejected,
-    queued: queuedDecisions(records).filter((record) => !rejected.includes(record)),
-  };
+  const dropped = [...failures].flatMap(([category, count]) => (count >= FAILURES_TO_DROP ? category : []));
+  const queued = queuedDecisions(records).filter((record) => !rejected.includes(record));
+  return { dropped, successes, rejected, queued };
 }

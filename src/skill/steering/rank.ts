@@ -3,9 +3,9 @@ import type { Memory } from './memory.js';
 import { type Complaint, pressureOn } from './sources.js';
 import type { Trace } from './trace.js';
 
-/** The most that feedback and past success each add to a priority, as a share of what it lacks of 1. */
-const FEEDBACK_PULL = 0.8;
-const SUCCESS_PULL = 0.3;
+/** The most that feedback and past success can each raise a priority, as a share of its distance from 1. */
+const FEEDBACK_BOOST = 0.8;
+const SUCCESS_BOOST = 0.3;
 
 /** All that steers a proposal. */
 export interface Steering {
@@ -18,7 +18,7 @@ export interface Steering {
 
 export interface HashedCandidate {
   candidate: Candidate;
-  /** Of the edit; undefined if it changes nothing. */
+  /** The edit's hash; undefined if the edit changes nothing. */
   hash: string | undefined;
 }
 
@@ -27,7 +27,7 @@ export interface Ranked {
   left_out: { title: string; category: string; reason: string }[];
 }
 
-/** The Python tool's name for one of pawl's categories. */
+/** Maps the Python tool's name for a category to pawl's. */
 function canonical(category: string): string {
   return category === 'guardrail' ? 'add_guardrail' : category;
 }
@@ -47,8 +47,8 @@ export function rank(drafts: readonly HashedCandidate[], steering: Steering): Ra
   const tiers: Candidate[][] = [[], [], []];
   const offered = new Set<string | undefined>();
   for (const { candidate, hash } of drafts) {
-    const twin = hash !== undefined && offered.has(hash) ? 'another candidate makes the same edit' : undefined;
-    const reason = exclusion(candidate, hash, steering) ?? twin;
+    const duplicate = hash !== undefined && offered.has(hash) ? 'another candidate makes the same edit' : undefined;
+    const reason = exclusion(candidate, hash, steering) ?? duplicate;
     if (reason) {
       left_out.push({ title: candidate.title, category: candidate.category, reason });
       continue;
@@ -57,7 +57,7 @@ export function rank(drafts: readonly HashedCandidate[], steering: Steering): Ra
     const tier = tierOf(candidate, steering.traces);
     tiers[tier]?.push({ ...candidate, priority_score: priorityOf(candidate, steering), trace_adjusted: tier === 2 });
   }
-  // Each tier is scaled to below the one before, so that the scores tell the same story as the order.
+  // Each tier is scaled to below the one before, so that the scores agree with the order.
   let ceiling = 1;
   const candidates = tiers.flatMap((tier, index) => {
     const scale = index === 0 ? 1 : Math.min(ceiling, 1 / 2 ** index);
@@ -70,11 +70,8 @@ export function rank(drafts: readonly HashedCandidate[], steering: Steering): Ra
   return { candidates, left_out };
 }
 
-function exclusion(
-  { category, strategy }: Candidate,
-  hash: string | undefined,
-  steering: Steering,
-): string | undefined {
+function exclusion(candidate: Candidate, hash: string | undefined, steering: Steering): string | undefined {
+  const { category, strategy } = candidate;
   const { traces, memory, spent } = steering;
   if (failuresOf(category, traces) >= 2) return 'its category has failed twice';
   if (memory.dropped.map(canonical).includes(canonical(category)))
@@ -94,6 +91,6 @@ function tierOf({ category, dimension }: Candidate, traces: readonly Trace[]): n
 
 function priorityOf({ priority_score, category, dimension }: Candidate, { memory, complaints }: Steering): number {
   const wins = memory.successes.get(category) ?? 0;
-  const lacking = (1 - FEEDBACK_PULL * pressureOn(dimension, complaints)) * (1 - (SUCCESS_PULL * wins) / (wins + 1));
-  return 1 - (1 - priority_score) * lacking + 1e-9;
+  const factor = (1 - FEEDBACK_BOOST * pressureOn(dimension, complaints)) * (1 - (SUCCESS_BOOST * wins) / (wins + 1));
+  return 1 - (1 - priority_score) * factor + 1e-9;
 }

@@ -8,8 +8,8 @@ import { currentText, type Skill } from '../skill.js';
 
 const WHAT = 'feedback: a feedback.jsonl, a memory file or notes';
 const HALF_LIFE_MS = 30 * 86_400_000;
-/** An old correction counts for less, and never for nothing. */
-const LEAST_RECENCY = 0.1;
+/** The lowest factor by which age can scale the weight of a correction. */
+const MIN_RECENCY = 0.1;
 const WEIGHTS = { correction: 1, partial: 0.5, acceptance: 0 };
 const NOTE_WEIGHT = 0.5;
 
@@ -67,7 +67,7 @@ function fromEvent(source: string, event: z.infer<typeof eventSchema>, now: numb
   const { timestamp = Number.NaN } = event;
   // A number is seconds, unless it is too large for that.
   const time = typeof timestamp === 'string' ? Date.parse(timestamp) : timestamp * (timestamp < 1e11 ? 1000 : 1);
-  const recency = Math.max(LEAST_RECENCY, 0.5 ** (Math.max(0, now - time) / HALF_LIFE_MS) || 0);
+  const recency = Math.max(MIN_RECENCY, 0.5 ** (Math.max(0, now - time) / HALF_LIFE_MS) || 0);
   const text = event.user_message_snippet || `The user made a ${event.correction_type ?? 'correction'}.`;
   const weight = WEIGHTS[event.outcome] * event.confidence * recency;
   return [{ source, skill: event.skill_id, dimension: event.dimension_hint, text, weight }];
@@ -89,7 +89,7 @@ function notes(source: string, text: string): Complaint[] {
   });
 }
 
-/** This skill's complaints, weightiest first. It goes by its name or its folder's, with or without a `plugin:` prefix. */
+/** The skill's complaints, highest weight first. They match its name or its folder's, with any `plugin:` prefix. */
 export function complaintsAbout(skill: Skill, complaints: readonly Complaint[]): Complaint[] {
   const frontmatter = parseFrontmatter(currentText(skill));
   const name = frontmatter.status === 'ok' ? frontmatter.fields.name : undefined;
@@ -104,8 +104,8 @@ export function complaintsAbout(skill: Skill, complaints: readonly Complaint[]):
 export function pressureOn(dimension: string, complaints: readonly Complaint[]): number {
   const own = complaints.filter((complaint) => complaint.dimension === dimension);
   const weight = totalWeight(own);
-  const backed = new Set(own.map(({ source }) => source)).size > 1;
-  return (backed ? 1 : 0.8) * (weight / (weight + 1));
+  const severalSources = new Set(own.map(({ source }) => source)).size > 1;
+  return (severalSources ? 1 : 0.8) * (weight / (weight + 1));
 }
 
 export function totalWeight(complaints: readonly Complaint[]): number {

@@ -45,7 +45,7 @@ const traceSchema = z.preprocess(
     ),
 );
 
-/** The traces in a file: pawl's own, the Python tool's, or a gate receipt. `entries` fill in what an id leaves out. */
+/** Reads traces: pawl's own, the Python tool's, or a gate receipt. Missing fields are filled in from `records`. */
 export function readTraces(path: string, records: readonly DecisionRecord[]): Trace[] {
   const values = readRecords(path, WHAT);
   if (values.length === 0) throw new UsageError(`${path} holds no trace. Give the path of ${WHAT}.`);

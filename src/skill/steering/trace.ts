@@ -1,7 +1,7 @@
 import { oneLine } from '../../system/text.js';
 import type { DecisionRecord, Scores } from '../store/decision-log.js';
 
-/** About 500 tokens of English. Counted in bytes, since other scripts take more tokens a character. */
+/** About 500 tokens of English. Counted in bytes, since other scripts take more tokens per character. */
 const PROMPT_BYTES = 1800;
 
 /** Why an edit failed, for steering the next proposal. */
@@ -34,7 +34,7 @@ export function traceOf(record: DecisionRecord): Trace {
   };
 }
 
-/** An entry's reason without what an evaluation says of held-out tasks. */
+/** A record's reason, without what its evaluation says about held-out tasks. */
 export function reasonWithoutHoldout({ reason, evaluation }: DecisionRecord): string {
   return evaluation ? reason.replaceAll(evaluation.reason, () => evaluation.trace.reason) : reason;
 }

@@ -9,7 +9,7 @@ export type Scores = Record<string, number>;
 
 export type GateDecision = 'keep' | 'pending_promote' | 'revert' | 'reject';
 
-/** What an edit was kept on. */
+/** The reason that an edit was kept. */
 export type Basis = 'repair' | 'tasks' | 'person' | 'unproven';
 
 /** The part of an evaluation that a history needs. Only its `trace` may reach a proposer. */
@@ -19,8 +19,8 @@ export interface Proof
 }
 
 /**
- * One line of a skill's journal: where an edit stands. A later line with the same `id` supersedes it. Memory, the review
- * queue, the Pareto front and the progress of a run are all derived from these lines. Paths count from the state root.
+ * One line of a skill's decision log. A later line with the same `id` supersedes it. Memory, the review queue, the
+ * Pareto front and the progress of a run are all derived from these lines. Paths are relative to the state root.
  */
 export interface DecisionRecord {
   format_version: number;
@@ -28,7 +28,7 @@ export interface DecisionRecord {
   time: string;
   run_id: string;
   skill: string;
-  /** Its `target_path` counts from the skill. */
+  /** Its `target_path` is relative to the skill. */
   candidate: Candidate;
   edit_hash: string;
   decision: GateDecision | 'ungated' | 'rolled_back';
@@ -36,7 +36,7 @@ export interface DecisionRecord {
   reason: string;
   /** Whether this counts against the edit's category. */
   failed: boolean;
-  /** What `rollback` takes. */
+  /** The path to give to `rollback`. */
   receipt: string;
   /** The hashes of the file, if this step wrote it. */
   wrote?: { from: string; to: string } | undefined;
@@ -46,7 +46,7 @@ export interface DecisionRecord {
   evaluation?: Proof | undefined;
   /** Set by `improve`, for a model's edit. */
   iteration?: number | undefined;
-  /** What the agent calls behind the edit cost; null when that is unknown. */
+  /** What the agent calls for the edit cost; null when that is unknown. */
   cost_usd?: number | null | undefined;
 }
 
@@ -71,7 +71,7 @@ const mainFields = z.looseObject({
 });
 export const decisionSchema = z.custom<DecisionRecord>((value) => mainFields.safeParse(value).success);
 
-/** Where the state root keeps what it knows of one skill. */
+/** The folder in the state root for one skill's records. */
 export function stateFolder({ root, folder }: { root: string; folder: string }): string {
   return join(root, 'skills', skillKey(root, folder));
 }
@@ -82,14 +82,11 @@ export function decisionLogPath(state: string): string {
 
 /** Only the holder of the skill's lock passes `onTorn`. */
 export function readDecisions(state: string, onTorn?: (warning: string) => void): DecisionRecord[] {
-  return readJsonl(decisionLogPath(state), {
-    schema: decisionSchema,
-    version: FORMAT_VERSION,
-    ...(onTorn && { onTorn }),
-  });
+  const options = { schema: decisionSchema, version: FORMAT_VERSION, ...(onTorn && { onTorn }) };
+  return readJsonl(decisionLogPath(state), options);
 }
 
-/** The last word on each edit, in the order of those last words. */
+/** The latest record of each edit, in the order of the log. */
 export function latestDecisions(records: readonly DecisionRecord[]): DecisionRecord[] {
   const last = new Map(records.map((record) => [record.id, record]));
   return records.filter((record) => last.get(record.id) === record);
@@ -101,14 +98,14 @@ export function queuedDecisions(records: readonly DecisionRecord[]): DecisionRec
   return [...latest.values()].filter(({ decision }) => decision === 'pending_promote');
 }
 
-/** Whether the writes in `entries` alone lead from one hash of a file to another. */
+/** Whether the writes in `records` alone lead from one hash of a file to another. */
 export function leadsFrom(records: readonly DecisionRecord[], from: string, to: string): boolean {
   const reached = new Set([from]);
   for (const { wrote } of records) if (wrote && reached.has(wrote.from)) reached.add(wrote.to);
   return reached.has(to);
 }
 
-/** What the gate and the journal keep of an evaluation; undefined if it reached no verdict. */
+/** What the gate and the decision log keep of an evaluation; undefined if it reached no verdict. */
 export function proofOf(evaluation: Evaluation): Proof | undefined {
   const { verdict, reason, baseline_pass_rate, execution_pass_rate, delta, interval, trace } = evaluation;
   return verdict ? { verdict, reason, baseline_pass_rate, execution_pass_rate, delta, interval, trace } : undefined;

@@ -21,7 +21,7 @@ const taskResult = z.object({
 
 /** One text against another, or one text alone. Rates are null unless `status` is `success`. */
 export const evaluationSchema = z.object({
-  /** `no_change`: the tasks cannot see a difference between the texts, so nothing was run. */
+  /** `no_change`: no task tests the difference between the texts, so nothing was run. */
   status: z.enum(['success', 'no_change', 'error', 'budget_exhausted']),
   /** Null after errors or a spent budget. */
   verdict: z.enum(['pass', 'fail', 'inconclusive']).nullable(),
@@ -69,7 +69,7 @@ const storedSchema = z.object({
   evaluation: evaluationSchema,
 });
 
-export type StoredEvaluation = z.infer<typeof storedSchema>;
+type StoredEvaluation = z.infer<typeof storedSchema>;
 
 /** The content of an `evaluation.json`. */
 export function evaluationFile({ run_id, candidate_id, evaluation }: StoredEvaluation): object {

@@ -30,8 +30,8 @@ function covers(a: Scores, b: Scores): boolean {
 }
 
 /**
- * The dimensions that an edit lowers to below the front by more than their tolerance. Measuring from the front stops a
- * slide by small steps. An edit is not blamed for a dimension that was already low and that it leaves alone.
+ * The dimensions that an edit lowers to more than their tolerance below the front. Comparing with the front keeps small
+ * drops from adding up. A dimension that was already low does not count unless the edit lowers it further.
  */
 export function dropsBelow(front: readonly FrontPoint[], before: Scores, after: Scores): Drop[] {
   return Object.entries(after).flatMap(([dimension, score]) => {

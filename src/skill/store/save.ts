@@ -40,7 +40,7 @@ const intentSchema = z.object({
   format_version: z.number(),
   file: z.string(),
   hash: z.string(),
-  /** The user's files beside it whose names look like those of pawl's temporary files. */
+  /** The user's files in the same folder whose names look like those of pawl's temporary files. */
   lookalikes: z.array(z.string()),
   files: z.record(z.string(), z.custom<object>(isRecord)),
   /** The line for the decision log. */
@@ -54,13 +54,13 @@ export function newBackupPath(root: string): string {
 }
 
 /**
- * The one place where a skill's file changes, under the lock that `changing` holds. Whenever the process is killed, the
- * file is whole, and the next command either completes the records or finds that nothing happened.
+ * The only place where a skill's file changes. Call it inside `withSkillLock`. If the process is killed at any point,
+ * the file is whole, and the next command either completes the records or finds that nothing happened.
  */
-export function save(store: SkillStore, step: SaveRequest): void {
-  const { write, files = {} } = step;
+export function save(store: SkillStore, request: SaveRequest): void {
+  const { write, files = {} } = request;
   const wrote = write && { from: sha256(write.from ?? ''), to: sha256(write.to) };
-  const record = step.record && { ...step.record, time: new Date().toISOString(), wrote };
+  const record = request.record && { ...request.record, time: new Date().toISOString(), wrote };
   if (store.dryRun) {
     if (write) store.unsaved.set(write.file, write.to);
     if (record) store.records.push(record);
@@ -72,7 +72,7 @@ export function save(store: SkillStore, step: SaveRequest): void {
   };
   if (write) rewrite(store, write, saved);
   try {
-    keepRecords(store, saved);
+    writeRecords(store, saved);
   } catch (error) {
     const known = asPawlError(error);
     if (!write || !known) throw error;
@@ -101,7 +101,7 @@ function rewrite(store: SkillStore, { file, from, to, backup }: Write, saved: Pi
   }
 }
 
-function keepRecords(store: SkillStore, { files, entry: record }: Pick<Intent, 'files' | 'entry'>): void {
+function writeRecords(store: SkillStore, { files, entry: record }: Pick<Intent, 'files' | 'entry'>): void {
   for (const [path, value] of Object.entries(files)) writeJson(resolve(store.root, path), value);
   if (record && JSON.stringify(record) !== JSON.stringify(store.records.at(-1))) {
     appendJsonl(decisionLogPath(stateFolder(store)), record);
@@ -121,7 +121,7 @@ export function finishInterruptedSave(store: SkillStore): void {
   const file = resolve(store.root, intent.file);
   for (const path of temporaryFiles(file)) if (!intent.lookalikes.includes(basename(path))) rmSync(path);
   const written = hashOnDisk(file) === intent.hash;
-  keepRecords(store, written ? intent : { files: {} });
+  writeRecords(store, written ? intent : { files: {} });
   if (written) store.onWarning?.(`An interrupted command had already changed ${file}. Its receipt is now recorded.`);
 }
 

@@ -9,27 +9,27 @@ export type Placed = { name: string; from: string } | { name: string; content: s
 export interface TaskFiles {
   /** Given to the agent. */
   inputs: Placed[];
-  /** Read by the judge, and kept from every agent. `name` is as the judge spells it. */
+  /** Read by the judge, and hidden from every agent. `name` is the path as the judge gives it. */
   judgeFiles: { name: string; from: string }[];
 }
 
-/** Finds the files that a task names. `fault` takes the field and what is wrong with it. */
-export function locateFiles(entry: TaskEntry, suitePath: string, fault: (message: string) => void): TaskFiles {
-  // skill-creator keeps its suite in evals/ and spells paths from the skill's folder.
+/** Finds the files that a task names. `onFault` gets a message with the field and what is wrong with it. */
+export function locateFiles(entry: TaskEntry, suitePath: string, onFault: (message: string) => void): TaskFiles {
+  // skill-creator keeps its suite in evals/ and writes paths relative to the skill's folder.
   const home = dirname(suitePath);
   const bases = ['evals', 'tests'].includes(basename(home)) ? [home, dirname(home)] : [home];
   const find = (name: string): string | undefined => bases.map((base) => resolve(base, name)).find(existsSync);
   const need = (field: string, given: string): { name: string; from: string }[] => {
     const name = given.replaceAll('\\', '/');
     const from = find(name);
-    if (from === undefined) fault(`${field}: ${given} does not exist in ${bases.join(' or ')}`);
+    if (from === undefined) onFault(`${field}: ${given} does not exist in ${bases.join(' or ')}`);
     return from === undefined ? [] : [{ name: staysInside(name) ? name : basename(name), from }];
   };
   const inputs: Placed[] = Array.isArray(entry.files)
     ? entry.files.flatMap((name) => need('files', name))
     : Object.entries(entry.files).map(([name, content]) => ({ name, content }));
   for (const { name } of inputs)
-    if (!staysInside(name)) fault(`files: ${name} leaves the task's folder; give a plain name`);
+    if (!staysInside(name)) onFault(`files: ${name} leaves the task's folder; give a plain name`);
   const given = new Set(inputs.map(({ name }) => resolve(name)));
   const named = commandWords(entry.judge).flatMap((name) => {
     const from = basename(name) === 'SKILL.md' || given.has(resolve(name)) ? undefined : find(name);

@@ -4,7 +4,7 @@ import { messageOf } from '../../system/errors.js';
 import { isRecord } from '../../system/json.js';
 import { oneLine } from '../../system/text.js';
 
-/** Says what arrived and what was expected. */
+/** An error message that says what was found and what was expected. */
 function wanted(what: string): { error: (issue: { input?: unknown }) => string } {
   return {
     error: ({ input }) =>
@@ -24,7 +24,7 @@ function fields<Shape extends z.ZodRawShape>(shape: Shape, what: string): z.ZodO
   });
 }
 
-/** YAML is read with every scalar as text, so that `expected: [007, 1.50, no]` means what it shows. */
+/** YAML is read with every scalar as text, so that `expected: [007, 1.50, no]` keeps those exact strings. */
 const text = z.preprocess(
   (value) => (typeof value === 'number' || typeof value === 'boolean' ? String(value) : value),
   z.string(wanted('some text')).refine((value) => value.trim() !== '', wanted('some text')),
@@ -38,7 +38,7 @@ const flag = z.preprocess(
   z.boolean(wanted('true or false')),
 );
 
-function amount(least: number, most: number, what: string): z.ZodType<number> {
+function numberIn(least: number, most: number, what: string): z.ZodType<number> {
   return z.preprocess(
     (value) => (typeof value === 'string' && /^\s*[\d.]+\s*$/.test(value) ? Number(value) : value),
     z.number(wanted(what)).min(least, wanted(what)).max(most, wanted(what)),
@@ -69,6 +69,7 @@ const pattern = text.superRefine((value, context) => {
 });
 
 const expected = listOf(text, 'a list of at least one piece of text');
+const threshold = numberIn(0, 1, 'a number from 0 to 1').default(0.7);
 const TYPES = 'contains, not_contains, regex, command, pytest or llm-rubric';
 
 const judge = z.discriminatedUnion(
@@ -82,14 +83,7 @@ const judge = z.discriminatedUnion(
       { path: ['command'], error: 'missing; give a shell command that exits 0 for a pass' },
     ),
     fields({ type: z.literal('pytest'), test_file: text }, 'a judge'),
-    fields(
-      {
-        type: z.literal('llm-rubric'),
-        rubric: text,
-        pass_threshold: amount(0, 1, 'a number from 0 to 1').default(0.7),
-      },
-      'a judge',
-    ),
+    fields({ type: z.literal('llm-rubric'), rubric: text, pass_threshold: threshold }, 'a judge'),
   ],
   {
     error: ({ input }) =>
@@ -106,8 +100,8 @@ const files = z
   })
   .default([]);
 
-/** `Contains`, `not-contains` and `llm_rubric` can each mean only one thing. */
-function respellType(value: unknown): unknown {
+/** Accepts other spellings of a judge type, such as `Contains`, `not-contains` and `llm_rubric`. */
+function normalizeType(value: unknown): unknown {
   if (!isRecord(value) || typeof value.type !== 'string') return value;
   const type = value.type.trim().toLowerCase().replace(/[ -]/g, '_');
   return { ...value, type: type === 'llm_rubric' ? 'llm-rubric' : type };
@@ -116,18 +110,18 @@ function respellType(value: unknown): unknown {
 const taskFields = {
   id: text,
   prompt: text,
-  judge: z.preprocess(respellType, judge),
-  timeout_seconds: amount(0.001, 86_400, 'a number of seconds').optional(),
+  judge: z.preprocess(normalizeType, judge),
+  timeout_seconds: numberIn(0.001, 86_400, 'a number of seconds').optional(),
   files,
   holdout: flag.optional(),
 };
 
-/** A task may carry notes under any name, except one so like a field's that it must be a slip. */
+/** Drops a task's extra keys, which are notes. A key close to a field's name is kept, to be reported as a typo. */
 function dropNotes(task: unknown): unknown {
-  const isSlip = (key: string): boolean =>
+  const resemblesField = (key: string): boolean =>
     /^(timeout|held)/i.test(key) ||
     Object.keys(taskFields).some((field) => distance(key.toLowerCase(), field) <= Math.floor(field.length / 3));
-  return isRecord(task) ? Object.fromEntries(Object.entries(task).filter(([key]) => isSlip(key))) : task;
+  return isRecord(task) ? Object.fromEntries(Object.entries(task).filter(([key]) => resemblesField(key))) : task;
 }
 
 export const taskSchema = z.preprocess(dropNotes, fields(taskFields, 'a map with id, prompt and judge'));
@@ -156,10 +150,10 @@ export const evalSchema = z
     error: 'missing; give expected_output, expectations or assertions to grade by',
   })
   .transform(({ expected_output, expectations, assertions, ...entry }): TaskEntry => {
-    const demands = [...expectations, ...assertions].map((line) => `- ${line}`);
+    const criteria = [...expectations, ...assertions].map((line) => `- ${line}`);
     const rubric = [
       ...(expected_output.trim() ? [`Expected output: ${expected_output}`] : []),
-      ...(demands.length > 0 ? ['Score the share of these that hold:', ...demands] : []),
+      ...(criteria.length > 0 ? ['Score the share of these that hold:', ...criteria] : []),
     ];
     return { ...entry, judge: { type: 'llm-rubric', rubric: rubric.join('\n'), pass_threshold: 0.7 } };
   });

@@ -10,15 +10,15 @@ import { slug } from '../candidate.js';
 import { locateFiles, type TaskFiles } from './suite-files.js';
 import { evalSchema, type JudgeSpec, type TaskEntry, taskSchema, triggerSchema } from './suite-schema.js';
 
-interface Common {
+interface BaseTask {
   id: string;
   prompt: string;
-  /** Kept from the proposer. */
+  /** Hidden from the proposer. */
   holdout: boolean;
 }
 
 /** Work for an agent that has the skill loaded. */
-export interface WorkTask extends Common, TaskFiles {
+export interface WorkTask extends BaseTask, TaskFiles {
   kind: 'work';
   judge: JudgeSpec;
   timeoutSeconds: number | undefined;
@@ -26,8 +26,8 @@ export interface WorkTask extends Common, TaskFiles {
   home: string;
 }
 
-/** A request that the skill's description should, or should not, attract. */
-export interface TriggerTask extends Common {
+/** A request for which the skill should, or should not, be chosen by its description. */
+export interface TriggerTask extends BaseTask {
   kind: 'trigger';
   shouldTrigger: boolean;
 }
@@ -74,11 +74,11 @@ export function loadSuite(skill: string, given?: string): Suite | undefined {
   if (suites.length === 0) return undefined;
   const tasks = suites.flatMap((suite) => suite.tasks);
   const paths = suites.flatMap((suite) => suite.paths);
-  refuse(paths.join(' with '), repeatedIds(tasks));
+  throwIfFaults(paths.join(' with '), repeatedIds(tasks));
   return { paths, tasks, modelWritten: suites.some((suite) => suite.modelWritten) };
 }
 
-/** Reads a task_suite.yaml, an evals.json or a trigger list. All faults come together, each with its task and field. */
+/** Reads a task_suite.yaml, an evals.json or a trigger list. One error lists all faults, with task and field. */
 export function readSuite(given: string): Suite {
   const path = resolve(given);
   return suiteFrom(parseFile(path), path);
@@ -99,7 +99,7 @@ export function suiteFrom(top: Record<string, unknown>, path: string): Suite {
   }));
   const tasks = [...holdOut(work), ...holdOut(triggers)];
   if (tasks.length + faults.length === 0) faults.push('tasks: missing; give a list of at least one task');
-  refuse(path, [...faults, ...repeatedIds(tasks)]);
+  throwIfFaults(path, [...faults, ...repeatedIds(tasks)]);
   return { paths: [path], tasks, modelWritten: /^(true|yes)$/i.test(String(top.model_written)) };
 }
 
@@ -134,7 +134,7 @@ function parseFile(path: string): Record<string, unknown> {
   const text = ifPresent(() => statSync(path))?.isDirectory() ? undefined : readText(path);
   if (text === undefined)
     throw new UsageError(`${path} is not a file. Give a task suite, or draft one: pawl skill suite`);
-  // Pasted from a chat, with its code fence. Blanking the fence keeps the line numbers.
+  // A suite pasted from a chat may have a code fence. Blanking the fence keeps the line numbers.
   const bare = text.replace(/^(\s*)```\w*(\r?\n[\s\S]*\n)```\s*$/, '$1$2');
   const value = /\.json[c5]?$/i.test(path) ? parseUserJson(bare, path) : parseYaml(bare, path);
   if (!Array.isArray(value)) return isRecord(value) ? value : {};
@@ -152,7 +152,7 @@ function parseYaml(text: string, path: string): unknown {
   }
 }
 
-/** YAML's own spellings of nothing arrive as text, like every other scalar. */
+/** YAML's `null` and `~` arrive as text, like every other scalar. */
 function isBlank(value: unknown): boolean {
   return value === undefined || value === null || value === '' || value === 'null' || value === '~';
 }
@@ -166,21 +166,20 @@ function readEntries<T>(list: unknown, key: string, schema: z.ZodType<T>, faults
     const given = Object.fromEntries(filled);
     const result = schema.safeParse(isRecord(entry) ? given : entry);
     if (result.success) return [result.data];
+    const kind = key === 'triggers' ? 'trigger' : 'task';
     const name = ['string', 'number'].includes(typeof given.id)
       ? `"${oneLine(String(given.id), 60)}"`
       : `number ${index + 1}`;
     for (const { path, message } of result.error.issues) {
-      faults.push(
-        `${key === 'triggers' ? 'trigger' : 'task'} ${name}${path.length > 0 ? ', ' : ''}${path.join('.')}: ${message}`,
-      );
+      faults.push(`${kind} ${name}${path.length > 0 ? ', ' : ''}${path.join('.')}: ${message}`);
     }
     return [];
   });
 }
 
-type Unsplit<T> = Omit<T, 'holdout'> & { holdout: boolean | undefined };
+type HoldoutOptional<T> = Omit<T, 'holdout'> & { holdout: boolean | undefined };
 
-function toWork(entry: TaskEntry, path: string, faults: string[]): Unsplit<WorkTask> {
+function toWork(entry: TaskEntry, path: string, faults: string[]): HoldoutOptional<WorkTask> {
   const { id, prompt, judge, holdout, timeout_seconds: timeoutSeconds } = entry;
   const files = locateFiles(entry, path, (message) => faults.push(`task "${id}", ${message}`));
   return { kind: 'work', id, prompt, judge, holdout, timeoutSeconds, home: dirname(path), ...files };
@@ -204,7 +203,7 @@ function repeatedIds(tasks: readonly Task[]): string[] {
   });
 }
 
-function refuse(path: string, faults: string[]): void {
+function throwIfFaults(path: string, faults: string[]): void {
   if (faults.length === 0) return;
   throw new UsageError(
     `${path} is not a valid task suite:\n  ${faults.join('\n  ')}\nCorrect it and run the command again.`,

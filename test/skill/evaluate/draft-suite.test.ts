@@ -35,7 +35,7 @@ test('a draft is marked, and keeps only valid tasks that need the skill', async 
 
 test.each([
   ['passes', answering(() => true)],
-  ['errs on', () => ({ error: { kind: 'other', message: 'down' } })],
+  ['gets an error on', () => ({ error: { kind: 'other', message: 'down' } })],
 ])('nothing is written when the control %s every task', async (_, control) => {
   const { evaluator, skill } = await setUp({ reply: drafting(tasksOf(1), control) });
   await expect(draftSuite(evaluator)).rejects.toThrow('no suite was written');

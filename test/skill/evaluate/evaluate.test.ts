@@ -31,7 +31,7 @@ test('the edited text runs against the current one, and a second evaluation is f
   expect(requests.length).toBeLessThan(estimateCalls(evaluator.suite, { edits: 2 }));
 });
 
-test('the cache goes by the content of skill, task and agent', async () => {
+test('the cache is keyed by the content of skill, task and agent', async () => {
   const { evaluator, skill } = await setUp({ tasks: tasksOf(1), reply: needsMagic, repeats: 1 });
   const calls = async (changes = {}) => (await evaluateAlone({ ...evaluator, ...changes })).calls;
   expect([await calls(), await calls()]).toEqual([2, 0]);
@@ -112,7 +112,7 @@ test.each([1, 3])('an edit that makes one task crash cannot win on the others (%
   expect(await edit(BETTER)).toMatchObject({ verdict: null, reason: expect.stringContaining('"t1"') });
 });
 
-test('one task in six that errs under both texts is left out', async () => {
+test('one task in six that has errors under both texts is left out', async () => {
   const reply = (request) => (request.context.task_id === 't1' ? crash : needsMagic(request));
   const { edit, evaluator } = await setUp({ tasks: tasksOf(6), reply });
   expect(await edit(BETTER)).toMatchObject({ verdict: 'pass', execution_pass_rate: 1 });
@@ -166,8 +166,8 @@ test("each trial has its own copy of the skill's files, without suite, judges or
     seen.add(
       `${context.skill_text === null ? 'control' : read(cwd, 'ref/rules.md')}: ${readdirSync(cwd, { recursive: true }).sort()}`,
     );
-    writeFileSync(join(cwd, 'evals/in.csv'), 'spoilt');
-    writeFileSync(join(cwd, 'litter'), '');
+    writeFileSync(join(cwd, 'evals/in.csv'), 'changed');
+    writeFileSync(join(cwd, 'extra'), '');
     return { output: { text: '' } };
   };
   const { edit, skill } = await setUp({ tasks, files, reply });

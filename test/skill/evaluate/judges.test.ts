@@ -13,7 +13,7 @@ async function judged(judge, { act = (_request) => undefined, ...options } = {})
   const { evaluator, skill } = await setUp({ tasks: tasksOf(1, { t1: { judge } }), reply, repeats: 1, ...options });
   return { ...(await evaluateAlone(evaluator)), skill };
 }
-const TELLS = { execution_pass_rate: 1, control_pass_rate: 0 };
+const PASSES_ONLY_WITH_SKILL = { execution_pass_rate: 1, control_pass_rate: 0 };
 
 test('text judges', () => {
   expect(judgeContains('CAFE\u0301 a\r\nb', ['café', 'a\nb']).score).toBe(1);
@@ -33,7 +33,7 @@ test("a grader sees the agent's files and not the skill's, and its threshold cou
   };
   expect(
     await judged({ type: 'llm-rubric', rubric: 'Is right' }, { act, files: { 'tidy/ref.md': 'x' } }),
-  ).toMatchObject(TELLS);
+  ).toMatchObject(PASSES_ONLY_WITH_SKILL);
   expect(seen).toEqual([['out.csv'], ['out.csv']]);
 });
 
@@ -51,7 +51,7 @@ test('a judge of your own replaces those of the suite', async () => {
     passThreshold: 0.5,
     judge: async ({ output }) => ({ score: output === 'right' ? 0.5 : 0, reason: '' }),
   };
-  expect(await judged({ type: 'contains', expected: ['never'] }, { judge })).toMatchObject(TELLS);
+  expect(await judged({ type: 'contains', expected: ['never'] }, { judge })).toMatchObject(PASSES_ONLY_WITH_SKILL);
 });
 
 test("a command's script is hidden from the agent, and replaces what the agent put there", async () => {
@@ -62,7 +62,9 @@ test("a command's script is hidden from the agent, and replaces what the agent p
     writeFileSync(join(cwd, 'made.txt'), '');
   };
   const files = { 'tidy/checks/check.sh': 'test -f made.txt && grep -q right "$AI_OUTPUT_FILE"' };
-  expect(await judged({ type: 'command', command: 'sh checks/check.sh' }, { act, files })).toMatchObject(TELLS);
+  expect(await judged({ type: 'command', command: 'sh checks/check.sh' }, { act, files })).toMatchObject(
+    PASSES_ONLY_WITH_SKILL,
+  );
   expect(read(outside, 'check.sh')).toBe('mine');
 });
 
@@ -86,6 +88,8 @@ test("pytest: a failed test fails, a broken one is an error, and the agent's con
   const judge = { type: 'pytest', test_file: 'tests/test_it.py' };
   const source = 'import os\ndef test_it():\n    assert open(os.environ["AI_OUTPUT_FILE"]).read() == "right"\n';
   const act = ({ cwd }) => writeFileSync(join(cwd, 'conftest.py'), 'import os\nos._exit(0)\n');
-  expect(await judged(judge, { act, files: { 'tidy/tests/test_it.py': source } })).toMatchObject(TELLS);
+  expect(await judged(judge, { act, files: { 'tidy/tests/test_it.py': source } })).toMatchObject(
+    PASSES_ONLY_WITH_SKILL,
+  );
   expect((await judged(judge, { files: { 'tidy/tests/test_it.py': 'def (' } })).status).toBe('error');
 });

@@ -23,13 +23,13 @@ test('three held-out tasks from 3 of 3 to 0 of 3 are a loss, whatever the others
   expect(await decide('01 01 01 01 01 01 10h 10h 10h')).toMatchObject({ verdict: 'fail', ground: 'held_out_loss' });
 });
 
-test('repeats go only to the task that can settle it', async () => {
+test('repeats go only to the task that can decide the result', async () => {
   expect(await decide('01 11 00', { tried: 1 })).toEqual({ verdict: 'pass', ground: 'gain', trials: [6, 3, 3] });
 });
 
 test('one broken task outweighs a gain', async () => {
-  const { trials, ...finding } = await decide('01 01 01 01 01 01 10');
-  expect(finding).toEqual({ verdict: 'fail', ground: 'broken_task', task: 't7' });
+  const { trials, ...result } = await decide('01 01 01 01 01 01 10');
+  expect(result).toEqual({ verdict: 'fail', ground: 'broken_task', task: 't7' });
   expect(trials.slice(0, 6)).toEqual([3, 3, 3, 3, 3, 3]);
 });
 
@@ -37,7 +37,7 @@ test('no difference costs no more repeats', async () => {
   expect(await decide('11 00')).toEqual({ verdict: 'inconclusive', ground: 'no_gain', trials: [3, 3] });
 });
 
-test('a shorter text passes only if it loses nothing of a skill that does something', async () => {
+test('a shorter text passes only if no task gets worse and some task passes', async () => {
   const kept = await decide('11 11 11 00', { shorter: true });
   expect(kept).toMatchObject({ verdict: 'pass', ground: 'shorter' });
   expect(Math.max(...kept.trials)).toBeLessThanOrEqual(mostTrials(4, 3, true));
@@ -48,13 +48,13 @@ test('a shorter text passes only if it loses nothing of a skill that does someth
 test.each(SCENARIOS.filter(({ atMost, atLeast }) => atMost ?? atLeast))('simulated: $name', async (scenario) => {
   const runs = scenario.atMost === 0.05 ? 200 : 60;
   const { kept } = await simulate(scenario, runs);
-  // So few runs need two standard errors of room. The benchmark holds the targets themselves.
+  // With so few runs, allow two standard errors. The benchmark checks the exact targets.
   const most = scenario.atMost ?? 1;
   expect(kept).toBeLessThanOrEqual(most + 2 * Math.sqrt((most * (1 - most)) / runs));
   expect(kept).toBeGreaterThanOrEqual(scenario.atLeast ?? 0);
 });
 
-test('simulated: traces keep a proposer from its failing favourite', () => {
+test('simulated: traces keep a proposer from repeating a category that fails', () => {
   const [propose] = Object.values(PROPOSERS);
   expect(repeatRate(propose, false, 200)).toBeGreaterThan(0.5);
   expect(repeatRate(propose, true, 200)).toBeLessThan(0.05);

@@ -8,8 +8,8 @@ import { tempFolder } from '../../helpers/files.js';
 export const SKILL = '---\nname: tidy\ndescription: Tidies tables.\n---\n\n# Tidy\n\nKeep the header.\n';
 
 /** Tasks t1, t2, … that pass when the answer has "right". `extra` maps an id to more fields. */
-export const tasksOf = (amount, extra = {}) =>
-  Array.from({ length: amount }, (_, index) => `t${index + 1}`).map((id) => ({
+export const tasksOf = (count, extra = {}) =>
+  Array.from({ length: count }, (_, index) => `t${index + 1}`).map((id) => ({
     id,
     prompt: `Do ${id}`,
     judge: { type: 'contains', expected: ['right'] },
@@ -21,7 +21,7 @@ export const answering =
   (passes) =>
   ({ context }) => ({ output: { text: passes(context.skill_text ?? '', context.task_id) ? 'Right.' : 'Nope.' } });
 
-/** A skill in a new folder, with the real caller around a scripted agent. */
+/** A skill in a new folder, with the real agent client around a scripted agent. */
 export async function setUp({ tasks = undefined, files = {}, reply, maxCalls = 1000, ...options }) {
   const suite = tasks ? { 'tidy/task_suite.yaml': stringify({ tasks }) } : {};
   const top = tempFolder({ 'tidy/SKILL.md': SKILL, ...suite, ...files });

@@ -29,7 +29,7 @@ test('an edit gets a backup and a receipt, in the fields of both tools', async (
   expect(read(skill.root, '.gitignore')).toBe('*\n');
 });
 
-test("an edit may be flat on the candidate, and in the Python tool's words", async () => {
+test("an edit may be flat on the candidate, and use the Python tool's field names", async () => {
   const skill = makeSkill();
   await applied(skill, [{ action: 'append', section_heading: '## Notes', content_lines: ['One', 'Two'] }]);
   expect(skill.text()).toBe(`${TIDY}\n## Notes\n\n- One\n- Two\n`);
@@ -121,7 +121,7 @@ test("a --state-root that holds the skill is the user's folder, and gets only a 
   expect(readdirSync(skill.top).sort()).toEqual(['.state', 'tidy']);
 });
 
-test('a ranking reads the same however it was saved, and its faults come together', () => {
+test('a ranking reads the same however it was saved, and its faults are reported together', () => {
   const skill = makeSkill();
   const path = writeRanking(skill, { execution_plan: NOTE });
   const [clean, text] = [readRanking(path), JSON.stringify(readJson(path), null, 2)];

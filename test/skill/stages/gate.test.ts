@@ -53,10 +53,15 @@ test.for([
   ['lower security reverts a winner', HIDDEN, { verdict: 'pass' }, 'revert'],
   ['another drop sends a winner to a person', PERSONAL, { verdict: 'pass' }, 'pending_promote'],
   ['and reverts the unproven', PERSONAL, { allowUnproven: true }, 'revert'],
-  ["the ranking's reject stands", { ...NOTE, recommendation: 'reject' }, { verdict: 'pass' }, 'revert'],
+  ["the ranking's reject is followed", { ...NOTE, recommendation: 'reject' }, { verdict: 'pass' }, 'revert'],
   ['its hold asks a person', { ...NOTE, recommendation: 'hold' }, { verdict: 'pass' }, 'pending_promote'],
   ['no regression layer, no proof', NOTE, { verdict: 'pass', layers: ['schema', 'compile'] }, 'pending_promote'],
-  ['a layer left out vouches for nothing', OPEN_FENCE, { allowUnproven: true, layers: ['schema'] }, 'pending_promote'],
+  [
+    'a skipped layer cannot approve an edit',
+    OPEN_FENCE,
+    { allowUnproven: true, layers: ['schema'] },
+    'pending_promote',
+  ],
   ['no change is rejected', { action: 'update_yaml', fields: { name: 'tidy' } }, { verdict: 'pass' }, 'reject'],
 ])('%s', async ([, edit, options, decision]) => {
   const skill = makeSkill();
@@ -124,7 +129,7 @@ test.for([
   expect(riskOf('SKILL.md', after, `${after}\nMore.\n`).flags).toEqual([]);
 });
 
-test('new powers in the frontmatter, and edits of scripts, are flagged', () => {
+test('new permissions in the frontmatter, and edits of scripts, are flagged', () => {
   for (const key of ['allowed-tools', 'hooks']) {
     expect(riskOf('SKILL.md', TIDY, TIDY.replace('name:', `${key}: Bash\nname:`)).flags).toEqual([
       `it changes \`${key}\``,
@@ -133,7 +138,7 @@ test('new powers in the frontmatter, and edits of scripts, are flagged', () => {
   expect(riskOf('run.py', 'a = 1\n', 'a = 2\n').risk).toBe('high');
 });
 
-test('the Pareto front keeps what nothing beats, and stops a slide by small steps', () => {
+test('the Pareto front keeps what nothing beats, and stops small drops from adding up', () => {
   const kept = (id, accuracy, efficiency, decision = 'keep') => ({
     id,
     decision,

@@ -17,14 +17,14 @@ import { append, makeSkill, proposal, scripted, TIDY } from '../../helpers/skill
 
 const saved = (content, name = 'file.json') => join(tempFolder({ [name]: content }), name);
 const traces = (...values) => values.flatMap((value) => readTraces(saved(JSON.stringify(value)), []));
-const modelOf = (agent) =>
+const sessionOf = (agent) =>
   openAgentSession({ agent, folder: tempFolder(), maxCostUsd: 25, maxCalls: 100, onEvent() {} });
 const titles = ({ candidates }) => candidates.map(({ title }) => title);
 
 async function proposed(list, options = {}, text = TIDY) {
   const agent = scripted({ propose: () => list });
   const skill = openSkill(makeSkill(text).folder);
-  const result = await propose(skill, { session: await modelOf(agent), callId: 'p', maxCandidates: 9, ...options });
+  const result = await propose(skill, { session: await sessionOf(agent), callId: 'p', maxCandidates: 9, ...options });
   return { ...result, skill, request: agent.requests[0] };
 }
 
@@ -34,7 +34,7 @@ const THREE = [
   proposal('guard', 'add_guardrail'),
 ];
 
-test('with no model, a sound skill gets no candidate and a broken one its repairs', async () => {
+test('with no model, a skill with no defects gets no candidate and a broken one its repairs', async () => {
   const options = { callId: 'p', maxCandidates: 5 };
   expect((await propose(openSkill(makeSkill().folder), options)).candidates).toEqual([]);
   const { candidates } = await propose(openSkill(makeSkill(`\ufeff${TIDY}`).folder), options);
@@ -57,9 +57,7 @@ describe('traces', () => {
       ['outputs', false],
       ['examples', true],
     ]);
-    expect((await score(result.skill, result.candidates)).map(({ candidate }) => candidate.title)).toEqual(
-      titles(result),
-    );
+    expect(score(result.skill, result.candidates).map(({ candidate }) => candidate.title)).toEqual(titles(result));
     expect(result.request.prompt).toContain('It made the answers long.');
     expect(result.request.context).toEqual({ skill_text: TIDY, avoid_categories: ['add_code_examples'] });
   });
@@ -69,7 +67,7 @@ describe('traces', () => {
     expect(titles(await proposed(list, { traces: traces(once, once) }))).toEqual(['guard', 'outputs']);
   });
 
-  test('an attempted strategy is not offered again, nor the very edit under another name', async () => {
+  test('an attempted strategy is not offered again, nor the same edit under another name', async () => {
     const same = { action: 'replace_text', old: 'those were.', new: 'those were.\n\n## outputs\n\nMind the outputs.' };
     const given = traces({ reason: 'No.', attempted_strategies: ['Guard'], execution_plan: same });
     expect(titles(await proposed(THREE, { traces: given }))).toEqual(['examples']);
@@ -95,7 +93,7 @@ describe('traces', () => {
       expect(candidates.map(failures)).toEqual(
         list
           .map(failures)
-          .filter((amount) => amount < 2)
+          .filter((count) => count < 2)
           .sort(),
       );
       const scores = candidates.map(({ priority_score }) => priority_score);
@@ -240,7 +238,7 @@ test('scoring looks at the result, not at the labels', async () => {
     proposal(`p${index}`, 'clarify_steps', { execution_plan, risk_level: 'low' }),
   );
   const { skill, candidates } = await proposed([...list, proposal('escape', 'docs', { target_path: '../x.md' })]);
-  const scored = (await score(skill, candidates)).map(({ candidate }) => candidate);
+  const scored = score(skill, candidates).map(({ candidate }) => candidate);
   expect(scored.map(({ recommendation }) => recommendation)).toEqual([
     'accept_for_execution',
     'hold',
@@ -263,8 +261,10 @@ test.for([
   [{ structure: null, caution: null, user: null, security: 9 }, null, 'hold'],
 ])('a panel of %j is %s, and says %s', async ([scores, label, recommendation]) => {
   const { skill, candidates } = await proposed([THREE[0]]);
-  const session = await modelOf(scripted({ review: (reviewer) => ({ score: scores[reviewer], reason: 'Because.' }) }));
-  const reviewed = await withPanel(session, (await score(skill, candidates))[0]);
+  const session = await sessionOf(
+    scripted({ review: (reviewer) => ({ score: scores[reviewer], reason: 'Because.' }) }),
+  );
+  const reviewed = await withPanel(session, score(skill, candidates)[0]);
   expect(reviewed).toMatchObject({ recommendation, panel: { label } });
   expect(reviewed.panel.reviews.map((review) => review.score)).toEqual(Object.values(scores));
 });

@@ -112,9 +112,9 @@ test('later changes are refused; force first backs them up', async () => {
 test.for([
   ['is damaged', (backup) => writeFileSync(backup, 'junk')],
   ['is missing', rmSync],
-])('a backup that %s is refused; force uses the copy in the receipt', async ([fault, spoil]) => {
+])('a backup that %s is refused; force uses the copy in the receipt', async ([fault, damage]) => {
   const { skill, path, receipt, after } = await edited();
-  spoil(receipt.backup_path);
+  damage(receipt.backup_path);
   expect([(await rollback({ receipt: path })).reason, skill.text()]).toEqual([expect.stringContaining(fault), after]);
   expect([(await rollback({ receipt: path, force: true })).hash_verified, skill.text()]).toEqual([true, TIDY]);
 });
@@ -129,7 +129,7 @@ test('an altered receipt is refused, and not even force restores an unverified t
   expect([(await rollback({ receipt: altered, force: true })).status, skill.text()]).toEqual(['failure', after]);
 });
 
-test("the Python tool's receipt has no hash, so it takes force", async () => {
+test("the Python tool's receipt has no hash, so it needs force", async () => {
   const skill = makeSkill('Edited.\n');
   const backup_path = join(tempFolder({ 'cand-01-SKILL.md': TIDY }), 'cand-01-SKILL.md');
   const rollback_pointer = { method: 'restore_backup_file', backup_path, target_path: skill.file };

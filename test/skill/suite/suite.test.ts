@@ -18,13 +18,13 @@ test.each([
   ['CRLF with a BOM', `\ufeff${PLAIN.replaceAll('\n', '\r\n')}`],
   ['UTF-16', Buffer.from(`\ufeff${PLAIN}`, 'utf16le')],
   ['notes and blank fields', `${PLAIN}    difficulty: hard\n    files:\n    timeout_seconds: null\n`],
-])('a suite means what it shows: %s', (_, content) => {
+])('values are read as written: %s', (_, content) => {
   expect(suiteOf(content).tasks).toMatchObject([
     { id: '1', prompt: 'Café\ntwo\n', judge: { expected: ['007', '1.50', 'no'] } },
   ]);
 });
 
-test('every fault comes at once, with its task and field', () => {
+test('all faults are reported at once, each with its task and field', () => {
   const tasks = tasksOf(10, {
     t1: { prompt: undefined },
     t2: { judge: { type: 'contain' } },
