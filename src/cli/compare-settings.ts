@@ -19,7 +19,7 @@ export interface CompareFlags {
   json?: boolean;
 }
 
-/** The settings that bear on a comparison. Any other would be ignored, so it is refused. */
+/** The settings that affect a comparison. Any other would be ignored, so it is refused. */
 const SETTABLE: readonly (keyof Settings)[] = [
   'benchmark_direction',
   'benchmark_format',
@@ -66,16 +66,16 @@ export function compareSettings(flags: CompareFlags, subfolder: string): { setti
     ...assigned,
     ...Object.fromEntries(Object.entries(flagged).filter(([, value]) => value !== undefined)),
   };
-  // The schema is the loop's, which needs an agent and a direction. A direction that is not in `given` is settled later.
-  const standIns = { agent: 'tuner', benchmark_direction: 'lower_is_better', subfolder };
-  const { settings } = parseSettings({ ...standIns, ...raw }, 'the flags');
+  // The loop's schema requires an agent and a direction. A direction that is not in `given` is inferred later.
+  const placeholders = { agent: 'tuner', benchmark_direction: 'lower_is_better', subfolder };
+  const { settings } = parseSettings({ ...placeholders, ...raw }, 'the flags');
   if (settings.worker_tags.length > 0 && settings.queue_url === null) {
     throw new UsageError('--tag chooses among workers, and no queue was given. Add --queue URL, or leave out --tag.');
   }
   return { settings, given: Object.keys(raw) };
 }
 
-/** The direction of a format that implies one. For any other, a guess could turn the verdict upside down. */
+/** The direction that a format implies. Throws if it implies none, since a wrong guess would reverse the verdict. */
 export function requireDirection(format: Format): Direction {
   const direction = impliedDirection(format);
   if (direction) return direction;

@@ -26,17 +26,18 @@ export async function compare(nameA: string, nameB: string, flags: CompareFlags)
     settings.shared_paths = await findSharedPaths(repo, subfolder, settings.setup_command);
   }
   const warn = (message: string): void => onEvent({ type: 'warning', message });
-  // Workers have installs of their own.
+  // Only for local runs: workers have their own installs.
   if (settings.queue_url === null) settings.python_path = await avoidOwnCheckout(repo, benchOf(settings), b, warn);
 
   const result = await interruptible(async (signal) => {
     const runner = await openRunner(repo, settings);
     const context = { runner, bench: benchOf(settings), rules: settings, seed: freshSeed(), onEvent, signal };
     try {
-      if (!given.includes('benchmark_direction')) await settleDirection(context, a);
+      if (!given.includes('benchmark_direction')) await inferDirection(context, a);
       return await compareCommits(context, a, b);
     } catch (error) {
-      throw await explained(error, repo, context);
+      if (!(error instanceof NoScoreError)) throw error;
+      throw new PawlError(`${error.headline} ${await explainFailedRun(repo, context, error.sample)}`);
     } finally {
       await runner.close();
     }
@@ -61,16 +62,10 @@ async function openRunner(repo: Repo, settings: Settings): Promise<Runner> {
   return openQueueRunner({ repo, url: settings.queue_url, tags: settings.worker_tags, onEvent });
 }
 
-/** Takes the direction from the format, which for `auto` takes one run to find. */
-async function settleDirection(context: MeasureContext, commit: string): Promise<void> {
+/** Sets the direction from the format. If the format is `auto`, one run is needed to find it. */
+async function inferDirection(context: MeasureContext, commit: string): Promise<void> {
   context.bench.benchmark_format = await findFormat(context, commit);
   context.rules.benchmark_direction = requireDirection(context.bench.benchmark_format);
-}
-
-/** A failed run, with the setting that would help. Any other error stays as it is. */
-async function explained(error: unknown, repo: Repo, context: MeasureContext): Promise<unknown> {
-  if (!(error instanceof NoScoreError)) return error;
-  return new PawlError(`${error.headline} ${await explainFailedRun(repo, context, error.sample)}`);
 }
 
 function onEvent(event: MeasureEvent): void {

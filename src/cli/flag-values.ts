@@ -31,7 +31,7 @@ export function parseAssignments(assignments: readonly string[]): Record<string,
         throw new UsageError(`--set takes KEY=VALUE, such as max_pairs=20, and got "${assignment}".`);
       try {
         const parsed: unknown = JSON.parse(value);
-        // `true` and `false` are programs too.
+        // `true` and `false` are also the names of programs, so in a command they stay text.
         return [key, key.endsWith('_command') && typeof parsed === 'boolean' ? value : parsed];
       } catch {
         return [key, value];

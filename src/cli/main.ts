@@ -12,21 +12,22 @@ import { note, surviveClosedPipes } from './terminal/output.js';
 /** Runs one command line, and sets the exit code. */
 export async function main(args: string[]): Promise<void> {
   surviveClosedPipes();
-  // Node exits with 0 when nothing is left to wake a command that still waits.
-  const stranded = (): void => {
+  // If the event loop empties while a command still awaits a promise, Node exits with 0. Report that as a bug.
+  const onEarlyExit = (): void => {
     process.exitCode = report(new Error('The command ended before its work did.'));
   };
-  process.once('beforeExit', stranded);
+  process.once('beforeExit', onEarlyExit);
   try {
     await buildProgram().parseAsync(args, { from: 'user' });
   } catch (error) {
     process.exitCode = report(error);
   }
-  process.off('beforeExit', stranded);
+  process.off('beforeExit', onEarlyExit);
 }
 
+/** Prints the error and returns its exit code. */
 function report(error: unknown): number {
-  // Commander has already printed its own.
+  // Commander has already printed its own errors.
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   const known = asPawlError(error);
   note(
@@ -37,13 +38,11 @@ function report(error: unknown): number {
 
 /** Declares every command. Each imports its code when it runs, so that it loads only the libraries that it needs. */
 export function buildProgram(): Command {
-  const { version, description } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as Record<
-    string,
-    string
-  >;
+  const manifest = readFileSync(packagePath('package.json'), 'utf8');
+  const { version, description } = JSON.parse(manifest) as { version: string; description: string };
   const program = new Command('pawl')
-    .description(description ?? '')
-    .version(version ?? '')
+    .description(description)
+    .version(version)
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
   addRepoCommands(program);

@@ -21,7 +21,7 @@ const SHORTEST_SAFE_SECRET = 16;
 
 export async function worker({ queue, tag, name, dir, shared, yes, json }: WorkerFlags): Promise<void> {
   const shown = checkWorker(queue);
-  // The title replaces the command line, where `ps` would show the password.
+  // Replaces the command line, in which `ps` would show the password.
   if (queue.includes('@')) process.title = `pawl worker --queue ${shown}`;
   if (!yes) await askConsent(shown);
   if (requireSecret().length < SHORTEST_SAFE_SECRET) {

@@ -29,10 +29,10 @@ export interface Markdown {
   blocks: Block[];
 }
 
-interface ParseState {
-  /** Without it, tags are plain text. */
+interface ParseOptions {
+  /** If false, HTML tags are read as plain text. */
   html?: boolean;
-  /** In place of `LIMITS.quoteSteps`. */
+  /** Overrides `LIMITS.quoteSteps`. */
   quoteSteps?: number;
 }
 
@@ -46,7 +46,7 @@ const KINDS: Record<string, Block['kind']> = {
 };
 
 /** Reads the block structure of a file's body. Throws `LimitError`. */
-export function parseMarkdown(text: string, reading: ParseState = {}): Markdown {
+export function parseMarkdown(text: string, options: ParseOptions = {}): Markdown {
   const starts = lineStarts(text);
   if (starts.length > LIMITS.lines + 1) {
     throw new LimitError(
@@ -55,21 +55,21 @@ export function parseMarkdown(text: string, reading: ParseState = {}): Markdown 
   }
   const span = frontmatterSpan(text);
   const bodyStart = typeof span === 'string' ? (starts[0] ?? 0) : span.bodyStart;
-  return { text, starts, bodyStart, blocks: parseBlocks(text.slice(bodyStart), lineAt(starts, bodyStart), reading) };
+  return { text, starts, bodyStart, blocks: parseBlocks(text.slice(bodyStart), lineAt(starts, bodyStart), options) };
 }
 
-let shared: InstanceType<typeof MarkdownIt> | undefined;
+let parser: InstanceType<typeof MarkdownIt> | undefined;
 
 /** The blocks of a piece of Markdown that has no frontmatter, and that begins on `firstLine` of its file. */
 export function parseBlocks(
   source: string,
   firstLine = 1,
-  { html = true, quoteSteps = LIMITS.quoteSteps }: ParseState = {},
+  { html = true, quoteSteps = LIMITS.quoteSteps }: ParseOptions = {},
 ): Block[] {
-  // At its own nesting limit markdown-it drops the rest in silence, so that limit must never be the one that is met.
-  shared ??= new MarkdownIt('commonmark', { maxNesting: Number.POSITIVE_INFINITY });
-  shared.set({ html });
-  const state = new shared.block.State(withEnding(source, '\n'), shared, {}, []);
+  // markdown-it silently drops text beyond its own nesting limit, so that limit is off. `limitWork` applies pawl's.
+  parser ??= new MarkdownIt('commonmark', { maxNesting: Number.POSITIVE_INFINITY });
+  parser.set({ html });
+  const state = new parser.block.State(withEnding(source, '\n'), parser, {}, []);
   const blocks: Block[] = [];
   const flush = collectBlocks(state, firstLine, blocks);
   limitWork(state, firstLine, quoteSteps);
@@ -86,8 +86,9 @@ export function parseBlocks(
 }
 
 /**
- * Turns tokens into blocks as they come, and keeps none: a token list for a large file takes gigabytes.
- * A rule fills in its token after pushing it, so each is read when the next arrives, and the last by the returned function.
+ * Turns tokens into blocks as they come, and keeps no tokens: the token list of a large file takes gigabytes.
+ * markdown-it fills in a token after pushing it, so each token is read when the next one arrives.
+ * Returns the function that reads the last token.
  */
 function collectBlocks(state: StateBlock, firstLine: number, blocks: Block[]): () => void {
   let token: Token | undefined;
@@ -117,7 +118,10 @@ function collectBlocks(state: StateBlock, firstLine: number, blocks: Block[]): (
   return flush;
 }
 
-/** markdown-it calls `tokenize` for each list item and quote, having read a quote to its furthest possible end. */
+/**
+ * Enforces the limits on nesting and on quote steps. markdown-it calls `tokenize` for each list item and quote,
+ * after it has read the quote to its furthest possible end.
+ */
 function limitWork(state: StateBlock, firstLine: number, quoteSteps: number): void {
   const { block } = state.md;
   const { tokenize } = Object.getPrototypeOf(block) as typeof block;
@@ -152,12 +156,15 @@ export function isOpenFence(block: Block): boolean {
   return block.lastLine - block.line === contentLines;
 }
 
-/** In CommonMark a tag such as `<example>` hides a fence on the next line. A model reads the raw text, and sees it. */
-export function parseAsModelReads(text: string, reading: ParseState = {}): Markdown {
-  const markdown = parseMarkdown(text, reading);
+/**
+ * In CommonMark, a tag such as `<example>` hides a fence on the next line. A model reads the raw text and sees the
+ * fence, so such a file is parsed with tags as plain text.
+ */
+export function parseAsModelReads(text: string, options: ParseOptions = {}): Markdown {
+  const markdown = parseMarkdown(text, options);
   const hidesFence = ({ kind, content }: Block): boolean =>
     kind === 'html' && /^ *<[^!]/.test(content) && /^ {0,3}(?:```|~~~)/m.test(content);
-  return markdown.blocks.some(hidesFence) ? parseMarkdown(text, { ...reading, html: false }) : markdown;
+  return markdown.blocks.some(hidesFence) ? parseMarkdown(text, { ...options, html: false }) : markdown;
 }
 
 /** The opening line of each code fence that is never closed. */

@@ -7,12 +7,12 @@ import { LIMITS } from './limits.js';
 import { applySplices, BOM, commonestEnding, endOfInk, lineEnd, type Splice, withEnding } from './lines.js';
 import { parseYaml } from './yaml.js';
 
-/** Merges `fields` into the frontmatter by splicing its source, since printing it anew would restyle every line. */
+/** Merges `fields` into the frontmatter by editing its text in place. Printing it again would restyle every line. */
 export function updateFrontmatter(text: string, fields: Fields): string {
   const before = parseFrontmatter(text);
   if (before.status === 'invalid') {
     throw new EditRefusal(
-      `The frontmatter does not parse (line ${before.line}: ${before.reason}). Mend it first: pawl skill check --fix can often do that.`,
+      `The frontmatter does not parse (line ${before.line}: ${before.reason}). Fix it first: pawl skill check --fix can often do that.`,
     );
   }
   refuseDeepNesting(fields, 1);
@@ -21,16 +21,11 @@ export function updateFrontmatter(text: string, fields: Fields): string {
   if (isDeepStrictEqual(current, expected)) return text;
   const ending = commonestEnding(text);
   const origin = before.status === 'ok' ? before.span.start : Number(text.startsWith(BOM));
+  const gap = /^\ufeff?(?:[\r\n]|$)/.test(text) ? '' : '\n';
   const splices =
     before.status === 'ok'
       ? rootSplices(text.slice(origin, before.span.end), current, expected)
-      : [
-          {
-            start: 0,
-            end: 0,
-            text: `---\n${blockText(expected, 0)}\n---\n${/^\ufeff?(?:[\r\n]|$)/.test(text) ? '' : '\n'}`,
-          },
-        ];
+      : [{ start: 0, end: 0, text: `---\n${blockText(expected, 0)}\n---\n${gap}` }];
   const result = applySplices(
     text,
     splices.map((one) => ({ start: origin + one.start, end: origin + one.end, text: withEnding(one.text, ending) })),
@@ -88,7 +83,7 @@ function mapSplices(source: string, map: YAMLMap, current: Fields, expected: Fie
   return insert(lineEnd(source, endOf(source, last)), `\n${blockText(added, column)}`);
 }
 
-/** Replaces one value. `column` is its key's, or undefined inside `{ }`. */
+/** Replaces one value. `column` is the column of its key, or undefined inside `{ }`. */
 function valueSplice(source: string, pair: Pair, value: unknown, column: number | undefined): Splice {
   const old = pair.value;
   const start = isNode(old) ? (old.range?.[0] ?? 0) : source.length;
@@ -125,7 +120,7 @@ function columnOf(source: string, offset: number): number {
   return offset - start;
 }
 
-/** YAML that version 1.1 readers, such as PyYAML, take the same way, with every string on one line. */
+/** YAML that version 1.1 parsers, such as PyYAML, read the same way. Every string is on one line. */
 function yamlText(value: unknown, flow: boolean, quote?: 'QUOTE_DOUBLE' | 'QUOTE_SINGLE'): string {
   const document = new Document(value, { compat: 'yaml-1.1', aliasDuplicateObjects: false, flow });
   visit(document, {

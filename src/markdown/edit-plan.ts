@@ -5,7 +5,7 @@ import { trimBlock, withEnding } from './lines.js';
 /** `Usage`, `## Usage`, or a path such as `['Setup', 'Linux']`. */
 export type HeadingName = string | string[];
 
-/** An edit in its one plain form. */
+/** An edit in its normalised form. */
 export type Edit =
   | { action: 'append_markdown_section'; content: string }
   | { action: 'replace_markdown_section'; heading: HeadingName; content: string }
@@ -71,7 +71,7 @@ function contentOf(plan: Fields): string {
   return content;
 }
 
-/** Plain lines are list items. Lines that already have a structure are left as they are. */
+/** Turns plain lines into list items. Lines that already have Markdown structure are left as they are. */
 function fromLines(lines: unknown): string | undefined {
   if (lines == null) return undefined;
   if (!isTextList(lines)) throw wrongField('content_lines', lines, 'a list of strings');

@@ -6,7 +6,7 @@ import { LimitError, sizeFault } from './limits.js';
 import { applySplices, commonestEnding, lineAt, lineStarts, withEnding } from './lines.js';
 import { parseSections } from './sections.js';
 
-export interface EditResult {
+interface EditResult {
   status: 'success' | 'no_change' | 'failure';
   /** The whole file after the edit. Unless the status is `success`, the text that was given. */
   text: string;
@@ -57,9 +57,9 @@ function describe(edit: Edit): Pick<EditResult, 'action' | 'heading'> {
   return heading ? { action, heading } : { action };
 }
 
-/** Matches with every line ending read as LF. Lines that `old` and `fresh` share at either end keep their own endings. */
-function replaceText(text: string, old: string, fresh: string): string {
-  const [plain, from, to] = [text, old, fresh].map((piece) => withEnding(piece, '\n')) as [string, string, string];
+/** Matches with all line endings read as LF. Lines that both texts share at their start or end keep their endings. */
+function replaceText(text: string, old: string, replacement: string): string {
+  const [plain, from, to] = [withEnding(text, '\n'), withEnding(old, '\n'), withEnding(replacement, '\n')];
   const at = plain.indexOf(from);
   if (at < 0) throw new EditRefusal('The text in "old" is not in the file. Copy it exactly, spaces and case included.');
   const starts = lineStarts(plain);
@@ -83,7 +83,7 @@ function replaceText(text: string, old: string, fresh: string): string {
   return applySplices(text, [{ start: real(at + head), end: real(at + from.length - tail), text: middle }]);
 }
 
-/** A result that pawl could not save exactly, or would refuse to read again. */
+/** Throws if pawl could not save the result exactly, or would refuse to read it again. */
 function refuseUnwritable(result: string): void {
   if (/[\0\p{Cs}]/u.test(result)) {
     throw new EditRefusal('The result would hold a NUL or half of a surrogate pair, which is not UTF-8 text.');

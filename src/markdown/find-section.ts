@@ -32,7 +32,7 @@ function matching(sections: readonly Section[], path: string[]): Section[] {
     let met = 0;
     for (const ancestor of chain.slice(0, -1)) if (met < tests.length - 1 && tests[met]?.(ancestor)) met++;
     if (met < tests.length - 1) continue;
-    const skipsNone = chain.slice(-tests.length).every((link, index) => tests[index]?.(link));
+    const skipsNone = chain.slice(-tests.length).every((ancestor, index) => tests[index]?.(ancestor));
     (skipsNone ? direct : loose).push(section);
   }
   return direct.length > 0 ? direct : loose;
@@ -52,10 +52,10 @@ function nearest(sections: readonly Section[], name: string): string {
   if (sections.length === 0) return 'The file has no headings outside code, lists and quotes.';
   const fold = (title: string): string => title.slice(0, 64).toLowerCase();
   const wanted = fold(name.replace(/^\s*#+\s+/, ''));
-  const farness = (title: string): number =>
+  const difference = (title: string): number =>
     distance(wanted, title) / Math.max(wanted.length, title.length, 1) - (title.includes(wanted) ? 1 : 0);
   const near = sections
-    .map((section) => ({ section, far: farness(fold(section.title)) }))
+    .map((section) => ({ section, far: difference(fold(section.title)) }))
     .sort((a, b) => a.far - b.far)
     .slice(0, SHOWN)
     .map(({ section }) => `"${headingLabel(section)}" (line ${section.line})`);

@@ -10,6 +10,14 @@ export interface FrontmatterSpan {
   bodyStart: number;
 }
 
+export type Fields = Record<string, unknown>;
+
+/** `keys` has the offset in the file of each top-level key. */
+export type Frontmatter =
+  | { status: 'missing' }
+  | { status: 'invalid'; reason: string; line: number; span?: FrontmatterSpan; overLimit?: boolean }
+  | { status: 'ok'; fields: Fields; keys: Map<string, number>; span: FrontmatterSpan };
+
 /** Finds frontmatter without parsing it. */
 export function frontmatterSpan(text: string): FrontmatterSpan | 'missing' | 'unclosed' {
   const opening = /^\ufeff?---[ \t]*(?:\r\n?|\n)/.exec(text);
@@ -19,14 +27,6 @@ export function frontmatterSpan(text: string): FrontmatterSpan | 'missing' | 'un
   const match = closing.exec(text);
   return match ? { start: opening[0].length, end: match.index, bodyStart: closing.lastIndex } : 'unclosed';
 }
-
-export type Fields = Record<string, unknown>;
-
-/** `keys` has the offset in the file of each top-level key. */
-export type Frontmatter =
-  | { status: 'missing' }
-  | { status: 'invalid'; reason: string; line: number; span?: FrontmatterSpan; overLimit?: boolean }
-  | { status: 'ok'; fields: Fields; keys: Map<string, number>; span: FrontmatterSpan };
 
 /** Reads a file's YAML frontmatter. Never throws. */
 export function parseFrontmatter(text: string): Frontmatter {

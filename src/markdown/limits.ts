@@ -1,6 +1,6 @@
 import { UsageError } from '../system/errors.js';
 
-/** Far beyond any real document, and low enough that nothing below them takes long to read. */
+/** Far above any real document, and low enough that a document within them is quick to read. */
 export const LIMITS = {
   bytes: 5 * 1024 * 1024,
   lines: 1_000_000,
@@ -22,7 +22,7 @@ export class LimitError extends UsageError {
   }
 }
 
-/** `1,024`. */
+/** A number with thousands separators, such as `1,024`. */
 export function withCommas(amount: number): string {
   return amount.toLocaleString('en-US');
 }

@@ -56,7 +56,7 @@ export interface Splice {
   text: string;
 }
 
-/** Applies splices that do not overlap. Two at one place go in the order given. */
+/** Applies splices that do not overlap. Two at the same offset are applied in the order given. */
 export function applySplices(text: string, splices: readonly Splice[]): string {
   let result = '';
   let done = 0;
@@ -67,7 +67,7 @@ export function applySplices(text: string, splices: readonly Splice[]): string {
   return result + text.slice(done);
 }
 
-/** One splice that does what several, given in order, do. */
+/** Combines splices, given in order, into one that has the same result. */
 export function joinSplices(text: string, splices: readonly Splice[]): Splice {
   const start = splices[0]?.start ?? 0;
   const end = splices.at(-1)?.end ?? 0;

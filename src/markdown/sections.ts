@@ -1,6 +1,6 @@
 import { type Markdown, parseMarkdown } from './blocks.js';
 
-/** A heading outside any list or quote, with all that follows it up to the next of the same or a higher level. */
+/** A heading outside any list or quote, with its text up to the next heading of the same or a higher level. */
 export interface Section {
   /** As written, without the `#` marks or the underline. */
   title: string;
@@ -28,12 +28,8 @@ export function sectionsOf({ text, starts, blocks }: Markdown): Section[] {
       last.end = start;
       open.pop();
     }
-    const title = content.includes('\n')
-      ? content
-          .split('\n')
-          .map((part) => part.trim())
-          .join(' ')
-      : content;
+    const parts = content.split('\n');
+    const title = parts.length > 1 ? parts.map((part) => part.trim()).join(' ') : content;
     const section = { title, level, line, start, bodyStart: starts[lastLine] ?? text.length, end: text.length };
     sections.push(section);
     open.push(section);

@@ -2,6 +2,9 @@ import { type Document, isMap, isScalar, isSeq, Lexer, parseDocument } from 'yam
 import { messageOf } from '../system/errors.js';
 import { LIMITS, withCommas } from './limits.js';
 
+const TOO_DEEP = `its nesting is deeper than the limit of ${LIMITS.nesting} levels`;
+const TOO_MANY_ALIASES = `its aliases expand to more than the limit of ${LIMITS.yamlAliases} copies`;
+
 export interface YamlFault {
   reason: string;
   offset: number;
@@ -11,11 +14,11 @@ export interface YamlFault {
 
 /** Parses one YAML document within `LIMITS`. Node ranges are offsets in `source`. */
 export function parseYaml(source: string): { document: Document; value: unknown } | { fault: YamlFault } {
-  // The library does not take a lone CR for a line ending.
+  // The library does not treat a lone CR as a line ending.
   const text = source.replace(/\r(?!\n)/g, '\n');
-  const excess = excessOf(text);
+  const excess = limitFault(text);
   if (excess) return { fault: { reason: excess, offset: 0, overLimit: true } };
-  // Its own search for repeated keys is quadratic.
+  // The library's search for repeated keys is quadratic, so `faultIn` does that search instead.
   const document = parseDocument(text, { uniqueKeys: false, prettyErrors: false, logLevel: 'error' });
   const [error] = document.errors;
   if (error?.code === 'RESOURCE_EXHAUSTION') return { fault: { reason: TOO_DEEP, offset: 0, overLimit: true } };
@@ -31,11 +34,8 @@ export function parseYaml(source: string): { document: Document; value: unknown 
   }
 }
 
-const TOO_DEEP = `its nesting is deeper than the limit of ${LIMITS.nesting} levels`;
-const TOO_MANY_ALIASES = `its aliases expand to more than the limit of ${LIMITS.yamlAliases} copies`;
-
-/** The limits that must hold before parsing starts. Short text cannot be slow, so it is spared the extra pass. */
-function excessOf(text: string): string | undefined {
+/** Checks the limits that must hold before parsing starts. Short text is never slow to parse, so it is not scanned. */
+function limitFault(text: string): string | undefined {
   if (text.length > LIMITS.yamlCharacters) {
     return `it has ${withCommas(text.length)} characters, and the limit is ${withCommas(LIMITS.yamlCharacters)}`;
   }

@@ -5,7 +5,7 @@ export class Markup {
 
 type Part = Markup | string | number | false | null | undefined | readonly Part[];
 
-/** A template in which every value is text, unless it is `Markup` already. */
+/** A template tag that escapes every value, unless the value is already `Markup`. */
 export function markup(strings: TemplateStringsArray, ...values: readonly Part[]): Markup {
   return new Markup(strings.reduce((all, string, index) => all + render(values[index - 1]) + string));
 }

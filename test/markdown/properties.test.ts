@@ -9,7 +9,7 @@ import { parseSections } from '../../src/markdown/sections.js';
 const holds = (...parts) => fc.assert(fc.property(...parts), { seed: 5, numRuns: 400 });
 const lf = (text) => text.replace(/\r\n?/g, '\n');
 
-// Each @ becomes a number of its own, so that no two headings have one title.
+// Each @ becomes a different number, so that no two headings have the same title.
 const BLOCKS = [
   '# H@',
   '## H@',
@@ -96,7 +96,7 @@ test('a section edit changes its own range and no other byte', () => {
     }[action];
     const result = applyEdit(text, { action, content, ...(action !== 'append' && { heading: title }) });
     if (result.status === 'failure') {
-      // Only an indented heading can be drawn into a list.
+      // An edit fails only if an indented heading would become part of a list.
       expect(result).toMatchObject({ text, reason: expect.stringContaining('見出し') });
       return;
     }
@@ -170,7 +170,7 @@ const merged = (old, fresh) =>
     ? { ...old, ...Object.fromEntries(Object.entries(fresh).map(([key, one]) => [key, merged(old[key], one)])) }
     : fresh;
 
-test('setting a frontmatter key gives that value and leaves every other entry alone', () => {
+test('setting a frontmatter key gives that value and leaves every other field alone', () => {
   const entries = fc.array(fc.constantFrom(...ENTRIES), { maxLength: 5 });
   holds(entries, ending, fc.nat(), value, (shapes, eol, pick, fresh) => {
     const parts = shapes.map((shape, index) => `${shape.replace('K', `k${index}`)}\n`.replaceAll('\n', eol));

@@ -30,7 +30,7 @@ test.each([
   expect(places.filter(([, x, y]) => x > 0 && x < 960 && y > 0 && y < height)).toHaveLength(scores.length);
 });
 
-test('one disaster, or a far-off target, does not flatten the rest', () => {
+test('one very bad score, or a far target, does not flatten the rest', () => {
   const { places, body } = draw([100, 100, 90, 90], [100, 90, 1e6], -1e6);
   expect(places[1][2] - places[0][2]).toBeGreaterThan(150);
   expect(body.text).toMatch(/class="band".*target -1000000/s);

@@ -17,7 +17,7 @@ test('a gain that the two scores seem to contradict is explained', () => {
   expect(describeSummary({ ...summary, best_score: 240 }, '')).not.toContain('different times');
 });
 
-test('an unknown cost is not shown as nothing', () => {
+test('an unknown cost is not shown as $0', () => {
   expect(describeSummary({ ...summary, best_score: 240 }, '')).toMatch(/Cost +unknown, for 4 calls/);
 });
 

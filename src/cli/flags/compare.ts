@@ -22,7 +22,7 @@ export function addCompareCommand(program: Command): void {
     .option('--strict', 'exit 1 if B is worse')
     .option('-C, --repo <dir>', 'the folder in which commands run', '.')
     .option('--json', 'print the result as JSON')
-    // Taken so that scripts can pass one set of flags to every command. A comparison reads no topic.
+    // Accepted and ignored, so that scripts can pass the same flags to every command.
     .addOption(new Option('--topic <text>').hideHelp())
     .addOption(new Option('--slug <slug>').hideHelp())
     .action(async (a: string, b: string, flags: CompareFlags) => (await import('../compare.js')).compare(a, b, flags));

@@ -3,96 +3,17 @@ import { agentForms } from '../../agents/backends/registry.js';
 import { FORMATS } from '../../measure/formats/read-score.js';
 import { collect, finiteNumber, positiveInteger, withExamples } from '../flag-values.js';
 
-function topicCommand(program: Command, usage: string, description: string, ...examples: string[]): Command {
-  const command = program
-    .command(usage)
-    .description(description)
-    .option('-C, --repo <dir>', 'a folder in the repository (default: the current one)')
-    .option('--topic <text>', 'keeps several goals apart in one repository')
-    .option('--slug <slug>', 'the topic, by its folder name')
-    .option('--json', 'print JSON');
-  return withExamples(command, ...examples);
-}
-
 export function addRepoCommands(program: Command): void {
-  addInit(program);
-  topicCommand(program, 'run', 'Start or resume the loop', 'pawl run', 'pawl run --rounds 1')
-    .option('--rounds <n>', 'pause after this many more rounds', positiveInteger)
-    .option('-y, --yes', 'agree to the commands and safeguards that are shown')
-    .action(async (flags) => (await import('../repo/run.js')).run(flags));
-  topicCommand(
-    program,
-    'status',
-    'Show the score, the gain, the cost and what to do next',
-    'pawl status --json',
-  ).action(async (flags) => (await import('../repo/status.js')).status(flags));
-  topicCommand(program, 'stop', 'Stop a running loop; `pawl run` resumes it', 'pawl stop').action(async (flags) =>
-    (await import('../repo/stop.js')).stop(flags),
-  );
-  topicCommand(
-    program,
-    'idea <text...>',
-    'Give the planners an idea, also while the loop runs',
-    'pawl idea "Cache the parsed templates"',
-  ).action(async (words, flags) => (await import('../repo/idea.js')).idea(words, flags));
-  topicCommand(program, 'log', 'List every round and attempt', 'pawl log').action(async (flags) =>
-    (await import('../repo/log.js')).log(flags),
-  );
-  topicCommand(
-    program,
-    'show',
-    "Show an attempt's plan, reviews, samples, verdict and diff",
-    'pawl show 3',
-    'pawl show 3 b',
-  )
-    .argument('<round>', "the round's number", positiveInteger)
-    .argument('[entrant]', '2, b, planner_b or tuner (default: all)')
-    .action(async (round, entrant, flags) => (await import('../repo/show.js')).show(round, entrant, flags));
-  topicCommand(
-    program,
-    'report',
-    'Write the report: one page with the gain, the chart and every attempt',
-    'pawl report',
-    'pawl report --serve',
-  )
-    .option('--serve', 'keep it live, on this machine only')
-    .option('--port <n>', 'for --serve (default: a free one)', finiteNumber)
-    .action(async (flags) => (await import('../repo/report.js')).report(flags));
-  topicCommand(
-    program,
-    'finish',
-    'Measure the result afresh, weigh each change, and write the pull request',
-    'pawl finish',
-    'pawl finish --prune --pr',
-  )
-    .option('--prune', 'make a second branch without the changes that no longer pay')
-    .option('--pr', 'push the branch and open the pull request with `gh`')
-    .option('-y, --yes', 'agree to the commands that are shown')
-    .action(async (flags) => (await import('../repo/finish.js')).finish(flags));
-  topicCommand(program, 'doctor', 'Test the benchmark, guard, sandbox and agent before money is spent', 'pawl doctor')
-    .option('-y, --yes', 'agree to the commands that are shown')
-    .action(async (flags) => (await import('../repo/doctor.js')).doctor(flags));
-  topicCommand(program, 'paths', "Show where the topic's files are", 'pawl paths --json')
-    .option('--ensure-dirs', 'create the folders')
-    .action(async (flags) => (await import('../repo/paths.js')).paths(flags));
-  topicCommand(program, 'clean', "Free the topic's worktrees and build caches", 'pawl clean', 'pawl clean --all')
-    .option('--all', 'do so for every topic of the repository')
-    .action(async (flags) => (await import('../repo/clean.js')).clean(flags));
-  topicCommand(
-    program,
-    'demo',
-    'Improve a bundled example in a temporary copy, with no key and no network',
-    'pawl demo',
-    'pawl demo skill',
-  )
-    .argument('[kind]', '`skill` for the skill pipeline')
-    .action(async (kind, flags) => (await import('../repo/demo.js')).demo(kind, flags));
-}
+  const add = (usage: string, description: string, ...examples: string[]): Command =>
+    withExamples(program.command(usage).description(description), ...examples)
+      .option('-C, --repo <dir>', 'a folder in the repository (default: the current one)')
+      .option('--topic <text>', 'keeps several goals apart in one repository')
+      .option('--slug <slug>', 'the topic, by its folder name')
+      .option('--json', 'print JSON');
 
-function addInit(program: Command): void {
-  const example =
+  const initExample =
     'pawl init --goal "Parse faster" --benchmark "node bench.js" --direction lower --guard "npm test" --agent claude';
-  topicCommand(program, 'init', 'Set a goal and a benchmark, test them, and take the baseline', example)
+  add('init', 'Set a goal and a benchmark, test them, and take the baseline', initExample)
     .option('--goal <text>', 'what should improve')
     .option('--benchmark <command>', 'prints the score')
     .option('--build-benchmark', 'have the agent wrap that command, or write a benchmark')
@@ -108,4 +29,62 @@ function addInit(program: Command): void {
     .option('--set <key=value...>', 'any setting; the value is JSON, or else text', collect)
     .option('-y, --yes', 'agree to the commands that are shown')
     .action(async (flags) => (await import('../repo/init.js')).init(flags));
+  add('run', 'Start or resume the loop', 'pawl run', 'pawl run --rounds 1')
+    .option('--rounds <n>', 'pause after this many more rounds', positiveInteger)
+    .option('-y, --yes', 'agree to the commands and safeguards that are shown')
+    .action(async (flags) => (await import('../repo/run.js')).run(flags));
+  add('status', 'Show the score, the gain, the cost and what to do next', 'pawl status --json').action(async (flags) =>
+    (await import('../repo/status.js')).status(flags),
+  );
+  add('stop', 'Stop a running loop; `pawl run` resumes it', 'pawl stop').action(async (flags) =>
+    (await import('../repo/stop.js')).stop(flags),
+  );
+  add(
+    'idea <text...>',
+    'Give the planners an idea, also while the loop runs',
+    'pawl idea "Cache the parsed templates"',
+  ).action(async (words, flags) => (await import('../repo/idea.js')).idea(words, flags));
+  add('log', 'List every round and attempt', 'pawl log').action(async (flags) =>
+    (await import('../repo/log.js')).log(flags),
+  );
+  add('show', "Show an attempt's plan, reviews, samples, verdict and diff", 'pawl show 3', 'pawl show 3 b')
+    .argument('<round>', "the round's number", positiveInteger)
+    .argument('[entrant]', '2, b, planner_b or tuner (default: all)')
+    .action(async (round, entrant, flags) => (await import('../repo/show.js')).show(round, entrant, flags));
+  add(
+    'report',
+    'Write the report: one page with the gain, the chart and every attempt',
+    'pawl report',
+    'pawl report --serve',
+  )
+    .option('--serve', 'keep it live, on this machine only')
+    .option('--port <n>', 'for --serve (default: a free one)', finiteNumber)
+    .action(async (flags) => (await import('../repo/report.js')).report(flags));
+  add(
+    'finish',
+    'Measure the result again, weigh each change, and write the pull request',
+    'pawl finish',
+    'pawl finish --prune --pr',
+  )
+    .option('--prune', 'make a second branch without the changes that no longer pay')
+    .option('--pr', 'push the branch and open the pull request with `gh`')
+    .option('-y, --yes', 'agree to the commands that are shown')
+    .action(async (flags) => (await import('../repo/finish.js')).finish(flags));
+  add('doctor', 'Test the benchmark, guard, sandbox and agent before money is spent', 'pawl doctor')
+    .option('-y, --yes', 'agree to the commands that are shown')
+    .action(async (flags) => (await import('../repo/doctor.js')).doctor(flags));
+  add('paths', "Show where the topic's files are", 'pawl paths --json')
+    .option('--ensure-dirs', 'create the folders')
+    .action(async (flags) => (await import('../repo/paths.js')).paths(flags));
+  add('clean', "Free the topic's worktrees and build caches", 'pawl clean', 'pawl clean --all')
+    .option('--all', 'do so for every topic of the repository')
+    .action(async (flags) => (await import('../repo/clean.js')).clean(flags));
+  add(
+    'demo',
+    'Improve a bundled example in a temporary copy, with no key and no network',
+    'pawl demo',
+    'pawl demo skill',
+  )
+    .argument('[kind]', '`skill` for the skill pipeline')
+    .action(async (kind, flags) => (await import('../repo/demo.js')).demo(kind, flags));
 }

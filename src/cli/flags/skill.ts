@@ -11,19 +11,16 @@ const UNPROVEN = 'also keep a low-risk edit that no task has proven';
 
 export function addSkillCommands(program: Command): void {
   const skill = program.command('skill').description('Check and improve agent skills (SKILL.md)');
-  const adders = [
-    addCheckCommand,
-    addImprove,
-    addReview,
-    addHistory,
-    addRollback,
-    addPropose,
-    addScore,
-    addEvidenceCommands,
-    addExecute,
-    addGate,
-  ];
-  for (const add of adders) add(skill);
+  addCheckCommand(skill);
+  addImprove(skill);
+  addReview(skill);
+  addHistory(skill);
+  addRollback(skill);
+  addPropose(skill);
+  addScore(skill);
+  addEvidenceCommands(skill);
+  addExecute(skill);
+  addGate(skill);
   withExamples(skill, 'pawl skill check my-skill', 'pawl skill improve my-skill --agent claude');
 }
 
@@ -33,14 +30,15 @@ function declare(skill: Command, name: string, description: string, ...examples:
   return command.option('--state-root <folder>', "where pawl's records and backups go (default: the nearest .state)");
 }
 
-/** The flags of a command that writes one file and prints its path. */
-function asStage(command: Command, output: string, negative: string): Command {
+/** Adds the flags of a command that writes one file and prints its path. */
+function withStageFlags(command: Command, output: string, failure: string): Command {
   return command
     .option('-o, --output <path>', `${output} (default: under the state root)`)
-    .option('--strict', `exit 1 if ${negative}`);
+    .option('--strict', `exit 1 if ${failure}`);
 }
 
 function addImprove(skill: Command): void {
+  const { maxIterations, maxRetries, plateauWindow } = DEFAULTS;
   const command = declare(
     skill,
     'improve',
@@ -53,19 +51,9 @@ function addImprove(skill: Command): void {
     .option('--target <path>', 'the same as a path', collect)
     .option('--task-suite <file>', "the tasks that prove an edit (default: the suite in the skill's folder)")
     .option('--source <file>', SOURCE, collect)
-    .option('--max-iterations <count>', 'each keeps at most one edit', wholeNumber, DEFAULTS.maxIterations)
-    .option(
-      '--max-retries <count>',
-      'further proposals after a failure, per iteration',
-      wholeNumber,
-      DEFAULTS.maxRetries,
-    )
-    .option(
-      '--plateau-window <count>',
-      'stop when so many iterations keep nothing',
-      positiveInteger,
-      DEFAULTS.plateauWindow,
-    )
+    .option('--max-iterations <count>', 'each keeps at most one edit', wholeNumber, maxIterations)
+    .option('--max-retries <count>', 'further proposals after a failure, per iteration', wholeNumber, maxRetries)
+    .option('--plateau-window <count>', 'stop when so many iterations keep nothing', positiveInteger, plateauWindow)
     .option('--allow-unproven', UNPROVEN)
     .option('--dry-run', 'show the repairs; write nothing and call no model')
     .option('--json', 'print the result as JSON')
@@ -77,13 +65,8 @@ function addImprove(skill: Command): void {
 }
 
 function addReview(skill: Command): void {
-  declare(
-    skill,
-    'review',
-    'Decide on the edits that wait for a person',
-    '--list',
-    '--complete 3fa9c2d1 --decision approve',
-  )
+  const examples = ['--list', '--complete 3fa9c2d1 --decision approve'];
+  declare(skill, 'review', 'Decide on the edits that wait for a person', ...examples)
     .argument('[path]', 'a folder at or below the state root', '.')
     .option('--list', 'list the waiting edits (the default)')
     .option('--show <id>', 'print the diff of one')
@@ -126,7 +109,7 @@ function addPropose(skill: Command): void {
     .option('--source <file>', SOURCE, collect)
     .option('--max-candidates <count>', 'the most to list', positiveInteger, DEFAULTS.maxCandidates)
     .option('--run-id <id>', 'names the run (default: by the time)');
-  asStage(command, 'candidates.json, or a folder for a tree of skills', 'there is no candidate');
+  withStageFlags(command, 'candidates.json, or a folder for a tree of skills', 'there is no candidate');
   withAgentFlags(command).action(async (flags) => (await import('../skill/propose.js')).proposeCommand(flags));
 }
 
@@ -134,7 +117,7 @@ function addScore(skill: Command): void {
   const command = declare(skill, 'score', 'Try each candidate in memory and recommend', '--input candidates.json')
     .requiredOption('--input <file>', 'what propose wrote')
     .option('--panel', 'also ask four model reviewers; needs --agent');
-  asStage(command, 'ranking.json', 'no candidate is accepted');
+  withStageFlags(command, 'ranking.json', 'no candidate is accepted');
   withAgentFlags(command).action(async (flags) => (await import('../skill/score.js')).scoreCommand(flags));
 }
 
@@ -151,24 +134,20 @@ function addExecute(skill: Command): void {
     .addOption(new Option('--all', 'every accepted candidate').conflicts('candidateId'))
     .option('--dry-run', 'write the result and leave the skill alone')
     .option('--force', 'also apply a candidate that was not accepted');
-  asStage(command, 'result.json, or a folder for several', 'an edit changes nothing').action(async (flags) =>
+  withStageFlags(command, 'result.json, or a folder for several', 'an edit changes nothing').action(async (flags) =>
     (await import('../skill/execute.js')).executeCommand(flags),
   );
 }
 
 function addGate(skill: Command): void {
-  const command = declare(
-    skill,
-    'gate',
-    'Keep an applied edit, queue it for a person, or revert it',
-    '--ranking ranking.json --execution result.json --evaluation evaluation.json',
-  )
+  const example = '--ranking ranking.json --execution result.json --evaluation evaluation.json';
+  const command = declare(skill, 'gate', 'Keep an applied edit, queue it for a person, or revert it', example)
     .requiredOption('--ranking <file>', 'what score wrote')
     .requiredOption('--execution <file>', 'what execute wrote')
     .option('--evaluation <file>', 'what evaluate wrote')
     .option('--layers <names>', `some of ${LAYERS.join(',')}`, layerList)
     .option('--allow-unproven', UNPROVEN);
-  asStage(command, "the gate's receipt", 'the edit is not kept').action(async (flags) =>
+  withStageFlags(command, "the gate's receipt", 'the edit is not kept').action(async (flags) =>
     (await import('../skill/gate.js')).gateCommand(flags),
   );
 }

@@ -8,14 +8,9 @@ export async function clean(flags: TopicFlags & { all?: boolean }): Promise<void
   const topic = await findTopic(flags);
   const removed: Cleaned[] = [];
   for (const each of [topic, ...(flags.all ? otherTopics(topic) : [])]) removed.push(await cleanTopic(each));
-  if (flags.json) printJson({ removed });
-  else
-    print(
-      removed
-        .filter(({ worktrees, bytes }) => worktrees + bytes > 0)
-        .map(describe)
-        .join('\n') || 'There was nothing to remove.',
-    );
+  if (flags.json) return printJson({ removed });
+  const lines = removed.filter(({ worktrees, bytes }) => worktrees + bytes > 0).map(describe);
+  print(lines.join('\n') || 'There was nothing to remove.');
 }
 
 function describe({ worktrees, bytes, folder, saved }: Cleaned): string {

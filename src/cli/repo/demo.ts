@@ -35,11 +35,9 @@ export async function demo(kind: string | undefined, flags: { json?: boolean }):
   if (flags.json) return printJson({ ...summary, repo, report, chart });
   const { baseline_score: baseline, best_score: best, gain, interval, branch } = summary;
   const at = `-C ${shellQuote(repo)}`;
+  const scored = baseline !== null && best !== null;
   const rows: Row[] = [
-    [
-      'Score',
-      baseline !== null && best !== null && `${formatNumber(baseline)} → ${formatNumber(best)} ${example.metric}`,
-    ],
+    ['Score', scored && `${formatNumber(baseline)} → ${formatNumber(best)} ${example.metric}`],
     ['Gain', gain ? describeGain(gain, interval, baseline) : 'none'],
     ['The change', `git ${at} diff HEAD ${branch}`],
     ['Each attempt', `pawl log ${at}`],

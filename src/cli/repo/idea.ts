@@ -9,11 +9,10 @@ export async function idea(words: string[], flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags);
   await addIdea(topic, words.join(' '));
   const ideas = readIdeas(topic);
-  if (flags.json) printJson({ path: topic.paths.idea_path, ideas });
-  else
-    print(
-      `Added. The next round's first planner gets it; ${pluralize(ideas.length, 'idea waits', 'ideas wait')} in ${topic.paths.idea_path}.`,
-    );
+  const path = topic.paths.idea_path;
+  const waiting = pluralize(ideas.length, 'idea waits', 'ideas wait');
+  if (flags.json) printJson({ path, ideas });
+  else print(`Added. The next round's first planner gets it; ${waiting} in ${path}.`);
   if (/"agent"\s*:\s*"tuner"/.test(readText(topic.paths.settings_path) ?? ''))
     note('The tuner reads no ideas, so it waits until "agent" is a model.');
 }

@@ -29,23 +29,20 @@ export async function init(flags: InitFlags): Promise<void> {
   const hadHarness = existsSync(topic.paths.harness_path);
   const terminal = canAsk() ? await import('../terminal/setup-dialogue.js') : undefined;
   const setUp = await interruptible((signal) => initialise({ ...options, signal }, openRunner, terminal?.dialogue));
-  const planned = readRawSettings(topic.paths.settings_path)?.agent !== 'tuner';
-  if (planned && !hadHarness && !flags.yes) await terminal?.confirmHarness(topic.paths.harness_path);
+  const hasPlanners = readRawSettings(topic.paths.settings_path)?.agent !== 'tuner';
+  if (hasPlanners && !hadHarness && !flags.yes) await terminal?.confirmHarness(topic.paths.harness_path);
   if (flags.json) printJson(setUp);
-  else print(wrap(describeSetUp(topic, setUp, planned), process.stdout));
+  else print(wrap(describeSetUp(topic, setUp, hasPlanners), process.stdout));
 }
 
-function describeSetUp(
-  { paths, flags }: Topic,
-  { checks, notes, baseline_score, branch }: SetUp,
-  planned: boolean,
-): string {
+function describeSetUp({ paths, flags }: Topic, setUp: SetUp, hasPlanners: boolean): string {
+  const { checks, notes, baseline_score, branch } = setUp;
   const { h001, h002, h003 } = parseHarness(readText(paths.harness_path) ?? '');
   const rules = Object.entries(HARNESS_RULES).filter((_, index) => [h001, h002, h003][index]);
   const facts = labelled([
     ['Baseline', baseline_score !== null && formatNumber(baseline_score)],
     ['Branch', branch],
-    ['Rules', planned && (rules.map((rule) => rule.join(' ')).join('\n') || 'none')],
+    ['Rules', hasPlanners && (rules.map((rule) => rule.join(' ')).join('\n') || 'none')],
     ['Config', `${paths.config_dir} (settings.json, goal.md, harness.md)`],
     ['Next', `pawl run${flags}`],
   ]);

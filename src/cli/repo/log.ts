@@ -7,10 +7,7 @@ import type { TopicFlags } from './topic-flags.js';
 export async function log(flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags);
   const history = readHistory(topic);
-  if (flags.json) printJson(history.map(({ noise: _, ...record }) => record));
-  else
-    print(
-      wrap(history.map(describeRound).join('\n'), process.stdout) ||
-        `No round has finished yet. Start with \`pawl run${topic.flags}\`.`,
-    );
+  if (flags.json) return printJson(history.map(({ noise: _, ...record }) => record));
+  const rounds = wrap(history.map(describeRound).join('\n'), process.stdout);
+  print(rounds || `No round has finished yet. Start with \`pawl run${topic.flags}\`.`);
 }

@@ -18,11 +18,8 @@ export async function show(round: number, entrant: string | undefined, flags: To
     .flat()
     .filter((attempt) => entrant === undefined || isCalled(attempt, entrant));
   if (attempts.length === 0 && entrant !== undefined) {
-    throw new UsageError(
-      `Round ${round} has no entrant "${entrant}". It has ${attemptsIn(record)
-        .map(({ plan_id }) => shortName(plan_id))
-        .join(', ')}.`,
-    );
+    const names = attemptsIn(record).map(({ plan_id }) => shortName(plan_id));
+    throw new UsageError(`Round ${round} has no entrant "${entrant}". It has ${names.join(', ')}.`);
   }
   if (flags.json) printJson({ round, attempts });
   else print(attempts.map(describeAttempt).join(`\n\n${'─'.repeat(60)}\n`));

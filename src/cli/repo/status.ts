@@ -11,11 +11,9 @@ export async function status(flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags);
   const summary = readSummary(topic);
   const queue = await readQueue(topic);
-  if (flags.json) printJson({ ...summary, queue: queue?.status ?? null });
-  else
-    printSummary(
-      [describeSummary(summary, topic.flags, await readLastCheck(topic)), ...(queue ? [queue.text] : [])].join('\n\n'),
-    );
+  if (flags.json) return printJson({ ...summary, queue: queue?.status ?? null });
+  const text = describeSummary(summary, topic.flags, await readLastCheck(topic));
+  printSummary(queue ? `${text}\n\n${queue.text}` : text);
 }
 
 async function readQueue({ paths }: Topic): Promise<{ status: object; text: string } | undefined> {

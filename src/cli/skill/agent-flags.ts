@@ -2,8 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { agentCaveat, agentForms, agentMissing, agentSpecFault } from '../../agents/backends/registry.js';
 import type { CallEvent, Tally } from '../../agents/calls/types.js';
 import { describeSpending } from '../../report/format.js';
-import type { AgentSession } from '../../skill/agent-session.js';
-import { openAgentSession } from '../../skill/agent-session.js';
+import { type AgentSession, openAgentSession } from '../../skill/agent-session.js';
 import { DEFAULTS } from '../../skill/defaults.js';
 import { makeStateRoot, newId, runFolder } from '../../skill/state-root.js';
 import { PawlError, UsageError } from '../../system/errors.js';
@@ -51,12 +50,11 @@ export function checkAgent(agent: string): void {
   if (missing) throw new PawlError(missing);
 }
 
-/** Checks the agent and shows the estimate. On a terminal it asks, unless `--yes`, and throws on a no. */
+/** Checks the agent and shows the estimate. On a terminal without `--yes`, asks the user and throws if they decline. */
 export async function approveSpending(flags: AgentFlags, { calls, feedback }: CallEstimate): Promise<void> {
   checkAgent(flags.agent);
-  noteProse(
-    `Up to ${pluralize(Math.min(calls, flags.maxCalls), 'call')} to ${flags.agent}, stopping at $${flags.maxCost}.`,
-  );
+  const most = pluralize(Math.min(calls, flags.maxCalls), 'call');
+  noteProse(`Up to ${most} to ${flags.agent}, stopping at $${flags.maxCost}.`);
   noteProse(
     feedback ? 'Excerpts of your feedback will be sent to the model.' : 'No feedback will be sent to the model.',
   );
@@ -68,10 +66,9 @@ export async function approveSpending(flags: AgentFlags, { calls, feedback }: Ca
 interface SkillRunOptions {
   stateRoot: string;
   signal?: AbortSignal;
-  onEvent?: (event: CallEvent) => void;
 }
 
-/** Asks for approval, then opens the model. Its calls are recorded in a new run under `stateRoot`. */
+/** Asks for approval, then opens an agent session. Its calls are recorded in a new run under `stateRoot`. */
 export async function approveAndOpenAgent(
   flags: AgentFlags,
   options: CallEstimate & SkillRunOptions,
@@ -80,19 +77,19 @@ export async function approveAndOpenAgent(
   return openRun(flags, options);
 }
 
-/** Opens the model for a run that is approved already. Default: a new run. */
+/** Opens an agent session for a run that is already approved. Without `runId`, it starts a new run. */
 export async function openRun(flags: AgentFlags, options: SkillRunOptions, runId?: string): Promise<AgentSession> {
   return openAgentSession({
     agent: flags.agent,
     folder: runFolder(makeStateRoot(options.stateRoot), runId ?? newId()),
     maxCostUsd: flags.maxCost,
     maxCalls: flags.maxCalls,
-    onEvent: options.onEvent ?? noteCallEvent,
+    onEvent: noteCallEvent,
     signal: options.signal,
   });
 }
 
-/** Says what a person must know about calls: pauses and warnings. */
+/** Prints the call events that the user needs to see: pauses and warnings. */
 export function noteCallEvent(event: CallEvent): void {
   if (event.type === 'rate_limited') note(`Rate limit: waiting ${Math.ceil(event.wait_s)} s. ${event.message}`);
   if (event.type === 'warning') note(`warning: ${event.message}`);

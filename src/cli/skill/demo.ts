@@ -11,7 +11,7 @@ import { print, printJson } from '../terminal/output.js';
 
 const EXAMPLE = 'release-notes';
 
-/** Checks and repairs a copy of the example skill, with no model. The copy stays, for trying the other commands on. */
+/** Checks and repairs a copy of the example skill, with no model. The copy is kept, to try other commands on. */
 export async function demoSkill(options: { json?: boolean | undefined }): Promise<void> {
   const home = makeTempFolder('pawl-demo-');
   const path = join(home, EXAMPLE);

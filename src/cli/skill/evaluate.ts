@@ -63,7 +63,7 @@ export async function evaluate(flags: EvaluateFlags): Promise<void> {
   if (flags.strict && evaluation.verdict !== 'pass') process.exitCode = 1;
 }
 
-/** After an interruption the same command carries on in the same run, and so gets the answers that were paid for. */
+/** After an interruption, the same command resumes the same run, and so reuses the answers that were paid for. */
 function runTrials(
   { skill, suite, edit }: { skill: Skill; suite: Suite; edit: EditToEvaluate | undefined },
   flags: EvaluateFlags,
@@ -84,14 +84,8 @@ function runTrials(
   });
 }
 
-async function readRequest({
-  input,
-  candidateId,
-  standalone,
-  skillPath,
-  stateRoot,
-  taskSuite,
-}: EvaluateFlags): Promise<EvaluateRequest> {
+async function readRequest(flags: EvaluateFlags): Promise<EvaluateRequest> {
+  const { input, candidateId, standalone, skillPath, stateRoot, taskSuite } = flags;
   const options = { stateRoot, taskSuite };
   if (skillPath !== undefined && input === undefined && candidateId === undefined) {
     return { skill: openSkill(skillPath, options), run_id: newId(), candidate_id: null };
@@ -107,12 +101,12 @@ async function readRequest({
   const preview = await previewEdit(skill, candidate);
   const { status, reason, file, after } = unlessStale(skill, batch.run_id, candidate, preview);
   if (status === 'failure') throw new PawlError(`Candidate ${candidate.id} cannot be applied: ${reason}`);
-  // Any of the file's candidates may be evaluated next, so all of them share the 5%.
+  // Any of the file's candidates may be evaluated next, so all of them share the test's 5% significance level.
   const edit = { file, text: after, tried: batch.candidates.length };
   return { skill, run_id: batch.run_id, candidate_id: candidate.id, edit };
 }
 
-/** The edit would be compared with itself, or with itself made twice. */
+/** Throws if the edit is already in the file: it would be compared with itself, or with itself applied twice. */
 function refuseExecuted({ records, root }: Skill, runId: string, id: string): void {
   const made = latestDecisions(records).find(
     ({ run_id, candidate, decision }) => run_id === runId && candidate.id === id && decision === 'ungated',

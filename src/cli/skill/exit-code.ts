@@ -1,12 +1,12 @@
 import { asPawlError } from '../../system/errors.js';
 import { note } from '../terminal/output.js';
 
-/** In a batch, the highest exit code is the command's. */
+/** A command that handles several skills exits with the highest of their exit codes. */
 export function raiseExitCode(code: number): void {
   process.exitCode = Math.max(Number(process.exitCode ?? 0), code);
 }
 
-/** One bad path or skill is reported, and the rest go on. */
+/** Reports one bad path or skill, so that the command can continue with the others. */
 export function reportAndContinue(error: unknown): void {
   const known = asPawlError(error);
   if (!known) throw error;

@@ -42,7 +42,7 @@ function sessionFolders(given: string[] | undefined): string[] {
 function parseSince(text: string): number {
   const [, amount, unit] = /^(\d+) ?([hdw])$/.exec(text) ?? [];
   if (amount) return Date.now() - Number(amount) * 3_600_000 * (unit === 'h' ? 1 : unit === 'd' ? 24 : 168);
-  // Only ISO dates: 01/02/2026 is two different days.
+  // Only ISO dates, since 01/02/2026 is ambiguous.
   const time = /^\d{4}-\d\d-\d\d([T ]|$)/.test(text) ? Date.parse(text) : Number.NaN;
   if (Number.isNaN(time))
     throw new UsageError(`--since is "${text}". Give a date such as 2026-03-01, or an age such as 12h, 30d or 8w.`);

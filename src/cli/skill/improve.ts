@@ -45,7 +45,7 @@ export async function improveCommand(paths: string[], flags: ImproveFlags): Prom
   const diffs = !flags.json && (result.dry_run || alone !== undefined);
   if (!onlyAnError) (flags.json ? noteProse : printProse)(describeImprovement(result, { diffs, paths: path }));
   for (const outcome of result.skills)
-    raiseExitCode(outcome.error?.exit_code ?? (flags.strict && fellShort(outcome) ? 1 : 0));
+    raiseExitCode(outcome.error?.exit_code ?? (flags.strict && failsStrict(outcome) ? 1 : 0));
 }
 
 function showProgress(event: ImproveEvent): void {
@@ -63,6 +63,6 @@ function showOn(board: ImproveBoard): (event: ImproveEvent) => void {
   };
 }
 
-function fellShort({ changes, remaining }: SkillOutcome): boolean {
+function failsStrict({ changes, remaining }: SkillOutcome): boolean {
   return changes.some(({ decision }) => decision !== 'keep') || Boolean(remaining?.errors);
 }

@@ -2,7 +2,6 @@ import { join } from 'node:path';
 import { describeProposal } from '../../report/skill/stages.js';
 import type { AgentSession } from '../../skill/agent-session.js';
 import { stageFile } from '../../skill/candidate.js';
-import { DEFAULTS } from '../../skill/defaults.js';
 import { receiptFolder } from '../../skill/edit/receipt.js';
 import { findSkills } from '../../skill/find.js';
 import { openSkill, type Skill } from '../../skill/skill.js';
@@ -22,7 +21,7 @@ interface ProposeFlags extends StageFlags, AgentFlags {
   target: string;
   trace?: string[];
   source?: string[];
-  maxCandidates?: number;
+  maxCandidates: number;
   runId?: string;
 }
 
@@ -35,7 +34,7 @@ interface Target {
 export async function proposeCommand(flags: ProposeFlags): Promise<void> {
   const found = findSkills([flags.target]);
   const named = openSkill(flags.target, flags).folder;
-  // A skill may hold others. Asking for one file means asking about that skill alone.
+  // A skill's folder may hold other skills. If the output is one file, only the named skill is meant.
   const single = found.includes(named) && (found.length === 1 || /\.json$/i.test(flags.output ?? ''));
   checkOutput(flags.output, single ? 'file' : 'folder');
   const targets = readTargets(single ? [named] : found, flags);
@@ -52,7 +51,7 @@ export async function proposeCommand(flags: ProposeFlags): Promise<void> {
       const { root, folder } = target.skill;
       const inFolder = flags.output && join(flags.output, `${skillKey(root, folder)}.json`);
       const path = (single ? flags.output : inFolder) ?? join(receiptFolder(target.skill, runId), 'candidates.json');
-      await proposeFor(target, { flags, session, runId, path }).catch(reportAndContinue);
+      await proposeFor(target, flags, { session, runId, path }).catch(reportAndContinue);
     }
     if (session) noteSpending(session.client.spending());
     else note('With no --agent, only repairs are proposed.');
@@ -79,22 +78,15 @@ function readTargets(folders: string[], flags: ProposeFlags): Target[] {
 
 async function proposeFor(
   { skill, traces, complaints }: Target,
-  {
-    flags,
-    session,
-    runId,
-    path,
-  }: { flags: ProposeFlags; session: AgentSession | undefined; runId: string; path: string },
+  { maxCandidates, strict }: ProposeFlags,
+  { session, runId, path }: { session: AgentSession | undefined; runId: string; path: string },
 ): Promise<void> {
-  const { maxCandidates = DEFAULTS.maxCandidates } = flags;
   const callId = `${skillKey(skill.root, skill.folder)}/propose`;
   const proposal = await propose(skill, { traces, complaints, maxCandidates, session, callId });
   if (!proposal.ok) throw new PawlError(`The proposer gave no answer for ${skill.folder}. ${proposal.message}`);
   const { candidates, left_out } = proposal;
   note(describeProposal(skill.folder, proposal));
-  writeStageFile(path, skill.root, {
-    ...stageFile('proposed', { run_id: runId, folder: skill.folder, candidates }),
-    left_out,
-  });
-  if (flags.strict && candidates.length === 0) raiseExitCode(1);
+  const file = stageFile('proposed', { run_id: runId, folder: skill.folder, candidates });
+  writeStageFile(path, skill.root, { ...file, left_out });
+  if (strict && candidates.length === 0) raiseExitCode(1);
 }

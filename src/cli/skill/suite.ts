@@ -23,7 +23,7 @@ const MOST_COMPLAINTS = 20;
 export async function suite(path: string, flags: SuiteFlags): Promise<void> {
   const { tasks, parallel, output } = flags;
   const skill = openSkill(path, { stateRoot: flags.stateRoot });
-  // Both refuse before anything is spent.
+  // Both calls throw on bad input, before anything is spent.
   readSkillFile(skill.file);
   draftPath(skill.folder, output);
   const sources = flags.source ?? [join(skill.root, 'feedback.jsonl')].filter(existsSync);
@@ -33,26 +33,16 @@ export async function suite(path: string, flags: SuiteFlags): Promise<void> {
     const estimate = { calls: estimateDraftCalls(tasks), feedback: complaints.length > 0 };
     const session = await approveAndOpenAgent(flags, { ...estimate, stateRoot: skill.root, signal });
     const onEvent = trialProgress(() => session.client.spending());
+    const options = { skill: skill.folder, stateRoot: skill.root, output, tasks, complaints, parallel };
     try {
-      return await draftSuite({
-        skill: skill.folder,
-        stateRoot: skill.root,
-        session,
-        output,
-        tasks,
-        complaints,
-        parallel,
-        onEvent,
-        signal,
-      });
+      return await draftSuite({ ...options, session, onEvent, signal });
     } finally {
       noteSpending(session.client.spending());
     }
   });
   for (const { id, reason } of draft.dropped) note(`Dropped ${oneLine(id, 60)}: ${reason}.`);
-  note(
-    `A model wrote ${pluralize(draft.tasks, 'task')} and ${pluralize(draft.triggers, 'trigger')}. Read them, then run them:`,
-  );
+  const written = `${pluralize(draft.tasks, 'task')} and ${pluralize(draft.triggers, 'trigger')}`;
+  note(`A model wrote ${written}. Read them, then run them:`);
   const named = output === undefined ? '' : ` --task-suite ${shellQuote(output)}`;
   note(
     `  pawl skill evaluate --standalone --skill-path ${shellQuote(path)}${named} --agent ${shellQuote(flags.agent)}`,

@@ -1,6 +1,6 @@
 import { hideLive } from './live.js';
 
-/** Whether a person is there to answer. Without one, no command may wait. */
+/** Whether a person is at the terminal. If not, no command may wait for an answer. */
 export function canAsk(): boolean {
   return Boolean(process.stdin.isTTY && process.stderr.isTTY);
 }

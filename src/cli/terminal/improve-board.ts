@@ -18,7 +18,7 @@ export class ImproveBoard {
 
   constructor(private readonly maxCostUsd: number) {}
 
-  /** Whether there is anything to show. Repairs alone are over at once. */
+  /** Whether there is anything to show. Repairs finish too quickly to need the board. */
   get busy(): boolean {
     return this.heading !== undefined;
   }

@@ -3,7 +3,7 @@ import { hideLive } from './live.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-/** Runs `work` with a signal that Ctrl-C, `kill` or a closed terminal aborts, so that it can end what it started. */
+/** Runs `work` with a signal that aborts on Ctrl-C, `kill` or a closed terminal, so that `work` can clean up. */
 export async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const controller = new AbortController();
   const abort = (name: NodeJS.Signals): void => controller.abort(new PawlError(`Stopped by ${name}.`));

@@ -2,6 +2,9 @@ import { maskSecrets } from '../../system/environment.js';
 import { printable } from '../../system/text.js';
 import { clearLive } from './live.js';
 
+/** A command must stay on one line so that it can be copied. A line of a diff must stay exact. */
+const VERBATIM = /^ *[+-]|\bpawl skill /;
+
 /** A result, on stdout. Control characters are dropped, since the text may quote an agent. */
 export function print(text: string): void {
   clearLive();
@@ -24,7 +27,7 @@ export function note(text: string): void {
   process.stderr.write(`${maskSecrets(printable(text))}\n`);
 }
 
-/** A reader that goes away (`| head`, a closed terminal) must not end work that is being paid for. */
+/** Keeps paid work running when the reader of the output goes away, as with `| head` or a closed terminal. */
 export function surviveClosedPipes(): void {
   process.stderr.on('error', () => {});
   let reported = false;
@@ -37,8 +40,8 @@ export function surviveClosedPipes(): void {
 }
 
 /**
- * Breaks prose at spaces to fit a terminal, and lines the rest up under its last column. In a pipe, and for a word that
- * is too long anyway, such as a path, nothing is broken. Nor is a line that `verbatim` matches.
+ * Breaks lines at spaces to fit a terminal, and indents the continuation to the line's last column. It does not break
+ * output to a pipe, a single long word such as a path, or a line that `verbatim` matches.
  */
 export function wrap(
   text: string,
@@ -60,9 +63,6 @@ export function wrap(
   });
 }
 
-/** A command must stay one line to be copied, and a line of a diff to be exact. */
-const VERBATIM = /^ *[+-]|\bpawl skill /;
-
 export function fitProse(text: string, stream: Parameters<typeof wrap>[1]): string {
   return wrap(text, stream, VERBATIM);
 }
@@ -75,7 +75,7 @@ export function noteProse(text: string): void {
   note(fitProse(text, process.stderr));
 }
 
-/** Fits a topic's summary to the terminal. Its path and its next command stay whole, to be copied. */
+/** Fits a topic's summary to the terminal. Its path and its next command stay whole, so that they can be copied. */
 export function printSummary(text: string): void {
   print(wrap(text, process.stdout, /^(State|Next) /));
 }

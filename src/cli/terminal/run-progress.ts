@@ -4,8 +4,8 @@ import { canRedraw, hideLive, showLive } from './live.js';
 import { note, wrap } from './output.js';
 import { RunBoard } from './run-board.js';
 
-/** On a terminal, these scroll up and stay. The board shows the rest. */
-const LASTING: readonly RepoEvent['type'][] = ['run_started', 'round_finished', 'notice', 'warning'];
+/** On a terminal, these events are printed as permanent lines. The board shows the others. */
+const PERMANENT: readonly RepoEvent['type'][] = ['run_started', 'round_finished', 'notice', 'warning'];
 
 /** Shows events on stderr: a live board on a terminal, and plain lines anywhere else. */
 export function showProgress(): (event: RepoEvent) => void {
@@ -13,7 +13,7 @@ export function showProgress(): (event: RepoEvent) => void {
   const board = canRedraw() ? new RunBoard() : undefined;
   return (event) => {
     const line = lineFor(event);
-    if (line !== undefined && (!board || LASTING.includes(event.type))) note(wrap(line, process.stderr));
+    if (line !== undefined && (!board || PERMANENT.includes(event.type))) note(wrap(line, process.stderr));
     if (!board) return;
     board.take(event);
     if (event.type === 'run_finished') hideLive();

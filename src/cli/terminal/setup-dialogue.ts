@@ -8,7 +8,7 @@ import { hideLive } from './live.js';
 
 const output = process.stderr;
 
-async function answered(ask: () => Promise<string | symbol | undefined>): Promise<string> {
+async function answerTo(ask: () => Promise<string | symbol | undefined>): Promise<string> {
   hideLive();
   const answer = await ask();
   if (typeof answer === 'symbol') throw new PawlError('Cancelled.');
@@ -19,11 +19,11 @@ export const dialogue: Dialogue = {
   async text(question, { optional = false, fault } = {}) {
     const validate = (value = ''): string | undefined =>
       value.trim() === '' ? (optional ? undefined : 'An answer is needed.') : fault?.(value);
-    return (await answered(() => prompts.text({ message: printable(question), validate, output }))).trim();
+    return (await answerTo(() => prompts.text({ message: printable(question), validate, output }))).trim();
   },
   async choose<T extends string>(message: string, choices: Record<T, string>) {
     const options = Object.entries<string>(choices).map(([value, label]) => ({ value, label }));
-    return (await answered(() => prompts.select<string>({ message, options, output }))) as T;
+    return (await answerTo(() => prompts.select<string>({ message, options, output }))) as T;
   },
   show(text) {
     hideLive();
@@ -47,11 +47,7 @@ export async function confirmHarness(path: string): Promise<void> {
   if (typeof kept === 'symbol') return;
   const custom = await prompts.text({ message: 'A rule of your own, for the critic? Empty for none.', output });
   const own = typeof custom === 'string' && custom.trim() ? `\n\n${custom.trim()}` : '';
-  writeAtomic(
-    path,
-    withoutRules(
-      text,
-      all.filter((rule) => !kept.includes(rule)),
-    ).replace('## Custom Rules', (heading) => heading + own),
-  );
+  const dropped = all.filter((rule) => !kept.includes(rule));
+  const edited = withoutRules(text, dropped).replace('## Custom Rules', (heading) => heading + own);
+  writeAtomic(path, edited);
 }

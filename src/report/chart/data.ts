@@ -5,7 +5,7 @@ import { type BaselineRecord, keptIn, type RoundRecord } from '../../repo/state/
 import { sinceBaseline } from '../../repo/state/totals.js';
 
 export interface ChartPoint {
-  /** What a click opens. */
+  /** The id of the element that a click opens. */
   id: string;
   round: number;
   /** From -0.5 to 0.5: spreads a round's attempts side by side. */
@@ -22,7 +22,7 @@ export interface ChartData {
   unit: string;
   baseline: number;
   target: number | null;
-  /** The best score after each round, with a run's standard deviation there. The first is the baseline. */
+  /** The best score after each round, with the standard deviation of a run at that score. The first is the baseline. */
   best: { round: number; score: number; sd: number }[];
   points: ChartPoint[];
 }
@@ -31,7 +31,7 @@ export function attemptId(round: number, index: number): string {
   return `attempt-${round}-${index + 1}`;
 }
 
-/** The rounds that the present benchmark scored. */
+/** The chart of the rounds that the current benchmark scored. */
 export function chartData(history: readonly RoundRecord[], baseline: BaselineRecord, settings: Settings): ChartData {
   const rounds = sinceBaseline(history, baseline);
   const first = baseline.baseline_score;
@@ -46,7 +46,7 @@ export function chartData(history: readonly RoundRecord[], baseline: BaselineRec
     attemptsIn(record).map(({ approach_family, plan_id, score, verdict }, index, all) => ({
       id: attemptId(record.iteration, index),
       round: record.iteration,
-      // The winners come first, and belong on the step that they make.
+      // A winner has no offset, so that it sits on the step that it makes in the line of best scores.
       offset:
         verdict === 'merged' || all.length === 1 ? 0 : (index % 2 === 0 ? 1 : -1) * (0.1 + (0.25 * index) / all.length),
       family: plan_id.endsWith('_tuner') ? 'tuner' : approach_family.split('/')[0] || 'other',

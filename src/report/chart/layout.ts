@@ -1,12 +1,11 @@
-// Where things go on the chart.
 import { scaleLinear, scaleLog } from 'd3-scale';
 import { clip, formatNumber } from '../../system/text.js';
 import type { ChartData, ChartPoint } from './data.js';
 
-/** One more colour is for all the remaining families. */
+/** How many families get their own colour. All the others share one more. */
 const COLOURS = 7;
 /** The mean width of a character at the chart's font size. */
-const CHARACTER = 7;
+const CHARACTER_WIDTH = 7;
 
 export interface LegendKey {
   /** The CSS class that draws it. */
@@ -24,7 +23,7 @@ export interface Layout {
   top: number;
   bottom: number;
   x(round: number): number;
-  /** Held within the plot. */
+  /** Clamped to the plot. */
   y(score: number): number;
   inRange(score: number): boolean;
   /** The row under the plot for attempts that have no score. */
@@ -47,19 +46,19 @@ export function layOut(data: ChartData, width: number, plotHeight: number, title
   const y = (
     logarithmic ? scaleLog([low / 1.2, high * 1.2], [bottom, top]) : scaleLinear([low - pad, high + pad], [bottom, top])
   ).clamp(true);
-  const round = (value: number): boolean =>
+  const isRound = (value: number): boolean =>
     !logarithmic || (high / low > 1000 ? /^1e/ : /^[125]e/).test(value.toExponential(0));
   const yTicks = y
     .ticks(5)
-    .filter(round)
+    .filter(isRound)
     .map((value) => ({ value, text: formatNumber(value, 10) }));
   const unscored = data.points.some(({ score }) => score === null);
-  const left = 16 + CHARACTER * Math.max(unscored ? 8 : 2, ...yTicks.map(({ text }) => text.length + 1));
+  const left = 16 + CHARACTER_WIDTH * Math.max(unscored ? 8 : 2, ...yTicks.map(({ text }) => text.length + 1));
   const [first, last] = [data.best[0]?.round ?? 0, data.best.at(-1)?.round ?? 0];
   const x = scaleLinear([first, Math.max(last, first + 1) + 0.5], [left, right]);
   const axisY = bottom + (unscored ? 26 : 0);
   const families = rankFamilies(data.points);
-  const legend = flow(legendOf(data, families), axisY + 62, width);
+  const legend = placeLegend(legendOf(data, families), axisY + 62, width);
   const [from = low, to = high] = y.domain();
   return {
     ...{ width, left, right, top, bottom, x, y, axisY, yTicks, logarithmic, legend },
@@ -72,7 +71,7 @@ export function layOut(data: ChartData, width: number, plotHeight: number, title
   };
 }
 
-/** The line of the best, and what lies near it. One disastrous attempt or a far-off target must not flatten the rest. */
+/** Covers the best scores and the scores near them. One very bad attempt or a far target must not flatten the rest. */
 function scoreRange({ best, points, target }: ChartData): [number, number] {
   const extent = (values: readonly number[]): [number, number] => [
     values.reduce((a, b) => Math.min(a, b)),
@@ -93,11 +92,8 @@ function scoreRange({ best, points, target }: ChartData): [number, number] {
 function rankFamilies(points: readonly ChartPoint[]): string[] {
   const counts = new Map<string, number>();
   for (const { family } of points) counts.set(family, (counts.get(family) ?? 0) + 1);
-  const common = [...counts]
-    .sort((a, b) => b[1] - a[1])
-    .slice(0, COLOURS)
-    .map(([family]) => family);
-  return [...counts.keys()].filter((family) => common.includes(family));
+  const commonest = new Map([...counts].sort((a, b) => b[1] - a[1]).slice(0, COLOURS));
+  return [...counts.keys()].filter((family) => commonest.has(family));
 }
 
 function legendOf({ points, best, target }: ChartData, families: readonly string[]): Omit<LegendKey, 'x' | 'y'>[] {
@@ -112,10 +108,10 @@ function legendOf({ points, best, target }: ChartData, families: readonly string
   ];
 }
 
-function flow(keys: readonly Omit<LegendKey, 'x' | 'y'>[], top: number, width: number): LegendKey[] {
+function placeLegend(keys: readonly Omit<LegendKey, 'x' | 'y'>[], top: number, width: number): LegendKey[] {
   let [x, y] = [16, top];
   return keys.map((key) => {
-    const span = 38 + CHARACTER * key.text.length;
+    const span = 38 + CHARACTER_WIDTH * key.text.length;
     if (x + span > width + 12) [x, y] = [16, y + 22];
     x += span;
     return { ...key, x: x - span, y };

@@ -31,7 +31,7 @@ export async function chartPng(data: ChartData, title: { main: string; sub: stri
     background: '#ffffff',
     font: { fontBuffers: [font], defaultFontFamily: 'DejaVu Sans' },
   });
-  // WebAssembly's memory is not collected, and a run may draw a thousand charts.
+  // WebAssembly's memory is not garbage-collected, and one `pawl run` may draw a thousand charts.
   try {
     const image = renderer.render();
     const png = Buffer.from(image.asPng());

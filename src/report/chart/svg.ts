@@ -5,11 +5,11 @@ import { type Layout, type LegendKey, layOut } from './layout.js';
 interface Size {
   width: number;
   plotHeight: number;
-  /** For a picture that stands alone. */
+  /** For a picture that is not part of a page. */
   title?: { main: string; sub: string };
 }
 
-const at = (value: number): number => Math.round(value * 10) / 10;
+const roundTenth = (value: number): number => Math.round(value * 10) / 10;
 
 /** The chart, without colours: `assets/chart.css` has those. `places` says where each attempt was drawn. */
 export function drawChart(
@@ -18,21 +18,21 @@ export function drawChart(
 ): { body: Markup; height: number; places: [string, number, number][] } {
   const layout = layOut(data, width, plotHeight, title ? 62 : 0);
   const body = markup`${title && markup`<text class="title" x="16" y="28">${title.main}</text><text class="sub" x="16" y="50">${title.sub}</text>`}
-${axes(data, layout)}${levels(data, layout)}${marks(data, layout)}${layout.legend.map(key)}`;
+${axes(data, layout)}${levels(data, layout)}${marks(data, layout)}${layout.legend.map(legendKey)}`;
   return { body, height: layout.height, places: data.points.map((point) => [point.id, ...placeOf(point, layout)]) };
 }
 
 function placeOf({ round, offset, score }: ChartPoint, layout: Layout): [number, number] {
-  return [at(layout.x(round + offset)), at(score === null ? layout.unscoredY : layout.y(score))];
+  return [roundTenth(layout.x(round + offset)), roundTenth(score === null ? layout.unscoredY : layout.y(score))];
 }
 
 function axes(data: ChartData, layout: Layout): Markup {
   const { left, right, top, axisY, x, y } = layout;
   return markup`<text x="16" y="${top - 14}">${data.label}${layout.logarithmic && ' (log scale)'}</text>
-${layout.yTicks.map(({ value, text }) => markup`<path class="grid" d="M${left} ${at(y(value))}H${right}"/><text x="${left - 8}" y="${at(y(value) + 4)}" text-anchor="end">${text}</text>`)}
+${layout.yTicks.map(({ value, text }) => markup`<path class="grid" d="M${left} ${roundTenth(y(value))}H${right}"/><text x="${left - 8}" y="${roundTenth(y(value) + 4)}" text-anchor="end">${text}</text>`)}
 ${axisY > layout.bottom && markup`<text x="${left - 8}" y="${layout.unscoredY + 4}" text-anchor="end">no score</text>`}
-<path class="axis" d="M${left} ${axisY}H${right}${layout.xTicks.map((tick) => `M${at(x(tick))} ${axisY}v4`)}"/>
-${layout.xTicks.map((tick) => markup`<text x="${at(x(tick))}" y="${axisY + 18}" text-anchor="middle">${tick}</text>`)}
+<path class="axis" d="M${left} ${axisY}H${right}${layout.xTicks.map((tick) => `M${roundTenth(x(tick))} ${axisY}v4`)}"/>
+${layout.xTicks.map((tick) => markup`<text x="${roundTenth(x(tick))}" y="${axisY + 18}" text-anchor="middle">${tick}</text>`)}
 <text x="${(left + right) / 2}" y="${axisY + 36}" text-anchor="middle">${data.unit}</text>`;
 }
 
@@ -40,22 +40,19 @@ ${layout.xTicks.map((tick) => markup`<text x="${at(x(tick))}" y="${axisY + 18}" 
 function levels({ best, baseline, target }: ChartData, { left, right, x, y, inRange }: Layout): Markup {
   const steps = (spread: number): [number, number][] => {
     const heights = best.map(({ round, score, sd }): [number, number] => [
-      at(x(round)),
+      roundTenth(x(round)),
       Math.round(y(score + spread * sd) * 2) / 2,
     ]);
     return heights.filter(([, height], index) => height !== heights[index - 1]?.[1]);
   };
-  const forward = (spread: number): string =>
-    `${steps(spread)
-      .map(([across, down], index) => (index === 0 ? `M${across} ${down}` : `H${across}V${down}`))
-      .join('')}H${right}`;
-  const back = steps(-2)
-    .reverse()
-    .map(([across, down]) => `V${down}H${across}`)
-    .join('');
+  const forward = (spread: number): string => {
+    const moves = steps(spread).map(([across, down], index) => (index ? `H${across}V${down}` : `M${across} ${down}`));
+    return `${moves.join('')}H${right}`;
+  };
+  const back = steps(-2).reduceRight((path, [across, down]) => `${path}V${down}H${across}`, '');
   return markup`${best.some(({ sd }) => sd > 0) && markup`<path class="band" d="${forward(2)}${back}Z"/>`}
-<path class="baseline" d="M${left} ${at(y(baseline))}H${right}"/>
-${target !== null && inRange(target) && markup`<path class="target" d="M${left} ${at(y(target))}H${right}"/>`}
+<path class="baseline" d="M${left} ${roundTenth(y(baseline))}H${right}"/>
+${target !== null && inRange(target) && markup`<path class="target" d="M${left} ${roundTenth(y(target))}H${right}"/>`}
 <path class="best" d="${forward(0)}"/>`;
 }
 
@@ -71,22 +68,19 @@ function marks({ points }: ChartData, layout: Layout): Markup {
     const place = placeOf(point, layout);
     // A triangle at the edge stands for a score that is off the chart.
     const beyond = point.score !== null && !layout.inRange(point.score) ? (place[1] > layout.top ? 1 : -1) : 0;
-    add(
-      `c${layout.colourOf(point)}${point.kept ? '' : ' lost'}`,
-      place,
-      beyond ? `m0 ${beyond * r}l${r} ${-2 * beyond * r}h${-2 * r}z` : circle(r),
-    );
+    const shape = beyond ? `m0 ${beyond * r}l${r} ${-2 * beyond * r}h${-2 * r}z` : circle(r);
+    add(`c${layout.colourOf(point)}${point.kept ? '' : ' lost'}`, place, shape);
     if (point.kept) add('ring', place, circle(r * 1.7));
   }
   return markup`${[...paths].map(([kind, shapes]) => markup`<path class="${kind}" stroke-width="${r / 3}" d="${[...shapes.values()]}"/>`)}`;
 }
 
 function circle(radius: number): string {
-  const r = at(radius);
+  const r = roundTenth(radius);
   return `m${-r} 0a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0z`;
 }
 
-function key({ kind, text, x, y }: LegendKey): Markup {
+function legendKey({ kind, text, x, y }: LegendKey): Markup {
   const shape = /^c\d|ring/.test(kind)
     ? `M${x + 10} ${y - 4}${circle(kind === 'ring' ? 6 : 4.5)}`
     : kind === 'band'

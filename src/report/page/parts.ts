@@ -8,7 +8,10 @@ import { drawChart } from '../chart/svg.js';
 import type { Row } from '../format.js';
 import { type Markup, markup, trusted } from '../markup.js';
 
-/** One self-contained page. Its policy lets only pawl's own script run, and lets nothing load. `version` makes it live. */
+/**
+ * One self-contained page. Its content security policy runs only pawl's own script, and loads nothing.
+ * With `version`, the page updates itself from the server.
+ */
 export function page(title: string, content: Markup, version?: string): string {
   const asset = (name: string): string => readFileSync(packagePath('assets', name), 'utf8').replaceAll('\r\n', '\n');
   const [style, script] = [asset('chart.css') + asset('page.css'), asset('page.js')];
@@ -24,14 +27,10 @@ export function page(title: string, content: Markup, version?: string): string {
   );
 }
 
-export type Tone = 'good' | 'bad' | 'muted' | '';
+type Tone = 'good' | 'bad' | 'muted' | '';
+type Content = string | Markup;
 
-export function tile(
-  label: string,
-  value: string,
-  tone: Tone,
-  ...notes: readonly (string | Markup | false | null)[]
-): Markup {
+export function tile(label: string, value: string, tone: Tone, ...notes: (Content | false | null)[]): Markup {
   return markup`<div class="tile"><h2>${label}</h2><strong class="${tone}">${value}</strong>${notes.map((note) => note && markup`<p>${note}</p>`)}</div>`;
 }
 
@@ -45,13 +44,9 @@ export function chartFigure(data: ChartData, name: string): Markup {
 <figcaption>Point at a mark, or use the arrow keys. A click or Enter opens it.</figcaption></figure>`;
 }
 
-/** `prose` is the column that may wrap. */
-export function table(
-  head: readonly string[],
-  rows: readonly (readonly (string | Markup)[])[],
-  prose?: number,
-): Markup {
-  const cell = (content: string | Markup, index: number): Markup =>
+/** `prose` is the index of the column that may wrap. */
+export function table(head: readonly string[], rows: readonly (readonly Content[])[], prose?: number): Markup {
+  const cell = (content: Content, index: number): Markup =>
     index === prose
       ? markup`<td class="prose">${content}</td>`
       : markup`<td data-label="${head[index]}">${content}</td>`;
@@ -65,7 +60,7 @@ export function filters(): Markup {
 
 interface PageItem {
   id: string;
-  /** Says where it belongs, in the chart's tooltip. */
+  /** Shown in the chart's tooltip, such as the round and the entrant. */
   place: string;
   verdict: string;
   kept: boolean;

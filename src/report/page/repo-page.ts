@@ -70,13 +70,8 @@ function proofTile({ summary, finalCheck, settings }: ReportData): Markup {
 function costTile({ summary: { spending, gain_per_usd } }: ReportData): Markup {
   const { cost_usd, calls, unpriced_calls } = spending;
   const value = cost_usd === null ? 'Unknown' : `${dollars(cost_usd)}${unpriced_calls > 0 ? ' or more' : ''}`;
-  return tile(
-    'Cost',
-    value,
-    '',
-    `${pluralize(calls, 'agent call')}${unpriced_calls > 0 ? `, ${unpriced_calls} of unknown cost` : ''}`,
-    Boolean(gain_per_usd) && `A gain of ${formatNumber(gain_per_usd ?? 0, 3)} per dollar`,
-  );
+  const count = `${pluralize(calls, 'agent call')}${unpriced_calls > 0 ? `, ${unpriced_calls} of unknown cost` : ''}`;
+  return tile('Cost', value, '', count, gain_per_usd ? `A gain of ${formatNumber(gain_per_usd, 3)} per dollar` : null);
 }
 
 function mergeTile({ summary, rounds, finalCheck, flags }: ReportData): Markup {
@@ -98,24 +93,21 @@ function keptTable({ rounds, finalCheck }: ReportData): Markup | false {
   const rows = rounds.flatMap(({ attempts }) =>
     attempts.flatMap(({ verdict, round, hypothesis, estimate, merge_commit }, index) => {
       if (verdict !== 'merged') return [];
-      const weighed = finalCheck?.changes.find(({ commit }) => commit === merge_commit);
+      const ablated = finalCheck?.changes.find(({ commit }) => commit === merge_commit);
       const now = finalCheck
-        ? [weighed ? `${contribution(weighed)}: ${FINDINGS[weighed.finding]}`.replace(/^-: /, '') : '-']
+        ? [ablated ? `${contribution(ablated)}: ${FINDINGS[ablated.finding]}`.replace(/^-: /, '') : '-']
         : [];
       const gain = estimate ? contribution(estimate) : '-';
-      return [
-        [String(round), markup`<a href="#${attemptId(round, index)}">${oneLine(hypothesis, 160)}</a>`, gain, ...now],
-      ];
+      const link = markup`<a href="#${attemptId(round, index)}">${oneLine(hypothesis, 160)}</a>`;
+      return [[String(round), link, gain, ...now]];
     }),
   );
+  if (rows.length === 0) return false;
   const latest = rows.slice(-30);
   const rest =
     rows.length > latest.length &&
     markup`<p class="muted">The last ${latest.length} of ${rows.length}. "Kept only", below, lists them all.</p>`;
-  return (
-    rows.length > 0 &&
-    markup`<h2>What was kept</h2>${rest}${table(['Round', 'Change', 'Gain when kept (95% interval)', ...(finalCheck ? ['Gain now'] : [])], latest, 1)}`
-  );
+  return markup`<h2>What was kept</h2>${rest}${table(['Round', 'Change', 'Gain when kept (95% interval)', ...(finalCheck ? ['Gain now'] : [])], latest, 1)}`;
 }
 
 function attemptItem(attempt: AttemptDetail, index: number): Markup {

@@ -19,7 +19,7 @@ ${skills.map(({ path, state_root, changes: own }, index) => markup`<section clas
   return page(`pawl: ${name}`, content);
 }
 
-function tiles(changes: readonly HistoryItem[], single: boolean): Markup[] {
+function tiles(changes: readonly HistoryItem[], single: boolean): (Markup | false | null | undefined)[] {
   const kept = changes.filter(({ decision }) => decision === 'keep');
   const proven = kept.filter(({ evaluation }) => evaluation?.verdict === 'pass');
   const repairs = kept.filter(({ basis }) => basis === 'repair').length;
@@ -31,16 +31,13 @@ function tiles(changes: readonly HistoryItem[], single: boolean): Markup[] {
   const cost = known.reduce((sum, amount) => sum + amount, 0);
   const others = kept.length - repairs - proven.length;
   return [
-    ...(measured
-      ? [
-          tile(
-            'Pass rate',
-            `${percent(from)} → ${percent(to.execution_pass_rate ?? 0)}`,
-            'good',
-            `The last proven edit: ${describeRateChange(to)}`,
-          ),
-        ]
-      : []),
+    measured &&
+      tile(
+        'Pass rate',
+        `${percent(from)} → ${percent(to.execution_pass_rate ?? 0)}`,
+        'good',
+        `The last proven edit: ${describeRateChange(to)}`,
+      ),
     tile(
       'Kept',
       pluralize(kept.length, 'edit'),
@@ -75,7 +72,7 @@ function evidence({ path, changes, pareto_front: front }: History, name: string,
 ${rows.length > 0 && markup`<h2>Hygiene${of}: the Pareto front</h2>${table(head, rows)}`}`;
 }
 
-/** The edits that were tried on tasks. */
+/** The chart of the edits that were tried on tasks, if there are any. */
 function passRates(changes: readonly HistoryItem[], name: string): ChartData | undefined {
   const tried = changes.flatMap((change, at) =>
     change.evaluation ? [{ ...change, at, rates: change.evaluation }] : [],
@@ -90,17 +87,11 @@ function passRates(changes: readonly HistoryItem[], name: string): ChartData | u
     score: rate === null ? null : 100 * rate,
     kept: decision === 'keep',
   }));
-  const best = [{ round: 0, score: 100 * first, sd: 0 }];
+  const baseline = 100 * first;
+  const best = [{ round: 0, score: baseline, sd: 0 }];
   for (const { round, score, kept } of points)
     best.push({ round, score: (kept ? score : null) ?? best.at(-1)?.score ?? 0, sd: 0 });
-  return {
-    label: 'Tasks passed, in percent',
-    unit: 'Edits tried on tasks',
-    baseline: 100 * first,
-    target: null,
-    best,
-    points,
-  };
+  return { label: 'Tasks passed, in percent', unit: 'Edits tried on tasks', baseline, target: null, best, points };
 }
 
 function changeItem(change: HistoryItem, root: string, name: string, at: number): Markup {
@@ -121,7 +112,7 @@ function changeItem(change: HistoryItem, root: string, name: string, at: number)
       ['Evidence', change.evidence.join('\n')],
       ['Pass rate', evaluation && describeRateChange(evaluation)],
       ['Cost', cost === null ? 'unknown' : cost > 0 && dollars(cost)],
-      // A page is read long after it is made, and from any folder, so its commands have whole paths.
+      // A page may be read much later and from any folder, so its commands use absolute paths.
       applied && receipt ? ['To undo', `pawl skill rollback --receipt ${shellQuote(receipt)}`] : ['Receipt', receipt],
       ['To decide', isWaiting(change) && `pawl skill review --show ${change.id} --state-root ${shellQuote(root)}`],
       ['Came again as', change.superseded_by],

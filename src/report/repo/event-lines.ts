@@ -32,11 +32,9 @@ export function plainLines(): (event: RepoEvent) => string | undefined {
           ? undefined
           : `  ${shortName(event.plan_id)}: ${event.step}${['planned', 'out'].includes(event.step) && event.detail ? `. ${oneLine(event.detail, 160)}` : ''}`;
       case 'measuring': {
-        const named =
-          event.candidate && event.phase !== 'guard' && event.phase !== 'screen'
-            ? ` ${shortName(event.candidate)}`
-            : '';
-        const [before, now] = [lastPhase, `  ${PHASES[event.phase]}${named}`];
+        const { candidate, phase } = event;
+        const named = candidate && phase !== 'guard' && phase !== 'screen' ? ` ${shortName(candidate)}` : '';
+        const [before, now] = [lastPhase, `  ${PHASES[phase]}${named}`];
         lastPhase = now;
         if (now === before && Date.now() - lastTime < QUIET_MS) return undefined;
         lastTime = Date.now();

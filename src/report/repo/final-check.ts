@@ -62,38 +62,36 @@ export function pullRequestBody(check: FinalCheck, settings: Settings): string {
   const rows = check.changes.map((change) => {
     const finding = `${FINDINGS[change.finding]}${removed.includes(change.commit) ? '; taken out' : ''}`;
     const kept = change.kept_gain === null ? '-' : formatNumber(change.kept_gain, 4);
-    return `| ${change.commit.slice(0, 10)} | ${plain(change.hypothesis)} | ${kept} | ${contribution(change)} | ${finding} |`;
+    return `| ${change.commit.slice(0, 10)} | ${escapeMarkdown(change.hypothesis)} | ${kept} | ${contribution(change)} | ${finding} |`;
   });
-  const table = ['| Commit | Change | Gain when kept | Gain now | Finding |', '|---|---|--:|--:|---|', ...rows].join(
-    '\n',
-  );
-  const metric = settings.primary_metric === 'primary' ? 'Score' : plain(settings.primary_metric);
+  const table = ['| Commit | Change | Gain when kept | Gain now | Finding |', '|---|---|--:|--:|---|', ...rows];
+  const metric = settings.primary_metric === 'primary' ? 'Score' : escapeMarkdown(settings.primary_metric);
   const parts = [
-    plain(check.objective, 2000),
+    escapeMarkdown(check.objective, 2000),
     `**${metric}: ${scores(outcome).replace(': a gain', ', a gain')}.** ${settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower'} is better. In ${pluralize(outcome.pairs, 'fresh pair')} of runs, this branch is ${VERDICTS[outcome.verdict]} (${check.original.slice(0, 10)}).`,
     outcome.holdout && `On the holdout, which no agent saw: ${holdoutOf(outcome)}.`,
     '## What each change contributes',
-    rows.length > 0 ? table : 'No change was kept.',
+    rows.length > 0 ? table.join('\n') : 'No change was kept.',
     rows.length > 0 &&
       '"Gain now" is how much worse the full branch scores with that one change taken out, with its 95% interval where the benchmark is noisy. Changes can overlap, so the column need not add up.',
     '## How it was measured',
     [
-      `- Benchmark: ${code(settings.benchmark_command)}`,
-      `- Guard: ${settings.guard_command ? code(settings.guard_command) : 'none, so nothing checked that the behaviour is unchanged'}`,
+      `- Benchmark: ${codeSpan(settings.benchmark_command)}`,
+      `- Guard: ${settings.guard_command ? codeSpan(settings.guard_command) : 'none, so nothing checked that the behaviour is unchanged'}`,
     ].join('\n'),
     'Automated agents wrote these changes, and pawl measured them. A benchmark cannot judge readability or intent, so review the diff.',
   ];
   return `${parts.filter(Boolean).join('\n\n')}\n`;
 }
 
-/** An agent's text, which must not become markup, a link, a mention or a reference to an issue. */
-function plain(text: string, limit = 300): string {
+/** Escapes an agent's text, which must not become markup, a link, a mention or a reference to an issue. */
+function escapeMarkdown(text: string, limit = 300): string {
   return oneLine(text, limit)
     .replace(/[\\`*_[\]<>|~&$]/g, '\\$&')
     .replace(/[@#]|:(?=\/\/)|www(?=\.)/g, '$&&#8203;');
 }
 
-function code(command: string): string {
+function codeSpan(command: string): string {
   const text = oneLine(command, 1000);
   const fence = '`'.repeat(Math.max(0, ...(text.match(/`+/g) ?? []).map((run) => run.length)) + 1);
   return fence.length > 1 ? `${fence} ${text} ${fence}` : `\`${text}\``;

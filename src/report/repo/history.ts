@@ -15,7 +15,7 @@ export function roundOutcome(record: RoundRecord): string {
   const before = record.winner?.estimate?.before ?? record.baseline_score;
   return best === undefined || best === null
     ? 'nothing kept'
-    : `${before === null ? '?' : formatNumber(before)} → ${formatNumber(best)}${remeasured ? ' (both measured afresh)' : ''}`;
+    : `${before === null ? '?' : formatNumber(before)} → ${formatNumber(best)}${remeasured ? ' (both measured again)' : ''}`;
 }
 
 /** A heading for the round, and a line for each attempt. */
@@ -38,26 +38,18 @@ export function describeAttempt(attempt: AttemptDetail): string {
 }
 
 export function attemptRows(attempt: AttemptDetail): Row[] {
-  const { estimate, failure_analysis: analysis, cost_usd: cost } = attempt;
+  const { estimate, score, failure_analysis: analysis, cost_usd: cost } = attempt;
   // The tuner's plan only repeats its hypothesis.
   const plan = attempt.agent === 'tuner' ? null : attempt.plan;
+  const merged = `merged${attempt.merge_commit ? ` as ${attempt.merge_commit.slice(0, 12)}` : ''}`;
+  const scores = estimate && `${formatNumber(estimate.before)} → ${formatNumber(estimate.after)}`;
   return [
     ['Attempt', `${attempt.plan_id}${attempt.agent ? `, by ${attempt.agent}` : ''}`],
     ['Hypothesis', attempt.hypothesis],
     ['Family', attempt.approach_family],
-    [
-      'Verdict',
-      analysis
-        ? `${analysis.category}. ${analysis.why}`
-        : `merged${attempt.merge_commit ? ` as ${attempt.merge_commit.slice(0, 12)}` : ''}`,
-    ],
+    ['Verdict', analysis ? `${analysis.category}. ${analysis.why}` : merged],
     ['Lesson', analysis?.lesson],
-    [
-      'Score',
-      estimate
-        ? `${formatNumber(estimate.before)} → ${formatNumber(estimate.after)}`
-        : attempt.score !== null && formatNumber(attempt.score),
-    ],
+    ['Score', scores ?? (score !== null && formatNumber(score))],
     ['Gain', estimate && describeGain(estimate.gain, estimate.interval, estimate.before)],
     ...planRows(plan ?? {}),
     ['Summary', attempt.summary],
@@ -68,23 +60,13 @@ export function attemptRows(attempt: AttemptDetail): Row[] {
   ];
 }
 
-function planRows({
-  steps,
-  expected_outcome: outcome,
-  architect_review: architect,
-  critic_review: critic,
-}: Partial<Plan>): Row[] {
+function planRows(plan: Partial<Plan>): Row[] {
+  const { steps, expected_outcome: outcome, architect_review: architect, critic_review: critic } = plan;
+  const concerns = architect?.structural_concerns.map((concern) => `- ${concern}`) ?? [];
   return [
     ['Steps', steps?.map(({ step, file, change }) => `${step}. ${file}: ${change}`).join('\n')],
     ['Expected', outcome && [outcome.estimated_impact, outcome.rationale].filter(Boolean).join('. ')],
-    [
-      'Architect',
-      architect &&
-        [
-          `${architect.verdict}. ${architect.feedback}`,
-          ...architect.structural_concerns.map((concern) => `- ${concern}`),
-        ].join('\n'),
-    ],
+    ['Architect', architect && [`${architect.verdict}. ${architect.feedback}`, ...concerns].join('\n')],
     ['Review', critic && [critic.verdict, critic.rejection_reason].filter(Boolean).join('. ')],
   ];
 }

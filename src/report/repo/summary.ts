@@ -26,20 +26,11 @@ export function describeGain(gain: number, interval: readonly [number, number] |
 
 /** `flags` is what a later command needs to reach the same topic. */
 export function describeSummary(summary: Summary, flags: string, checked?: LastCheck): string {
-  const {
-    status,
-    reason,
-    iterations,
-    baseline_score: baseline,
-    best_score: best,
-    gain,
-    interval,
-    gain_per_usd,
-  } = summary;
+  const { status, reason, baseline_score: baseline, best_score: best, gain, interval, gain_per_usd } = summary;
   return labelled([
     ['Status', describeStatus(status, status === 'error' ? null : reason)],
     ['Error', status === 'error' && reason],
-    ['Rounds', String(iterations)],
+    ['Rounds', String(summary.iterations)],
     ['Phase', summary.current_phase],
     ['Baseline', baseline !== null && formatNumber(baseline)],
     ['Best', best !== null && formatNumber(best)],
@@ -64,7 +55,7 @@ function describeCheck({ verdict, holdout, gain, interval, baseline_score }: Las
   return `${VERDICTS[verdict]}${worse}: a gain of ${describeGain(gain, interval, baseline_score)}`;
 }
 
-/** Says so when the gain is not what the two scores suggest, as after the machine slowed down. */
+/** A note for when the gain differs from what the two scores suggest, as it does after the machine slows down. */
 export function driftNote({ baseline_score, best_score, gain, interval, direction }: Summary): string | false {
   if (baseline_score === null || best_score === null || !gain || !interval || !direction) return false;
   const apparent = gainOf(direction, baseline_score, best_score);

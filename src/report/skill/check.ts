@@ -8,7 +8,7 @@ import { pluralize, shellQuote } from '../../system/text.js';
 /** What `--fix` did, by skill folder. */
 export type Repaired = Map<string, Pick<Repairs, 'changes' | 'undo'>>;
 
-/** Repairs' edits and diffs are left out: they quote the file, which may hold a secret. */
+/** Leaves out the repairs' edits and diffs: they quote the file, which may hold a secret. */
 export function checkJson(reports: readonly SkillReport[], repaired?: Repaired): object {
   const skills = reports.map(({ path, scores, findings }) => {
     const { changes = [], undo = null } = repaired?.get(path) ?? {};

@@ -12,7 +12,7 @@ const STATES: Record<HistoryItem['decision'], string> = {
   rolled_back: 'undone',
 };
 
-/** Where an edit stands, in one word. */
+/** The state of an edit, in one word. */
 export function stateOf({ decision, basis, superseded_by }: HistoryItem): string {
   if (superseded_by) return 'replaced';
   return decision === 'keep' && basis === 'repair' ? 'repaired' : STATES[decision];
@@ -22,7 +22,7 @@ export function isWaiting({ decision, superseded_by }: HistoryItem): boolean {
   return decision === 'pending_promote' && !superseded_by;
 }
 
-/** Where an edit stands, its title, and below them why. */
+/** An edit's state and title, with the reason below them. */
 export function describeDecision(change: HistoryItem): string {
   const { title, category, reason, evaluation, cost_usd } = change;
   const state = stateOf(change);
@@ -47,10 +47,8 @@ export function changedOnly(diff: string): string {
   return lines.flatMap((line) => (/^[+-]/.test(line) ? line.replaceAll('\ufeff', '<BOM>') : [])).join('\n');
 }
 
-export function describeHistory(
-  { path, state_root, changes, pareto_front }: History,
-  { diff }: { diff?: boolean },
-): string {
+export function describeHistory(history: History, { diff }: { diff?: boolean }): string {
+  const { path, state_root, changes, pareto_front } = history;
   const blocks = changes.map((change) => {
     const { id, time, decision, evidence, receipt } = change;
     const applied = receipt && (decision === 'keep' || decision === 'ungated');

@@ -13,7 +13,7 @@ const STOPS: Record<SkillOutcome['stop_reason'], string> = {
   errors: 'errors',
 };
 
-/** A line of progress, for the events that deserve one. */
+/** A line of progress, or undefined for an event that needs none. */
 export function describeEvent(event: ImproveEvent): string | undefined {
   switch (event.type) {
     case 'resumed':
@@ -47,32 +47,23 @@ export function describeImprovement(
   const ending = [
     tally(result),
     ...(spent.calls > 0 ? [describeSpending(spent)] : []),
-    ...leftOver(skills, paths),
+    ...remainingFindings(skills, paths),
     ...(dry_run ? ['This was a dry run: nothing was written, and no model was called.'] : advice(skills)),
   ];
-  return [...eventful.map((outcome) => describeOutcome(outcome, diffs, skills.length === 1)), ending.join('\n')].join(
-    '\n\n',
-  );
+  const outcomes = eventful.map((outcome) => describeOutcome(outcome, diffs, skills.length === 1));
+  return [...outcomes, ending.join('\n')].join('\n\n');
 }
 
-/** An error is on stderr already. Only in a batch, where it has scrolled away, is it repeated. */
-function describeOutcome(
-  { path, changes, stop_reason, mode, undo, error }: SkillOutcome,
-  diffs: boolean,
-  alone: boolean,
-): string {
-  const lines = [
-    ...changes.flatMap((change) => [
-      describeDecision(change),
-      ...(diffs && change.decision === 'keep' ? [underTitle(changedOnly(change.diff))] : []),
-    ]),
-    ...(error
-      ? [alone ? 'Stopped by an error.' : `Stopped: ${oneLine(error.message, 300)}`]
-      : mode === 'repairs'
-        ? []
-        : [`Stopped: ${STOPS[stop_reason]}.`]),
-    ...(undo ? [`To undo: ${undoCommand(undo)}`] : []),
-  ];
+/** An error is already on stderr. It is repeated only when there are several skills, as it may have scrolled away. */
+function describeOutcome(outcome: SkillOutcome, diffs: boolean, alone: boolean): string {
+  const { path, changes, stop_reason, mode, undo, error } = outcome;
+  const lines = changes.flatMap((change) => [
+    describeDecision(change),
+    ...(diffs && change.decision === 'keep' ? [underTitle(changedOnly(change.diff))] : []),
+  ]);
+  if (error) lines.push(alone ? 'Stopped by an error.' : `Stopped: ${oneLine(error.message, 300)}`);
+  else if (mode !== 'repairs') lines.push(`Stopped: ${STOPS[stop_reason]}.`);
+  if (undo) lines.push(`To undo: ${undoCommand(undo)}`);
   return [shown(path), ...lines.map((line) => indent(line))].join('\n');
 }
 
@@ -92,7 +83,7 @@ function tally({ skills }: ImproveResult): string {
   return `${pluralize(skills.length, 'skill')}: ${parts.join(', ') || 'nothing changed'}.`;
 }
 
-function leftOver(skills: readonly SkillOutcome[], paths: readonly string[] = []): string[] {
+function remainingFindings(skills: readonly SkillOutcome[], paths: readonly string[] = []): string[] {
   const sum = (level: 'errors' | 'warnings'): number =>
     skills.reduce((total, { remaining }) => total + (remaining?.[level] ?? 0), 0);
   if (sum('errors') + sum('warnings') === 0) return [];
@@ -106,16 +97,13 @@ function advice(skills: readonly SkillOutcome[]): string[] {
   const roots = [...new Set(queuing.flatMap(({ state_root }) => state_root ?? []))];
   const unproven = skills.filter(({ mode }) => mode === 'no_suite');
   const onlyRepairs = skills.every(({ mode }) => mode === 'repairs') && skills.some(({ error }) => !error);
-  return [
-    ...roots.map((root) => `To decide on what is queued: ${reviewCommandLine(root, '--list')}`),
-    ...(unproven.length > 0
-      ? [
-          'With no task suite, no edit can be proven.',
-          `To draft one: pawl skill suite ${argumentFor(unproven)} --agent AGENT`,
-        ]
-      : []),
-    ...(onlyRepairs ? ["Only repairs were tried. To try a model's edits, add --agent, such as --agent claude."] : []),
-  ];
+  const lines = roots.map((root) => `To decide on what is queued: ${reviewCommandLine(root, '--list')}`);
+  if (unproven.length > 0) {
+    lines.push('With no task suite, no edit can be proven.');
+    lines.push(`To draft one: pawl skill suite ${argumentFor(unproven)} --agent AGENT`);
+  }
+  if (onlyRepairs) lines.push("Only repairs were tried. To try a model's edits, add --agent, such as --agent claude.");
+  return lines;
 }
 
 function argumentFor(skills: readonly SkillOutcome[]): string {

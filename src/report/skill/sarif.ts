@@ -6,7 +6,7 @@ import { isInside } from '../../system/files.js';
 
 const LEVELS = { error: 'error', warning: 'warning', info: 'note' } as const;
 
-/** SARIF 2.1.0. Code scanning matches files by a path from the repository's top, so those under `cwd` are relative. */
+/** SARIF 2.1.0. Paths under `cwd` are relative, since code scanning matches files by their path in the repository. */
 export function checkSarif(reports: readonly SkillReport[], cwd: string): object {
   const ids = Object.keys(RULES);
   const rules = Object.entries(RULES).map(([id, { summary, severity, dimension }]) => ({

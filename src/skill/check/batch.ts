@@ -6,7 +6,7 @@ import { type CheckOptions, checkSkill, type SkillReport } from './check.js';
 import { cite, findingAt } from './finding.js';
 import { scoresOf } from './rules.js';
 
-/** Checks each skill, and then what only shows across them: two with one name. */
+/** Checks each skill, and then checks that no two have the same name. */
 export function checkSkills(folders: readonly string[], options: CheckOptions = {}): SkillReport[] {
   const reports = folders.map((folder) => checkSkill(folder, options));
   const byName = new Map<string, SkillReport[]>();
@@ -14,24 +14,21 @@ export function checkSkills(folders: readonly string[], options: CheckOptions = 
     const name = report.name?.text.normalize('NFKC').trim();
     if (!name) continue;
     const key = `${pluginOf(report.path)}\0${name}`;
-    byName
-      .set(key, byName.get(key) ?? [])
-      .get(key)
-      ?.push(report);
+    byName.set(key, [...(byName.get(key) ?? []), report]);
   }
-  for (const namesakes of byName.values()) if (namesakes.length > 1) flagNamesakes(namesakes, options);
+  for (const sameName of byName.values()) if (sameName.length > 1) flagDuplicates(sameName, options);
   return reports;
 }
 
-/** A plugin's skills are known by its name and theirs, so two plugins may each have an `init`. */
+/** A plugin's skills are prefixed with the plugin's name, so two plugins may each have an `init`. */
 function pluginOf(folder: string): string {
   const top = dirname(dirname(folder));
   return ['.claude-plugin', '.codex-plugin'].some((name) => existsSync(join(top, name))) ? top : '';
 }
 
-/** Links to one file are one skill, installed twice. */
-function flagNamesakes(namesakes: SkillReport[], { host }: CheckOptions): void {
-  const skills = namesakes.map((report) => {
+/** Symbolic links to the same file are one skill installed twice, and are not reported. */
+function flagDuplicates(sameName: SkillReport[], { host }: CheckOptions): void {
+  const skills = sameName.map((report) => {
     const file = skillFile(report.path);
     return { report, file, real: realPath(file) };
   });

@@ -41,87 +41,80 @@ export function checkSkill(folder: string, options: CheckOptions = {}): SkillRep
   const path = resolve(folder);
   let main = join(path, 'SKILL.md');
   try {
-    const bundle = listSkillFiles(path);
-    main = bundle.main;
-    return inspect(bundle, options);
+    const skill = listSkillFiles(path);
+    main = skill.main;
+    return inspect(skill, options);
   } catch (error) {
     const findings = [findingAt(main, unreadable(error), options.host)];
     return { path, scores: scoresOf(findings), findings };
   }
 }
 
-function inspect(bundle: SkillFiles, { host, overrides }: CheckOptions): SkillReport {
+function inspect(skill: SkillFiles, { host, overrides }: CheckOptions): SkillReport {
   const replaced = new Map([...(overrides ?? [])].map(([file, text]) => [realPath(file), text]));
   const read = (file: string): string =>
     withEnding((replaced.size > 0 ? replaced.get(realPath(file)) : undefined) ?? readSkillFile(file), '\n');
-  const markdown = parseAsModelReads(read(bundle.main));
-  const source = { ...markdown, path: bundle.main };
+  const markdown = parseAsModelReads(read(skill.main));
+  const source = { ...markdown, path: skill.main };
   const frontmatter = parseFrontmatter(markdown.text);
-  const others = readOthers(bundle, read);
-  const reached = reachedFiles(bundle, new Map([...others.texts, [bundle.main, markdown.text]]));
+  const others = readOthers(skill, read);
+  const reached = reachedFiles(skill, new Map([...others.texts, [skill.main, markdown.text]]));
   const checks = [
-    bundleFaults(bundle, reached, others.skipped),
+    fileFaults(skill, reached, others.skipped),
     frontmatterFaults(source, frontmatter, host),
     bodyFaults(markdown),
     exampleFaults(markdown),
-    ...markdownChecks(markdown, bundle.main, bundle),
+    ...markdownChecks(markdown, skill.main, skill),
     ...textChecks(source),
   ];
-  const findings = inOrder(source, checks, host);
-  for (const [file, text] of others.texts) findings.push(...checkOther(file, text, bundle, reached.has(file), host));
+  const findings = sortedFindings(source, checks, host);
+  for (const [file, text] of others.texts) findings.push(...checkOther(file, text, skill, reached.has(file), host));
   const name = frontmatter.status === 'ok' ? frontmatter.fields.name : undefined;
   const line = lineStarts(markdown.text.slice(0, Math.max(0, markdown.text.search(/^name:/m)))).length;
-  return {
-    path: bundle.folder,
-    name: typeof name === 'string' ? { text: name, line } : undefined,
-    scores: scoresOf(findings),
-    findings,
-  };
+  const named = typeof name === 'string' ? { text: name, line } : undefined;
+  return { path: skill.folder, name: named, scores: scoresOf(findings), findings };
 }
 
-function markdownChecks(markdown: Markdown, file: string, bundle: SkillFiles): Iterable<RuleFault>[] {
-  return [fenceFaults(markdown), linkFaults(markdown, file, bundle)];
+function markdownChecks(markdown: Markdown, file: string, skill: SkillFiles): Iterable<RuleFault>[] {
+  return [fenceFaults(markdown), linkFaults(markdown, file, skill)];
 }
 
 function textChecks(source: Source): Iterable<RuleFault>[] {
   return [secretFaults(source), invisibleFaults(source), personalPathFaults(source)];
 }
 
-function inOrder(source: Source, checks: Iterable<RuleFault>[], host: Host | undefined): Finding[] {
+function sortedFindings(source: Source, checks: Iterable<RuleFault>[], host: Host | undefined): Finding[] {
   return checks.flatMap((faults) => findingsOf(source, faults, host)).sort((a, b) => a.line - b.line);
 }
 
-/** Any text may leak a secret. Markdown matters only where an agent reads it, and a template's links are for its copy. */
-function checkOther(
-  file: string,
-  text: string,
-  bundle: SkillFiles,
-  reached: boolean,
-  host: Host | undefined,
-): Finding[] {
+/**
+ * Checks a file other than the main one. Any text may leak a secret. The Markdown rules apply only to files that an
+ * agent reads, and not to templates, whose links are meant for a copy in another place.
+ */
+function checkOther(file: string, text: string, skill: SkillFiles, reached: boolean, host?: Host): Finding[] {
   const source = { path: file, text, starts: lineStarts(text) };
   const checks = textChecks(source);
-  if (reached && /\.md$/i.test(file) && !/^assets\/|template/i.test(relative(bundle.folder, file))) {
+  if (reached && /\.md$/i.test(file) && !/^assets\/|template/i.test(relative(skill.folder, file))) {
     try {
-      // A limit in step with the size, since a skill may have thousands of files.
+      // The limit is proportional to the file's size, since a skill may have thousands of files.
       const markdown = parseAsModelReads(text, { quoteSteps: 2 * text.length });
-      checks.push(...markdownChecks(markdown, file, bundle));
+      checks.push(...markdownChecks(markdown, file, skill));
     } catch (error) {
       checks.push([{ ...unreadable(error), rule: 'file-skipped' }]);
     }
   }
-  return inOrder(source, checks, host);
+  return sortedFindings(source, checks, host);
 }
 
-/** Reads the other files, up to as much text again as a main file may hold. Images and archives are passed over. */
+/** Reads the other files, up to `LIMITS.bytes` of text in all. Images, archives and other binary files are ignored. */
 function readOthers(
-  bundle: SkillFiles,
+  skill: SkillFiles,
   read: (file: string) => string,
 ): { texts: Map<string, string>; skipped: string[] } {
   const texts = new Map<string, string>();
   const skipped: string[] = [];
   let room = LIMITS.bytes;
-  for (const file of bundle.files) {
+  for (const file of skill.files) {
     if (/\.(?:png|jpe?g|gif|webp|ico|pdf|zip|t?gz|[ot]tf|woff2?|mp[34]|wav|(?:doc|xls|ppt)x|pyc|wasm)$/i.test(file))
       continue;
     try {
@@ -136,37 +129,33 @@ function readOthers(
   return { texts, skipped };
 }
 
-function* bundleFaults(bundle: SkillFiles, reached: ReadonlySet<string>, skipped: string[]): Generator<RuleFault> {
-  const list = (paths: string[]): string =>
-    paths
-      .slice(0, 5)
-      .map((path) => cite(path))
-      .join(', ') + (paths.length > 5 ? ', …' : '');
-  const name = basename(bundle.main);
+function* fileFaults(skill: SkillFiles, reached: ReadonlySet<string>, skipped: string[]): Generator<RuleFault> {
+  const list = (paths: string[]): string => {
+    const shown = paths.slice(0, 5).map((path) => cite(path));
+    return shown.join(', ') + (paths.length > 5 ? ', …' : '');
+  };
+  const name = basename(skill.main);
   if (name !== 'SKILL.md') {
     const message = `The file is named ${name}. Where letter case counts, hosts find only SKILL.md: rename it.`;
     yield { rule: 'file-name-case', line: 1, message };
   }
-  if (!bundle.complete) {
-    yield {
-      rule: 'file-skipped',
-      line: 1,
-      message: `Only the first ${withCommas(MOST_FILES)} files of the skill were checked.`,
-    };
+  if (!skill.complete) {
+    const message = `Only the first ${withCommas(MOST_FILES)} files of the skill were checked.`;
+    yield { rule: 'file-skipped', line: 1, message };
   }
   if (skipped.length > 0) {
-    const paths = list(skipped.map((file) => relative(bundle.folder, file)));
+    const paths = list(skipped.map((file) => relative(skill.folder, file)));
     const message = `Not checked, being unreadable, not UTF-8, or past the first 5 MB of bundled text: ${paths}.`;
     yield { rule: 'file-skipped', line: 1, message };
   }
-  const strays = strayFiles(bundle, reached);
-  if (strays.length > 0) {
-    const message = `No instruction leads to ${pluralize(strays.length, 'bundled file')}: ${list(strays)}. Mention what an agent should use.`;
+  const unreferenced = strayFiles(skill, reached);
+  if (unreferenced.length > 0) {
+    const message = `No instruction leads to ${pluralize(unreferenced.length, 'bundled file')}: ${list(unreferenced)}. Mention what an agent should use.`;
     yield { rule: 'file-unreferenced', line: 1, message };
   }
 }
 
-/** The fault that an error from reading a file stands for. Anything else is a bug, and is thrown on. */
+/** Turns an error from reading a file into a fault. Any other error is a bug, and is rethrown. */
 function unreadable(error: unknown): RuleFault {
   if (error instanceof LimitError) return { rule: 'limit-exceeded', line: error.line, message: error.message };
   if (error instanceof UnusableFile) {

@@ -1,13 +1,11 @@
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
-import type { Block, Markdown } from '../../markdown/blocks.js';
-import { isOpenFence } from '../../markdown/blocks.js';
+import { type Block, isOpenFence, type Markdown } from '../../markdown/blocks.js';
 import { lineStarts } from '../../markdown/lines.js';
-
 import { parseYaml, type YamlFault } from '../../markdown/yaml.js';
 import { isJson, languageOf } from './fence-rules.js';
 import { cite, type RuleFault } from './finding.js';
 
-/** Parsing is slow enough that a file of nothing but examples needs a bound. Real ones stay far below it. */
+/** Parsing is slow, so the total size of a file's examples is limited. Real files stay far below the limit. */
 const MOST_CHARACTERS = 200_000;
 
 /** Marks by which an author shows, in any language, that an example is wrong on purpose. */
@@ -20,11 +18,8 @@ export function* exampleFaults({ blocks }: Markdown): Generator<RuleFault> {
     if (!['json', 'yaml', 'yml'].includes(language) || isOpenFence(block)) continue;
     characters += block.content.length + 50;
     if (characters > MOST_CHARACTERS) {
-      yield {
-        rule: 'file-skipped',
-        line: block.line,
-        message: 'JSON and YAML examples from here on were not parsed: the limit is 200,000 characters.',
-      };
+      const message = 'JSON and YAML examples from here on were not parsed: the limit is 200,000 characters.';
+      yield { rule: 'file-skipped', line: block.line, message };
       return;
     }
     const fault = language === 'json' ? jsonFault(block.content) : yamlFault(block.content);
@@ -42,17 +37,13 @@ function isCounterExample(fence: Block, previous: Block | undefined): boolean {
   return [lead, ...comments].some((text) => COUNTER_EXAMPLE.test(text));
 }
 
-/** A fragment, a sketch with gaps or placeholders, and a series of values make no claim to be one whole document. */
+/** Accepts fragments, sketches with gaps or placeholders, and series of values: none is meant as a whole document. */
 function jsonFault(source: string): YamlFault | undefined {
   if (!/^(?:\{.*\}|\[.*\])$/s.test(source.trim()) || isJson(source)) return undefined;
   const syntax = source.replace(/"(?:[^"\\\n]|\\.){0,2000}"/g, '""');
   if (/\.\.\.|[…<|$%]|\{\{|\/[/*]|[}\]],?\s*\n[{[]/.test(syntax)) return undefined;
-  if (
-    /:\s*(?!true\b|false\b|null\b|True\b|False\b|None\b)[[{]?\p{L}/u.test(
-      syntax.replace(/\[\s*(?:true|false|null)\b/g, '[0'),
-    )
-  )
-    return undefined;
+  const bareWord = /:\s*(?!true\b|false\b|null\b|True\b|False\b|None\b)[[{]?\p{L}/u;
+  if (bareWord.test(syntax.replace(/\[\s*(?:true|false|null)\b/g, '[0'))) return undefined;
   const errors: ParseError[] = [];
   try {
     parse(source, errors, { disallowComments: true });
@@ -64,18 +55,13 @@ function jsonFault(source: string): YamlFault | undefined {
   if (/^[}\]]/.test(source.slice(first.offset)) && source.slice(0, first.offset).trimEnd().endsWith(',')) {
     return { reason: 'a comma comes before the closing bracket', offset: source.lastIndexOf(',', first.offset) };
   }
-  return {
-    reason: printParseErrorCode(first.error)
-      .replace(/\B[A-Z]/g, ' $&')
-      .toLowerCase(),
-    offset: first.offset,
-  };
+  const code = printParseErrorCode(first.error);
+  return { reason: code.replace(/\B[A-Z]/g, ' $&').toLowerCase(), offset: first.offset };
 }
 
-/** Templates are not YAML until they are filled in, and one example often shows a key twice, as alternatives. */
+/** Accepts templates, which are not YAML until they are filled in, and repeated keys, which often show alternatives. */
 function yamlFault(source: string): YamlFault | undefined {
   if (/\.\.\.|…|\{\{|\{%|<[\p{L}%]|^---/mu.test(source)) return undefined;
-
   const parsed = parseYaml(source);
   if (!('fault' in parsed) || parsed.fault.overLimit) return undefined;
   return /given twice|Unresolved alias/.test(parsed.fault.reason) ? undefined : parsed.fault;

@@ -6,41 +6,37 @@ export function languageOf(fence: Block): string {
   return /^[\w+#-]*/.exec(fence.info)?.[0].toLowerCase() ?? '';
 }
 
-/** Once a fence is cut short, openers and closers trade places. Only the first such fault is the author's. */
+/** After one fence ends early, opening and closing lines swap roles. Only the first such fault is the author's. */
 export function* fenceFaults(markdown: Markdown): Generator<RuleFault> {
-  let derailed = false;
+  let afterFault = false;
   for (const fence of markdown.blocks) {
-    if (fence.kind !== 'fence' || (derailed && fence.info === '')) continue;
+    if (fence.kind !== 'fence' || (afterFault && fence.info === '')) continue;
     const { line } = fence;
     const name = cite(fence.marker + fence.info, 40);
     const inner = innerOpener(fence);
     if (isOpenFence(fence)) {
-      const splice = derailed ? undefined : closing(markdown, fence);
+      const splice = afterFault ? undefined : closingSplice(markdown, fence);
       const fix = splice && ({ splice, category: 'fix_code_blocks', title: `Close the code fence ${name}` } as const);
       const analysis = fence.nested
         ? 'is not closed inside its list item or quote. Indent its lines and its closing fence as far as its opening one'
         : 'is never closed, so the rest of the file reads as code';
-      const doubt = fence.info === '' ? ' If it is meant to close a block, an earlier fence is missing or extra.' : '';
-      yield { rule: 'fence-unclosed', line, message: `The code fence ${name} ${analysis}.${doubt}`, fix };
-      derailed = true;
+      const hint = fence.info === '' ? ' If it is meant to close a block, an earlier fence is missing or extra.' : '';
+      yield { rule: 'fence-unclosed', line, message: `The code fence ${name} ${analysis}.${hint}`, fix };
+      afterFault = true;
     } else if (inner) {
-      derailed = true;
-      yield lacksCloser(fence, inner.index)
-        ? {
-            rule: 'fence-unclosed',
-            line,
-            message: `The code fence ${name} is not closed before the next one opens, so the text between them reads as code.`,
-          }
-        : {
-            rule: 'fence-nested',
-            line,
-            message: `The code fence ${name} holds ${cite(inner[0], 40)}, whose closing line ends both. Make the outer fence longer, or close it first.`,
-          };
+      afterFault = true;
+      if (lacksCloser(fence, inner.index)) {
+        const message = `The code fence ${name} is not closed before the next one opens, so the text between them reads as code.`;
+        yield { rule: 'fence-unclosed', line, message };
+      } else {
+        const message = `The code fence ${name} holds ${cite(inner[0], 40)}, whose closing line ends both. Make the outer fence longer, or close it first.`;
+        yield { rule: 'fence-nested', line, message };
+      }
     }
   }
 }
 
-/** A line inside the fence that was meant to open another, whose closing line would also close this one. */
+/** A line inside the fence that was meant to open another fence, whose closing line would also close this one. */
 function innerOpener({ content, marker }: Block): RegExpExecArray | undefined {
   if (!content.includes(marker)) return undefined;
   return [...content.matchAll(/^ {0,3}(`{3,}|~{3,})[A-Za-z][\w+#-]*[ \t]*$/gm)].find((match) =>
@@ -48,7 +44,7 @@ function innerOpener({ content, marker }: Block): RegExpExecArray | undefined {
   );
 }
 
-/** Code that runs on into a heading was left open. Markdown that holds a heading and a fence is a template. */
+/** If code continues into a heading, its fence was left open. In a Markdown or text fence, that is only a template. */
 function lacksCloser(fence: Block, innerAt: number): boolean {
   const isProse = ['', 'markdown', 'md', 'mdx', 'text', 'txt'].includes(languageOf(fence));
   const before = fence.content.slice(0, innerAt);
@@ -56,10 +52,10 @@ function lacksCloser(fence: Block, innerAt: number): boolean {
 }
 
 /**
- * Where the closing line goes, if that is certain: in place of a mistyped one, or after code that ends the file.
- * A fence with no language may itself be a stray closer, and after a blank line prose may have resumed.
+ * Adds the closing line, if its place is certain: instead of a mistyped one, or after code that ends the file. It is
+ * not certain for a fence with no language, which may be an extra closing line, or where prose may follow a blank line.
  */
-function closing({ text, starts }: Markdown, fence: Block): Splice | undefined {
+function closingSplice({ text, starts }: Markdown, fence: Block): Splice | undefined {
   const { marker, content } = fence;
   if (fence.nested || fence.info === '' || content.trim() === '') return undefined;
   const contentStart = starts[fence.line] ?? text.length;

@@ -10,7 +10,7 @@ interface Repair {
   file: string;
   edit: Edit;
   category: 'fix_frontmatter' | 'fix_links' | 'fix_code_blocks';
-  /** What the edit does, as an order: `Quote the value of description`. */
+  /** What the edit does, in the imperative: `Quote the value of description`. */
   title: string;
 }
 
@@ -34,12 +34,12 @@ export interface Source {
   starts: number[];
 }
 
-/** What a rule reports. Rules are generators, so that one with endless findings can be stopped. */
+/** What a rule reports. Rules are generators, so that a rule with very many findings can be stopped early. */
 export interface RuleFault {
   rule: RuleId;
   line: number;
   message: string;
-  /** Where this case is milder or graver than the rule's own severity. */
+  /** Overrides the rule's own severity for this case. */
   severity?: Severity;
   fix?: { splice: Splice } & Pick<Repair, 'category' | 'title'>;
 }
@@ -81,18 +81,15 @@ function uniqueEdit({ text, starts }: Source, splice: Splice): Edit {
   for (let reach = 0; ; reach = reach * 4 + 1) {
     const old = text.slice(start, end);
     if (old !== '' && text.indexOf(old) === start && !text.includes(old, start + 1)) {
-      return {
-        action: 'replace_text',
-        old,
-        new: text.slice(start, splice.start) + splice.text + text.slice(splice.end, end),
-      };
+      const replacement = text.slice(start, splice.start) + splice.text + text.slice(splice.end, end);
+      return { action: 'replace_text', old, new: replacement };
     }
     start = Math.min(start, starts[lineAt(starts, splice.start) - 1 - reach] ?? 0);
     end = lineEnd(text, starts[lineAt(starts, splice.end) - 1 + reach] ?? text.length);
   }
 }
 
-/** The author's text inside a message. Secrets are hidden before it is cut, or half of one would show. */
+/** Quotes the author's text for a message. Secrets are hidden before the text is cut, or half of one could show. */
 export function cite(text: string, limit = 80): string {
   return `"${oneLine(hideSecrets(text.slice(0, 2000)), limit)}"`;
 }

@@ -6,15 +6,14 @@ import type { Frontmatter } from '../../markdown/frontmatter.js';
 import { withCommas } from '../../markdown/limits.js';
 import { BOM, lineAt } from '../../markdown/lines.js';
 import { isRecord } from '../../system/json.js';
-
 import { cite, type RuleFault, type Source } from './finding.js';
 import { type Host, knownKeys } from './hosts.js';
 import { indentQuotedLines, isQuotable, quoteBrokenValues, quoteValues, TEXT_KEYS, yamlFieldsIn } from './quoting.js';
 
-type Parsed = Extract<Frontmatter, { status: 'ok' }>;
+type Invalid = Extract<Frontmatter, { status: 'invalid' }>;
 
 /** Frontmatter that parses, with the line of each key. */
-interface Header extends Parsed {
+interface Header extends Extract<Frontmatter, { status: 'ok' }> {
   source: Source;
   lines: Map<string, number>;
 }
@@ -25,12 +24,8 @@ export function* frontmatterFaults(source: Source, frontmatter: Frontmatter, hos
   if (source.text.startsWith(BOM)) {
     const splice = { start: 0, end: /^\ufeff+/.exec(source.text)?.[0].length ?? 1, text: '' };
     const message = 'The file starts with a byte order mark, which hides the frontmatter from some hosts.';
-    yield {
-      rule: 'bom',
-      line: 1,
-      message,
-      fix: { splice, category: 'fix_frontmatter', title: 'Drop the byte order mark' },
-    };
+    const fix = { splice, category: 'fix_frontmatter', title: 'Drop the byte order mark' } as const;
+    yield { rule: 'bom', line: 1, message, fix };
   }
   if (frontmatter.status === 'missing') yield missingFault(source);
   else if (frontmatter.status === 'invalid') yield invalidFault(source, frontmatter);
@@ -53,12 +48,8 @@ function missingFault({ text }: Source): RuleFault {
     const splice = { start, end: start + (blank[2]?.length ?? 0), text: '' };
     const message =
       'Blank lines or spaces come before the opening ---, so hosts see no frontmatter. It must be on line 1.';
-    return {
-      rule,
-      line: 1,
-      message,
-      fix: { splice, category: 'fix_frontmatter', title: 'Move the frontmatter to line 1' },
-    };
+    const fix = { splice, category: 'fix_frontmatter', title: 'Move the frontmatter to line 1' } as const;
+    return { rule, line: 1, message, fix };
   }
   const message = /^---[ \t]*\n(?:name|description):/m.test(text.slice(0, 1000))
     ? 'Text comes before the opening ---, so hosts see no frontmatter. Move that text below the frontmatter.'
@@ -66,10 +57,7 @@ function missingFault({ text }: Source): RuleFault {
   return { rule, line: 1, message };
 }
 
-function invalidFault(
-  { text }: Source,
-  { reason, line, span, overLimit }: Extract<Frontmatter, { status: 'invalid' }>,
-): RuleFault {
+function invalidFault({ text }: Source, { reason, line, span, overLimit }: Invalid): RuleFault {
   const rule = 'frontmatter-invalid';
   if (overLimit) return { rule, line, message: `The frontmatter is refused: ${reason}.` };
   const lookalike = span && /^(?:[\w-]+(?::[\u00a0\u3000]|：)|\u00a0)/m.exec(text.slice(span.start, span.end));
@@ -136,7 +124,10 @@ function* descriptionFaults(header: Header): Generator<RuleFault> {
   }
 }
 
-/** `bug #12` is surely text. `the # sign` may be, and is left to the author. After two spaces or a full stop, `# ` is a comment. */
+/**
+ * Finds values that a `#` cuts short. `bug #12` is surely text, and is repaired. `the # sign` may be text, and is only
+ * reported. After two spaces or a full stop, `# ` starts a real comment.
+ */
 function* truncationFaults(header: Header): Generator<RuleFault> {
   if (header.source.text.lastIndexOf('#', header.span.end) < 0) return;
   for (const { key, value } of yamlFieldsIn(header.source.text, header.span)) {
@@ -153,10 +144,8 @@ function* truncationFaults(header: Header): Generator<RuleFault> {
 }
 
 function quoteKey({ source, span }: Header, key: string): RuleFault['fix'] {
-  const own = yamlFieldsIn(source.text, span).filter(
-    (entry) => entry.source.startsWith(`${key}:`) && isQuotable(entry),
-  );
-  return quoteValues(source.text, span, own);
+  const fields = yamlFieldsIn(source.text, span).filter((field) => field.source.startsWith(`${key}:`));
+  return quoteValues(source.text, span, fields.filter(isQuotable));
 }
 
 function* valueFaults({ fields, lines }: Header, host?: Host): Generator<RuleFault> {
@@ -167,10 +156,8 @@ function* valueFaults({ fields, lines }: Header, host?: Host): Generator<RuleFau
   });
   const { compatibility, metadata } = fields;
   if (typeof compatibility === 'string' && length(compatibility) > LONGEST.compatibility) {
-    yield fault(
-      'compatibility',
-      `has ${withCommas(length(compatibility))} characters, and the limit is ${LONGEST.compatibility}`,
-    );
+    const size = withCommas(length(compatibility));
+    yield fault('compatibility', `has ${size} characters, and the limit is ${LONGEST.compatibility}`);
   } else if (host === 'portable' && compatibility != null && typeof compatibility !== 'string') {
     yield fault('compatibility', `is ${kindOf(compatibility)}, and must be text`);
   }
@@ -198,12 +185,8 @@ function* keyFaults({ lines }: Header, host?: Host): Generator<RuleFault> {
           ? `${host} ignores the key`
           : 'No known host reads the key';
     const advice = meant ? `Did you mean "${meant}"?` : 'Data of your own can go under metadata.';
-    yield {
-      rule: 'unknown-key',
-      line,
-      message: `${reader} ${cite(key)}. ${advice}`,
-      severity: meant && !host ? 'warning' : undefined,
-    };
+    const severity = meant && !host ? 'warning' : undefined;
+    yield { rule: 'unknown-key', line, message: `${reader} ${cite(key)}. ${advice}`, severity };
   }
 }
 

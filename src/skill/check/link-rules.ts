@@ -14,43 +14,43 @@ const OWN_FOLDER = /^(?:\{baseDir\}|\$\{?CLAUDE_SKILL_DIR\}?)\//;
 const NOT_A_FILE =
   /^(?:[a-z][a-z0-9+.-]*:|[/#?~@]|www\.|(?:\.\/)?path\/to\/)|[{}<>[\]$*|…`]|\.\.\.|^[\w.-]+\.(?:com|org|net|io|dev)(?:\/|$)/i;
 
-const BUNDLED_FILE = /^(?:\.\/)?((?:scripts|references|assets)\/)[\p{L}\p{N}_./-]+\.\w{1,8}$/u;
+const OWN_FILE = /^(?:\.\/)?((?:scripts|references|assets)\/)[\p{L}\p{N}_./-]+\.\w{1,8}$/u;
 
 const MOST_BROKEN = 1000;
 
-/** Checks the links of the Markdown file at `file`. Only in the main file does a broken one stop the skill from working. */
-export function linkFaults(markdown: Markdown, file: string, bundle: SkillFiles): RuleFault[] {
+/** Checks the links in the Markdown file `file`. A broken link stops the skill from working only in the main file. */
+export function linkFaults(markdown: Markdown, file: string, skill: SkillFiles): RuleFault[] {
   const faults: RuleFault[] = [];
-  const links = new Map<string, Verdict>();
+  const links = new Map<string, MentionFault>();
   const spans = new Set<string>();
   let broken = 0;
   for (const { kind, text, offset } of mentionsIn(markdown)) {
-    let verdict: Verdict;
+    let fault: MentionFault;
     if (kind === 'code') {
-      if (file === bundle.main && !spans.has(text)) verdict = missingFile(text, bundle);
+      if (file === skill.main && !spans.has(text)) fault = missingFile(text, skill);
       spans.add(text);
-    } else if (links.has(text)) verdict = links.get(text);
+    } else if (links.has(text)) fault = links.get(text);
     else {
-      verdict = brokenLink(text, file, bundle);
-      links.set(text, verdict);
-      if (verdict && ++broken > MOST_BROKEN) break;
+      fault = brokenLink(text, file, skill);
+      links.set(text, fault);
+      if (fault && ++broken > MOST_BROKEN) break;
     }
-    if (verdict) faults.push(placed(verdict, offset, markdown));
+    if (fault) faults.push(atOffset(fault, offset, markdown));
   }
   return withJointRepair(faults, markdown.text);
 }
 
-/** What is wrong with a mention, wherever it stands. A repair's offsets count from the mention's start. */
-type Verdict = Omit<RuleFault, 'line'> | undefined;
+/** What is wrong with a mention, apart from its position. A repair's offsets count from the mention's start. */
+type MentionFault = Omit<RuleFault, 'line'> | undefined;
 
-function placed({ fix, ...rest }: NonNullable<Verdict>, offset: number, { starts }: Markdown): RuleFault {
+function atOffset({ fix, ...rest }: NonNullable<MentionFault>, offset: number, { starts }: Markdown): RuleFault {
   const line = lineAt(starts, offset);
   if (!fix) return { ...rest, line };
   const { start, end, text } = fix.splice;
   return { ...rest, line, fix: { ...fix, splice: { start: offset + start, end: offset + end, text } } };
 }
 
-/** Each repair costs a backup and a fresh check. Where that would add up, one repair mends all the links. */
+/** Each repair costs a backup and a new check. With many links or a long file, one repair fixes all the links. */
 function withJointRepair(faults: RuleFault[], text: string): RuleFault[] {
   const splices = faults.flatMap(({ fix }) => fix?.splice ?? []);
   if (splices.length < 2 || (splices.length <= 20 && text.length < 200_000)) return faults;
@@ -60,39 +60,31 @@ function withJointRepair(faults: RuleFault[], text: string): RuleFault[] {
   return faults;
 }
 
-function brokenLink(text: string, file: string, bundle: SkillFiles): Verdict {
+function brokenLink(text: string, file: string, skill: SkillFiles): MentionFault {
   const prefix = OWN_FOLDER.exec(text)?.[0] ?? '';
   const [written = ''] = text.slice(prefix.length).split(/[#?]|:\d+$/, 1);
-  // A bare word, as in [text](url), stands for an address that is yet to be filled in.
+  // A bare word, as in [text](url), is a placeholder for an address.
   if (NOT_A_FILE.test(written) || !/[/\\]|\.\p{L}\w{0,9}$/u.test(written)) return undefined;
   const path = decode(written);
-  const base = prefix ? bundle.folder : dirname(file);
-  // An agent also tries the skill's own folder, and a linked SKILL.md may have been written for where it really is.
-  const isIn = (from: string): boolean => exists(resolve(from, path), bundle) || exists(resolve(from, written), bundle);
-  if (isIn(base) || isIn(bundle.folder)) return undefined;
-  const realFolder = dirname(realPath(bundle.main));
-  if (realFolder !== bundle.folder && isIn(realFolder)) return undefined;
-  const leaves = !isInside(bundle.folder, resolve(base, path));
-  const severity = leaves || file !== bundle.main ? 'warning' : undefined;
-  const target = onlyMatch(path.replaceAll('\\', '/'), leaves, file, bundle);
-  if (!target)
-    return {
-      rule: 'link-broken',
-      severity,
-      message: `The link ${cite(text)} leads to no file. Add the file, or correct the link.`,
-    };
-  const way = relative(base, target).replace(/[\s()<>#?%]/g, (mark) =>
+  const base = prefix ? skill.folder : dirname(file);
+  // An agent also tries the skill's own folder. If SKILL.md is a symbolic link, paths may start from its real folder.
+  const isIn = (from: string): boolean => exists(resolve(from, path), skill) || exists(resolve(from, written), skill);
+  if (isIn(base) || isIn(skill.folder)) return undefined;
+  const realFolder = dirname(realPath(skill.main));
+  if (realFolder !== skill.folder && isIn(realFolder)) return undefined;
+  const leaves = !isInside(skill.folder, resolve(base, path));
+  const severity = leaves || file !== skill.main ? 'warning' : undefined;
+  const target = onlyMatch(path.replaceAll('\\', '/'), leaves, file, skill);
+  const message = `The link ${cite(text)} leads to no file.`;
+  if (!target) return { rule: 'link-broken', severity, message: `${message} Add the file, or correct the link.` };
+  const encoded = relative(base, target).replace(/[\s()<>#?%]/g, (mark) =>
     /[()]/.test(mark) ? `%${mark.charCodeAt(0).toString(16)}` : encodeURIComponent(mark),
   );
-  const fresh = written.startsWith('./') && !way.startsWith('../') ? `./${way}` : way;
-  const splice = { start: prefix.length, end: prefix.length + written.length, text: fresh };
-  const fix = { splice, category: 'fix_links', title: `Point the link ${cite(written)} at ${cite(fresh)}` } as const;
-  return {
-    rule: 'link-broken',
-    severity,
-    message: `The link ${cite(text)} leads to no file. The skill has ${cite(fresh)}.`,
-    fix,
-  };
+  const corrected = written.startsWith('./') && !encoded.startsWith('../') ? `./${encoded}` : encoded;
+  const splice = { start: prefix.length, end: prefix.length + written.length, text: corrected };
+  const title = `Point the link ${cite(written)} at ${cite(corrected)}`;
+  const fix = { splice, category: 'fix_links', title } as const;
+  return { rule: 'link-broken', severity, message: `${message} The skill has ${cite(corrected)}.`, fix };
 }
 
 function decode(written: string): string {
@@ -104,27 +96,27 @@ function decode(written: string): string {
   }
 }
 
-/** The letter case must match even where the file system ignores it, since the next user's may not. */
-function exists(path: string, bundle: SkillFiles): boolean {
-  const namesakes = bundle.named(basename(path));
-  if (namesakes.includes(path)) return true;
-  if (namesakes.some((other) => other !== bundle.main && other.toLowerCase() === path.toLowerCase())) return false;
+/** The letter case must match even if this file system ignores it, since another user's file system may not. */
+function exists(path: string, skill: SkillFiles): boolean {
+  const sameName = skill.named(basename(path));
+  if (sameName.includes(path)) return true;
+  if (sameName.some((other) => other !== skill.main && other.toLowerCase() === path.toLowerCase())) return false;
   return existsSync(path);
 }
 
-/** The only file in the skill with the link's name. A link into another skill did not mean this one's namesake. */
-function onlyMatch(path: string, leaves: boolean, file: string, bundle: SkillFiles): string | undefined {
-  const [target, other] = bundle.named(posix.basename(path));
-  if (!target || other || target === file || target === bundle.main || !bundle.complete) return undefined;
+/** The only file in the skill with the link's file name. If the link leaves the skill, its folders must match too. */
+function onlyMatch(path: string, leaves: boolean, file: string, skill: SkillFiles): string | undefined {
+  const [target, other] = skill.named(posix.basename(path));
+  if (!target || other || target === file || target === skill.main || !skill.complete) return undefined;
   const tail = `/${path.replace(/^(?:\.\.?\/)+/, '')}`.toLowerCase();
   return !leaves || target.toLowerCase().endsWith(tail) ? target : undefined;
 }
 
 /** `scripts/run.py` may be a file of the user's project, unless the skill has such a folder itself. */
-function missingFile(text: string, bundle: SkillFiles): Verdict {
+function missingFile(text: string, skill: SkillFiles): MentionFault {
   const path = text.replace(OWN_FOLDER, '');
-  const top = BUNDLED_FILE.exec(path)?.[1];
-  if (!top || exists(join(bundle.folder, path), bundle) || !existsSync(join(bundle.folder, top))) return undefined;
+  const top = OWN_FILE.exec(path)?.[1];
+  if (!top || exists(join(skill.folder, path), skill) || !existsSync(join(skill.folder, top))) return undefined;
   return {
     rule: 'file-missing',
     message: `The text names ${cite(path)}, but the skill's ${top} folder has no such file. Add it, unless it is only an example.`,

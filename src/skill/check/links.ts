@@ -11,7 +11,10 @@ const DESTINATION =
   /\([ \t]{0,8}(?:<([^<>\n]{1,1000})>|((?:[^\s()]|\([^\s()]{0,200}\)){1,1000}))(?:\s{1,8}(?:"[^"\n]{0,300}"|'[^'\n]{0,300}'))?[ \t]{0,8}\)/dy;
 const DEFINITION = /^[^[]*\[[^^\]][^\]]{0,999}\]:\s{0,8}(?:<([^<>\n]{1,1000})>|(\S{1,1000}))/d;
 
-/** The links outside code, and the code spans near them or that may name a bundled file. markdown-it's inline parser would not tell where they are. */
+/**
+ * The links outside code, and the code spans of blocks that have a link or may name one of the skill's files.
+ * markdown-it's inline parser is not used, since it gives no offsets.
+ */
 export function* mentionsIn({ text, starts, blocks }: Markdown): Generator<Mention> {
   for (const block of blocks) {
     if (!mayMention(block)) continue;
@@ -23,14 +26,11 @@ export function* mentionsIn({ text, starts, blocks }: Markdown): Generator<Menti
       prose += source.slice(prose.length, start) + ' '.repeat(end - start);
     }
     prose += source.slice(prose.length);
-    for (const [start, end] of block.kind === 'definition' ? definitionIn(prose) : destinationsIn(prose)) {
+    const ranges = block.kind === 'definition' ? rangeIn(DEFINITION.exec(prose)) : destinationsIn(prose);
+    for (const [start, end] of ranges) {
       yield { kind: 'link', text: source.slice(start, end), offset: origin + start };
     }
   }
-}
-
-function definitionIn(prose: string): [number, number][] {
-  return rangeIn(DEFINITION.exec(prose));
 }
 
 /** A destination counts only after a `]` that closes a `[`. */

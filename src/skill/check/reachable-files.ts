@@ -5,23 +5,22 @@ import type { SkillFiles } from './skill-files.js';
 const NOT_FOR_AGENTS =
   /(?:^|\/)(?:\.|(?:readme|licen[cs]e|notice|changelog|contributing|task_suite|__init__|test_|requirements)[^/]*$|(?:package(?:-lock)?|_meta|tsconfig)\.json$|pyproject\.toml$|(?:tests?|evals?|agents|fixtures|expected_outputs)\/)|\.(?:lock|pyc)$|[._]test\.\w+$/i;
 
-/** Each name is sought in each text. Past this many characters, the files that are left get the benefit of the doubt. */
+/** Each name is searched for in each text. After this many characters, the remaining files count as reached. */
 const MOST_SEARCHED = 200_000_000;
 
-/** The bundled files that the main file names, or that a file which it leads to names. `texts` holds those that were read. */
-export function reachedFiles(bundle: SkillFiles, texts: ReadonlyMap<string, string>): Set<string> {
+/** The files that the main file names, directly or through other files. `texts` holds the files that were read. */
+export function reachedFiles(skill: SkillFiles, texts: ReadonlyMap<string, string>): Set<string> {
   const waiting = new Map<string, string[]>();
-  for (const file of bundle.files) {
-    for (const word of wordsFor(file.slice(bundle.folder.length + 1)))
-      waiting
-        .set(word, waiting.get(word) ?? [])
-        .get(word)
-        ?.push(file);
+  for (const file of skill.files) {
+    for (const word of wordsFor(file.slice(skill.folder.length + 1))) {
+      if (!waiting.has(word)) waiting.set(word, []);
+      waiting.get(word)?.push(file);
+    }
   }
-  const reached = new Set([bundle.main]);
+  const reached = new Set([skill.main]);
   let searched = 0;
   for (const current of reached) {
-    const text = reached.size > bundle.files.length ? undefined : texts.get(current)?.toLowerCase();
+    const text = reached.size > skill.files.length ? undefined : texts.get(current)?.toLowerCase();
     if (!text) continue;
     for (const [word, files] of waiting) {
       searched += text.length + 200;
@@ -33,20 +32,16 @@ export function reachedFiles(bundle: SkillFiles, texts: ReadonlyMap<string, stri
   return reached;
 }
 
-/** Code imports a module without its extension, and naming a folder leads to all that is in it. */
+/** The words that refer to a file. Code imports a module without its extension, and a folder stands for its files. */
 function wordsFor(path: string): Set<string> {
   const folders = path.normalize('NFC').split('/');
   const name = folders.pop() ?? '';
-  const words = [
-    name,
-    encodeURI(name),
-    name.replace(/(?<=.)\.(?:py|[cm]?[jt]s|rb)$/, ''),
-    ...folders.map((folder) => `${folder}/`),
-  ];
+  const moduleName = name.replace(/(?<=.)\.(?:py|[cm]?[jt]s|rb)$/, '');
+  const words = [name, encodeURI(name), moduleName, ...folders.map((folder) => `${folder}/`)];
   return new Set(words.map((word) => word.toLowerCase()));
 }
 
-/** `test.sh` is not in `latest.sh`, nor is the folder `scripts/` named by `scripts/run.py`. */
+/** Matches whole words only: `latest.sh` does not name `test.sh`, and `scripts/run.py` does not name `scripts/`. */
 function hasWord(text: string, word: string): boolean {
   const goesOn = word.endsWith('/') ? /^\.?[\p{L}\p{N}_-]/u : /^[\w-]/;
   for (let at = text.indexOf(word), tries = 0; at >= 0; at = text.indexOf(word, at + 1)) {
@@ -56,13 +51,13 @@ function hasWord(text: string, word: string): boolean {
   return false;
 }
 
-/** The files that nothing leads an agent to, from the skill's folder. */
-export function strayFiles(bundle: SkillFiles, reached: ReadonlySet<string>): string[] {
+/** The files that no instruction leads an agent to, as paths relative to the skill's folder. */
+export function strayFiles(skill: SkillFiles, reached: ReadonlySet<string>): string[] {
   // One script is often shipped for several platforms, as init.ps1 and init.py.
   const stem = (file: string): string => file.replace(/\.(?:py|sh|ps1|bat|cmd|[cm]?[jt]s)$/, '');
   const stems = new Set([...reached].map(stem));
-  return bundle.files
+  return skill.files
     .filter((file) => !stems.has(stem(file)))
-    .map((file) => relative(bundle.folder, file))
+    .map((file) => relative(skill.folder, file))
     .filter((path) => !NOT_FOR_AGENTS.test(path));
 }

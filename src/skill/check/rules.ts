@@ -7,7 +7,7 @@ export type Severity = 'error' | 'warning' | 'info';
 interface Rule {
   summary: string;
   dimension: Dimension;
-  /** With no host, and on any host that `hosts` does not name. */
+  /** Applies when no host is given, and to any host that `hosts` does not name. */
   severity: Severity;
   hosts?: Partial<Record<Host, Severity>>;
   /** Dimensions that score 0, because the finding leaves nothing there to judge. */
@@ -58,7 +58,7 @@ export type RuleId = keyof typeof RULES;
 
 const COST: Record<Severity, number> = { error: 0.5, warning: 0.15, info: 0.03 };
 
-/** Each finding takes a share of what is left of its dimension, so one more always costs and none goes below 0. */
+/** Each finding removes a share of its dimension's remaining score, so each one counts and no score is negative. */
 export function scoresOf(findings: readonly { rule: RuleId; severity: Severity }[]): Record<Dimension, number> {
   const score = (dimension: Dimension): number => {
     let left = 1;

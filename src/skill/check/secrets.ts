@@ -1,6 +1,6 @@
 import { maskSecrets } from '../../system/environment.js';
 
-/** Only formats that an issuer marks as its own. A guess from a variable's name would flag every example. */
+/** Only formats with a prefix that names the issuer. Guessing from a variable's name would flag every example. */
 const FORMATS: [kind: string, pattern: RegExp][] = [
   ['an AWS access key', /(?:AKIA|ASIA)[A-Z0-9]{16}\b/],
   ['a GitHub token', /gh[pousr]_[A-Za-z0-9]{36,255}|github_pat_\w{40,255}/],
@@ -18,12 +18,12 @@ const FORMATS: [kind: string, pattern: RegExp][] = [
 const TOKEN = `\\b(?:${FORMATS.map(([, pattern]) => `(${pattern.source})`).join('|')})`;
 const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n){1,40}[A-Za-z0-9+/]{40,100}/;
 const SECRET = new RegExp(`${TOKEN}|${PRIVATE_KEY.source}`, 'g');
-const STAND_IN = /example|your[_-]|placeholder|redacted|x{6}|0{8}|\*{3}/i;
+const PLACEHOLDER = /example|your[_-]|placeholder|redacted|x{6}|0{8}|\*{3}/i;
 
-/** Each secret in the text, leaving out stand-ins such as `ghp_xxxx…`. */
+/** Each secret in the text, except placeholders such as `ghp_xxxx…`. */
 export function* secretsIn(text: string): Generator<{ kind: string; offset: number; masked: string }> {
   for (const match of text.matchAll(SECRET)) {
-    if (STAND_IN.test(match[0])) continue;
+    if (PLACEHOLDER.test(match[0])) continue;
     const kind = FORMATS.find((_, index) => match[index + 1] !== undefined)?.[0] ?? 'a private key';
     yield { kind, offset: match.index, masked: mask(match[0]) };
   }

@@ -8,7 +8,6 @@ export const MOST_FILES = 5000;
 /** The files that ship with a skill. All paths are absolute. */
 export interface SkillFiles {
   folder: string;
-
   main: string;
   /** Without the main file, hidden folders, installed packages, and other skills nested in this one. */
   files: string[];
@@ -20,10 +19,8 @@ export interface SkillFiles {
 
 export function listSkillFiles(folder: string): SkillFiles {
   const own = entriesOf(folder) ?? [];
-  const main = mainFileAmong(
-    folder,
-    own.map(({ name }) => name),
-  );
+  const ownNames = own.map(({ name }) => name);
+  const main = mainFileAmong(folder, ownNames);
   const files: string[] = [];
   const pending = [folder];
   for (const current of pending) {
@@ -37,28 +34,14 @@ export function listSkillFiles(folder: string): SkillFiles {
       } else if (path !== main && (entry.isFile() || isFile(path))) files.push(path);
     }
   }
-  let byName: Map<string, string[]> | undefined;
-  const named = (name: string): string[] => {
-    byName ??= groupByName([main, ...files]);
-    return byName.get(fold(name)) ?? [];
-  };
+  const byName = new Map<string, string[]>();
+  const named = (name: string): string[] => byName.get(fold(name)) ?? [];
+  for (const path of [main, ...files]) byName.set(fold(basename(path)), [...named(basename(path)), path]);
   return { folder, main, files: files.slice(0, MOST_FILES), complete: files.length <= MOST_FILES, named };
 }
 
 function fold(name: string): string {
   return name.normalize('NFC').toLowerCase();
-}
-
-function groupByName(paths: string[]): Map<string, string[]> {
-  const groups = new Map<string, string[]>();
-  for (const path of paths) {
-    const name = fold(basename(path));
-    groups
-      .set(name, groups.get(name) ?? [])
-      .get(name)
-      ?.push(path);
-  }
-  return groups;
 }
 
 function isFile(path: string): boolean {

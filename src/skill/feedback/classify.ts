@@ -15,7 +15,7 @@ function cues(english: readonly string[], chinese: string, flags = ''): RegExp {
 
 const SUBJECT = "(?:that|this|it|these|those|they)(?:'s|'re| is| are| was| were| looks?| seems?)";
 
-/** Praise and plain questions that are worded with a complaint's words. They are taken out before looking for one. */
+/** Praise and plain questions that use the words of a complaint. They are removed before the search for complaints. */
 const NEGATED_FAULT = cues(
   [
     '(?:no|zero|without|not any)(?: more| longer)? (?:errors?|problems?|issues?|complaints?|mistakes?|failures?|fails|crashes|broken|missing)',
@@ -106,7 +106,7 @@ const NEARLY = cues(
   ],
   '差一点|基本(?:可以|对|正确)|大部分[对可]|部分正确',
 );
-const RESERVATION = cues(['but(?! (?:now|first|next|before))', 'however', 'except'], '但|不过|可是|只是');
+const CONTRAST = cues(['but(?! (?:now|first|next|before))', 'however', 'except'], '但|不过|可是|只是');
 
 const DIMENSIONS = [
   [
@@ -156,14 +156,14 @@ export function classify(message: string, answering = false): Reaction | undefin
   const complaint = COMPLAINTS.find(([, cue]) => cue.test(rest))?.[0];
   const praised = PRAISE.test(rest) || rest !== opinion.trim();
   const dimension_hint = DIMENSIONS.find(([, cue]) => cue.test(rest))?.[0] ?? 'accuracy';
-  const tempered = praised && (RESERVATION.test(rest) || complaint === 'omission');
-  if (tempered || NEARLY.test(rest))
+  const mixed = praised && (CONTRAST.test(rest) || complaint === 'omission');
+  if (mixed || NEARLY.test(rest))
     return { outcome: 'partial', confidence: 0.7, correction_type: 'partial', dimension_hint };
   if (complaint) return { outcome: 'correction', confidence: 0.9, correction_type: complaint, dimension_hint };
   return praised ? { outcome: 'acceptance', confidence: 0.8, correction_type: null, dimension_hint: null } : undefined;
 }
 
-/** The user went on to something else without a word of complaint. */
+/** The user moved on to something else without complaining. */
 export const MOVED_ON: Reaction = {
   outcome: 'acceptance',
   confidence: 0.3,

@@ -1,10 +1,10 @@
 import { blocksOf, fieldsOf, spoken, type TranscriptLine, type TranscriptStep, textOf } from './steps.js';
 
 /** Lines that say nothing about a skill's use. */
-const BOOKKEEPING =
+const IGNORED_TYPES =
   /^(attachment|system|summary|progress|mode|permission-mode|queue-operation|last-prompt|cost-state|tools-used|call-started|atis-latch|file-history-snapshot|api-request.*|(custom|ai)-title)$/;
 
-/** Claude Code's own commands are written down just as a skill's are. */
+/** Claude Code's own commands, which a transcript records in the same way as a skill's. */
 const BUILT_IN = new Set(
   `add-dir agents bug compact config context copy cost doctor effort exit export fast help hooks ide login logout mcp memory
   model permissions plan plugin quit rename resume rewind skills stats status tasks theme usage vim`.split(/\s+/),
@@ -12,7 +12,7 @@ const BUILT_IN = new Set(
 
 /** The steps in a line of a Claude Code transcript; undefined if it is not one. */
 export function claudeSteps(line: TranscriptLine): TranscriptStep[] | undefined {
-  if (line.type !== 'user' && line.type !== 'assistant') return BOOKKEEPING.test(textOf(line.type)) ? [] : undefined;
+  if (line.type !== 'user' && line.type !== 'assistant') return IGNORED_TYPES.test(textOf(line.type)) ? [] : undefined;
   if (line.isSidechain || line.isMeta || line.isCompactSummary) return [];
   const blocks = blocksOf(fieldsOf(line.message).content);
   const session: TranscriptStep[] = line.sessionId
@@ -37,7 +37,7 @@ function userSteps(blocks: TranscriptLine[], key: string): TranscriptStep[] {
   if (skill === undefined) return spoken(texts);
   if (skill === 'clear') return [{ kind: 'reset' }];
   if (BUILT_IN.has(skill)) return [];
-  // Calling a skill also answers the turn before it.
+  // The command that calls a skill is also the user's reply to the previous turn.
   const typed = /<command-args>([^<]*)/.exec(command)?.[1]?.trim() || `/${skill}`;
   return [
     { kind: 'user', text: typed },

@@ -1,19 +1,18 @@
 import { isRecord } from '../../system/json.js';
 import { blocksOf, fieldsOf, spoken, type TranscriptLine, type TranscriptStep, textOf } from './steps.js';
 
-const BOOKKEEPING = /^(turn_context|world_state|token_usage_record|compacted)$/;
+const IGNORED_TYPES = /^(turn_context|world_state|token_usage_record|compacted)$/;
 
 /** The steps in a line of a Codex transcript; undefined if it is not one. */
 export function codexSteps(line: TranscriptLine): TranscriptStep[] | undefined {
   const payload = fieldsOf(line.payload);
   if (line.type === 'session_meta') {
-    return [
-      { kind: 'session', id: textOf(payload.id), subagent: isRecord(payload.source) && 'subagent' in payload.source },
-    ];
+    const subagent = isRecord(payload.source) && 'subagent' in payload.source;
+    return [{ kind: 'session', id: textOf(payload.id), subagent }];
   }
   if (line.type === 'response_item') return payload.type === 'message' ? messageSteps(payload) : [];
   if (line.type === 'event_msg') return eventSteps(payload);
-  return BOOKKEEPING.test(textOf(line.type)) ? [] : undefined;
+  return IGNORED_TYPES.test(textOf(line.type)) ? [] : undefined;
 }
 
 function textsOf({ content }: TranscriptLine): string[] {

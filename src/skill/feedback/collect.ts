@@ -1,14 +1,4 @@
-import {
-  closeSync,
-  existsSync,
-  mkdirSync,
-  openSync,
-  readSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { UsageError } from '../../system/errors.js';
 import { appendDurably, realPath } from '../../system/files.js';
@@ -17,12 +7,12 @@ import { checkFormatVersion, tryParseJson } from '../../system/json.js';
 import { withLock } from '../../system/lock.js';
 import { sha256 } from '../../system/text.js';
 import { tidyFields } from '../input.js';
-import { readLines } from './lines.js';
+import { lacksFinalNewline, readLines } from './lines.js';
 import { Rates, type SkillRate } from './rates.js';
 import { fieldsOf, textOf } from './steps.js';
 import { readTranscripts, type TranscriptScan } from './transcripts.js';
 
-export interface FeedbackOptions {
+interface FeedbackOptions {
   /** Folders of transcripts, or single ones. */
   sessions: readonly string[];
   /** The feedback.jsonl to add to. */
@@ -39,12 +29,12 @@ export interface FeedbackSummary extends TranscriptScan {
   added: number;
   /** Lines already in the output that are not events. They are left where they are. */
   damaged: number;
-  /** Over all of the output, earlier events too. */
+  /** Computed from the whole output, including earlier events. */
   skills: SkillRate[];
 }
 
-/** The first 52 bits of an id's hash: a quarter of the memory that its text would take in a set. */
-type Known = Set<number>;
+/** Event ids, each stored as the first 52 bits of its hash. That takes a quarter of the memory of its text. */
+type KnownIds = Set<number>;
 
 const BATCH_CHARACTERS = 2 ** 18;
 
@@ -56,32 +46,29 @@ export function collectFeedback(options: FeedbackOptions): Promise<FeedbackSumma
   }
   return withLock(join(cacheFolder(), 'locks', `feedback-${sha256(output).slice(0, 16)}`), () => {
     if (!options.overwrite) return addEvents(options, output, output);
-    const fresh = `${output}.${process.pid}.tmp`;
+    const temporary = `${output}.${process.pid}.tmp`;
     try {
-      const summary = addEvents(options, fresh, output);
-      renameSync(fresh, output);
+      const summary = addEvents(options, temporary, output);
+      renameSync(temporary, output);
       return summary;
     } finally {
-      rmSync(fresh, { force: true });
+      rmSync(temporary, { force: true });
     }
   });
 }
 
-function addEvents(
-  { sessions, since = 0, skills, snippets }: FeedbackOptions,
-  file: string,
-  output: string,
-): FeedbackSummary {
+function addEvents(options: FeedbackOptions, file: string, output: string): FeedbackSummary {
+  const { sessions, since = 0, skills, snippets } = options;
   const [known, rates] = [new Set<number>(), new Rates()];
   const names = skills?.map((skill) => skill.replace(/^.*:/, '').toLowerCase());
   const wanted = (skill: string): boolean => names?.includes(skill.toLowerCase()) ?? true;
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, '', { flag: 'a', mode: 0o600 });
   const damaged = readEarlier(file, known, rates);
-  const reading: TranscriptScan = { files: 0, lines: 0, torn: 0, unknown: 0, oversized: 0, unreadable: [] };
-  let batch = endsOpen(file) ? '\n' : '';
+  const scan: TranscriptScan = { files: 0, lines: 0, torn: 0, unknown: 0, oversized: 0, unreadable: [] };
+  let batch = lacksFinalNewline(file) ? '\n' : '';
   let added = 0;
-  for (const event of readTranscripts(sessions, since, reading, new Set([output]))) {
+  for (const event of readTranscripts(sessions, since, scan, new Set([output]))) {
     if (Date.parse(event.timestamp) < since || !wanted(event.skill_id) || !isNew(known, event.event_id)) continue;
     added++;
     rates.add(event);
@@ -91,15 +78,15 @@ function addEvents(
     batch = '';
   }
   if (added > 0) appendDurably(file, batch);
-  return { ...reading, added, damaged, skills: rates.list().filter((rate) => wanted(rate.skill_id)) };
+  return { ...scan, added, damaged, skills: rates.list().filter((rate) => wanted(rate.skill_id)) };
 }
 
-function isNew(known: Known, id: string): boolean {
+function isNew(known: KnownIds, id: string): boolean {
   return known.size < known.add(Number.parseInt(sha256(id).slice(0, 13), 16)).size;
 }
 
-/** Takes in the events that the file has, and returns the number of its other lines. */
-function readEarlier(file: string, known: Known, rates: Rates): number {
+/** Adds the file's events to `known` and `rates`. Returns the number of lines that are not events. */
+function readEarlier(file: string, known: KnownIds, rates: Rates): number {
   let [events, damaged] = [0, 0];
   for (const line of readLines(file)) {
     if (line?.trim() === '') continue;
@@ -121,14 +108,4 @@ function readEarlier(file: string, known: Known, rates: Rates): number {
   throw new UsageError(
     `${file} is not a feedback file: expected UTF-8 text with one JSON event on each line. Save it that way, choose another --output, or replace it with --overwrite.`,
   );
-}
-
-/** Whether the last line lacks its line feed, as after a kill or from some editors. */
-function endsOpen(file: string): boolean {
-  const { size } = statSync(file);
-  const last = Buffer.from('\n');
-  const descriptor = openSync(file, 'r');
-  if (size > 0) readSync(descriptor, last, 0, 1, size - 1);
-  closeSync(descriptor);
-  return last.toString() !== '\n';
 }

@@ -13,12 +13,12 @@ export interface FeedbackEvent extends Reaction {
   user_message_snippet: string;
 }
 
-/** How many of the agent's questions a user may answer before a use is no longer waited on. */
+/** How many of the agent's questions the user may answer before pawl stops waiting for a reaction to a use. */
 const MOST_ANSWERS = 3;
-/** An id this long is unique beyond its session, and stays the same in a resumed or forked copy of it. */
-const UNIQUE_KEY = 20;
+/** An id of this length is unique across sessions, and stays the same when a session is resumed or forked. */
+const UNIQUE_KEY_LENGTH = 20;
 
-/** Follows one transcript, and pairs each use of a skill with what the user said next, however many tool calls later. */
+/** Follows one transcript, and pairs each use of a skill with the user's next message, even many tool calls later. */
 export class Conversation {
   /** Skills that await a reaction, each with the id of its use. */
   private readonly waiting = new Map<string, string>();
@@ -31,7 +31,7 @@ export class Conversation {
   constructor(private session: string) {}
 
   take(step: TranscriptStep, timestamp: string): FeedbackEvent[] {
-    if (step.kind === 'user') return this.hear(step.text, timestamp);
+    if (step.kind === 'user') return this.takeUserMessage(step.text, timestamp);
     if (step.kind === 'session') {
       this.session = step.id || this.session;
       this.subagent ||= step.subagent;
@@ -48,7 +48,7 @@ export class Conversation {
     return [];
   }
 
-  private hear(text: string, timestamp: string): FeedbackEvent[] {
+  private takeUserMessage(text: string, timestamp: string): FeedbackEvent[] {
     const repeated = text === this.justSaid;
     this.justSaid = text;
     if (repeated || this.subagent || this.waiting.size === 0 || isNudge(text)) return [];
@@ -56,15 +56,15 @@ export class Conversation {
     if (!said && this.asked && ++this.answers <= MOST_ANSWERS) return [];
     const reaction = said ?? MOVED_ON;
     const events = [...this.waiting].map(([skill, key]): FeedbackEvent => {
-      const place = key.length >= UNIQUE_KEY ? '' : this.session;
+      const scope = key.length >= UNIQUE_KEY_LENGTH ? '' : this.session;
       return {
         format_version: 1,
-        event_id: sha256(JSON.stringify([place, key, skill, timestamp, text])).slice(0, 16),
+        event_id: sha256(JSON.stringify([scope, key, skill, timestamp, text])).slice(0, 16),
         timestamp,
         session_id: this.session,
         skill_id: skill,
         ...reaction,
-        // With several skills in one turn, there is no telling which was meant.
+        // If several skills were used in one turn, it is unknown which one the user meant.
         confidence: Number((reaction.confidence / Math.sqrt(this.waiting.size)).toFixed(2)),
         // A message about something else is no feedback, and is not copied.
         user_message_snippet: said ? oneLine(maskSnippet(proseOf(text).slice(0, 2000))) : '',

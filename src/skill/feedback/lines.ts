@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, openSync, readSync, statSync } from 'node:fs';
 
 const CHUNK = 2 ** 20;
 /** In a line too long for one chunk, each JSON string keeps this many bytes. */
@@ -6,8 +6,8 @@ const STRING_KEPT = 8192;
 const [NEWLINE, QUOTE, BACKSLASH, LETTER_U] = [10, 34, 92, 117];
 
 /**
- * The lines of a JSON Lines file, in constant memory. A line of over a megabyte, such as a message with a screenshot, comes
- * with its long strings cut short and is still JSON. If even that is too long, it comes as undefined.
+ * The lines of a JSON Lines file, read in constant memory. In a line of over a megabyte, such as a message with a
+ * screenshot, long strings are cut short and the line stays JSON. A line that is still too long is given as undefined.
  */
 export function* readLines(path: string): Generator<string | undefined> {
   const descriptor = openSync(path, 'r');
@@ -18,30 +18,40 @@ export function* readLines(path: string): Generator<string | undefined> {
   }
 }
 
+/** Whether the last line lacks its line feed, as after a kill or from some editors. */
+export function lacksFinalNewline(file: string): boolean {
+  const { size } = statSync(file);
+  const last = Buffer.from('\n');
+  const descriptor = openSync(file, 'r');
+  if (size > 0) readSync(descriptor, last, 0, 1, size - 1);
+  closeSync(descriptor);
+  return last.toString() !== '\n';
+}
+
 function* split(descriptor: number): Generator<string | undefined> {
   const buffer = Buffer.allocUnsafe(CHUNK);
   let held = 0;
-  let giant: Shrinker | undefined;
+  let longLine: Shrinker | undefined;
   for (;;) {
     const read = readSync(descriptor, buffer, held, CHUNK - held, null);
     if (read === 0) break;
     const bytes = buffer.subarray(0, held + read);
     let start = 0;
     for (let end = bytes.indexOf(NEWLINE); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
-      yield giant ? giant.add(bytes.subarray(start, end)).text() : bytes.toString('utf8', start, end);
-      giant = undefined;
+      yield longLine ? longLine.add(bytes.subarray(start, end)).text() : bytes.toString('utf8', start, end);
+      longLine = undefined;
       start = end + 1;
     }
     held = bytes.length - start;
-    if (giant || held === CHUNK) {
-      giant = (giant ?? new Shrinker()).add(bytes.subarray(start));
+    if (longLine || held === CHUNK) {
+      longLine = (longLine ?? new Shrinker()).add(bytes.subarray(start));
       held = 0;
     } else buffer.copyWithin(0, start, bytes.length);
   }
-  if (giant || held > 0) yield giant ? giant.text() : buffer.toString('utf8', 0, held);
+  if (longLine || held > 0) yield longLine ? longLine.text() : buffer.toString('utf8', 0, held);
 }
 
-/** Copies JSON text, leaving out the far end of each long string. It never cuts inside an escape. */
+/** Copies JSON text, leaving out the end of each long string. It never cuts inside an escape. */
 class Shrinker {
   private readonly kept = Buffer.allocUnsafe(CHUNK);
   private size = 0;

@@ -3,7 +3,7 @@ import { hideSecrets } from '../check/secrets.js';
 
 const MASK = '[masked]';
 
-/** These err on the side of masking: a snippet loses little by it, and may later be sent to a model. */
+/** These patterns may mask too much. That does little harm, and a snippet may later be sent to a model. */
 const SECRETS = [
   /-----BEGIN [A-Z ]*PRIVATE KEY[\s\S]*?(?:-----END [A-Z ]*-----|$)/g,
   /(?<![A-Za-z0-9])(?:[sprg]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|pypi-|AKIA|ASIA|AIza|ya29\.|eyJ)[\w.+/=-]{12,}/g,

@@ -6,7 +6,7 @@ export interface SkillRate extends Record<FeedbackOutcome, number> {
   skill_id: string;
   /** Corrections, and half of the partial ones, over all events. */
   correction_rate: number;
-  /** The 30 days up to the skill's latest event against all before. `unknown` with under five events in either. */
+  /** Compares the 30 days up to the skill's latest event with all earlier days. `unknown` if either has under five. */
   trend: 'improving' | 'worsening' | 'steady' | 'unknown';
 }
 
@@ -21,12 +21,7 @@ export class Rates {
   private readonly skills = new Map<string, Totals>();
 
   add({ skill_id, outcome, timestamp }: { skill_id: string; outcome: FeedbackOutcome; timestamp: string }): void {
-    const totals = this.skills.get(skill_id) ?? {
-      correction: 0,
-      partial: 0,
-      acceptance: 0,
-      days: new Map<number, Count>(),
-    };
+    const totals: Totals = this.skills.get(skill_id) ?? { correction: 0, partial: 0, acceptance: 0, days: new Map() };
     this.skills.set(skill_id, totals);
     totals[outcome]++;
     const day = Math.floor(Date.parse(timestamp) / DAY_MS);

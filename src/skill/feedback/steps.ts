@@ -26,15 +26,11 @@ export function blocksOf(content: unknown): TranscriptLine[] {
   return Array.isArray(content) ? content.filter(isRecord) : [{ type: 'text', text: textOf(content) }];
 }
 
-/** What the person typed, without the blocks that the programs put in their mouth, such as `<system-reminder>`. */
+/** What the person typed, without the blocks that the programs add to a message, such as `<system-reminder>`. */
 export function spoken(texts: readonly string[]): TranscriptStep[] {
+  const added = /<([a-z]+[-_ ][a-z_-]+)>[\s\S]*?(?:<\/\1>|$)/g;
   const text = texts
-    .map((block) =>
-      block
-        .slice(0, 50_000)
-        .replace(/<([a-z]+[-_ ][a-z_-]+)>[\s\S]*?(?:<\/\1>|$)/g, '')
-        .trim(),
-    )
+    .map((block) => block.slice(0, 50_000).replace(added, '').trim())
     .filter((block) => !/^(\[Request interrupted|# AGENTS\.md instructions|<\/?image\b|$)/.test(block))
     .join('\n');
   return text === '' ? [] : [{ kind: 'user', text }];

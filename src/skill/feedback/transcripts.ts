@@ -31,23 +31,22 @@ export function defaultSessionFolders(): string[] {
   ];
 }
 
-/** The events in every `.jsonl` at or under `paths`, one at a time. Files last written before `since` are not opened. */
+/** The events in each `.jsonl` at or under `paths`, one at a time. Files last written before `since` are not opened. */
 export function* readTranscripts(
   paths: readonly string[],
   since: number,
-  reading: TranscriptScan,
+  scan: TranscriptScan,
   skip: Set<string>,
 ): Generator<FeedbackEvent> {
   for (const path of paths) {
     try {
       if (!existsSync(path) || skip.size === skip.add(realpathSync(path)).size) continue;
       const stats = statSync(path);
-      if (stats.isDirectory()) yield* readTranscripts(childrenOf(path), since, reading, skip);
-      else if (stats.isFile() && stats.mtimeMs >= since)
-        yield* readTranscript(path, stats.mtime.toISOString(), reading);
+      if (stats.isDirectory()) yield* readTranscripts(childrenOf(path), since, scan, skip);
+      else if (stats.isFile() && stats.mtimeMs >= since) yield* readTranscript(path, stats.mtime.toISOString(), scan);
     } catch (error) {
       if (!asPawlError(error)) throw error;
-      reading.unreadable.push(messageOf(error));
+      scan.unreadable.push(messageOf(error));
     }
   }
 }
@@ -59,16 +58,16 @@ function childrenOf(folder: string): string[] {
   return names.sort().map((name) => join(folder, name));
 }
 
-function* readTranscript(path: string, written: string, reading: TranscriptScan): Generator<FeedbackEvent> {
+function* readTranscript(path: string, written: string, scan: TranscriptScan): Generator<FeedbackEvent> {
   const conversation = new Conversation(basename(path, '.jsonl'));
-  reading.files++;
+  scan.files++;
   for (const text of readLines(path)) {
     if (text?.trim() === '') continue;
-    reading.lines++;
+    scan.lines++;
     const line = text === undefined ? undefined : tryParseJson(text);
     const steps = isRecord(line) ? (claudeSteps(line) ?? codexSteps(line)) : undefined;
     if (steps === undefined || !isRecord(line)) {
-      reading[text === undefined ? 'oversized' : line === undefined ? 'torn' : 'unknown']++;
+      scan[text === undefined ? 'oversized' : line === undefined ? 'torn' : 'unknown']++;
       continue;
     }
     for (const step of steps) {

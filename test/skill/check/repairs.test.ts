@@ -28,10 +28,10 @@ test.each([
     'frontmatter-invalid:4',
     'metadata:\n  a: "b: c"\n  d: 1 # kept\n  e: "@f"',
   ],
-])('mends %j', (line, finding, mended) => {
+])('repairs %j', (line, finding, fixed) => {
   expect(rulesOf(makeSkill(withLine(line)))).toEqual([finding]);
   const crlf = (text) => text.replaceAll('\n', '\r\n');
-  expect(repaired(makeSkill(`\ufeff${crlf(withLine(line))}`))).toBe(crlf(withLine(mended)));
+  expect(repaired(makeSkill(`\ufeff${crlf(withLine(line))}`))).toBe(crlf(withLine(fixed)));
 });
 
 test("any one-line description comes out as the author's text", () => {
@@ -60,8 +60,8 @@ test.each([
   ['```sh\n# build\nmake', '```sh\n# build\nmake\n```'],
   ['```json\n{\n\n}', '```json\n{\n\n}\n```'],
   ['```sh\nmake\n``\n\n## Next\n\nText.', '```sh\nmake\n```\n\n## Next\n\nText.'],
-])('mends %j', (body, mended) => {
-  expect(repaired(makeSkill(skill({ body }), FILES))).toBe(skill({ body: mended }));
+])('repairs %j', (body, fixed) => {
+  expect(repaired(makeSkill(skill({ body }), FILES))).toBe(skill({ body: fixed }));
 });
 
 test('a great many links take one repair', () => {
@@ -72,7 +72,7 @@ test('a great many links take one repair', () => {
   expect(repaired(folder)).toBe(skill({ body: '[a](references/api.md)\n'.repeat(150) }));
 });
 
-test('blank lines before the frontmatter go', () => {
+test('blank lines before the frontmatter are removed', () => {
   expect(repaired(makeSkill(`\n\n${skill()}`))).toBe(skill());
 });
 

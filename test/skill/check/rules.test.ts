@@ -6,7 +6,7 @@ import { RULES } from '../../../src/skill/check/rules.js';
 import { read, tempFolder } from '../../helpers/files.js';
 import { makeSkill, rulesOf, skill } from './skills.js';
 
-// Assembled here, so that no scanner takes this file for a leak.
+// Built from parts, so that no secret scanner reports this file.
 const TOKEN = ['ghp', 'Zq81LmN4vB7cK2aW9sD5fG3hJ6tY0uPeRiOx'].join('_');
 const named = (name) => `name: ${name}\ndescription: Tidy tables.`;
 const described = (text) => `name: demo\ndescription: ${text}`;
@@ -67,7 +67,7 @@ test.each([
   expect(rulesOf(makeSkill(skill({ body })))).toEqual(expected);
 });
 
-test('follows the text to bundled files, and checks those too', () => {
+test('follows the text to the other files of the skill, and checks those too', () => {
   const folder = makeSkill(
     skill({
       body: 'Read [this](references/a%20b.md#top), run `scripts/test.py` and `scripts/gone.py`. Use the latest.sh.',
@@ -113,11 +113,11 @@ test('severity follows the host', () => {
   expect(checkSkill(folder).findings[2].message).toContain('Did you mean "allowed-tools"?');
 });
 
-test('well-named empty headings earn nothing', () => {
-  const hollow = checkSkill(
+test('well-named empty headings score 0', () => {
+  const headingsOnly = checkSkill(
     makeSkill(skill({ body: '# Demo\n\n## Usage\n\n## Examples\n\n<!-- later -->\n\n## Tests' })),
   );
-  expect(hollow.scores).toMatchObject({ accuracy: 0, coverage: 0, reliability: 0, efficiency: 0 });
+  expect(headingsOnly.scores).toMatchObject({ accuracy: 0, coverage: 0, reliability: 0, efficiency: 0 });
   expect(Object.values(checkSkill(makeSkill(skill())).scores)).toEqual([1, 1, 1, 1, 1, 1]);
 });
 
@@ -143,7 +143,7 @@ test.each([
   expect(Math.max(...Object.values(scores))).toBe(0);
 });
 
-test('an endless fault is cut off, and says so', () => {
+test('a rule stops at 100 findings, and says so', () => {
   const { findings } = checkSkill(makeSkill(skill({ body: '[a](gone.md)\n'.repeat(300) })));
   expect(findings).toHaveLength(100);
   expect(findings[99].message).toContain('More follow');
