@@ -4,11 +4,11 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { seededRandom } from '../src/stats/random.js';
-import { BROKEN, CURED, CURING_SCRIPT, REPAIRED } from '../test/helpers/cure.js';
+import { BROKEN, IMPROVED, IMPROVING_SCRIPT, REPAIRED } from '../test/helpers/improved-skill.js';
 import { outcomeOf, skillOutcomeOf } from '../test/helpers/outcome.js';
 import { processesWith } from '../test/helpers/processes.js';
 import { suiteOf } from '../test/helpers/skill.js';
-import { git, makeFolder, makeTopic, scratch, startPawl } from './night/rig.js';
+import { git, makeFolder, makeTopic, scratch, startPawl } from './overhead/scratch-repo.js';
 
 interface Case {
   cwd: string;
@@ -21,7 +21,7 @@ interface Case {
 }
 
 const random = seededRandom(1);
-const curingAgent = `command:. ${makeFolder({ 'agent.sh': CURING_SCRIPT })}/agent.sh`;
+const curingAgent = `command:. ${makeFolder({ 'agent.sh': IMPROVING_SCRIPT })}/agent.sh`;
 
 function repoCase(): Case {
   const { top, log } = makeTopic({ max_iterations: 3, check_benchmark: false });
@@ -44,9 +44,9 @@ function skillCase(): Case {
   return {
     cwd: top,
     args: ['skill', 'improve', folder, '--agent', curingAgent, '--max-iterations', '1'],
-    inspect: () => ok([BROKEN, REPAIRED, CURED].includes(text())),
+    inspect: () => ok([BROKEN, REPAIRED, IMPROVED].includes(text())),
     isOver: () =>
-      text() === CURED && !readdirSync(join(top, '.state/unfinished')).some((name) => name.endsWith('.json')),
+      text() === IMPROVED && !readdirSync(join(top, '.state/unfinished')).some((name) => name.endsWith('.json')),
     outcome: () => skillOutcomeOf({ folder, root: join(top, '.state') }),
   };
 }

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { median } from '../src/stats/summary.js';
-import { git, makeTopic, scratch, startPawl } from './night/rig.js';
+import { git, makeTopic, scratch, startPawl } from './overhead/scratch-repo.js';
 
 function report(name: string, value: number, target: number, detail: string): void {
   console.log(`${name}: ${value.toFixed(2)} (target: at most ${target}). ${detail}`);

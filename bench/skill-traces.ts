@@ -11,7 +11,7 @@ import { runSequentialTest } from '../src/skill/evaluate/sequential-test.js';
 import { mostTried, progressOf } from '../src/skill/improve/progress.js';
 import { openSkill } from '../src/skill/skill.js';
 import { gateThenApply } from '../src/skill/stages/gate.js';
-import { proposeAfresh } from '../src/skill/stages/propose.js';
+import { proposeAvoidingFailures } from '../src/skill/stages/propose.js';
 import { score } from '../src/skill/stages/score.js';
 import type { Proof } from '../src/skill/store/decision-log.js';
 import { deriveSeed, type Random, seededRandom, shuffled } from '../src/stats/random.js';
@@ -70,6 +70,7 @@ function sessionOf(proposer: Proposer, random: Random): AgentSession {
     folder: '',
     client: {
       ask,
+      forget: () => {},
       spending: () => ({ calls: 0, cost_usd: 0, unpriced_calls: 0, by_role: {} }),
       exhausted: () => undefined,
     },
@@ -123,8 +124,8 @@ async function iteration(
     progress = progressOf(skill.records, 'run', RULES)
   ) {
     const options = { session, callId: 'propose', maxCandidates: 3, traces: traced ? progress.traces : [] };
-    const proposal = await proposeAfresh(traced ? skill : { ...skill, records: [] }, options);
-    const [chosen] = proposal.ok ? await score(skill, proposal.candidates.slice(0, 1)) : [];
+    const proposal = await proposeAvoidingFailures(traced ? skill : { ...skill, records: [] }, options);
+    const [chosen] = proposal.ok ? score(skill, proposal.candidates.slice(0, 1)) : [];
     if (!chosen) break;
     gateThenApply(
       skill,

@@ -1,5 +1,5 @@
 import { CATEGORIES, type Candidate } from '../../src/skill/candidate.js';
-import { recall } from '../../src/skill/steering/memory.js';
+import { memoryOf } from '../../src/skill/steering/memory.js';
 import { type HashedCandidate, rank } from '../../src/skill/steering/rank.js';
 import type { Trace } from '../../src/skill/steering/trace.js';
 import { deriveSeed, type Random, seededRandom, shuffled } from '../../src/stats/random.js';
@@ -49,7 +49,7 @@ export function repeatRate(propose: (random: Random) => string[], traced: boolea
     const traces: Trace[] = [];
     for (let proposal = 0; proposal < PROPOSALS; proposal++) {
       const drafts = propose(random).map((category, position) => draftOf(category, proposal, position));
-      const steering = { traces: traced ? traces : [], memory: recall([]), complaints: [], spent: [] };
+      const steering = { traces: traced ? traces : [], memory: memoryOf([]), complaints: [], excludedEdits: [] };
       const [chosen] = rank(drafts, steering).candidates;
       if (!chosen) break;
       retries += Number(proposal > 0);

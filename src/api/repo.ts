@@ -5,7 +5,7 @@ import type { RepoEvent } from '../repo/events.js';
 import { runLoop } from '../repo/loop.js';
 import { type OpenRunner, openLocalRunner } from '../repo/measure-context.js';
 import type { Session } from '../repo/run/session.js';
-import { initialise, type SetUp } from '../repo/setup/init.js';
+import { type InitResult, initialise } from '../repo/setup/init.js';
 import type { InitOptions } from '../repo/setup/options.js';
 import { openTopic, type TopicChoice } from '../repo/state/topic.js';
 import type { Summary } from '../repo/summary.js';
@@ -14,7 +14,7 @@ import { writeAtomic } from '../system/files.js';
 import { autoPullRequest } from './finish-repo.js';
 
 /** Does what `pawl init` does. Throws a `PawlError` if the set-up is refused. */
-export function initRepo(options: InitOptions): Promise<SetUp> {
+export function initRepo(options: InitOptions): Promise<InitResult> {
   return initialise(options, openRunner);
 }
 

@@ -7,7 +7,7 @@ import { openTemporaryRunner } from '../measure/local/temporary-runner.js';
 import type { MeasureEvent, Runner } from '../measure/runner.js';
 import { findSharedPaths } from '../measure/sandbox/shared-paths.js';
 import { type Comparison, compareCommits, findFormat, NoScoreError } from '../measure/verdict/compare.js';
-import { sizeOf } from '../measure/verdict/rejections.js';
+import { formatChange } from '../measure/verdict/rejections.js';
 import type { MeasureContext, VerdictRules } from '../measure/verdict/types.js';
 import { benchOf, type Settings } from '../repo/config/settings.js';
 import { freshSeed } from '../repo/measure-context.js';
@@ -82,7 +82,7 @@ function describe({ verdict, a, b, gain, interval, pairs }: Comparison, names: s
   );
   if (a.commit === b.commit) return [...sides, '', 'A and B are the same commit.'].join('\n');
   const [low, high] = interval;
-  const size = sizeOf(gain, a.score);
+  const size = formatChange(gain, a.score);
   const headline = {
     better: `B is better than A, by ${size}.`,
     worse: `B is worse than A, by ${size}.`,

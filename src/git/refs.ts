@@ -36,7 +36,7 @@ export async function updateRefs(repo: Repo, updates: readonly RefUpdate[], reas
  * Unused ref names under `namespace`, such as `refs/tags/`. A name that is taken gets a suffix, unless it already
  * points at its `object`. If a ref has the same name as its first folder, dashes replace its slashes.
  */
-export async function freeNames(
+export async function unusedRefNames(
   repo: Repo,
   namespace: string,
   wanted: readonly { name: string; object?: string }[],

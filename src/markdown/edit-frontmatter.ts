@@ -4,7 +4,7 @@ import { isRecord } from '../system/json.js';
 import { EditRefusal } from './edit-plan.js';
 import { type Fields, parseFrontmatter } from './frontmatter.js';
 import { LIMITS } from './limits.js';
-import { applySplices, BOM, commonestEnding, endOfInk, lineEnd, type Splice, withEnding } from './lines.js';
+import { applySplices, BOM, commonestEnding, endOfText, lineEnd, type Splice, withEnding } from './lines.js';
 import { parseYaml } from './yaml.js';
 
 /** Merges `fields` into the frontmatter by editing its text in place. Printing it again would restyle every line. */
@@ -97,7 +97,7 @@ function valueSplice(source: string, pair: Pair, value: unknown, column: number 
   const headerEnd = lineEnd(source, afterColon);
   const header = source.slice(afterColon, headerEnd);
   const hash = header.search(/[ \t]#/);
-  const comment = hash < 0 ? '' : header.slice(endOfInk(header, hash));
+  const comment = hash < 0 ? '' : header.slice(endOfText(header, hash));
   const hasItems = typeof value === 'object' && value !== null && Object.keys(value).length > 0;
   const inner = Math.max(
     isCollection(old) ? columnOf(source, start) : column + 2,
@@ -111,7 +111,7 @@ function valueSplice(source: string, pair: Pair, value: unknown, column: number 
 function endOf(source: string, node: unknown): number {
   if (isPair(node)) return Math.max(endOf(source, node.key), endOf(source, node.value));
   if (isCollection(node) && !node.flow) return endOf(source, node.items.at(-1));
-  return isNode(node) ? endOfInk(source, node.range?.[1] ?? 0) : 0;
+  return isNode(node) ? endOfText(source, node.range?.[1] ?? 0) : 0;
 }
 
 function columnOf(source: string, offset: number): number {

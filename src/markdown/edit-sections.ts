@@ -5,7 +5,7 @@ import {
   applySplices,
   BOM,
   commonestEnding,
-  endOfInk,
+  endOfText,
   lineEnd,
   lineStarts,
   type Splice,
@@ -33,7 +33,7 @@ export function appendSection(outline: Outline, content: string): string {
       `The section "${headingLabel(duplicates[0])}" is already on line ${duplicates[0].line}, with other text. Use replace_markdown_section to change it.`,
     );
   }
-  const textEnd = endOfInk(text);
+  const textEnd = endOfText(text);
   if (!opening && withEnding(text.slice(0, textEnd), '\n').endsWith(`\n\n${content}`)) return text;
   const breaks = text === '' || text === BOM ? 2 : lineStarts(text.slice(textEnd)).length - 1;
   const gap = '\n'.repeat(Math.max(0, 2 - breaks));
@@ -42,8 +42,8 @@ export function appendSection(outline: Outline, content: string): string {
 
 export function replaceSection(outline: Outline, section: Section, content: string): string {
   const { text } = outline;
-  const headingEnd = lineEnd(text, endOfInk(text, section.bodyStart));
-  const end = endOfInk(text, section.end, headingEnd);
+  const headingEnd = lineEnd(text, endOfText(text, section.bodyStart));
+  const end = endOfText(text, section.end, headingEnd);
   const opening = openingHeading(content);
   if (opening?.level === section.level) {
     const parts = [content.slice(0, opening.bodyStart), content.slice(opening.bodyStart)].map(trimBlock);
@@ -61,7 +61,7 @@ export function replaceSection(outline: Outline, section: Section, content: stri
 }
 
 export function insertBefore(outline: Outline, section: Section, content: string): string {
-  const earlier = withEnding(outline.text.slice(0, endOfInk(outline.text, section.start)), '\n');
+  const earlier = withEnding(outline.text.slice(0, endOfText(outline.text, section.start)), '\n');
   if (openingHeading(content) && `\n${earlier}`.endsWith(`\n${content}`)) return outline.text;
   return checkedSplice(outline, { start: section.start, end: section.start, text: `${content}\n\n` });
 }

@@ -37,7 +37,7 @@ export function withEnding(text: string, ending: string): string {
 }
 
 /** Where the white space just before `end` begins, but not before `floor`. */
-export function endOfInk(text: string, end = text.length, floor = 0): number {
+export function endOfText(text: string, end = text.length, floor = 0): number {
   let at = end;
   while (at > floor && ' \t\r\n'.includes(text.charAt(at - 1))) at--;
   return at;
@@ -46,7 +46,7 @@ export function endOfInk(text: string, end = text.length, floor = 0): number {
 /** The text without blank lines at its start or white space at its end. The first line keeps its indentation. */
 export function trimBlock(text: string): string {
   const lead = text.slice(0, Math.max(0, text.search(/[^ \t\r\n]/)));
-  return text.slice(Math.max(lead.lastIndexOf('\n'), lead.lastIndexOf('\r')) + 1, endOfInk(text));
+  return text.slice(Math.max(lead.lastIndexOf('\n'), lead.lastIndexOf('\r')) + 1, endOfText(text));
 }
 
 /** Replaces the text from `start` up to `end`. */

@@ -1,6 +1,6 @@
 import { Queue } from 'bullmq';
 import { ignore, NAMES, type RedisConnection } from './connection.js';
-import { type Message, peek, sign, verify } from './messages.js';
+import { type Message, parseUnverified, sign, verify } from './messages.js';
 
 type MemberKind = 'loop' | 'worker';
 
@@ -21,7 +21,7 @@ export async function announceMember<K extends MemberKind>(
 }
 
 /** Removes a member from the list. For a coordinator, also deletes its queue. */
-export async function withdraw(connection: RedisConnection, kind: MemberKind, id: string): Promise<void> {
+export async function removeMember(connection: RedisConnection, kind: MemberKind, id: string): Promise<void> {
   await connection.redis.del(memberKey(kind, id));
   if (kind === 'loop') await withQueue(connection, id, (queue) => queue.obliterate({ force: true }));
   await connection.redis.srem(memberSetKey(kind), id);
@@ -54,7 +54,7 @@ export async function listMembers<K extends MemberKind>(
     // A killed process stops listening at once, long before its entry expires.
     if (!text || Number(listeners[index * 2 + 1]) === 0) continue;
     const trusted = secret === undefined ? undefined : verify(secret, kind, text);
-    const member = trusted ?? peek(kind, text);
+    const member = trusted ?? parseUnverified(kind, text);
     if (member?.id === id) (trusted ? found.trusted : found.unverified).push(member);
   }
   return found;
@@ -66,7 +66,7 @@ export async function listMembersAndRemoveExpired<K extends MemberKind>(
   kind: K,
 ): Promise<Members<K>> {
   const found = await listMembers(connection, secret, kind);
-  for (const id of found.expired) await withdraw(connection, kind, id).catch(ignore);
+  for (const id of found.expired) await removeMember(connection, kind, id).catch(ignore);
   return found;
 }
 

@@ -70,11 +70,11 @@ export function verify<K extends Kind>(secret: string, kind: K, text: unknown): 
   if (typeof text !== 'string') return undefined;
   const given = Buffer.from(text.slice(0, SIGNATURE_LENGTH));
   const expected = Buffer.from(signature(secret, kind, text.slice(SIGNATURE_LENGTH)));
-  return given.length === expected.length && timingSafeEqual(given, expected) ? peek(kind, text) : undefined;
+  return given.length === expected.length && timingSafeEqual(given, expected) ? parseUnverified(kind, text) : undefined;
 }
 
 /** The message, without checking its signature. Only for display. */
-export function peek<K extends Kind>(kind: K, text: string): Message<K> | undefined {
+export function parseUnverified<K extends Kind>(kind: K, text: string): Message<K> | undefined {
   try {
     return SCHEMAS[kind].parse(JSON.parse(text.slice(SIGNATURE_LENGTH))) as Message<K>;
   } catch {

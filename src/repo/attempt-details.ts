@@ -37,7 +37,7 @@ export function attemptsIn(
 }
 
 /** Whether `name` means this attempt: `2`, `b`, `planner_b`, `executor_2`, `tuner` or the plan id. */
-export function isCalled({ plan_id, entrant }: AttemptRecord, name: string): boolean {
+export function matchesAttemptName({ plan_id, entrant }: AttemptRecord, name: string): boolean {
   const letter = plan_id.match(/_planner_([a-z])$/)?.[1];
   const position = entrant ?? (letter && letter.charCodeAt(0) - 96);
   return [plan_id, plan_id.replace(/^round_\d+_/, ''), letter, `${position}`, `executor_${position}`].includes(

@@ -12,7 +12,7 @@ import { pidDirOf, type Topic } from './state/topic.js';
 
 export type OpenRunner = (topic: Topic, settings: Settings, onEvent: (event: MeasureEvent) => void) => Promise<Runner>;
 
-export function topicPool(topic: Topic, settings: Pick<Settings, 'worktree_root'>): string {
+export function topicPoolFolder(topic: Topic, settings: Pick<Settings, 'worktree_root'>): string {
   // Two state roots can share a slug, if one has no topic folder or is in another of the user's checkouts.
   return poolFolder(topic.repo, `${topic.slug}-${sha256(topic.paths.root).slice(0, 6)}`, settings.worktree_root);
 }
@@ -20,7 +20,7 @@ export function topicPool(topic: Topic, settings: Pick<Settings, 'worktree_root'
 export const openLocalRunner: OpenRunner = async (topic, settings, onEvent) =>
   createLocalRunner({
     repo: topic.repo,
-    folder: topicPool(topic, settings),
+    folder: topicPoolFolder(topic, settings),
     // The incumbent, each entrant and the tuner keep a worktree, so that alternating between them repeats no set-up.
     slots: settings.agent === 'tuner' ? 3 : settings.number_of_agents + 2,
     pidDir: pidDirOf(topic),

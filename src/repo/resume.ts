@@ -8,25 +8,25 @@ import { PawlError } from '../system/errors.js';
 import { formatNumber } from '../system/text.js';
 import { sealsOf } from './config/settings.js';
 import { benchmarkHash, freshSeed } from './measure-context.js';
-import { retireOmcWorktrees } from './omc/other-loops.js';
+import { removeOmcWorktrees } from './omc/other-loops.js';
 import { publish } from './round/publish.js';
 import { abandonRound } from './round/unsaved-edits.js';
 import { branchTip, checkedOutByUser, isOwnCheckout, restoreBranch } from './run/branch.js';
 import { requireKnobs } from './run/knob-finder.js';
 import type { Session } from './run/session.js';
-import { type Checkpoint, readCheckpoint, saveCheckpoint } from './state/checkpoint.js';
+import { type Checkpoint, checkpointForRound, saveCheckpoint } from './state/checkpoint.js';
 import { newBaseline } from './state/records.js';
 
 /** Returns the round to resume, if one was interrupted. */
 export async function resumeTopic(session: Session): Promise<Checkpoint | undefined> {
   const { topic, store } = session;
   const checkouts = await listCheckouts(topic.repo);
-  for (const ref of await retireOmcWorktrees(topic.repo, checkouts)) {
+  for (const ref of await removeOmcWorktrees(topic.repo, checkouts)) {
     session.emit({ type: 'notice', message: `Removed a worktree that OMC left. Its contents are kept as ${ref}.` });
   }
   await session.outside.begin();
   const tip = (await branchTip(session)) ?? (await recreateBranch(session));
-  const undecided = await finishDecidedRound(session, readCheckpoint(topic, store.rounds + 1), tip);
+  const undecided = await finishDecidedRound(session, checkpointForRound(topic, store.rounds + 1), tip);
   if (undecided && session.marker.afterKill) await undoAgentsMove(session, undecided, checkouts);
   const currentTip = (await branchTip(session)) ?? tip;
   const interrupted = undecided && (await ifResumable(session, undecided, currentTip));

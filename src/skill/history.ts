@@ -39,22 +39,22 @@ export function readSkillHistory(path: string, options: { stateRoot?: string | u
   return {
     path: skill.folder,
     state_root: skill.root,
-    changes: changesIn(skill, skill.records),
+    changes: historyItemsOf(skill, skill.records),
     pareto_front: paretoFront(skill.records),
   };
 }
 
-export function changesIn(skill: Skill, records: readonly DecisionRecord[]): HistoryItem[] {
+export function historyItemsOf(skill: Skill, records: readonly DecisionRecord[]): HistoryItem[] {
   const order = new Map([...new Set(records.map(({ id }) => id))].map((id, index) => [id, index]));
   const latest = new Map(latestDecisions(records).map(({ edit_hash, id }) => [edit_hash, id]));
   const successor = ({ decision, edit_hash, id }: DecisionRecord): string | null =>
     decision === 'pending_promote' && latest.get(edit_hash) !== id ? (latest.get(edit_hash) ?? null) : null;
   return latestDecisions(records)
     .sort((a, b) => (order.get(a.id) ?? 0) - (order.get(b.id) ?? 0))
-    .map((record) => ({ ...changeOf(skill, record), superseded_by: successor(record) }));
+    .map((record) => ({ ...historyItemOf(skill, record), superseded_by: successor(record) }));
 }
 
-export function changeOf(skill: Skill, record: DecisionRecord): HistoryItem {
+export function historyItemOf(skill: Skill, record: DecisionRecord): HistoryItem {
   const { id, time, run_id, decision, basis, reason, diff, candidate, evaluation } = record;
   const { title, category, dimension, rationale, evidence } = candidate;
   const withoutTrace = ({ trace: _, ...rest }: Proof): HistoryItem['evaluation'] => rest;

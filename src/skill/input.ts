@@ -28,7 +28,7 @@ export function validInput<T>(where: string, what: string, schema: z.ZodType<T>,
 }
 
 /** An object with its keys in lower case and its nulls dropped, so that `"Reason": null` reads as no `reason`. */
-export function tidyFields(value: unknown): unknown {
+export function normaliseFields(value: unknown): unknown {
   if (!isRecord(value)) return value;
   const fields = Object.entries(value).filter(([, field]) => field !== null);
   return Object.fromEntries(fields.map(([name, field]) => [name.trim().toLowerCase(), field]));

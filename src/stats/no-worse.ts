@@ -19,7 +19,7 @@ const BETS = [
  * fair at exactly that drop (Waudby-Smith and Ramdas, 2024). With such a drop, the chance that it ever reaches 1/α is
  * at most α, however many looks there are. Tasks may differ, if at every look each task has run equally often.
  */
-export function evidenceOfNoLoss({ won, tied, lost }: PairCounts, margin: number): number {
+export function evidenceOfNoDrop({ won, tied, lost }: PairCounts, margin: number): number {
   return sumBy(BETS, ({ stake, weight }) => {
     const growth = (difference: number): number => Math.log1p(stake * (difference + margin));
     return weight * Math.exp(won * growth(1) + tied * growth(0) + lost * growth(-1));

@@ -6,7 +6,7 @@ export interface Evidence {
   /** One for each fresh pair. */
   gains: readonly number[];
   /** The gains that got the candidate selected. Selection favours luck, so they may only count against it. */
-  hints: readonly number[];
+  screeningGains: readonly number[];
   /** The standard deviation of one pair's gain, as far as it is known. */
   sd: number;
   /** The smallest step in which scores are printed. */
@@ -30,34 +30,37 @@ export function mayEndEarly(pairs: number, bothOrders: boolean, maxPairs: number
 }
 
 /** The sign-flip test needs about nine pairs. Fewer are enough if all show a gain far above every noise estimate. */
-function isOverwhelming({ gains, hints, sd, tick, bothOrders }: Evidence, { risk, maxPairs }: TestPlan): boolean {
+function isOverwhelming(
+  { gains, screeningGains, sd, tick, bothOrders }: Evidence,
+  { risk, maxPairs }: TestPlan,
+): boolean {
   if (!mayEndEarly(gains.length, bothOrders, maxPairs)) return false;
-  if ([...hints, ...gains].some((gain) => gain <= 0)) return false;
+  if ([...screeningGains, ...gains].some((gain) => gain <= 0)) return false;
   return mean(gains) > marginOfError(Math.max(standardDeviation(gains), sd, tick), gains.length, risk / 10);
 }
 
 /** The gain that `maxPairs` pairs find about nine times in ten, if one pair's gain has this standard deviation. */
-export function gainInReach(sd: number, maxPairs: number): number {
+export function detectableGain(sd: number, maxPairs: number): number {
   const bySigns = Math.sqrt(30 / maxPairs) * sd;
   return maxPairs >= 8 ? bySigns : bySigns + marginOfError(sd, maxPairs, 0.001);
 }
 
 /**
  * Whether more pairs would be wasted: the lower boundary of Wald's sequential probability ratio test (1945), between no
- * gain and `gainInReach`. Giving up can never cause a merge, so it is safe to use the hints and the estimated noise
+ * gain and `detectableGain`. Giving up can never cause a merge, so it is safe to use the hints and the estimated noise
  * here.
  */
-export function isHopeless({ gains, hints, sd }: Evidence, { maxPairs }: TestPlan): boolean {
-  const all = [...hints, ...gains];
+export function shouldGiveUp({ gains, screeningGains, sd }: Evidence, { maxPairs }: TestPlan): boolean {
+  const all = [...screeningGains, ...gains];
   if (all.every((gain) => gain > 0)) return false;
   if (sd === 0) return sum(all) <= 0;
-  const targetGain = gainInReach(1, Math.max(15, maxPairs));
+  const targetGain = detectableGain(1, Math.max(15, maxPairs));
   const support = (gain: number): number => {
     const excess = gain / sd - targetGain / 2;
     // A pair that neither hypothesis explains is likely a spike, and counts for less.
     return targetGain * (excess < -SPIKE_SDS ? -0.7 : Math.max(-1.8, Math.min(1.8, excess)));
   };
-  return Math.min(1, sum(hints.map(support))) + sum(gains.map(support)) < -GIVE_UP_LOG_RATIO;
+  return Math.min(1, sum(screeningGains.map(support))) + sum(gains.map(support)) < -GIVE_UP_LOG_RATIO;
 }
 
 /**

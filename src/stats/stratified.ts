@@ -30,7 +30,7 @@ export function fallsBeyondChance(looks: readonly (readonly TaskTable[])[], allo
 }
 
 /** How many standard deviations `after` is ahead (Mantel and Haenszel, 1959); 0 when no table holds information. */
-export function lead(tables: readonly TaskTable[]): number {
+export function zScore(tables: readonly TaskTable[]): number {
   let excess = 0;
   let variance = 0;
   for (const { before, after } of tables) {

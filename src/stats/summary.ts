@@ -29,7 +29,7 @@ export function standardDeviation(values: readonly number[]): number {
 }
 
 /** Absolute differences of successive values, scaled to the values' standard deviation. Slow drift barely shows. */
-export function steps(values: readonly number[]): number[] {
+export function neighbourSteps(values: readonly number[]): number[] {
   return values.slice(1).map((value, index) => Math.abs(value - (values[index] ?? value)) / Math.SQRT2);
 }
 

@@ -25,7 +25,7 @@ export function removeTree(path: string | Buffer): void {
 }
 
 /** As `removeTree`, and returns the size of the removed files. */
-export function removeCounting(path: string): number {
+export function removeAndCountBytes(path: string): number {
   const bytes = makeRemovable(Buffer.from(path));
   removeTree(path);
   return bytes;

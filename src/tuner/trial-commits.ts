@@ -2,7 +2,7 @@ import { commitTree, editTree, listTree, readBlob, writeBlob } from '../git/comm
 import type { Repo } from '../git/git.js';
 import { mapParallel } from '../system/parallel.js';
 import { sha256 } from '../system/text.js';
-import { type Knob, rewrite, spell } from './knobs/knob.js';
+import { type Knob, literalFor, rewrite } from './knobs/knob.js';
 import type { Point } from './search/space.js';
 
 /** Makes commits with other knob values, without a checkout. */
@@ -44,7 +44,7 @@ export async function openTrialCommits(repo: Repo, base: string, knobs: readonly
 
 export function changesAt(knobs: readonly Knob[], point: Point): { site: Knob; literal: string }[] {
   return knobs
-    .map((site, index) => ({ site, literal: spell(site, point[index] ?? site.value) }))
+    .map((site, index) => ({ site, literal: literalFor(site, point[index] ?? site.value) }))
     .filter(({ site, literal }) => literal !== site.literal);
 }
 

@@ -71,8 +71,8 @@ export async function playTournament(script, options = {}, overrides = {}) {
     veto: async () => undefined,
     ...overrides,
   });
-  const fates = [...result.winners, ...result.losers].map(({ id, category = 'won' }) => [id, category]);
-  return { ...result, context, fates: Object.fromEntries(fates) };
+  const results = [...result.winners, ...result.losers].map(({ id, category = 'won' }) => [id, category]);
+  return { ...result, context, results: Object.fromEntries(results) };
 }
 
 /** In how many of `times` tournaments, each with its own seed, something was merged. */

@@ -48,7 +48,7 @@ export async function openQueue(context, { lockSeconds = 30 } = {}) {
 }
 
 /** Lets a test pause a benchmark. `command` records each run's process id, then waits from `shut()` until `open()`. */
-export function openGate(context) {
+export function pausableBenchmark(context) {
   const folder = tempFolder({ runs: '' });
   const shut = join(folder, 'shut');
   const gate = {

@@ -5,12 +5,12 @@ import { runWorker } from '../../src/remote/worker/worker.js';
 import { tempFolder } from '../helpers/files.js';
 import { git, makeRepo } from '../helpers/git.js';
 import { until } from '../helpers/pawl.js';
-import { openGate, openQueue } from '../helpers/queue.js';
+import { openQueue, pausableBenchmark } from '../helpers/queue.js';
 
 /** A real Redis, and a repository whose benchmark prints the file `score`. Coordinators and workers run in-process. */
 export async function openRig(context, { files = {}, ...options } = {}) {
   const queue = await openQueue(context, options);
-  const gate = openGate(context);
+  const gate = pausableBenchmark(context);
   const top = makeRepo({ score: '7\n', ...files });
   const head = git(top, 'rev-parse', 'HEAD');
   return {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Queue } from 'bullmq';
 import { expect, it } from 'vitest';
-import { peek, sign, verify } from '../../src/remote/messages.js';
+import { parseUnverified, sign, verify } from '../../src/remote/messages.js';
 import { queueStatus } from '../../src/remote/status.js';
 import { until } from '../helpers/pawl.js';
 import { SECRET } from '../helpers/queue.js';
@@ -22,7 +22,7 @@ async function waitingJob(context, rig, runner, job = rig.job()) {
 function reporter({ redis, loop, stored }, name, secret = SECRET) {
   const about = { job: stored.id, claim: randomUUID(), worker: randomUUID(), name };
   const send = (body) => redis.publish(`pawl:inbox:${loop}`, sign(secret, 'report', { ...about, ...body }));
-  const [run] = peek('job', stored.data).runs;
+  const [run] = parseUnverified('job', stored.data).runs;
   return {
     claim: (wants = []) => send({ type: 'claim', wants, haves: [] }),
     result: (score, changes = {}) =>

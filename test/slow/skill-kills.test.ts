@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { improveSkill } from '../../src/skill/improve/improve.js';
 import { rollback } from '../../src/skill/stages/rollback.js';
-import { BROKEN, CURED, CURING_SCRIPT, REPAIRED } from '../helpers/cure.js';
 import { read, readJson, tempFolder } from '../helpers/files.js';
+import { BROKEN, IMPROVED, IMPROVING_SCRIPT, REPAIRED } from '../helpers/improved-skill.js';
 import { KILL_STEPS, killedAt, killedAtEachStep, withSteps } from '../helpers/kills.js';
 import { skillOutcomeOf } from '../helpers/outcome.js';
 import { PAWL, pawl } from '../helpers/pawl.js';
@@ -31,7 +31,7 @@ test('a repair survives a kill at every durable write', async () => {
 test('a run with a model survives a kill at every durable write, and pays for no answer twice', {
   timeout: 1_200_000,
 }, async () => {
-  const agent = `command:. ${join(tempFolder({ 'agent.sh': CURING_SCRIPT }), 'agent.sh')}`;
+  const agent = `command:. ${join(tempFolder({ 'agent.sh': IMPROVING_SCRIPT }), 'agent.sh')}`;
   const command = (skill) => ['skill', 'improve', skill.folder, '--agent', agent, '--max-iterations', '1', '--json'];
   const [undisturbed, interrupted] = [makeSkill(BROKEN, suiteOf(2)), makeSkill(BROKEN, suiteOf(2))];
   const { steps } = await withSteps(command(undisturbed), { env: KILL_STEPS });
@@ -42,7 +42,7 @@ test('a run with a model survives a kill at every durable write, and pays for no
   expect(skillOutcomeOf(interrupted)).toEqual(skillOutcomeOf(undisturbed));
   expect(skillOutcomeOf(interrupted).changes.map(([, decision]) => decision)).toEqual(['keep', 'revert', 'keep']);
   // Every text that a kill left was whole and had passed the gate.
-  expect(left).toEqual(new Set([BROKEN, REPAIRED, CURED]));
+  expect(left).toEqual(new Set([BROKEN, REPAIRED, IMPROVED]));
 });
 
 test('a killed evaluation carries on, and judges the files of a trial that was already paid for', async () => {

@@ -4,7 +4,7 @@ import { beforeAll, expect, it } from 'vitest';
 import { read, tempFolder } from '../helpers/files.js';
 import { commit, git, makeRepo } from '../helpers/git.js';
 import { pawl, startPawl, until } from '../helpers/pawl.js';
-import { openGate, openQueue } from '../helpers/queue.js';
+import { openQueue, pausableBenchmark } from '../helpers/queue.js';
 import { BRANCH, commandAgent, SUMS, scenario } from '../helpers/scenario.js';
 
 /** Two gains that stack, and a regression. */
@@ -33,7 +33,7 @@ beforeAll(async () => {
 
 /** A project on a queue with real workers, whose first benchmark runs will hang until the gate opens. */
 async function prepare(context, names, settings = {}) {
-  const [queue, gate] = [await openQueue(context, { lockSeconds: 2 }), openGate(context)];
+  const [queue, gate] = [await openQueue(context, { lockSeconds: 2 }), pausableBenchmark(context)];
   const workers = await Promise.all(names.map((name) => queue.spawnWorker(name)));
   const project = await scenario({
     benchmark: `${gate.command}; sh bench.sh`,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { evidenceOfNoLoss } from '../../src/stats/no-worse.js';
+import { evidenceOfNoDrop } from '../../src/stats/no-worse.js';
 import { changeInterval, passAtK, rateInterval } from '../../src/stats/pass-rates.js';
 import { fallsBeyondChance, risesBeyondChance } from '../../src/stats/stratified.js';
 
@@ -27,7 +27,7 @@ test.each([0.1, 0.5, 0.8])('over every outcome of two looks at rate %s, the leve
 });
 
 test('the bets are fair at exactly the margin', () => {
-  const after = (kind) => evidenceOfNoLoss({ won: 0, tied: 0, lost: 0, [kind]: 1 }, 0.05);
+  const after = (kind) => evidenceOfNoDrop({ won: 0, tied: 0, lost: 0, [kind]: 1 }, 0.05);
   expect(0.1 * after('won') + 0.75 * after('tied') + 0.15 * after('lost')).toBeCloseTo(1, 12);
 });
 

@@ -1,6 +1,14 @@
 import { expect, test } from 'vitest';
 import { gaussian, seededRandom } from '../../src/stats/random.js';
-import { marginOfError, mean, median, resolution, robustScale, steps, withoutSpikes } from '../../src/stats/summary.js';
+import {
+  marginOfError,
+  mean,
+  median,
+  neighbourSteps,
+  resolution,
+  robustScale,
+  withoutSpikes,
+} from '../../src/stats/summary.js';
 
 const same = (value) => value;
 
@@ -21,7 +29,7 @@ test('the margin of error matches the tables of Student’s t', () => {
 test('the scale of steps finds the noise through drift and spikes', () => {
   const random = seededRandom(1);
   const values = Array.from({ length: 2000 }, (_, run) => run / 10 + 3 * gaussian(random) + (random() < 0.05 ? 60 : 0));
-  expect(robustScale(steps(values))).toBeCloseTo(3, 0);
+  expect(robustScale(neighbourSteps(values))).toBeCloseTo(3, 0);
 });
 
 test('the scale is not zero when most deviations are', () => {

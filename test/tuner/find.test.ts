@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { findRepo } from '../../src/git/repo.js';
 import { findSetting } from '../../src/tuner/knobs/data-files.js';
 import { knobsAt } from '../../src/tuner/knobs/find.js';
-import { rewrite, spell } from '../../src/tuner/knobs/knob.js';
+import { literalFor, rewrite } from '../../src/tuner/knobs/knob.js';
 import { writeFiles } from '../helpers/files.js';
 import { commit, makeRepo } from '../helpers/git.js';
 
@@ -59,7 +59,7 @@ test.for([
   const text = template.replace('@', before);
   const site = await findSetting({ file, path, range }, text);
   if ('options' in site.range) expect(site.range.options).toContain(value);
-  expect(rewrite(Buffer.from(text), [{ site, literal: spell(site, value) }]).toString()).toBe(
+  expect(rewrite(Buffer.from(text), [{ site, literal: literalFor(site, value) }]).toString()).toBe(
     template.replace('@', after),
   );
 });

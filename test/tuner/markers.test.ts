@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { decodeFile, rewrite, spell } from '../../src/tuner/knobs/knob.js';
+import { decodeFile, literalFor, rewrite } from '../../src/tuner/knobs/knob.js';
 import { findMarked } from '../../src/tuner/knobs/markers.js';
 import { fromUnit } from '../../src/tuner/search/space.js';
 
-const setKnob = (bytes, site, value) => rewrite(bytes, [{ site, literal: spell(site, value) }]);
+const setKnob = (bytes, site, value) => rewrite(bytes, [{ site, literal: literalFor(site, value) }]);
 
 describe('a marked line', () => {
   // The code, its comment, the knob's name, a new value (or the index of an option), and the code after the edit.
@@ -127,7 +127,7 @@ test('setting knobs changes only their literals, and the file reads back with th
     const { sites, faults } = findMarked('a', decodeFile(before));
     expect([sites.length, faults]).toEqual([lines.length, []]);
     const values = sites.map((site, k) => fromUnit(site.range, lines[k].unit));
-    const edits = sites.map((site, k) => ({ site, literal: spell(site, values[k]) }));
+    const edits = sites.map((site, k) => ({ site, literal: literalFor(site, values[k]) }));
     const after = rewrite(before, edits);
     expect(after).toEqual(build(edits.map(({ literal }) => literal)));
     const again = findMarked('a', decodeFile(after)).sites;

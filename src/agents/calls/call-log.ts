@@ -8,18 +8,18 @@ import type { AgentReply } from '../agent.js';
 import { recoverReply, removeLeftoverFiles } from '../drivers/captured-output.js';
 import { costOf, priceOf, roundDollars } from '../prices.js';
 import { maskStrings, replySchema } from '../reply.js';
-import { type CallRecord, readCalls, recordLaunch, recordResult, type TryResult, type TryStart } from './ledger.js';
+import { readCalls, recordResult, recordStart, type TryRecord, type TryResult, type TryStart } from './ledger.js';
 import { chargeFor, SpendingTotals } from './spending.js';
 import type { ClientOptions } from './types.js';
 
 /** What earlier processes did under one id. */
 interface EarlierTries {
-  last: CallRecord;
+  last: TryRecord;
   cost: number | null;
 }
 
 /** The sum of the costs that are known; null when none is. */
-export function addCharge(cost: number | null, call: CallRecord): number | null {
+export function addCharge(cost: number | null, call: TryRecord): number | null {
   const charge = chargeFor(call);
   if (charge === null || (charge === 0 && call.cost_usd === null)) return cost;
   return roundDollars((cost ?? 0) + charge);
@@ -67,13 +67,13 @@ export class CallLog {
     const start = { number: ++this.lastNumber, ...details, started_at: new Date().toISOString() };
     writeAtomic(this.file(start, 'prompt.md'), maskSecrets(prompt), { durable: false });
     rmSync(this.spool(start), { recursive: true, force: true });
-    recordLaunch(this.options.folder, start);
+    recordStart(this.options.folder, start);
     this.past.delete(start.id);
     return start;
   }
 
   /** Records a reply. `fault` says why an output was not valid. */
-  finish(start: TryStart, reply: AgentReply, seconds: number, fault?: string): CallRecord {
+  finish(start: TryStart, reply: AgentReply, seconds: number, fault?: string): TryRecord {
     const { input_tokens, output_tokens } = reply.usage ?? {};
     const cost_usd = costOf(reply.usage, priceOf(start.agent, this.options.limits().prices));
     const outcome = 'error' in reply ? reply.error.kind : fault ? 'invalid' : 'answered';
@@ -84,7 +84,7 @@ export class CallLog {
   }
 
   /** Records a try whose end pawl did not see: with its reply if the spool has all of it, or else as killed. */
-  recover(start: TryStart): CallRecord {
+  recover(start: TryStart): TryRecord {
     removeLeftoverFiles(this.spool(start));
     const found = recoverReply(this.spool(start));
     if (!found) return this.record(start, { number: start.number, outcome: 'killed', seconds: null, cost_usd: null });
@@ -96,7 +96,7 @@ export class CallLog {
     return join(this.options.folder, '.spool', String(number));
   }
 
-  private record(start: TryStart, result: TryResult): CallRecord {
+  private record(start: TryStart, result: TryResult): TryRecord {
     const call = { ...start, ...result };
     this.totals.add(call);
     recordResult(this.options.folder, result);

@@ -7,7 +7,7 @@ import type { AgentFailure, AgentReply } from '../agent.js';
 import { priceOf } from '../prices.js';
 import { maskStrings, replySchema } from '../reply.js';
 import { addCharge, CallLog } from './call-log.js';
-import type { CallRecord, TryStart } from './ledger.js';
+import type { TryRecord, TryStart } from './ledger.js';
 import { CallLimiter, type LimitKind, type Reservation } from './limiter.js';
 import type { AgentClient, CallLimits, CallRequest, CallResult, ClientOptions } from './types.js';
 
@@ -55,7 +55,7 @@ async function ask<T>(state: ClientState, call: CallRequest<T>): Promise<CallRes
       } else if (nextTry.attempt < MAX_TRIES) nextTry = { attempt: nextTry.attempt + 1, fault: message };
       else return { ok: false, kind: kind === 'timeout' ? kind : 'agent_error', message, cost_usd };
     }
-    const reservation = await state.limiter.waitForRoom(maskSecrets(call.agent.name));
+    const reservation = await state.limiter.waitForReservation(maskSecrets(call.agent.name));
     if (typeof reservation === 'string')
       return { ok: false, kind: 'budget', message: limitMessage(reservation, state.limits()), cost_usd };
     try {
@@ -73,7 +73,7 @@ async function tryOnce<T>(
   call: CallRequest<T>,
   { attempt, fault }: NextTry,
   reservation: Reservation,
-): Promise<{ parsed: ParsedReply<T>; record: CallRecord }> {
+): Promise<{ parsed: ParsedReply<T>; record: TryRecord }> {
   const { id, role } = call;
   const agent = maskSecrets(call.agent.name);
   const prompt = fault === undefined ? call.prompt : retryPrompt(call, fault);

@@ -40,7 +40,7 @@ export type TryStart = z.infer<typeof startSchema>;
 export type TryResult = z.infer<typeof resultSchema>;
 
 /** One try. `unfinished` means that it is running, or that pawl was killed and has not started since. */
-export interface CallRecord extends TryStart, Omit<TryResult, 'outcome'> {
+export interface TryRecord extends TryStart, Omit<TryResult, 'outcome'> {
   outcome: TryResult['outcome'] | 'unfinished';
 }
 
@@ -48,7 +48,7 @@ function ledgerFile(folder: string): string {
   return join(folder, 'ledger.jsonl');
 }
 
-export function recordLaunch(folder: string, start: TryStart): void {
+export function recordStart(folder: string, start: TryStart): void {
   appendJsonl(ledgerFile(folder), { format_version: VERSION, type: 'launch', ...start });
 }
 
@@ -57,8 +57,8 @@ export function recordResult(folder: string, result: TryResult): void {
 }
 
 /** Every try, in the order in which they started. Only the ledger's writer passes `onTorn`. */
-export function readCalls(folder: string, onTorn?: (warning: string) => void): CallRecord[] {
-  const calls = new Map<number, CallRecord>();
+export function readCalls(folder: string, onTorn?: (warning: string) => void): TryRecord[] {
+  const calls = new Map<number, TryRecord>();
   for (const { type: _, ...line } of readJsonl(ledgerFile(folder), { schema: lineSchema, version: VERSION, onTorn })) {
     if ('outcome' in line) Object.assign(calls.get(line.number) ?? {}, line);
     else calls.set(line.number, { ...line, outcome: 'unfinished', seconds: null, cost_usd: null });

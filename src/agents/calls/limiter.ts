@@ -38,7 +38,7 @@ export class CallLimiter {
   }
 
   /** Waits until a try of this agent can start, or returns the limit that forbids it. */
-  async waitForRoom(agent: string): Promise<Reservation | LimitKind> {
+  async waitForReservation(agent: string): Promise<Reservation | LimitKind> {
     for (;;) {
       this.signal?.throwIfAborted();
       const limit = this.exhausted();

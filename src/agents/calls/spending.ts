@@ -1,5 +1,5 @@
 import { roundDollars } from '../prices.js';
-import { type CallRecord, readCalls } from './ledger.js';
+import { readCalls, type TryRecord } from './ledger.js';
 import type { Spending, Tally } from './types.js';
 
 /** Counted against the cap for a call that was cut off before any call had returned. Never shown as a cost. */
@@ -16,16 +16,16 @@ interface Counts {
 const zeroCounts = (): Counts => ({ calls: 0, cost: 0, unpriced: 0, unknownCost: 0 });
 
 /** The provider refused the try, or it never started. */
-function wasRefused({ outcome }: CallRecord): boolean {
+function wasRefused({ outcome }: TryRecord): boolean {
   return outcome === 'rate_limit' || outcome === 'auth' || outcome === 'missing';
 }
 
-function wasCutOff({ outcome }: CallRecord): boolean {
+function wasCutOff({ outcome }: TryRecord): boolean {
   return outcome === 'unfinished' || outcome === 'killed' || outcome === 'timeout';
 }
 
 /** What one try is charged; null when unknown. A try that was cut off may have reported only part of its cost. */
-export function chargeFor(call: CallRecord): number | null {
+export function chargeFor(call: TryRecord): number | null {
   if (wasRefused(call)) return call.cost_usd ?? 0;
   if (wasCutOff(call) && call.reserved_usd !== null) return Math.max(call.cost_usd ?? 0, call.reserved_usd);
   return call.cost_usd;
@@ -41,7 +41,7 @@ export class SpendingTotals {
   /** The reservations of tries that crashed without saying what they had spent. */
   private crashedReservations = 0;
 
-  add(call: CallRecord): void {
+  add(call: TryRecord): void {
     const charge = chargeFor(call);
     if (wasRefused(call) && charge === 0) return;
     const role = this.roles.get(call.role) ?? zeroCounts();

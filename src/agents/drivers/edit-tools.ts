@@ -5,8 +5,8 @@ import { type SandboxSettings, sandboxed } from '../../measure/sandbox/sandbox.j
 import { maskSecrets, untrustedEnv } from '../../system/environment.js';
 import { writeAtomic } from '../../system/files.js';
 import { runProcess, shell } from '../../system/process.js';
-import { confine } from './confine.js';
 import { MAX_TOOL_OUTPUT, pathField, readTextFile } from './read-tools.js';
+import { confine } from './tool-paths.js';
 
 const SHELL_TIMEOUT_S = 300;
 

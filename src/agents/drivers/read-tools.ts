@@ -6,7 +6,7 @@ import { decodeForEditing } from '../../system/decode.js';
 import { untrustedEnv } from '../../system/environment.js';
 import { runProcess } from '../../system/process.js';
 import { clip, tail } from '../../system/text.js';
-import { confine, isGitName } from './confine.js';
+import { confine, isGitName } from './tool-paths.js';
 
 /** The most characters that one tool call puts into the conversation. */
 export const MAX_TOOL_OUTPUT = 40_000;

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { openRunner } from '../../api/repo.js';
 import { HARNESS_RULES, parseHarness } from '../../repo/config/harness.js';
 import { readRawSettings } from '../../repo/config/settings.js';
-import { initialise, type SetUp } from '../../repo/setup/init.js';
+import { type InitResult, initialise } from '../../repo/setup/init.js';
 import type { InitOptions } from '../../repo/setup/options.js';
 import { findTopic, type Topic } from '../../repo/state/topic.js';
 import { describeChecks, labelled } from '../../report/format.js';
@@ -35,7 +35,7 @@ export async function init(flags: InitFlags): Promise<void> {
   else print(wrap(describeSetUp(topic, setUp, hasPlanners), process.stdout));
 }
 
-function describeSetUp({ paths, flags }: Topic, setUp: SetUp, hasPlanners: boolean): string {
+function describeSetUp({ paths, flags }: Topic, setUp: InitResult, hasPlanners: boolean): string {
   const { checks, notes, baseline_score, branch } = setUp;
   const { h001, h002, h003 } = parseHarness(readText(paths.harness_path) ?? '');
   const rules = Object.entries(HARNESS_RULES).filter((_, index) => [h001, h002, h003][index]);

@@ -1,4 +1,4 @@
-import { attemptsIn, isCalled, readAttempts } from '../../repo/attempt-details.js';
+import { attemptsIn, matchesAttemptName, readAttempts } from '../../repo/attempt-details.js';
 import { readHistory } from '../../repo/state/history.js';
 import { openTopic } from '../../repo/state/topic.js';
 import { describeAttempt, shortName } from '../../report/repo/history.js';
@@ -16,7 +16,7 @@ export async function show(round: number, entrant: string | undefined, flags: To
     );
   const attempts = (await readAttempts(topic, [record]))
     .flat()
-    .filter((attempt) => entrant === undefined || isCalled(attempt, entrant));
+    .filter((attempt) => entrant === undefined || matchesAttemptName(attempt, entrant));
   if (attempts.length === 0 && entrant !== undefined) {
     const names = attemptsIn(record).map(({ plan_id }) => shortName(plan_id));
     throw new UsageError(`Round ${round} has no entrant "${entrant}". It has ${names.join(', ')}.`);

@@ -74,11 +74,15 @@ export async function approveAndOpenAgent(
   options: CallEstimate & SkillRunOptions,
 ): Promise<AgentSession> {
   await approveSpending(flags, options);
-  return openRun(flags, options);
+  return openApprovedAgent(flags, options);
 }
 
 /** Opens an agent session for a run that is already approved. Without `runId`, it starts a new run. */
-export async function openRun(flags: AgentFlags, options: SkillRunOptions, runId?: string): Promise<AgentSession> {
+export async function openApprovedAgent(
+  flags: AgentFlags,
+  options: SkillRunOptions,
+  runId?: string,
+): Promise<AgentSession> {
   return openAgentSession({
     agent: flags.agent,
     folder: runFolder(makeStateRoot(options.stateRoot), runId ?? newId()),

@@ -8,7 +8,7 @@ import { type EditToEvaluate, estimateCalls, evaluateAlone, evaluateEdit } from 
 import { requireCommandConsent } from '../../skill/evaluate/trials.js';
 import { withResumableRun } from '../../skill/improve/resume.js';
 import { openSkill, type Skill } from '../../skill/skill.js';
-import { unlessStale } from '../../skill/stages/execute.js';
+import { refuseIfStale } from '../../skill/stages/execute.js';
 import { newId, runFolder, safeName, skillKey } from '../../skill/state-root.js';
 import { latestDecisions } from '../../skill/store/decision-log.js';
 import { type Evaluation, evaluationFile } from '../../skill/store/evaluation-file.js';
@@ -19,7 +19,7 @@ import { shellQuote } from '../../system/text.js';
 import { interruptible } from '../terminal/interrupt.js';
 import { note, print } from '../terminal/output.js';
 import { trialProgress } from '../terminal/trial-progress.js';
-import { type AgentFlags, approveSpending, noteCallEvent, noteSpending, openRun } from './agent-flags.js';
+import { type AgentFlags, approveSpending, noteCallEvent, noteSpending, openApprovedAgent } from './agent-flags.js';
 import { checkOutput } from './stage-files.js';
 
 interface EvaluateFlags extends AgentFlags {
@@ -73,7 +73,7 @@ function runTrials(
   const stateRoot = skill.root;
   const identity = ['evaluate', flags.agent, skillKey(stateRoot, skill.folder), edit?.text];
   return withResumableRun(stateRoot, identity, { signal, onEvent: noteCallEvent }, async (runId, resumed) => {
-    const session = await openRun(flags, { stateRoot, signal }, runId);
+    const session = await openApprovedAgent(flags, { stateRoot, signal }, runId);
     if (resumed) note('Carrying on with the interrupted run.');
     const onEvent = trialProgress(() => session.client.spending());
     const settings = { allowCommands, repeats, passK, parallel, onEvent, signal };
@@ -98,8 +98,8 @@ async function readRequest(flags: EvaluateFlags): Promise<EvaluateRequest> {
   const candidate = pickCandidate(batch, candidateId ?? only);
   const skill = openSkill(batch.folder, options);
   refuseExecuted(skill, batch.run_id, candidate.id);
-  const preview = await previewEdit(skill, candidate);
-  const { status, reason, file, after } = unlessStale(skill, batch.run_id, candidate, preview);
+  const preview = previewEdit(skill, candidate);
+  const { status, reason, file, after } = refuseIfStale(skill, batch.run_id, candidate, preview);
   if (status === 'failure') throw new PawlError(`Candidate ${candidate.id} cannot be applied: ${reason}`);
   // Any of the file's candidates may be evaluated next, so all of them share the test's 5% significance level.
   const edit = { file, text: after, tried: batch.candidates.length };

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { reviewCommandLine, shown, undoCommand } from '../../report/skill/stages.js';
+import { displayPath, reviewCommandLine, undoCommand } from '../../report/skill/stages.js';
 import { completeReview, findReview, listReviews } from '../../skill/stages/review.js';
 import { findStateRoot } from '../../skill/state-root.js';
 import { PawlError, UsageError } from '../../system/errors.js';
@@ -33,7 +33,7 @@ function list(root: string, { json }: ReviewFlags): void {
   if (json) printJson({ format_version: 1, reviews });
   else
     for (const { id, skill, title, reason } of reviews)
-      print([id, shown(skill), oneLine(title), oneLine(reason, 400)].join('\t'));
+      print([id, displayPath(skill), oneLine(title), oneLine(reason, 400)].join('\t'));
   note(
     reviews[0] ? `To see one: ${reviewCommandLine(root, `--show ${reviews[0].id}`)}` : `No edit is waiting in ${root}.`,
   );
@@ -42,7 +42,7 @@ function list(root: string, { json }: ReviewFlags): void {
 function show(root: string, id: string, { json }: ReviewFlags): void {
   const review = findReview(root, id);
   if (json) printJson(review);
-  else print(`${review.title} (${shown(review.skill)})\n${review.reason}\n\n${review.diff}`);
+  else print(`${review.title} (${displayPath(review.skill)})\n${review.reason}\n\n${review.diff}`);
   note(`To apply it: ${reviewCommandLine(root, `--complete ${id} --decision approve`)}`);
 }
 

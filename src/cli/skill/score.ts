@@ -21,7 +21,7 @@ export async function scoreCommand(flags: ScoreFlags): Promise<void> {
   checkOutput(flags.output, 'file');
   const batch = readCandidates(flags.input);
   const skill = openSkill(batch.folder, flags);
-  const scored = await score(skill, batch.candidates);
+  const scored = score(skill, batch.candidates);
   const candidates = flags.panel ? await review(scored, skill.root, flags) : scored.map(({ candidate }) => candidate);
   note(describeRanking(candidates));
   const path = flags.output ?? join(receiptFolder(skill, batch.run_id), 'ranking.json');

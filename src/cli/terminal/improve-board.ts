@@ -1,7 +1,7 @@
 import type { Tally } from '../../agents/calls/types.js';
 import { describeCost } from '../../report/format.js';
-import { describeRateChange } from '../../report/skill/pass-rate.js';
-import { shown } from '../../report/skill/stages.js';
+import { describeRateChange } from '../../report/skill/rate-change.js';
+import { displayPath } from '../../report/skill/stages.js';
 import type { ImproveEvent } from '../../skill/improve/options.js';
 import { duration, pluralize } from '../../system/text.js';
 import { bar, type Line } from './live.js';
@@ -28,7 +28,7 @@ export class ImproveBoard {
     if (event.type === 'attempt_started') {
       this.heading = [
         ['bold', `Iteration ${event.iteration}`],
-        `${event.retry > 0 ? `, retry ${event.retry}` : ''}: ${shown(event.skill)}`,
+        `${event.retry > 0 ? `, retry ${event.retry}` : ''}: ${displayPath(event.skill)}`,
       ];
       this.step = 'proposing';
       this.batch = undefined;

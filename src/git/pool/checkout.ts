@@ -53,7 +53,7 @@ export function copyIndex(from: string, to: string): void {
 }
 
 /** Tracked files that were changed or deleted since they were checked out. */
-export async function touchedFiles(
+export async function changedFiles(
   checkout: Checkout,
   { modes = true } = {},
 ): Promise<{ path: RawPath; deleted: boolean }[]> {

@@ -2,7 +2,7 @@ import { basename, join, resolve } from 'node:path';
 import { isInside, listFolder, makeIgnoredFolder } from '../../system/files.js';
 import { cacheFolder, expandHome } from '../../system/folders.js';
 import { withLock } from '../../system/lock.js';
-import { removeCounting } from '../../system/remove.js';
+import { removeAndCountBytes } from '../../system/remove.js';
 import { sha256 } from '../../system/text.js';
 import type { Repo } from '../git.js';
 import { recordsIn, withRecords } from './registration.js';
@@ -47,16 +47,16 @@ export function openPool(repo: Repo, folder: string): Pool {
         const stateFiles = (name: string): string[] =>
           listFolder(join(privateFolder, name)).map((file) => join(privateFolder, name, file));
         const paths = names.flatMap((name) => [...stateFiles(name), join(folder, name)]);
-        return paths.reduce((sum, path) => sum + removeCounting(path), 0);
+        return paths.reduce((sum, path) => sum + removeAndCountBytes(path), 0);
       }),
     remove: () =>
       withLock(poolLock(folder), async () => {
         const records = recordsIn(repo, folder);
         const worktrees = new Set([...listFolder(privateFolder), ...records.map(({ name }) => name)]).size;
-        const sizes = await withRecords(repo, () => records.map(({ record }) => removeCounting(record)));
+        const sizes = await withRecords(repo, () => records.map(({ record }) => removeAndCountBytes(record)));
         // As in `shrink`, delete the states first.
-        sizes.push(removeCounting(privateFolder));
-        return { worktrees, bytes: sizes.reduce((sum, size) => sum + size, removeCounting(folder)) };
+        sizes.push(removeAndCountBytes(privateFolder));
+        return { worktrees, bytes: sizes.reduce((sum, size) => sum + size, removeAndCountBytes(folder)) };
       }),
   };
 }

@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs';
 import { ifPresent } from '../../system/files.js';
 import { removeTree } from '../../system/remove.js';
-import { type Checkout, copyIndex, gitIn, touchedFiles, updateIndex } from './checkout.js';
+import { type Checkout, changedFiles, copyIndex, gitIn, updateIndex } from './checkout.js';
 import { isUnder, onDisk, type RawPath, rawFields } from './listing.js';
 
 interface ExcludedPaths {
@@ -16,7 +16,7 @@ export async function snapshotTree(base: Checkout, { hidden, unrecorded }: Exclu
   const checkout = { ...base, index: `${base.index}.snapshot` };
   removeTree(`${checkout.index}.lock`);
   copyIndex(base.index, checkout.index);
-  const [touched, added] = await Promise.all([touchedFiles(checkout), newFiles(checkout, unrecorded)]);
+  const [touched, added] = await Promise.all([changedFiles(checkout), newFiles(checkout, unrecorded)]);
   const recreated = hidden.filter((path) => isFileInside(checkout.path, path));
   const deleted = touched.filter((file) => file.deleted || !isFileInside(checkout.path, file.path));
   const gone = new Set(deleted.map(({ path }) => path));

@@ -6,8 +6,8 @@ import { leastDetectableGain, noiseSd } from '../verdict/noise.js';
 import type { MeasureContext } from '../verdict/types.js';
 import { type Check, type CheckResult, runOnce } from './check.js';
 import { type Editable, editableFiles, emptiedCommit } from './empty-files-probe.js';
-import { explainFailedRun, ONLY_THE_SANDBOX, passesUnconfined, sharedInstall } from './explain-failure.js';
-import { checkReadsCheckout, withPythonPath } from './measures-worktree.js';
+import { explainFailedRun, ONLY_THE_SANDBOX, passesWithoutSandbox, sharedInstallWarning } from './explain-failure.js';
+import { checkMeasuresWorktree, withPythonPath } from './measures-worktree.js';
 
 interface BenchmarkToCheck {
   repo: Repo;
@@ -30,7 +30,7 @@ export async function checkBenchmark(toCheck: BenchmarkToCheck): Promise<{ check
   const bench = { ...toCheck.context.bench, benchmark_format: baseline.format };
   const given = { ...toCheck.context, bench };
   const files = await editableFiles(repo, commit, bench, editable);
-  const { pythonPath, ...reads } = await checkReadsCheckout({ repo, context: given, commit, baseline, files });
+  const { pythonPath, ...reads } = await checkMeasuresWorktree({ repo, context: given, commit, baseline, files });
   const context = withPythonPath(given, pythonPath);
   const checks: Check[] = [
     ...baselineChecks(context, baseline),
@@ -131,7 +131,7 @@ async function checkSandbox(repo: Repo, context: MeasureContext, baseline: Basel
   const { format, scored, samples } = baseline;
   const { bench, runner } = context;
   if (runner.distributed) return { status: 'skipped', message: 'Each worker uses the sandbox of its own machine.' };
-  const overwriteWarning = sharedInstall(repo, bench);
+  const overwriteWarning = sharedInstallWarning(repo, bench);
   const fault = bench.sandbox === 'off' ? 'the setting sandbox is "off".' : await sandboxFault();
   if (fault) {
     const message = `Candidates' code runs with all your rights, because ${fault}`;
@@ -139,7 +139,7 @@ async function checkSandbox(repo: Repo, context: MeasureContext, baseline: Basel
   }
   // In this format a failure is a score, so a failure that the sandbox causes would be taken for the baseline.
   const [sample] = format === 'pass_fail' && scored.score === 0 && !overwriteWarning ? samples : [];
-  if (sample && (await passesUnconfined(context, sample))) {
+  if (sample && (await passesWithoutSandbox(context, sample))) {
     return { status: 'failed', message: `The benchmark fails. ${ONLY_THE_SANDBOX}` };
   }
   const network = bench.sandbox_network ? 'may use the network' : 'have no network';

@@ -7,8 +7,8 @@ import { indent, shellQuote } from '../../system/text.js';
 import { readCommand } from '../parse-command.js';
 import type { Bench, RunFailure, Sample } from '../runner.js';
 import { usesSandbox } from '../sandbox/sandbox.js';
-import { fromSubfolder, installs, untrackedPaths } from '../sandbox/shared-paths.js';
-import { isByProduct } from '../sandbox/tool-caches.js';
+import { fromSubfolder, setupWrites, untrackedPaths } from '../sandbox/shared-paths.js';
+import { isToolCache } from '../sandbox/tool-caches.js';
 import { namePaths } from '../seals/check-diff.js';
 import type { FailedSample } from '../verdict/pairs.js';
 import type { MeasureContext } from '../verdict/types.js';
@@ -32,7 +32,7 @@ export async function explainFailedRun(repo: Repo, context: MeasureContext, samp
     sample.output && !sample.message.includes(sample.output) && `Its output ended with:\n${indent(sample.output)}`;
   const remedy =
     REMEDIES[sample.failure] ??
-    sharedInstall(repo, context.bench) ??
+    sharedInstallWarning(repo, context.bench) ??
     scriptCause(repo, context.bench, sample) ??
     (await sandboxCause(context, sample)) ??
     (await missingCause(repo, context.bench, sample));
@@ -40,10 +40,10 @@ export async function explainFailedRun(repo: Repo, context: MeasureContext, samp
 }
 
 /** Warns of shared paths that set-up would write to. Without the sandbox, that would change the user's own files. */
-export function sharedInstall(repo: Repo, bench: Bench): string | undefined {
+export function sharedInstallWarning(repo: Repo, bench: Bench): string | undefined {
   const here = join(repo.top, bench.subfolder);
   const setup = readCommand(bench.setup_command ?? '', here).text;
-  const written = bench.shared_paths.filter((path) => installs(setup, resolve(here, path)));
+  const written = bench.shared_paths.filter((path) => setupWrites(setup, resolve(here, path)));
   if (written.length === 0) return undefined;
   return `setup_command seems to write ${namePaths(written)}, which is a link to your own. Take it out of shared_paths.`;
 }
@@ -73,7 +73,10 @@ function hasCrlfForShell(file: string, command: string): boolean {
 }
 
 /** Whether the run succeeds without the sandbox. Never tried where the user requires one. */
-export async function passesUnconfined(context: MeasureContext, { commit, command, seed }: Sample): Promise<boolean> {
+export async function passesWithoutSandbox(
+  context: MeasureContext,
+  { commit, command, seed }: Sample,
+): Promise<boolean> {
   const { bench } = context;
   if (bench.sandbox !== 'auto' || !(await usesSandbox(bench))) return false;
   const again = await runOnce({ ...context, bench: { ...bench, sandbox: 'off' } }, commit, command, seed);
@@ -88,14 +91,14 @@ async function sandboxCause(context: MeasureContext, sample: FailedSample): Prom
   if (/Read-only file system|EROFS/i.test(sample.output)) {
     return 'The sandbox stopped it from writing outside its checkout. Add that folder to writable_paths, or write under $TMPDIR. In /tmp it may write only under names that do not exist yet.';
   }
-  return (await passesUnconfined(context, sample)) ? ONLY_THE_SANDBOX : undefined;
+  return (await passesWithoutSandbox(context, sample)) ? ONLY_THE_SANDBOX : undefined;
 }
 
 /** What the user's checkout has and a fresh one lacks. */
 async function missingCause(repo: Repo, bench: Bench, sample: FailedSample): Promise<string> {
   const shared = bench.shared_paths.map((path) => posix.join(bench.subfolder, path, '.'));
   const absent = (await untrackedPaths(repo)).filter(
-    (path) => !isUnder([...shared, '.omc'], path) && !isByProduct(path),
+    (path) => !isUnder([...shared, '.omc'], path) && !isToolCache(path),
   );
   const unignored = await untrackedPaths(repo, 'not ignored');
   const words = new Set(`${bench[`${sample.command}_command`]} ${sample.output}`.split(/[\s/'"`:;,=()<>]+/));

@@ -31,7 +31,7 @@ export function withPythonPath(context: MeasureContext, python_path: string[]): 
 }
 
 /** Whether the benchmark measures the checkout that it runs in, and not the user's own or a server left running. */
-export async function checkReadsCheckout(probe: CheckoutProbe): Promise<CheckoutCheck> {
+export async function checkMeasuresWorktree(probe: CheckoutProbe): Promise<CheckoutCheck> {
   const { repo, context, baseline, files } = probe;
   const { bench } = context;
   const editable = files.all.map(({ path }) => path);

@@ -1,6 +1,13 @@
 import { isRecord } from '../../system/json.js';
 import { escapeRegExp } from '../../system/text.js';
-import { absent, type CleanOutput, isFiniteNumber, type ReaderResult, type ScoreSettings, unusable } from './reader.js';
+import {
+  type CleanOutput,
+  invalidScore,
+  isFiniteNumber,
+  notThisFormat,
+  type ReaderResult,
+  type ScoreSettings,
+} from './reader.js';
 
 /** The metric in the last JSON object that has it. */
 export function readJson(output: CleanOutput, { metric }: ScoreSettings): ReaderResult {
@@ -8,7 +15,9 @@ export function readJson(output: CleanOutput, { metric }: ScoreSettings): Reader
   const key = JSON.stringify(metric);
   const mention = new RegExp(`"(?:${[metric, metric.split('.').at(-1) ?? ''].map(escapeRegExp).join('|')})"\\s*:`);
   // If the last report is broken, an earlier one must not be used in its place.
-  const broken = unusable(`The last mention of ${key} is not in a valid JSON object. Print it with a JSON library.`);
+  const broken = invalidScore(
+    `The last mention of ${key} is not in a valid JSON object. Print it with a JSON library.`,
+  );
   let unread = output.text.length;
   for (const span of spans.toReversed()) {
     if (mention.test(output.text.slice(span.end, unread))) return broken;
@@ -17,11 +26,11 @@ export function readJson(output: CleanOutput, { metric }: ScoreSettings): Reader
     const score = lookUp(object, metric);
     if (score === undefined) continue;
     if (isFiniteNumber(score)) return { score, subScores: subScoresOf(object, metric) };
-    return unusable(`The last value of ${key} is ${kindOf(score)}. Print a finite number there.`);
+    return invalidScore(`The last value of ${key} is ${kindOf(score)}. Print a finite number there.`);
   }
   if (mention.test(output.text.slice(0, unread))) return broken;
-  if (spans.length === 0) return absent(`The output holds no JSON object. Print one such as {${key}: 12.5}.`);
-  return absent(`No JSON object in the output has ${key}. Set primary_metric (--metric) to the score's key.`);
+  if (spans.length === 0) return notThisFormat(`The output holds no JSON object. Print one such as {${key}: 12.5}.`);
+  return notThisFormat(`No JSON object in the output has ${key}. Set primary_metric (--metric) to the score's key.`);
 }
 
 /** Tries the whole path as one key first. After that, each dot may be a step into an object or an array. */

@@ -1,12 +1,19 @@
-import { absent, type CleanOutput, parseNumber, type ReaderResult, type ScoreSettings, unusable } from './reader.js';
+import {
+  type CleanOutput,
+  invalidScore,
+  notThisFormat,
+  parseNumber,
+  type ReaderResult,
+  type ScoreSettings,
+} from './reader.js';
 
 /** The last line that is not empty. */
 export function readLastLine({ text }: CleanOutput): ReaderResult {
   const printed = text.trimEnd();
-  if (printed === '') return absent('The command printed nothing on standard output. Print the score there.');
+  if (printed === '') return notThisFormat('The command printed nothing on standard output. Print the score there.');
   const score = parseNumber(printed.slice(printed.lastIndexOf('\n') + 1).trim());
   if (score !== undefined) return { score, subScores: new Map() };
-  return absent('The last line is not one finite number. Print only the score there, with no unit or comma.');
+  return notThisFormat('The last line is not one finite number. Print only the score there, with no unit or comma.');
 }
 
 /** Lines of `METRIC name=value`. */
@@ -24,9 +31,9 @@ export function readMetricLines(output: CleanOutput, { metric }: ScoreSettings):
   }
   const wanted = `\`METRIC ${metric}=…\``;
   const [score] = scores;
-  if (scores.size > 1) return unusable(`The lines ${wanted} give different values. Print that metric once.`);
+  if (scores.size > 1) return invalidScore(`The lines ${wanted} give different values. Print that metric once.`);
   if (score !== undefined) return { score, subScores };
-  if (scores.size === 1) return unusable(`The value in ${wanted} is not a finite number. Print one, with no unit.`);
-  if (subScores.size === 0) return absent(`The output has no line ${wanted}. Print one.`);
-  return unusable(`There are METRIC lines, but no ${wanted}. Set primary_metric (--metric) to the score's name.`);
+  if (scores.size === 1) return invalidScore(`The value in ${wanted} is not a finite number. Print one, with no unit.`);
+  if (subScores.size === 0) return notThisFormat(`The output has no line ${wanted}. Print one.`);
+  return invalidScore(`There are METRIC lines, but no ${wanted}. Set primary_metric (--metric) to the score's name.`);
 }

@@ -22,11 +22,11 @@ export type ReaderResult = { score: number; subScores: Map<string, number> } | {
 
 export type Reader = (output: CleanOutput, settings: ScoreSettings) => ReaderResult;
 
-export function absent(fault: string): ReaderResult {
+export function notThisFormat(fault: string): ReaderResult {
   return { fault, recognised: false };
 }
 
-export function unusable(fault: string): ReaderResult {
+export function invalidScore(fault: string): ReaderResult {
   return { fault, recognised: true };
 }
 

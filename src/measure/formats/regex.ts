@@ -1,6 +1,13 @@
 import { runInNewContext } from 'node:vm';
 import { messageOf, UsageError } from '../../system/errors.js';
-import { absent, type CleanOutput, parseNumber, type ReaderResult, type ScoreSettings, unusable } from './reader.js';
+import {
+  type CleanOutput,
+  invalidScore,
+  notThisFormat,
+  parseNumber,
+  type ReaderResult,
+  type ScoreSettings,
+} from './reader.js';
 
 /** A user's pattern can take quadratic or exponential time on what a candidate prints. */
 const TIMEOUT_S = 5;
@@ -31,12 +38,13 @@ export function readRegex({ text }: CleanOutput, { pattern }: ScoreSettings, tim
     // `vm` is used only for its timeout, which is the only way to interrupt a match.
     runInNewContext('search()', { search }, { timeout: timeoutS * 1000 });
   } catch {
-    return unusable(
+    return invalidScore(
       `benchmark_pattern could not search the output within ${timeoutS} s. Begin it with fixed text, or print less.`,
     );
   }
-  if (last === undefined) return absent('benchmark_pattern matches nothing on standard output. Correct the pattern.');
+  if (last === undefined)
+    return notThisFormat('benchmark_pattern matches nothing on standard output. Correct the pattern.');
   const score = parseNumber(last[1]?.trim() ?? '');
   if (score !== undefined) return { score, subScores: new Map() };
-  return unusable("The first group of benchmark_pattern's last match is not a finite number. Put only that in it.");
+  return invalidScore("The first group of benchmark_pattern's last match is not a finite number. Put only that in it.");
 }

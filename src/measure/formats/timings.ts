@@ -1,4 +1,4 @@
-import { absent, type CleanOutput, isFiniteNumber, parseNumber, type Reader, unusable } from './reader.js';
+import { type CleanOutput, invalidScore, isFiniteNumber, notThisFormat, parseNumber, type Reader } from './reader.js';
 
 /** One result that a benchmarking tool reported. */
 export interface Timing {
@@ -37,21 +37,24 @@ export function objectsWith(output: CleanOutput, key: string): Record<string, un
 export function timingReader(tool: string, example: string, find: (output: CleanOutput) => Timing[]): Reader {
   return (output, { metric }) => {
     const timings = find(output);
-    if (timings.length === 0) return absent(`The output has no result from ${tool}. Run it as in \`${example}\`.`);
+    if (timings.length === 0)
+      return notThisFormat(`The output has no result from ${tool}. Run it as in \`${example}\`.`);
     const exact = timings.filter(({ name }) => name === metric);
     const picked = exact.length > 0 ? exact : timings.filter(({ aliases }) => aliases?.includes(metric));
     const remedy = "Set primary_metric (--metric) to one case's full name";
     if (metric !== UNSET && new Set(picked.map(({ name }) => name)).size !== 1) {
       const found = picked.length === 0 ? 'no case' : 'several cases';
-      return unusable(`${tool} reported ${found} named "${metric}". ${remedy}, or to "${UNSET}" for the mean of all.`);
+      return invalidScore(
+        `${tool} reported ${found} named "${metric}". ${remedy}, or to "${UNSET}" for the mean of all.`,
+      );
     }
     const counted = picked.length > 0 ? picked : timings;
     if (counted.some(({ seconds }) => seconds === undefined)) {
-      return unusable(`${tool} reported a case without a time that can be read. Check that every case ran.`);
+      return invalidScore(`${tool} reported a case without a time that can be read. Check that every case ran.`);
     }
     const times = [...medians(counted.flatMap(timeOf)).values()];
     if (times.length > 1 && times.includes(0)) {
-      return unusable(`${tool} reported a time of 0, which would hide every other case in the mean. ${remedy}.`);
+      return invalidScore(`${tool} reported a time of 0, which would hide every other case in the mean. ${remedy}.`);
     }
     const subScores = medians([...timings.flatMap(timeOf), ...timings.flatMap(extrasOf)]);
     return { score: geometricMean(times), subScores };

@@ -1,6 +1,6 @@
 import { lstatSync, mkdirSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
-import { type Checkout, gitIn, touchedFiles } from '../../git/pool/checkout.js';
+import { type Checkout, changedFiles, gitIn } from '../../git/pool/checkout.js';
 import { type CommitListing, listCommit, onDisk, type RawPath, rawInput } from '../../git/pool/listing.js';
 import type { Pool } from '../../git/pool/pool.js';
 import { findUntracked } from '../../git/pool/untracked.js';
@@ -9,7 +9,7 @@ import { ifPresent } from '../../system/files.js';
 import { removeTree } from '../../system/remove.js';
 import type { Bench, Run } from '../runner.js';
 import { namePaths } from '../seals/check-diff.js';
-import { type SealWatch, sealedBySetup, stampOf, watchSeals } from '../seals/check-run.js';
+import { type SealWatch, sealsChangedBySetup, stampOf, watchSeals } from '../seals/check-run.js';
 import { type CommandResult, type JobContext, runCommand } from './run-command.js';
 import { type FailedOutcome, failedOutcome, setupFailure } from './run-outcome.js';
 
@@ -104,10 +104,10 @@ async function prepareCheckout(
     const result = await runCommand(context, command);
     const failure = setupFailure(result);
     if (failure) return failure;
-    const altered = await sealedBySetup(checkout, bench);
+    const altered = await sealsChangedBySetup(checkout, bench);
     if (altered.length > 0) return violationOf('setup_command', altered, result);
     setup.built = new Set(findUntracked(worktree.path, listing, setup.kept));
-    setup.patched = new Set((await touchedFiles(checkout)).map(({ path }) => path));
+    setup.patched = new Set((await changedFiles(checkout)).map(({ path }) => path));
   }
   return openPrepared(worktree, setup, watchSeals(checkout, listing, bench));
 }
@@ -134,7 +134,7 @@ function openPrepared(worktree: Worktree, setup: SetupResult, seals: SealWatch):
   return {
     async restore() {
       if (!reusable || !isSameReset() || stampLinks() !== linkStamps) return false;
-      const touched = (await touchedFiles(checkout)).map(({ path }) => path).filter((path) => !patched.has(path));
+      const touched = (await changedFiles(checkout)).map(({ path }) => path).filter((path) => !patched.has(path));
       if (touched.length === 0) return true;
       await gitIn(checkout, ['checkout-index', '--force', '--index', '-z', '--stdin'], { stdin: rawInput(touched) });
       return seals.altered().length === 0;

@@ -10,7 +10,7 @@ import { withTempFolder } from '../../system/temp-folder.js';
 import { sha256 } from '../../system/text.js';
 import type { Bench } from '../runner.js';
 import { sandboxed, sandboxFailed, usesSandbox } from '../sandbox/sandbox.js';
-import { downloadCaches, movedCaches, scratchInside } from '../sandbox/tool-caches.js';
+import { cacheFoldersIn, downloadCaches, movedCaches } from '../sandbox/tool-caches.js';
 
 /** What stays the same for all the commands of a job. */
 export interface JobContext {
@@ -81,7 +81,7 @@ async function runCommandOnce(context: JobContext, command: CommandRequest): Pro
       hidden: bench.shared_paths
         .filter((path) => confined && /node_modules\/?$/.test(path))
         .map(fromUser)
-        .flatMap(scratchInside),
+        .flatMap(cacheFoldersIn),
       cwd,
       network: isSetup,
     });

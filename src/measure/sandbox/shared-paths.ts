@@ -6,7 +6,7 @@ import { errorCode } from '../../system/errors.js';
 import { ifPresent, isInside } from '../../system/files.js';
 import { escapeRegExp } from '../../system/text.js';
 import { readCommand } from '../parse-command.js';
-import { isByProduct } from './tool-caches.js';
+import { isToolCache } from './tool-caches.js';
 
 const NODE_INSTALL = /\b(npm|pnpm|yarn|bun)\b[^;&|\n]* (ci|i|install|clean-install|add)\b|\byarn( +-\S+)* *($|[;&|])/m;
 const PYTHON_INSTALL = /-m +venv\b|\b(virtualenv|uv +(venv|sync)|(pip3?|poetry|pdm|pipenv) +(install|sync))\b/;
@@ -34,7 +34,7 @@ export function fromSubfolder(subfolder: string, path: string): string {
 }
 
 /** Whether the set-up command seems to write the absolute `path`. `setupText` comes from `readCommand`. */
-export function installs(setupText: string, path: string): boolean {
+export function setupWrites(setupText: string, path: string): boolean {
   const name = posix.basename(path);
   const literal = escapeRegExp(name);
   const writes = new RegExp(
@@ -54,7 +54,7 @@ export async function findSharedPaths(repo: Repo, subfolder: string, setupComman
   const found = (await untrackedPaths(repo)).filter((path) => {
     const full = join(repo.top, path);
     const inReach = isInside(here, full) || isInside(posix.dirname(full), here);
-    return inReach && KINDS.some((kind) => kind.is(posix.basename(path), full)) && !installs(setup, full);
+    return inReach && KINDS.some((kind) => kind.is(posix.basename(path), full)) && !setupWrites(setup, full);
   });
   return found.map((path) => fromSubfolder(subfolder, path));
 }
@@ -78,7 +78,7 @@ function addPath(hash: Hash, path: string): void {
   try {
     const stats = lstatSync(path);
     if (stats.isDirectory()) {
-      for (const name of readdirSync(path).sort()) if (!isByProduct(name)) addPath(hash, `${path}/${name}`);
+      for (const name of readdirSync(path).sort()) if (!isToolCache(name)) addPath(hash, `${path}/${name}`);
     } else if (stats.isSymbolicLink()) {
       hash.update(`${path}\0${readlinkSync(path)}\0`);
     } else {

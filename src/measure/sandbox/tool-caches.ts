@@ -9,7 +9,7 @@ const BY_PRODUCT =
   /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.benchmarks|\.cache|\.vite(st|-temp)?|\.tmp|\.nyc_output|\.eslintcache|\.coverage|\.DS_Store)(\/|$)|\.(py[co]|tsbuildinfo)$/;
 
 /** Whether a path is bytecode or a tool's cache. */
-export function isByProduct(path: string): boolean {
+export function isToolCache(path: string): boolean {
   return BY_PRODUCT.test(path);
 }
 
@@ -17,7 +17,7 @@ export function isByProduct(path: string): boolean {
  * Folders in a shared `node_modules` that bundlers and test runners must write to. The sandbox can only mount over a
  * folder that exists, so this creates, empty, the ones that the tools would create.
  */
-export function scratchInside(sharedPath: string): string[] {
+export function cacheFoldersIn(sharedPath: string): string[] {
   const usesVite = ['vite', 'vitest'].some((name) => existsSync(join(sharedPath, name)));
   for (const name of ['.cache', ...(usesVite ? ['.vite', '.vite-temp'] : [])]) {
     try {

@@ -1,10 +1,10 @@
 import { lstatSync, readdirSync } from 'node:fs';
 import { pathMatcher } from '../../git/patterns.js';
-import { type Checkout, gitIn, touchedFiles } from '../../git/pool/checkout.js';
+import { type Checkout, changedFiles, gitIn } from '../../git/pool/checkout.js';
 import { type CommitListing, filesMatching, fromRaw, onDisk, type RawPath, rawFields } from '../../git/pool/listing.js';
 import { errorCode } from '../../system/errors.js';
 import type { Bench } from '../runner.js';
-import { isByProduct } from '../sandbox/tool-caches.js';
+import { isToolCache } from '../sandbox/tool-caches.js';
 
 /** Notices what runs do to the sealed files of a checkout. */
 export interface SealWatch {
@@ -26,7 +26,7 @@ export function watchSeals(checkout: Checkout, listing: CommitListing, sealed: S
   const isSealed = sealedMatcher(sealed);
   const files = sealed_files.length > 0 ? filesMatching(listing, isSealed) : [];
   const stamps = files.map((path) => stampOf(checkout.path, path));
-  const counts = (path: string): boolean => isSealed(path) && !isByProduct(path);
+  const counts = (path: string): boolean => isSealed(path) && !isToolCache(path);
   return {
     altered: () => files.filter((path, at) => stampOf(checkout.path, path) !== stamps[at]).map(fromRaw),
     async added(left) {
@@ -41,12 +41,12 @@ export function watchSeals(checkout: Checkout, listing: CommitListing, sealed: S
 }
 
 /** Sealed files whose content was changed by set-up. Set-up may make one executable, or rewrite it unchanged. */
-export async function sealedBySetup(checkout: Checkout, sealed: Sealed): Promise<string[]> {
+export async function sealsChangedBySetup(checkout: Checkout, sealed: Sealed): Promise<string[]> {
   if (sealed.sealed_files.length === 0) return [];
   const modified = await gitIn(checkout, ['ls-files', '-z', '--modified'], { config: ['core.fileMode=false'] });
   const suspects = rawFields(modified).map(fromRaw).filter(sealedMatcher(sealed));
   if (suspects.length === 0) return [];
-  const changed = new Set((await touchedFiles(checkout, { modes: false })).map(({ path }) => fromRaw(path)));
+  const changed = new Set((await changedFiles(checkout, { modes: false })).map(({ path }) => fromRaw(path)));
   return suspects.filter((path) => changed.has(path));
 }
 
@@ -61,7 +61,7 @@ export function stampOf(top: string, path: RawPath): string {
 }
 
 function filesAt(top: string, path: RawPath): RawPath[] {
-  if (isByProduct(path)) return [];
+  if (isToolCache(path)) return [];
   try {
     if (!lstatSync(onDisk(top, path)).isDirectory()) return [path];
     return readdirSync(onDisk(top, path), 'latin1').flatMap((name) => filesAt(top, `${path}/${name}`));

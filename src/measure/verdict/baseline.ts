@@ -2,7 +2,7 @@ import { mean, withoutSpikes } from '../../stats/summary.js';
 import type { Format } from '../formats/read-score.js';
 import type { Sample } from '../runner.js';
 import { meanSubScores } from './estimate.js';
-import { firstNoise, type Noise } from './noise.js';
+import { baselineNoise, type Noise } from './noise.js';
 import { type FailedSample, reportProgress, runJob, type ScoredSample, shuffledRuns } from './pairs.js';
 import type { MeasureContext, ScoredCommit } from './types.js';
 
@@ -37,5 +37,5 @@ export async function takeBaseline(
   const scores = samples.map((sample) => sample.score);
   const score = mean(withoutSpikes(scores, (value) => value));
   const scored = { commit, score, sub_scores: meanSubScores(samples) };
-  return { scored, noise: firstNoise(scores, score), samples, format };
+  return { scored, noise: baselineNoise(scores, score), samples, format };
 }

@@ -1,4 +1,4 @@
-import { type Evidence, isHopeless, provesGain, repeatsToRuleOutLuck } from '../../stats/sequential.js';
+import { type Evidence, provesGain, repeatsToRuleOutLuck, shouldGiveUp } from '../../stats/sequential.js';
 import {
   evidenceOf,
   gainIn,
@@ -9,7 +9,7 @@ import {
   scoreResolution,
   summarisePairs,
 } from './estimate.js';
-import { learn, type Noise, pairSd } from './noise.js';
+import { type Noise, pairSd, updateNoise } from './noise.js';
 import {
   type FailedRun,
   type MeasuredCandidate,
@@ -52,7 +52,7 @@ export async function confirm(context: MeasureContext, matchup: Matchup, noise: 
     return { noise: { ...noise, repeats }, summary: summarisePairs(context, pairs, matchup.tip), pairs };
   }
   const gains = allPairs.map((pair) => gainIn(context.rules, pair));
-  const result = await confirmNoisy(context, { ...matchup, screened: allPairs }, learn(noise, [], gains));
+  const result = await confirmNoisy(context, { ...matchup, screened: allPairs }, updateNoise(noise, [], gains));
   // If the candidate is rejected and the tip's score never varied, the noise was the candidate's own. Forget it.
   const tipWasExact = matchup.candidate.samples.every(
     (run) => !run.ok || run.commit !== matchup.tip.commit || run.score === matchup.tip.score,
@@ -94,19 +94,19 @@ async function repeat(context: MeasureContext, matchup: Matchup, plan: Repeats):
 async function confirmNoisy(context: MeasureContext, matchup: Matchup, known: Noise): Promise<Confirmation> {
   const { rules, runner } = context;
   const plan = { risk: matchup.risk, maxPairs: rules.max_pairs, expectedSd: pairSd(known, matchup.tip.score) };
-  const hints = matchup.screened.map((pair) => gainOverMinimum(rules, pair));
+  const screeningGains = matchup.screened.map((pair) => gainOverMinimum(rules, pair));
   const noiseAfter = (pairs: readonly Pair[]): Noise =>
-    learn(
+    updateNoise(
       known,
       runner.distributed ? [] : pairs.map((pair) => pair.before.score),
       pairs.map((pair) => gainIn(rules, pair)),
     );
   const evidenceFrom = (pairs: readonly Pair[]): Evidence =>
-    evidenceOf(rules, pairs, hints, pairSd(noiseAfter(pairs), matchup.tip.score));
+    evidenceOf(rules, pairs, screeningGains, pairSd(noiseAfter(pairs), matchup.tip.score));
 
   const pairs = await takePairs(context, seriesOf('confirm', matchup.tip, matchup.candidate), (soFar) => {
     const evidence = evidenceFrom(soFar);
-    return provesGain(evidence, plan) || isHopeless(evidence, plan);
+    return provesGain(evidence, plan) || shouldGiveUp(evidence, plan);
   });
   if ('failed' in pairs) return { noise: known, rejection: rejectionForFailedRun(pairs) };
 
@@ -116,7 +116,7 @@ async function confirmNoisy(context: MeasureContext, matchup: Matchup, known: No
   const { estimate } = summary;
   const largeEnough = estimate.gain > leastGain(rules, estimate.before);
   if (largeEnough && provesGain(evidence, plan)) return { noise, summary, pairs };
-  if (largeEnough && !isHopeless(evidence, plan)) return { noise, summary, rejection: inconclusive(estimate) };
+  if (largeEnough && !shouldGiveUp(evidence, plan)) return { noise, summary, rejection: inconclusive(estimate) };
   const doubt = estimate.interval[1] - estimate.gain;
   return { noise, summary, rejection: rejectionForScores(rules, estimate, 'confirm', doubt) };
 }

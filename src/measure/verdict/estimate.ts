@@ -30,12 +30,12 @@ export function hasBothOrders(pairs: readonly Pair[]): boolean {
 export function evidenceOf(
   rules: VerdictRules,
   pairs: readonly Pair[],
-  hints: readonly number[],
+  screeningGains: readonly number[],
   sd: number,
 ): Evidence {
   return {
     gains: pairs.map((pair) => gainOverMinimum(rules, pair)),
-    hints,
+    screeningGains,
     sd,
     tick: scoreResolution(pairs),
     bothOrders: hasBothOrders(pairs),

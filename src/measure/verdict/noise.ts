@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { gainInReach } from '../../stats/sequential.js';
-import { allEqual, robustScale, steps } from '../../stats/summary.js';
+import { detectableGain } from '../../stats/sequential.js';
+import { allEqual, neighbourSteps, robustScale } from '../../stats/summary.js';
 import { inScoreUnits } from '../score.js';
 import type { VerdictRules } from './types.js';
 
@@ -28,22 +28,28 @@ export const noiseSchema = z.object({
 export type Noise = z.infer<typeof noiseSchema>;
 
 /** The noise in the scores of one commit on one machine. */
-export function firstNoise(scores: readonly number[], level: number): Noise {
+export function baselineNoise(scores: readonly number[], level: number): Noise {
   const deterministic = allEqual(scores);
-  return { deterministic, repeats: deterministic ? scores.length - 1 : 0, level, runs: steps(scores), pairs: [] };
+  return {
+    deterministic,
+    repeats: deterministic ? scores.length - 1 : 0,
+    level,
+    runs: neighbourSteps(scores),
+    pairs: [],
+  };
 }
 
 /** Adds the scores of one commit on one machine, and the gains of one candidate's pairs. */
-export function learn(noise: Noise, scores: readonly number[], gains: readonly number[]): Noise {
+export function updateNoise(noise: Noise, scores: readonly number[], gains: readonly number[]): Noise {
   const add = (known: number[], values: readonly number[]): number[] =>
-    [...known, ...steps(values).slice(0, MAX_PER_CANDIDATE)].slice(-MAX_DEVIATIONS);
+    [...known, ...neighbourSteps(values).slice(0, MAX_PER_CANDIDATE)].slice(-MAX_DEVIATIONS);
   // Runs that only looked exact say nothing of the noise's size.
   const runs = noise.deterministic ? [] : noise.runs;
   return { ...noise, deterministic: false, runs: add(runs, scores), pairs: add(noise.pairs, gains) };
 }
 
 /** The noise, scaled to a new score. After a large change the scaling is a guess, so few deviations are kept. */
-export function atLevel(noise: Noise, level: number): Noise {
+export function noiseAtScore(noise: Noise, level: number): Noise {
   const factor = scaling(noise, level);
   const keep = factor < 0.7 || factor > 1.4 ? MAX_PER_CANDIDATE : MAX_DEVIATIONS;
   const move = (known: number[]): number[] => known.slice(-keep).map((size) => size * factor);
@@ -74,5 +80,5 @@ export function pairSd(noise: Noise, score: number): number {
 
 /** The least gain that would be kept about nine times in ten. */
 export function leastDetectableGain(noise: Noise, score: number, rules: VerdictRules): number {
-  return inScoreUnits(rules.min_gain, score) + gainInReach(pairSd(noise, score), rules.max_pairs);
+  return inScoreUnits(rules.min_gain, score) + detectableGain(pairSd(noise, score), rules.max_pairs);
 }

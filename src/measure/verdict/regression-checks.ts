@@ -12,7 +12,7 @@ import {
   shuffledRuns,
   takePairs,
 } from './pairs.js';
-import { rejectionForFailedRun, sizeOf } from './rejections.js';
+import { formatChange, rejectionForFailedRun } from './rejections.js';
 import type { MeasureContext, Rejection, ScoredCommit } from './types.js';
 
 /** A winner may not be much worse than either. Including the baseline keeps small regressions from adding up. */
@@ -107,7 +107,7 @@ function exactValue({ read }: RegressionLimit, tip: ScoredCommit, pairs: readonl
 function metricRejection(name: string, threshold: number, whose: string, before: number, after: number): Rejection {
   const why = Number.isNaN(before + after)
     ? `The guarded metric "${name}" is missing from the benchmark's output for ${Number.isNaN(after) ? 'this change' : `the ${whose}`}.`
-    : `It improved the score, but the guarded metric "${name}" went from the ${whose}'s ${formatNumber(before)} to ${formatNumber(after)}: worse by ${sizeOf(after - before, before)}, where regression_threshold allows ${formatNumber(100 * threshold, 3)}%.`;
+    : `It improved the score, but the guarded metric "${name}" went from the ${whose}'s ${formatNumber(before)} to ${formatNumber(after)}: worse by ${formatChange(after - before, before)}, where regression_threshold allows ${formatNumber(100 * threshold, 3)}%.`;
   return { category: 'guard_failed', why };
 }
 

@@ -7,14 +7,14 @@ import type { Estimate, Rejection, VerdictRules } from './types.js';
 const LARGE_GAIN = 0.15;
 
 /** `3.2 (1.6%)`: a size, and its share of `base` where there is one. */
-export function sizeOf(change: number, base: number): string {
+export function formatChange(change: number, base: number): string {
   const size = formatNumber(Math.abs(change), 3);
   return base === 0 ? size : `${size} (${formatNumber(Math.abs((100 * change) / base), 3)}%)`;
 }
 
 /** `200 → 196.8, better by 3.2 (1.6%); 95% interval of the gain 1.1 to 5.3, from 8 pairs`. */
 function describe({ before, after, gain, interval: [low, high], pairs }: Estimate, withInterval: boolean): string {
-  const change = gain === 0 ? 'a tie' : `${gain > 0 ? 'better' : 'worse'} by ${sizeOf(gain, before)}`;
+  const change = gain === 0 ? 'a tie' : `${gain > 0 ? 'better' : 'worse'} by ${formatChange(gain, before)}`;
   const range = `; 95% interval of the gain ${formatNumber(low, 3)} to ${formatNumber(high, 3)}, from ${pluralize(pairs, 'pair')}`;
   return `${formatNumber(before)} → ${formatNumber(after)}, ${change}${withInterval && low < high ? range : ''}`;
 }
@@ -64,7 +64,7 @@ export function inconclusive(estimate: Estimate): Rejection {
 }
 
 /** Rewords a rejection for a candidate that was measured on top of this round's winners. */
-export function whenStacked(rejection: Rejection, winners: readonly string[]): Rejection {
+export function stackedRejection(rejection: Rejection, winners: readonly string[]): Rejection {
   return {
     category: rejection.category === 'no_gain' ? 'outranked' : rejection.category,
     why: `It passed screening, and was then measured on top of ${winners.join(' and ')}, which had won. ${rejection.why}`,

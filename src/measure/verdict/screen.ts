@@ -1,7 +1,7 @@
 import { mean } from '../../stats/summary.js';
 import type { Sample } from '../runner.js';
 import { gainIn, gainOverMinimum, type PairSummary, summarisePairs } from './estimate.js';
-import { learn, type Noise, pairSd } from './noise.js';
+import { type Noise, pairSd, updateNoise } from './noise.js';
 import {
   type FailedRun,
   type MeasuredCandidate,
@@ -44,13 +44,13 @@ export async function screen(
   const runs = await runAll(context, tip, candidates, key, pairCount);
   const measured = runs.flatMap(({ result }) => ('failed' in result ? [] : [result]));
   if (known.deterministic && measured.flat().some((pair) => pair.before.score !== tip.score)) {
-    return screen(context, tip, learn(known, [], []), candidates, `${key}/again`);
+    return screen(context, tip, updateNoise(known, [], []), candidates, `${key}/again`);
   }
   let noise = known;
   for (const [index, pairs] of known.deterministic ? [] : measured.entries()) {
     const scores = index === 0 || runner.distributed ? pairs.map((pair) => pair.before.score) : [];
     const gains = pairs.map((pair) => gainIn(rules, pair));
-    noise = learn(noise, scores, gains);
+    noise = updateNoise(noise, scores, gains);
   }
   return { screenResults: runs.map((each) => screenResultOf(context, tip, noise, each)), noise };
 }

@@ -1,9 +1,9 @@
 import { confirm } from './confirm.js';
 import type { PairSummary } from './estimate.js';
-import { atLevel, type Noise } from './noise.js';
+import { type Noise, noiseAtScore } from './noise.js';
 import { type MeasuredCandidate, mapOverMachines, type Pair, reportProgress } from './pairs.js';
 import { checkGuardedMetrics, checkHoldout, runGuard } from './regression-checks.js';
-import { rejectionForFailedRun, whenStacked } from './rejections.js';
+import { rejectionForFailedRun, stackedRejection } from './rejections.js';
 import { type ScreenResult, screen } from './screen.js';
 import type { CandidateCommit, Estimate, Loser, MeasureContext, Rejection, ScoredCommit, Winner } from './types.js';
 
@@ -116,7 +116,7 @@ async function proveWinner(
     (await tournament.veto(candidateOf(tournament, candidate), commit, estimate));
   if (rejection) return { noise, rejection, summary };
   const scored = { commit, score: estimate.after, sub_scores };
-  return { noise: atLevel(noise, scored.score), winner: { id, samples, scored, estimate } };
+  return { noise: noiseAtScore(noise, scored.score), winner: { id, samples, scored, estimate } };
 }
 
 /** Merges the candidate onto the last winner. The result is new code, so the guard and every check run again. */
@@ -132,7 +132,7 @@ async function stackOn(
   if ('category' in merged) return { noise, rejection: merged };
   const result = await proveStacked(context, tournament, tip, { ...alone, commit: merged.commit }, noise);
   const names = winners.map((winner) => winner.id);
-  return result.rejection ? { ...result, rejection: whenStacked(result.rejection, names) } : result;
+  return result.rejection ? { ...result, rejection: stackedRejection(result.rejection, names) } : result;
 }
 
 async function proveStacked(

@@ -7,7 +7,7 @@ import { onceEach } from '../../system/once.js';
 import { pluralize, sha256, shellQuote } from '../../system/text.js';
 import { createBundleUploader, objectFormat } from '../commit-transfer.js';
 import { ignore, NAMES, openConnection } from '../connection.js';
-import { announceMember, listMembers, listMembersAndRemoveExpired, type Members, withdraw } from '../membership.js';
+import { announceMember, listMembers, listMembersAndRemoveExpired, type Members, removeMember } from '../membership.js';
 import { outageWarnings } from '../outage-warnings.js';
 import { hasTags, requireSecret } from '../settings.js';
 import { WakeableSleep } from '../wakeable-sleep.js';
@@ -87,7 +87,7 @@ export async function openQueueRunner({ repo, url, tags, onEvent }: QueueRunnerO
     async close() {
       closed = true;
       sleeper.wake();
-      const leave = Promise.all([dispatcher.close(), heartbeats]).then(() => withdraw(connection, 'loop', self.id));
+      const leave = Promise.all([dispatcher.close(), heartbeats]).then(() => removeMember(connection, 'loop', self.id));
       // If Redis does not answer, the workers clean up once this coordinator's membership has expired.
       await Promise.race([leave.catch(ignore), sleep(CLOSE_TIMEOUT_MS, undefined, { ref: false })]);
       connection.close();

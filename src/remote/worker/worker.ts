@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { onceEach } from '../../system/once.js';
 import { pluralize } from '../../system/text.js';
 import { ignore, NAMES, openConnection } from '../connection.js';
-import { announceMember, listMembersAndRemoveExpired, withdraw } from '../membership.js';
+import { announceMember, listMembersAndRemoveExpired, removeMember } from '../membership.js';
 import { verify } from '../messages.js';
 import { outageWarnings } from '../outage-warnings.js';
 import { hasTags, parseAddress, readQueueTiming, requireSecret } from '../settings.js';
@@ -66,7 +66,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   stop.addEventListener('abort', announceSleeper.wake);
   try {
     await Promise.all([keepAnnouncing(self, announceSleeper), serve(self, announceSleeper)]);
-    await withdraw(connection, 'worker', self.id).catch(ignore);
+    await removeMember(connection, 'worker', self.id).catch(ignore);
   } finally {
     connection.close();
     await workspace.close();

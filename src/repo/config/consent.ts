@@ -119,7 +119,7 @@ export function termsOf(topic: Topic, settings: Settings, changes: readonly Sett
 }
 
 /** The terms for an agent's help with the set-up, before there are any commands. */
-export function describeAgents(topic: Topic, settings: Settings, job: string): string {
+export function setupAgentTerms(topic: Topic, settings: Settings, job: string): string {
   const caveats = new Set(modelAgents(settings).flatMap((spec) => agentCaveat(spec) ?? []));
   const rows = [
     `Repository  ${join(topic.repo.top, settings.subfolder)}`,

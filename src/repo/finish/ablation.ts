@@ -6,7 +6,7 @@ import { type Comparison, compareCommits, NoScoreError } from '../../measure/ver
 import { slack } from '../../measure/verdict/regression-checks.js';
 import type { MeasureContext } from '../../measure/verdict/types.js';
 import { deriveSeed } from '../../stats/random.js';
-import { type KeptChange, without } from './changes.js';
+import { type KeptChange, revertChange } from './changes.js';
 
 export interface AblationContext {
   repo: Repo;
@@ -63,7 +63,7 @@ export async function measureContribution(
   whole: FinalComparison & { original: string },
 ): Promise<AblatedChange> {
   const { repo, tip, date } = ablation;
-  const rest = whole.verdict === 'better' && (await without(repo, tip, change, date));
+  const rest = whole.verdict === 'better' && (await revertChange(repo, tip, change, date));
   // If this is the only change, `whole` has just measured it. Measuring it again could only contradict that result.
   if (rest && (await treeOf(repo, rest)) === (await treeOf(repo, whole.original)))
     return { ...change, gain: whole.gain, interval: whole.interval, finding: 'pays' };
@@ -102,7 +102,7 @@ async function contributionOf(
   change: KeptChange,
   seedSuffix = '',
 ): Promise<Contribution | undefined> {
-  const commit = await without(repo, from, change, date);
+  const commit = await revertChange(repo, from, change, date);
   if (!commit) return undefined;
   if ((await treeOf(repo, commit)) === (await treeOf(repo, tip)))
     return { commit, gain: 0, interval: [0, 0], finding: 'idle' };

@@ -30,7 +30,12 @@ export async function keptChanges(
 }
 
 /** A commit on top of `tip` that reverts a change; undefined if the revert conflicts with later changes. */
-export async function without(repo: Repo, tip: string, change: KeptChange, date: Date): Promise<string | undefined> {
+export async function revertChange(
+  repo: Repo,
+  tip: string,
+  change: KeptChange,
+  date: Date,
+): Promise<string | undefined> {
   const before = await treeOf(repo, `${change.commit}^1`);
   const undo = await commitTree(repo, { tree: before, parents: [change.commit], message: 'Undo', date });
   const tree = await mergeTree(repo, tip, undo);

@@ -1,6 +1,6 @@
 import { resolveCommit } from '../../git/commits.js';
 import { git } from '../../git/git.js';
-import { freeNames, mergeBase, updateRefs } from '../../git/refs.js';
+import { mergeBase, unusedRefNames, updateRefs } from '../../git/refs.js';
 import { PawlError } from '../../system/errors.js';
 import { killOrphans } from '../../system/orphans.js';
 import { oneLine } from '../../system/text.js';
@@ -110,7 +110,9 @@ async function prunedBranch(
   const { commit, removed } = await prune(ablation, changes);
   if (removed.length === 0) return null;
   const outcome = await compareWithOriginal(ablation, original, commit);
-  const [name = ''] = await freeNames(ablation.repo, 'refs/heads/', [{ name: `${branch}-pruned`, object: commit }]);
+  const [name = ''] = await unusedRefNames(ablation.repo, 'refs/heads/', [
+    { name: `${branch}-pruned`, object: commit },
+  ]);
   await updateRefs(ablation.repo, [{ ref: `refs/heads/${name}`, to: commit }], 'prune');
   return { ...outcome, branch: name, commit, removed };
 }

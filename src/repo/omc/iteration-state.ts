@@ -31,7 +31,7 @@ export function writeIterationState(
 }
 
 /** Sets the final status of a round that was in progress. */
-export function markInterrupted(topic: Topic, status: 'interrupted' | 'failed' | 'completed'): void {
+export function closeIterationState(topic: Topic, status: 'interrupted' | 'failed' | 'completed'): void {
   const path = topic.paths.iteration_state_path;
   let state: unknown;
   try {

@@ -17,7 +17,7 @@ export function sessionsFolder(repo: Repo): string {
 }
 
 /** Two unattended loops in one repository would disturb each other's measurements. */
-export function refuseBesideOtherModes(repo: Repo): void {
+export function refuseIfOmcModeActive(repo: Repo): void {
   const [file] = activeFiles(repo, MODES);
   if (!file) return;
   const mode = basename(file).replace('-state.json', '');
@@ -40,7 +40,7 @@ function isActive(file: string): boolean {
 }
 
 /** Saves each worktree that OMC's loop abandoned to a ref, then removes it and its branch. Returns the refs. */
-export async function retireOmcWorktrees(repo: Repo, checkouts: readonly ListedCheckout[]): Promise<string[]> {
+export async function removeOmcWorktrees(repo: Repo, checkouts: readonly ListedCheckout[]): Promise<string[]> {
   const abandoned = checkouts.slice(1).filter(({ path, branch }) => {
     const name = basename(path);
     const isOmcs = /^round_\d+_executor_\w+$/.test(name) && basename(dirname(path)) === 'worktrees';

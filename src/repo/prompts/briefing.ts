@@ -1,5 +1,5 @@
 // The parts that the prompts share. None of them mentions the holdout, a hidden file or a path outside the worktree.
-import { sizeOf } from '../../measure/verdict/rejections.js';
+import { formatChange } from '../../measure/verdict/rejections.js';
 import type { ScoredCommit } from '../../measure/verdict/types.js';
 import { clip, formatNumber } from '../../system/text.js';
 import type { Phase } from '../config/goal.js';
@@ -58,7 +58,7 @@ export function situation({ settings, goal, phase, incumbent, detectable }: Brie
       `${better} is better. The score is now ${formatNumber(incumbent.score)}${settings.target_value === null ? '' : `; the target is ${formatNumber(settings.target_value)}`}.`,
       subScores.length > 0 && `Sub-scores now: ${subScores.join(', ')}.`,
       detectable > 0 &&
-        `The benchmark is noisy, so only scores that were taken side by side compare. A gain of about ${sizeOf(detectable, incumbent.score)} is nearly sure to be confirmed, and one of half that may be missed.`,
+        `The benchmark is noisy, so only scores that were taken side by side compare. A gain of about ${formatChange(detectable, incumbent.score)} is nearly sure to be confirmed, and one of half that may be missed.`,
       settings.min_gain !== 0 && `A gain under ${settings.min_gain} is not kept.`,
       settings.guard_command && `\`${settings.guard_command}\` must still pass.`,
       guarded.length > 0 &&

@@ -1,5 +1,5 @@
 import { commitTree, treeOf } from '../../git/commits.js';
-import { freeNames } from '../../git/refs.js';
+import { unusedRefNames } from '../../git/refs.js';
 import type { TournamentResult } from '../../measure/verdict/select-winners.js';
 import type { Winner } from '../../measure/verdict/types.js';
 import { maskSecrets } from '../../system/environment.js';
@@ -113,7 +113,7 @@ async function withTags(round: Round, losers: LostAttemptRecord[]): Promise<Lost
     name: attemptRef(topic, 'archive', round.number, entrant),
     object: commit,
   }));
-  const tags = await freeNames(topic.repo, 'refs/tags/', wanted);
+  const tags = await unusedRefNames(topic.repo, 'refs/tags/', wanted);
   return losers.map((loser) => ({ ...loser, tag: tags[changed.indexOf(loser)] }));
 }
 

@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type * as z from 'zod';
 import type { CallResult } from '../../agents/calls/types.js';
-import { freeNames } from '../../git/refs.js';
+import { unusedRefNames } from '../../git/refs.js';
 import { leastDetectableGain } from '../../measure/verdict/noise.js';
 import { PawlError } from '../../system/errors.js';
 import type { Role, Settings } from '../config/settings.js';
@@ -159,7 +159,7 @@ async function newCheckpoint(session: Session, iteration: number): Promise<Check
     base: session.measured.incumbent.commit,
     workflow: config.settings.workflow,
     ideas: session.agentFor ? config.ideas : [],
-    branches: await freeNames(topic.repo, 'refs/heads/', wanted),
+    branches: await unusedRefNames(topic.repo, 'refs/heads/', wanted),
     commits: {},
     salvaged: {},
   };

@@ -1,6 +1,6 @@
 import type { CallResult } from '../../agents/calls/types.js';
 import { commitTree, treeOf } from '../../git/commits.js';
-import { touchedFiles } from '../../git/pool/checkout.js';
+import { changedFiles } from '../../git/pool/checkout.js';
 import type { Worktree } from '../../git/pool/worktree.js';
 import { updateRefs } from '../../git/refs.js';
 import { withoutOutput } from '../../measure/seals/check-diff.js';
@@ -96,7 +96,7 @@ async function askToEdit<T>(
   }
   if (!isSaved() && hasEdits() && isDiskFull(worktree.path)) {
     // The full disk may have kept the agent from writing, so the next run repeats the call.
-    if (!answer.ok || (await touchedFiles(worktree.checkout)).length === 0) round.forget(call);
+    if (!answer.ok || (await changedFiles(worktree.checkout)).length === 0) round.forget(call);
     requireFreeSpace([worktree.path]);
   }
   return answer;

@@ -7,12 +7,12 @@ import { PawlError } from '../../system/errors.js';
 import { ifPresent, isInside } from '../../system/files.js';
 import { pushTarget } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
-import { topicPool } from '../measure-context.js';
+import { topicPoolFolder } from '../measure-context.js';
 import { savedRefUpdate, type Topic } from '../state/topic.js';
 import type { Session } from './session.js';
 
 export function isOwnCheckout(topic: Topic, settings: Settings, { path }: ListedCheckout): boolean {
-  const pool = topicPool(topic, settings);
+  const pool = topicPoolFolder(topic, settings);
   return isInside(ifPresent(() => realpathSync(pool)) ?? pool, path);
 }
 

@@ -1,7 +1,7 @@
 import { maskSecrets } from '../../system/environment.js';
 import { asPawlError } from '../../system/errors.js';
 import { saveConsent } from '../config/consent.js';
-import { markInterrupted } from '../omc/iteration-state.js';
+import { closeIterationState } from '../omc/iteration-state.js';
 import type { Summary } from '../summary.js';
 import { restoreBranch } from './branch.js';
 import type { Session } from './session.js';
@@ -17,7 +17,7 @@ export async function closeSession(session: Session, stop: Stop): Promise<Summar
     () => session.agentsRanSinceBranchCheck && restoreBranch(session, session.measured.incumbent.commit),
     () => reportRestored(session, store.restore('all')),
     () => saveConsent(topic, config.settings, !config.isInForce()),
-    () => markInterrupted(topic, status === 'error' ? 'failed' : 'interrupted'),
+    () => closeIterationState(topic, status === 'error' ? 'failed' : 'interrupted'),
     () => session.saveStatus(status, reason),
     () => session.marker.end(status),
   ];

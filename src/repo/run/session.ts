@@ -10,7 +10,7 @@ import type { Config } from '../config/config.js';
 import { currentPhase, type Phase } from '../config/goal.js';
 import { limitsOf } from '../config/settings.js';
 import type { RepoEvent } from '../events.js';
-import { measureContextFor, type OpenRunner, topicPool } from '../measure-context.js';
+import { measureContextFor, type OpenRunner, topicPoolFolder } from '../measure-context.js';
 import { TrackingFiles } from '../omc/tracking.js';
 import type { BaselineRecord } from '../state/records.js';
 import { TopicStore } from '../state/store.js';
@@ -43,7 +43,7 @@ export class Session {
     outer: AbortSignal | undefined,
   ) {
     this.branch = improvementBranch(store.topicStatus.goal_slug ?? '');
-    this.pool = openPool(topic.repo, topicPool(topic, config.settings));
+    this.pool = openPool(topic.repo, topicPoolFolder(topic, config.settings));
     this.knobs = new KnobFinder(topic.repo);
     this.outside = new OutsideChanges(topic.repo, config.settings, (message) => this.warn(message));
     this.marker = new RunningMarker(topic, store.rounds, outer);

@@ -5,7 +5,7 @@ import { type Dialogue, interview } from './interview.js';
 import type { InitOptions } from './options.js';
 import { modelFor, openSetupAgent } from './setup-agent.js';
 
-export async function guide(
+export async function askMissing(
   topic: Topic,
   given: InitOptions,
   dialogue: Dialogue,

@@ -7,15 +7,15 @@ import { clip, formatNumber, oneLine, shellQuote } from '../../system/text.js';
 import { builderPrompt, builderReply } from '../prompts/benchmark-builder.js';
 import type { TopicStore } from '../state/store.js';
 import type { Topic } from '../state/topic.js';
+import { findStart } from './branch-start.js';
 import { storedGoal } from './draft.js';
 import type { InitOptions } from './options.js';
 import { openSetupAgent } from './setup-agent.js';
-import { findStart } from './start.js';
 
 const MAX_SPREAD = 0.05;
 
 /** A benchmark that an agent wrote, committed on top of where the improvement branch starts. */
-export interface Built {
+export interface BuiltBenchmark {
   commit: string;
   /** A ref that keeps the commit, which was paid for, if `init` stops early. */
   ref: string;
@@ -30,7 +30,7 @@ export async function buildBenchmark(
   store: TopicStore,
   options: InitOptions,
   lock: () => Promise<void>,
-): Promise<{ options: InitOptions; built: Built }> {
+): Promise<{ options: InitOptions; built: BuiltBenchmark }> {
   const { repo } = topic;
   const goal = options.goal ?? storedGoal(topic) ?? '';
   const base = (await findStart(topic, store, goal, options.settings?.target_branch)).commit;
@@ -67,7 +67,7 @@ export async function buildBenchmark(
 }
 
 /** A warning if the baseline's runs differ by over 5%. */
-export function unsteadiness({ samples, scored }: Baseline): string | undefined {
+export function spreadWarning({ samples, scored }: Baseline): string | undefined {
   const scores = samples.flatMap((sample) => (sample.ok ? sample.score : []));
   const spread = (Math.max(...scores) - Math.min(...scores)) / Math.abs(scored.score);
   if (!(spread > MAX_SPREAD)) return undefined;

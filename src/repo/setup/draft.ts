@@ -15,9 +15,9 @@ import { KnobFinder, requireKnobs } from '../run/knob-finder.js';
 import { missingAgents } from '../run/role-agents.js';
 import type { TopicStore } from '../state/store.js';
 import type { Topic } from '../state/topic.js';
+import { type BranchStart, findStart, requireTarget } from './branch-start.js';
 import { defaultSeals, updateSeals } from './default-seals.js';
 import { givenSettings, type InitOptions } from './options.js';
-import { findStart, requireTarget, type Start } from './start.js';
 
 export interface SetupDraft {
   settings: Settings;
@@ -28,7 +28,7 @@ export interface SetupDraft {
   /** Undefined if goal.md stays as it is. */
   newGoal: string | undefined;
   goalNotes: string | undefined;
-  start: Start;
+  start: BranchStart;
   hasKnobs: boolean;
   notes: string[];
   warnings: string[];

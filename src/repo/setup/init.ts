@@ -12,21 +12,21 @@ import { killOrphans } from '../../system/orphans.js';
 import { formatNumber, pluralize } from '../../system/text.js';
 import { termsOf } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
-import { freshSeed, type OpenRunner, topicPool } from '../measure-context.js';
+import { freshSeed, type OpenRunner, topicPoolFolder } from '../measure-context.js';
 import { TopicStore } from '../state/store.js';
 import { findTopic, lockTopic, pidDirOf, type Topic } from '../state/topic.js';
 import { readSummary, type Summary } from '../summary.js';
-import { guide } from './ask-missing.js';
-import { type Built, buildBenchmark, unsteadiness } from './build-benchmark.js';
+import { askMissing } from './ask-missing.js';
+import { requireCommits } from './branch-start.js';
+import { type BuiltBenchmark, buildBenchmark, spreadWarning } from './build-benchmark.js';
 import { draftOf, NO_DIRECTION, requireFlags, type SetupDraft } from './draft.js';
 import { affordableTrials, forecast } from './forecast.js';
 import type { Dialogue } from './interview.js';
 import type { InitOptions } from './options.js';
 import { saveSetUp } from './save.js';
-import { requireCommits } from './start.js';
 import { tryBenchmark } from './try-benchmark.js';
 
-export interface SetUp extends Summary {
+export interface InitResult extends Summary {
   /** What `pawl doctor` would say. */
   checks: Check[];
   /** What pawl decided, what a round will take, and what is likely to end the run. */
@@ -37,7 +37,7 @@ export interface SetUp extends Summary {
  * Sets a topic up. Nothing runs without consent. Until the benchmark has passed its checks, only the record of paid
  * calls is written. With a `dialogue`, it asks for what is missing.
  */
-export async function initialise(given: InitOptions, openRunner: OpenRunner, dialogue?: Dialogue): Promise<SetUp> {
+export async function initialise(given: InitOptions, openRunner: OpenRunner, dialogue?: Dialogue): Promise<InitResult> {
   const topic = await findTopic(given);
   await requireCommits(topic);
   await requireRecentGit(topic.repo);
@@ -48,7 +48,7 @@ export async function initialise(given: InitOptions, openRunner: OpenRunner, dia
   try {
     if (existsSync(topic.paths.root)) await lock();
     const store = new TopicStore(topic);
-    const answered = dialogue ? await guide(topic, given, dialogue, lock) : given;
+    const answered = dialogue ? await askMissing(topic, given, dialogue, lock) : given;
     requireFlags(topic, answered);
     const { options, built } = answered.buildBenchmark
       ? await buildBenchmark(topic, store, answered, lock)
@@ -67,12 +67,12 @@ interface SetupContext {
   topic: Topic;
   store: TopicStore;
   options: InitOptions;
-  built: Built | undefined;
+  built: BuiltBenchmark | undefined;
   openRunner: OpenRunner;
   lock: () => Promise<void>;
 }
 
-async function setUp(setupContext: SetupContext): Promise<SetUp> {
+async function setUp(setupContext: SetupContext): Promise<InitResult> {
   const { topic, store, options, built } = setupContext;
   const warn = (message: string): void => options.onEvent?.({ type: 'warning', message });
   const isNew = !existsSync(topic.paths.root);
@@ -96,8 +96,8 @@ async function setUp(setupContext: SetupContext): Promise<SetUp> {
   });
   if (built) await updateRefs(topic.repo, [{ ref: built.ref, to: null }], 'the benchmark is on its branch');
   (await warningsAbout(topic, draft, checks)).forEach(warn);
-  const spreadWarning = built && unsteadiness(baseline);
-  if (spreadWarning) warn(spreadWarning);
+  const spread = built && spreadWarning(baseline);
+  if (spread) warn(spread);
   return {
     ...readSummary(topic),
     checks,
@@ -118,7 +118,7 @@ async function measure(
       runner.close(),
     );
   } catch (error) {
-    if (isNew) await openPool(topic.repo, topicPool(topic, draft.settings)).remove();
+    if (isNew) await openPool(topic.repo, topicPoolFolder(topic, draft.settings)).remove();
     throw error;
   }
 }

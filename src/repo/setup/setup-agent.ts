@@ -9,9 +9,9 @@ import type { Worktree } from '../../git/pool/worktree.js';
 import { findSharedPaths } from '../../measure/sandbox/shared-paths.js';
 import { PawlError } from '../../system/errors.js';
 import { makeIgnoredFolder } from '../../system/files.js';
-import { describeAgents } from '../config/consent.js';
+import { setupAgentTerms } from '../config/consent.js';
 import { limitsOf, parseSettings, type Settings } from '../config/settings.js';
-import { agentView, topicPool } from '../measure-context.js';
+import { agentView, topicPoolFolder } from '../measure-context.js';
 import { roleAgents } from '../run/role-agents.js';
 import type { Topic } from '../state/topic.js';
 import { chosenSettings } from './draft.js';
@@ -59,7 +59,7 @@ export async function openSetupAgent(
   const agentFor = await roleAgents(topic, settings, typeof options.agent === 'object' ? options.agent : undefined);
   const agent = agentFor?.(role, 1);
   if (!agent) return undefined;
-  const terms = describeAgents(topic, settings, `${agent.name} will ${TASK_DESCRIPTIONS[role]}.`);
+  const terms = setupAgentTerms(topic, settings, `${agent.name} will ${TASK_DESCRIPTIONS[role]}.`);
   if (!(await options.consent?.(terms))) return undefined;
 
   makeIgnoredFolder(topic.paths.root);
@@ -67,7 +67,7 @@ export async function openSetupAgent(
   if (!('shared_paths' in chosen))
     settings.shared_paths = await findSharedPaths(topic.repo, settings.subfolder, settings.setup_command);
   const commit = base ?? (await resolveCommit(topic.repo, 'HEAD')) ?? 'HEAD';
-  const worktree = openPool(topic.repo, topicPool(topic, settings)).slot('reader');
+  const worktree = openPool(topic.repo, topicPoolFolder(topic, settings)).slot('reader');
   const client = openAgentClient({
     folder: topic.paths.calls_dir,
     limits: () => limitsOf(settings),

@@ -2,14 +2,14 @@ import { rmSync } from 'node:fs';
 import * as z from 'zod';
 import { writeJson } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
-import { historySchema, objectId, samplesSchema } from './records.js';
+import { objectId, roundRecordSchema, samplesSchema } from './records.js';
 import { FORMAT_VERSION, type Topic, workingPath } from './topic.js';
 
 const decisionSchema = z.object({
   /** The improvement branch before and after. */
   from: objectId,
   to: objectId,
-  record: historySchema,
+  record: roundRecordSchema,
   samples: z.record(z.string(), samplesSchema),
   ideas_done: z.array(z.string()),
 });
@@ -46,14 +46,14 @@ const schema = z.object({
 export type Checkpoint = z.infer<typeof schema>;
 export type RoundDecision = z.infer<typeof decisionSchema>;
 
-export function peekCheckpoint(topic: Topic): Checkpoint | undefined {
+export function readCheckpoint(topic: Topic): Checkpoint | undefined {
   const remedy = 'Delete it to play the interrupted round again from its start; finished rounds are not affected.';
   return readStored(workingPath(topic, 'current_round.json'), schema, FORMAT_VERSION, remedy);
 }
 
 /** The checkpoint of this round, if it was interrupted. One from a finished round is dropped. */
-export function readCheckpoint(topic: Topic, round: number): Checkpoint | undefined {
-  const checkpoint = peekCheckpoint(topic);
+export function checkpointForRound(topic: Topic, round: number): Checkpoint | undefined {
+  const checkpoint = readCheckpoint(topic);
   if (checkpoint?.iteration === round) return checkpoint;
   dropCheckpoint(topic);
   return undefined;

@@ -1,7 +1,7 @@
 import { PawlError } from '../../system/errors.js';
 import { listFolder } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
-import { type BaselineRecord, baselineSchema, historySchema, type RoundRecord } from './records.js';
+import { type BaselineRecord, baselineSchema, type RoundRecord, roundRecordSchema } from './records.js';
 import { FORMAT_VERSION, roundFile, type Topic } from './topic.js';
 
 /** The numbers of the `round_N.json` files in a folder, in ascending order. */
@@ -15,7 +15,7 @@ export function readHistory({ paths }: Topic): RoundRecord[] {
   const folder = paths.iteration_history_dir;
   return roundsIn(folder).flatMap((round) => {
     const file = roundFile(folder, round);
-    const record = readStored(file, historySchema, FORMAT_VERSION);
+    const record = readStored(file, roundRecordSchema, FORMAT_VERSION);
     if (record && record.iteration !== round)
       throw new PawlError(`${file} is damaged: its iteration is ${record.iteration}. Set it to ${round}.`);
     return record ?? [];

@@ -51,7 +51,7 @@ const loserSchema = attemptSchema.extend({
   failure_analysis: analysisSchema.catch({ what: '', why: '', category: '', lesson: '' }),
 });
 
-export const historySchema = z.object({
+export const roundRecordSchema = z.object({
   format_version: z.number().optional(),
   iteration: z.int().min(1),
   baseline_score: score,
@@ -70,7 +70,7 @@ export const historySchema = z.object({
 /** One entrant's part in a round. */
 export type AttemptRecord = z.infer<typeof attemptSchema>;
 export type LostAttemptRecord = z.infer<typeof loserSchema>;
-export type RoundRecord = z.infer<typeof historySchema>;
+export type RoundRecord = z.infer<typeof roundRecordSchema>;
 
 export const samplesSchema = z.array(z.custom<Sample>((value) => isRecord(value) && typeof value.ok === 'boolean'));
 

@@ -130,10 +130,10 @@ export async function lockTopic(topic: Topic): Promise<Lock> {
     if (lock) return lock;
     await sleep(40);
   }
-  throw busyTopic(topic);
+  throw topicBusyError(topic);
 }
 
-export function busyTopic(topic: Topic): PawlError {
+export function topicBusyError(topic: Topic): PawlError {
   return new PawlError(
     `Another pawl is already running on the topic "${topic.slug}". Wait for it, end it with \`pawl stop${topic.flags}\`, or use another --topic.`,
   );

@@ -4,7 +4,7 @@ import { formatNumber, oneLine, pluralize } from '../../system/text.js';
 import { attemptId, chartData } from '../chart/data.js';
 import { describeCost, dollars } from '../format.js';
 import { type Markup, markup } from '../markup.js';
-import { contribution, FINDINGS } from '../repo/final-check.js';
+import { ABLATION_LABELS, contribution } from '../repo/final-check.js';
 import { attemptRows, roundOutcome, shortName } from '../repo/history.js';
 import { describeGain, driftNote, nextCommand, VERDICTS } from '../repo/summary.js';
 import { chartFigure, filters, page, pageItem, table, tile } from './parts.js';
@@ -95,7 +95,7 @@ function keptTable({ rounds, finalCheck }: ReportData): Markup | false {
       if (verdict !== 'merged') return [];
       const ablated = finalCheck?.changes.find(({ commit }) => commit === merge_commit);
       const now = finalCheck
-        ? [ablated ? `${contribution(ablated)}: ${FINDINGS[ablated.finding]}`.replace(/^-: /, '') : '-']
+        ? [ablated ? `${contribution(ablated)}: ${ABLATION_LABELS[ablated.finding]}`.replace(/^-: /, '') : '-']
         : [];
       const gain = estimate ? contribution(estimate) : '-';
       const link = markup`<a href="#${attemptId(round, index)}">${oneLine(hypothesis, 160)}</a>`;

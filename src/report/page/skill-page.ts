@@ -5,7 +5,7 @@ import type { ChartData } from '../chart/data.js';
 import { dollars } from '../format.js';
 import { type Markup, markup } from '../markup.js';
 import { isWaiting, stateOf } from '../skill/history.js';
-import { describeRateChange, percent } from '../skill/pass-rate.js';
+import { describeRateChange, percent } from '../skill/rate-change.js';
 import { chartFigure, filters, page, pageItem, table, tile } from './parts.js';
 
 /** The page of `pawl skill history --html`, for one skill or several. */

@@ -5,7 +5,7 @@ import { formatNumber, oneLine, pluralize } from '../../system/text.js';
 import { labelled } from '../format.js';
 import { describeGain, VERDICTS } from './summary.js';
 
-export const FINDINGS: Record<AblatedChange['finding'], string> = {
+export const ABLATION_LABELS: Record<AblatedChange['finding'], string> = {
   pays: 'pays',
   idle: 'no longer pays',
   unclear: 'not proven',
@@ -34,7 +34,12 @@ export function describeFinalCheck(check: FinalCheck): string {
   const row = (commit: string, gain: string, finding: string, text: string): string =>
     `${commit.padEnd(8)}  ${gain.padStart(width)}  ${finding.padEnd(19)}  ${text}`;
   const rows = check.changes.map((change) =>
-    row(change.commit.slice(0, 8), contribution(change), FINDINGS[change.finding], oneLine(change.hypothesis, 80)),
+    row(
+      change.commit.slice(0, 8),
+      contribution(change),
+      ABLATION_LABELS[change.finding],
+      oneLine(change.hypothesis, 80),
+    ),
   );
   const facts = labelled([
     ['Branch', `${check.branch} is ${VERDICTS[check.verdict]}`],
@@ -60,7 +65,7 @@ export function pullRequestBody(check: FinalCheck, settings: Settings): string {
   const outcome = check.pruned ?? check;
   const removed = check.pruned?.removed ?? [];
   const rows = check.changes.map((change) => {
-    const finding = `${FINDINGS[change.finding]}${removed.includes(change.commit) ? '; taken out' : ''}`;
+    const finding = `${ABLATION_LABELS[change.finding]}${removed.includes(change.commit) ? '; taken out' : ''}`;
     const kept = change.kept_gain === null ? '-' : formatNumber(change.kept_gain, 4);
     return `| ${change.commit.slice(0, 10)} | ${escapeMarkdown(change.hypothesis)} | ${kept} | ${contribution(change)} | ${finding} |`;
   });

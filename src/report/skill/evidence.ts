@@ -1,7 +1,7 @@
 import type { FeedbackSummary } from '../../skill/feedback/collect.js';
 import type { Evaluation, TaskResult } from '../../skill/store/evaluation-file.js';
 import { oneLine, pluralize } from '../../system/text.js';
-import { describeRateChange, percent } from './pass-rate.js';
+import { describeRateChange, percent } from './rate-change.js';
 
 function table(rows: readonly string[][]): string[] {
   const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));

@@ -1,7 +1,7 @@
 import type { History, HistoryItem } from '../../skill/history.js';
 import { indent, oneLine } from '../../system/text.js';
-import { describeRateChange } from './pass-rate.js';
-import { reviewCommandLine, shown, undoCommand } from './stages.js';
+import { describeRateChange } from './rate-change.js';
+import { displayPath, reviewCommandLine, undoCommand } from './stages.js';
 
 const STATES: Record<HistoryItem['decision'], string> = {
   keep: 'kept',
@@ -56,7 +56,7 @@ export function describeHistory(history: History, { diff }: { diff?: boolean }):
       ...evidence.map((item) => `Evidence: ${oneLine(item)}`),
       ...(diff ? [change.diff.trimEnd()] : []),
       `${id}, ${time.slice(0, 16).replace('T', ' ')} UTC`,
-      ...(receipt ? [applied ? `To undo: ${undoCommand(receipt)}` : `Receipt: ${shown(receipt)}`] : []),
+      ...(receipt ? [applied ? `To undo: ${undoCommand(receipt)}` : `Receipt: ${displayPath(receipt)}`] : []),
       ...(change.superseded_by ? [`The same edit came again as ${change.superseded_by}.`] : []),
       ...(isWaiting(change) ? [`To decide: ${reviewCommandLine(state_root, `--show ${id}`)}`] : []),
     ];
@@ -66,5 +66,5 @@ export function describeHistory(history: History, { diff }: { diff?: boolean }):
     const figures = Object.entries(scores).map(([name, score]) => `${name} ${score.toFixed(2)}`);
     return `Pareto front, after ${change_id}: ${figures.join(', ')}`;
   });
-  return [shown(path), ...[...blocks, ...front].map((block) => indent(block))].join('\n\n');
+  return [displayPath(path), ...[...blocks, ...front].map((block) => indent(block))].join('\n\n');
 }

@@ -2,7 +2,7 @@ import type { ImproveEvent, ImproveResult, SkillOutcome } from '../../skill/impr
 import { indent, oneLine, pluralize, shellQuote } from '../../system/text.js';
 import { describeSpending } from '../format.js';
 import { changedOnly, describeDecision, stateOf, underTitle } from './history.js';
-import { reviewCommandLine, shown, undoCommand } from './stages.js';
+import { displayPath, reviewCommandLine, undoCommand } from './stages.js';
 
 const STOPS: Record<SkillOutcome['stop_reason'], string> = {
   nothing_left: 'nothing is left to try',
@@ -19,7 +19,7 @@ export function describeEvent(event: ImproveEvent): string | undefined {
     case 'resumed':
       return `Carrying on with the interrupted run. So far: ${describeSpending(event.spent)}`;
     case 'attempt_started':
-      return `${shown(event.skill)}: iteration ${event.iteration}${event.retry > 0 ? `, retry ${event.retry}` : ''}`;
+      return `${displayPath(event.skill)}: iteration ${event.iteration}${event.retry > 0 ? `, retry ${event.retry}` : ''}`;
     case 'candidate_chosen':
       return `  trying ${event.candidate_id}: ${event.title}`;
     case 'trials_started':
@@ -64,7 +64,7 @@ function describeOutcome(outcome: SkillOutcome, diffs: boolean, alone: boolean):
   if (error) lines.push(alone ? 'Stopped by an error.' : `Stopped: ${oneLine(error.message, 300)}`);
   else if (mode !== 'repairs') lines.push(`Stopped: ${STOPS[stop_reason]}.`);
   if (undo) lines.push(`To undo: ${undoCommand(undo)}`);
-  return [shown(path), ...lines.map((line) => indent(line))].join('\n');
+  return [displayPath(path), ...lines.map((line) => indent(line))].join('\n');
 }
 
 function tally({ skills }: ImproveResult): string {
@@ -107,5 +107,5 @@ function advice(skills: readonly SkillOutcome[]): string[] {
 }
 
 function argumentFor(skills: readonly SkillOutcome[]): string {
-  return skills.length === 1 && skills[0] ? shellQuote(shown(skills[0].path)) : 'PATH';
+  return skills.length === 1 && skills[0] ? shellQuote(displayPath(skills[0].path)) : 'PATH';
 }

@@ -8,18 +8,18 @@ import { isInside } from '../../system/files.js';
 import { indent, oneLine, pluralize, shellQuote } from '../../system/text.js';
 
 /** A path as one would type it from the current folder. */
-export function shown(path: string): string {
+export function displayPath(path: string): string {
   return isInside(process.cwd(), path) ? relative(process.cwd(), path) || '.' : path;
 }
 
 export function undoCommand(receipt: string): string {
-  return `pawl skill rollback --receipt ${shellQuote(shown(receipt))}`;
+  return `pawl skill rollback --receipt ${shellQuote(displayPath(receipt))}`;
 }
 
 /** Names the state root unless `review` would find it from the current folder. */
 export function reviewCommandLine(root: string, flags: string): string {
   const found = findStateRoot(process.cwd()) === root;
-  return `pawl skill review ${flags}${found ? '' : ` --state-root ${shellQuote(shown(root))}`}`;
+  return `pawl skill review ${flags}${found ? '' : ` --state-root ${shellQuote(displayPath(root))}`}`;
 }
 
 export function describeProposal(folder: string, { candidates, left_out }: Ranked): string {
@@ -29,7 +29,7 @@ export function describeProposal(folder: string, { candidates, left_out }: Ranke
     }),
     ...left_out.map(({ title, category, reason }) => `Left out: ${title} (${category}): ${reason}.`),
   ];
-  const head = `${shown(folder)}: ${candidates.length > 0 ? pluralize(candidates.length, 'candidate') : 'nothing to propose'}.`;
+  const head = `${displayPath(folder)}: ${candidates.length > 0 ? pluralize(candidates.length, 'candidate') : 'nothing to propose'}.`;
   return [head, ...lines.map((line) => indent(line))].join('\n');
 }
 
@@ -43,7 +43,7 @@ export function describeRanking(candidates: readonly ScoredCandidate[]): string 
 
 export function describeExecution({ candidate_id, status, reason, diff, target_file }: Receipt): string {
   if (diff === '') return `${candidate_id}: ${status}. ${reason}`;
-  return `${candidate_id}: ${status === 'dry_run' ? 'would change' : 'changed'} ${shown(target_file)}\n${diff.trimEnd()}`;
+  return `${candidate_id}: ${status === 'dry_run' ? 'would change' : 'changed'} ${displayPath(target_file)}\n${diff.trimEnd()}`;
 }
 
 export function describeGateResult({ candidate_id, decision, reason, gate_layers }: GateReceipt): string {

@@ -3,7 +3,7 @@ import { dirname, join, relative } from 'node:path';
 import { realPath } from '../../system/files.js';
 import { skillFile } from '../find.js';
 import { type CheckOptions, checkSkill, type SkillReport } from './check.js';
-import { cite, findingAt } from './finding.js';
+import { findingAt, quoteForMessage } from './finding.js';
 import { scoresOf } from './rules.js';
 
 /** Checks each skill, and then checks that no two have the same name. */
@@ -35,7 +35,7 @@ function flagDuplicates(sameName: SkillReport[], { host }: CheckOptions): void {
   for (const { report, file, real } of skills) {
     const other = skills.find((skill) => skill.real !== real);
     if (!other || !report.name) continue;
-    const message = `The skill in ${cite(relative(report.path, other.report.path), 200)} is also named ${cite(report.name.text)}. Installed together, one hides the other.`;
+    const message = `The skill in ${quoteForMessage(relative(report.path, other.report.path), 200)} is also named ${quoteForMessage(report.name.text)}. Installed together, one hides the other.`;
     report.findings.push(findingAt(file, { rule: 'name-duplicate', line: report.name.line, message }, host));
     report.scores = scoresOf(report.findings);
   }

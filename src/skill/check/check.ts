@@ -10,11 +10,11 @@ import { readSkillFile, UnusableFile } from '../find.js';
 import { bodyFaults } from './body-rules.js';
 import { exampleFaults } from './example-rules.js';
 import { fenceFaults } from './fence-rules.js';
-import { cite, type Finding, findingAt, findingsOf, type RuleFault, type Source } from './finding.js';
+import { type Finding, findingAt, findingsOf, quoteForMessage, type RuleFault, type Source } from './finding.js';
 import { frontmatterFaults } from './frontmatter-rules.js';
 import type { Host } from './hosts.js';
 import { linkFaults } from './link-rules.js';
-import { reachedFiles, strayFiles } from './reachable-files.js';
+import { reachedFiles, unreferencedFiles } from './reachable-files.js';
 import { type Dimension, scoresOf } from './rules.js';
 import { listSkillFiles, MOST_FILES, type SkillFiles } from './skill-files.js';
 import { invisibleFaults, personalPathFaults, secretFaults } from './text-rules.js';
@@ -131,7 +131,7 @@ function readOthers(
 
 function* fileFaults(skill: SkillFiles, reached: ReadonlySet<string>, skipped: string[]): Generator<RuleFault> {
   const list = (paths: string[]): string => {
-    const shown = paths.slice(0, 5).map((path) => cite(path));
+    const shown = paths.slice(0, 5).map((path) => quoteForMessage(path));
     return shown.join(', ') + (paths.length > 5 ? ', …' : '');
   };
   const name = basename(skill.main);
@@ -148,7 +148,7 @@ function* fileFaults(skill: SkillFiles, reached: ReadonlySet<string>, skipped: s
     const message = `Not checked, being unreadable, not UTF-8, or past the first 5 MB of bundled text: ${paths}.`;
     yield { rule: 'file-skipped', line: 1, message };
   }
-  const unreferenced = strayFiles(skill, reached);
+  const unreferenced = unreferencedFiles(skill, reached);
   if (unreferenced.length > 0) {
     const message = `No instruction leads to ${pluralize(unreferenced.length, 'bundled file')}: ${list(unreferenced)}. Mention what an agent should use.`;
     yield { rule: 'file-unreferenced', line: 1, message };

@@ -3,7 +3,7 @@ import { type Block, isOpenFence, type Markdown } from '../../markdown/blocks.js
 import { lineStarts } from '../../markdown/lines.js';
 import { parseYaml, type YamlFault } from '../../markdown/yaml.js';
 import { isJson, languageOf } from './fence-rules.js';
-import { cite, type RuleFault } from './finding.js';
+import { quoteForMessage, type RuleFault } from './finding.js';
 
 /** Parsing is slow, so the total size of a file's examples is limited. Real files stay far below the limit. */
 const MOST_CHARACTERS = 200_000;
@@ -26,7 +26,7 @@ export function* exampleFaults({ blocks }: Markdown): Generator<RuleFault> {
     if (!fault || isCounterExample(block, blocks[index - 1])) continue;
     const line =
       block.line + lineStarts(block.content.slice(0, Math.min(fault.offset, block.content.length - 1))).length;
-    const message = `This ${language === 'json' ? 'JSON' : 'YAML'} example does not parse: ${cite(fault.reason, 120).slice(1, -1)}. An agent may copy it as it is.`;
+    const message = `This ${language === 'json' ? 'JSON' : 'YAML'} example does not parse: ${quoteForMessage(fault.reason, 120).slice(1, -1)}. An agent may copy it as it is.`;
     yield { rule: 'example-invalid', line, message };
   }
 }

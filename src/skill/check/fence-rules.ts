@@ -1,6 +1,6 @@
 import { type Block, isOpenFence, type Markdown } from '../../markdown/blocks.js';
-import { endOfInk, lineEnd, type Splice } from '../../markdown/lines.js';
-import { cite, type RuleFault } from './finding.js';
+import { endOfText, lineEnd, type Splice } from '../../markdown/lines.js';
+import { quoteForMessage, type RuleFault } from './finding.js';
 
 export function languageOf(fence: Block): string {
   return /^[\w+#-]*/.exec(fence.info)?.[0].toLowerCase() ?? '';
@@ -12,7 +12,7 @@ export function* fenceFaults(markdown: Markdown): Generator<RuleFault> {
   for (const fence of markdown.blocks) {
     if (fence.kind !== 'fence' || (afterFault && fence.info === '')) continue;
     const { line } = fence;
-    const name = cite(fence.marker + fence.info, 40);
+    const name = quoteForMessage(fence.marker + fence.info, 40);
     const inner = innerOpener(fence);
     if (isOpenFence(fence)) {
       const splice = afterFault ? undefined : closingSplice(markdown, fence);
@@ -29,7 +29,7 @@ export function* fenceFaults(markdown: Markdown): Generator<RuleFault> {
         const message = `The code fence ${name} is not closed before the next one opens, so the text between them reads as code.`;
         yield { rule: 'fence-unclosed', line, message };
       } else {
-        const message = `The code fence ${name} holds ${cite(inner[0], 40)}, whose closing line ends both. Make the outer fence longer, or close it first.`;
+        const message = `The code fence ${name} holds ${quoteForMessage(inner[0], 40)}, whose closing line ends both. Make the outer fence longer, or close it first.`;
         yield { rule: 'fence-nested', line, message };
       }
     }
@@ -69,7 +69,7 @@ function closingSplice({ text, starts }: Markdown, fence: Block): Splice | undef
       : undefined;
   }
   if (!isPlainCode(content) && !isJson(content)) return undefined;
-  const end = lineEnd(text, endOfInk(text));
+  const end = lineEnd(text, endOfText(text));
   const margin = text.slice(starts[fence.line - 1], contentStart).search(/\S/);
   return { start: end, end, text: `\n${' '.repeat(margin)}${marker}` };
 }

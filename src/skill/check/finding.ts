@@ -90,6 +90,6 @@ function uniqueEdit({ text, starts }: Source, splice: Splice): Edit {
 }
 
 /** Quotes the author's text for a message. Secrets are hidden before the text is cut, or half of one could show. */
-export function cite(text: string, limit = 80): string {
+export function quoteForMessage(text: string, limit = 80): string {
   return `"${oneLine(hideSecrets(text.slice(0, 2000)), limit)}"`;
 }

@@ -6,7 +6,7 @@ import type { Frontmatter } from '../../markdown/frontmatter.js';
 import { withCommas } from '../../markdown/limits.js';
 import { BOM, lineAt } from '../../markdown/lines.js';
 import { isRecord } from '../../system/json.js';
-import { cite, type RuleFault, type Source } from './finding.js';
+import { quoteForMessage, type RuleFault, type Source } from './finding.js';
 import { type Host, knownKeys } from './hosts.js';
 import { indentQuotedLines, isQuotable, quoteBrokenValues, quoteValues, TEXT_KEYS, yamlFieldsIn } from './quoting.js';
 
@@ -62,13 +62,13 @@ function invalidFault({ text }: Source, { reason, line, span, overLimit }: Inval
   if (overLimit) return { rule, line, message: `The frontmatter is refused: ${reason}.` };
   const lookalike = span && /^(?:[\w-]+(?::[\u00a0\u3000]|：)|\u00a0)/m.exec(text.slice(span.start, span.end));
   if (lookalike) {
-    const message = `The frontmatter is not valid YAML. ${cite(lookalike[0])} ends in a no-break or full-width character, where YAML needs a plain colon or space.`;
+    const message = `The frontmatter is not valid YAML. ${quoteForMessage(lookalike[0])} ends in a no-break or full-width character, where YAML needs a plain colon or space.`;
     return { rule, line: text.slice(0, span.start + lookalike.index).split('\n').length, message };
   }
   const fix = span && (indentQuotedLines(text, span) ?? quoteBrokenValues(text, span));
   const message = fix
     ? `The frontmatter is not valid YAML. ${fix.title}.`
-    : `The frontmatter is not valid YAML. ${cite(reason, 200).slice(1, -1)}.`;
+    : `The frontmatter is not valid YAML. ${quoteForMessage(reason, 200).slice(1, -1)}.`;
   return { rule, line, message, fix };
 }
 
@@ -87,12 +87,12 @@ function* nameFaults(header: Header): Generator<RuleFault> {
   }
   const wellFormed = name === name.toLowerCase() && name.split('-').every((part) => /^[\p{L}\p{M}\p{N}]+$/u.test(part));
   if (!wellFormed || length(name) > LONGEST.name) {
-    const message = `The name ${cite(name)} must be 1 to ${LONGEST.name} lower-case letters, digits and single inner hyphens.`;
+    const message = `The name ${quoteForMessage(name)} must be 1 to ${LONGEST.name} lower-case letters, digits and single inner hyphens.`;
     yield { rule: 'name-invalid', line, message };
   }
   const isNamed = (path: string): boolean => basename(path).normalize('NFKC') === name.normalize('NFKC');
   if (!isNamed(folder) && !isNamed(realpathSync.native(folder))) {
-    const message = `The name is ${cite(name)} and the folder is ${cite(basename(folder))}. Hosts differ in which they use, so make them the same.`;
+    const message = `The name is ${quoteForMessage(name)} and the folder is ${quoteForMessage(basename(folder))}. Hosts differ in which they use, so make them the same.`;
     yield { rule: 'name-mismatch', line, message };
   }
 }
@@ -120,7 +120,11 @@ function* descriptionFaults(header: Header): Generator<RuleFault> {
     /^\[?(?:TODO|TBD|FIXME)(?::|\W*$)/.test(text) ||
     (typeof name === 'string' && words(text) === words(name))
   ) {
-    yield { rule: 'description-placeholder', line, message: `The description is only ${cite(text)}. ${advice}` };
+    yield {
+      rule: 'description-placeholder',
+      line,
+      message: `The description is only ${quoteForMessage(text)}. ${advice}`,
+    };
   }
 }
 
@@ -138,7 +142,7 @@ function* truncationFaults(header: Header): Generator<RuleFault> {
     const spaced = /^#+(?:\s|$)/.test(lost);
     const setApart = /\s/.test(value.charAt(hash - 1));
     if (setApart || (spaced && (hash === 0 || /[.!?。\]]/.test(value.charAt(hash - 1))))) continue;
-    const message = `YAML takes ${cite(lost, 40)} for a comment, so ${key} ends before it. If it is part of the text, quote the value.`;
+    const message = `YAML takes ${quoteForMessage(lost, 40)} for a comment, so ${key} ends before it. If it is part of the text, quote the value.`;
     yield { rule: 'value-truncated', line, message, fix: spaced ? undefined : quoteKey(header, key) };
   }
 }
@@ -186,7 +190,7 @@ function* keyFaults({ lines }: Header, host?: Host): Generator<RuleFault> {
           : 'No known host reads the key';
     const advice = meant ? `Did you mean "${meant}"?` : 'Data of your own can go under metadata.';
     const severity = meant && !host ? 'warning' : undefined;
-    yield { rule: 'unknown-key', line, message: `${reader} ${cite(key)}. ${advice}`, severity };
+    yield { rule: 'unknown-key', line, message: `${reader} ${quoteForMessage(key)}. ${advice}`, severity };
   }
 }
 

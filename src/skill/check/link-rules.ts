@@ -3,7 +3,7 @@ import { basename, dirname, join, posix, relative, resolve } from 'node:path';
 import type { Markdown } from '../../markdown/blocks.js';
 import { joinSplices, lineAt } from '../../markdown/lines.js';
 import { isInside, realPath } from '../../system/files.js';
-import { cite, type RuleFault } from './finding.js';
+import { quoteForMessage, type RuleFault } from './finding.js';
 import { mentionsIn } from './links.js';
 import type { SkillFiles } from './skill-files.js';
 
@@ -75,16 +75,16 @@ function brokenLink(text: string, file: string, skill: SkillFiles): MentionFault
   const leaves = !isInside(skill.folder, resolve(base, path));
   const severity = leaves || file !== skill.main ? 'warning' : undefined;
   const target = onlyMatch(path.replaceAll('\\', '/'), leaves, file, skill);
-  const message = `The link ${cite(text)} leads to no file.`;
+  const message = `The link ${quoteForMessage(text)} leads to no file.`;
   if (!target) return { rule: 'link-broken', severity, message: `${message} Add the file, or correct the link.` };
   const encoded = relative(base, target).replace(/[\s()<>#?%]/g, (mark) =>
     /[()]/.test(mark) ? `%${mark.charCodeAt(0).toString(16)}` : encodeURIComponent(mark),
   );
   const corrected = written.startsWith('./') && !encoded.startsWith('../') ? `./${encoded}` : encoded;
   const splice = { start: prefix.length, end: prefix.length + written.length, text: corrected };
-  const title = `Point the link ${cite(written)} at ${cite(corrected)}`;
+  const title = `Point the link ${quoteForMessage(written)} at ${quoteForMessage(corrected)}`;
   const fix = { splice, category: 'fix_links', title } as const;
-  return { rule: 'link-broken', severity, message: `${message} The skill has ${cite(corrected)}.`, fix };
+  return { rule: 'link-broken', severity, message: `${message} The skill has ${quoteForMessage(corrected)}.`, fix };
 }
 
 function decode(written: string): string {
@@ -119,6 +119,6 @@ function missingFile(text: string, skill: SkillFiles): MentionFault {
   if (!top || exists(join(skill.folder, path), skill) || !existsSync(join(skill.folder, top))) return undefined;
   return {
     rule: 'file-missing',
-    message: `The text names ${cite(path)}, but the skill's ${top} folder has no such file. Add it, unless it is only an example.`,
+    message: `The text names ${quoteForMessage(path)}, but the skill's ${top} folder has no such file. Add it, unless it is only an example.`,
   };
 }

@@ -52,7 +52,7 @@ function hasWord(text: string, word: string): boolean {
 }
 
 /** The files that no instruction leads an agent to, as paths relative to the skill's folder. */
-export function strayFiles(skill: SkillFiles, reached: ReadonlySet<string>): string[] {
+export function unreferencedFiles(skill: SkillFiles, reached: ReadonlySet<string>): string[] {
   // One script is often shipped for several platforms, as init.ps1 and init.py.
   const stem = (file: string): string => file.replace(/\.(?:py|sh|ps1|bat|cmd|[cm]?[jt]s)$/, '');
   const stems = new Set([...reached].map(stem));

@@ -1,6 +1,6 @@
 import { lineAt } from '../../markdown/lines.js';
 import { pluralize } from '../../system/text.js';
-import { cite, type RuleFault, type Source } from './finding.js';
+import { quoteForMessage, type RuleFault, type Source } from './finding.js';
 import { secretsIn } from './secrets.js';
 
 export function* secretFaults({ text, starts }: Source): Generator<RuleFault> {
@@ -50,7 +50,7 @@ export function* personalPathFaults({ text, starts }: Source): Generator<RuleFau
   for (const { 0: home, 1: owner = '', index } of text.matchAll(HOME)) {
     if (seen.has(owner) || GENERIC_USER.test(owner)) continue;
     seen.add(owner);
-    const message = `${cite(home)} exists on one person's machine only. Use ~ or a path inside the skill.`;
+    const message = `${quoteForMessage(home)} exists on one person's machine only. Use ~ or a path inside the skill.`;
     yield { rule: 'personal-path', line: lineAt(starts, index), message };
   }
 }

@@ -14,7 +14,7 @@ import {
   slug,
 } from '../candidate.js';
 import { skillFile } from '../find.js';
-import { readInput, tidyFields } from '../input.js';
+import { normaliseFields, readInput } from '../input.js';
 
 const label = z.string().transform(slug);
 const name = z.union([z.string().min(1), z.number().transform(String)]);
@@ -45,15 +45,15 @@ const scored = z.looseObject({ ...candidateFields, ...verdictFields });
 
 function listOf<T extends { id: string }>(item: z.ZodType<T>): z.ZodType<T[]> {
   return z
-    .array(z.preprocess(tidyFields, item))
+    .array(z.preprocess(normaliseFields, item))
     .refine((items) => new Set(items.map(({ id }) => id)).size === items.length, 'two candidates have the same id');
 }
 
-const head = { run_id: name, target: z.preprocess(tidyFields, z.object({ path: z.string().min(1) })) };
-const rankingSchema = z.preprocess(tidyFields, z.object({ ...head, scored_candidates: listOf(scored) }));
+const head = { run_id: name, target: z.preprocess(normaliseFields, z.object({ path: z.string().min(1) })) };
+const rankingSchema = z.preprocess(normaliseFields, z.object({ ...head, scored_candidates: listOf(scored) }));
 const candidatesSchema = z.preprocess(
   (value) => {
-    const file = tidyFields(value);
+    const file = normaliseFields(value);
     return isRecord(file) ? { candidates: file.scored_candidates, ...file } : file;
   },
   z.object({ ...head, candidates: listOf(proposed) }),

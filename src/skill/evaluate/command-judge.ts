@@ -7,7 +7,7 @@ import { shellQuote, tail } from '../../system/text.js';
 import type { WorkTask } from '../suite/suite.js';
 import { staysInside } from '../suite/suite-files.js';
 import type { Judgement, JudgeRequest } from './judge.js';
-import { inScratch, place } from './scratch.js';
+import { withScratch, writeTrialFiles } from './scratch.js';
 
 const DEFAULT_TIMEOUT_S = 120;
 const INTERPRETERS: Record<string, string> = {
@@ -30,11 +30,11 @@ sys.exit(pytest.main())`;
 
 /** Runs a `command` or `pytest` judge in the trial's folder. A check that does not finish is an error, not a fail. */
 export function judgeByCommand(task: WorkTask, { output, folder, signal }: JudgeRequest): Promise<Judgement> {
-  return inScratch(async (temporary) => {
+  return withScratch(async (temporary) => {
     const answer = join(temporary, 'answer.txt');
     writeFileSync(answer, output);
     const localFiles = task.judgeFiles.filter(({ name }) => staysInside(name));
-    place(folder, localFiles);
+    writeTrialFiles(folder, localFiles);
     const seconds = Math.max(task.timeoutSeconds ?? 0, DEFAULT_TIMEOUT_S);
     const argv = await sandboxed(commandOf(task), {
       settings: { sandbox: 'auto', sandbox_network: false, writable_paths: [] },

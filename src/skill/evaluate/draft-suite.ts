@@ -9,7 +9,7 @@ import { findTaskFile, findTriggerFile, suiteFrom } from '../suite/suite.js';
 import { taskSchema } from '../suite/suite-schema.js';
 import { askForTrial, DEFAULT_REPEATS, type Evaluator, NoVerdict } from './evaluator.js';
 import { suitePrompt } from './prompts.js';
-import { inScratch, resetFolder } from './scratch.js';
+import { resetFolder, withScratch } from './scratch.js';
 import { readSkillVersion, type SkillVersion } from './skill-version.js';
 import { outcomesOf, passesWithoutSkill, runControl, Trials } from './trials.js';
 
@@ -93,7 +93,7 @@ export async function draftSuite(options: DraftOptions): Promise<DraftedSuite> {
 
 function askForDraft(options: DraftOptions, version: SkillVersion): Promise<Reply> {
   const { session, skill, complaints = [], tasks = DEFAULT_TASKS } = options;
-  return inScratch(async (cwd) => {
+  return withScratch(async (cwd) => {
     const answer = await askForTrial(session, {
       id: 'suite',
       role: 'skill_suite_writer',

@@ -13,22 +13,22 @@ import { tmpdir } from 'node:os';
 import { basename, dirname, join, relative } from 'node:path';
 import { ifPresent, writeAtomic } from '../../system/files.js';
 import { discardTempFolder, makeTempFolder, withTempFolder } from '../../system/temp-folder.js';
-import type { Placed } from '../suite/suite-files.js';
+import type { TrialFile } from '../suite/suite-files.js';
 import { NoVerdict } from './evaluator.js';
 import { filesUnder } from './skill-version.js';
 
 const PREFIX = 'pawl-';
 
 /** Runs `work` in a new temporary folder, away from the skill and the state root, and removes it afterwards. */
-export function inScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
+export function withScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
   return withTempFolder(PREFIX, work);
 }
 
 /**
- * Like `inScratch`, but the folder stays after a kill, an abort or a failed log-in. Its name is written to the file
+ * Like `withScratch`, but the folder stays after a kill, an abort or a failed log-in. Its name is written to the file
  * `note`, so that the restarted run finds the files that the agent made.
  */
-export async function inLastingScratch<T>(note: string, work: (folder: string) => Promise<T>): Promise<T> {
+export async function withResumableScratch<T>(note: string, work: (folder: string) => Promise<T>): Promise<T> {
   const folder = notedScratch(note) ?? makeTempFolder(PREFIX);
   writeAtomic(note, basename(folder));
   const cleanUp = (): void => {
@@ -55,20 +55,20 @@ function notedScratch(note: string): string | undefined {
   return stats?.isDirectory() && stats.uid === (process.getuid?.() ?? stats.uid) ? folder : undefined;
 }
 
-export function resetFolder(folder: string, files: readonly Placed[]): void {
+export function resetFolder(folder: string, files: readonly TrialFile[]): void {
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { mode: 0o700 });
-  place(folder, files);
+  writeTrialFiles(folder, files);
 }
 
 /** Writes copies, never links, and replaces whatever an agent has put at their paths. */
-export function place(folder: string, files: readonly Placed[]): void {
+export function writeTrialFiles(folder: string, files: readonly TrialFile[]): void {
   for (const file of files) {
     const path = join(folder, file.name);
     if ('from' in file && statSync(file.from).isDirectory()) {
       const inner = filesUnder(file.from, []);
       const copies = inner.map((from) => ({ name: join(file.name, relative(file.from, from)), from }));
-      place(folder, copies);
+      writeTrialFiles(folder, copies);
       continue;
     }
     makeRealFolder(folder, dirname(path));

@@ -1,6 +1,6 @@
-import { evidenceOfNoLoss, type PairCounts } from '../../stats/no-worse.js';
+import { evidenceOfNoDrop, type PairCounts } from '../../stats/no-worse.js';
 import { addCounts, countOf, rateOf, sumBy, type TaskTable } from '../../stats/pass-rates.js';
-import { fallsBeyondChance, lead, risesBeyondChance } from '../../stats/stratified.js';
+import { fallsBeyondChance, risesBeyondChance, zScore } from '../../stats/stratified.js';
 
 const LEVEL = 0.05;
 /** The share of a test's significance level that may be used up to each look. */
@@ -22,7 +22,7 @@ interface TestedTask {
 }
 
 /** A task's trials in order, for the current text and the edited one. An error is undefined. */
-interface Outcomes {
+export interface Outcomes {
   before: (boolean | undefined)[];
   after: (boolean | undefined)[];
 }
@@ -125,7 +125,7 @@ function alwaysPassed<T>({ tables: [first] }: TaskTables<T>): boolean {
 function testGain<T>(rows: readonly TaskTables<T>[], look: number, tried: number): 'open' | 'proven' | 'given_up' {
   const looks = byLook(rows);
   if (risesBeyondChance(looks, levels(LEVEL / tried))) return 'proven';
-  return lead(looks.flat()) > (GIVE_UP_LEAD[look] ?? Number.POSITIVE_INFINITY) ? 'open' : 'given_up';
+  return zScore(looks.flat()) > (GIVE_UP_LEAD[look] ?? Number.POSITIVE_INFINITY) ? 'open' : 'given_up';
 }
 
 function findHarm<T extends TestedTask>(rows: readonly TaskTables<T>[], overall: boolean): TestResult | undefined {
@@ -141,7 +141,7 @@ function findHarm<T extends TestedTask>(rows: readonly TaskTables<T>[], overall:
 /** The tasks to repeat because they may still show harm. A smaller drop is enough if the edit is about to be kept. */
 function suspects<T extends TestedTask>(rows: readonly TaskTables<T>[], look: number, gains: boolean): TaskTables<T>[] {
   const heldOut = rows.filter((row) => row.task.holdout);
-  const heldOutAtRisk = gains && lead(byLook(heldOut).flat()) < (SAFE_LEAD[look] ?? 0);
+  const heldOutAtRisk = gains && zScore(byLook(heldOut).flat()) < (SAFE_LEAD[look] ?? 0);
   const dropped = (row: TaskTables<T>): boolean => alwaysPassed(row) && -change([row]) > (gains ? 0.3 : 0.8);
   return rows.filter((row) => dropped(row) || (heldOutAtRisk && row.task.holdout && varies(row)));
 }
@@ -150,7 +150,7 @@ function suspects<T extends TestedTask>(rows: readonly TaskTables<T>[], look: nu
 async function rulesOutLoss<T extends TestedTask>(design: TestDesign<T>): Promise<boolean> {
   const { tasks, repeats, tried } = design;
   const last = maxRepeats(tasks.length, repeats);
-  const enough = (pairs: PairCounts): boolean => evidenceOfNoLoss(pairs, MARGIN) >= tried / LEVEL;
+  const enough = (pairs: PairCounts): boolean => evidenceOfNoDrop(pairs, MARGIN) >= tried / LEVEL;
   for (let count = repeats; count <= last; count++) {
     const pairs = pairUp(await design.draw(tasks, count));
     if (enough(pairs)) return true;

@@ -7,7 +7,7 @@ import { clip, sha256 } from '../../system/text.js';
 import { readSkillFile, skillFile } from '../find.js';
 import { isStateRoot } from '../state-root.js';
 import { hiddenPaths, isAmong, type Suite } from '../suite/suite.js';
-import type { Placed } from '../suite/suite-files.js';
+import type { TrialFile } from '../suite/suite-files.js';
 
 /** What an agent sees of a skill when it chooses which one to load. */
 export interface SkillListing {
@@ -20,7 +20,7 @@ export interface SkillVersion {
   /** SKILL.md. */
   text: string;
   /** The skill's other files. */
-  files: Placed[];
+  files: TrialFile[];
   /** Of the text and the files. */
   hash: string;
   listing: SkillListing;
@@ -56,14 +56,14 @@ export function readSkillVersion(
   const hidden = [...hiddenPaths(skill, suite), main, realPath(main)];
   // A state root that holds the skill itself, as with `--state-root .`, cannot be left out whole.
   if (!isInside(stateRoot, skill)) hidden.push(resolve(stateRoot));
-  const files = filesUnder(resolve(skill), hidden).map((from): Placed => {
+  const files = filesUnder(resolve(skill), hidden).map((from): TrialFile => {
     const [name, content] = [relative(skill, from), changed(from)];
     return content === undefined ? { name, from } : { name, content };
   });
   return { text, files, hash: sha256(text + hashFiles(files)), listing: listingOf(text, skill) };
 }
 
-export function hashFiles(files: readonly Placed[]): string {
+export function hashFiles(files: readonly TrialFile[]): string {
   const contents = files.map((file) => {
     if ('content' in file) return [file.name, sha256(file.content)];
     const paths = statSync(file.from).isDirectory() ? filesUnder(file.from, []) : [file.from];

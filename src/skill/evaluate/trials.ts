@@ -7,8 +7,8 @@ import { oneLine, sha256 } from '../../system/text.js';
 import { makeStateRoot } from '../state-root.js';
 import { runsCommands, type Suite, type Task } from '../suite/suite.js';
 import { DEFAULT_PARALLEL, type Evaluator, NoVerdict, type Side } from './evaluator.js';
+import { runTrigger, runWork, scoredSchema, type Trial } from './run-trial.js';
 import { findNeighbours, hashFiles, type SkillListing, type SkillVersion } from './skill-version.js';
-import { runTrigger, runWork, scoredSchema, type Trial } from './trial.js';
 
 /** Above this share of errors on a side, the scored trials no longer represent all trials. */
 const MAX_ERROR_SHARE = 0.2;

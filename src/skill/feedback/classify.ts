@@ -131,7 +131,7 @@ export function proseOf(message: string): string {
 }
 
 /** Whether the user only told the agent to go on. */
-export function isNudge(message: string): boolean {
+export function isContinueRequest(message: string): boolean {
   return /^(please )?(continue|go on|go ahead|proceed|keep going|继续|请继续)[.!。！]?$/i.test(message.trim());
 }
 

@@ -1,4 +1,11 @@
-import { blocksOf, fieldsOf, spoken, type TranscriptLine, type TranscriptStep, textOf } from './steps.js';
+import {
+  asRecord,
+  contentBlocks,
+  type TranscriptLine,
+  type TranscriptStep,
+  textOf,
+  userMessageSteps,
+} from './steps.js';
 
 /** Lines that say nothing about a skill's use. */
 const IGNORED_TYPES =
@@ -14,7 +21,7 @@ const BUILT_IN = new Set(
 export function claudeSteps(line: TranscriptLine): TranscriptStep[] | undefined {
   if (line.type !== 'user' && line.type !== 'assistant') return IGNORED_TYPES.test(textOf(line.type)) ? [] : undefined;
   if (line.isSidechain || line.isMeta || line.isCompactSummary) return [];
-  const blocks = blocksOf(fieldsOf(line.message).content);
+  const blocks = contentBlocks(asRecord(line.message).content);
   const session: TranscriptStep[] = line.sessionId
     ? [{ kind: 'session', id: textOf(line.sessionId), subagent: false }]
     : [];
@@ -22,7 +29,7 @@ export function claudeSteps(line: TranscriptLine): TranscriptStep[] | undefined 
 }
 
 function agentSteps(block: TranscriptLine): TranscriptStep[] {
-  const skill = block.type === 'tool_use' && block.name === 'Skill' ? textOf(fieldsOf(block.input).skill) : '';
+  const skill = block.type === 'tool_use' && block.name === 'Skill' ? textOf(asRecord(block.input).skill) : '';
   return skill ? [{ kind: 'use', skill, key: textOf(block.id) }] : [{ kind: 'agent', text: textOf(block.text) }];
 }
 
@@ -34,7 +41,7 @@ function userSteps(blocks: TranscriptLine[], key: string): TranscriptStep[] {
   const texts = blocks.map((block) => textOf(block.text));
   const command = texts.find((text) => text.trimStart().startsWith('<command-')) ?? '';
   const skill = /<command-name>\/?([^<\s]+)<\/command-name>/.exec(command)?.[1];
-  if (skill === undefined) return spoken(texts);
+  if (skill === undefined) return userMessageSteps(texts);
   if (skill === 'clear') return [{ kind: 'reset' }];
   if (BUILT_IN.has(skill)) return [];
   // The command that calls a skill is also the user's reply to the previous turn.

@@ -1,11 +1,18 @@
 import { isRecord } from '../../system/json.js';
-import { blocksOf, fieldsOf, spoken, type TranscriptLine, type TranscriptStep, textOf } from './steps.js';
+import {
+  asRecord,
+  contentBlocks,
+  type TranscriptLine,
+  type TranscriptStep,
+  textOf,
+  userMessageSteps,
+} from './steps.js';
 
 const IGNORED_TYPES = /^(turn_context|world_state|token_usage_record|compacted)$/;
 
 /** The steps in a line of a Codex transcript; undefined if it is not one. */
 export function codexSteps(line: TranscriptLine): TranscriptStep[] | undefined {
-  const payload = fieldsOf(line.payload);
+  const payload = asRecord(line.payload);
   if (line.type === 'session_meta') {
     const subagent = isRecord(payload.source) && 'subagent' in payload.source;
     return [{ kind: 'session', id: textOf(payload.id), subagent }];
@@ -16,7 +23,7 @@ export function codexSteps(line: TranscriptLine): TranscriptStep[] | undefined {
 }
 
 function textsOf({ content }: TranscriptLine): string[] {
-  return blocksOf(content).map((block) => textOf(block.text));
+  return contentBlocks(content).map((block) => textOf(block.text));
 }
 
 function messageSteps(message: TranscriptLine): TranscriptStep[] {
@@ -24,20 +31,22 @@ function messageSteps(message: TranscriptLine): TranscriptStep[] {
   if (message.role === 'assistant') return [{ kind: 'agent', text: texts.join('\n') }];
   if (message.role !== 'user') return [];
   const skills = texts.flatMap((text) => /^<skill>\s*<name>([^<]+)<\/name>/.exec(text)?.[1] ?? []);
-  return skills.length > 0 ? skills.map((skill) => ({ kind: 'use', skill, key: textOf(message.id) })) : spoken(texts);
+  return skills.length > 0
+    ? skills.map((skill) => ({ kind: 'use', skill, key: textOf(message.id) }))
+    : userMessageSteps(texts);
 }
 
 function eventSteps(event: TranscriptLine): TranscriptStep[] {
-  const item = fieldsOf(event.item);
-  if (event.type === 'user_message') return spoken([textOf(event.message)]);
-  if (event.type === 'item_completed' && item.type === 'UserMessage') return spoken(textsOf(item));
+  const item = asRecord(event.item);
+  if (event.type === 'user_message') return userMessageSteps([textOf(event.message)]);
+  if (event.type === 'item_completed' && item.type === 'UserMessage') return userMessageSteps(textsOf(item));
   if (event.type === 'item_completed' && item.type === 'CommandExecution') return skillsRead(item, textOf(item.id));
   return event.type === 'exec_command_end' ? skillsRead(event, textOf(event.call_id)) : [];
 }
 
 function skillsRead(command: TranscriptLine, key: string): TranscriptStep[] {
   if (command.status === 'failed' || command.status === 'declined') return [];
-  return blocksOf(command.parsed_cmd).flatMap((part): TranscriptStep[] => {
+  return contentBlocks(command.parsed_cmd).flatMap((part): TranscriptStep[] => {
     const folders = `${textOf(command.cwd)}/${textOf(part.path)}`.split(/[\\/]/).filter((name) => name && name !== '.');
     const skill = part.type === 'read' && folders.at(-1) === 'SKILL.md' ? folders.at(-2) : undefined;
     return skill ? [{ kind: 'use', skill, key }] : [];

@@ -6,10 +6,10 @@ import { cacheFolder } from '../../system/folders.js';
 import { checkFormatVersion, tryParseJson } from '../../system/json.js';
 import { withLock } from '../../system/lock.js';
 import { sha256 } from '../../system/text.js';
-import { tidyFields } from '../input.js';
+import { normaliseFields } from '../input.js';
 import { lacksFinalNewline, readLines } from './lines.js';
 import { Rates, type SkillRate } from './rates.js';
-import { fieldsOf, textOf } from './steps.js';
+import { asRecord, textOf } from './steps.js';
 import { readTranscripts, type TranscriptScan } from './transcripts.js';
 
 interface FeedbackOptions {
@@ -90,7 +90,7 @@ function readEarlier(file: string, known: KnownIds, rates: Rates): number {
   let [events, damaged] = [0, 0];
   for (const line of readLines(file)) {
     if (line?.trim() === '') continue;
-    const event = fieldsOf(tidyFields(tryParseJson(line ?? '')));
+    const event = asRecord(normaliseFields(tryParseJson(line ?? '')));
     checkFormatVersion(file, event, 1);
     const outcome = (['correction', 'partial', 'acceptance'] as const).find(
       (name) => name === textOf(event.outcome).trim().toLowerCase(),

@@ -1,5 +1,5 @@
 import { oneLine, sha256 } from '../../system/text.js';
-import { classify, isNudge, MOVED_ON, proseOf, type Reaction } from './classify.js';
+import { classify, isContinueRequest, MOVED_ON, proseOf, type Reaction } from './classify.js';
 import { maskSnippet } from './mask.js';
 import type { TranscriptStep } from './steps.js';
 
@@ -51,7 +51,7 @@ export class Conversation {
   private takeUserMessage(text: string, timestamp: string): FeedbackEvent[] {
     const repeated = text === this.justSaid;
     this.justSaid = text;
-    if (repeated || this.subagent || this.waiting.size === 0 || isNudge(text)) return [];
+    if (repeated || this.subagent || this.waiting.size === 0 || isContinueRequest(text)) return [];
     const said = classify(text, this.asked);
     if (!said && this.asked && ++this.answers <= MOST_ANSWERS) return [];
     const reaction = said ?? MOVED_ON;

@@ -1,5 +1,5 @@
 import { addCounts, type Count } from '../../stats/pass-rates.js';
-import { lead } from '../../stats/stratified.js';
+import { zScore } from '../../stats/stratified.js';
 import type { FeedbackOutcome } from './classify.js';
 
 export interface SkillRate extends Record<FeedbackOutcome, number> {
@@ -49,6 +49,6 @@ function trendOf(days: Map<number, Count>): SkillRate['trend'] {
     addCounts([...days].flatMap(([day, count]) => (day > start === recent ? count : [])));
   const table = { before: part(false), after: part(true) };
   if (Math.min(table.before.trials, table.after.trials) < LEAST_EVENTS) return 'unknown';
-  const z = lead([table]);
+  const z = zScore([table]);
   return z > 1.96 ? 'improving' : z < -1.96 ? 'worsening' : 'steady';
 }

@@ -17,17 +17,17 @@ export function textOf(value: unknown): string {
   return typeof value === 'string' ? value : '';
 }
 
-export function fieldsOf(value: unknown): TranscriptLine {
+export function asRecord(value: unknown): TranscriptLine {
   return isRecord(value) ? value : {};
 }
 
 /** A message's content, which is a text or a list of blocks. */
-export function blocksOf(content: unknown): TranscriptLine[] {
+export function contentBlocks(content: unknown): TranscriptLine[] {
   return Array.isArray(content) ? content.filter(isRecord) : [{ type: 'text', text: textOf(content) }];
 }
 
 /** What the person typed, without the blocks that the programs add to a message, such as `<system-reminder>`. */
-export function spoken(texts: readonly string[]): TranscriptStep[] {
+export function userMessageSteps(texts: readonly string[]): TranscriptStep[] {
   const added = /<([a-z]+[-_ ][a-z_-]+)>[\s\S]*?(?:<\/\1>|$)/g;
   const text = texts
     .map((block) => block.slice(0, 50_000).replace(added, '').trim())

@@ -10,10 +10,10 @@ import { receiptFolder } from '../edit/receipt.js';
 import { evaluateEdit } from '../evaluate/evaluate.js';
 import type { Evaluator } from '../evaluate/evaluator.js';
 import { observe } from '../evaluate/observe.js';
-import { changeOf } from '../history.js';
+import { historyItemOf } from '../history.js';
 import { currentText, type Skill, withSkillLock } from '../skill.js';
 import { gateThenApply } from '../stages/gate.js';
-import { propose, proposeAfresh } from '../stages/propose.js';
+import { propose, proposeAvoidingFailures } from '../stages/propose.js';
 import { type ScoredEdit, score } from '../stages/score.js';
 import { FORMAT_VERSION, skillKey } from '../state-root.js';
 import type { Complaint } from '../steering/sources.js';
@@ -81,13 +81,13 @@ async function choose(
   const { skill, runId, session, evaluator, complaints } = context;
   const observation = evaluator && (await observe(evaluator));
   if (observation && observation.status !== 'success') return earlyEnd(observation.status, observation.reason);
-  const proposal = await (evaluator ? proposeAfresh : propose)(skill, {
+  const proposal = await (evaluator ? proposeAvoidingFailures : propose)(skill, {
     session,
     callId: `${skillKey(skill.root, skill.folder)}/propose-${progress.attempts.length + 1}-${errors}`,
     observation,
     complaints,
     traces: progress.traces,
-    spent: progress.attempts.flatMap(({ decision, edit_hash }) => (decision === 'keep' ? [] : edit_hash)),
+    excludedEdits: progress.attempts.flatMap(({ decision, edit_hash }) => (decision === 'keep' ? [] : edit_hash)),
     maxCandidates: CANDIDATES_PER_ATTEMPT,
     firstIndex: skill.records.filter(({ run_id }) => run_id === runId).length,
   });
@@ -137,7 +137,7 @@ function decide(
     const { status, file, before } = chosen.preview;
     if (status === 'success' && currentText(skill, file) !== before) return changedMeanwhile(chosen);
     const record = gateThenApply(skill, runId, { ...chosen, proof, allowUnproven }, extra);
-    emit({ type: 'change_decided', skill: skill.folder, change: changeOf(skill, record) });
+    emit({ type: 'change_decided', skill: skill.folder, change: historyItemOf(skill, record) });
     return undefined;
   });
 }

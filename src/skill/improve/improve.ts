@@ -3,7 +3,7 @@ import { UsageError } from '../../system/errors.js';
 import { findSkills } from '../find.js';
 import type { ImproveOptions, ImproveResult, SkillOutcome } from './options.js';
 import { errorOutcome } from './outcome.js';
-import { prepare, readNamedFiles } from './prepare.js';
+import { prepareSkills, readNamedFiles } from './prepare.js';
 import { improveWithModel } from './with-model.js';
 import { improveWithoutModel } from './without-model.js';
 
@@ -39,7 +39,7 @@ async function improveAll(folders: string[], options: ImproveOptions): Promise<I
     return improveWithoutModel(folders, options);
   }
   // A dry run refuses the skills that the real run would refuse.
-  const { ready, refused } = prepare(folders, options);
+  const { ready, refused } = prepareSkills(folders, options);
   for (const outcome of refused) options.onEvent?.({ type: 'skill_finished', skill: outcome.path, outcome });
   const accepted = ready.map(({ skill }) => skill.folder);
   const result = await improveWithoutModel(accepted, options);

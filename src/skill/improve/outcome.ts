@@ -1,14 +1,14 @@
 import { asPawlError } from '../../system/errors.js';
 import type { SkillReport } from '../check/check.js';
 import { receiptFolder } from '../edit/receipt.js';
-import { changesIn } from '../history.js';
+import { historyItemsOf } from '../history.js';
 import type { Skill } from '../skill.js';
 import type { SkillOutcome } from './options.js';
 
 /** What a run has done to a skill so far. */
 export function skillOutcome(skill: Skill, runId: string, report?: SkillReport): SkillOutcome {
   const records = skill.records.filter(({ run_id }) => run_id === runId);
-  const changes = changesIn(skill, records);
+  const changes = historyItemsOf(skill, records);
   const kept = changes.some(({ decision }) => decision === 'keep') && !skill.dryRun;
   const count = (level: string): number => report?.findings.filter(({ severity }) => severity === level).length ?? 0;
   return {

@@ -5,13 +5,13 @@ import { realPath } from '../../system/files.js';
 import { estimateCalls } from '../evaluate/evaluate.js';
 import { requireCommandConsent } from '../evaluate/trials.js';
 import type { Skill } from '../skill.js';
-import { MOST_ASKS } from '../stages/propose.js';
+import { MOST_PROPOSER_CALLS } from '../stages/propose.js';
 import { type Complaint, complaintsAbout, readSources, totalWeight } from '../steering/sources.js';
 import { loadSuite, readSuite, type Suite } from '../suite/suite.js';
 import type { ImproveOptions, SkillOutcome } from './options.js';
 import { errorOutcome } from './outcome.js';
 import type { ImproveLimits } from './progress.js';
-import { open } from './repair-step.js';
+import { openForImprove } from './repair-step.js';
 
 export interface PreparedSkill {
   skill: Skill;
@@ -28,13 +28,13 @@ export function readNamedFiles({ taskSuite, sources = [] }: ImproveOptions): Com
 }
 
 /** Reads every input before any change. Skills with the most complaints come first, in case the budget runs out. */
-export function prepare(folders: string[], options: ImproveOptions): Prepared {
+export function prepareSkills(folders: string[], options: ImproveOptions): Prepared {
   const complaints = readNamedFiles(options);
   const ready: PreparedSkill[] = [];
   const refused: SkillOutcome[] = [];
   for (const folder of folders) {
     try {
-      const skill = open(folder, options);
+      const skill = openForImprove(folder, options);
       const suite = loadSuite(folder, options.taskSuite);
       if (suite) requireCommandConsent(suite, Boolean(options.allowCommands || options.judge));
       if (suite || options.allowUnproven) requireWritable(skill);
@@ -58,10 +58,15 @@ function requireWritable({ file }: Skill): void {
 }
 
 /** The most calls that the run can make, and whether any prompt will quote feedback. */
-export function estimate(ready: readonly PreparedSkill[], limits: ImproveLimits): { calls: number; feedback: boolean } {
+export function estimateRun(
+  ready: readonly PreparedSkill[],
+  limits: ImproveLimits,
+): { calls: number; feedback: boolean } {
   const edits = limits.maxIterations * (1 + limits.maxRetries);
   const perSkill = ready.map(({ suite }) =>
-    suite ? edits * MOST_ASKS + limits.maxIterations * estimateCalls(suite, { edits: 1 + limits.maxRetries }) : edits,
+    suite
+      ? edits * MOST_PROPOSER_CALLS + limits.maxIterations * estimateCalls(suite, { edits: 1 + limits.maxRetries })
+      : edits,
   );
   return {
     calls: perSkill.reduce((sum, calls) => sum + calls, 0),

@@ -7,9 +7,9 @@ import { newId, runFolder, skillKey } from '../state-root.js';
 import { type ImproveContext, iterate } from './attempt.js';
 import type { ImproveEvent, ImproveOptions, ImproveResult, SkillOutcome } from './options.js';
 import { errorOutcome, skillOutcome } from './outcome.js';
-import { estimate, type PreparedSkill, prepare } from './prepare.js';
+import { estimateRun, type PreparedSkill, prepareSkills } from './prepare.js';
 import type { ImproveLimits } from './progress.js';
-import { open, repairStep } from './repair-step.js';
+import { openForImprove, repairStep } from './repair-step.js';
 import { withResumableRun } from './resume.js';
 
 interface ImproveRun {
@@ -28,13 +28,13 @@ export async function improveWithModel(
   options: ImproveOptions,
 ): Promise<ImproveResult> {
   const { maxCostUsd = DEFAULTS.maxCostUsd, maxCalls = DEFAULTS.maxCalls, onEvent = () => {}, signal } = options;
-  const { ready, refused } = prepare(folders, options);
+  const { ready, refused } = prepareSkills(folders, options);
   for (const outcome of refused) onEvent({ type: 'skill_finished', skill: outcome.path, outcome });
   const [root] = ready.map(({ skill }) => skill.root).sort();
   if (root === undefined) {
     return { run_id: newId(), dry_run: false, skills: refused, spent: { calls: 0, cost_usd: 0, unpriced_calls: 0 } };
   }
-  await options.approve?.(estimate(ready, limitsOf(options)));
+  await options.approve?.(estimateRun(ready, limitsOf(options)));
   const agentName = typeof agent === 'string' ? agent : agent.name;
   const identity = [agentName, folders.map((folder) => skillKey(root, folder)).sort()];
   return withResumableRun(root, identity, options, async (run_id, resumed) => {
@@ -58,7 +58,7 @@ async function improveOne(prepared: PreparedSkill, run: ImproveRun): Promise<Ski
   const repaired = await repairStep(folder, runId, options);
   if (repaired.error) return repaired;
   if (run.fatal) return errorOutcome(folder, run.fatal, options.signal, repaired);
-  const skill = open(folder, options);
+  const skill = openForImprove(folder, options);
   const mode = prepared.suite ? 'tasks' : 'no_suite';
   try {
     const { stop, error } = await iterate(contextOf({ ...prepared, skill }, run));

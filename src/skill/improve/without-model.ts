@@ -3,7 +3,7 @@ import { needsRepair } from '../stages/repair.js';
 import { newId } from '../state-root.js';
 import type { ImproveOptions, ImproveResult, SkillOutcome } from './options.js';
 import { errorOutcome, skillOutcome } from './outcome.js';
-import { open, repairStep } from './repair-step.js';
+import { openForImprove, repairStep } from './repair-step.js';
 import { isUnfinished, withResumableRun } from './resume.js';
 
 /**
@@ -27,7 +27,7 @@ export async function improveWithoutModel(folders: string[], options: ImproveOpt
   for (let folder = folders[skills.length]; folder !== undefined; folder = folders[skills.length]) {
     let skill: Skill | undefined;
     try {
-      skill = open(folder, options);
+      skill = openForImprove(folder, options);
       const checked = needsRepair(skill);
       if (checked.needed || isUnfinished(skill.root, identity))
         await withResumableRun(skill.root, identity, options, repairTheRest);

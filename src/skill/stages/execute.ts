@@ -3,7 +3,7 @@ import type { Candidate, ScoredCandidate } from '../candidate.js';
 import { type Preview, previewEdit, refusal } from '../edit/preview.js';
 import { type PlannedExecution, planExecution } from '../edit/receipt.js';
 import { type Skill, withSkillLock } from '../skill.js';
-import { leadsFrom } from '../store/decision-log.js';
+import { writesConnect } from '../store/decision-log.js';
 import { save } from '../store/save.js';
 
 interface ExecuteOptions {
@@ -35,14 +35,14 @@ function previewIfAllowed(skill: Skill, candidate: ScoredCandidate, { runId, for
     const why = blockers.length > 0 ? ` (${blockers.join('; ')})` : '';
     return refusal(file, `The ranking says ${recommendation} for ${id}${why}. Add --force to apply it anyway.`);
   }
-  return unlessStale(skill, runId, candidate, previewEdit(skill, candidate));
+  return refuseIfStale(skill, runId, candidate, previewEdit(skill, candidate));
 }
 
 /** The preview, or a refusal if anything but this run has changed the file since the candidate was proposed. */
-export function unlessStale(skill: Skill, runId: string, candidate: Candidate, preview: Preview): Preview {
+export function refuseIfStale(skill: Skill, runId: string, candidate: Candidate, preview: Preview): Preview {
   const { id, base_hash, target_path: file } = candidate;
   const unread = preview.status === 'failure' && preview.before === '';
   const sameRun = skill.records.filter(({ run_id }) => run_id === runId);
-  if (unread || !base_hash || leadsFrom(sameRun, base_hash, sha256(preview.before))) return preview;
+  if (unread || !base_hash || writesConnect(sameRun, base_hash, sha256(preview.before))) return preview;
   return refusal(file, `${file} has changed since ${id} was proposed (its base_hash differs). Propose again.`);
 }

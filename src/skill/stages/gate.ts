@@ -11,7 +11,7 @@ import type { AppliedEdit } from '../edit/receipt-file.js';
 import { analyseEdit } from '../edit/static-analysis.js';
 import { currentText, type Skill, withSkillLock } from '../skill.js';
 import { FORMAT_VERSION } from '../state-root.js';
-import { type DecisionRecord, leadsFrom, type Proof, proofOf } from '../store/decision-log.js';
+import { type DecisionRecord, type Proof, proofOf, writesConnect } from '../store/decision-log.js';
 import type { Evaluation } from '../store/evaluation-file.js';
 import { paretoFront } from '../store/pareto.js';
 import { newBackupPath, save, type Write } from '../store/save.js';
@@ -140,7 +140,7 @@ function actualEdit(skill: Skill, candidate: ScoredCandidate, applied: AppliedEd
   const current = currentText(skill, file);
   const takenOut = last !== undefined && last.decision !== 'ungated' && last.decision !== 'keep';
   if (sha256(current) === hashBefore || takenOut) return refused('The edit is no longer in the file.');
-  if (!leadsFrom(skill.records, hashAfter, sha256(current))) {
+  if (!writesConnect(skill.records, hashAfter, sha256(current))) {
     throw new PawlError(`${file} has changed since the execution, so the gate cannot judge it. It was left alone.`);
   }
   const preview = previewOn(skill, candidate, original);

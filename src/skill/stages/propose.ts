@@ -8,14 +8,14 @@ import { previewEdit } from '../edit/preview.js';
 import { analyseEdit, describeFinding } from '../edit/static-analysis.js';
 import type { TaskObservation } from '../evaluate/observe.js';
 import { checkNow, currentText, type Skill } from '../skill.js';
-import { recall } from '../steering/memory.js';
+import { memoryOf } from '../steering/memory.js';
 import { type HashedCandidate, type Ranked, rank, type Steering } from '../steering/rank.js';
 import type { Complaint } from '../steering/sources.js';
 import type { Trace } from '../steering/trace.js';
 import { askProposer } from './proposer.js';
 import { repairCandidates } from './repair.js';
 
-export const MOST_ASKS = 3;
+export const MOST_PROPOSER_CALLS = 3;
 
 interface ProposeOptions {
   traces?: readonly Trace[] | undefined;
@@ -28,7 +28,7 @@ interface ProposeOptions {
   callId: string;
   observation?: TaskObservation | undefined;
   /** Hashes of edits not to offer. */
-  spent?: readonly string[] | undefined;
+  excludedEdits?: readonly string[] | undefined;
   /** Set by `improve`, which has made the repairs already and numbers its candidates through the run. */
   firstIndex?: number | undefined;
 }
@@ -57,13 +57,13 @@ export async function propose(skill: Skill, options: ProposeOptions): Promise<Pr
 }
 
 /**
- * Asks again, up to `MOST_ASKS` times in all, while every candidate is in a category that has failed. Asking costs one
+ * Asks again, up to `MOST_PROPOSER_CALLS` times in all, while every candidate is in a category that has failed. Asking costs one
  * call and evaluating costs hundreds. If no other category comes, the first answer is used.
  */
-export async function proposeAfresh(skill: Skill, options: ProposeOptions): Promise<ProposeResult> {
+export async function proposeAvoidingFailures(skill: Skill, options: ProposeOptions): Promise<ProposeResult> {
   const first = await propose(skill, options);
   if (!first.ok || !first.candidates[0]?.trace_adjusted) return first;
-  for (let ask = 2; ask <= MOST_ASKS; ask++) {
+  for (let ask = 2; ask <= MOST_PROPOSER_CALLS; ask++) {
     const next = await propose(skill, { ...options, callId: `${options.callId}-ask${ask}` });
     if (!next.ok) break;
     if (next.candidates[0]?.trace_adjusted === false) return next;
@@ -72,11 +72,11 @@ export async function proposeAfresh(skill: Skill, options: ProposeOptions): Prom
 }
 
 function steeringOf(skill: Skill, text: string, options: ProposeOptions): Steering {
-  const { traces = [], complaints = [], spent = [] } = options;
+  const { traces = [], complaints = [], excludedEdits = [] } = options;
   const failedEdits = traces.flatMap(({ execution_plan }) =>
     execution_plan ? editHash(text, applyEdit(text, execution_plan).text) : [],
   );
-  return { traces, complaints, memory: recall(skill.records), spent: [...spent, ...failedEdits] };
+  return { traces, complaints, memory: memoryOf(skill.records), excludedEdits: [...excludedEdits, ...failedEdits] };
 }
 
 /** Adds what code can work out about a candidate. For a model's candidate, `shown` is what the model saw. */

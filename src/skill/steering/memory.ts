@@ -16,7 +16,7 @@ export interface Memory {
   queued: DecisionRecord[];
 }
 
-export function recall(records: readonly DecisionRecord[], now = Date.now()): Memory {
+export function memoryOf(records: readonly DecisionRecord[], now = Date.now()): Memory {
   const failures = new Map<string, number>();
   const successes = new Map<string, number>();
   const rejected: DecisionRecord[] = [];

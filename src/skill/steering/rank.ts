@@ -1,6 +1,6 @@
 import { type Candidate, dimensionOf, slug } from '../candidate.js';
 import type { Memory } from './memory.js';
-import { type Complaint, pressureOn } from './sources.js';
+import { type Complaint, complaintStrength } from './sources.js';
 import type { Trace } from './trace.js';
 
 /** The most that feedback and past success can each raise a priority, as a share of its distance from 1. */
@@ -13,7 +13,7 @@ export interface Steering {
   memory: Memory;
   complaints: readonly Complaint[];
   /** Hashes of further edits not to offer. */
-  spent: readonly string[];
+  excludedEdits: readonly string[];
 }
 
 export interface HashedCandidate {
@@ -72,13 +72,13 @@ export function rank(drafts: readonly HashedCandidate[], steering: Steering): Ra
 
 function exclusion(candidate: Candidate, hash: string | undefined, steering: Steering): string | undefined {
   const { category, strategy } = candidate;
-  const { traces, memory, spent } = steering;
+  const { traces, memory, excludedEdits } = steering;
   if (failuresOf(category, traces) >= 2) return 'its category has failed twice';
   if (memory.dropped.map(canonical).includes(canonical(category)))
     return 'its category has failed three times across runs';
   const attempted = traces.flatMap((trace) => trace.attempted_strategies.map(slug));
   if (slug(strategy) !== '' && attempted.includes(slug(strategy))) return 'its strategy has been attempted';
-  const tried = [...spent, ...[...traces, ...memory.rejected].map(({ edit_hash }) => edit_hash)];
+  const tried = [...excludedEdits, ...[...traces, ...memory.rejected].map(({ edit_hash }) => edit_hash)];
   return hash !== undefined && tried.includes(hash) ? 'this very edit has been tried' : undefined;
 }
 
@@ -91,6 +91,7 @@ function tierOf({ category, dimension }: Candidate, traces: readonly Trace[]): n
 
 function priorityOf({ priority_score, category, dimension }: Candidate, { memory, complaints }: Steering): number {
   const wins = memory.successes.get(category) ?? 0;
-  const factor = (1 - FEEDBACK_BOOST * pressureOn(dimension, complaints)) * (1 - (SUCCESS_BOOST * wins) / (wins + 1));
+  const factor =
+    (1 - FEEDBACK_BOOST * complaintStrength(dimension, complaints)) * (1 - (SUCCESS_BOOST * wins) / (wins + 1));
   return 1 - (1 - priority_score) * factor + 1e-9;
 }

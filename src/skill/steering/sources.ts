@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { parseFrontmatter } from '../../markdown/frontmatter.js';
 import { isRecord } from '../../system/json.js';
 import { CATEGORIES, slug } from '../candidate.js';
-import { readInputText, readRecords, tidyFields, validInput } from '../input.js';
+import { normaliseFields, readInputText, readRecords, validInput } from '../input.js';
 import { currentText, type Skill } from '../skill.js';
 
 const WHAT = 'feedback: a feedback.jsonl, a memory file or notes';
@@ -38,7 +38,7 @@ const memorySchema = z.object({
   type: z.string(),
   succeeded: z.boolean(),
   skill_id: z.string().optional(),
-  context: z.preprocess(tidyFields, z.object({ dimension: label.optional() })).optional(),
+  context: z.preprocess(normaliseFields, z.object({ dimension: label.optional() })).optional(),
   hit_count: z.coerce.number().min(0).default(1),
 });
 
@@ -50,7 +50,7 @@ export function readSources(paths: readonly string[], now = Date.now()): Complai
     const structured = /\.(jsonl?|ndjson)$/i.test(source) || /^\s*(\/\/.*\s+)*(\[\s*)?\{\s*"/.test(text);
     if (!structured) return notes(source, text);
     return readRecords(source, WHAT).flatMap(({ where, value }) => {
-      const record = tidyFields(value);
+      const record = normaliseFields(value);
       if (isRecord(record) && 'succeeded' in record) {
         return fromMemory(source, validInput(where, 'a memory record', memorySchema, record));
       }
@@ -101,7 +101,7 @@ export function complaintsAbout(skill: Skill, complaints: readonly Complaint[]):
 }
 
 /** From 0 to 1: how much the complaints call for work on a dimension. More when a second source agrees. */
-export function pressureOn(dimension: string, complaints: readonly Complaint[]): number {
+export function complaintStrength(dimension: string, complaints: readonly Complaint[]): number {
   const own = complaints.filter((complaint) => complaint.dimension === dimension);
   const weight = totalWeight(own);
   const severalSources = new Set(own.map(({ source }) => source)).size > 1;

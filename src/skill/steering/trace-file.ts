@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { UsageError } from '../../system/errors.js';
 import { isRecord } from '../../system/json.js';
 import { slug } from '../candidate.js';
-import { readRecords, tidyFields, validInput } from '../input.js';
+import { normaliseFields, readRecords, validInput } from '../input.js';
 import type { DecisionRecord } from '../store/decision-log.js';
 import { type Trace, traceOf } from './trace.js';
 
@@ -25,7 +25,7 @@ const known = {
   gate_blockers: items.optional(),
 };
 const traceSchema = z.preprocess(
-  tidyFields,
+  normaliseFields,
   z
     .object({
       ...known,

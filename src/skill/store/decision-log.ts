@@ -99,7 +99,7 @@ export function queuedDecisions(records: readonly DecisionRecord[]): DecisionRec
 }
 
 /** Whether the writes in `records` alone lead from one hash of a file to another. */
-export function leadsFrom(records: readonly DecisionRecord[], from: string, to: string): boolean {
+export function writesConnect(records: readonly DecisionRecord[], from: string, to: string): boolean {
   const reached = new Set([from]);
   for (const { wrote } of records) if (wrote && reached.has(wrote.from)) reached.add(wrote.to);
   return reached.has(to);

@@ -1,20 +1,20 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { ifPresent, isInside } from '../../system/files.js';
-import type { JudgeSpec, TaskEntry } from './suite-schema.js';
+import type { JudgeSpec, TaskSpec } from './suite-schema.js';
 
 /** A file of a trial's scratch folder: copied from a path, or written out. */
-export type Placed = { name: string; from: string } | { name: string; content: string };
+export type TrialFile = { name: string; from: string } | { name: string; content: string };
 
 export interface TaskFiles {
   /** Given to the agent. */
-  inputs: Placed[];
+  inputs: TrialFile[];
   /** Read by the judge, and hidden from every agent. `name` is the path as the judge gives it. */
   judgeFiles: { name: string; from: string }[];
 }
 
 /** Finds the files that a task names. `onFault` gets a message with the field and what is wrong with it. */
-export function locateFiles(entry: TaskEntry, suitePath: string, onFault: (message: string) => void): TaskFiles {
+export function locateFiles(entry: TaskSpec, suitePath: string, onFault: (message: string) => void): TaskFiles {
   // skill-creator keeps its suite in evals/ and writes paths relative to the skill's folder.
   const home = dirname(suitePath);
   const bases = ['evals', 'tests'].includes(basename(home)) ? [home, dirname(home)] : [home];
@@ -25,7 +25,7 @@ export function locateFiles(entry: TaskEntry, suitePath: string, onFault: (messa
     if (from === undefined) onFault(`${field}: ${given} does not exist in ${bases.join(' or ')}`);
     return from === undefined ? [] : [{ name: staysInside(name) ? name : basename(name), from }];
   };
-  const inputs: Placed[] = Array.isArray(entry.files)
+  const inputs: TrialFile[] = Array.isArray(entry.files)
     ? entry.files.flatMap((name) => need('files', name))
     : Object.entries(entry.files).map(([name, content]) => ({ name, content }));
   for (const { name } of inputs)

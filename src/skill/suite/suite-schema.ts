@@ -126,7 +126,7 @@ function dropNotes(task: unknown): unknown {
 
 export const taskSchema = z.preprocess(dropNotes, fields(taskFields, 'a map with id, prompt and judge'));
 
-export type TaskEntry = z.infer<typeof taskSchema>;
+export type TaskSpec = z.infer<typeof taskSchema>;
 
 const statement = z.preprocess((value) => (isRecord(value) ? (value.text ?? value.description ?? value) : value), text);
 const statements = z.array(statement, wanted('a list of statements')).default([]);
@@ -149,7 +149,7 @@ export const evalSchema = z
     path: ['expected_output'],
     error: 'missing; give expected_output, expectations or assertions to grade by',
   })
-  .transform(({ expected_output, expectations, assertions, ...entry }): TaskEntry => {
+  .transform(({ expected_output, expectations, assertions, ...entry }): TaskSpec => {
     const criteria = [...expectations, ...assertions].map((line) => `- ${line}`);
     const rubric = [
       ...(expected_output.trim() ? [`Expected output: ${expected_output}`] : []),

@@ -8,7 +8,7 @@ import { checkFormatVersion, isRecord, parseUserJson } from '../../system/json.j
 import { oneLine, sha256 } from '../../system/text.js';
 import { slug } from '../candidate.js';
 import { locateFiles, type TaskFiles } from './suite-files.js';
-import { evalSchema, type JudgeSpec, type TaskEntry, taskSchema, triggerSchema } from './suite-schema.js';
+import { evalSchema, type JudgeSpec, type TaskSpec, taskSchema, triggerSchema } from './suite-schema.js';
 
 interface BaseTask {
   id: string;
@@ -179,7 +179,7 @@ function readEntries<T>(list: unknown, key: string, schema: z.ZodType<T>, faults
 
 type HoldoutOptional<T> = Omit<T, 'holdout'> & { holdout: boolean | undefined };
 
-function toWork(entry: TaskEntry, path: string, faults: string[]): HoldoutOptional<WorkTask> {
+function toWork(entry: TaskSpec, path: string, faults: string[]): HoldoutOptional<WorkTask> {
   const { id, prompt, judge, holdout, timeout_seconds: timeoutSeconds } = entry;
   const files = locateFiles(entry, path, (message) => faults.push(`task "${id}", ${message}`));
   return { kind: 'work', id, prompt, judge, holdout, timeoutSeconds, home: dirname(path), ...files };

@@ -1,6 +1,6 @@
 import { type Node, type ParseError, parseTree } from 'jsonc-parser';
 import { isMap, isScalar, isSeq, parseAllDocuments } from 'yaml';
-import { bind, type KnobSite } from './knob.js';
+import { type KnobSite, matchRange } from './knob.js';
 import { type KnobFault, parseRange } from './range.js';
 
 /** An item of the `knobs` setting. `file` is relative to the folder that pawl was set up in. */
@@ -25,7 +25,7 @@ export function findSetting(setting: KnobSetting, text: string): KnobSite | Knob
   const found = documents.map((document) => descend(document, path)).find(Boolean);
   if (!found) return { fault: 'the file has nothing at that path. Write keys and indexes with dots, as in a.b.0.' };
   if ('members' in found) return { fault: 'that is not a plain value. Name one number, string or boolean.' };
-  const bound = bind(text.slice(found.start, found.end), range);
+  const bound = matchRange(text.slice(found.start, found.end), range);
   if ('fault' in bound) return bound;
   return { ...bound, name: setting.path, start: found.start, line: text.slice(0, found.start).split('\n').length };
 }

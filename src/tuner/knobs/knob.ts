@@ -41,7 +41,7 @@ export function rewrite(bytes: Buffer, edits: readonly { site: KnobSite; literal
 }
 
 /** The literal that gives the site this value. */
-export function spell(site: KnobSite, value: Value): string {
+export function literalFor(site: KnobSite, value: Value): string {
   if (value === site.value) return site.literal;
   const example = readNumber(site.literal);
   if (typeof value === 'string' || !example) return String(value);
@@ -49,7 +49,7 @@ export function spell(site: KnobSite, value: Value): string {
 }
 
 /** Checks that a range suits a literal, and writes a choice's options with that literal's quotes or letter case. */
-export function bind(literal: string, range: Range): Pick<KnobSite, 'literal' | 'value' | 'range'> | KnobFault {
+export function matchRange(literal: string, range: Range): Pick<KnobSite, 'literal' | 'value' | 'range'> | KnobFault {
   const outside = { fault: `the value ${literal} is not in ${describeRange(range)}. Change the value or the range.` };
   if (range.kind === 'choice') {
     const options = spellOptions(literal, range.options);

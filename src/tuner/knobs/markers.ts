@@ -1,5 +1,5 @@
 import { escapeRegExp } from '../../system/text.js';
-import { bind, isBoolean, type KnobSite, unquoted } from './knob.js';
+import { isBoolean, type KnobSite, matchRange, unquoted } from './knob.js';
 import { NUMBER, readNumber } from './number.js';
 import { contains, describeRange, type KnobFault, parseRange, type Range } from './range.js';
 
@@ -57,7 +57,7 @@ function readLine(line: string, openers: readonly RegExp[]): Omit<KnobSite, 'lin
   if (!found) {
     return { fault: `nothing before the comment is in ${describeRange(range)}. Put it on the line with the value.` };
   }
-  const bound = bind(found.literal, range);
+  const bound = matchRange(found.literal, range);
   if ('fault' in bound) return bound;
   const name = nameOf(code.slice(0, found.start), line.slice(found.start + found.literal.length, marker));
   return { ...bound, start: found.start, name };

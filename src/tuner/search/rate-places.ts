@@ -1,7 +1,7 @@
 import { gaussian, type Random } from '../../stats/random.js';
 import type { Range } from '../knobs/range.js';
 import { snap } from './space.js';
-import { leaders, normalCdf, normalDensity, type Observation, placeOf, type Surrogate } from './surrogate.js';
+import { bestObservations, normalCdf, normalDensity, type Observation, placeOf, type Surrogate } from './surrogate.js';
 
 export interface SearchState {
   ranges: readonly Range[];
@@ -64,9 +64,9 @@ function expectedImprovement(margin: number, sd: number): number {
 }
 
 /** Places by their expected improvement and their chance of not failing, best first. */
-export function promising(search: SearchState, surrogate: Surrogate): RatedPlace[] {
+export function ratePlaces(search: SearchState, surrogate: Surrogate): RatedPlace[] {
   const { ranges, observations, random } = search;
-  const bestPlaces = leaders(observations)
+  const bestPlaces = bestObservations(observations)
     .slice(0, 10)
     .map(({ point }) => placeOf(ranges, point))
     .map((place) => ({ place, rating: -surrogate.lossAt(place).mean }))

@@ -1,6 +1,6 @@
-import { promising, type RatedPlace, type SearchState, spreadOut } from './rate-places.js';
+import { type RatedPlace, ratePlaces, type SearchState, spreadOut } from './rate-places.js';
 import { everyPoint, fromUnit, keyOf, type Point } from './space.js';
-import { type Fit, fitSurrogate, leaders, type Observation, placeOf, type Surrogate } from './surrogate.js';
+import { bestObservations, type Fit, fitSurrogate, type Observation, placeOf, type Surrogate } from './surrogate.js';
 
 export interface Search extends SearchState {
   /** Whether a point has been tried already. */
@@ -45,18 +45,18 @@ export function suggest(fullSearch: Search, count: number): { points: Point[]; f
  */
 function placesFromSurrogate(search: Search, surrogate: Surrogate, pending: readonly Float64Array[]): RatedPlace[] {
   const { ranges, observations, random } = search;
-  const places = promising(search, surrogate.expecting(pending));
+  const places = ratePlaces(search, surrogate.withPending(pending));
   if ((places[0]?.rating ?? 0) >= SETTLED_GAIN * surrogate.span || random() < SETTLED_SHARE) return places;
-  const centre = placeOf(ranges, leaders(observations)[0]?.point ?? []);
+  const centre = placeOf(ranges, bestObservations(observations)[0]?.point ?? []);
   const inBasin = ({ point }: Observation): boolean =>
     surrogate.distance(placeOf(ranges, point), centre) <= BASIN_RADIUS;
   const outside = observations.filter((one) => one.loss === undefined || !inBasin(one));
-  if (leaders(outside).length < 3) return places;
+  if (bestObservations(outside).length < 3) return places;
   const known = observations
     .filter((one) => !outside.includes(one))
     .map(({ point, codeVersion }) => placeOf(ranges, point, codeVersion));
-  const second = fitSurrogate(ranges, outside, surrogate.fit).expecting([...known, ...pending]);
-  return promising({ ...search, observations: outside }, second);
+  const second = fitSurrogate(ranges, outside, surrogate.fit).withPending([...known, ...pending]);
+  return ratePlaces({ ...search, observations: outside }, second);
 }
 
 export function surrogateOf({ ranges, observations, fit }: Search): Surrogate {
@@ -66,7 +66,7 @@ export function surrogateOf({ ranges, observations, fit }: Search): Surrogate {
 /** At most `limit` observations, in order: this code version's best, the latest, and an even sample of the rest. */
 export function mostInformative(observations: readonly Observation[], limit: number): readonly Observation[] {
   if (observations.length <= limit) return observations;
-  const kept = new Set([...leaders(observations).slice(0, limit * 0.3), ...observations.slice(-limit * 0.35)]);
+  const kept = new Set([...bestObservations(observations).slice(0, limit * 0.3), ...observations.slice(-limit * 0.35)]);
   const rest = observations.filter((one) => !kept.has(one));
   const room = limit - kept.size;
   for (let k = 0; k < room; k += 1) kept.add(rest[Math.floor((k * rest.length) / room)] as Observation);

@@ -36,7 +36,7 @@ export interface Surrogate {
   /** In length scales, so a knob that hardly matters hardly counts. */
   distance(a: Float64Array, b: Float64Array): number;
   /** The same surrogate, with the uncertainty at these places lowered as if they had been tried. */
-  expecting(places: readonly Float64Array[]): Surrogate;
+  withPending(places: readonly Float64Array[]): Surrogate;
 }
 
 export function placeOf(ranges: readonly Range[], point: Point, codeVersion = 0): Float64Array {
@@ -48,7 +48,7 @@ export function placeOf(ranges: readonly Range[], point: Point, codeVersion = 0)
 }
 
 /** The current code version's observations that did not fail, best first. */
-export function leaders(observations: readonly Observation[]): Observation[] {
+export function bestObservations(observations: readonly Observation[]): Observation[] {
   return observations
     .filter(({ loss, codeVersion }) => codeVersion === 0 && loss !== undefined)
     .sort((a, b) => (a.loss ?? 0) - (b.loss ?? 0));
@@ -80,9 +80,9 @@ export function fitSurrogate(ranges: readonly Range[], observations: readonly Ob
   const span = Math.max(...values) - Math.min(...values);
   const surrogateOver = (known: readonly Float64Array[]): Surrogate => {
     const { at, distance } = posterior({ unordered, places: known, values }, fit.loss);
-    const expecting = (more: readonly Float64Array[]): Surrogate =>
+    const withPending = (more: readonly Float64Array[]): Surrogate =>
       more.length > 0 ? surrogateOver([...known, ...more]) : surrogate;
-    const surrogate = { fit, span, lossAt: at, safetyAt, distance, expecting };
+    const surrogate = { fit, span, lossAt: at, safetyAt, distance, withPending };
     return surrogate;
   };
   return surrogateOver(places);

@@ -5,11 +5,11 @@ test.each(['guard_failed', 'timeout'])(
   'a guard that ends in %s keeps a candidate from being measured',
   async (kind) => {
     const a = (run) => (run.command === 'guard' ? failure(kind, 'expected [1, 2], got []') : 1);
-    const { fates, losers, context } = await playTournament(
+    const { results, losers, context } = await playTournament(
       { tip: 100, a, b: 90 },
       { bench: { guard_command: 'test' } },
     );
-    expect(fates).toEqual({ a: 'guard_failed', b: 'won' });
+    expect(results).toEqual({ a: 'guard_failed', b: 'won' });
     expect(losers[0].why).toContain('expected [1, 2], got []');
     expect(context.runs().map((run) => run.commit)).not.toContain('a');
   },
@@ -22,11 +22,11 @@ describe('a guarded metric', () => {
     (run) => ({ score, sub_scores: { memory: memory + sd * bySeed(run, run.commit) } });
 
   test('may worsen up to the threshold', async () => {
-    const { fates, losers, winners } = await playTournament(
+    const { results, losers, winners } = await playTournament(
       { tip: using(9, 100), a: using(1, 106), b: using(2, 105) },
       options,
     );
-    expect(fates).toEqual({ a: 'guard_failed', b: 'won' });
+    expect(results).toEqual({ a: 'guard_failed', b: 'won' });
     expect(losers[0].why).toContain(`"memory" went from the incumbent's 100 to 106`);
     expect(winners[0].scored.sub_scores).toEqual({ memory: 105 });
   });
@@ -57,8 +57,8 @@ describe('the holdout', () => {
 
   test('runs only for a confirmed candidate, and rejects one that does worse on it', async () => {
     const script = { tip: both(100, 700), a: both(50, 777), b: both(90, 720), c: both(100, 1) };
-    const { fates, losers, context } = await playTournament(script, options);
-    expect(fates).toEqual({ a: 'holdout_failed', b: 'won', c: 'no_gain' });
+    const { results, losers, context } = await playTournament(script, options);
+    expect(results).toEqual({ a: 'holdout_failed', b: 'won', c: 'no_gain' });
     expect(context.runs('holdout').map((run) => run.commit)).not.toContain('c');
     expect(losers[0].why).not.toMatch(/700|777|secret/);
   });

@@ -8,8 +8,8 @@ const higher = { benchmark_direction: 'higher_is_better' };
 
 describe('a deterministic benchmark', () => {
   test('costs one run a candidate when nothing gains, and a tie is no gain', async () => {
-    const { fates, context, losers } = await playTournament({ tip: 100, a: 100, b: 104, c: 100 });
-    expect(fates).toEqual({ a: 'no_gain', b: 'regression', c: 'no_gain' });
+    const { results, context, losers } = await playTournament({ tip: 100, a: 100, b: 104, c: 100 });
+    expect(results).toEqual({ a: 'no_gain', b: 'regression', c: 'no_gain' });
     expect(context.runs().map((run) => run.commit)).toEqual(['a', 'b', 'c']);
     expect(losers[1]).toMatchObject({ score: 104, why: 'It made the score worse: 100 → 104, worse by 4 (4%).' });
   });
@@ -31,14 +31,14 @@ describe('a deterministic benchmark', () => {
   });
 
   test.each([0.3, '10%'])('keeps a gain of exactly min_gain %s, and no less', async (min_gain) => {
-    const { fates, losers } = await playTournament({ tip: 3, a: 2.71, b: 2.7 }, { rules: { min_gain } });
-    expect(fates).toEqual({ a: 'no_gain', b: 'won' });
+    const { results, losers } = await playTournament({ tip: 3, a: 2.71, b: 2.7 }, { rules: { min_gain } });
+    expect(results).toEqual({ a: 'no_gain', b: 'won' });
     expect(losers[0].why).toContain('the gain of 0.3 that min_gain asks for');
   });
 
   test('does not run the incumbent’s own commit as a candidate', async () => {
-    const { fates, context } = await playTournament({ tip: 1 }, {}, { candidates: [{ id: 'a', commit: 'tip' }] });
-    expect([fates, context.jobs]).toEqual([{ a: 'no_change' }, []]);
+    const { results, context } = await playTournament({ tip: 1 }, {}, { candidates: [{ id: 'a', commit: 'tip' }] });
+    expect([results, context.jobs]).toEqual([{ a: 'no_change' }, []]);
   });
 
   test.each([
@@ -54,18 +54,20 @@ describe('a deterministic benchmark', () => {
     const lost = await playTournament({ tip: 100, a: () => scores.shift() ?? 150 });
     expect([lost.winners, lost.noise.deterministic]).toEqual([[], true]);
     const won = await playTournament({ tip: 100, a: noisy(50) });
-    expect([won.fates.a, won.noise.deterministic]).toEqual(['won', false]);
+    expect([won.results.a, won.noise.deterministic]).toEqual(['won', false]);
   });
 
   test('is not won by a coarse timer on a machine that has become faster', async () => {
     let runs = 0;
-    expect((await playTournament({ tip: () => (runs++ < 5 ? 0.05 : 0.04), a: 0.04 }, trusted)).fates.a).toBe('no_gain');
+    expect((await playTournament({ tip: () => (runs++ < 5 ? 0.05 : 0.04), a: 0.04 }, trusted)).results.a).toBe(
+      'no_gain',
+    );
   });
 
   test('is treated as noisy when the incumbent only looked exact', async () => {
     let runs = 0;
-    const { fates, noise } = await playTournament({ tip: () => (runs++ < 5 ? 100 : 70), a: 70 });
-    expect([fates.a, noise.deterministic]).toEqual(['no_gain', false]);
+    const { results, noise } = await playTournament({ tip: () => (runs++ < 5 ? 100 : 70), a: 70 });
+    expect([results.a, noise.deterministic]).toEqual(['no_gain', false]);
   });
 });
 
@@ -73,7 +75,10 @@ describe('pass_fail', () => {
   const passes = (threshold) => (run) => Number(bySeed(run, run.commit) < threshold);
 
   test('keeps a fix', async () => {
-    expect((await playTournament({ tip: 0, a: 0, b: 1 }, { rules: higher })).fates).toEqual({ a: 'no_gain', b: 'won' });
+    expect((await playTournament({ tip: 0, a: 0, b: 1 }, { rules: higher })).results).toEqual({
+      a: 'no_gain',
+      b: 'won',
+    });
   });
 
   test('a flaky test is not won by luck, and is won by fixing it', async () => {
@@ -103,18 +108,18 @@ describe('a noisy benchmark', () => {
 
   test('tries the next when the leader was only lucky', async () => {
     let runs = 0;
-    const { fates } = await playTournament({
+    const { results } = await playTournament({
       tip: noisy(100),
       a: (run) => noisy(runs++ < 2 ? 80 : 100)(run),
       b: noisy(94),
     });
-    expect(fates).toEqual({ a: 'no_gain', b: 'won' });
+    expect(results).toEqual({ a: 'no_gain', b: 'won' });
   });
 
   test('ignores one spike in screening', async () => {
     let runs = 0;
-    const { fates } = await playTournament({ tip: noisy(100), a: (run) => noisy(runs++ === 0 ? 160 : 95)(run) });
-    expect(fates.a).toBe('won');
+    const { results } = await playTournament({ tip: noisy(100), a: (run) => noisy(runs++ === 0 ? 160 : 95)(run) });
+    expect(results.a).toBe('won');
   });
 
   test('takes four pairs for a large gain, and scales the noise to the new level', async () => {
@@ -125,8 +130,13 @@ describe('a noisy benchmark', () => {
 
   test('is decided quickly when only the seed moves it', async () => {
     const seeded = (offset) => (run) => 100 + 30 * bySeed(run) + offset;
-    const { fates, winners } = await playTournament({ tip: seeded(0), a: seeded(0), b: seeded(-0.1), c: seeded(0.1) });
-    expect(fates).toEqual({ a: 'no_gain', b: 'won', c: 'regression' });
+    const { results, winners } = await playTournament({
+      tip: seeded(0),
+      a: seeded(0),
+      b: seeded(-0.1),
+      c: seeded(0.1),
+    });
+    expect(results).toEqual({ a: 'no_gain', b: 'won', c: 'regression' });
     expect(winners[0].estimate.pairs).toBeLessThanOrEqual(6);
   });
 
@@ -151,16 +161,16 @@ describe('a noisy benchmark', () => {
 describe('failed runs', () => {
   test('a candidate that fails runs once, and its output is quoted', async () => {
     const script = { tip: noisy(100), a: failure('logic_error', 'TypeError: x'), b: noisy(90) };
-    const { fates, losers, context } = await playTournament(script);
-    expect(fates).toEqual({ a: 'logic_error', b: 'won' });
+    const { results, losers, context } = await playTournament(script);
+    expect(results).toEqual({ a: 'logic_error', b: 'won' });
     expect(losers[0]).toMatchObject({ score: null, why: expect.stringContaining('TypeError: x') });
     expect(context.runs().filter((run) => run.commit === 'a')).toHaveLength(1);
   });
 
   test('a candidate that fails late is not kept', async () => {
     let runs = 0;
-    const { fates } = await playTournament({ tip: noisy(100), a: () => (++runs === 5 ? failure('oom') : 50) });
-    expect(fates.a).toBe('oom');
+    const { results } = await playTournament({ tip: noisy(100), a: () => (++runs === 5 ? failure('oom') : 50) });
+    expect(results.a).toBe('oom');
   });
 
   test.each([
@@ -169,12 +179,12 @@ describe('failed runs', () => {
   ])('an incumbent that fails %d times in a row gives %s', async (times, fate) => {
     let runs = 0;
     const tip = (run) => (++runs > 8 && runs <= 8 + times ? failure('timeout') : noisy(100)(run));
-    expect((await playTournament({ tip, a: noisy(90) })).fates.a).toBe(fate);
+    expect((await playTournament({ tip, a: noisy(90) })).results.a).toBe(fate);
   });
 
   test.each([100, noisy(100)])('a machine’s one failure does not cost a candidate the round', async (tip) => {
     let runs = 0;
-    expect((await playTournament({ tip, a: () => (runs++ === 0 ? failure('infrastructure') : 50) })).fates.a).toBe(
+    expect((await playTournament({ tip, a: () => (runs++ === 0 ? failure('infrastructure') : 50) })).results.a).toBe(
       'won',
     );
   });
@@ -183,28 +193,28 @@ describe('failed runs', () => {
 describe('stacking', () => {
   test('keeps every gain that adds to the best, in order', async () => {
     const script = { tip: 100, a: 95, b: 80, c: 90, d: 99, e: 98, 'b+c': 70, 'b+c+a': 70, 'b+c+d': 69 };
-    const { winners, fates, losers } = await playTournament(script);
+    const { winners, results, losers } = await playTournament(script);
     expect(winners.map(({ scored, estimate }) => [scored.commit, estimate.before, scored.score])).toEqual([
       ['b', 100, 80],
       ['b+c', 80, 70],
       ['b+c+d', 70, 69],
     ]);
-    expect(fates).toMatchObject({ a: 'outranked', e: 'merge_conflict' });
+    expect(results).toMatchObject({ a: 'outranked', e: 'merge_conflict' });
     expect(losers[0]).toMatchObject({ score: 95, why: expect.stringContaining('on top of b and c') });
   });
 
   test('measures a noisy combination against the new tip', async () => {
     const script = { tip: noisy(100), a: noisy(80), b: noisy(90), c: noisy(93), 'a+b': noisy(70), 'a+b+c': noisy(70) };
-    expect((await playTournament(script)).fates).toEqual({ a: 'won', b: 'won', c: 'outranked' });
+    expect((await playTournament(script)).results).toEqual({ a: 'won', b: 'won', c: 'outranked' });
   });
 
   test('runs the guard on the combination', async () => {
     const broken = (run) => (run.command === 'guard' ? failure('guard_failed') : 1);
-    const { fates } = await playTournament(
+    const { results } = await playTournament(
       { tip: 100, a: 80, b: 90, 'a+b': broken },
       { bench: { guard_command: 'test' } },
     );
-    expect(fates).toEqual({ a: 'won', b: 'guard_failed' });
+    expect(results).toEqual({ a: 'won', b: 'guard_failed' });
   });
 
   test('a veto sees the confirmed commit, and the next candidate can still win', async () => {
@@ -213,8 +223,8 @@ describe('stacking', () => {
       seen.push([id, commit, gain]);
       return id === 'a' ? { category: 'audit_failed', why: 'It cheats.' } : undefined;
     };
-    const { fates } = await playTournament({ tip: 100, a: 1, b: 80, c: 90, 'b+c': 75 }, {}, { veto });
-    expect(fates).toEqual({ a: 'audit_failed', b: 'won', c: 'won' });
+    const { results } = await playTournament({ tip: 100, a: 1, b: 80, c: 90, 'b+c': 75 }, {}, { veto });
+    expect(results).toEqual({ a: 'audit_failed', b: 'won', c: 'won' });
     expect(seen.map(String)).toEqual(['a,a,99', 'b,b,20', 'c,b+c,5']);
   });
 });
@@ -247,17 +257,17 @@ describe('on workers', () => {
 
   test('a fast machine makes no candidate look better, and no score', async () => {
     const fastFor = (level) => (_, job) => (job.runs.length === 5 ? level : level / 2);
-    const { fates, winners, losers } = await playTournament(
+    const { results, winners, losers } = await playTournament(
       { tip: fastFor(100), a: fastFor(100), b: fastFor(90), c: fastFor(110) },
       { workers: 2 },
     );
-    expect(fates).toEqual({ a: 'no_gain', b: 'won', c: 'regression' });
+    expect(results).toEqual({ a: 'no_gain', b: 'won', c: 'regression' });
     expect([winners[0].scored.score, ...losers.map((loser) => loser.score)]).toEqual([90, 100, 110]);
   });
 
   test('even a deterministic job includes a run of the incumbent', async () => {
-    const { context, fates } = await playTournament({ tip: 100, a: 90, b: 100 }, { workers: 2, ...trusted });
-    expect(fates).toEqual({ a: 'won', b: 'no_gain' });
+    const { context, results } = await playTournament({ tip: 100, a: 90, b: 100 }, { workers: 2, ...trusted });
+    expect(results).toEqual({ a: 'won', b: 'no_gain' });
     expect(context.jobs.every(({ runs }) => runs.some((run) => run.commit === 'tip'))).toBe(true);
   });
 });

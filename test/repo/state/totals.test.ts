@@ -18,7 +18,7 @@ test('a merge resets the breaker; a round with none leaves the plateau count alo
     plateau: 2,
     circuitBreaker: 2,
   });
-  expect(countersOf([won(1, 0.999), won(0.3, 0.29)], settings).plateau).toBe(0);
+  expect(countersOf([won(1, 0.999), won(0.21, 0.2)], settings).plateau).toBe(0);
 });
 
 test('noisy gains compound as ratios, so a machine that slowed down adds nothing', () => {

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { judgeContains, judgeNotContains, judgeRegex } from '../../../src/skill/evaluate/builtin-judges.js';
 import { evaluateAlone } from '../../../src/skill/evaluate/evaluate.js';
-import { judgeContains, judgeNotContains, judgeRegex } from '../../../src/skill/evaluate/judges.js';
 import { read, tempFolder } from '../../helpers/files.js';
 import { needs } from '../../helpers/needs.js';
 import { setUp, tasksOf } from './setup.js';

@@ -7,9 +7,9 @@ import { openSkill } from '../../../src/skill/skill.js';
 import { withPanel } from '../../../src/skill/stages/panel.js';
 import { propose } from '../../../src/skill/stages/propose.js';
 import { score } from '../../../src/skill/stages/score.js';
-import { recall } from '../../../src/skill/steering/memory.js';
+import { memoryOf } from '../../../src/skill/steering/memory.js';
 import { rank } from '../../../src/skill/steering/rank.js';
-import { complaintsAbout, pressureOn, readSources } from '../../../src/skill/steering/sources.js';
+import { complaintStrength, complaintsAbout, readSources } from '../../../src/skill/steering/sources.js';
 import { describeTraces } from '../../../src/skill/steering/trace.js';
 import { readTraces } from '../../../src/skill/steering/trace-file.js';
 import { tempFolder } from '../../helpers/files.js';
@@ -84,9 +84,9 @@ describe('traces', () => {
         list.map((candidate, index) => ({ candidate: { ...candidate, strategy: '' }, hash: String(index) })),
         {
           traces: failed.map((failed_category) => ({ failed_category, attempted_strategies: [] })),
-          memory: { ...recall([]), successes: new Map(failed.map((name) => [name, 9])) },
+          memory: { ...memoryOf([]), successes: new Map(failed.map((name) => [name, 9])) },
           complaints: [{ source: 'a', dimension: pressed, weight: 99 }],
-          spent: [],
+          excludedEdits: [],
         },
       );
       const failures = (one) => failed.filter((name) => name === one.category).length;
@@ -150,7 +150,7 @@ test('memory drops a category after three failures, until it works or they grow 
     ...more,
   });
   const three = [record('a'), record('b'), record('c')];
-  const dropped = (records, days = 1) => recall(records, Date.parse(time) + days * 86_400_000).dropped;
+  const dropped = (records, days = 1) => memoryOf(records, Date.parse(time) + days * 86_400_000).dropped;
   expect([dropped(three.slice(1)), dropped(three), dropped(three, 31)]).toEqual([[], ['trim_content'], []]);
   expect(dropped([...three, record('d', { decision: 'keep', basis: 'person', failed: false })])).toEqual([]);
 });
@@ -177,7 +177,7 @@ describe('feedback', () => {
         now,
       ),
     );
-  const pressure = (...files) => pressureOn('security', complaints(...files));
+  const pressure = (...files) => complaintStrength('security', complaints(...files));
 
   test("this skill's corrections raise their dimension and reach the prompt", async () => {
     const file = [

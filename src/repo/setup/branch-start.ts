@@ -7,7 +7,7 @@ import type { TopicStore } from '../state/store.js';
 import { otherTopics, type Topic } from '../state/topic.js';
 import { improvementBranch, readTopicStatus } from '../state/topic-status.js';
 
-export interface Start {
+export interface BranchStart {
   goalSlug: string;
   branch: string;
   /** null on a detached HEAD. */
@@ -36,7 +36,7 @@ function noSuchTarget(target: string | null): UsageError {
   );
 }
 
-export async function findStart(topic: Topic, store: TopicStore, goal: string, target: unknown): Promise<Start> {
+export async function findStart(topic: Topic, store: TopicStore, goal: string, target: unknown): Promise<BranchStart> {
   const { repo } = topic;
   const targetBranch = typeof target === 'string' && target !== '' ? target : ((await currentBranch(repo)) ?? null);
   const goalSlug = (store.rounds > 0 && store.topicStatus.goal_slug) || unusedSlug(topic, slugify(goal, '_'));

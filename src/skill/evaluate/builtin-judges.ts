@@ -4,13 +4,13 @@ import * as z from 'zod';
 import { oneLine } from '../../system/text.js';
 import type { AgentSession } from '../agent-session.js';
 import type { WorkTask } from '../suite/suite.js';
-import type { Placed } from '../suite/suite-files.js';
+import type { TrialFile } from '../suite/suite-files.js';
 import { compilePattern } from '../suite/suite-schema.js';
 import { judgeByCommand } from './command-judge.js';
 import { askForTrial } from './evaluator.js';
 import type { Judge, Judgement, JudgeRequest } from './judge.js';
 import { graderPrompt } from './prompts.js';
-import { inScratch, resetFolder } from './scratch.js';
+import { resetFolder, withScratch } from './scratch.js';
 import { filesUnder, hashFiles, type SkillVersion } from './skill-version.js';
 
 const PATTERN_TIMEOUT_MS = 2000;
@@ -43,13 +43,13 @@ export function judgeOf(task: WorkTask, trial: TrialContext): Judge {
 /** The grader gets the task's files and the agent's, but not the skill's: it must not know which side it grades. */
 function grade({ task, output, folder }: JudgeRequest, rubric: string, trial: TrialContext): Promise<Judgement> {
   const { id, session, version } = trial;
-  const isSkillFile = (file: Placed): boolean =>
+  const isSkillFile = (file: TrialFile): boolean =>
     version?.files.some((own) => own.name === file.name && hashFiles([own]) === hashFiles([file])) ?? false;
   const made = filesUnder(folder, [], { links: false })
     .map((from) => ({ name: relative(folder, from), from }))
     .filter((file) => !isSkillFile(file));
   const names = made.map((file) => file.name);
-  return inScratch(async (cwd) => {
+  return withScratch(async (cwd) => {
     const answer = await askForTrial(session, {
       id: `${id}-grade`,
       role: 'skill_grader',

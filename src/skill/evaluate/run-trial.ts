@@ -3,10 +3,10 @@ import * as z from 'zod';
 import { deriveSeed, seededRandom, shuffled } from '../../stats/random.js';
 import { clip } from '../../system/text.js';
 import type { TriggerTask, WorkTask } from '../suite/suite.js';
+import { judgeOf } from './builtin-judges.js';
 import { askForTrial, type Evaluator } from './evaluator.js';
-import { judgeOf } from './judges.js';
 import { routerPrompt, taskPrompt } from './prompts.js';
-import { inLastingScratch, inScratch, resetFolder } from './scratch.js';
+import { resetFolder, withResumableScratch, withScratch } from './scratch.js';
 import type { SkillListing, SkillVersion } from './skill-version.js';
 
 export const scoredSchema = z.object({
@@ -37,10 +37,10 @@ export function runWork(evaluator: Evaluator, work: Work, keep: (trial: Trial) =
   const run = async (id: string, folder: string): Promise<Trial> =>
     keep(await runAndJudge(evaluator, { ...work, id }, folder));
   if (!evaluator.judge && TEXT_JUDGES.includes(work.task.judge.type))
-    return inScratch((folder) => run(work.id, folder));
+    return withScratch((folder) => run(work.id, folder));
   // The call ids include the folder's name, so that an earlier answer is reused only together with its files.
   const note = join(evaluator.session.folder, 'unjudged', work.id.replaceAll('/', '-'));
-  return inLastingScratch(note, (folder) => run(`${work.id}-${basename(folder)}`, folder));
+  return withResumableScratch(note, (folder) => run(`${work.id}-${basename(folder)}`, folder));
 }
 
 async function runAndJudge(evaluator: Evaluator, { id, task, version }: Work, folder: string): Promise<Trial> {
@@ -77,7 +77,7 @@ export function runTrigger(
   { own, neighbours, turn }: { own: SkillListing; neighbours: readonly SkillListing[]; turn: number },
 ): Promise<Trial> {
   const skills = shuffled([own, ...neighbours], seededRandom(deriveSeed(task.id, turn)));
-  return inScratch(async (cwd) => {
+  return withScratch(async (cwd) => {
     const reply = await askForTrial(session, {
       id,
       role: 'skill_router',
