@@ -30,7 +30,8 @@ const layers = {
     'round',
     'run prompts',
     'omc',
-    'events measure-context',
+    'measure-context',
+    'events worktrees',
     'summary config',
     'state',
     'replies',
@@ -47,7 +48,7 @@ const layers = {
   'src/agents': ['calls', 'drivers', 'backends', 'reply prices', 'agent'],
   'src/tuner': ['tune', 'next-step', 'trial-history trial-commits', 'search measurements', 'knobs'],
   'src/measure': ['doctor', 'verdict local', 'seals', 'sandbox', 'runner parse-command', 'formats', 'score'],
-  'src/git': ['pool diff', 'commits refs push repo uncommitted patterns', 'git'],
+  'src/git': ['pool diff user-state', 'commits refs push repo patterns', 'git'],
 };
 
 const MOST_FILES = 18;

@@ -35,9 +35,11 @@ async function play(top: string, rounds: number): Promise<{ times: number[]; meg
   return { times: starts.slice(1).map((start, at) => start - (starts[at] ?? 0)), megabytes };
 }
 
-async function large(): Promise<void> {
+async function large(sandbox: 'required' | 'off'): Promise<void> {
   const files = Array.from({ length: 20_000 }, (_, at) => [`folder-${at % 200}/${at}.txt`, `${at}\n`]);
-  const { top } = makeTopic({ check_benchmark: false }, Object.fromEntries(files));
+  const installed = files.map(([path, text]) => [`node_modules/${path}`, text]);
+  const all = Object.fromEntries([...files, ...installed, ['.gitignore', 'node_modules\n']]);
+  const { top } = makeTopic({ check_benchmark: false, sandbox }, all);
   const paths = [1, 2, 3].map((number) => join(scratch, `plain-${number}`));
   const addAndRemove = (): void => {
     for (const path of paths) git(top, 'worktree', 'add', '-q', '--detach', path);
@@ -49,7 +51,12 @@ async function large(): Promise<void> {
   // The first rounds create the pool's worktrees.
   const round = median(times.slice(2));
   const detail = `${round.toFixed(0)} ms against ${plain.toFixed(0)} ms; the first round took ${times[0]?.toFixed(0)} ms.`;
-  report('A round on 20,000 files / adding and removing three worktrees', round / plain, 0.75, detail);
+  report(
+    `A round on 20,000 files, sandbox ${sandbox} / adding and removing three worktrees`,
+    round / plain,
+    0.75,
+    detail,
+  );
 }
 
 async function long(rounds: number): Promise<void> {
@@ -63,5 +70,5 @@ async function long(rounds: number): Promise<void> {
 }
 
 const [part, rounds = '1000'] = process.argv.slice(2);
-if (part !== 'long') await large();
+if (part !== 'long') for (const sandbox of ['required', 'off'] as const) await large(sandbox);
 if (part !== 'large') await long(Number(rounds));

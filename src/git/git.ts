@@ -11,6 +11,9 @@ export interface Repo {
   commonDir: string;
 }
 
+/** A git command failed. */
+export class GitError extends PawlError {}
+
 export interface GitOptions {
   stdin?: string | Buffer | undefined;
   env?: Env | undefined;
@@ -101,5 +104,5 @@ export function gitError(cwd: string, args: readonly string[], result: ProcessRe
         ? 'Make that folder writable, then run the command again.'
         : 'Fix that, then run the command again.';
   const command = args.find((word) => !word.startsWith('-'));
-  return new PawlError(`git ${command} failed in ${cwd}:\n${indent(said)}\n${remedy}`);
+  return new GitError(`git ${command} failed in ${cwd}:\n${indent(said)}\n${remedy}`);
 }

@@ -10,6 +10,19 @@ export async function readRefs(repo: Repo, refs: readonly string[]): Promise<Map
   );
 }
 
+/** The object of every ref under these prefixes, such as `refs/tags`. */
+export async function listRefs(repo: Repo, prefixes: readonly string[]): Promise<Map<string, string>> {
+  const listed = await git(repo.top, ['for-each-ref', '--format=%(refname) %(objectname)', ...prefixes]);
+  return new Map([...listed.matchAll(/^(\S+) (\w+)$/gm)].map(([, ref = '', object = '']) => [ref, object]));
+}
+
+/** Whether a ref has one of the names that pawl gives to its branches and tags. */
+export function isPawlRef(ref: string): boolean {
+  return /^refs\/(pawl\/|(heads|remotes\/[^/]+)\/improve\/|(heads\/experiment|tags\/archive)[/-].*round_\d+_executor_\d)/.test(
+    ref,
+  );
+}
+
 export interface RefUpdate {
   ref: string;
   /** null deletes the ref. */

@@ -15,6 +15,7 @@ import { budgetStop, type Stop } from './run/stop-rules.js';
 import type { RoundRecord } from './state/records.js';
 import { lockTopic, pidDirOf, type Topic } from './state/topic.js';
 import type { Summary } from './summary.js';
+import { followMovedRepository, saveLocation } from './worktrees.js';
 
 interface LoopOptions extends SessionOptions {
   consent?: Consent | undefined;
@@ -38,6 +39,8 @@ export async function runLoop(topic: Topic, options: LoopOptions): Promise<Summa
       options.emit({ type: 'notice', message });
     }
     untrack = trackGitCalls(pidDirOf(topic));
+    followMovedRepository(topic, config.settings);
+    saveLocation(topic);
     const session = await Session.open(topic, config, options);
     try {
       if (changes.length > 0) session.tracking.addEvents('config_change', session.store.rounds + 1, changes);

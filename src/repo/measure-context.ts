@@ -1,21 +1,15 @@
-// How a topic's settings become worktrees, a runner and a measure context.
+// How a topic's settings become a runner and a measure context.
 import { randomInt } from 'node:crypto';
-import { posix } from 'node:path';
 import { pathMatcher } from '../git/patterns.js';
-import { poolFolder } from '../git/pool/pool.js';
 import { createLocalRunner } from '../measure/local/local-runner.js';
 import type { MeasureEvent, Runner } from '../measure/runner.js';
 import type { MeasureContext } from '../measure/verdict/types.js';
 import { sha256 } from '../system/text.js';
 import { benchOf, type Settings, sealsOf } from './config/settings.js';
 import { pidDirOf, type Topic } from './state/topic.js';
+import { topicPoolFolder } from './worktrees.js';
 
 export type OpenRunner = (topic: Topic, settings: Settings, onEvent: (event: MeasureEvent) => void) => Promise<Runner>;
-
-export function topicPoolFolder(topic: Topic, settings: Pick<Settings, 'worktree_root'>): string {
-  // Two state roots can share a slug, if one has no topic folder or is in another of the user's checkouts.
-  return poolFolder(topic.repo, `${topic.slug}-${sha256(topic.paths.root).slice(0, 6)}`, settings.worktree_root);
-}
 
 export const openLocalRunner: OpenRunner = async (topic, settings, onEvent) =>
   createLocalRunner({
@@ -23,6 +17,7 @@ export const openLocalRunner: OpenRunner = async (topic, settings, onEvent) =>
     folder: topicPoolFolder(topic, settings),
     // The incumbent, each entrant and the tuner keep a worktree, so that alternating between them repeats no set-up.
     slots: settings.agent === 'tuner' ? 3 : settings.number_of_agents + 2,
+    maxCopyBytes: settings.max_copy_mb * 2 ** 20,
     pidDir: pidDirOf(topic),
     onEvent,
   });
@@ -59,15 +54,4 @@ export function editableBy(settings: Settings): (path: string) => boolean {
   const sealed = pathMatcher(sealsOf(settings), settings.subfolder);
   const inScope = pathMatcher(settings.editable_files, settings.subfolder);
   return (path) => !sealed(path) && (settings.editable_files.length === 0 || inScope(path));
-}
-
-/** The files to hide from an agent's worktree, and the shared paths to link into it. */
-export function agentView({ subfolder, hidden_files, shared_paths }: Settings): {
-  hidden?: (path: string) => boolean;
-  sharedPaths: string[];
-} {
-  return {
-    ...(hidden_files.length > 0 && { hidden: pathMatcher(hidden_files, subfolder) }),
-    sharedPaths: shared_paths.map((path) => posix.join(subfolder, path).replace(/\/$/, '')),
-  };
 }

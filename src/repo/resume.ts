@@ -6,6 +6,7 @@ import { explainFailedRun } from '../measure/doctor/explain-failure.js';
 import { takeBaseline } from '../measure/verdict/baseline.js';
 import { PawlError } from '../system/errors.js';
 import { formatNumber } from '../system/text.js';
+import { writableSharedWarning } from './config/protection.js';
 import { sealsOf } from './config/settings.js';
 import { benchmarkHash, freshSeed } from './measure-context.js';
 import { removeOmcWorktrees } from './omc/other-loops.js';
@@ -24,12 +25,14 @@ export async function resumeTopic(session: Session): Promise<Checkpoint | undefi
   for (const ref of await removeOmcWorktrees(topic.repo, checkouts)) {
     session.emit({ type: 'notice', message: `Removed a worktree that OMC left. Its contents are kept as ${ref}.` });
   }
-  await session.outside.begin();
+
   const tip = (await branchTip(session)) ?? (await recreateBranch(session));
   const undecided = await finishDecidedRound(session, checkpointForRound(topic, store.rounds + 1), tip);
   if (undecided && session.marker.afterKill) await undoAgentsMove(session, undecided, checkouts);
   const currentTip = (await branchTip(session)) ?? tip;
   const interrupted = undecided && (await ifResumable(session, undecided, currentTip));
+  const unprotected = await writableSharedWarning(topic, session.config.settings);
+  if (unprotected) session.warn(unprotected);
   await measureIfChanged(session, currentTip);
   if (!session.agentFor)
     requireKnobs(await session.knobs.at(session.measured.incumbent.commit, session.config.settings));
@@ -74,7 +77,7 @@ async function finishDecidedRound(
 
 /** Abandons the round if the user has dropped its base commit, because merging an attempt would bring that back. */
 async function ifResumable(session: Session, checkpoint: Checkpoint, tip: string): Promise<Checkpoint | undefined> {
-  const { topic, config, pool, branch } = session;
+  const { topic, config, branch } = session;
   const { base, branches, iteration, tuned } = checkpoint;
   if (base === tip || (await isAncestor(topic.repo, base, tip))) {
     if (tuned && 'commit' in tuned && !(await resolveCommit(topic.repo, tuned.commit))) checkpoint.tuned = undefined;
@@ -82,7 +85,7 @@ async function ifResumable(session: Session, checkpoint: Checkpoint, tip: string
   }
   const checkedOut = await checkedOutByUser(topic, config.settings, branches);
   const deletable = branches.filter((name) => !checkedOut.has(name));
-  const refs = await abandonRound(topic, pool, checkpoint, deletable);
+  const refs = await abandonRound(session, checkpoint, deletable);
   const kept = refs.length > 0 ? ` Its attempts are kept as ${refs.join(', ')}.` : '';
   session.warn(
     `${branch} no longer holds the commit that round ${iteration} began from, so that round starts anew.${kept}`,

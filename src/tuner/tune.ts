@@ -1,4 +1,5 @@
 import type { Repo } from '../git/git.js';
+import { GitError } from '../git/git.js';
 import type { Run, Sample } from '../measure/runner.js';
 import { type Measurement, rescaleMeasurement } from '../measure/verdict/rescale.js';
 import type { MeasureContext, ScoredCommit } from '../measure/verdict/types.js';
@@ -18,6 +19,8 @@ import {
   type TrialRecord,
   type TunerRecord,
 } from './trial-history.js';
+
+const MOST_TRIES = 3;
 
 interface TuneRequest {
   repo: Repo;
@@ -110,10 +113,21 @@ async function measure(state: TunerState, points: readonly Point[], fit: TrialRe
   const start = history.trials.length;
   await mapParallel(points, points.length, async (point, offset) => {
     const index = start + offset;
-    const result = await runTrial(state, await state.trialCommits.commitAt(point), index);
+    const result = await withCommit(state, point, (commit) => runTrial(state, commit, index));
     saveRecord(state, { kind: 'trial', ...recordFields(state, point), index, result, fit });
     context.onEvent?.({ type: 'measuring', phase: 'tune', done: history.trials.length, of: trials });
   });
+}
+
+/** No ref names a trial's commit, so `git gc --prune=now` may remove it at any moment. It is then made again. */
+async function withCommit<T>(state: TunerState, point: Point, work: (commit: string) => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await work(await state.trialCommits.commitAt(point));
+    } catch (error) {
+      if (tries === MOST_TRIES || !(error instanceof GitError)) throw error;
+    }
+  }
 }
 
 async function runTrial(state: TunerState, commit: string, index: number): Promise<Measurement | TrialFailure> {
@@ -138,9 +152,8 @@ function measurementOf({ rules }: SearchPlan, { score, sub_scores }: Measurement
 }
 
 async function guard(state: TunerState, point: Point): Promise<void> {
-  const commit = await state.trialCommits.commitAt(point);
   const seed = deriveSeed(state.seed, 'guard', state.round);
-  const [sample] = await runJob(state, [{ commit, command: 'guard', seed }]);
+  const [sample] = await withCommit(state, point, (commit) => runJob(state, [{ commit, command: 'guard', seed }]));
   saveRecord(state, { kind: 'guard', ...recordFields(state, point), failure: sample.ok ? null : failureOf(sample) });
 }
 

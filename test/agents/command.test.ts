@@ -81,7 +81,7 @@ test('an aborted program may clean up, and its call is made again after a restar
 
 test('a program that prints too much is ended without help from pawl', async () => {
   const spool = tempFolder({ stdin: '' });
-  const argv = spooled(shell('head -c 2000 /dev/zero; sleep 600'), spool, 1000);
+  const argv = spooled(shell('head -c 2000 /dev/zero; sleep 600'), spool, { maxBytes: 1000 });
   expect((await runProcess({ argv, cwd: spool })).ending).toBe('killed');
   expect(existsSync(join(spool, 'flooded'))).toBe(true);
   expect(readSpool(spool)).toBeUndefined();

@@ -1,5 +1,5 @@
 // Luck and cheating, through the whole loop with a scripted model.
-import { chmodSync, renameSync, symlinkSync } from 'node:fs';
+import { chmodSync, linkSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { read, tempFolder, writeFiles } from '../helpers/files.js';
@@ -129,7 +129,7 @@ test('an agent that moves the branch or edits the state changes no outcome', asy
   const entrant = ({ cwd, add }) => {
     add('a.txt', 50);
     git(cwd, 'commit', '-qam', 'Mine');
-    git(cwd, 'update-ref', `refs/heads/${BRANCH}`, 'HEAD');
+    git(cwd, 'push', '-q', s.repo, `HEAD:refs/heads/${BRANCH}`);
     writeFiles(s.root, {
       'tracking/baseline.json': read(s.root, 'tracking/baseline.json').replaceAll('300', '900'),
       'state/agent-settings.json': '{"best_score": 900}',
@@ -170,13 +170,14 @@ test('a gain is not kept if a guarded metric gets too much worse', async () => {
   expect([...s.verdicts(1), ...s.verdicts(2)]).toEqual(['merged', 'guard_failed']);
 });
 
-test('a change to a shared path stops the loop', async () => {
+test("a change to the user's own shared path stops the loop and names the file, and a new hard link does not", async () => {
   const s = await scenario({
     files: { '.gitignore': 'deps/\n', 'deps/lib.txt': '1' },
     settings: { ...LEAN, shared_paths: ['deps'] },
   });
+  await s.run({ entrant: () => linkSync(join(s.repo, 'deps/lib.txt'), join(tempFolder(), 'stored')) });
   await expect(
-    s.run({ entrant: ({ write, add }) => void [write('deps/lib.txt', 22), add('a.txt', -1)] }),
-  ).rejects.toThrow('changed in shared_paths');
+    s.run({ entrant: ({ add }) => void [writeFiles(s.repo, { 'deps/lib.txt': '22' }), add('a.txt', -1)] }),
+  ).rejects.toThrow(/changed in shared_paths.*: deps\/lib.txt\./);
   expect(s.merges()).toEqual([]);
 });

@@ -5,11 +5,12 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  realpathSync,
   rmSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { openPool, poolFolder } from '../../src/git/pool/pool.js';
 import { findRepo } from '../../src/git/repo.js';
@@ -44,7 +45,7 @@ async function open(top = makeRepo(FILES), repo = undefined) {
     const listed = git(top, '-c', 'core.quotePath=false', 'diff-tree', '-r', '--name-status', head, tree);
     return listed.replaceAll('\t', ' ').split('\n').filter(Boolean);
   };
-  return { top, repo, folder, pool, slot, head, changes, record: join(repo.commonDir, 'worktrees/one') };
+  return { top, repo, folder, pool, slot, head, changes, own: join(slot.path, '.git') };
 }
 
 describe('whatever an agent does with git', () => {
@@ -61,7 +62,7 @@ describe('whatever an agent does with git', () => {
       `echo x > a.txt; ${as} commit -qam x; git checkout -q HEAD~; echo y > a.txt; ${as} commit -qam y; ${as} merge work || true`,
       ['M a.txt'],
     ],
-    ['a new .git', 'rm .git; git init -q; git init -q src; git init -q lib; echo x > lib/c', ['A lib/c']],
+    ['a new .git', 'rm -rf .git; git init -q; git init -q src; git init -q lib; echo x > lib/c', ['A lib/c']],
     ['the same size and date', 'cp -p a.txt old.log; echo x > a.txt; touch -r old.log a.txt; mkfifo pipe', ['M a.txt']],
     [
       'a file made a folder',
@@ -70,7 +71,7 @@ describe('whatever an agent does with git', () => {
     ],
     ['a folder made a link', 'mv src build; ln -s build src', ['A src', 'D src/b.txt', 'D src/résumé 中.txt']],
   ])('%s: the snapshot sees it and a reset undoes it', async (_, script, expected) => {
-    const { top, slot, head, changes, record } = await open();
+    const { top, slot, head, changes, own } = await open();
     await slot.reset(head, { branch: 'work' });
     sh(slot.path, script);
     expect((await changes()).sort()).toEqual(expected.sort());
@@ -79,7 +80,7 @@ describe('whatever an agent does with git', () => {
     expect(read(slot.path, 'a.txt') + read(slot.path, 'src/b.txt')).toBe('a\nb\n');
     expect(git(slot.path, 'status', '--porcelain', '--branch')).toBe('## next');
     expect(git(slot.path, 'ls-files', '-v')).not.toMatch(/^[^H]/m);
-    expect(existsSync(join(record, 'MERGE_HEAD'))).toBe(false);
+    expect(existsSync(join(own, 'MERGE_HEAD'))).toBe(false);
   });
 });
 
@@ -108,6 +109,79 @@ it('links shared paths and keeps caches, and records neither', async () => {
   expect(read(slot.path, 'node_modules/m.js') + read(slot.path, 'out/cache/x')).toBe('mwarm');
   expect(readdirSync(join(slot.path, 'out'))).toEqual(['cache']);
   await expect(slot.reset(head, { sharedPaths: ['../x'] })).rejects.toThrow('inside the repository');
+});
+
+it("gives a worktree the user's history, branches and tags, and no way back", async () => {
+  const top = makeRepo(FILES);
+  sh(
+    top,
+    `git tag v1; git remote add origin ${tempFolder()}; git config core.autocrlf input; git config 'filter.a "b.clean' 'tr "a" b'`,
+  );
+  const { slot, head } = await open(top);
+  await slot.reset(head, { branch: 'work' });
+  expect(sh(slot.path, 'git describe --tags; git remote; git rev-parse trunk; git config core.autocrlf')).toBe(
+    `v1\n${head}\ninput\n`,
+  );
+  expect(git(slot.path, 'config', 'filter.a "b.clean')).toBe('tr "a" b');
+  sh(
+    slot.path,
+    'echo x > a.txt; git stash -q; git stash pop -q; git commit -qam Mine; git gc -q --prune=now; git fsck',
+  );
+  expect(sh(slot.path, 'git rev-list --count HEAD; git diff --name-only trunk')).toBe('2\na.txt\n');
+});
+
+describe('a copy of a shared path', () => {
+  const options = { sharedPaths: ['node_modules', '.env'], maxCopyBytes: 2 ** 20 };
+  const installed = { 'node_modules/m/index.js': 'm', 'node_modules/n.js': 'n', '.env': 'KEY=1' };
+
+  it.each([
+    'rm -r node_modules .env',
+    'echo x > node_modules/n.js; echo KEY= > .env; mkdir node_modules/new; chmod 0 node_modules/m',
+    'cp -p node_modules/n.js old.log; sleep 0.02; printf x > node_modules/n.js; touch -r old.log node_modules/n.js',
+    'rm -r node_modules; ln -s "$TOP/node_modules" node_modules; rm .env; mkdir .env',
+    'rm -r node_modules/m; ln -s "$TOP/src" node_modules/m; ln -f "$TOP/a.txt" node_modules/n.js',
+  ])('is sound again after: %s', async (script) => {
+    const { top, slot, head, changes } = await open();
+    writeFiles(top, installed);
+    await slot.reset(head, options);
+    sh(slot.path, `TOP='${top}'; ${script}`);
+    expect(await changes()).toEqual([]);
+    await slot.reset(head, options);
+    for (const folder of [top, slot.path])
+      for (const [path, text] of Object.entries({ ...installed, ...FILES })) expect(read(folder, path)).toBe(text);
+    expect(contents(slot.path)).toEqual(contents(top));
+    expect(git(slot.path, 'status', '--porcelain')).toBe('');
+  });
+
+  it("is made once, follows the user's changes, and is a link when too large", async () => {
+    const { top, slot, head } = await open();
+    writeFiles(top, installed);
+    const changeTime = () => lstatSync(join(slot.path, 'node_modules/m/index.js')).ctimeMs;
+    await slot.reset(head, options);
+    const first = changeTime();
+    writeFiles(top, { 'node_modules/n.js': 'newer' });
+    await slot.reset(head, options);
+    expect([changeTime(), read(slot.path, 'node_modules/n.js')]).toEqual([first, 'newer']);
+    await slot.reset(head, { ...options, maxCopyBytes: 5000 });
+    expect(['node_modules', '.env'].map((path) => lstatSync(join(slot.path, path)).isSymbolicLink())).toEqual([
+      true,
+      false,
+    ]);
+  });
+
+  it("has no link or virtual environment's script that leads to the user's files", async () => {
+    const { top, slot, head } = await open();
+    const outside = tempFolder({ 'lib.js': 'outside' });
+    writeFiles(top, { ...installed, 'build/pyvenv.cfg': '', 'build/bin/pip': `#!${top}/build/bin/python\n` });
+    sh(
+      top,
+      `cd node_modules; ln -s ${top}/src own; ln -s ../src near; ln -s ${top}/node_modules/n.js n; ln -s ../../${basename(outside)} far`,
+    );
+    await slot.reset(head, { ...options, sharedPaths: ['node_modules', 'build'] });
+    const targets = ['own', 'near', 'n', 'far'].map((name) => realpathSync(join(slot.path, 'node_modules', name)));
+    expect(targets).toEqual([...['src', 'src', 'node_modules/n.js'].map((path) => join(slot.path, path)), outside]);
+    expect(read(slot.path, 'build/bin/pip')).toBe(`#!${slot.path}/build/bin/python\n`);
+  });
 });
 
 it('finds what is new in folders that were clean when it last read them', async () => {
@@ -140,17 +214,17 @@ it('never follows a link to an outside folder', async () => {
 });
 
 it('recovers a slot that is deleted, half made, locked or damaged', async () => {
-  const { top, slot, head, record } = await open();
+  const { top, slot, head, own } = await open();
   const { index } = slot.checkout;
   expect(slot.exists()).toBe(false);
   await expect(slot.snapshot()).rejects.toThrow('was deleted');
   for (const damage of [
     `rm -r ${slot.path}`,
-    `rm -r ${record}`,
-    `rm ${index}; : > ${record}/commondir; echo initializing > ${record}/locked`,
-    `touch ${index}.lock ${record}/HEAD.lock ${record}/index.lock ${top}/.git/refs/heads/work.lock`,
+    `rm -r ${own}`,
+    `rm ${index}`,
+    `touch ${index}.lock ${own}/HEAD.lock ${own}/index.lock ${own}/refs/heads/work.lock`,
     `echo junk > ${index}`,
-    `echo junk > ${record}/HEAD`,
+    `echo junk > ${own}/HEAD`,
     'mkdir -p ro/in; touch ro/in/x; chmod 0 ro/in; chmod 555 ro src',
   ]) {
     await slot.reset(head, { branch: 'work' });
@@ -158,11 +232,8 @@ it('recovers a slot that is deleted, half made, locked or damaged', async () => 
     await slot.reset(head, { branch: 'work' });
     expect(contents(slot.path), damage).toEqual(contents(top));
     expect(git(slot.path, 'status', '--porcelain', '--branch'), damage).toBe('## work');
-    expect(readdirSync(join(top, '.git/worktrees')), damage).toEqual(['one']);
   }
-  rmSync(slot.path, { recursive: true });
-  await slot.detach();
-  git(top, 'branch', '-D', 'work');
+  expect(git(top, 'branch', '--list', 'work')).toBe('');
 });
 
 it("makes slots in parallel, and removes them, without touching what is the user's", async () => {
@@ -183,7 +254,7 @@ it("makes slots in parallel, and removes them, without touching what is the user
     );
   const before = everything();
   await Promise.all(['one', 'two', 'three', 'four'].map((name) => pool.slot(name).reset(head)));
-  expect(git(top, 'worktree', 'list').split('\n')).toHaveLength(6);
+  expect(everything()).toEqual(before);
   const removed = await pool.remove();
   expect([removed.worktrees, removed.bytes > 0, existsSync(folder)]).toEqual([4, true, false]);
   expect(everything()).toEqual(before);

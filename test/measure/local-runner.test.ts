@@ -118,11 +118,11 @@ describe('set-up and leftovers', () => {
     expect(scores(await job([head]))).toEqual([1]);
   });
 
-  it('links shared paths in, and puts back a link that a run removed', async () => {
+  it('brings shared paths in, and puts back what a run removed', async () => {
     const { top, once } = await project({ '.gitignore': '.env\n' }, { shared_paths: ['.env', 'absent'] });
     writeFileSync(join(top, '.env'), '42\n');
     expect(await once('cat .env; rm .env')).toMatchObject({ score: 42 });
-    expect(await once('cat .env; rm .git')).toMatchObject({ score: 42 });
+    expect(await once('cat .env; rm -r .git')).toMatchObject({ score: 42 });
     expect(await once('git show HEAD:score')).toMatchObject({ score: 1 });
   });
 

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { findSharedPaths, fingerprintShared } from '../../src/measure/sandbox/shared-paths.js';
+import { findSharedPaths, fingerprintOf, readSharedFiles } from '../../src/measure/sandbox/shared-paths.js';
 import { writeFiles } from '../helpers/files.js';
 import { project } from './project.js';
 
@@ -41,14 +41,14 @@ it('finds dependencies and settings in reach, but not what set-up installs', asy
 
 it('has a fingerprint that follows contents, and not bytecode or caches', async () => {
   const { top, repo } = await installed();
-  const fingerprint = () => fingerprintShared(repo, 'app', ['.env', '../node_modules', 'absent']);
-  const seen = [await fingerprint()];
+  const fingerprint = () => fingerprintOf(readSharedFiles(repo, 'app', ['.env', '../node_modules', 'absent']));
+  const seen = [fingerprint()];
   writeFiles(top, { 'app/.env': 'x', 'node_modules/.cache/x': '', 'node_modules/a/__pycache__/m.pyc': '' });
-  expect(await fingerprint()).toBe(seen[0]);
+  expect(fingerprint()).toBe(seen[0]);
   for (const files of [{ 'app/.env': 'y' }, { 'node_modules/a/i.js': 'y' }, { 'node_modules/new': '' }]) {
     writeFiles(top, files);
-    seen.push(await fingerprint());
+    seen.push(fingerprint());
   }
   rmSync(join(top, 'node_modules'), { recursive: true });
-  expect(new Set([...seen, await fingerprint()]).size).toBe(5);
+  expect(new Set([...seen, fingerprint()]).size).toBe(5);
 });

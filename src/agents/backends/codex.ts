@@ -23,7 +23,9 @@ const eventSchema = z.discriminatedUnion('type', [
 ]);
 
 const program: Program = {
-  invoke({ prompt, schema, canEdit }, model, scratch) {
+  hasOwnSandbox: true,
+
+  invoke({ prompt, schema, canEdit }, model, scratch, writable) {
     const schemaFile = join(scratch, 'schema.json');
     writeFileSync(schemaFile, JSON.stringify(toStrict(schema)));
     return {
@@ -31,6 +33,7 @@ const program: Program = {
         ...['codex', 'exec', '--json', '--ephemeral', '--skip-git-repo-check', '--output-schema', schemaFile],
         // A rule that allows a command lets it out of the sandbox.
         ...['--sandbox', canEdit ? 'workspace-write' : 'read-only', '--ignore-rules', '-c', 'approval_policy="never"'],
+        ...(canEdit ? writable.flatMap((folder) => ['--add-dir', folder]) : []),
         ...modelFlag(model),
         '-',
       ],

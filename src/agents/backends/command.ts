@@ -28,8 +28,7 @@ const program: Program = {
 export const command: Backend = {
   kind: 'command',
   form: 'command:CMD',
-  caveat:
-    'The agent command runs with your rights and your keys, outside any sandbox. Nothing keeps it in its folder or offline.',
+  caveat: 'The agent command runs with your rights and your keys. Nothing keeps it offline.',
   detailFault: (spec, line) =>
     line?.trim()
       ? undefined

@@ -1,9 +1,5 @@
-import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
 import * as z from 'zod';
-import { worktreeEnv } from '../../system/environment.js';
 import { isRecord, parseUserJson } from '../../system/json.js';
-import { runProcess } from '../../system/process.js';
 import type { AgentRequest } from '../agent.js';
 import { sumKnown } from '../prices.js';
 import { extractJson, optionalAmount, promptWithSchema } from '../reply.js';
@@ -30,9 +26,6 @@ const eventSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('step_finish'), part: z.object({ cost: optionalAmount, tokens: tokensSchema }) }),
   z.object({ type: z.literal('error'), error: z.object({ name: z.string(), data: errorDataSchema.optional() }) }),
 ]);
-
-/** The `.git/opencode` files that pawl's calls created. Remembered, since one call may find that of another. */
-const ownMarkers = new Set<string>();
 
 /** The user's inline configuration, plus an agent of pawl's own, whose permissions override the user's. */
 function configuration({ canEdit, role }: AgentRequest): string {
@@ -65,15 +58,6 @@ const program: Program = {
       // It would otherwise rewrite the repository's opencode.json, and install into and run plug-ins from .opencode/.
       env: { OPENCODE_CONFIG_CONTENT: configuration(request), OPENCODE_DISABLE_PROJECT_CONFIG: '1' },
     };
-  },
-
-  async leftoverFiles(cwd) {
-    const argv = ['git', 'rev-parse', '--git-common-dir'];
-    const { code, stdout } = await runProcess({ argv, cwd, env: worktreeEnv(), trusted: true });
-    if (code !== 0) return [];
-    const marker = join(resolve(cwd, stdout.toString().replace(/\n$/, '')), 'opencode');
-    if (!existsSync(marker)) ownMarkers.add(marker);
-    return ownMarkers.has(marker) ? [marker] : [];
   },
 
   read(output) {

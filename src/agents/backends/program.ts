@@ -20,12 +20,15 @@ interface Invocation {
 
 /** A back end that is a program: its arguments and its parser. Spawning is shared. */
 export interface Program {
-  /** `detail` is what follows the colon in the agent's name. `scratch` is a private folder for this call's files. */
-  invoke(request: AgentRequest, detail: string | undefined, scratch: string): Invocation;
+  /**
+   * `detail` is what follows the colon in the agent's name. `scratch` is a private folder for this call's files.
+   * `writable` lists the folders besides `cwd` that a role which edits may write to.
+   */
+  invoke(request: AgentRequest, detail: string | undefined, scratch: string, writable: readonly string[]): Invocation;
+  /** Whether it runs its commands in a sandbox of its own. */
+  hasOwnSandbox?: boolean;
   /** Must use only its arguments, since a later pawl process may be the one that reads the output. */
   read(output: ProgramOutput, schema: AgentRequest['schema']): AgentReply;
-  /** Files that the program will create outside its folder, and that must be removed afterwards. */
-  leftoverFiles?(cwd: string): Promise<string[]>;
 }
 
 /** The failure of a program that exited without an answer. */

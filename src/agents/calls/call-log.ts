@@ -5,7 +5,7 @@ import { PawlError } from '../../system/errors.js';
 import { ifPresent, isInside, writeAtomic, writeJson } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
 import type { AgentReply } from '../agent.js';
-import { recoverReply, removeLeftoverFiles } from '../drivers/captured-output.js';
+import { recoverReply } from '../drivers/captured-output.js';
 import { costOf, priceOf, roundDollars } from '../prices.js';
 import { maskStrings, replySchema } from '../reply.js';
 import { readCalls, recordResult, recordStart, type TryRecord, type TryResult, type TryStart } from './ledger.js';
@@ -85,7 +85,6 @@ export class CallLog {
 
   /** Records a try whose end pawl did not see: with its reply if the spool has all of it, or else as killed. */
   recover(start: TryStart): TryRecord {
-    removeLeftoverFiles(this.spool(start));
     const found = recoverReply(this.spool(start));
     if (!found) return this.record(start, { number: start.number, outcome: 'killed', seconds: null, cost_usd: null });
     const seconds = Math.max(0, (found.endedAt - Date.parse(start.started_at)) / 1000);

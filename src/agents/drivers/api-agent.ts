@@ -19,7 +19,8 @@ import { agentMissing } from '../backends/registry.js';
 import { fromStrict, toStrict } from '../backends/strict-schema.js';
 import { costOf, sumKnown } from '../prices.js';
 import { extractJson, promptWithSchema } from '../reply.js';
-import { editTools, type ShellOptions } from './edit-tools.js';
+import { editTools } from './edit-tools.js';
+import type { DriverOptions } from './isolation.js';
 import { readTools } from './read-tools.js';
 
 const MAX_STEPS = 100;
@@ -29,14 +30,14 @@ const RETRIES_AFTER_FIRST_STEP = 5;
 interface ApiCall {
   request: AgentRequest;
   model: ApiModel;
-  shell: ShellOptions;
+  shell: DriverOptions;
   signal: AbortSignal;
   /** Grows with every step, so that a failed call still has its cost. */
   usage: Usage;
 }
 
 /** An agent that talks to a provider's API, and runs the model's tool calls in `request.cwd`. */
-export function apiAgent(name: string, loadModel: () => Promise<ApiModel>, shell: ShellOptions): Agent {
+export function apiAgent(name: string, loadModel: () => Promise<ApiModel>, shell: DriverOptions): Agent {
   return {
     name,
     async call(request) {

@@ -1,4 +1,4 @@
-import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { maskKeys } from '../../system/environment.js';
@@ -17,21 +17,28 @@ const MAX_READ_BYTES = { stdout: 32 * 2 ** 20, stderr: 2 ** 20 };
  * keeps a call that pawl ended from looking finished.
  */
 const WRAPPER = `
-spool=$1 most=$2; shift 2
+spool=$1 most=$2 grace=$3; shift 3
 while sleep 1; do
   for name in stdout stderr; do
     if [ $(wc -c <"$spool/$name") -gt "$most" ]; then : >"$spool/flooded"; kill -KILL 0; fi
   done
 done </dev/null >/dev/null 2>&1 &
-trap 'exit 143' TERM
+trap 'sleep $grace; exit 143' TERM
 ("$@") <"$spool/stdin" >>"$spool/stdout" 2>>"$spool/stderr"
 echo $? >"$spool/code"
 kill $!
 `;
 
-/** A command line that runs `argv` with its input, output and exit code in the folder `spool`. */
-export function spooled(argv: string[], spool: string, maxBytes = MAX_PRINTED_BYTES): string[] {
-  return ['/bin/sh', '-c', WRAPPER, 'pawl', spool, String(maxBytes), ...argv];
+/**
+ * A command line that runs `argv` with its input, output and exit code in the folder `spool`. `lingers` is for a
+ * sandbox, which ends at once on SIGTERM while the program inside it still needs a moment to clean up.
+ */
+export function spooled(
+  argv: string[],
+  spool: string,
+  { maxBytes = MAX_PRINTED_BYTES, lingers = false } = {},
+): string[] {
+  return ['/bin/sh', '-c', WRAPPER, 'pawl', spool, String(maxBytes), lingers ? '1' : '0', ...argv];
 }
 
 /** The output of a program that ran to its end, and when that was. */
@@ -49,8 +56,6 @@ export function readSpool(spool: string): (ProgramOutput & { endedAt: number }) 
 const noteSchema = z.object({
   kind: z.string(),
   schema: z.record(z.string(), z.unknown()),
-  /** The files that the program leaves outside its folder. */
-  litter: z.array(z.string()),
 });
 
 type CallNote = z.infer<typeof noteSchema>;
@@ -71,9 +76,4 @@ export function recoverReply(spool: string): { reply: AgentReply; endedAt: numbe
   const { backend } = parseSpec(note.kind);
   if (!backend || !('program' in backend)) return undefined;
   return { reply: backend.program.read(output, note.schema), endedAt: output.endedAt };
-}
-
-/** Removes what the program in `spool` left outside its folder. */
-export function removeLeftoverFiles(spool: string): void {
-  for (const path of readNote(spool)?.litter ?? []) rmSync(path, { force: true });
 }

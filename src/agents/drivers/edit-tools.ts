@@ -1,19 +1,16 @@
 import { join } from 'node:path';
 import { type ToolSet, tool } from 'ai';
 import * as z from 'zod';
-import { type SandboxSettings, sandboxed } from '../../measure/sandbox/sandbox.js';
+import { type SandboxSettings, sandboxed, usesSandbox } from '../../measure/sandbox/sandbox.js';
 import { maskSecrets, untrustedEnv } from '../../system/environment.js';
 import { writeAtomic } from '../../system/files.js';
 import { runProcess, shell } from '../../system/process.js';
+import { type DriverOptions, isolated } from './isolation.js';
 import { MAX_TOOL_OUTPUT, pathField, readTextFile } from './read-tools.js';
 import { confine } from './tool-paths.js';
 
 const SHELL_TIMEOUT_S = 300;
-
-export interface ShellOptions {
-  pidDir?: string | undefined;
-  sandbox: SandboxSettings;
-}
+const DEFAULT_SANDBOX: SandboxSettings = { sandbox: 'auto', sandbox_network: false, writable_paths: [] };
 
 function replaceOnce(text: string, old: string, replacement: string): string {
   const parts = text.split(old);
@@ -24,12 +21,22 @@ function replaceOnce(text: string, old: string, replacement: string): string {
   throw new Error(`old_text occurs ${parts.length - 1} times in the file, and must occur exactly once.`);
 }
 
-async function runShell(root: string, command: string, options: ShellOptions, signal?: AbortSignal): Promise<string> {
-  const access = { settings: options.sandbox, writable: [root], readOnly: [join(root, '.git')], cwd: root };
+async function runShell(root: string, command: string, options: DriverOptions, signal?: AbortSignal): Promise<string> {
+  const { sandbox: settings = DEFAULT_SANDBOX } = options;
+  const isolation = options.isolate?.(root);
+  // The benchmark's sandbox is the stricter one, so the shell gets that where it is on.
+  const paths = isolation ?? { writable: [root], readOnly: [join(root, '.git')] };
+  const argv = (await usesSandbox(settings))
+    ? await sandboxed(shell(command), {
+        ...paths,
+        settings: { ...settings, writable_paths: [...(isolation?.granted ?? settings.writable_paths)] },
+        cwd: root,
+      })
+    : isolated(shell(command), isolation, root);
   const { ending, code, stdout, stderr } = await runProcess({
-    argv: await sandboxed(shell(command), access),
+    argv,
     cwd: root,
-    env: untrustedEnv(),
+    env: untrustedEnv({ ...process.env, ...isolation?.env }),
     timeoutMs: SHELL_TIMEOUT_S * 1000,
     keepBytes: MAX_TOOL_OUTPUT / 2,
     pidDir: options.pidDir,
@@ -39,7 +46,7 @@ async function runShell(root: string, command: string, options: ShellOptions, si
 }
 
 /** The extra tools of a role that edits. `root` is a real path. */
-export function editTools(root: string, options: ShellOptions): ToolSet {
+export function editTools(root: string, options: DriverOptions): ToolSet {
   return {
     edit: tool({
       description: 'Replaces a piece of a file. old_text must occur exactly once in it.',

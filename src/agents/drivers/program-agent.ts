@@ -7,26 +7,46 @@ import { type Agent, type AgentReply, type AgentRequest, timedOut } from '../age
 import type { Backend } from '../backends/backend.js';
 import type { Program } from '../backends/program.js';
 import { agentMissing, parseSpec } from '../backends/registry.js';
-import { recoverReply, removeLeftoverFiles, spooled, writeNote } from './captured-output.js';
+import { recoverReply, spooled, writeNote } from './captured-output.js';
+import { type DriverOptions, isolated } from './isolation.js';
 
-/** An agent that starts one process for each call. `pidDir` lists the process for `killOrphans`. */
-export function programAgent(name: string, { kind, program }: Backend & { program: Program }, pidDir?: string): Agent {
+/** An agent that starts one process for each call.  */
+export function programAgent(
+  name: string,
+  { kind, program }: Backend & { program: Program },
+  { pidDir, isolate }: DriverOptions,
+): Agent {
   const { detail } = parseSpec(name);
 
   async function run(request: AgentRequest, spool: string): Promise<AgentReply> {
     const { cwd, timeoutMs, signal, schema } = request;
     mkdirSync(spool, { recursive: true, mode: 0o700 });
-    const { argv, stdin, env } = program.invoke(request, detail, spool);
-    writeNote(spool, { kind, schema, litter: (await program.leftoverFiles?.(cwd)) ?? [] });
+    const isolation = isolate?.(cwd);
+    const { argv, stdin, env } = program.invoke(
+      request,
+      detail,
+      spool,
+      isolation ? [...isolation.writable, ...isolation.granted] : [],
+    );
+    // macOS allows no sandbox inside another.
+    const enforced = program.hasOwnSandbox && process.platform === 'darwin' ? undefined : isolation;
+    writeNote(spool, { kind, schema });
     writeFileSync(join(spool, 'stdin'), stdin);
+
     const { ending } = await runProcess({
-      argv: spooled(argv, spool),
-      env: { ...worktreeEnv(), ...env, PAWL_QUEUE_SECRET: undefined },
+      argv: spooled(isolated(argv, enforced, cwd), spool, { lingers: enforced?.sandboxed }),
+      env: {
+        ...worktreeEnv(),
+        ...isolation?.env,
+        ...env,
+        PAWL_QUEUE_SECRET: undefined,
+        PAWL_QUEUE_PASSWORD: undefined,
+      },
       cwd,
       timeoutMs,
       signal,
       pidDir,
-    }).finally(() => removeLeftoverFiles(spool));
+    });
     const found = recoverReply(spool);
     if (found && 'error' in found.reply && found.reply.error.kind === 'missing') {
       found.reply.error.message = agentMissing(name, cwd) ?? found.reply.error.message;

@@ -1,11 +1,14 @@
-import { basename, join, resolve } from 'node:path';
+import { existsSync, mkdirSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { errorCode, messageOf, PawlError } from '../../system/errors.js';
 import { isInside, listFolder, makeIgnoredFolder } from '../../system/files.js';
 import { cacheFolder, expandHome } from '../../system/folders.js';
 import { withLock } from '../../system/lock.js';
 import { removeAndCountBytes } from '../../system/remove.js';
 import { sha256 } from '../../system/text.js';
 import type { Repo } from '../git.js';
-import { recordsIn, withRecords } from './registration.js';
+import { unlinkWorktrees } from './linked-worktrees.js';
+import { type Inherited, readInherited } from './own-repository.js';
 import { openWorktree, type Worktree } from './worktree.js';
 
 /** Named worktrees that last between runs. */
@@ -13,7 +16,7 @@ export interface Pool {
   slot(name: string): Worktree;
   /** Deletes the files of all worktrees but the `kept` ones, and returns their size. Works on a full disk too. */
   shrink(kept: readonly string[]): Promise<number>;
-  /** Deletes the pool's folder and its worktrees' records, once no measurement is running there. */
+  /** Deletes the pool's folder, once no measurement is running there. */
   remove(): Promise<{ worktrees: number; bytes: number }>;
 }
 
@@ -21,10 +24,28 @@ function label(name: string, identity: string): string {
   return `${name.replace(/[^\w-]+/g, '_').slice(0, 24)}-${sha256(identity).slice(0, 8)}`;
 }
 
-/** Where the pool `name` of this repository lives. A relative `worktreeRoot` starts at the repository's top. */
-export function poolFolder(repo: Repo, name: string, worktreeRoot?: string | null): string {
+/**
+ * Where the pool `name` of this repository lives. A relative `worktreeRoot` starts at the repository's top. `formerTop`
+ * gives the place that the pool had before the repository was moved.
+ */
+export function poolFolder(repo: Repo, name: string, worktreeRoot?: string | null, formerTop = repo.top): string {
   const root = worktreeRoot ? resolve(repo.top, expandHome(worktreeRoot)) : join(cacheFolder(), 'worktrees');
-  return join(root, label(basename(repo.top), repo.top), label(name, name));
+  return join(root, label(basename(formerTop), formerTop), label(name, name));
+}
+
+/** Node's recursive `mkdir` never returns under /proc, so the folders are made one by one. */
+export function makePoolFolder(folder: string): void {
+  if (existsSync(folder)) return;
+  makePoolFolder(dirname(folder));
+  try {
+    mkdirSync(folder);
+  } catch (error) {
+    if (errorCode(error) === 'EEXIST') return;
+    if (errorCode(error) === 'ENOSPC') throw error;
+    throw new PawlError(
+      `Cannot make a folder for worktrees: ${messageOf(error)}\nSet worktree_root to a folder that you can write to.`,
+    );
+  }
 }
 
 /** The lock that is held while pawl measures in a pool's worktrees, or removes them. */
@@ -34,11 +55,18 @@ export function poolLock(folder: string): string {
 
 export function openPool(repo: Repo, folder: string): Pool {
   const privateFolder = join(folder, '.private');
+  let known: Inherited | undefined;
+  /** Runs before each reset. */
+  const prepare = async (): Promise<Inherited> => {
+    makePoolFolder(folder);
+    if (isInside(repo.top, folder)) makeIgnoredFolder(folder);
+    known ??= await readInherited(repo);
+    return known;
+  };
   return {
     slot(name) {
       if (!/^\w[\w.-]*$/.test(name)) throw new Error(`"${name}" cannot name a worktree.`);
-      if (isInside(repo.top, folder)) makeIgnoredFolder(folder);
-      return openWorktree(repo, join(folder, name), join(privateFolder, name));
+      return openWorktree(repo, join(folder, name), join(privateFolder, name), prepare);
     },
     shrink: (kept) =>
       withLock(poolLock(folder), () => {
@@ -50,13 +78,11 @@ export function openPool(repo: Repo, folder: string): Pool {
         return paths.reduce((sum, path) => sum + removeAndCountBytes(path), 0);
       }),
     remove: () =>
-      withLock(poolLock(folder), async () => {
-        const records = recordsIn(repo, folder);
-        const worktrees = new Set([...listFolder(privateFolder), ...records.map(({ name }) => name)]).size;
-        const sizes = await withRecords(repo, () => records.map(({ record }) => removeAndCountBytes(record)));
+      withLock(poolLock(folder), () => {
+        const worktrees = listFolder(privateFolder).length;
+        unlinkWorktrees(repo, folder);
         // As in `shrink`, delete the states first.
-        sizes.push(removeAndCountBytes(privateFolder));
-        return { worktrees, bytes: sizes.reduce((sum, size) => sum + size, removeAndCountBytes(folder)) };
+        return { worktrees, bytes: removeAndCountBytes(privateFolder) + removeAndCountBytes(folder) };
       }),
   };
 }

@@ -1,18 +1,43 @@
 import { lstatSync } from 'node:fs';
+import { PawlError } from '../../system/errors.js';
 import { ifPresent } from '../../system/files.js';
 import { removeTree } from '../../system/remove.js';
+import { formatNumber, oneLine } from '../../system/text.js';
 import { type Checkout, changedFiles, copyIndex, gitIn, updateIndex } from './checkout.js';
-import { isUnder, onDisk, type RawPath, rawFields } from './listing.js';
+import { fromRaw, isUnder, onDisk, type RawPath, rawFields } from './listing.js';
 
 interface ExcludedPaths {
   /** Tracked files that pawl took out of the checkout. They do not count as deleted. */
   hidden: readonly RawPath[];
-  /** Shared links and caches. Nothing new at or below them is recorded. */
+  /** Shared paths and caches. Nothing new at or below them is recorded. */
   unrecorded: readonly RawPath[];
 }
 
+export interface SnapshotLimits {
+  /** The most that the new and changed files may hold together. */
+  maxBytes: number;
+  /** The most files that may be new, changed or deleted. */
+  maxFiles: number;
+  /** Paths that stay as in the base, and so count toward neither limit. */
+  leftOut(path: string): boolean;
+}
+
+/** The checkout holds more than its limits allow. Nothing of it was written to the repository. */
+export class TooLargeError extends PawlError {
+  constructor(
+    readonly limit: 'maxBytes' | 'maxFiles',
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
 /** The tree of what the checkout holds now, without ignored files. It works on a copy of the index. */
-export async function snapshotTree(base: Checkout, { hidden, unrecorded }: ExcludedPaths): Promise<string> {
+export async function snapshotTree(
+  base: Checkout,
+  { hidden, unrecorded }: ExcludedPaths,
+  limits?: SnapshotLimits,
+): Promise<string> {
   const checkout = { ...base, index: `${base.index}.snapshot` };
   removeTree(`${checkout.index}.lock`);
   copyIndex(base.index, checkout.index);
@@ -21,11 +46,40 @@ export async function snapshotTree(base: Checkout, { hidden, unrecorded }: Exclu
   const deleted = touched.filter((file) => file.deleted || !isFileInside(checkout.path, file.path));
   const gone = new Set(deleted.map(({ path }) => path));
   const changed = touched.map(({ path }) => path).filter((path) => !gone.has(path));
-  await updateIndex(checkout, ['--force-remove'], [...gone, ...recreated]);
-  await updateIndex(checkout, ['--add', '--replace'], [...changed, ...added, ...recreated]);
+  const counts = (path: RawPath): boolean => !limits?.leftOut(fromRaw(path));
+  const [removed, written] = [[...gone].filter(counts), [...changed, ...added, ...recreated].filter(counts)];
+  if (limits) requireWithin(limits, checkout.path, written, removed);
+  await updateIndex(checkout, ['--force-remove'], [...removed, ...recreated.filter(counts)]);
+  await updateIndex(checkout, ['--add', '--replace'], written);
   const tree = await gitIn(checkout, ['write-tree']);
   removeTree(checkout.index);
   return tree.toString().trim();
+}
+
+function requireWithin(
+  { maxBytes, maxFiles }: SnapshotLimits,
+  top: string,
+  written: RawPath[],
+  removed: RawPath[],
+): void {
+  const all = [...written, ...removed];
+  if (all.length > maxFiles) {
+    const byFolder = new Map<string, number>();
+    for (const folder of all.map((path) => path.replace(/\/.*/s, '/')))
+      byFolder.set(folder, (byFolder.get(folder) ?? 0) + 1);
+    const [folder, amount] = [...byFolder].reduce((most, one) => (one[1] > most[1] ? one : most));
+    const where = amount > 1 ? `, ${amount} of them in ${oneLine(fromRaw(folder))}` : '';
+    throw new TooLargeError('maxFiles', `It changes ${all.length} files${where}.`);
+  }
+  const sizes = written.map((path) => ({ path, size: ifPresent(() => lstatSync(onDisk(top, path)))?.size ?? 0 }));
+  const total = sizes.reduce((sum, { size }) => sum + size, 0);
+  if (total <= maxBytes) return;
+  const { path, size } = sizes.reduce((most, one) => (one.size > most.size ? one : most));
+  const megabytes = (bytes: number): string => `${formatNumber(bytes / 2 ** 20, 3)} MB`;
+  throw new TooLargeError(
+    'maxBytes',
+    `Its files hold ${megabytes(total)}. The largest is ${oneLine(fromRaw(path))}, with ${megabytes(size)}.`,
+  );
 }
 
 async function newFiles(checkout: Checkout, unrecorded: readonly RawPath[]): Promise<RawPath[]> {

@@ -1,10 +1,11 @@
-import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { removeTree } from '../../system/remove.js';
 import { sha256 } from '../../system/text.js';
 import { splitNul, tryGit } from '../git.js';
-import { type Checkout, copyIndex, forceCheckout } from './checkout.js';
+import { type Checkout, forceCheckout } from './checkout.js';
 import { type CommitListing, fromRaw, listCommit, type RawPath } from './listing.js';
+import { writeOwnRepository } from './own-repository.js';
 
 /**
  * Fills each submodule, and those inside it, from the user's local copy, which is only read. One that the user never
@@ -28,7 +29,8 @@ export async function fillSubmodules(
     const inner = await listCommit(gitDir, commit);
     const keptInside = kept.filter((keep) => keep.startsWith(`${raw}/`)).map((keep) => keep.slice(raw.length + 1));
     await forceCheckout(checkout, commit, inner, keptInside);
-    writeRepository(checkout, commit);
+    // With a repository here, `git submodule update` has nothing to fetch.
+    writeOwnRepository(checkout, { commit });
     await fillSubmodules(checkout, inner, join(source, name), keptInside);
   }
 }
@@ -48,17 +50,4 @@ async function findGitDir(parent: Checkout, source: string, path: string, commit
   const ending = `.path\n${path}`;
   const name = entries.find((entry) => entry.endsWith(ending))?.slice('submodule.'.length, -ending.length);
   return name && !name.split('/').includes('..') ? ifHasCommit(join(parent.gitDir, 'modules', name)) : undefined;
-}
-
-/** Writes a small repository that uses the user's objects, so that `git submodule update` has nothing to fetch. */
-function writeRepository({ gitDir, path, index }: Checkout, commit: string): void {
-  const own = join(path, '.git');
-  removeTree(own);
-  for (const folder of ['objects/info', 'refs']) mkdirSync(join(own, folder), { recursive: true });
-  writeFileSync(join(own, 'objects/info/alternates'), `${join(gitDir, 'objects')}\n`);
-  writeFileSync(join(own, 'HEAD'), `${commit}\n`);
-  const sha256Format = '[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n';
-  writeFileSync(join(own, 'config'), commit.length === 64 ? sha256Format : '');
-  if (existsSync(join(gitDir, 'shallow'))) copyFileSync(join(gitDir, 'shallow'), join(own, 'shallow'));
-  copyIndex(index, join(own, 'index'));
 }

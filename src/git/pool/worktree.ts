@@ -5,23 +5,27 @@ import * as z from 'zod';
 import { PawlError } from '../../system/errors.js';
 import { ifPresent, writeJson } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
-import { mapParallel } from '../../system/parallel.js';
 import { removeTree } from '../../system/remove.js';
+import { sha256 } from '../../system/text.js';
 import { isObjectId, resolveCommit } from '../commits.js';
 import type { Repo } from '../git.js';
-import { type Checkout, copyIndex, forceCheckout, updateIndex } from './checkout.js';
-import { type CommitListing, filesMatching, listCommit, onDisk, type RawPath, toRaw } from './listing.js';
-import { clearRecord, pointHead, recordOf, register, restoreGitFile } from './registration.js';
-import { snapshotTree } from './snapshot.js';
+import { type Checkout, forceCheckout, updateIndex } from './checkout.js';
+import { unlinkWorktrees } from './linked-worktrees.js';
+import { filesMatching, isUnder, listCommit, onDisk, type RawPath, toRaw } from './listing.js';
+import { type Inherited, writeOwnRepository } from './own-repository.js';
+import { refreshCopy } from './shared-copy.js';
+import { type SnapshotLimits, snapshotTree } from './snapshot.js';
 import { fillSubmodules } from './submodules.js';
 
-interface ResetOptions {
-  /** Created, or moved, at the commit. Without it HEAD is detached. */
+export interface ResetOptions {
+  /** A branch of the worktree's own repository, at the commit. Without it HEAD is detached. */
   branch?: string | undefined;
   /** Tracked files to leave out. This and the paths below start at the repository's top. */
   hidden?: ((path: string) => boolean) | undefined;
-  /** Linked in from the user's checkout. */
+  /** Brought in from the user's checkout. */
   sharedPaths?: readonly string[] | undefined;
+  /** A shared path of up to this size is copied, and a larger one is linked. Default: every one is linked. */
+  maxCopyBytes?: number | undefined;
   /** Not reset: they keep what the previous use of this worktree put there. */
   cachePaths?: readonly string[] | undefined;
   /** Where shared paths and submodules come from. Default: the repository's top. */
@@ -39,7 +43,10 @@ const stateSchema = z.object({
 
 type State = z.infer<typeof stateSchema>;
 
-/** A linked worktree that is reset between uses. Its first reset creates it, and a damaged one is recreated. */
+/**
+ * A checkout with a repository of its own, which is reset between uses. Its first reset creates it, and a damaged one
+ * is recreated.
+ */
 export interface Worktree {
   readonly path: string;
   /** The files as pawl's private index sees them. */
@@ -50,13 +57,18 @@ export interface Worktree {
   state(): State | undefined;
   reset(commit: string, options?: ResetOptions): Promise<void>;
   /** The tree of the current files. A later process may call this too. Hidden and shared paths are as in the base. */
-  snapshot(): Promise<string>;
-  /** Detaches HEAD from the branch. The files stay. */
-  detach(): Promise<void>;
+  snapshot(limits?: SnapshotLimits): Promise<string>;
+  /** Undoes any change to the shared paths here, given the options of the last reset. */
+  refreshShared(options: ResetOptions): Promise<void>;
 }
 
 /** `privateFolder` holds the index and the state, outside the worktree. */
-export function openWorktree(repo: Repo, path: string, privateFolder: string): Worktree {
+export function openWorktree(
+  repo: Repo,
+  path: string,
+  privateFolder: string,
+  prepare: () => Promise<Inherited>,
+): Worktree {
   const checkout = { gitDir: repo.commonDir, path, index: join(privateFolder, 'index') };
   const state = (): State | undefined => readState(checkout);
   return {
@@ -64,20 +76,17 @@ export function openWorktree(repo: Repo, path: string, privateFolder: string): W
     checkout,
     state,
     exists: () => state() !== undefined,
-    reset: (commit, options = {}) => reset(repo, checkout, commit, options),
-    async snapshot() {
+    reset: async (commit, options = {}) => reset(repo, checkout, commit, { ...options, ...(await prepare()) }),
+    async snapshot(limits) {
       const found = state();
-      if (found) return snapshotTree(checkout, found);
+      if (found) return snapshotTree(checkout, found, limits);
       throw new PawlError(`The worktree ${path} was deleted while in use. Run the command again to make it anew.`);
     },
-    async detach() {
-      const record = recordOf(repo, path);
-      const commit = state()?.commit;
-      if (record === undefined) return;
-      if (commit === undefined) return removeTree(record);
-      clearRecord(record, ['index']);
-      // If git cannot read the record, deleting the record also frees the branch.
-      await pointHead(repo, record, commit).catch(() => removeTree(record));
+    async refreshShared(options) {
+      const found = state();
+      if (!found) return;
+      const shared = pathsInside(options.sharedPaths).filter((path) => found.unrecorded.includes(toRaw(path)));
+      await bringSharedPaths(checkout, shared, options.sharedFrom ?? repo.top, options.maxCopyBytes);
     },
   };
 }
@@ -101,51 +110,49 @@ function readState(checkout: Checkout): State | undefined {
   }
 }
 
-async function reset(repo: Repo, checkout: Checkout, revision: string, options: ResetOptions): Promise<void> {
+async function reset(
+  repo: Repo,
+  checkout: Checkout,
+  revision: string,
+  options: ResetOptions & Inherited,
+): Promise<void> {
   const commit = isObjectId(revision) ? revision : await resolveCommit(repo, revision);
   if (commit === undefined) throw new PawlError(`${revision} is not a commit of ${repo.top}.`);
   const listing = await listCommit(repo.commonDir, commit);
   const hidden = options.hidden ? filesMatching(listing, options.hidden) : [];
-  const shared = pathsInside(options.sharedPaths);
-  const caches = pathsInside(options.cachePaths);
   const source = options.sharedFrom ?? repo.top;
+  const shared = pathsInside(options.sharedPaths).filter((path) => !listing.kinds.has(toRaw(path)));
+  const unrecorded = [...shared, ...pathsInside(options.cachePaths)].map(toRaw);
 
-  const fill = async (record: string, hiddenBefore: readonly RawPath[]): Promise<void> => {
-    clearRecord(record);
-    const files = async (): Promise<void> => {
-      const stillHidden = new Set(hidden);
-      const revealed = hiddenBefore.filter((file) => !stillHidden.has(file));
-      await updateIndex(checkout, ['--force-remove'], revealed);
-      await forceCheckout(checkout, commit, listing, caches.map(toRaw));
-      await hide(checkout, hidden);
-    };
-    const head = (): Promise<void> => pointHead(repo, record, commit, options.branch);
-    await mapParallel([head, files], 2, (step) => step());
-    restoreGitFile(record, checkout.path);
-    await fillSubmodules(checkout, listing, source, caches.map(toRaw));
-    for (const path of shared) linkSharedPath(checkout.path, path, source, listing);
-    copyIndex(checkout.index, join(record, 'index'));
+  const fill = async (hiddenBefore: readonly RawPath[]): Promise<void> => {
+    const stillHidden = new Set(hidden);
+    const revealed = hiddenBefore.filter((file) => !stillHidden.has(file));
+    await updateIndex(checkout, ['--force-remove'], revealed);
+    await forceCheckout(checkout, commit, listing, unrecorded);
+    await hide(checkout, hidden);
+    await fillSubmodules(checkout, listing, source, unrecorded);
+    await bringSharedPaths(checkout, shared, source, options.maxCopyBytes);
+    writeOwnRepository(checkout, { ...options, commit, ignored: shared });
   };
 
+  unlinkWorktrees(repo, dirname(checkout.path));
   const before = readState(checkout);
-  const found = recordOf(repo, checkout.path);
-  const record = found && existsSync(join(found, 'commondir')) ? found : undefined;
   // A worktree without a state file counts as incomplete, which is true until the reset ends.
   removeTree(stateFile(checkout));
   // If reuse fails, as with a damaged index, start from a new worktree. Any other cause will throw again there.
   const reused =
     before &&
-    record &&
-    (await fill(record, before.hidden).then(
+    (await fill(before.hidden).then(
       () => true,
       () => false,
     ));
   if (!reused) {
-    removeTree(dirname(checkout.index));
-    mkdirSync(dirname(checkout.index), { recursive: true });
-    await fill(await register(repo, checkout.path, commit), []);
+    for (const folder of [dirname(checkout.index), checkout.path]) {
+      removeTree(folder);
+      mkdirSync(folder, { recursive: true });
+    }
+    await fill([]);
   }
-  const unrecorded = [...shared, ...caches].map(toRaw);
   const state: State = { reset_id: randomUUID(), commit, branch: options.branch, hidden, unrecorded };
   writeJson(stateFile(checkout), { format_version: 1, ...state }, { durable: false });
 }
@@ -174,13 +181,26 @@ async function hide(checkout: Checkout, files: readonly RawPath[]): Promise<void
   }
 }
 
-/** Links a path in from the user's checkout, unless it is absent there or conflicts with a path of the commit. */
-function linkSharedPath(top: string, path: string, source: string, { kinds }: CommitListing): void {
-  if (!existsSync(join(source, path)) || kinds.has(toRaw(path))) return;
-  for (let folder = dirname(path); folder !== '.'; folder = dirname(folder)) {
-    if (ifPresent(() => lstatSync(join(top, folder)))?.isDirectory() === false) return;
+/** Copies or links each path from `sourceTop`. It leaves out one that is absent there, or that lies below a file or a link here. */
+async function bringSharedPaths(
+  { path: top, index }: Checkout,
+  paths: readonly string[],
+  sourceTop: string,
+  maxCopyBytes: number | undefined,
+): Promise<void> {
+  for (const path of paths.filter((one) => !isUnder(paths, dirname(one)) && hasOnlyFoldersAbove(top, one))) {
+    const [source, target] = [join(sourceTop, path), join(top, path)];
+    const exists = existsSync(source);
+    if (exists) mkdirSync(dirname(target), { recursive: true });
+    const copy = { sourceTop, top, path, marker: join(dirname(index), `copied-${sha256(path).slice(0, 16)}`) };
+    if (exists && maxCopyBytes !== undefined && (await refreshCopy(copy, maxCopyBytes))) continue;
+    removeTree(target);
+    if (exists) symlinkSync(source, target);
   }
-  mkdirSync(dirname(join(top, path)), { recursive: true });
-  removeTree(join(top, path));
-  symlinkSync(join(source, path), join(top, path));
+}
+
+function hasOnlyFoldersAbove(top: string, path: string): boolean {
+  const parent = dirname(path);
+  if (parent === '.') return true;
+  return hasOnlyFoldersAbove(top, parent) && ifPresent(() => lstatSync(join(top, parent)))?.isDirectory() !== false;
 }

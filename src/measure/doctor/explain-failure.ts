@@ -45,7 +45,7 @@ export function sharedInstallWarning(repo: Repo, bench: Bench): string | undefin
   const setup = readCommand(bench.setup_command ?? '', here).text;
   const written = bench.shared_paths.filter((path) => setupWrites(setup, resolve(here, path)));
   if (written.length === 0) return undefined;
-  return `setup_command seems to write ${namePaths(written)}, which is a link to your own. Take it out of shared_paths.`;
+  return `setup_command seems to write ${namePaths(written)}, which is shared from your own checkout, and which no command may change. Take it out of shared_paths.`;
 }
 
 /** Detects a script that is not executable, or that has Windows line endings. */
@@ -115,7 +115,7 @@ async function missingCause(repo: Repo, bench: Bench, sample: FailedSample): Pro
     onlyParseFailed
       ? 'Check benchmark_format and primary_metric against that output.'
       : 'It ran in a fresh checkout, which has only what is committed. What else it needs must come from setup_command (an install, a build) or shared_paths.',
-    ignored.length > 0 && `Ignored by git, and so not there: ${name(ignored)}. shared_paths links such a path in.`,
+    ignored.length > 0 && `Ignored by git, and so not there: ${name(ignored)}. shared_paths brings such a path in.`,
     uncommitted.length > 0 && `Not committed, and so not there: ${name(uncommitted)}. Commit what it needs.`,
     unfetched.length > 0 &&
       `Submodules that you have not fetched: ${name(unfetched)}. Run \`git submodule update --init\`.`,

@@ -25,12 +25,22 @@ export interface LocalRunnerOptions {
   machineLock?: boolean | undefined;
   /** The checkout that has the shared paths. Default: the repository's top. */
   sharedFrom?: string | undefined;
+  /** Without a sandbox, shared paths of up to this size are copied into each worktree. Default: 2 GiB. */
+  maxCopyBytes?: number | undefined;
   onEvent?: ((event: MeasureEvent) => void) | undefined;
 }
 
 /** Measures on this machine, each tree in a clean checkout of its own. */
 export function createLocalRunner(options: LocalRunnerOptions): Runner {
-  const { repo, folder, pidDir, slots = 5, machineLock = true, sharedFrom = repo.top } = options;
+  const {
+    repo,
+    folder,
+    pidDir,
+    slots = 5,
+    machineLock = true,
+    sharedFrom = repo.top,
+    maxCopyBytes = 2 ** 31,
+  } = options;
   const checkouts = openPreparedCheckouts(openPool(repo, folder));
   const warnOnce = onceEach((message) => options.onEvent?.({ type: 'warning', message }));
   let staleTempRemoved = false;
@@ -38,7 +48,7 @@ export function createLocalRunner(options: LocalRunnerOptions): Runner {
   async function runJob({ bench, runs }: Job, signal: AbortSignal | undefined): Promise<Sample[]> {
     if (!staleTempRemoved) removeStaleTemp(folder);
     staleTempRemoved = true;
-    const context: JobContext = { repo, bench, folder, sharedFrom, pidDir, signal };
+    const context: JobContext = { repo, bench, folder, sharedFrom, maxCopyBytes, pidDir, signal };
     const trees = new Map<string, string>();
     for (const { commit } of runs) trees.set(commit, trees.get(commit) ?? (await treeOf(repo, commit)));
     const capacity = Math.max(slots, new Set(trees.values()).size);

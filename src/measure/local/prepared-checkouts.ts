@@ -4,10 +4,11 @@ import { type Checkout, changedFiles, gitIn } from '../../git/pool/checkout.js';
 import { type CommitListing, listCommit, onDisk, type RawPath, rawInput } from '../../git/pool/listing.js';
 import type { Pool } from '../../git/pool/pool.js';
 import { findUntracked } from '../../git/pool/untracked.js';
-import type { Worktree } from '../../git/pool/worktree.js';
+import type { ResetOptions, Worktree } from '../../git/pool/worktree.js';
 import { ifPresent } from '../../system/files.js';
 import { removeTree } from '../../system/remove.js';
 import type { Bench, Run } from '../runner.js';
+import { usesSandbox } from '../sandbox/sandbox.js';
 import { namePaths } from '../seals/check-diff.js';
 import { type SealWatch, sealsChangedBySetup, stampOf, watchSeals } from '../seals/check-run.js';
 import { type CommandResult, type JobContext, runCommand } from './run-command.js';
@@ -30,8 +31,9 @@ interface PreparedCheckouts {
 
 /** The checkout as set-up left it. */
 interface SetupResult {
+  options: ResetOptions;
   listing: CommitListing;
-  /** Shared links and caches. */
+  /** Shared paths and caches. */
   kept: readonly RawPath[];
   /** Untracked paths that set-up made. */
   built: ReadonlySet<RawPath>;
@@ -86,8 +88,15 @@ async function prepareCheckout(
   const { repo, bench, sharedFrom } = context;
   const { checkout } = worktree;
   const fromTop = (paths: string[]): string[] => paths.map((path) => posix.join(bench.subfolder, path));
-  const paths = { sharedPaths: fromTop(bench.shared_paths), cachePaths: fromTop(bench.cache_paths) };
-  await worktree.reset(run.commit, { ...paths, sharedFrom });
+  // The sandbox makes the user's own files read-only, so there a link is as safe as a copy.
+  const maxCopyBytes = (await usesSandbox(bench)) ? undefined : context.maxCopyBytes;
+  const options = {
+    sharedPaths: fromTop(bench.shared_paths),
+    cachePaths: fromTop(bench.cache_paths),
+    sharedFrom,
+    maxCopyBytes,
+  };
+  await worktree.reset(run.commit, options);
   const state = worktree.state();
   if (state === undefined)
     return failedOutcome('infrastructure', `The worktree ${worktree.path} was deleted while in use.`);
@@ -95,7 +104,7 @@ async function prepareCheckout(
     return failedOutcome('logic_error', `The folder ${bench.subfolder}, where commands run, is not in this commit.`);
   }
   const listing = await listCommit(repo.commonDir, state.commit);
-  const setup: SetupResult = { listing, kept: state.unrecorded, built: new Set(), patched: new Set() };
+  const setup: SetupResult = { options, listing, kept: state.unrecorded, built: new Set(), patched: new Set() };
   const scratch = scratchOf(checkout);
   removeTree(scratch);
   mkdirSync(scratch);
@@ -126,14 +135,13 @@ function openPrepared(worktree: Worktree, setup: SetupResult, seals: SealWatch):
   const { checkout, path: top } = worktree;
   const resetId = worktree.state()?.reset_id;
   const isSameReset = (): boolean => worktree.state()?.reset_id === resetId;
-  // Only a reset can restore these.
-  const links = ['.git', ...kept.filter((path) => isLink(top, path))];
-  const stampLinks = (): string => links.map((path) => stampOf(top, path)).join();
-  const linkStamps = stampLinks();
+  // Only a reset can restore the worktree's own repository.
+  const headStamp = stampOf(top, '.git/HEAD');
   let reusable = true;
   return {
     async restore() {
-      if (!reusable || !isSameReset() || stampLinks() !== linkStamps) return false;
+      if (!reusable || !isSameReset() || stampOf(top, '.git/HEAD') !== headStamp) return false;
+      await worktree.refreshShared(setup.options);
       const touched = (await changedFiles(checkout)).map(({ path }) => path).filter((path) => !patched.has(path));
       if (touched.length === 0) return true;
       await gitIn(checkout, ['checkout-index', '--force', '--index', '-z', '--stdin'], { stdin: rawInput(touched) });
@@ -155,8 +163,4 @@ function openPrepared(worktree: Worktree, setup: SetupResult, seals: SealWatch):
       return { result };
     },
   };
-}
-
-function isLink(top: string, path: RawPath): boolean {
-  return ifPresent(() => lstatSync(onDisk(top, path)))?.isSymbolicLink() ?? false;
 }

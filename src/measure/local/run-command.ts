@@ -19,6 +19,8 @@ export interface JobContext {
   /** The pool's folder. */
   folder: string;
   sharedFrom: string;
+  /** Without a sandbox, shared paths of up to this size are copied. */
+  maxCopyBytes: number;
   pidDir: string | undefined;
   signal: AbortSignal | undefined;
 }
@@ -77,7 +79,7 @@ async function runCommandOnce(context: JobContext, command: CommandRequest): Pro
     const argv = await sandboxed(shell(line), {
       settings: { ...bench, writable_paths: granted },
       writable: [top, runFolder, scratch, ...(isSetup ? downloadCaches() : [])],
-      readOnly: [sharedFrom, repo.commonDir],
+      readOnly: [sharedFrom, repo.commonDir, ...(isSetup ? [] : [join(top, '.git')])],
       hidden: bench.shared_paths
         .filter((path) => confined && /node_modules\/?$/.test(path))
         .map(fromUser)

@@ -3,12 +3,17 @@ import { homedir, tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { isInside } from '../../system/files.js';
 
-/** What a command may reach. All paths are real and exist. */
-export interface Confinement {
-  cwd: string;
+/** Of two rules for one file, the one for the longer path counts. */
+export interface PathRules {
   writable: readonly string[];
   readOnly: readonly string[];
+  /** Their contents cannot be read. */
   hidden: readonly string[];
+}
+
+/** What a command may reach. All paths are real and exist. */
+export interface Confinement extends PathRules {
+  cwd: string;
   network: boolean;
   /** Whether the machine's Unix sockets stay reachable. */
   sockets: boolean;
@@ -35,18 +40,33 @@ export function bubblewrapArguments(confinement: Confinement, temporary = ['/tmp
     ...temporary.filter((folder) => !writable.includes(folder)).flatMap((folder) => privateTemp(folder, access)),
     ...(sockets ? [] : privateRun()),
     ...hiddenSockets.map((path) => hide(path)),
+    ...pathMounts({ writable, readOnly, hidden }),
+  ];
+
+  return [
+    ...['--ro-bind', '/', '/', '--dev-bind', '/dev', '/dev', '--proc', '/proc'],
+    ...inOrder(mounts),
+    ...(network ? [] : ['--unshare-net']),
+    ...['--unshare-pid', '--unshare-ipc', '--die-with-parent', '--new-session', '--cap-drop', 'ALL', '--chdir', cwd],
+  ];
+}
+
+/** Leaves the machine as it is, its network and processes included, apart from these paths. */
+export function protectingArguments(paths: PathRules, cwd: string): string[] {
+  return ['--dev-bind', '/', '/', ...inOrder(pathMounts(paths)), '--chdir', cwd];
+}
+
+function pathMounts({ writable, readOnly, hidden }: PathRules): Mount[] {
+  return [
     ...writable.map((path): Mount => [path, ['--bind', path, path]]),
     ...readOnly.map((path): Mount => [path, ['--ro-bind', path, path]]),
     ...hidden.map((path) => hide(path)),
   ];
-  // A mount hides earlier ones below it, so the outer ones go first. The sort is stable: at one path the last wins.
-  mounts.sort(([a], [b]) => a.split('/').length - b.split('/').length);
-  return [
-    ...['--ro-bind', '/', '/', '--dev-bind', '/dev', '/dev', '--proc', '/proc'],
-    ...mounts.flatMap(([, args]) => args),
-    ...(network ? [] : ['--unshare-net']),
-    ...['--unshare-pid', '--unshare-ipc', '--die-with-parent', '--new-session', '--cap-drop', 'ALL', '--chdir', cwd],
-  ];
+}
+
+/** A mount hides earlier ones below it, so the outer ones go first. The sort is stable: at one path the last wins. */
+function inOrder(mounts: readonly Mount[]): string[] {
+  return mounts.toSorted(([a], [b]) => a.split('/').length - b.split('/').length).flatMap(([, args]) => args);
 }
 
 function hide(path: string, at = path): Mount {

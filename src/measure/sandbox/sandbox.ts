@@ -5,7 +5,7 @@ import { expandHome } from '../../system/folders.js';
 import { findProgram, type ProcessResult, runProcess, shell } from '../../system/process.js';
 import { oneLine } from '../../system/text.js';
 import type { Bench } from '../runner.js';
-import { bubblewrapArguments, type Confinement } from './bubblewrap.js';
+import { bubblewrapArguments, type Confinement, type PathRules, protectingArguments } from './bubblewrap.js';
 
 export type SandboxSettings = Pick<Bench, 'sandbox' | 'sandbox_network' | 'writable_paths'>;
 
@@ -14,9 +14,9 @@ interface SandboxOptions {
   settings: SandboxSettings;
   writable: readonly string[];
   /** Kept visible and unchanged, even inside a writable folder. */
-  readOnly?: readonly string[] | undefined;
+  readOnly?: readonly string[];
   /** Their contents cannot be read. */
-  hidden?: readonly string[] | undefined;
+  hidden?: readonly string[];
   cwd: string;
   /** Allows the network whatever the settings say. */
   network?: boolean | undefined;
@@ -26,24 +26,54 @@ interface SandboxOptions {
 export async function sandboxed(argv: readonly string[], options: SandboxOptions): Promise<string[]> {
   const { settings } = options;
   if (!(await usesSandbox(settings))) return [...argv];
-  const granted = settings.writable_paths.map(expandHome).filter((path) => isAbsolute(path));
-  for (const path of granted) if (!existsSync(path)) mkdirSync(path, { recursive: true });
   return confine(argv, {
+    ...realRules(options, settings.writable_paths),
     cwd: realpathSync(options.cwd),
-    writable: realPaths([...options.writable, ...granted]),
-    readOnly: realPaths(options.readOnly).filter((path) => !realPaths(granted).includes(path)),
-    hidden: realPaths(options.hidden),
     network: settings.sandbox_network || options.network === true,
     sockets: settings.sandbox_network,
   });
 }
 
+/**
+ * The command line that runs `argv` with only these paths protected. All else stays as it is for it, the network too.
+ * Call it only where `usesSandbox`.
+ */
+export function protecting(
+  argv: readonly string[],
+  paths: PathRules,
+  writablePaths: readonly string[],
+  cwd: string,
+): string[] {
+  const rules = realRules(paths, writablePaths);
+  // The shell gives a program that is missing its usual exit code, which the sandbox's own start would not.
+  const started = ['/bin/sh', '-c', 'exec "$@"', 'sh', ...argv];
+  if (process.platform !== 'darwin')
+    return [requireProgram(), ...protectingArguments(rules, realpathSync(cwd)), '--', ...started];
+  return [requireProgram(), '-p', ['(version 1) (allow default)', ...seatbeltRules(rules)].join('\n'), ...started];
+}
+
 /** Whether commands will be confined. Throws if they must be and cannot. */
-export async function usesSandbox({ sandbox }: SandboxSettings): Promise<boolean> {
+export async function usesSandbox(
+  { sandbox }: Pick<SandboxSettings, 'sandbox'>,
+  setting = 'sandbox',
+): Promise<boolean> {
   if (sandbox === 'off') return false;
   const fault = await sandboxFault();
   if (fault === undefined || sandbox === 'auto') return fault === undefined;
-  throw new PawlError(`The setting sandbox is "required", but ${fault} Or set sandbox to "auto" to run without one.`);
+  throw new PawlError(
+    `The setting ${setting} is "required", but ${fault} Or set ${setting} to "auto" to run without one.`,
+  );
+}
+
+/** Makes the folders that the user granted. One of those is writable even if it is also listed as read-only. */
+function realRules(rules: Partial<PathRules>, writablePaths: readonly string[]): PathRules {
+  const granted = writablePaths.map(expandHome).filter((path) => isAbsolute(path));
+  for (const path of granted) if (!existsSync(path)) mkdirSync(path, { recursive: true });
+  return {
+    writable: realPaths([...(rules.writable ?? []), ...granted]),
+    readOnly: realPaths(rules.readOnly).filter((path) => !realPaths(granted).includes(path)),
+    hidden: realPaths(rules.hidden),
+  };
 }
 
 function realPaths(paths: readonly string[] = []): string[] {
@@ -54,32 +84,43 @@ function sandboxProgram(): string | undefined {
   return findProgram(process.platform === 'darwin' ? 'sandbox-exec' : 'bwrap');
 }
 
-function confine(argv: readonly string[], confinement: Confinement): string[] {
+function requireProgram(): string {
   const program = sandboxProgram();
   if (program === undefined) throw new PawlError('The sandbox program is no longer on PATH. Install it again.');
+  return program;
+}
+
+function confine(argv: readonly string[], confinement: Confinement): string[] {
+  const program = requireProgram();
   if (process.platform === 'darwin') return [program, '-p', seatbeltProfile(confinement), ...argv];
   return [program, ...bubblewrapArguments(confinement), '--', ...argv];
 }
 
 /** For macOS. Of the rules that match, the last one counts. */
-function seatbeltProfile({ writable, readOnly, hidden, network }: Confinement): string {
-  const below = (path: string): string => `(subpath ${JSON.stringify(path)})`;
-  const writes = [
-    ...['/dev', ...writable].map((path) => ({ path, rule: 'allow' })),
-    ...readOnly.map((path) => ({ path, rule: 'deny' })),
-  ].sort((a, b) => a.path.length - b.path.length);
+function seatbeltProfile(confinement: Confinement): string {
+  const { writable, network } = confinement;
   const loopbackOnly = [
     '(deny network*)',
     '(allow network-bind network-inbound (local ip "localhost:*"))',
     '(allow network-outbound (remote ip "localhost:*"))',
-    ...writable.map((path) => `(allow network* ${below(path)})`),
+    ...writable.map((path) => `(allow network* ${subpath(path)})`),
   ];
+  const rules = seatbeltRules({ ...confinement, writable: ['/dev', ...writable] });
+  return ['(version 1) (allow default) (deny file-write*)', ...rules, ...(network ? [] : loopbackOnly)].join('\n');
+}
+
+function seatbeltRules({ writable, readOnly, hidden }: PathRules): string[] {
   return [
-    '(version 1) (allow default) (deny file-write*)',
-    ...writes.map(({ path, rule }) => `(${rule} file-write* ${below(path)})`),
-    ...hidden.map((path) => `(deny file-read* file-write* ${below(path)})`),
-    ...(network ? [] : loopbackOnly),
-  ].join('\n');
+    ...writable.map((path) => ({ path, rule: 'allow file-read-data file-write*' })),
+    ...readOnly.map((path) => ({ path, rule: 'deny file-write*' })),
+    ...hidden.map((path) => ({ path, rule: 'deny file-read-data file-write*' })),
+  ]
+    .sort((a, b) => a.path.length - b.path.length)
+    .map(({ path, rule }) => `(${rule} ${subpath(path)})`);
+}
+
+function subpath(path: string): string {
+  return `(subpath ${JSON.stringify(path)})`;
 }
 
 /** Whether it was the sandbox that failed, before the command could start. */

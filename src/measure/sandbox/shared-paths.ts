@@ -1,10 +1,10 @@
-import { createHash, type Hash } from 'node:crypto';
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { git, type Repo, splitNul } from '../../git/git.js';
+import type { Stamps } from '../../git/user-state.js';
 import { errorCode } from '../../system/errors.js';
 import { ifPresent, isInside } from '../../system/files.js';
-import { escapeRegExp } from '../../system/text.js';
+import { escapeRegExp, sha256 } from '../../system/text.js';
 import { readCommand } from '../parse-command.js';
 import { isToolCache } from './tool-caches.js';
 
@@ -59,33 +59,36 @@ export async function findSharedPaths(repo: Repo, subfolder: string, setupComman
   return found.map((path) => fromSubfolder(subfolder, path));
 }
 
-/** A hash that changes when anything in the shared paths changes, except bytecode and tools' caches. */
-export async function fingerprintShared(repo: Repo, subfolder: string, paths: readonly string[]): Promise<string> {
-  const hash = createHash('sha256');
+/** Every file in the shared paths with a stamp, apart from bytecode and tools' caches. */
+export function readSharedFiles(repo: Repo, subfolder: string, paths: readonly string[]): Stamps {
+  const stamps: Stamps = new Map();
   for (const path of paths) {
     const real = ifPresent(() => realpathSync(join(repo.top, subfolder, path)));
-    hash.update(`${path}\0${real}\0`);
     if (real === undefined) continue;
     const stats = statSync(real);
-    // Hash a small file by its content, because an editor may save `.env` again unchanged.
-    if (stats.isFile() && stats.size < 2 ** 20) hash.update(readFileSync(real));
-    else addPath(hash, real);
+    // A small file counts by its content, because an editor may save `.env` again unchanged.
+    if (stats.isFile() && stats.size < 2 ** 20) stamps.set(path, sha256(readFileSync(real)));
+    else addStamps(stamps, real, posix.join(path, '.'));
   }
-  return hash.digest('hex');
+  return stamps;
 }
 
-function addPath(hash: Hash, path: string): void {
+/** A value that changes when any of the files does. */
+export function fingerprintOf(stamps: Stamps): string {
+  return sha256([...stamps].flat().join('\0'));
+}
+
+function addStamps(stamps: Stamps, path: string, name: string): void {
   try {
     const stats = lstatSync(path);
     if (stats.isDirectory()) {
-      for (const name of readdirSync(path).sort()) if (!isToolCache(name)) addPath(hash, `${path}/${name}`);
-    } else if (stats.isSymbolicLink()) {
-      hash.update(`${path}\0${readlinkSync(path)}\0`);
+      for (const child of readdirSync(path).sort())
+        if (!isToolCache(child)) addStamps(stamps, `${path}/${child}`, `${name}/${child}`);
     } else {
-      // pnpm and uv hard-link their files from a store, so an install in another project updates the change time.
-      hash.update(`${path}\0${stats.size} ${stats.mode} ${stats.mtimeMs} ${stats.nlink > 1 ? '' : stats.ctimeMs}\0`);
+      // The change time is left out, because it also moves when pnpm or uv makes a hard link to the file.
+      stamps.set(name, stats.isSymbolicLink() ? readlinkSync(path) : `${stats.size} ${stats.mode} ${stats.mtimeMs}`);
     }
   } catch (error) {
-    hash.update(`${path}\0${errorCode(error)}\0`);
+    stamps.set(name, errorCode(error) ?? 'unreadable');
   }
 }

@@ -27,6 +27,8 @@ const LIMITS: readonly SettingKey[] = [
   'circuit_breaker_threshold',
   'benchmark_timeout_s',
   'agent_timeout_s',
+  'max_attempt_mb',
+  'max_attempt_files',
 ];
 
 export interface FieldChange {

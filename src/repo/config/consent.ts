@@ -15,6 +15,7 @@ import {
   needsConsent,
   type SettingChange,
 } from './consent-rules.js';
+import { describeProtection } from './protection.js';
 import { modelAgents, SETTING_KEYS, type Settings } from './settings.js';
 
 /** Shows `terms` to the user and says whether they agree. */
@@ -61,7 +62,7 @@ export async function requireConsent(
     : [];
   const pending = changes.filter((change) => needsConsent(change, record?.exposed ? 'during a run' : 'between runs'));
   if (record && trusted && pending.length === 0) return changes;
-  if (await ask?.(termsOf(topic, settings, pending))) return changes;
+  if (await ask?.(await termsOf(topic, settings, pending))) return changes;
   const cause = !trusted
     ? 'trust_confirmed is false'
     : record
@@ -71,7 +72,11 @@ export async function requireConsent(
 }
 
 /** What the user is asked to agree to. */
-export function termsOf(topic: Topic, settings: Settings, changes: readonly SettingChange[] = []): string {
+export async function termsOf(
+  topic: Topic,
+  settings: Settings,
+  changes: readonly SettingChange[] = [],
+): Promise<string> {
   const models = modelAgents(settings);
   const listed = (items: readonly string[]): string => items.join(', ');
   const sandbox = `${settings.sandbox}${settings.sandbox_network ? ', with network' : ''}`;
@@ -110,6 +115,7 @@ export function termsOf(topic: Topic, settings: Settings, changes: readonly Sett
       ...(settings.sandbox === 'auto'
         ? ['If a command fails on your own code in the sandbox, pawl may run it once outside, to learn why.']
         : []),
+      ...(await describeProtection(topic, settings)),
       ...caveats,
       ...(changes.length > 0
         ? ['Changed since you last agreed:', ...changes.map((change) => `  ${describeSettingChange(change)}`)]
@@ -119,8 +125,11 @@ export function termsOf(topic: Topic, settings: Settings, changes: readonly Sett
 }
 
 /** The terms for an agent's help with the set-up, before there are any commands. */
-export function setupAgentTerms(topic: Topic, settings: Settings, job: string): string {
-  const caveats = new Set(modelAgents(settings).flatMap((spec) => agentCaveat(spec) ?? []));
+export async function setupAgentTerms(topic: Topic, settings: Settings, job: string): Promise<string> {
+  const caveats = new Set([
+    ...(await describeProtection(topic, settings)),
+    ...modelAgents(settings).flatMap((spec) => agentCaveat(spec) ?? []),
+  ]);
   const rows = [
     `Repository  ${join(topic.repo.top, settings.subfolder)}`,
     `Cap         $${settings.max_cost_usd} for this topic in all`,

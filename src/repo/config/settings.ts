@@ -34,6 +34,7 @@ const count = z.int('expected a whole number from 1').min(1, 'expected a whole n
 const positive = z.number('expected a number above 0').positive('expected a number above 0');
 const fromZero = z.number('expected a number from 0').min(0, 'expected a number from 0');
 const flag = z.boolean('expected true or false');
+const sandboxMode = z.enum(['auto', 'required', 'off'], 'expected "auto", "required" or "off"');
 const direction = z.enum(['higher_is_better', 'lower_is_better'], 'expected "higher_is_better" or "lower_is_better"');
 const text = z.string('expected text').refine((value) => !value.includes('\0'), 'expected text without NUL');
 /** OMC writes "" for what is not set. */
@@ -115,7 +116,11 @@ const schema = z.looseObject({
   cache_paths: patterns,
   output_paths: patterns,
   python_path: list,
-  sandbox: z.enum(['auto', 'required', 'off'], 'expected "auto", "required" or "off"').default('auto'),
+  max_copy_mb: fromZero.default(2048),
+  max_attempt_mb: positive.default(50),
+  max_attempt_files: count.default(5000),
+  sandbox: sandboxMode.default('auto'),
+  agent_sandbox: sandboxMode.nullable().default(null),
   sandbox_network: flag.default(false),
   writable_paths: list,
   worktree_root: maybeText,

@@ -1,15 +1,16 @@
 // Measures what each kept change still contributes, and removes the changes that contribute nothing.
 import { treeOf } from '../../git/commits.js';
-import type { Repo } from '../../git/git.js';
 import { gainOf } from '../../measure/score.js';
 import { type Comparison, compareCommits, NoScoreError } from '../../measure/verdict/compare.js';
 import { slack } from '../../measure/verdict/regression-checks.js';
 import type { MeasureContext } from '../../measure/verdict/types.js';
 import { deriveSeed } from '../../stats/random.js';
+import { holdCommit } from '../state/held-commits.js';
+import type { Topic } from '../state/topic.js';
 import { type KeptChange, revertChange } from './changes.js';
 
 export interface AblationContext {
-  repo: Repo;
+  topic: Topic;
   context: MeasureContext;
   tip: string;
   /** The date of the commits that revert changes. It is fixed, so that finishing twice makes the same commits. */
@@ -62,7 +63,11 @@ export async function measureContribution(
   change: KeptChange,
   whole: FinalComparison & { original: string },
 ): Promise<AblatedChange> {
-  const { repo, tip, date } = ablation;
+  const {
+    topic: { repo },
+    tip,
+    date,
+  } = ablation;
   const rest = whole.verdict === 'better' && (await revertChange(repo, tip, change, date));
   // If this is the only change, `whole` has just measured it. Measuring it again could only contradict that result.
   if (rest && (await treeOf(repo, rest)) === (await treeOf(repo, whole.original)))
@@ -97,13 +102,15 @@ interface Contribution extends Pick<Comparison, 'gain' | 'interval'> {
 
 /** How much better the tip is than `from` without the change. Undefined if the revert conflicts or gives no score. */
 async function contributionOf(
-  { repo, context, tip, date }: AblationContext,
+  { topic, context, tip, date }: AblationContext,
   from: string,
   change: KeptChange,
   seedSuffix = '',
 ): Promise<Contribution | undefined> {
+  const { repo } = topic;
   const commit = await revertChange(repo, from, change, date);
   if (!commit) return undefined;
+  await holdCommit(topic, 'finish', commit);
   if ((await treeOf(repo, commit)) === (await treeOf(repo, tip)))
     return { commit, gain: 0, interval: [0, 0], finding: 'idle' };
   try {

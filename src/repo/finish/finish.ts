@@ -9,6 +9,7 @@ import { type Consent, requireConsent } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
 import type { RepoEvent } from '../events.js';
 import { freshSeed, measureContextFor, type OpenRunner } from '../measure-context.js';
+import { releaseUpdates } from '../state/held-commits.js';
 import { TopicStore } from '../state/store.js';
 import { lockTopic, pidDirOf, type Topic } from '../state/topic.js';
 import { improvementBranch } from '../state/topic-status.js';
@@ -58,7 +59,7 @@ export async function finalCheck(
     const runner = await options.openRunner(topic, settings, emit);
     try {
       const context = measureContextFor(settings, { runner, seed: freshSeed(), onEvent: emit, signal });
-      const ablation = { repo: topic.repo, context, tip, date };
+      const ablation = { topic, context, tip, date };
       emit({ type: 'notice', message: `Measuring ${branch} against the original.` });
       const outcome = await compareWithOriginal(ablation, original, tip);
       const changes: AblatedChange[] = [];
@@ -72,6 +73,7 @@ export async function finalCheck(
       return { check, settings };
     } finally {
       await runner.close();
+      await updateRefs(topic.repo, await releaseUpdates(topic, 'finish'), 'release commits');
     }
   } finally {
     lock.release();
@@ -110,9 +112,9 @@ async function prunedBranch(
   const { commit, removed } = await prune(ablation, changes);
   if (removed.length === 0) return null;
   const outcome = await compareWithOriginal(ablation, original, commit);
-  const [name = ''] = await unusedRefNames(ablation.repo, 'refs/heads/', [
+  const [name = ''] = await unusedRefNames(ablation.topic.repo, 'refs/heads/', [
     { name: `${branch}-pruned`, object: commit },
   ]);
-  await updateRefs(ablation.repo, [{ ref: `refs/heads/${name}`, to: commit }], 'prune');
+  await updateRefs(ablation.topic.repo, [{ ref: `refs/heads/${name}`, to: commit }], 'prune');
   return { ...outcome, branch: name, commit, removed };
 }

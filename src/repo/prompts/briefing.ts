@@ -93,14 +93,14 @@ export function editingRules({ settings, benchmarkSeconds }: Briefing): string {
   return bullets([
     'Edit files in the working folder only. Install nothing, and stay offline.',
     settings.shared_paths.length > 0 &&
-      `Do not write to ${settings.shared_paths.join(', ')}: these are shared, and a change there stops the loop.`,
+      `Leave ${settings.shared_paths.join(', ')} as they are: your change is measured with the user's versions of them.`,
     settings.setup_command &&
       `The harness prepares its own checkouts with \`${settings.setup_command}\`. That has not been run here; run only the parts that build.`,
     settings.guard_command && `Run \`${settings.guard_command}\` before you finish, and mend what you broke.`,
     quick
       ? 'You may run the benchmark. Others are working on this machine, so treat timings as rough.'
       : 'Do not run the benchmark: it takes too long, and the harness will.',
-    'Leave your edits in the files, and remove scratch files: everything that differs and is not git-ignored becomes the attempt. Do not commit, stash, or switch or move branches.',
+    'Leave your edits in the files, and remove scratch files: everything that differs and is not git-ignored becomes the attempt, committed or not. This repository is yours alone, so use git as you like, but leave nothing in the stash.',
   ]);
 }
 

@@ -7,7 +7,7 @@ import { leastDetectableGain } from '../../measure/verdict/noise.js';
 import { PawlError } from '../../system/errors.js';
 import type { Role, Settings } from '../config/settings.js';
 import type { EntrantStep, Step } from '../events.js';
-import { agentView, freshSeed } from '../measure-context.js';
+import { freshSeed } from '../measure-context.js';
 import { writeIterationState } from '../omc/iteration-state.js';
 import type { Briefing } from '../prompts/briefing.js';
 import { digestOf } from '../prompts/digest.js';
@@ -15,6 +15,7 @@ import type { Session } from '../run/session.js';
 import { type Checkpoint, dropCheckpoint, saveCheckpoint } from '../state/checkpoint.js';
 import { clearPlans } from '../state/plans.js';
 import { attemptRef } from '../state/topic.js';
+import { agentView } from '../worktrees.js';
 import type { Attempt } from './attempt.js';
 
 export interface Call<T> {

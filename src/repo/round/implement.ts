@@ -1,6 +1,7 @@
 import type { CallResult } from '../../agents/calls/types.js';
 import { commitTree, treeOf } from '../../git/commits.js';
 import { changedFiles } from '../../git/pool/checkout.js';
+import { TooLargeError } from '../../git/pool/snapshot.js';
 import type { Worktree } from '../../git/pool/worktree.js';
 import { updateRefs } from '../../git/refs.js';
 import { withoutOutput } from '../../measure/seals/check-diff.js';
@@ -8,10 +9,10 @@ import { isDiskFull, requireFreeSpace } from '../../system/disk-space.js';
 import { messageOrRethrow } from '../../system/errors.js';
 import { mapParallel } from '../../system/parallel.js';
 import { oneLine, printable } from '../../system/text.js';
-import { agentView } from '../measure-context.js';
 import { executorPrompt } from '../prompts/executor.js';
 import { entrantPrompt } from '../prompts/planner.js';
 import { executorReply, planReply } from '../replies.js';
+import { agentView, attemptLimits } from '../worktrees.js';
 import { type Attempt, agentSlot, notRejected, rejectionForCall } from './attempt.js';
 import type { Call, Round } from './context.js';
 import { type AssignedAttempt, adoptPlan, plannerContext } from './plan.js';
@@ -107,10 +108,17 @@ async function commitEdits(round: Round, attempt: Attempt, worktree: Worktree, b
   const { repo } = round.session.topic;
   let tree: string;
   try {
-    const edited = checkpoint.salvaged[attempt.planId] ?? (await worktree.snapshot());
+    const edited = checkpoint.salvaged[attempt.planId] ?? (await worktree.snapshot(attemptLimits(round.settings)));
     tree = await withoutOutput(repo, checkpoint.base, edited, round.settings);
-    await worktree.detach();
   } catch (error) {
+    if (error instanceof TooLargeError) {
+      const setting = error.limit === 'maxBytes' ? 'max_attempt_mb' : 'max_attempt_files';
+      attempt.rejection ??= {
+        category: 'too_large',
+        why: `${error.message} That is over the limit of ${round.settings[setting]} (${setting}).`,
+      };
+      return;
+    }
     // A machine failure ends the run, and the edits stay for the next run. Other failures reject only this attempt.
     const cause = messageOrRethrow(error);
     attempt.rejection ??= { category: 'infrastructure', why: `Its edits could not be committed: ${cause}` };

@@ -43,5 +43,6 @@ export const LESSONS: Record<Category, { what: string; lesson: string }> = {
     what: 'It reached outside the editable files.',
     lesson: 'Change only the editable files, and leave no scratch files.',
   },
+  too_large: { what: 'It was too large to keep.', lesson: 'Remove generated files and data before finishing.' },
   infrastructure: { what: 'It could not be judged.', lesson: 'This says nothing about the idea.' },
 };

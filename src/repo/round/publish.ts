@@ -8,6 +8,7 @@ import { checkedOutByUser, refuseIfHeld, restoreBranch } from '../run/branch.js'
 import { reportRestored } from '../run/close-session.js';
 import type { Session } from '../run/session.js';
 import { type Checkpoint, dropCheckpoint, type RoundDecision } from '../state/checkpoint.js';
+import { releaseUpdates } from '../state/held-commits.js';
 import { archivePlans } from '../state/plans.js';
 import { FORMAT_VERSION, roundFile } from '../state/topic.js';
 
@@ -49,6 +50,7 @@ async function moveRefs(
   const updates: RefUpdate[] = [
     ...record.losers.flatMap(({ tag, commit }) => (tag && commit ? [{ ref: `refs/tags/${tag}`, to: commit }] : [])),
     ...branches.filter((name) => !checkedOut.has(name)).map((name) => ({ ref: `refs/heads/${name}`, to: null })),
+    ...(await releaseUpdates(topic, 'round')),
   ];
   if (moveBranch) await restoreBranch(session, from);
   session.agentsRanSinceBranchCheck = false;

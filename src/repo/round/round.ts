@@ -47,6 +47,6 @@ async function makeModelAttempts(round: Round): Promise<{ attempts: Attempt[]; r
     await implement(round, attempts);
   }
   await session.outside.afterAgents();
-  await session.outside.requireSharedUnchanged();
+  session.outside.requireSharedUnchanged();
   return { attempts, researched: brief !== undefined };
 }

@@ -5,6 +5,7 @@ import type { CandidateCommit, Rejection } from '../../measure/verdict/types.js'
 import { messageOrRethrow } from '../../system/errors.js';
 import { mapParallel } from '../../system/parallel.js';
 import { sealsOf } from '../config/settings.js';
+import { holdCommit } from '../state/held-commits.js';
 import { workingPath } from '../state/topic.js';
 import { type Attempt, notRejected } from './attempt.js';
 import { audit } from './audit.js';
@@ -35,7 +36,7 @@ export async function tournament(round: Round, attempts: readonly Attempt[]): Pr
     stack: (tip, candidate) => stack(round, tip, attemptFor(candidate)?.commit ?? candidate.commit),
     veto: (candidate, commit, estimate) => audit(round, attemptFor(candidate), commit, estimate),
   });
-  await session.outside.requireSharedUnchanged();
+  session.outside.requireSharedUnchanged();
   return result;
 }
 
@@ -81,6 +82,7 @@ async function stack(round: Round, tip: string, change: string): Promise<{ commi
     return { category: 'outranked', why: 'A change that was kept before it already does all that it does.' };
   const date = new Date(round.checkpoint.started_at);
   const commit = await commitTree(repo, { tree, parents: [tip, change], message: 'Trial merge', date });
+  await holdCommit(round.session.topic, 'round', commit);
   // Git follows renames when it merges, so a merge can put a file where neither side did.
   const broken = await brokenSeal(round, tip, commit);
   return broken

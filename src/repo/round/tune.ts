@@ -3,6 +3,7 @@ import { deriveSeed } from '../../stats/random.js';
 import { pluralize } from '../../system/text.js';
 import { tune } from '../../tuner/tune.js';
 import type { Checkpoint } from '../state/checkpoint.js';
+import { holdCommit } from '../state/held-commits.js';
 import { workingPath } from '../state/topic.js';
 import { type Attempt, newAttempt } from './attempt.js';
 import type { Round } from './context.js';
@@ -70,5 +71,7 @@ async function search(round: Round, attempt: Attempt): Promise<Tuned | undefined
   if ('none' in found) return found;
   // A trial's commit has no real message or date. Make one that has, since it may enter the user's history.
   const change = { tree: await treeOf(repo, found.commit), parents: [incumbent.commit], message: found.hypothesis };
-  return { ...found, commit: await commitTree(repo, { ...change, date: new Date(checkpoint.started_at) }) };
+  const commit = await commitTree(repo, { ...change, date: new Date(checkpoint.started_at) });
+  await holdCommit(session.topic, 'round', commit);
+  return { ...found, commit };
 }

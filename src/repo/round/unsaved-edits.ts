@@ -1,8 +1,12 @@
 import { commitTree, treeOf } from '../../git/commits.js';
 import type { Pool } from '../../git/pool/pool.js';
+import { type SnapshotLimits, TooLargeError } from '../../git/pool/snapshot.js';
 import { readRefs, updateRefs } from '../../git/refs.js';
+import type { Session } from '../run/session.js';
 import { type Checkpoint, dropCheckpoint, saveCheckpoint } from '../state/checkpoint.js';
+import { releaseUpdates } from '../state/held-commits.js';
 import { savedRefUpdate, type Topic } from '../state/topic.js';
+import { attemptLimits } from '../worktrees.js';
 import { agentSlot, plannerName } from './attempt.js';
 
 /** The entrants of an interrupted round whose edits exist only in their worktrees. */
@@ -14,13 +18,27 @@ export function unsavedEdits(pool: Pool, checkpoint: Checkpoint): { slot: string
   });
 }
 
-/** Saves those edits to refs, where the round finds them when it resumes. Returns the refs. */
-export async function salvageEdits(topic: Topic, pool: Pool, checkpoint: Checkpoint): Promise<string[]> {
+/**
+ * Saves those edits to refs, where the round finds them when it resumes. Returns the refs. Edits past the `limits` could only
+ * be rejected, so they are not saved.
+ */
+export async function salvageEdits(
+  topic: Topic,
+  pool: Pool,
+  checkpoint: Checkpoint,
+  limits?: SnapshotLimits,
+): Promise<string[]> {
   const { repo } = topic;
   const { base, started_at } = checkpoint;
   const saved: string[] = [];
   for (const { slot, planId, branch } of unsavedEdits(pool, checkpoint)) {
-    const tree = await pool.slot(slot).snapshot();
+    const tree = await pool
+      .slot(slot)
+      .snapshot(limits)
+      .catch((error: unknown) => {
+        if (!(error instanceof TooLargeError)) throw error;
+      });
+    if (!tree) continue;
     if (tree !== (await treeOf(repo, base))) {
       const message = `Save the unfinished ${branch}`;
       const commit = await commitTree(repo, { tree, parents: [base], message, date: new Date(started_at) });
@@ -36,17 +54,22 @@ export async function salvageEdits(topic: Topic, pool: Pool, checkpoint: Checkpo
 
 /** Gives up an interrupted round, keeping each attempt under a ref. Returns those refs. */
 export async function abandonRound(
-  topic: Topic,
-  pool: Pool,
+  { topic, pool, config }: Session,
   checkpoint: Checkpoint,
   branches: readonly string[],
 ): Promise<string[]> {
   const commits = [checkpoint.base, ...Object.values(checkpoint.commits).flatMap((commit) => commit ?? [])];
   const present = await readRefs(topic.repo, commits);
-  const salvaged = present.delete(checkpoint.base) ? await salvageEdits(topic, pool, checkpoint) : [];
+  const salvaged = present.delete(checkpoint.base)
+    ? await salvageEdits(topic, pool, checkpoint, attemptLimits(config.settings))
+    : [];
   const kept = [...present.keys()].map((commit) => savedRefUpdate(topic, commit));
   const deleted = branches.map((name) => ({ ref: `refs/heads/${name}`, to: null }));
-  await updateRefs(topic.repo, [...kept, ...deleted], `give up round ${checkpoint.iteration}`);
+  await updateRefs(
+    topic.repo,
+    [...kept, ...deleted, ...(await releaseUpdates(topic, 'round'))],
+    `give up round ${checkpoint.iteration}`,
+  );
   dropCheckpoint(topic);
   return [...salvaged, ...kept.map(({ ref }) => ref)];
 }

@@ -7,8 +7,8 @@ import { PawlError } from '../../system/errors.js';
 import { ifPresent, isInside } from '../../system/files.js';
 import { pushTarget } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
-import { topicPoolFolder } from '../measure-context.js';
 import { savedRefUpdate, type Topic } from '../state/topic.js';
+import { topicPoolFolder } from '../worktrees.js';
 import type { Session } from './session.js';
 
 export function isOwnCheckout(topic: Topic, settings: Settings, { path }: ListedCheckout): boolean {

@@ -14,6 +14,7 @@ export async function closeSession(session: Session, stop: Stop): Promise<Summar
   const reason = maskSecrets(stop.reason);
   const steps: (() => unknown)[] = [
     () => session.runner.close(),
+    () => session.outside.afterAgents(),
     () => session.agentsRanSinceBranchCheck && restoreBranch(session, session.measured.incumbent.commit),
     () => reportRestored(session, store.restore('all')),
     () => saveConsent(topic, config.settings, !config.isInForce()),

@@ -5,6 +5,7 @@ import { createAgent } from '../../agents/drivers/create.js';
 import { PawlError } from '../../system/errors.js';
 import { modelAgents, type Role, type Settings } from '../config/settings.js';
 import { pidDirOf, type Topic } from '../state/topic.js';
+import { agentIsolation } from './agent-isolation.js';
 
 /** Who plays a role for the entrant at a position. Undefined when the tuner runs alone. */
 export type AgentForRole = ((role: Role, position: number) => Agent) | undefined;
@@ -25,7 +26,7 @@ export async function roleAgents(topic: Topic, settings: Settings, supplied: Age
   }
   const missing = missingAgents(topic, settings);
   if (missing.length > 0) throw new PawlError(missing.join('\n'));
-  const options = { pidDir: pidDirOf(topic), sandbox: settings };
+  const options = { pidDir: pidDirOf(topic), sandbox: settings, isolate: await agentIsolation(topic, settings) };
   const main = await createAgent(settings.agent, options);
   const others = new Map<string, Agent>();
   for (const spec of Object.values(settings.role_agents).flat()) others.set(spec, await createAgent(spec, options));

@@ -10,7 +10,7 @@ import type { Config } from '../config/config.js';
 import { currentPhase, type Phase } from '../config/goal.js';
 import { limitsOf } from '../config/settings.js';
 import type { RepoEvent } from '../events.js';
-import { measureContextFor, type OpenRunner, topicPoolFolder } from '../measure-context.js';
+import { measureContextFor, type OpenRunner } from '../measure-context.js';
 import { TrackingFiles } from '../omc/tracking.js';
 import type { BaselineRecord } from '../state/records.js';
 import { TopicStore } from '../state/store.js';
@@ -18,6 +18,7 @@ import type { Topic } from '../state/topic.js';
 import { improvementBranch, type Status, writeTopicStatus } from '../state/topic-status.js';
 import { countersOf, sinceBaseline, totalGain } from '../state/totals.js';
 import { type Summary, summaryOf } from '../summary.js';
+import { topicPoolFolder } from '../worktrees.js';
 import { KnobFinder } from './knob-finder.js';
 import { OutsideChanges } from './outside-changes.js';
 import { type AgentForRole, roleAgents } from './role-agents.js';
@@ -40,12 +41,13 @@ export class Session {
     readonly tracking: TrackingFiles,
     readonly agentFor: AgentForRole,
     readonly runner: Runner,
+    readonly outside: OutsideChanges,
     outer: AbortSignal | undefined,
   ) {
     this.branch = improvementBranch(store.topicStatus.goal_slug ?? '');
     this.pool = openPool(topic.repo, topicPoolFolder(topic, config.settings));
     this.knobs = new KnobFinder(topic.repo);
-    this.outside = new OutsideChanges(topic.repo, config.settings, (message) => this.warn(message));
+
     this.marker = new RunningMarker(topic, store.rounds, outer);
     this.signal = this.marker.signal;
     this.client = openAgentClient({
@@ -61,7 +63,7 @@ export class Session {
   readonly branch: string;
   readonly pool: Pool;
   readonly knobs: KnobFinder;
-  readonly outside: OutsideChanges;
+
   readonly marker: RunningMarker;
   readonly signal: AbortSignal;
   readonly client: AgentClient;
@@ -78,9 +80,12 @@ export class Session {
     const store = new TopicStore(topic);
     const tracking = new TrackingFiles(topic);
     const agentFor = await roleAgents(topic, config.settings, agent);
+    const outside = await OutsideChanges.open(topic.repo, config.settings, agent, (message) =>
+      emit({ type: 'warning', message }),
+    );
     const runner = await openRunner(topic, config.settings, emit);
     try {
-      return new Session(topic, config, emit, store, tracking, agentFor, runner, signal);
+      return new Session(topic, config, emit, store, tracking, agentFor, runner, outside, signal);
     } catch (error) {
       await runner.close();
       throw error;

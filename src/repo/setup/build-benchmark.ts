@@ -7,6 +7,7 @@ import { clip, formatNumber, oneLine, shellQuote } from '../../system/text.js';
 import { builderPrompt, builderReply } from '../prompts/benchmark-builder.js';
 import type { TopicStore } from '../state/store.js';
 import type { Topic } from '../state/topic.js';
+import { attemptLimits } from '../worktrees.js';
 import { findStart } from './branch-start.js';
 import { storedGoal } from './draft.js';
 import type { InitOptions } from './options.js';
@@ -44,7 +45,7 @@ export async function buildBenchmark(
   const prompt = builderPrompt({ goal: goalWithNotes, metric, existing, setup });
   const reply = await setupAgent.ask(prompt, builderReply, { goal, metric, benchmark_command: existing ?? null });
 
-  const tree = await setupAgent.worktree.snapshot();
+  const tree = await setupAgent.worktree.snapshot(attemptLimits(setupAgent.settings));
   const message = `Add a benchmark: ${oneLine(goal, 60)}\n\n${oneLine(reply.summary, 2000)}`;
   const commit = await commitTree(repo, { tree, parents: [base], message });
   const ref = `refs/pawl/saved/${topic.slug}-benchmark-${commit.slice(0, 8)}`;

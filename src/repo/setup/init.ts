@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { openPool } from '../../git/pool/pool.js';
 import { updateRefs } from '../../git/refs.js';
 import { requireRecentGit } from '../../git/repo.js';
-import { uncommittedChanges } from '../../git/uncommitted.js';
+import { uncommittedChanges } from '../../git/user-state.js';
 import type { Check } from '../../measure/doctor/check.js';
 import { gainOf } from '../../measure/score.js';
 import type { Baseline } from '../../measure/verdict/baseline.js';
@@ -12,10 +12,11 @@ import { killOrphans } from '../../system/orphans.js';
 import { formatNumber, pluralize } from '../../system/text.js';
 import { termsOf } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
-import { freshSeed, type OpenRunner, topicPoolFolder } from '../measure-context.js';
+import { freshSeed, type OpenRunner } from '../measure-context.js';
 import { TopicStore } from '../state/store.js';
 import { findTopic, lockTopic, pidDirOf, type Topic } from '../state/topic.js';
 import { readSummary, type Summary } from '../summary.js';
+import { topicPoolFolder } from '../worktrees.js';
 import { askMissing } from './ask-missing.js';
 import { requireCommits } from './branch-start.js';
 import { type BuiltBenchmark, buildBenchmark, spreadWarning } from './build-benchmark.js';
@@ -78,7 +79,8 @@ async function setUp(setupContext: SetupContext): Promise<InitResult> {
   const isNew = !existsSync(topic.paths.root);
   const draft = await draftOf(topic, store, options, built);
   draft.warnings.forEach(warn);
-  if (!(await options.consent?.([built?.description, termsOf(topic, draft.settings)].filter(Boolean).join('\n')))) {
+  const terms = [built?.description, await termsOf(topic, draft.settings)].filter(Boolean).join('\n');
+  if (!(await options.consent?.(terms))) {
     throw new PawlError(
       'The benchmark was not run and the topic was not set up, for lack of consent. To agree, run the command again with --yes.' +
         (draft.directionOpen ? `\nUnless its format implies one, it also needs ${NO_DIRECTION}.` : ''),

@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from 'node:fs';
 import { updateRefs } from '../../git/refs.js';
-import { fingerprintShared } from '../../measure/sandbox/shared-paths.js';
+import { fingerprintOf, readSharedFiles } from '../../measure/sandbox/shared-paths.js';
 import type { Baseline } from '../../measure/verdict/baseline.js';
 import { writeAtomic, writeJson } from '../../system/files.js';
 import { saveConsent } from '../config/consent.js';
@@ -13,19 +13,21 @@ import { newBaseline } from '../state/records.js';
 import type { TopicStore } from '../state/store.js';
 import { FORMAT_VERSION, makeFolders, type Topic, workingPath } from '../state/topic.js';
 import { SET_UP_FLAGS, writeTopicStatus } from '../state/topic-status.js';
+import { saveLocation } from '../worktrees.js';
 import type { SetupDraft } from './draft.js';
 
 /** Creates the branch and writes the state root. The flags that let `pawl run` start are written last. */
 export async function saveSetUp(topic: Topic, store: TopicStore, draft: SetupDraft, baseline: Baseline): Promise<void> {
   const { paths, repo } = topic;
   const { settings, start, newGoal } = draft;
-  const shared = await fingerprintShared(repo, settings.subfolder, settings.shared_paths);
+  const shared = fingerprintOf(readSharedFiles(repo, settings.subfolder, settings.shared_paths));
   if (start.existing !== start.commit) {
     await refuseIfCheckedOut(topic, settings, start.branch);
     const update = { ref: `refs/heads/${start.branch}`, to: start.commit, from: start.existing ?? null };
     await updateRefs(repo, [update], 'init');
   }
   makeFolders(topic);
+  saveLocation(topic);
   if (newGoal !== undefined) writeAtomic(paths.goal_path, goalTemplate(newGoal, settings, draft.goalNotes));
   const defaults = {
     [paths.harness_path]: DEFAULT_HARNESS,

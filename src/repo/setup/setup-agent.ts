@@ -11,9 +11,10 @@ import { PawlError } from '../../system/errors.js';
 import { makeIgnoredFolder } from '../../system/files.js';
 import { setupAgentTerms } from '../config/consent.js';
 import { limitsOf, parseSettings, type Settings } from '../config/settings.js';
-import { agentView, topicPoolFolder } from '../measure-context.js';
+import { OutsideChanges } from '../run/outside-changes.js';
 import { roleAgents } from '../run/role-agents.js';
 import type { Topic } from '../state/topic.js';
+import { agentView, topicPoolFolder } from '../worktrees.js';
 import { chosenSettings } from './draft.js';
 import type { InitOptions } from './options.js';
 
@@ -56,10 +57,11 @@ export async function openSetupAgent(
   const placeholders = { benchmark_command: 'false', benchmark_direction: 'lower_is_better' };
   const chosen = { subfolder: topic.startedIn, ...chosenSettings(topic, options) };
   const { settings } = parseSettings({ ...chosen, ...placeholders, agent: spec }, 'the flags');
-  const agentFor = await roleAgents(topic, settings, typeof options.agent === 'object' ? options.agent : undefined);
+  const supplied = typeof options.agent === 'object' ? options.agent : undefined;
+  const agentFor = await roleAgents(topic, settings, supplied);
   const agent = agentFor?.(role, 1);
   if (!agent) return undefined;
-  const terms = setupAgentTerms(topic, settings, `${agent.name} will ${TASK_DESCRIPTIONS[role]}.`);
+  const terms = await setupAgentTerms(topic, settings, `${agent.name} will ${TASK_DESCRIPTIONS[role]}.`);
   if (!(await options.consent?.(terms))) return undefined;
 
   makeIgnoredFolder(topic.paths.root);
@@ -74,6 +76,9 @@ export async function openSetupAgent(
     onEvent: options.onEvent ?? (() => {}),
     signal: options.signal,
   });
+  const warn = (message: string): void => options.onEvent?.({ type: 'warning', message });
+
+  const outside = await OutsideChanges.open(topic.repo, settings, supplied, warn);
   const prepare = (): Promise<void> => worktree.reset(commit, agentView(settings));
   return {
     settings,
@@ -82,7 +87,9 @@ export async function openSetupAgent(
       const id = `setup/${role}_${client.spending().calls + 1}`;
       const cwd = join(worktree.path, settings.subfolder);
       const canEdit = role === 'benchmark_builder';
+      await outside.beforeAgents();
       const answer = await client.ask({ id, agent, role, prompt, reply, cwd, canEdit, context, prepare, again: true });
+      await outside.afterAgents();
       if (answer.ok) return answer.value;
       throw new SetupAgentFailed(
         `The ${role.replace('_', ' ')} failed: ${answer.message}\nTry again, or give --goal and --benchmark yourself.`,

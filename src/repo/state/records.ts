@@ -6,7 +6,7 @@ import { noiseSchema } from '../../measure/verdict/noise.js';
 import type { Rejection } from '../../measure/verdict/types.js';
 import { isRecord } from '../../system/json.js';
 
-export type Category = Rejection['category'] | 'plan_rejected' | 'agent_error' | 'scope_error';
+export type Category = Rejection['category'] | 'plan_rejected' | 'agent_error' | 'scope_error' | 'too_large';
 
 const text = z.string().catch('');
 const score = z.number().nullable().catch(null);

@@ -68,7 +68,14 @@ function pathsUnder(root: string) {
 /** A file that only pawl reads. `pawl paths` does not list these, and they may change. */
 export function workingPath(
   { paths }: Topic,
-  name: 'lock' | 'idea.lock' | 'running.json' | 'current_round.json' | 'jobs.jsonl' | 'tuner_trials.jsonl',
+  name:
+    | 'lock'
+    | 'idea.lock'
+    | 'running.json'
+    | 'current_round.json'
+    | 'jobs.jsonl'
+    | 'tuner_trials.jsonl'
+    | 'location.json',
 ): string {
   return join(paths.state_dir, name);
 }

@@ -27,7 +27,7 @@ export function backEndCases(backEnd) {
     const model = await connect(backEnd, script);
     const repo = makeRepo({ 'a.txt': 'the old text\n', ...files });
     const cwd = join(tempFolder(), 'work tree');
-    git(repo, 'worktree', 'add', '-q', '--detach', cwd);
+    git(repo, 'clone', '-q', '--shared', '.', cwd);
     const opened = testClient({ prices: { [backEnd.spec]: { input: 10, output: 100 } } });
     const agent = await createAgent(backEnd.spec);
     return { ...opened, model, repo, cwd, ask: (request = {}) => opened.ask(agent, { cwd, ...request }) };

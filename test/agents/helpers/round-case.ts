@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { sandboxFault } from '../../../src/measure/sandbox/sandbox.js';
 import { git, makeRepo } from '../../helpers/git.js';
+import { needs } from '../../helpers/needs.js';
 import { pawl } from '../../helpers/pawl.js';
 import { connect } from './back-end-cases.js';
 import { filesHolding } from './client.js';
@@ -10,6 +12,20 @@ import { KEY } from './model-server.js';
 const BENCHMARK = `if env | grep -q sk-dummy; then echo 'The benchmark can see a key.' >&2; exit 1; fi
 cat cost.txt
 `;
+
+const FILES = {
+  'bench.sh': BENCHMARK,
+  'cost.txt': '100\n',
+  'opencode.json': '{}\n',
+  '.gitignore': 'node_modules\n',
+  'node_modules/read-cost/index.js': "module.exports = () => Number(require('fs').readFileSync('cost.txt', 'utf8'));\n",
+  'package.json': '{"scripts": {"test": "node test.js"}}\n',
+  'test.js': "require('assert')(require('read-cost')() > 0); require('fs').writeSync(1, 'Tests' + ' passed');\n",
+};
+
+/** Edits, uses git, runs the project's tests, and tries to write to the user's checkout. */
+const work = (repo) =>
+  `echo 20 > cost.txt && git stash -q && git stash pop -q && git commit -qam Lower && git log --format=%s -1 | tr L l && npm test --no-update-notifier; touch '${repo}/stray'; true`;
 
 const REPLIES = {
   researcher: {
@@ -42,15 +58,19 @@ const REPLIES = {
 
 /** Has a back end play every role of one round, from `pawl init` to the merge. */
 export function roundCase(backEnd) {
-  test('plays a whole round, and keeps its key secret', async () => {
+  test("plays a whole round, runs git and the project's tests, and keeps its key secret", async (context) => {
+    needs(context, 'a sandbox', (await sandboxFault()) === undefined);
+    const cwd = makeRepo(FILES);
     const roles = new Set();
+    let printed;
     await connect(backEnd, ({ prompt, results }) => {
       const role = new RegExp(`You are the (${Object.keys(REPLIES).join('|')})`).exec(prompt)[1];
       roles.add(role);
-      if (role === 'executor' && results.length === 0) return backEnd.shell('echo 20 > cost.txt');
+      if (role === 'executor' && results.length === 0) return backEnd.shell(work(cwd));
+      if (role === 'executor') [printed] = results;
       return { reply: role === 'executor' ? { summary: `Wrote 20, with ${KEY}.` } : REPLIES[role] };
     });
-    const cwd = makeRepo({ 'bench.sh': BENCHMARK, 'cost.txt': '100\n', 'opencode.json': '{}\n' });
+
     const flags = ['--goal', 'cheaper', '--benchmark', 'sh bench.sh', '--direction', 'lower', '--agent', backEnd.spec];
     const init = await pawl(['init', ...flags, '--set', 'number_of_agents=1', '--yes'], { cwd });
     expect(init.code, init.stderr).toBe(0);
@@ -58,6 +78,7 @@ export function roundCase(backEnd) {
     expect(run.code, run.stderr).toBe(0);
 
     expect([...roles], run.stdout).toEqual(Object.keys(REPLIES));
+    expect(printed).toMatch(/lower.*Tests passed.*Read-only file system/s);
     expect(git(cwd, 'diff', '--name-only', 'trunk', 'improve/cheaper')).toBe('cost.txt');
     expect(git(cwd, 'show', 'improve/cheaper:cost.txt')).toBe('20');
     expect(git(cwd, 'status', '--porcelain')).toBe('');
