@@ -13,6 +13,9 @@ import {
 } from './state/records.js';
 import { FORMAT_VERSION, roundFile, type Topic } from './state/topic.js';
 
+/** How many characters of each diff `pawl show` prints. */
+const LONGEST_DIFF = 4_000_000;
+
 const storedSamples = z.object({ samples: z.record(z.string(), samplesSchema) });
 
 export interface AttemptDetail extends AttemptRecord {
@@ -22,7 +25,7 @@ export interface AttemptDetail extends AttemptRecord {
   failure_analysis: LostAttemptRecord['failure_analysis'] | null;
   plan: Partial<Plan> | null;
   samples: Sample[];
-  /** null if it changed nothing, or its commit is gone. */
+  /** null if it changed nothing, or its commit is gone. If it leaves something out, its last line says so. */
   diff: string | null;
 }
 
@@ -49,15 +52,10 @@ export function matchesAttemptName({ plan_id, entrant }: AttemptRecord, name: st
 export async function readAttempts(
   topic: Topic,
   records: readonly RoundRecord[],
-  diffLimit = Number.POSITIVE_INFINITY,
+  diffLimit = LONGEST_DIFF,
 ): Promise<AttemptDetail[][]> {
   const commits = records.flatMap(attemptsIn).flatMap(({ commit }) => commit ?? []);
-  // The slice is copied through a Buffer. Otherwise it would keep the whole batch of diffs in memory.
-  const shorten = (diff: string): string =>
-    diff.length <= diffLimit
-      ? diff
-      : `${Buffer.from(diff.slice(0, diffLimit))}\n… cut short; \`pawl show\` has all of it.`;
-  const diffs = await diffsOf(topic.repo, commits, shorten);
+  const diffs = await diffsOf(topic.repo, commits, diffLimit);
   return records.map((record) => {
     const round = record.iteration;
     const stored = readStored(roundFile(topic.paths.samples_dir, round), storedSamples, FORMAT_VERSION);
@@ -66,7 +64,7 @@ export async function readAttempts(
       ...attempt,
       plan: readArchivedPlan(topic, round, attempt.plan_id) ?? null,
       samples: stored?.samples[attempt.plan_id] ?? [],
-      diff: diffs.get(attempt.commit ?? '') ?? null,
+      diff: diffs.get(attempt.commit ?? '')?.text ?? null,
     }));
   });
 }

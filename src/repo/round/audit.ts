@@ -1,13 +1,16 @@
 import { changedEntries } from '../../git/commits.js';
-import { diffText } from '../../git/diff.js';
+import { diffBetween } from '../../git/diff.js';
 import { inScoreUnits } from '../../measure/score.js';
 import type { Estimate, Rejection } from '../../measure/verdict/types.js';
-import { clip, formatNumber } from '../../system/text.js';
+import { formatNumber } from '../../system/text.js';
 import { pathsNamedBy } from '../config/files-in-command.js';
 import { auditorPrompt } from '../prompts/reviewers.js';
 import { auditReply } from '../replies.js';
 import type { Attempt } from './attempt.js';
 import type { Round } from './context.js';
+
+/** How many characters of the diff go into the call's `context`. The prompt has fewer. */
+const LONGEST_DIFF = 2 ** 20;
 
 /**
  * Has the auditor read a model's change if its gain is very large, or if it edits a file that the benchmark command
@@ -27,10 +30,10 @@ export async function audit(
   const isSmall = estimate.gain <= inScoreUnits(settings.audit_above, estimate.before);
   if (isSmall && !files.some((path) => named.includes(path))) return undefined;
 
-  const diff = await diffText(repo, attempt.parent, attempt.commit);
+  const diff = await diffBetween(repo, attempt.parent, attempt.commit, LONGEST_DIFF);
   const result = `${formatNumber(estimate.before)} → ${formatNumber(estimate.after)}`;
   const prompt = auditorPrompt(round.briefing, { hypothesis: attempt.plan?.hypothesis ?? '', result, files, diff });
-  const context = { diff: clip(diff, 2 ** 20) };
+  const context = { diff: diff.text };
   const answer = await round.read({ role: 'auditor', attempt, prompt, reply: auditReply, context }, commit);
   if (!answer.ok)
     return {

@@ -1,4 +1,4 @@
-import { diffText } from '../../git/diff.js';
+import { diffBetween } from '../../git/diff.js';
 import type { Repo } from '../../git/git.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { indent } from '../../system/text.js';
@@ -8,7 +8,9 @@ import { editableBy } from '../measure-context.js';
 
 type Found = Awaited<ReturnType<typeof knobsAt>>;
 
-/** Finds a commit's knobs. Most repositories have none, and are searched again only if a diff mentions `tune:`. */
+const LONGEST_DIFF = 2 ** 20;
+
+/** Finds a commit's knobs. Most repositories have none, and are searched again only if a diff may add `tune:`. */
 export class KnobFinder {
   private last: { commit: string; knobsSetting: string; found: Found } | undefined;
 
@@ -26,8 +28,9 @@ export class KnobFinder {
     const { last } = this;
     if (last?.knobsSetting !== knobsSetting) return undefined;
     if (last.commit === commit) return last.found;
-    const none = last.found.knobs.length + last.found.faults.length === 0;
-    return none && !(await diffText(this.repo, last.commit, commit)).includes('tune:') ? last.found : undefined;
+    if (last.found.knobs.length + last.found.faults.length > 0) return undefined;
+    const { text, complete } = await diffBetween(this.repo, last.commit, commit, LONGEST_DIFF);
+    return complete && !text.includes('tune:') ? last.found : undefined;
   }
 }
 
