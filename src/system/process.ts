@@ -14,6 +14,7 @@ interface ProcessRequest {
   /** The whole environment. Default: pawl's own. */
   env?: Env;
   stdin?: string | Buffer | undefined;
+  /** Time during which pawl itself is stopped does not count. */
   timeoutMs?: number | undefined;
   /** Ends the command. The call then rejects with the signal's reason. */
   signal?: AbortSignal | undefined;
@@ -40,7 +41,26 @@ export interface ProcessResult {
 
 /** How long a command may clean up between SIGTERM and SIGKILL. */
 const GRACE_MS = 1000;
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const TICK_MS = 500;
+
+/**
+ * Calls `expire` once pawl has run for `limitMs`, and returns a function that cancels that. Time passes in ticks. A tick
+ * that comes late does not count, since pawl was stopped during it, as by Ctrl-Z.
+ */
+export function startTimeLimit(limitMs: number, expire: () => void): () => void {
+  let timer: NodeJS.Timeout;
+  const wait = (leftMs: number): void => {
+    const step = Math.min(leftMs, TICK_MS);
+    const due = performance.now() + step;
+    timer = setTimeout(() => {
+      if (performance.now() - due > TICK_MS) wait(leftMs);
+      else if (leftMs > step) wait(leftMs - step);
+      else expire();
+    }, step);
+  };
+  wait(limitMs);
+  return () => clearTimeout(timer);
+}
 
 export function shell(command: string): string[] {
   return ['/bin/sh', '-c', command];
@@ -96,7 +116,7 @@ function waitForExit(child: ChildProcess, { timeoutMs, signal }: ProcessRequest)
     timedOut = true;
     end();
   };
-  if (timeoutMs !== undefined) timers.push(setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS)));
+  const cancelLimit = timeoutMs === undefined ? undefined : startTimeLimit(timeoutMs, expire);
   signal?.addEventListener('abort', end);
   return new Promise<Exit>((resolve, reject) => {
     child.once('error', (error) => {
@@ -107,6 +127,7 @@ function waitForExit(child: ChildProcess, { timeoutMs, signal }: ProcessRequest)
       resolve({ ending: timedOut ? 'timeout' : by ? 'killed' : 'exited', code: timedOut ? null : code, signal: by });
     });
   }).finally(() => {
+    cancelLimit?.();
     timers.forEach(clearTimeout);
     signal?.removeEventListener('abort', end);
   });

@@ -11,7 +11,7 @@ import {
 } from 'ai';
 import { maskSecrets } from '../../system/environment.js';
 import { messageOf } from '../../system/errors.js';
-import { LONGEST_TIMER_MS } from '../../system/process.js';
+import { startTimeLimit } from '../../system/process.js';
 import { type Agent, type AgentFailure, type AgentReply, type AgentRequest, timedOut, type Usage } from '../agent.js';
 import type { ApiModel } from '../backends/api-model.js';
 import { providerFailure, retryAfter } from '../backends/failures.js';
@@ -44,14 +44,17 @@ export function apiAgent(name: string, loadModel: () => Promise<ApiModel>, shell
       const missing = agentMissing(name, request.cwd);
       if (missing) return { error: { kind: 'auth', message: missing } };
       const model = await loadModel();
-      const timer = AbortSignal.timeout(Math.min(Math.ceil(request.timeoutMs), LONGEST_TIMER_MS));
-      const signal = AbortSignal.any(request.signal ? [request.signal, timer] : [timer]);
+      const timer = new AbortController();
+      const cancelLimit = startTimeLimit(request.timeoutMs, () => timer.abort());
+      const signal = AbortSignal.any(request.signal ? [request.signal, timer.signal] : [timer.signal]);
       const usage: Usage = {};
       try {
         return { ...(await runToolLoop({ request, model, shell, signal, usage })), usage };
       } catch (error) {
         request.signal?.throwIfAborted();
-        return { error: timer.aborted ? timedOut(request.timeoutMs) : failureOf(error, model), usage };
+        return { error: timer.signal.aborted ? timedOut(request.timeoutMs) : failureOf(error, model), usage };
+      } finally {
+        cancelLimit();
       }
     },
   };
