@@ -3,6 +3,9 @@ import { maskSecrets } from '../system/environment.js';
 import { isRecord, tryParseJson } from '../system/json.js';
 import type { AgentFailure, AgentReply, AgentRequest } from './agent.js';
 
+export const MAX_REPLY_BYTES = 32 * 2 ** 20;
+export const REPLY_LIMIT = `A reply may have at most ${MAX_REPLY_BYTES / 2 ** 20} MiB.`;
+
 /** A figure that is absent, negative or not a number is unknown. */
 export const optionalAmount = z.number().nonnegative().optional().catch(undefined);
 

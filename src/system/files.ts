@@ -9,7 +9,6 @@ import {
   mkdirSync,
   openSync,
   readdirSync,
-  readFileSync,
   readSync,
   realpathSync,
   renameSync,
@@ -113,11 +112,38 @@ export function listFolder(path: string): string[] {
 
 /** A text file as an editor may have saved it: UTF-8, or UTF-16 with a BOM. The BOM is dropped. */
 export function readText(path: string): string | undefined {
-  const bytes = ifPresent(() => readFileSync(path));
+  const bytes = ifPresent(() => readWithinLimit(path));
   if (bytes === undefined) return undefined;
   const text = decodeText(bytes);
   if (text !== undefined) return text;
   throw new UsageError(`${path} is not UTF-8 text. Save it again with the encoding UTF-8.`);
+}
+
+const MAX_TEXT_BYTES = 256 * 2 ** 20;
+
+export class FileTooLarge extends UsageError {
+  constructor(path: string) {
+    super(`${path} has more than ${MAX_TEXT_BYTES / 2 ** 20} MiB, the limit for a text file. Shorten it.`);
+  }
+}
+
+/** A pipe or a device has no size, so the bytes are also counted as they arrive. */
+function readWithinLimit(path: string): Buffer {
+  const descriptor = openSync(path, 'r');
+  try {
+    const { size } = fstatSync(descriptor);
+    const buffer = Buffer.allocUnsafe(2 ** 16);
+    const chunks: Buffer[] = [];
+    for (let total = 0; Math.max(size, total) <= MAX_TEXT_BYTES; ) {
+      const length = readSync(descriptor, buffer);
+      if (length === 0) return Buffer.concat(chunks);
+      chunks.push(Buffer.from(buffer.subarray(0, length)));
+      total += length;
+    }
+    throw new FileTooLarge(path);
+  } finally {
+    closeSync(descriptor);
+  }
 }
 
 /** Creates a folder that hides itself from `git status`. */

@@ -1,7 +1,7 @@
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import type { z } from 'zod';
 import { PawlError, UsageError } from './errors.js';
-import { readText } from './files.js';
+import { FileTooLarge, readText } from './files.js';
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -47,7 +47,7 @@ export function readStored<T>(
     if (text === undefined) return undefined;
     value = JSON.parse(text);
   } catch (error) {
-    if (!(error instanceof SyntaxError || error instanceof UsageError)) throw error;
+    if (error instanceof FileTooLarge || !(error instanceof SyntaxError || error instanceof UsageError)) throw error;
     throw new PawlError(`${path} is damaged: it is not valid JSON. ${remedy}`, { cause: error });
   }
   checkFormatVersion(path, value, version);

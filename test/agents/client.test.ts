@@ -243,3 +243,10 @@ describe('records', () => {
     await expect(testClient().ask(scripted(fine()), { id: '../out' })).rejects.toThrow('leads out of');
   });
 });
+
+test('a reply over 32 MiB is refused with the limit, is charged, and is not stored', async () => {
+  const { ask, folder } = testClient();
+  const answer = await ask(scripted({ output: { summary: 'x'.repeat(2 ** 25) }, usage: { cost_usd: 1 } }));
+  expect(answer).toMatchObject({ ok: false, message: expect.stringContaining('at most 32 MiB'), cost_usd: 2 });
+  expect(filesHolding(folder, 'xxxx')).toEqual([]);
+});

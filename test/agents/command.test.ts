@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
-import { readSpool, spooled } from '../../src/agents/drivers/captured-output.js';
+import { readSpool, recoverReply, spooled, writeNote } from '../../src/agents/drivers/captured-output.js';
 import { createAgent } from '../../src/agents/drivers/create.js';
 import { runProcess, shell } from '../../src/system/process.js';
 import { read, readJson, tempFolder } from '../helpers/files.js';
@@ -93,4 +93,22 @@ test("an agent gets its provider's key, but neither the queue's secret nor the u
   const cwd = tempFolder();
   await call('env > env.txt', { cwd });
   expect(read(cwd, 'env.txt').match(/^\w+(?==some-value)/gm)).toEqual(['OPENAI_API_KEY']);
+});
+
+test('a reply over 32 MiB is refused with the limit', async () => {
+  const { error } = await call(`printf '{"output":"'; head -c 34000000 /dev/zero | tr '\\0' x; echo '"}'`);
+  expect(error).toMatchObject({ kind: 'other', message: expect.stringContaining('at most 32 MiB') });
+});
+
+test("a message over 32 MiB in Codex's stream is not taken for an empty reply", () => {
+  const events = [
+    { type: 'item.completed', item: { type: 'agent_message', text: 'x'.repeat(2 ** 25) } },
+    { type: 'turn.completed', usage: { output_tokens: 7 } },
+  ];
+  const spool = tempFolder({ code: '0\n', stdout: events.map((event) => `${JSON.stringify(event)}\n`).join('') });
+  writeNote(spool, { kind: 'codex', schema: {}, litter: [] });
+  expect(recoverReply(spool).reply).toEqual({
+    error: { kind: 'other', message: expect.stringContaining('at most 32 MiB') },
+    usage: { output_tokens: 7 },
+  });
 });

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { chmodSync, readdirSync, writeFileSync } from 'node:fs';
+import { chmodSync, readdirSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { readSkillHistory } from '../../src/skill/history.js';
@@ -78,5 +78,14 @@ test('an edit that is in the file already, or that execute would refuse, is not 
   ]) {
     const refused = { code: 1, stdout: '', stderr: expect.stringContaining(remedy) };
     expect(await run('evaluate', id, '--agent', 'command:exit 9')).toMatchObject(refused);
+  }
+});
+
+test('a --source of 3 GB, or one without end, is refused with the limit', async () => {
+  const large = join(tempFolder({ 'notes.txt': '' }), 'notes.txt');
+  truncateSync(large, 3e9);
+  for (const source of [large, '/dev/zero']) {
+    const { code, stderr } = await pawl(['skill', 'propose', '--target', makeSkill().folder, '--source', source]);
+    expect([code, stderr]).toEqual([2, expect.stringContaining(`${source} has more than 256 MiB`)]);
   }
 });

@@ -5,7 +5,7 @@ import { describeIssues } from '../../system/json.js';
 import { clip, oneLine } from '../../system/text.js';
 import type { AgentFailure, AgentReply } from '../agent.js';
 import { priceOf } from '../prices.js';
-import { maskStrings, replySchema } from '../reply.js';
+import { MAX_REPLY_BYTES, maskStrings, REPLY_LIMIT, replySchema } from '../reply.js';
 import { addCharge, CallLog } from './call-log.js';
 import type { TryRecord, TryStart } from './ledger.js';
 import { CallLimiter, type LimitKind, type Reservation } from './limiter.js';
@@ -103,8 +103,11 @@ async function callAgent(
   try {
     const request = { role, cwd, canEdit, context, timeoutMs, price, spool: log.spool(start), signal, ...parts };
     const reply = replySchema.safeParse(await agent.call(request));
-    if (reply.success) return maskStrings(reply.data, 'error' in reply.data ? maskSecrets : maskKeys);
-    return { error: { kind: 'other', message: 'The agent returned neither an `output` nor an `error`.' } };
+    if (!reply.success)
+      return { error: { kind: 'other', message: 'The agent returned neither an `output` nor an `error`.' } };
+    if (Buffer.byteLength(JSON.stringify(reply.data)) > MAX_REPLY_BYTES)
+      return { error: { kind: 'other', message: `${REPLY_LIMIT} This one had more.` }, usage: reply.data.usage };
+    return maskStrings(reply.data, 'error' in reply.data ? maskSecrets : maskKeys);
   } catch (error) {
     if (!signal?.aborted && !asPawlError(error))
       return maskStrings({ error: { kind: 'other', message: messageOf(error) } });

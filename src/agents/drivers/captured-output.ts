@@ -7,9 +7,10 @@ import { tryParseJson } from '../../system/json.js';
 import type { AgentReply } from '../agent.js';
 import type { ProgramOutput } from '../backends/program.js';
 import { parseSpec } from '../backends/registry.js';
+import { MAX_REPLY_BYTES, REPLY_LIMIT } from '../reply.js';
 
 const MAX_PRINTED_BYTES = 256 * 2 ** 20;
-const MAX_READ_BYTES = { stdout: 32 * 2 ** 20, stderr: 2 ** 20 };
+const MAX_READ_BYTES = { stdout: MAX_REPLY_BYTES, stderr: 2 ** 20 };
 
 /**
  * Output goes to files, not pipes, so that a program can finish its paid work after pawl has died. For the same reason
@@ -41,15 +42,27 @@ export function spooled(
   return ['/bin/sh', '-c', WRAPPER, 'pawl', spool, String(maxBytes), lingers ? '1' : '0', ...argv];
 }
 
-/** The output of a program that ran to its end, and when that was. */
-export function readSpool(spool: string): (ProgramOutput & { endedAt: number }) | undefined {
+/** The output of a program that ran to its end, and when that was. `truncated`: stdout lacks its start. */
+export function readSpool(spool: string): (ProgramOutput & { endedAt: number; truncated: boolean }) | undefined {
   const code = ifPresent(() => readFileSync(join(spool, 'code'), 'utf8'));
   if (!code?.endsWith('\n')) return undefined;
-  // Mask now: a key can no longer be found once a message has been cut in the middle of it.
-  const stream = (name: 'stdout' | 'stderr'): string =>
-    maskKeys(ifPresent(() => readFileEnd(join(spool, name), MAX_READ_BYTES[name]).bytes.toString()) ?? '');
+  const [stdout, stderr] = [readStream(spool, 'stdout'), readStream(spool, 'stderr')];
   const endedAt = statSync(join(spool, 'code')).mtimeMs;
-  return { stdout: stream('stdout'), stderr: stream('stderr'), code: Number(code), endedAt };
+  return { stdout: stdout.text, stderr: stderr.text, code: Number(code), endedAt, truncated: stdout.truncated };
+}
+
+function readStream(spool: string, name: 'stdout' | 'stderr'): { text: string; truncated: boolean } {
+  const end = ifPresent(() => readFileEnd(join(spool, name), MAX_READ_BYTES[name]));
+  // Mask now: a key can no longer be found once a message has been cut in the middle of it.
+  return { text: maskKeys(end?.bytes.toString() ?? ''), truncated: end?.truncated ?? false };
+}
+
+/** Names the limit if the end of a long output holds no answer, since the answer may have begun before it. */
+function explainTruncation(reply: AgentReply): AgentReply {
+  if ('error' in reply ? reply.error.kind !== 'other' : reply.output !== '') return reply;
+  const cause = 'error' in reply ? `\n${reply.error.message}` : '';
+  const message = `${REPLY_LIMIT} It printed more, and the end of its output holds no answer.${cause}`;
+  return { error: { kind: 'other', message }, usage: reply.usage };
 }
 
 /** What any process needs to finish a call that another one started. */
@@ -75,5 +88,6 @@ export function recoverReply(spool: string): { reply: AgentReply; endedAt: numbe
   if (!note || !output) return undefined;
   const { backend } = parseSpec(note.kind);
   if (!backend || !('program' in backend)) return undefined;
-  return { reply: backend.program.read(output, note.schema), endedAt: output.endedAt };
+  const reply = backend.program.read(output, note.schema);
+  return { reply: output.truncated ? explainTruncation(reply) : reply, endedAt: output.endedAt };
 }
