@@ -5,7 +5,7 @@ import { PawlError } from '../system/errors.js';
 import { pluralize } from '../system/text.js';
 import { askYesNo, canAsk } from './terminal/ask.js';
 import { interruptible } from './terminal/interrupt.js';
-import { note } from './terminal/output.js';
+import { note, printJsonLine } from './terminal/output.js';
 
 interface WorkerFlags {
   queue: string;
@@ -28,7 +28,7 @@ export async function worker({ queue, tag, name, dir, shared, yes, json }: Worke
     note('Warning: PAWL_QUEUE_SECRET is short enough to guess. Make one with `openssl rand -hex 32`.');
   }
   const onEvent = (event: WorkerEvent): void => {
-    if (json) process.stdout.write(`${JSON.stringify(event)}\n`);
+    if (json) printJsonLine(event);
     else note(describe(event));
   };
   const folders = { root: dir && resolve(dir), shared: shared && resolve(shared) };

@@ -142,3 +142,20 @@ it('compares on workers with --queue, and loads neither queue library without it
   expect(await compare('--queue', queue.url)).toEqual(['bullmq', 'ioredis']);
   expect(worker.output.stderr).toContain('measured');
 });
+
+it('works under safe.bareRepository=explicit, and masks secrets in its JSON events', async (context) => {
+  const queue = await openQueue(context);
+  const home = tempFolder({ '.gitconfig': '[safe]\nbareRepository = explicit\n', 'sk-dummy-0123456789/empty': '' });
+  const args = ['worker', '--queue', queue.url, '--yes', '--json', '--dir', join(home, 'sk-dummy-0123456789')];
+  const worker = startPawl(args, { env: { HOME: home, OPENAI_API_KEY: 'sk-dummy-0123456789' } });
+  context.onTestFinished(async () => {
+    worker.child.kill('SIGTERM');
+    await worker.done;
+  });
+  await until(() => worker.output.stdout.includes('\n'));
+  expect(JSON.parse(worker.output.stdout)).toMatchObject({ type: 'ready', folder: join(home, '[OPENAI_API_KEY]/1') });
+  const project = await scenario({ settings: { queue_url: queue.url } });
+  await project.run({ executor });
+  expect(outcome(project)).toEqual(local);
+  expect(worker.output.stdout).toContain('"outcome":"measured"');
+});

@@ -18,6 +18,8 @@ export async function openCommitStore(folder: string, objectFormat: string): Pro
     await git(draft, ['init', '-q', '--bare', '--template=', `--object-format=${objectFormat}`]);
     renameSync(draft, top);
   }
+  // Under `safe.bareRepository=explicit`, git uses a bare repository only if something points to it.
+  if (!existsSync(join(top, '.git'))) writeAtomic(join(top, '.git'), 'gitdir: .\n');
   return { top, commonDir: top };
 }
 
