@@ -21,11 +21,27 @@ export interface GitOptions {
   config?: readonly string[] | undefined;
   timeoutMs?: number | undefined;
   signal?: AbortSignal | undefined;
+  /** How much of the end of the output is kept. Default: all of it. */
+  keepBytes?: number;
 }
+
+/** The events that pawl's git commands can cause. `core.hooksPath` does not reach hooks that are defined in config. */
+const HOOK_EVENTS = [
+  'reference-transaction',
+  'post-index-change',
+  'post-checkout',
+  'pre-push',
+  'pre-auto-gc',
+  'pre-commit',
+  'prepare-commit-msg',
+  'commit-msg',
+  'post-commit',
+];
 
 /** Pawl's own git calls run no hook, sign nothing, start nothing in the background and stay in one repository. */
 const CONFIG = [
   'core.hooksPath=/dev/null',
+  ...HOOK_EVENTS.map((event) => `hook.${event}.enabled=false`),
   'core.fsmonitor=false',
   'commit.gpgSign=false',
   'tag.gpgSign=false',
@@ -35,6 +51,8 @@ const CONFIG = [
   'submodule.recurse=false',
   'color.ui=false',
   'core.safecrlf=false',
+  // All refs of a reftable share one lock, for which git would wait only 0.1 s.
+  'reftable.lockTimeout=10000',
   // Pawl's state files refer to commits, so the commits must reach the disk first.
   'core.fsync=loose-object,reference',
   'i18n.commitEncoding=UTF-8',
@@ -61,12 +79,36 @@ const ENV: Env = {
 /** Runs git, whatever its exit code. */
 export async function tryGit(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<ProcessResult> {
   const { config = [], env, ...rest } = options;
+  const hooks = await hookSwitches(cwd, env);
+  const flags = [...hooks, ...[...CONFIG, ...config].flatMap((setting) => ['-c', setting])];
+  return runGit(cwd, flags, args, { ...rest, env: hooks.length > 0 ? { ...env, PAWL_HOOK_ENABLED: 'false' } : env });
+}
+
+let version: string | undefined;
+
+/** Git 2.54 has hooks in config and, unlike later versions, no switch for an event. Each is turned off by its name. */
+async function hookSwitches(cwd: string, env: Env | undefined): Promise<string[]> {
+  version ||= (await runGit(cwd, [], ['version'], {})).stdout.toString();
+  if (!version.startsWith('git version 2.54.')) return [];
+  const listed = await runGit(cwd, [], ['config', '-z', '--name-only', '--get-regexp', '^hook\\..+\\.event$'], { env });
+  // `-c` cannot take a name that has `=` in it.
+  return splitNul(listed.stdout.toString()).map(
+    (key) => `--config-env=${key.replace(/event$/, 'enabled')}=PAWL_HOOK_ENABLED`,
+  );
+}
+
+async function runGit(
+  cwd: string,
+  flags: readonly string[],
+  args: readonly string[],
+  { env, ...rest }: Omit<GitOptions, 'config'>,
+): Promise<ProcessResult> {
   const result = await runProcess({
+    keepBytes: Number.POSITIVE_INFINITY,
     ...rest,
-    argv: ['git', ...[...CONFIG, ...config].flatMap((setting) => ['-c', setting]), ...args],
+    argv: ['git', ...flags, ...args],
     cwd,
     env: { ...worktreeEnv(), ...ENV, ...gitCallEnv(), ...env },
-    keepBytes: Number.POSITIVE_INFINITY,
     trusted: true,
   });
   if (result.ending === 'missing') throw new PawlError('git is not on PATH. Install git 2.38 or later.');
@@ -95,14 +137,21 @@ export function splitNul(output: string): string[] {
 export function gitError(cwd: string, args: readonly string[], result: ProcessResult): PawlError {
   const ending = result.ending === 'killed' ? `git was ended by ${result.signal}` : '';
   const said = tail(`${result.stderr}${ending}`) || `ended: ${result.code ?? result.ending}`;
-  const lock = said.match(/Unable to create '(.*\.lock)': File exists/)?.[1];
-  const remedy = lock
-    ? `If no git command is running, delete ${lock} and run the command again.`
-    : /No space left|quota exceeded|Out of diskspace/i.test(said) || isDiskFull(cwd)
-      ? DISK_FULL
-      : /Permission denied|Read-only file system|insufficient permission/i.test(said)
-        ? 'Make that folder writable, then run the command again.'
-        : 'Fix that, then run the command again.';
   const command = args.find((word) => !word.startsWith('-'));
-  return new GitError(`git ${command} failed in ${cwd}:\n${indent(said)}\n${remedy}`);
+  return new GitError(`git ${command} failed in ${cwd}:\n${indent(said)}\n${remedyFor(said, cwd)}`);
+}
+
+function remedyFor(said: string, cwd: string): string {
+  const lock = said.includes('cannot lock references')
+    ? 'reftable/tables.list.lock in the git folder'
+    : said.match(/Unable to create '(.*\.lock)': File exists/)?.[1];
+  if (lock) return `If no git command is running, delete ${lock} and run the command again.`;
+  if (/No space left|quota exceeded|Out of diskspace/i.test(said) || isDiskFull(cwd)) return DISK_FULL;
+  if (/from promisor remote|lazy fetching disabled/.test(said)) {
+    return 'This is a partial clone, and git could not fetch the files that it lacks. Make its remote reachable without a prompt, or fetch them all in your checkout with `git fetch --refetch --no-filter`. Then run the command again.';
+  }
+  if (/Permission denied|Read-only file system|insufficient permission/i.test(said)) {
+    return 'Make that folder writable, then run the command again.';
+  }
+  return 'Fix that, then run the command again.';
 }

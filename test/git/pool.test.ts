@@ -10,6 +10,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
+import { createServer } from 'node:http';
 import { basename, join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { openPool, poolFolder } from '../../src/git/pool/pool.js';
@@ -358,5 +359,23 @@ describe('unusual repositories', () => {
     expect(await changes()).toEqual(['A new.bin']);
     expect(git(top, 'show', `${await slot.snapshot()}:new.bin`)).toContain('oid sha256:');
     expect(existsSync(join(top, '.git/hooks'))).toBe(false);
+  });
+
+  it('no LFS server is asked for a file that is not there', async (context) => {
+    needs(context, 'git-lfs');
+    const answer = vi.fn((_, response) => response.writeHead(404).end());
+    const server = createServer(answer);
+    await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+    onTestFinished(() => void server.close());
+    const url = `http://127.0.0.1:${server.address().port}/repo`;
+    const top = makeRepo(FILES);
+    git(top, 'lfs', 'install', '--local', '--skip-repo');
+    git(top, 'remote', 'add', 'origin', url);
+    git(top, 'config', 'remote.origin.lfsurl', url);
+    const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${'a'.repeat(64)}\nsize 5\n`;
+    commit(top, { '.gitattributes': '*.bin filter=lfs\n', '.lfsconfig': `[lfs]\nurl = ${url}\n`, 'a.bin': pointer });
+    const { slot, head } = await open(top);
+    await slot.reset(head);
+    expect([read(slot.path, 'a.bin'), answer.mock.calls.length]).toEqual([pointer, 0]);
   });
 });

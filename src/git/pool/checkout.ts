@@ -37,7 +37,7 @@ export function gitIn(checkout: Checkout, args: readonly string[], options: GitO
   return gitBytes(path, args, {
     ...options,
     config: [...CONFIG, ...(options.config ?? [])],
-    env: { GIT_DIR: gitDir, GIT_WORK_TREE: path, GIT_INDEX_FILE: index, GIT_ALLOW_PROTOCOL: 'file' },
+    env: { GIT_DIR: gitDir, GIT_WORK_TREE: path, GIT_INDEX_FILE: index },
   });
 }
 
