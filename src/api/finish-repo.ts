@@ -32,12 +32,14 @@ export async function finishTopic(
     commands,
     pr_url: earlierPullRequest(topic),
   };
-  const save = (): void =>
+  const save = (): void => {
     writeJson(topic.paths.final_check_path, {
       format_version: FORMAT_VERSION,
       recorded_at: new Date().toISOString(),
       ...finished,
     });
+    topic.backup.refresh(topic.paths.tracking_dir);
+  };
   writeAtomic(finished.description, maskSecrets(pullRequestBody(check, settings)));
   save();
   options.onChecked?.(finished);

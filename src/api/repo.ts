@@ -35,7 +35,7 @@ export interface RunOptions extends TopicChoice {
 /** Does what `pawl run` does. Throws a `PawlError` if the run is refused or ends with the status `error`. */
 export async function runRepo(options: RunOptions = {}): Promise<Summary> {
   const { rounds, consent, agent, runner, signal, onEvent = () => {} } = options;
-  const topic = await openTopic(options);
+  const topic = await openTopic(options, (message) => onEvent({ type: 'warning', message }));
   // `run_finished` must be the last event, so it is held back until the pull request is open.
   let finished: RepoEvent | undefined;
   const emit = (event: RepoEvent): void => {

@@ -4,13 +4,16 @@ import { PawlError, UsageError } from '../system/errors.js';
 import { ifPresent } from '../system/files.js';
 import { git, gitError, type Repo, tryGit } from './git.js';
 
-/** The repository that holds `folder`, and the path from its top to that folder ('' at the top). */
-export async function findRepo(folder: string): Promise<{ repo: Repo; subfolder: string }> {
+/**
+ * The repository that holds `folder`, the path from its top to that folder ('' at the top), and the git folder of this
+ * checkout alone.
+ */
+export async function findRepo(folder: string): Promise<{ repo: Repo; subfolder: string; gitDir: string }> {
   if (!ifPresent(() => statSync(folder))?.isDirectory()) {
     throw new UsageError(`${resolve(folder)} is not a folder. Give -C a folder inside your git repository.`);
   }
   const here = realpathSync(folder);
-  const args = ['rev-parse', '--show-toplevel', '--git-common-dir'];
+  const args = ['rev-parse', '--show-toplevel', '--git-common-dir', '--absolute-git-dir'];
   const result = await tryGit(here, args);
   if (/not a git repository|must be run in a work tree/.test(result.stderr.toString())) {
     throw new PawlError(
@@ -18,11 +21,11 @@ export async function findRepo(folder: string): Promise<{ repo: Repo; subfolder:
     );
   }
   if (result.code !== 0) throw gitError(here, args, result);
-  const [top = '', common = '', ...rest] = result.stdout.toString().split('\n');
+  const [top = '', common = '', gitDir = '', ...rest] = result.stdout.toString().split('\n');
   if (rest.length > 1 || top.includes('\ufffd')) {
     throw new PawlError(`The path of ${JSON.stringify(here)} has a line break or is not UTF-8. Rename that folder.`);
   }
-  return { repo: { top, commonDir: realpathSync(resolve(here, common)) }, subfolder: relative(top, here) };
+  return { repo: { top, commonDir: realpathSync(resolve(here, common)) }, subfolder: relative(top, here), gitDir };
 }
 
 /** Merging without a checkout needs `merge-tree --write-tree`. */

@@ -10,6 +10,7 @@ import { reloadAndCheckStop } from './run/between-rounds.js';
 import { pushBranch } from './run/branch.js';
 import { closeSession } from './run/close-session.js';
 import { preflight } from './run/preflight.js';
+import { RootDeleted, RootKeeper } from './run/root-keeper.js';
 import { Session, type SessionOptions } from './run/session.js';
 import { budgetStop, type Stop } from './run/stop-rules.js';
 import type { RoundRecord } from './state/records.js';
@@ -31,6 +32,7 @@ export async function runLoop(topic: Topic, options: LoopOptions): Promise<Summa
   const changes = await preflight(topic, config, options.consent);
   makeIgnoredFolder(topic.paths.root);
   const lock = await lockTopic(topic);
+  const keeper = new RootKeeper(topic);
   let untrack: (() => void) | undefined;
   try {
     const orphans = await killOrphans(pidDirOf(topic));
@@ -41,20 +43,20 @@ export async function runLoop(topic: Topic, options: LoopOptions): Promise<Summa
     untrack = trackGitCalls(pidDirOf(topic));
     followMovedRepository(topic, config.settings);
     saveLocation(topic);
-    const session = await Session.open(topic, config, options);
+    const session = await Session.open(topic, config, await keeper.open(options));
     try {
       if (changes.length > 0) session.tracking.addEvents('config_change', session.store.rounds + 1, changes);
       saveConsent(topic, config.settings, true);
-      return await closeSession(session, await playRounds(session, options));
+      return await closeSession(session, await playRounds(session, options).finally(() => keeper.throwIfDeleted()));
     } catch (error) {
-      if (session.signal.aborted)
+      if (session.signal.aborted && !(error instanceof RootDeleted))
         return await closeSession(session, { status: 'user_stopped', reason: 'Stopped on request.' });
       await closeSession(session, { status: 'error', reason: messageOf(asPawlError(error) ?? error) });
       throw error;
     }
   } finally {
-    lock.release();
     untrack?.();
+    await keeper.close().finally(() => lock.release());
   }
 }
 

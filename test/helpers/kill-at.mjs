@@ -77,7 +77,10 @@ after(fs, 'openSync', ([path], descriptor) => opened.set(descriptor, String(path
 after(fs, 'fsyncSync', ([descriptor]) =>
   step('fsync', opened.get(descriptor), () => contentOf(opened.get(descriptor))),
 );
-after(fs, 'renameSync', ([, to]) => step('rename', String(to), () => contentOf(String(to))));
+after(fs, 'renameSync', ([, to]) => {
+  // A restart does not read the topic's backup, so a kill there equals a kill at the step before.
+  if (!String(to).includes('/.git/pawl/backup/')) step('rename', String(to), () => contentOf(String(to)));
+});
 after(childProcess, 'spawn', ([program, args, options], child) => {
   if (basename(program) !== 'git') return;
   const words = args.filter((word, at) => word !== '-c' && args[at - 1] !== '-c');

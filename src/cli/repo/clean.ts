@@ -1,11 +1,11 @@
 import { type Cleaned, cleanTopic } from '../../repo/clean.js';
 import { findTopic, otherTopics } from '../../repo/state/topic.js';
 import { formatNumber, pluralize } from '../../system/text.js';
-import { print, printJson } from '../terminal/output.js';
+import { note, print, printJson } from '../terminal/output.js';
 import type { TopicFlags } from './topic-flags.js';
 
 export async function clean(flags: TopicFlags & { all?: boolean }): Promise<void> {
-  const topic = await findTopic(flags);
+  const topic = await findTopic(flags, note);
   const removed: Cleaned[] = [];
   for (const each of [topic, ...(flags.all ? otherTopics(topic) : [])]) removed.push(await cleanTopic(each));
   if (flags.json) return printJson({ removed });

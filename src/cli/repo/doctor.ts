@@ -3,13 +3,13 @@ import { diagnose } from '../../repo/doctor.js';
 import { openTopic } from '../../repo/state/topic.js';
 import { describeChecks } from '../../report/format.js';
 import { interruptible } from '../terminal/interrupt.js';
-import { print, printJson, wrap } from '../terminal/output.js';
+import { note, print, printJson, wrap } from '../terminal/output.js';
 import { showProgress } from '../terminal/run-progress.js';
 import { consentFrom } from './consent.js';
 import type { TopicFlags } from './topic-flags.js';
 
 export async function doctor(flags: TopicFlags & { yes?: boolean }): Promise<void> {
-  const topic = await openTopic(flags);
+  const topic = await openTopic(flags, note);
   const checks = await interruptible((signal) =>
     diagnose(topic, { consent: consentFrom(flags.yes), openRunner, onEvent: showProgress(), signal }),
   );

@@ -3,13 +3,13 @@ import { openRunner } from '../../api/repo.js';
 import { openTopic } from '../../repo/state/topic.js';
 import { describeFinalCheck } from '../../report/repo/final-check.js';
 import { interruptible } from '../terminal/interrupt.js';
-import { print, printJson } from '../terminal/output.js';
+import { note, print, printJson } from '../terminal/output.js';
 import { showProgress } from '../terminal/run-progress.js';
 import { consentFrom } from './consent.js';
 import type { TopicFlags } from './topic-flags.js';
 
 export async function finish(flags: TopicFlags & { prune?: boolean; pr?: boolean; yes?: boolean }): Promise<void> {
-  const topic = await openTopic(flags);
+  const topic = await openTopic(flags, note);
   const onChecked = (checked: FinishResult): void => {
     if (!flags.json) print(`${describeFinalCheck(checked)}\n\nThe description is in ${checked.description}.`);
   };

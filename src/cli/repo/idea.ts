@@ -6,8 +6,9 @@ import { note, print, printJson } from '../terminal/output.js';
 import type { TopicFlags } from './topic-flags.js';
 
 export async function idea(words: string[], flags: TopicFlags): Promise<void> {
-  const topic = await openTopic(flags);
+  const topic = await openTopic(flags, note);
   await addIdea(topic, words.join(' '));
+  topic.backup.save(topic.paths.idea_path);
   const ideas = readIdeas(topic);
   const path = topic.paths.idea_path;
   const waiting = pluralize(ideas.length, 'idea waits', 'ideas wait');

@@ -11,7 +11,7 @@ import { formatNumber } from '../../system/text.js';
 import { parseAssignments } from '../flag-values.js';
 import { canAsk } from '../terminal/ask.js';
 import { interruptible } from '../terminal/interrupt.js';
-import { print, printJson, wrap } from '../terminal/output.js';
+import { note, print, printJson, wrap } from '../terminal/output.js';
 import { showProgress } from '../terminal/run-progress.js';
 import { consentFrom } from './consent.js';
 import type { TopicFlags } from './topic-flags.js';
@@ -25,12 +25,15 @@ export async function init(flags: InitFlags): Promise<void> {
     consent: consentFrom(flags.yes),
     onEvent: showProgress(),
   };
-  const topic = await findTopic(flags);
+  const topic = await findTopic(flags, note);
   const hadHarness = existsSync(topic.paths.harness_path);
   const terminal = canAsk() ? await import('../terminal/setup-dialogue.js') : undefined;
   const setUp = await interruptible((signal) => initialise({ ...options, signal }, openRunner, terminal?.dialogue));
   const hasPlanners = readRawSettings(topic.paths.settings_path)?.agent !== 'tuner';
-  if (hasPlanners && !hadHarness && !flags.yes) await terminal?.confirmHarness(topic.paths.harness_path);
+  if (hasPlanners && !hadHarness && !flags.yes) {
+    await terminal?.confirmHarness(topic.paths.harness_path);
+    topic.backup.save(topic.paths.harness_path);
+  }
   if (flags.json) printJson(setUp);
   else print(wrap(describeSetUp(topic, setUp, hasPlanners), process.stdout));
 }

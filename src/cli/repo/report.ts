@@ -12,7 +12,7 @@ export async function report(flags: TopicFlags & { serve?: boolean; port?: numbe
   if (!Number.isInteger(port) || port < 0 || port > 65_535)
     throw new UsageError(`--port is ${port}. Give a whole number up to 65535.`);
   if (flags.port !== undefined && !flags.serve) throw new UsageError('--port goes with --serve.');
-  const topic = await openTopic(flags);
+  const topic = await openTopic(flags, note);
   const written = await writeReport(topic);
   if (!flags.serve) return flags.json ? printJson(written) : print(written.report);
   const { url, server } = await serve(liveReport(topic), port);

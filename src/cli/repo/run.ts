@@ -3,13 +3,13 @@ import type { RepoEvent } from '../../repo/events.js';
 import { findTopic } from '../../repo/state/topic.js';
 import { describeSummary } from '../../report/repo/summary.js';
 import { interruptible } from '../terminal/interrupt.js';
-import { printJsonLine, printSummary } from '../terminal/output.js';
+import { note, printJsonLine, printSummary } from '../terminal/output.js';
 import { showProgress } from '../terminal/run-progress.js';
 import { consentFrom } from './consent.js';
 import type { TopicFlags } from './topic-flags.js';
 
 export async function run(flags: TopicFlags & { rounds?: number; yes?: boolean }): Promise<void> {
-  const topic = await findTopic(flags);
+  const topic = await findTopic(flags, note);
   const progress = showProgress();
   const onEvent = (event: RepoEvent): void => {
     if (flags.json) printJsonLine({ time: new Date().toISOString(), ...event });

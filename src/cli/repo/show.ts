@@ -3,11 +3,11 @@ import { readHistory } from '../../repo/state/history.js';
 import { openTopic } from '../../repo/state/topic.js';
 import { describeAttempt, shortName } from '../../report/repo/history.js';
 import { UsageError } from '../../system/errors.js';
-import { print, printJson } from '../terminal/output.js';
+import { note, print, printJson } from '../terminal/output.js';
 import type { TopicFlags } from './topic-flags.js';
 
 export async function show(round: number, entrant: string | undefined, flags: TopicFlags): Promise<void> {
-  const topic = await openTopic(flags);
+  const topic = await openTopic(flags, note);
   const history = readHistory(topic);
   const record = history.find(({ iteration }) => iteration === round);
   if (!record)

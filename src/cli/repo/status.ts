@@ -4,11 +4,11 @@ import { openTopic, type Topic } from '../../repo/state/topic.js';
 import { readSummary } from '../../repo/summary.js';
 import { describeSummary } from '../../report/repo/summary.js';
 import { readText } from '../../system/files.js';
-import { printJson, printSummary } from '../terminal/output.js';
+import { note, printJson, printSummary } from '../terminal/output.js';
 import type { TopicFlags } from './topic-flags.js';
 
 export async function status(flags: TopicFlags): Promise<void> {
-  const topic = await openTopic(flags);
+  const topic = await openTopic(flags, note);
   const summary = readSummary(topic);
   const queue = await readQueue(topic);
   if (flags.json) return printJson({ ...summary, queue: queue?.status ?? null });

@@ -39,7 +39,7 @@ export interface InitResult extends Summary {
  * calls is written. With a `dialogue`, it asks for what is missing.
  */
 export async function initialise(given: InitOptions, openRunner: OpenRunner, dialogue?: Dialogue): Promise<InitResult> {
-  const topic = await findTopic(given);
+  const topic = await findTopic(given, (message) => given.onEvent?.({ type: 'warning', message }));
   await requireCommits(topic);
   await requireRecentGit(topic.repo);
   let held: Lock | undefined;
@@ -60,7 +60,8 @@ export async function initialise(given: InitOptions, openRunner: OpenRunner, dia
       throw error;
     });
   } finally {
-    held?.release();
+    // A set-up that failed may have paid for calls, so it is backed up too.
+    if (held) await topic.backup.sync().finally(held.release);
   }
 }
 
@@ -88,6 +89,8 @@ async function setUp(setupContext: SetupContext): Promise<InitResult> {
   }
   const { baseline, checks } = await measure(setupContext, draft, isNew);
   fitToBenchmark(draft, baseline);
+  // `git clean` may have run while the benchmark did.
+  await topic.backup.recover();
   await setupContext.lock();
   const reused = draft.start.existing === draft.start.commit && store.topicStatus.goal_slug !== draft.start.goalSlug;
   if (reused) warn(`${draft.start.branch} already exists, so the work goes on from its tip.`);

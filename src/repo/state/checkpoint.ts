@@ -1,4 +1,3 @@
-import { rmSync } from 'node:fs';
 import * as z from 'zod';
 import { writeJson } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
@@ -60,9 +59,11 @@ export function checkpointForRound(topic: Topic, round: number): Checkpoint | un
 }
 
 export function saveCheckpoint(topic: Topic, checkpoint: Checkpoint): void {
-  writeJson(workingPath(topic, 'current_round.json'), { format_version: FORMAT_VERSION, ...checkpoint });
+  const path = workingPath(topic, 'current_round.json');
+  writeJson(path, { format_version: FORMAT_VERSION, ...checkpoint });
+  topic.backup.save(path);
 }
 
 export function dropCheckpoint(topic: Topic): void {
-  for (const name of ['jobs.jsonl', 'current_round.json'] as const) rmSync(workingPath(topic, name), { force: true });
+  for (const name of ['jobs.jsonl', 'current_round.json'] as const) topic.backup.remove(workingPath(topic, name));
 }

@@ -1,4 +1,3 @@
-import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { listFolder, readText, writeAtomic, writeJson } from '../../system/files.js';
@@ -45,7 +44,7 @@ export function clearPlans(topic: Topic): void {
   const { plans_dir, plan_archive_dir } = topic.paths;
   for (const folder of listFolder(plans_dir).filter((name) => /^round_\d+$/.test(name))) {
     if (listFolder(join(plan_archive_dir, folder)).length === 0) archivePlans(topic, folder);
-    rmSync(join(plans_dir, folder), { recursive: true, force: true });
+    topic.backup.remove(join(plans_dir, folder));
   }
 }
 

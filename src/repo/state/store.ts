@@ -73,6 +73,7 @@ export class TopicStore {
   private save(path: string, value: object): void {
     const text = `${JSON.stringify({ ...value, format_version: FORMAT_VERSION }, null, 2)}\n`;
     writeAtomic(path, text);
+    this.topic.backup.save(path);
     this.texts.set(path, text);
   }
 }

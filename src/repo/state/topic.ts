@@ -9,6 +9,7 @@ import { listFolder, makeIgnoredFolder } from '../../system/files.js';
 import { userStateFolder } from '../../system/folders.js';
 import { type Lock, tryLock } from '../../system/lock.js';
 import { sha256, shellQuote } from '../../system/text.js';
+import { Backup, type BackupPlace, backedUpSlugs } from './backup.js';
 import { slugify } from './slug.js';
 
 /** The format version of every file under a state root. */
@@ -29,6 +30,7 @@ export interface Topic {
   startedIn: string;
   slug: string;
   paths: Paths;
+  backup: Backup;
   /** The flags that a later command needs to reach this topic from the same folder. */
   flags: string;
 }
@@ -94,22 +96,36 @@ export function roundFile(folder: string, round: number): string {
   return join(folder, `round_${round}.json`);
 }
 
-export async function findTopic({ repo: folder, topic, slug: given }: TopicChoice): Promise<Topic> {
+/** The files of the topic with this slug, or of the flat root. */
+function filesOf(repo: Repo, place: BackupPlace, slug: string | undefined): Pick<Topic, 'paths' | 'backup'> {
+  const root = slug === undefined ? baseFolder(repo) : join(baseFolder(repo), 'topics', slug);
+  return { paths: pathsUnder(root), backup: new Backup(place, root, slug) };
+}
+
+/** First restores every topic that `git clean` removed. `warn` hears of that, and of a backup that fails later. */
+export async function findTopic(
+  { repo: folder, topic, slug: given }: TopicChoice,
+  warn: BackupPlace['warn'] = () => {},
+): Promise<Topic> {
   if (topic !== undefined && given !== undefined) throw new UsageError('Give --topic or --slug, not both.');
   const name = given ?? topic;
   if (name?.trim() === '') throw new UsageError('The topic is empty. Give it a name, or leave the flag out.');
-  const { repo, subfolder } = await findRepo(folder ?? '.');
+  const { repo, subfolder, gitDir } = await findRepo(folder ?? '.');
+  const place = { top: repo.top, gitDir, warn };
+  for (const each of [undefined, ...backedUpSlugs(place)]) await filesOf(repo, place, each).backup.recover();
   const slug = name === undefined ? 'default' : slugify(name, '-');
   const flat = name === undefined && existsSync(pathsUnder(baseFolder(repo)).settings_path);
-  const paths = pathsUnder(flat ? baseFolder(repo) : join(baseFolder(repo), 'topics', slug));
   const flags = `${folder === undefined ? '' : ` -C ${shellQuote(folder)}`}${name === undefined ? '' : ` --slug ${slug}`}`;
-  return { repo, startedIn: subfolder, slug, paths, flags };
+  return { repo, startedIn: subfolder, slug, ...filesOf(repo, place, flat ? undefined : slug), flags };
 }
 
-/** Like `findTopic`, but throws unless `init` has run. */
-export async function openTopic(choice: TopicChoice): Promise<Topic> {
-  const topic = await findTopic(choice);
-  if (existsSync(topic.paths.settings_path)) return topic;
+/** Like `findTopic`, but throws unless `init` has run. Backs up the user's edits of `config/`. */
+export async function openTopic(choice: TopicChoice, warn?: BackupPlace['warn']): Promise<Topic> {
+  const topic = await findTopic(choice, warn);
+  if (existsSync(topic.paths.settings_path)) {
+    topic.backup.refresh(topic.paths.config_dir);
+    return topic;
+  }
   const others = otherTopics(topic).map(({ slug }) => slug);
   const hint = others.length > 0 ? `, or pick one that exists with --slug: ${others.join(', ')}` : '';
   throw new PawlError(
@@ -119,14 +135,9 @@ export async function openTopic(choice: TopicChoice): Promise<Topic> {
 
 /** The repository's other topics that are set up. */
 export function otherTopics(topic: Topic): Topic[] {
-  const base = baseFolder(topic.repo);
-  const named = listFolder(join(base, 'topics')).map((slug) => ({
-    slug,
-    paths: pathsUnder(join(base, 'topics', slug)),
-  }));
-  return [{ slug: 'default', paths: pathsUnder(base) }, ...named]
-    .filter(({ paths }) => paths.root !== topic.paths.root && existsSync(paths.settings_path))
-    .map((other) => ({ ...topic, ...other }));
+  return [undefined, ...listFolder(join(baseFolder(topic.repo), 'topics'))]
+    .map((slug) => ({ ...topic, slug: slug ?? 'default', ...filesOf(topic.repo, topic.backup.place, slug) }))
+    .filter(({ paths }) => paths.root !== topic.paths.root && existsSync(paths.settings_path));
 }
 
 /** Locks the topic for this process, or throws if it is in use. */

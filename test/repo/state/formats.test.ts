@@ -36,6 +36,14 @@ test('a root of format 1 is read in full, and its interrupted round goes on with
   expect(read(s.root, 'tracking/report.html')).toMatch(/Idea 1\.1/);
 });
 
+test('a root of format 1 survives `git clean` once any command has opened it', async () => {
+  const s = formatOne();
+  expect(await pawl(['status'], { cwd: s.repo })).toMatchObject({ code: 0, stderr: '' });
+  git(s.repo, 'clean', '-xfd');
+  const summary = await runRepo({ repo: s.repo, rounds: 1, consent: () => true });
+  expect(summary).toMatchObject({ iterations: 2, best_score: 290, cost_usd: 0.16 });
+});
+
 test('a file of a newer format is refused by name', async () => {
   const s = formatOne();
   const names = [
