@@ -16,7 +16,7 @@ export class RootKeeper {
   private readonly stop = new AbortController();
   private readonly locks: (Lock | undefined)[] = [];
   private lockIdentity: string | undefined;
-  private hadWitness = false;
+  private hadMarker = false;
   private round = Number.POSITIVE_INFINITY;
 
   /** The topic must be locked. */
@@ -28,7 +28,7 @@ export class RootKeeper {
   async open(options: SessionOptions): Promise<SessionOptions> {
     this.locks.push(await this.topic.backup.lock());
     await this.topic.backup.sync(() => this.isDeleted());
-    this.hadWitness ||= this.topic.backup.hasWitness;
+    this.hadMarker ||= this.topic.backup.hasMarker;
     const emit = (event: RepoEvent): void => {
       this.saveAfter(event);
       options.emit(event);
@@ -86,12 +86,12 @@ export class RootKeeper {
 
   private rememberRoot(): void {
     this.lockIdentity = identityOf(workingPath(this.topic, 'lock'));
-    this.hadWitness = this.topic.backup.hasWitness;
+    this.hadMarker = this.topic.backup.hasMarker;
   }
 
   /** The run's own writes can make the root again, but nothing makes the same lock file again. */
   private isDeleted(): boolean {
     const lockIsGone = identityOf(workingPath(this.topic, 'lock')) !== this.lockIdentity;
-    return lockIsGone || (this.hadWitness && !this.topic.backup.hasWitness);
+    return lockIsGone || (this.hadMarker && !this.topic.backup.hasMarker);
   }
 }

@@ -34,7 +34,7 @@ export class Backup {
    * An ignored file outside the root, written once the backup is whole. `git clean -x` removes it, and deleting the
    * root by hand does not.
    */
-  private readonly witness: string;
+  private readonly marker: string;
   private warned = false;
 
   /** `slug` is undefined for a flat root. */
@@ -44,11 +44,11 @@ export class Backup {
     slug: string | undefined,
   ) {
     this.folder = join(place.gitDir, 'pawl/backup', slug === undefined ? 'flat' : `topics/${slug}`);
-    this.witness = join(place.top, '.omc/pawl', slug === undefined ? 'flat' : `topic-${slug}`);
+    this.marker = join(place.top, '.omc/pawl', slug === undefined ? 'flat' : `topic-${slug}`);
   }
 
-  get hasWitness(): boolean {
-    return existsSync(this.witness);
+  get hasMarker(): boolean {
+    return existsSync(this.marker);
   }
 
   get hasSettings(): boolean {
@@ -76,7 +76,7 @@ export class Backup {
       await this.waitOutDeletion();
       if (this.wasDeletedByHand() || (this.wasCleaned() && this.holdsAnotherTopic())) {
         removeTree(this.folder);
-        rmSync(this.witness, { force: true });
+        rmSync(this.marker, { force: true });
       } else if (this.wasCleaned() && this.restore() > 0) {
         this.place.warn(
           `${this.root} had been removed, as by \`git clean\`, and is restored from its backup. To start the topic over instead, delete only that folder.`,
@@ -103,8 +103,8 @@ export class Backup {
 
   /** Puts back what the root has lost, and returns the number of files. The caller holds the backup's lock. */
   restore(): number {
-    // Without the witness, the next command finishes a restore that a kill cuts short.
-    rmSync(this.witness, { force: true });
+    // Without the marker, the next command finishes a restore that a kill cuts short.
+    rmSync(this.marker, { force: true });
     const lost = this.lost();
     for (const path of lost) {
       const [file, saved] = [join(this.root, path), join(this.folder, path)];
@@ -145,7 +145,7 @@ export class Backup {
   async sync(deleted: () => boolean = () => false): Promise<void> {
     const lost = this.orWarn(() => this.lost()) ?? [];
     if (lost.length > 0) await this.waitOutDeletion();
-    if (deleted() || (lost.length > 0 && !this.hasWitness)) return;
+    if (deleted() || (lost.length > 0 && !this.hasMarker)) return;
     this.orWarn(() => {
       for (const path of lost) removeTree(join(this.folder, path));
     });
@@ -155,9 +155,9 @@ export class Backup {
   private saveAll(): void {
     this.orWarn(() => {
       this.add(this.list(this.root));
-      if (this.hasWitness || !existsSync(this.folder)) return;
-      makeIgnoredFolder(dirname(this.witness));
-      writeAtomic(this.witness, 'If this file is gone, pawl restores the topic from its backup in the git folder.\n');
+      if (this.hasMarker || !existsSync(this.folder)) return;
+      makeIgnoredFolder(dirname(this.marker));
+      writeAtomic(this.marker, 'If this file is gone, pawl restores the topic from its backup in the git folder.\n');
     });
   }
 
@@ -180,11 +180,11 @@ export class Backup {
   }
 
   private wasCleaned(): boolean {
-    return existsSync(this.folder) && !this.hasWitness;
+    return existsSync(this.folder) && !this.hasMarker;
   }
 
   private wasDeletedByHand(): boolean {
-    return this.hasWitness && existsSync(join(this.folder, 'state')) && !existsSync(join(this.root, 'state'));
+    return this.hasMarker && existsSync(join(this.folder, 'state')) && !existsSync(join(this.root, 'state'));
   }
 
   /** OMC or an older pawl may have set up a new topic in the root's place, which must not get the old one's history. */
