@@ -1,14 +1,14 @@
 import { cpSync, existsSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { readCalls } from '../../../src/agents/calls/ledger.js';
-import { runRepo } from '../../../src/index.js';
-import { findTopic } from '../../../src/repo/state/topic.js';
-import { read, tempFolder, writeFiles } from '../../helpers/files.js';
-import { git, makeRepo } from '../../helpers/git.js';
-import { pawl, startPawl, until } from '../../helpers/pawl.js';
-import { inspect, SUMS } from '../../helpers/scenario.js';
-import { FIRST_MERGES, sums } from '../../helpers/sums.js';
+import { readCalls } from '../../src/agents/calls/ledger.js';
+import { runRepo } from '../../src/index.js';
+import { findTopic } from '../../src/repo/state/topic.js';
+import { read, tempFolder, writeFiles } from '../helpers/files.js';
+import { git, makeRepo } from '../helpers/git.js';
+import { pawl, startPawl, until } from '../helpers/pawl.js';
+import { inspect, SUMS } from '../helpers/scenario.js';
+import { FIRST_MERGES, sums } from '../helpers/sums.js';
 
 /** Set to make hard links fail, as they do between file systems. */
 const links = vi.hoisted(() => ({ fail: false }));
