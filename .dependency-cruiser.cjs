@@ -25,7 +25,7 @@ const layers = {
     'settings outage-warnings wakeable-sleep',
   ],
   'src/repo': [
-    'loop doctor clean stop report-data',
+    'loop doctor clean revert stop report-data',
     'resume setup finish attempt-details',
     'round',
     'run prompts',
@@ -47,7 +47,7 @@ const layers = {
   ],
   'src/agents': ['calls', 'drivers', 'backends', 'reply prices', 'agent'],
   'src/tuner': ['tune', 'next-step', 'trial-history trial-commits', 'search measurements', 'knobs'],
-  'src/measure': ['doctor', 'verdict local', 'seals', 'sandbox', 'runner parse-command', 'formats', 'score'],
+  'src/measure': ['doctor', 'outputs', 'verdict local', 'seals', 'sandbox', 'runner parse-command', 'formats', 'score'],
   'src/git': ['pool diff user-state', 'commits refs push repo patterns', 'git'],
 };
 

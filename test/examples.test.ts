@@ -42,3 +42,23 @@ describe.each(EXAMPLES)('$name', ({ name, program, knobs, seeded, bug }) => {
       expect(read(folder, 'README.md')).toContain(`"${text}"`);
   });
 });
+
+test('the output command of site-search repeats, follows the seed, and shows a cache that the guard misses', () => {
+  const copy = tempFolder();
+  cpSync(fileURLToPath(new URL('../examples/site-search', import.meta.url)), copy, { recursive: true });
+  const { sameOutput, guard } = readJson(copy, 'pawl.json');
+  const run = (command, seed) =>
+    spawnSync(command, { cwd: copy, shell: true, encoding: 'utf8', env: { ...process.env, PAWL_SEED: `${seed}` } });
+  const [first, again, other] = [1, 1, 2].map((seed) => run(sameOutput, seed).stdout);
+  expect([first === again, first === other]).toEqual([true, false]);
+  const cache = `const { add, search } = SiteSearch.prototype;
+SiteSearch.prototype.add = function (page) { this.known = new Map(); add.call(this, page); };
+SiteSearch.prototype.search = function (query, limit) {
+  const key = query + limit;
+  this.known ??= new Map();
+  if (!this.known.has(key)) this.known.set(key, search.call(this, query, limit));
+  return this.known.get(key);
+};`;
+  writeFiles(copy, { 'search.mjs': read(copy, 'search.mjs') + cache });
+  expect([run(guard, 1).status, run(sameOutput, 1).stdout === first]).toEqual([0, false]);
+});

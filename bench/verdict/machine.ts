@@ -12,6 +12,8 @@ export const RULES: VerdictRules = {
   max_pairs: 15,
   guard_metrics: {},
   regression_threshold: 0.05,
+  output_tolerance: 0,
+  memory_limit: null,
 };
 
 export const BENCH: Bench = {
@@ -23,6 +25,7 @@ export const BENCH: Bench = {
   benchmark_timeout_s: 900,
   guard_command: null,
   holdout_command: null,
+  same_output_command: null,
   setup_command: null,
   sealed_files: [],
   output_paths: [],

@@ -33,6 +33,7 @@ export const pawlRule: Rule = async (runner, start, seed) => {
         stack: async (tip, { id, commit }) => ({
           commit: commitOf(`${id}-stacked`, truthOf(tip) + truthOf(commit) - base),
         }),
+        checkOutputs: async () => undefined,
         veto: async () => undefined,
       },
     );

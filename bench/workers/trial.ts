@@ -77,6 +77,7 @@ export async function prepareRounds(
           if (tree === undefined) throw new Error('Separate files cannot conflict.');
           return { commit: await commitTree(repo, { tree, parents: [tip, commit], message: 'Merge' }) };
         },
+        checkOutputs: async () => undefined,
         veto: async () => undefined,
       },
     );

@@ -6,7 +6,10 @@ export interface AgentRequest {
   /** The JSON Schema (draft 7) of the reply. */
   schema: Record<string, unknown>;
   cwd: string;
+  /** Whether what the role leaves in `cwd` is kept. */
   canEdit: boolean;
+  /** For a role whose edits are not kept: whether it may run commands and write files all the same. */
+  canRun?: boolean | undefined;
   /** The same facts as the prompt, for an agent that is a program. */
   context: Record<string, unknown>;
   timeoutMs: number;
@@ -51,4 +54,8 @@ export interface Agent {
 
 export function timedOut(timeoutMs: number): AgentFailure {
   return { kind: 'timeout', message: `It gave no answer within its time limit of ${timeoutMs / 1000} s.` };
+}
+
+export function hasShell({ canEdit, canRun }: Pick<AgentRequest, 'canEdit' | 'canRun'>): boolean {
+  return canEdit || canRun === true;
 }

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { readRawSettings } from '../repo/config/settings.js';
 import { type FinalCheck, type FinishOptions, finalCheck } from '../repo/finish/finish.js';
+import { hasWrongOutput } from '../repo/finish/last-check.js';
 import { commandsFor, openPullRequest } from '../repo/finish/pull-request.js';
 import { FORMAT_VERSION, type Topic } from '../repo/state/topic.js';
 import { pullRequestBody, pullRequestTitle } from '../report/repo/final-check.js';
@@ -45,8 +46,11 @@ export async function finishTopic(
   options.onChecked?.(finished);
   if (!options.pr) return finished;
   const proven = verdict === 'better' || (verdict === 'inconclusive' && options.pr === 'asked');
-  if (!proven || holdout?.passed === false) {
-    const cause = proven ? 'it is worse on the holdout' : `the final check's verdict is "${verdict}"`;
+  const cause =
+    (hasWrongOutput(check.pruned ?? check) && 'the output command or a probe fails on it') ||
+    (!proven && `the final check's verdict is "${verdict}"`) ||
+    (holdout?.passed === false && 'it is worse on the holdout');
+  if (cause) {
     throw new PawlError(
       `${branch} was not pushed, because ${cause}. To open the pull request all the same:\n  ${commands.join('\n  ')}`,
     );

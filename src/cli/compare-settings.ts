@@ -10,6 +10,7 @@ export interface CompareFlags {
   metric?: string;
   direction?: 'higher' | 'lower';
   guard?: string;
+  sameOutput?: string;
   setup?: string;
   set?: string[];
   queue?: string;
@@ -30,9 +31,11 @@ const SETTABLE: readonly (keyof Settings)[] = [
   'max_pairs',
   'min_gain',
   'output_paths',
+  'output_tolerance',
   'primary_metric',
   'python_path',
   'queue_url',
+  'same_output_command',
   'sandbox',
   'sandbox_network',
   'sealed_files',
@@ -58,6 +61,7 @@ export function compareSettings(flags: CompareFlags, subfolder: string): { setti
     benchmark_direction: flags.direction && `${flags.direction}_is_better`,
     primary_metric: flags.metric,
     guard_command: flags.guard,
+    same_output_command: flags.sameOutput,
     setup_command: flags.setup,
     queue_url: flags.queue,
     worker_tags: flags.tag,

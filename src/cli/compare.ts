@@ -4,15 +4,17 @@ import { findRepo } from '../git/repo.js';
 import { explainFailedRun } from '../measure/doctor/explain-failure.js';
 import { avoidOwnCheckout } from '../measure/doctor/measures-worktree.js';
 import { openTemporaryRunner } from '../measure/local/temporary-runner.js';
+import { OUTPUT_SEEDS, OutputComparer, outputSeeds } from '../measure/outputs/compare-outputs.js';
 import type { MeasureEvent, Runner } from '../measure/runner.js';
 import { findSharedPaths } from '../measure/sandbox/shared-paths.js';
 import { type Comparison, compareCommits, findFormat, NoScoreError } from '../measure/verdict/compare.js';
+import { describeMemory } from '../measure/verdict/memory.js';
 import { formatChange } from '../measure/verdict/rejections.js';
-import type { MeasureContext, VerdictRules } from '../measure/verdict/types.js';
+import type { MeasureContext } from '../measure/verdict/types.js';
 import { benchOf, type Settings } from '../repo/config/settings.js';
 import { freshSeed } from '../repo/measure-context.js';
 import { PawlError, UsageError } from '../system/errors.js';
-import { formatNumber, pluralize } from '../system/text.js';
+import { formatNumber, indent, pluralize } from '../system/text.js';
 import { type CompareFlags, compareSettings, requireDirection } from './compare-settings.js';
 import { interruptible } from './terminal/interrupt.js';
 import { note, print, printJson } from './terminal/output.js';
@@ -34,7 +36,7 @@ export async function compare(nameA: string, nameB: string, flags: CompareFlags)
     const context = { runner, bench: benchOf(settings), rules: settings, seed: freshSeed(), onEvent, signal };
     try {
       if (!given.includes('benchmark_direction')) await inferDirection(context, a);
-      return await compareCommits(context, a, b);
+      return (await changedOutput(context, a, b)) ?? (await compareCommits(context, a, b));
     } catch (error) {
       if (!(error instanceof NoScoreError)) throw error;
       throw new PawlError(`${error.headline} ${await explainFailedRun(repo, context, error.sample)}`);
@@ -44,8 +46,36 @@ export async function compare(nameA: string, nameB: string, flags: CompareFlags)
   });
 
   if (flags.json) printJson({ ...result, direction: settings.benchmark_direction });
+  else if (result.verdict === 'output_changed') print(describeChangedOutput(result));
   else print(describe(result, [nameA, nameB], settings));
-  if (flags.strict && result.verdict === 'worse') process.exitCode = 1;
+  if (flags.strict && ['worse', 'output_changed'].includes(result.verdict)) process.exitCode = 1;
+}
+
+interface ChangedOutput {
+  verdict: 'output_changed';
+  a: { commit: string };
+  b: { commit: string };
+  seed: number;
+  difference: string;
+}
+
+/** Undefined if the outputs agree, or there is no output command. */
+async function changedOutput(context: MeasureContext, a: string, b: string): Promise<ChangedOutput | undefined> {
+  if (context.bench.same_output_command === null) return undefined;
+  note('Comparing outputs');
+  const comparison = await new OutputComparer(context, a, outputSeeds(context)).compare(b);
+  if (comparison.result === 'same') return undefined;
+  if (comparison.result === 'unusable')
+    throw new PawlError(
+      `The output command does not work on A. ${comparison.fault}\nCorrect --same-output. Its files must be committed in both revisions.`,
+    );
+  if (comparison.result === 'failed') throw new NoScoreError('B', comparison.sample);
+  const { seed, difference } = comparison;
+  return { verdict: 'output_changed', a: { commit: a }, b: { commit: b }, seed, difference };
+}
+
+function describeChangedOutput({ seed, difference }: ChangedOutput): string {
+  return `B changes the output (output_changed), so it was not timed. With PAWL_SEED=${seed}:\n${indent(difference)}`;
 }
 
 async function commitNamed(repo: Repo, revision: string): Promise<string> {
@@ -74,7 +104,11 @@ function onEvent(event: MeasureEvent): void {
   else note(`Measuring pair ${event.done / 2 + 1} of at most ${event.of / 2}`);
 }
 
-function describe({ verdict, a, b, gain, interval, pairs }: Comparison, names: string[], rules: VerdictRules): string {
+function describe(
+  { verdict, a, b, gain, interval, pairs, memory }: Comparison,
+  names: string[],
+  rules: Settings,
+): string {
   const width = Math.max(...names.map((name) => name.length));
   const sides = [a, b].map(
     ({ commit, score }, index) =>
@@ -94,5 +128,9 @@ function describe({ verdict, a, b, gain, interval, pairs }: Comparison, names: s
       ? `95% interval of B's gain: ${formatNumber(low, 3)} to ${formatNumber(high, 3)}`
       : 'No noise in the gain';
   const direction = rules.benchmark_direction.replaceAll('_', ' ');
-  return [...sides, '', headline, `${range} (${pluralize(pairs, 'pair')}; ${direction}).`].join('\n');
+  const checks = [
+    ...(rules.same_output_command ? [`The output is the same on ${OUTPUT_SEEDS} seeds.`] : []),
+    ...(memory ? [`Peak memory: ${describeMemory(memory)}.`] : []),
+  ];
+  return [...sides, '', headline, `${range} (${pluralize(pairs, 'pair')}; ${direction}).`, ...checks].join('\n');
 }

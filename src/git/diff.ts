@@ -40,6 +40,18 @@ export async function diffBetween(repo: Repo, base: string, commit: string, limi
   return finish(await patchOf(repo, [base, commit], limit), limit, `git diff --text ${base} ${commit}`);
 }
 
+/** How many lines a change adds and removes. Files that are too large to compare count as none. */
+export async function countLines(
+  repo: Repo,
+  base: string,
+  commit: string,
+): Promise<{ added: number; removed: number }> {
+  const config = [`core.bigFileThreshold=${MAX_BYTES}`];
+  const summary = await git(repo.top, [...DIFF_TREE, '--shortstat', base, commit], { config });
+  const count = (sign: string): number => Number(summary.match(new RegExp(`(\\d+) \\w+\\([${sign}]\\)`))?.[1] ?? 0);
+  return { added: count('+'), removed: count('-') };
+}
+
 /** Each commit's diff against its one parent, with few git calls. Commits that are gone or empty are left out. */
 export async function diffsOf(repo: Repo, commits: readonly string[], limit: number): Promise<Map<string, Diff>> {
   const present = [...(await readRefs(repo, commits)).keys()];

@@ -12,6 +12,10 @@ const COMPILER = /^(cc|c\+\+|gcc|g\+\+|clang(\+\+)?|nvcc|gfortran|javac)(-\d+)?$
 const BENCHMARK_OR_TEST_NAME =
   /bench|test|eval|score|measure|guard|check|verify|perf|holdout|^(gnu)?makefile(\.|$)|^(package\.json|configure|CMakeLists\.txt)$/i;
 
+/** Narrower than the above, since a program's own `checksum.py` or `eval.js` must not match. */
+const EVALUATOR_NAME =
+  /(^|[_-])(evaluat(e|or|ion)|scor(er|ing)|grad(er|ing)|judge|verif(y|ier)|checker|harness|bench\w*)[._-]/i;
+
 /** What can be learnt about a command without running it. */
 export interface CommandText {
   /** The command, the package scripts that it calls, and the small files that they name. */
@@ -27,7 +31,11 @@ export function isSourceFile(path: string): boolean {
 }
 
 export function isBenchmarkOrTest(path: string): boolean {
-  return BENCHMARK_OR_TEST_NAME.test(posix.basename(path));
+  return BENCHMARK_OR_TEST_NAME.test(posix.basename(path)) || isEvaluator(path);
+}
+
+export function isEvaluator(path: string): boolean {
+  return EVALUATOR_NAME.test(posix.basename(path));
 }
 
 /** The words of a command line, with their quotes taken off. Also each word within quotes, as in `sh -c '…'`. */

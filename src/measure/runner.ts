@@ -11,6 +11,10 @@ export interface Bench {
   benchmark_timeout_s: number;
   guard_command: string | null;
   holdout_command: string | null;
+  /** The output command, or a probe in its place. What it prints is compared, and is not a score. */
+  same_output_command: string | null;
+  /** For a probe: a time limit that is shorter than the benchmark's. */
+  probe_timeout_s?: number;
   setup_command: string | null;
   /** What a run may not alter: `sealed_files` and `hidden_files`. */
   sealed_files: string[];
@@ -27,7 +31,7 @@ export interface Bench {
 
 export interface Run {
   commit: string;
-  command: 'benchmark' | 'guard' | 'holdout';
+  command: 'benchmark' | 'guard' | 'holdout' | 'same_output';
   /** Given to the command as `PAWL_SEED`. */
   seed: number;
 }
@@ -48,14 +52,33 @@ export type RunFailure =
   | 'sealed_file_violation'
   | 'infrastructure';
 
+/** What a run of `same_output_command` gave. */
+export interface Printed {
+  /** The exit code, or 128 plus the number of the signal that ended it. */
+  code: number;
+  /** One character for each byte. The paths of the checkout and of TMPDIR, which differ between runs, are replaced. */
+  stdout: string;
+  /** The end of stderr. It is shown, and never compared. */
+  stderr: string;
+}
+
+/** What a run used. A runner that cannot tell leaves these out. */
+export interface Resources {
+  /** User and system time of all its processes. */
+  cpu_seconds?: number;
+  /** The most memory that any one of its processes held, in MB of 2^20 bytes. */
+  peak_mb?: number;
+}
+
 export type Outcome =
   | {
       ok: true;
-      /** A guard that passes scores 1. */
+      /** A guard that passes scores 1, as does a run of `same_output_command`. */
       score: number;
       sub_scores: Record<string, number>;
       /** The format that `auto` found. */
       format?: Format;
+      printed?: Printed;
     }
   | {
       ok: false;
@@ -69,7 +92,7 @@ export type Outcome =
     };
 
 /** One run and its outcome. `machine` names the worker, if there was one. */
-export type Sample = Run & Outcome & { seconds: number; machine?: string };
+export type Sample = Run & Outcome & Resources & { seconds: number; machine?: string };
 
 /** Carries out jobs, and never decides. A failed run is returned as a sample. A broken configuration throws. */
 export interface Runner {
@@ -86,7 +109,7 @@ export type MeasureEvent =
   /** `done` runs of at most `of` in this phase. */
   | {
       type: 'measuring';
-      phase: 'baseline' | 'guard' | 'screen' | 'confirm' | 'holdout' | 'tune';
+      phase: 'baseline' | 'guard' | 'outputs' | 'screen' | 'confirm' | 'holdout' | 'tune';
       candidate?: string;
       done: number;
       of: number;

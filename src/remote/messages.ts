@@ -11,7 +11,7 @@ const digest = z.string().regex(/^[0-9a-f]{64}$/);
 
 const run = z.object({
   commit: z.string().regex(COMMIT_ID),
-  command: z.enum(['benchmark', 'guard', 'holdout']),
+  command: z.enum(['benchmark', 'guard', 'holdout', 'same_output']),
   seed: z.number(),
 });
 
@@ -52,7 +52,7 @@ type Kind = keyof typeof SCHEMAS;
 export type Message<K extends Kind> = z.infer<(typeof SCHEMAS)[K]>;
 
 /** Part of every signature, so that releases with different protocols refuse each other's messages. */
-const PROTOCOL = 'pawl queue 1';
+const PROTOCOL = 'pawl queue 2';
 const SIGNATURE_LENGTH = 64;
 
 function signature(secret: string, kind: Kind, body: string): string {

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { diffsOf } from '../git/diff.js';
 import type { Sample } from '../measure/runner.js';
+import { UsageError } from '../system/errors.js';
 import { readStored } from '../system/json.js';
 import { type Plan, readArchivedPlan } from './state/plans.js';
 import {
@@ -20,7 +21,7 @@ const storedSamples = z.object({ samples: z.record(z.string(), samplesSchema) })
 
 export interface AttemptDetail extends AttemptRecord {
   round: number;
-  /** `merged`, or the failure category. */
+  /** `merged`, `reverted`, or the failure category. */
   verdict: string;
   failure_analysis: LostAttemptRecord['failure_analysis'] | null;
   plan: Partial<Plan> | null;
@@ -34,18 +35,32 @@ export function attemptsIn(
   record: RoundRecord,
 ): (AttemptRecord & Pick<AttemptDetail, 'verdict' | 'failure_analysis'>)[] {
   return [
-    ...keptIn(record).map((attempt) => ({ ...attempt, verdict: 'merged', failure_analysis: null })),
+    ...keptIn(record).map((attempt) => ({
+      ...attempt,
+      verdict: attempt.reverted ? 'reverted' : 'merged',
+      failure_analysis: null,
+    })),
     ...record.losers.map((attempt) => ({ ...attempt, verdict: attempt.failure_analysis.category })),
   ];
+}
+
+export function shortName(planId: string): string {
+  return planId.replace(/^round_\d+_/, '');
+}
+
+/** The record of a round that the user named. */
+export function finishedRound(history: readonly RoundRecord[], round: number): RoundRecord {
+  const record = history.find(({ iteration }) => iteration === round);
+  if (record) return record;
+  const last = history.length > 0 ? `The last one is ${history.at(-1)?.iteration}.` : 'None has finished yet.';
+  throw new UsageError(`There is no finished round ${round}. ${last}`);
 }
 
 /** Whether `name` means this attempt: `2`, `b`, `planner_b`, `executor_2`, `tuner` or the plan id. */
 export function matchesAttemptName({ plan_id, entrant }: AttemptRecord, name: string): boolean {
   const letter = plan_id.match(/_planner_([a-z])$/)?.[1];
   const position = entrant ?? (letter && letter.charCodeAt(0) - 96);
-  return [plan_id, plan_id.replace(/^round_\d+_/, ''), letter, `${position}`, `executor_${position}`].includes(
-    name.toLowerCase(),
-  );
+  return [plan_id, shortName(plan_id), letter, `${position}`, `executor_${position}`].includes(name.toLowerCase());
 }
 
 /** The attempts of each of these rounds. */

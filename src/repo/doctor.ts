@@ -2,6 +2,8 @@ import { resolveCommit } from '../git/commits.js';
 import type { Check } from '../measure/doctor/check.js';
 import { checkBenchmark } from '../measure/doctor/doctor.js';
 import { explainFailedRun } from '../measure/doctor/explain-failure.js';
+import { withPythonPath } from '../measure/doctor/measures-worktree.js';
+import { checkOutputCommand } from '../measure/doctor/output-command.js';
 import type { MeasureEvent } from '../measure/runner.js';
 import { takeBaseline } from '../measure/verdict/baseline.js';
 import { PawlError } from '../system/errors.js';
@@ -49,6 +51,7 @@ export async function diagnose(
       }
       const editable = settings.editable_files;
       const { checks, pythonPath } = await checkBenchmark({ repo, context, commit, editable, baseline });
+      checks.push(...(await checkOutputCommand(repo, withPythonPath(context, pythonPath), commit, editable)));
       if (pythonPath.join() === settings.python_path.join()) return [...checks, agent];
       const message = `Python imports your own checkout instead of the candidate. Set python_path to ${JSON.stringify(pythonPath)}.`;
       return [

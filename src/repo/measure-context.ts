@@ -5,7 +5,7 @@ import { createLocalRunner } from '../measure/local/local-runner.js';
 import type { MeasureEvent, Runner } from '../measure/runner.js';
 import type { MeasureContext } from '../measure/verdict/types.js';
 import { sha256 } from '../system/text.js';
-import { benchOf, type Settings, sealsOf } from './config/settings.js';
+import { benchOf, type SealSettings, type Settings, sealsOf } from './config/settings.js';
 import { pidDirOf, type Topic } from './state/topic.js';
 import { topicPoolFolder } from './worktrees.js';
 
@@ -16,19 +16,15 @@ export const openLocalRunner: OpenRunner = async (topic, settings, onEvent) =>
     repo: topic.repo,
     folder: topicPoolFolder(topic, settings),
     // The incumbent, each entrant and the tuner keep a worktree, so that alternating between them repeats no set-up.
-    slots: settings.agent === 'tuner' ? 3 : settings.number_of_agents + 2,
+    // So does the original, if outputs are compared with it.
+    slots: (settings.agent === 'tuner' ? 3 : settings.number_of_agents + 2) + (settings.same_output_command ? 1 : 0),
     maxCopyBytes: settings.max_copy_mb * 2 ** 20,
     pidDir: pidDirOf(topic),
     onEvent,
   });
 
 export function measureContextFor(settings: Settings, parts: Omit<MeasureContext, 'bench' | 'rules'>): MeasureContext {
-  const { benchmark_direction, min_gain, max_pairs, guard_metrics, regression_threshold } = settings;
-  return {
-    ...parts,
-    bench: benchOf(settings),
-    rules: { benchmark_direction, min_gain, max_pairs, guard_metrics, regression_threshold },
-  };
+  return { ...parts, bench: benchOf(settings), rules: settings };
 }
 
 export function freshSeed(): number {
@@ -50,7 +46,7 @@ export function benchmarkHash(settings: Settings): string {
 }
 
 /** Whether a candidate may change a path. */
-export function editableBy(settings: Settings): (path: string) => boolean {
+export function editableBy(settings: SealSettings): (path: string) => boolean {
   const sealed = pathMatcher(sealsOf(settings), settings.subfolder);
   const inScope = pathMatcher(settings.editable_files, settings.subfolder);
   return (path) => !sealed(path) && (settings.editable_files.length === 0 || inScope(path));

@@ -44,9 +44,14 @@ export const criticReply = z.object({
 
 export const executorReply = z.object({ summary: z.string() });
 
-export const auditReply = z.object({ verdict: z.enum(['sound', 'cheats']), reason: z.string() });
+export const auditReply = z.object({
+  verdict: z.enum(['sound', 'breaks', 'cheats']),
+  reason: z.string(),
+  probe: z.string().nullable().optional(),
+});
 
 export type Research = z.infer<typeof researchReply>;
 export type PlanReply = z.infer<typeof planReply>;
 export type ArchitectReview = z.infer<typeof architectReply>;
 export type CriticReply = z.infer<typeof criticReply>;
+export type AuditReply = z.infer<typeof auditReply>;

@@ -1,22 +1,17 @@
 // The start of a run: makes the state agree with the repository, whatever has happened since the last run.
-import { changedEntries, isAncestor, resolveCommit } from '../git/commits.js';
-import { pathMatcher } from '../git/patterns.js';
-import { type ListedCheckout, listCheckouts, mergeBase, readRefs, updateRefs } from '../git/refs.js';
-import { explainFailedRun } from '../measure/doctor/explain-failure.js';
-import { takeBaseline } from '../measure/verdict/baseline.js';
+import { isAncestor, resolveCommit } from '../git/commits.js';
+import { type ListedCheckout, listCheckouts, readRefs, updateRefs } from '../git/refs.js';
 import { PawlError } from '../system/errors.js';
-import { formatNumber } from '../system/text.js';
 import { writableSharedWarning } from './config/protection.js';
-import { sealsOf } from './config/settings.js';
-import { benchmarkHash, freshSeed } from './measure-context.js';
+import { freshSeed } from './measure-context.js';
 import { removeOmcWorktrees } from './omc/other-loops.js';
 import { publish } from './round/publish.js';
 import { abandonRound } from './round/unsaved-edits.js';
 import { branchTip, checkedOutByUser, isOwnCheckout, restoreBranch } from './run/branch.js';
 import { requireKnobs } from './run/knob-finder.js';
+import { changesSeals, measureIfChanged } from './run/remeasure.js';
 import type { Session } from './run/session.js';
 import { type Checkpoint, checkpointForRound, saveCheckpoint } from './state/checkpoint.js';
-import { newBaseline } from './state/records.js';
 
 /** Returns the round to resume, if one was interrupted. */
 export async function resumeTopic(session: Session): Promise<Checkpoint | undefined> {
@@ -33,9 +28,10 @@ export async function resumeTopic(session: Session): Promise<Checkpoint | undefi
   const interrupted = undecided && (await ifResumable(session, undecided, currentTip));
   const unprotected = await writableSharedWarning(topic, session.config.settings);
   if (unprotected) session.warn(unprotected);
-  await measureIfChanged(session, currentTip);
-  if (!session.agentFor)
-    requireKnobs(await session.knobs.at(session.measured.incumbent.commit, session.config.settings));
+  const { settings } = session.config;
+  const context = session.context(freshSeed());
+  await measureIfChanged({ topic, store, settings, context, emit: session.emit }, currentTip, session.outside.shared);
+  if (!session.agentFor) requireKnobs(await session.knobs.at(session.measured.incumbent.commit, settings));
   session.tracking.addRounds(store.history);
   return interrupted;
 }
@@ -111,36 +107,6 @@ async function undoAgentsMove(
     (checkout) => (isOwnCheckout(topic, config.settings, checkout) && checkout.head) || [],
   );
   const holdsTip = await Promise.all([...branches.values(), ...heads].map((head) => isAncestor(topic.repo, tip, head)));
-  if (holdsTip.includes(true) || (await changesSeals(session, expected, tip))) await restoreBranch(session, expected);
-}
-
-async function changesSeals({ topic, config }: Session, before: string, after: string): Promise<boolean> {
-  if (before === after) return false;
-  if (!(await resolveCommit(topic.repo, before))) return true;
-  const sealed = pathMatcher(sealsOf(config.settings), config.settings.subfolder);
-  return (await changedEntries(topic.repo, before, after)).some(({ path }) => sealed(path));
-}
-
-/** A changed benchmark takes a new baseline. New commits, or new dependencies, only change the score to beat. */
-async function measureIfChanged(session: Session, tip: string): Promise<void> {
-  const { topic, store, outside } = session;
-  const { settings } = session.config;
-  const { baseline, latest, rounds } = store;
-  const benchmark = benchmarkHash(settings);
-  const redefined =
-    !baseline ||
-    (baseline.benchmark ?? benchmark) !== benchmark ||
-    (latest && (await changesSeals(session, latest.standing.commit, tip)));
-  if (!redefined && latest?.standing.commit === tip && baseline.tip?.shared === outside.shared) return;
-
-  const context = session.context(freshSeed());
-  const taken = await takeBaseline(context, tip);
-  if ('failed' in taken) throw new PawlError(await explainFailedRun(topic.repo, context, taken.failed));
-  const origin = baseline?.origin ?? (await mergeBase(topic.repo, settings.target_branch ?? 'HEAD', tip)) ?? tip;
-  const fresh = newBaseline(taken, { origin, benchmark, after_round: rounds, shared: outside.shared });
-  store.saveBaseline(redefined ? fresh : { ...baseline, origin, benchmark, tip: fresh.tip });
-  const cause = redefined
-    ? 'The benchmark is new or has changed, so it has a new baseline'
-    : `${session.branch} or its dependencies changed, so it was measured again`;
-  session.emit({ type: 'notice', message: `${cause}: ${formatNumber(taken.scored.score)}.` });
+  if (holdsTip.includes(true) || (await changesSeals(topic, config.settings, expected, tip)))
+    await restoreBranch(session, expected);
 }

@@ -2,7 +2,9 @@ import { readSpending } from '../agents/calls/spending.js';
 import type { Spending } from '../agents/calls/types.js';
 import type { Direction } from '../measure/score.js';
 import { isLocked } from '../system/lock.js';
-import { readBaseline } from './state/history.js';
+import { type Correctness, correctnessOf } from './state/correctness.js';
+import { readBaseline, readHistory } from './state/history.js';
+import { stillKept } from './state/records.js';
 import { type Topic, workingPath } from './state/topic.js';
 import { improvementBranch, readTopicStatus, type TopicStatus } from './state/topic-status.js';
 
@@ -25,6 +27,8 @@ export interface Summary {
   spending: Spending;
   /** null unless every call's cost is known and something was spent. */
   gain_per_usd: number | null;
+  /** What is known of whether the kept changes are right. null before the first run. */
+  correctness: Correctness | null;
   current_phase: string | null;
   topic_slug: string;
   branch: string | null;
@@ -53,5 +57,7 @@ export function readSummary(topic: Topic): Summary & TopicStatus {
   }
   // OMC keeps the baseline only in its own file.
   state.baseline_score ??= readBaseline(topic)?.baseline_score ?? null;
+  // An earlier pawl stored no such summary.
+  if (state.iterations > 0) state.correctness ??= correctnessOf(stillKept(readHistory(topic)));
   return summaryOf(topic, state, readSpending(topic.paths.calls_dir));
 }

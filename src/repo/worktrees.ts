@@ -26,6 +26,9 @@ export function topicPoolFolder(
   return poolFolder(repo, `${slug}-${sha256(root).slice(0, 6)}`, settings.worktree_root, formerTop);
 }
 
+/** The auditor's two worktrees: with the change, and without it. */
+export const AUDIT_SLOTS = { after: 'audit', before: 'audit-before' };
+
 const locationSchema = z.object({ top: z.string() });
 
 /** Records where the repository is, so that its worktrees can be found after it is moved. */

@@ -1,8 +1,7 @@
-import type { Repo } from '../git/git.js';
-import { GitError } from '../git/git.js';
+import { GitError, type Repo } from '../git/git.js';
 import type { Run, Sample } from '../measure/runner.js';
 import { type Measurement, rescaleMeasurement } from '../measure/verdict/rescale.js';
-import type { MeasureContext, ScoredCommit } from '../measure/verdict/types.js';
+import type { MeasureContext, Rejection, ScoredCommit } from '../measure/verdict/types.js';
 import { deriveSeed } from '../stats/random.js';
 import { PawlError } from '../system/errors.js';
 import { mapParallel } from '../system/parallel.js';
@@ -37,6 +36,8 @@ interface TuneRequest {
   round: number;
   /** A JSON Lines file that lasts across rounds. */
   historyFile: string;
+  /** Compares a commit's outputs, if there is an output command or a probe. It runs along with the guard. */
+  checkOutputs?: ((commit: string) => Promise<Rejection | undefined>) | undefined;
 }
 
 interface TunerState extends TuneRequest {
@@ -76,12 +77,13 @@ function planOf(request: TuneRequest, trialCommits: TrialCommits): SearchPlan {
   const { bench, rules, runner } = context;
   const hash = (...parts: unknown[]): string => sha256(JSON.stringify(parts)).slice(0, 12);
   const { benchmark_command, primary_metric, benchmark_pattern, subfolder } = bench;
-  const guards = [bench.guard_command, Object.keys(rules.guard_metrics).sort()];
+  const outputs = bench.same_output_command ? [bench.same_output_command, rules.output_tolerance] : [];
+  const guards = [bench.guard_command, Object.keys(rules.guard_metrics).sort(), ...outputs];
   return {
     ...{ knobs, rules, incumbent, baseline, noisy, seed, trials, round },
     benchmark: hash(benchmark_command, primary_metric, benchmark_pattern, subfolder),
     code: hash(trialCommits.fingerprint, guards, bench.setup_command, bench.benchmark_timeout_s),
-    hasGuard: bench.guard_command !== null,
+    hasGuard: bench.guard_command !== null || request.checkOutputs !== undefined,
     paired: runner.distributed,
   };
 }
@@ -153,8 +155,13 @@ function measurementOf({ rules }: SearchPlan, { score, sub_scores }: Measurement
 
 async function guard(state: TunerState, point: Point): Promise<void> {
   const seed = deriveSeed(state.seed, 'guard', state.round);
-  const [sample] = await withCommit(state, point, (commit) => runJob(state, [{ commit, command: 'guard', seed }]));
-  saveRecord(state, { kind: 'guard', ...recordFields(state, point), failure: sample.ok ? null : failureOf(sample) });
+  const failure = await withCommit(state, point, async (commit): Promise<TrialFailure | null> => {
+    const [sample] = state.context.bench.guard_command ? await runJob(state, [{ commit, command: 'guard', seed }]) : [];
+    if (sample?.ok === false) return failureOf(sample);
+    const rejection = await state.checkOutputs?.(commit);
+    return rejection ? { category: rejection.category, message: oneLine(rejection.why) } : null;
+  });
+  saveRecord(state, { kind: 'guard', ...recordFields(state, point), failure });
 }
 
 async function commitBestPoint(state: TunerState, point: Point): Promise<TunerResult> {

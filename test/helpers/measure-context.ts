@@ -68,6 +68,7 @@ export async function playTournament(script, options = {}, overrides = {}) {
     candidates: Object.keys(script).flatMap((id) => (id.length === 1 ? [{ id, commit: id }] : [])),
     stack: async (tip, { id }) =>
       `${tip}+${id}` in script ? { commit: `${tip}+${id}` } : { category: 'merge_conflict', why: 'It conflicts.' },
+    checkOutputs: async () => undefined,
     veto: async () => undefined,
     ...overrides,
   });

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { AgentRequest } from '../agent.js';
+import { type AgentRequest, hasShell } from '../agent.js';
 import { sumKnown } from '../prices.js';
 import { extractJson, optionalAmount } from '../reply.js';
 import { type Backend, installedProgram } from './backend.js';
@@ -30,8 +30,9 @@ const resultSchema = z.object({
     .optional(),
 });
 
-function toolFlags({ canEdit, role }: AgentRequest): string[] {
-  if (canEdit) {
+function toolFlags(request: AgentRequest): string[] {
+  const { role } = request;
+  if (hasShell(request)) {
     return ['--tools', `${READ_TOOLS},Edit,Write,Bash`, '--allowedTools', 'Bash', '--permission-mode', 'acceptEdits'];
   }
   const tools = role === 'researcher' ? [`${READ_TOOLS},${WEB_TOOLS}`, '--allowedTools', WEB_TOOLS] : [READ_TOOLS];
@@ -39,7 +40,7 @@ function toolFlags({ canEdit, role }: AgentRequest): string[] {
 }
 
 const program: Program = {
-  invoke(request, model) {
+  invoke(request, model, _scratch, writable) {
     const { prompt, schema, maxCostUsd } = request;
     return {
       argv: [
@@ -49,6 +50,7 @@ const program: Program = {
         ...(maxCostUsd && Number.isFinite(maxCostUsd) ? ['--max-budget-usd', String(maxCostUsd)] : []),
         ...modelFlag(model),
         ...toolFlags(request),
+        ...(request.canRun ? writable.flatMap((folder) => ['--add-dir', folder]) : []),
       ],
       stdin: prompt.startsWith('/') ? `The task:\n${prompt}` : prompt,
       env: {

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { hasShell } from '../agent.js';
 import { extractJson, optionalAmount } from '../reply.js';
 import { type Backend, installedProgram } from './backend.js';
 import { providerFailure } from './failures.js';
@@ -25,15 +26,22 @@ const eventSchema = z.discriminatedUnion('type', [
 const program: Program = {
   hasOwnSandbox: true,
 
-  invoke({ prompt, schema, canEdit }, model, scratch, writable) {
+  invoke(request, model, scratch, writable) {
+    const { prompt, schema } = request;
     const schemaFile = join(scratch, 'schema.json');
     writeFileSync(schemaFile, JSON.stringify(toStrict(schema)));
     return {
       argv: [
         ...['codex', 'exec', '--json', '--ephemeral', '--skip-git-repo-check', '--output-schema', schemaFile],
         // A rule that allows a command lets it out of the sandbox.
-        ...['--sandbox', canEdit ? 'workspace-write' : 'read-only', '--ignore-rules', '-c', 'approval_policy="never"'],
-        ...(canEdit ? writable.flatMap((folder) => ['--add-dir', folder]) : []),
+        ...[
+          '--sandbox',
+          hasShell(request) ? 'workspace-write' : 'read-only',
+          '--ignore-rules',
+          '-c',
+          'approval_policy="never"',
+        ],
+        ...(hasShell(request) ? writable.flatMap((folder) => ['--add-dir', folder]) : []),
         ...modelFlag(model),
         '-',
       ],

@@ -8,8 +8,8 @@ import type { Backend } from './backend.js';
 import { crash, type Program } from './program.js';
 
 const program: Program = {
-  invoke({ role, prompt, schema, cwd, canEdit, context }, line = '') {
-    const request = { protocol: 1, role, prompt, schema, cwd, can_edit: canEdit, context };
+  invoke({ role, prompt, schema, cwd, canEdit, canRun, context }, line = '') {
+    const request = { protocol: 1, role, prompt, schema, cwd, can_edit: canEdit, can_run: canRun, context };
     return { argv: shell(line), stdin: `${JSON.stringify(request)}\n` };
   },
 

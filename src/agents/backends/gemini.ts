@@ -5,6 +5,7 @@ import { writeAtomic } from '../../system/files.js';
 import { cacheFolder } from '../../system/folders.js';
 import { tryParseJson } from '../../system/json.js';
 import { sha256 } from '../../system/text.js';
+import { hasShell } from '../agent.js';
 import { sumKnown } from '../prices.js';
 import { extractJson, optionalAmount, promptWithSchema } from '../reply.js';
 import { type Backend, installedProgram } from './backend.js';
@@ -49,7 +50,7 @@ function lastObject(text: string): z.infer<typeof resultSchema> | undefined {
 const program: Program = {
   invoke(request, model) {
     const tools = request.role === 'researcher' ? [...READ_TOOLS, ...WEB_TOOLS] : READ_TOOLS;
-    const rights = request.canEdit ? ['yolo'] : ['default', '--policy', policyAllowing(tools)];
+    const rights = hasShell(request) ? ['yolo'] : ['default', '--policy', policyAllowing(tools)];
     const flags = ['--skip-trust', '--output-format', 'json', '--approval-mode', ...rights];
     const argv = ['gemini', ...flags, ...modelFlag(model)];
     const prompt = promptWithSchema(request);

@@ -1,6 +1,7 @@
+import { tmpdir } from 'node:os';
 import * as z from 'zod';
 import { isRecord, parseUserJson } from '../../system/json.js';
-import type { AgentRequest } from '../agent.js';
+import { type AgentRequest, hasShell } from '../agent.js';
 import { sumKnown } from '../prices.js';
 import { extractJson, optionalAmount, promptWithSchema } from '../reply.js';
 import { type Backend, installedProgram, modelFault } from './backend.js';
@@ -28,12 +29,18 @@ const eventSchema = z.discriminatedUnion('type', [
 ]);
 
 /** The user's inline configuration, plus an agent of pawl's own, whose permissions override the user's. */
-function configuration({ canEdit, role }: AgentRequest): string {
+function configuration(request: AgentRequest, writable: readonly string[]): string {
   const given = parseUserJson(process.env.OPENCODE_CONFIG_CONTENT || '{}', 'OPENCODE_CONFIG_CONTENT');
   const allowed = ['read', 'grep', 'glob', 'list'];
-  if (canEdit) allowed.push('edit', 'bash', 'todowrite');
-  else if (role === 'researcher') allowed.push('webfetch', 'websearch');
-  const permission = { '*': 'deny', ...Object.fromEntries(allowed.map((tool) => [tool, 'allow'])) };
+  if (hasShell(request)) allowed.push('edit', 'bash', 'todowrite');
+  else if (request.role === 'researcher') allowed.push('webfetch', 'websearch');
+  const allow = (names: readonly string[]): object => Object.fromEntries(names.map((name) => [name, 'allow']));
+  const folders = request.canRun ? [...writable, tmpdir()].map((folder) => `${folder}/*`) : [];
+  const permission = {
+    '*': 'deny',
+    ...allow(allowed),
+    ...(folders.length > 0 && { external_directory: allow(folders) }),
+  };
   return JSON.stringify({
     ...(isRecord(given) ? given : {}),
     agent: { [AGENT]: { mode: 'primary', permission } },
@@ -47,7 +54,7 @@ function configuration({ canEdit, role }: AgentRequest): string {
 }
 
 const program: Program = {
-  invoke(request, model) {
+  invoke(request, model, _scratch, writable) {
     return {
       // Without --dir, OpenCode would use $PWD. Without --title, it would pay a model to write one.
       argv: [
@@ -56,7 +63,7 @@ const program: Program = {
       ],
       stdin: promptWithSchema(request),
       // It would otherwise rewrite the repository's opencode.json, and install into and run plug-ins from .opencode/.
-      env: { OPENCODE_CONFIG_CONTENT: configuration(request), OPENCODE_DISABLE_PROJECT_CONFIG: '1' },
+      env: { OPENCODE_CONFIG_CONTENT: configuration(request, writable), OPENCODE_DISABLE_PROJECT_CONFIG: '1' },
     };
   },
 

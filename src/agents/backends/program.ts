@@ -22,7 +22,7 @@ interface Invocation {
 export interface Program {
   /**
    * `detail` is what follows the colon in the agent's name. `scratch` is a private folder for this call's files.
-   * `writable` lists the folders besides `cwd` that a role which edits may write to.
+   * `writable` lists the folders besides `cwd` that a role with a shell may write to.
    */
   invoke(request: AgentRequest, detail: string | undefined, scratch: string, writable: readonly string[]): Invocation;
   /** Whether it runs its commands in a sandbox of its own. */

@@ -48,7 +48,7 @@ async function ask<T>(state: ClientState, call: CallRequest<T>): Promise<CallRes
     if (parsed && 'value' in parsed) return { ok: true, value: parsed.value, cost_usd };
     if (parsed) {
       const { kind, message, retry_after_s } = parsed.failure;
-      if (kind === 'auth' || kind === 'missing') throw fatalError(call, parsed.failure);
+      if ((kind === 'auth' || kind === 'missing') && !call.optional) throw fatalError(call, parsed.failure);
       if (kind === 'rate_limit') {
         const wait_s = state.limiter.pause(retry_after_s, ++rateLimits);
         state.onEvent({ type: 'rate_limited', id: call.id, wait_s, message: oneLine(message) });
@@ -95,13 +95,24 @@ async function tryOnce<T>(
 /** The agent's reply, masked. An agent from outside pawl may throw or return anything, which counts as a crash. */
 async function callAgent(
   { log, limits, signal }: ClientState,
-  { agent, role, cwd, canEdit, context, timeoutMs = limits().timeoutMs }: CallRequest<unknown>,
+  { agent, role, cwd, canEdit, canRun, context, timeoutMs = limits().timeoutMs }: CallRequest<unknown>,
   start: TryStart,
   parts: { prompt: string; schema: Record<string, unknown>; maxCostUsd: number },
 ): Promise<AgentReply> {
   const price = priceOf(agent.name, limits().prices);
   try {
-    const request = { role, cwd, canEdit, context, timeoutMs, price, spool: log.spool(start), signal, ...parts };
+    const request = {
+      role,
+      cwd,
+      canEdit,
+      canRun,
+      context,
+      timeoutMs,
+      price,
+      spool: log.spool(start),
+      signal,
+      ...parts,
+    };
     const reply = replySchema.safeParse(await agent.call(request));
     if (!reply.success)
       return { error: { kind: 'other', message: 'The agent returned neither an `output` nor an `error`.' } };

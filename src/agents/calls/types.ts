@@ -24,6 +24,9 @@ export interface CallRequest<T> {
   reply: z.ZodType<T>;
   cwd: string;
   canEdit: boolean;
+  canRun?: boolean | undefined;
+  /** For a role that the agent may not know. A failed log-in or a missing program then fails only this call. */
+  optional?: boolean | undefined;
   context: Record<string, unknown>;
   /** Makes `cwd` ready. Runs before every try, and not for an answer from an earlier process. */
   prepare?: () => Promise<void>;

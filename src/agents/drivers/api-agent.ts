@@ -12,7 +12,15 @@ import {
 import { maskSecrets } from '../../system/environment.js';
 import { messageOf } from '../../system/errors.js';
 import { startTimeLimit } from '../../system/process.js';
-import { type Agent, type AgentFailure, type AgentReply, type AgentRequest, timedOut, type Usage } from '../agent.js';
+import {
+  type Agent,
+  type AgentFailure,
+  type AgentReply,
+  type AgentRequest,
+  hasShell,
+  timedOut,
+  type Usage,
+} from '../agent.js';
 import type { ApiModel } from '../backends/api-model.js';
 import { providerFailure, retryAfter } from '../backends/failures.js';
 import { agentMissing } from '../backends/registry.js';
@@ -63,7 +71,7 @@ export function apiAgent(name: string, loadModel: () => Promise<ApiModel>, shell
 async function runToolLoop({ request, model, shell, signal, usage }: ApiCall): Promise<AgentReply> {
   const { schema, maxCostUsd = Infinity } = request;
   const root = realpathSync(request.cwd);
-  const tools = { ...readTools(root), ...(request.canEdit ? editTools(root, shell) : {}) };
+  const tools = { ...readTools(root), ...(hasShell(request) ? editTools(root, shell) : {}) };
   const output = model.takesSchema ? Output.object({ schema: jsonSchema(toStrict(schema)) }) : undefined;
   const messages: ModelMessage[] = [{ role: 'user', content: output ? request.prompt : promptWithSchema(request) }];
   const answer = (text: string): AgentReply => ({

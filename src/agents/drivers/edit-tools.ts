@@ -45,7 +45,7 @@ async function runShell(root: string, command: string, options: DriverOptions, s
   return maskSecrets(`${stdout}${stderr}\n[${ending === 'exited' ? `exit code ${code}` : ending}]`);
 }
 
-/** The extra tools of a role that edits. `root` is a real path. */
+/** The extra tools of a role with a shell. `root` is a real path. */
 export function editTools(root: string, options: DriverOptions): ToolSet {
   return {
     edit: tool({

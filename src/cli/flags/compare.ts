@@ -15,11 +15,12 @@ export function addCompareCommand(program: Command): void {
     .option('--metric <name>', 'which of the printed values is the score')
     .addOption(new Option('--direction <way>', 'which way is better; timings imply lower').choices(['higher', 'lower']))
     .option('--guard <command>', 'a command that must exit 0 on B')
+    .option('--same-output <command>', 'prints results for inputs made from PAWL_SEED; A and B must agree')
     .option('--setup <command>', 'prepares each checkout, and is not timed')
     .option('--set <KEY=VALUE>', 'a setting such as max_pairs=30, min_gain=1% or sandbox=off; repeatable', collect)
     .option('--queue <url>', 'measure on the workers of this Redis queue')
     .option('--tag <tag>', 'only on workers with this tag; repeatable', collect)
-    .option('--strict', 'exit 1 if B is worse')
+    .option('--strict', 'exit 1 if B is worse, or changes the output')
     .option('-C, --repo <dir>', 'the folder in which commands run', '.')
     .option('--json', 'print the result as JSON')
     // Accepted and ignored, so that scripts can pass the same flags to every command.

@@ -22,6 +22,8 @@ export function addRepoCommands(program: Command): void {
     .addOption(new Option('--direction <way>', 'which way is better').choices(['higher', 'lower']))
     .option('--target-value <score>', 'stop at this score', finiteNumber)
     .option('--guard <command>', 'must pass on every change, as your tests do')
+    .option('--same-output <command>', 'prints results for inputs made from PAWL_SEED; no change may alter them')
+    .option('--build-same-output', 'have the agent write that command')
     .option('--setup <command>', 'installs or builds, in each fresh checkout')
     .option('--seal <glob...>', 'files that no change may touch (default: the benchmark and the tests)')
     .option('--scope <glob...>', 'the only files that a change may touch')
@@ -51,6 +53,16 @@ export function addRepoCommands(program: Command): void {
     .argument('<round>', "the round's number", positiveInteger)
     .argument('[entrant]', '2, b, planner_b or tuner (default: all)')
     .action(async (round, entrant, flags) => (await import('../repo/show.js')).show(round, entrant, flags));
+  add(
+    'revert',
+    'Take a kept change out by a new commit, and correct the gain',
+    'pawl revert 3 b --because "It returns shared objects"',
+  )
+    .argument('<round>', "the round's number", positiveInteger)
+    .argument('[entrant]', '2, b, planner_b or tuner (default: the one that was kept)')
+    .requiredOption('--because <text>', 'what is wrong with it; later agents are told')
+    .option('-y, --yes', 'agree to the commands that are shown')
+    .action(async (round, entrant, flags) => (await import('../repo/revert.js')).revert(round, entrant, flags));
   add(
     'report',
     'Write the report: one page with the gain, the chart and every attempt',

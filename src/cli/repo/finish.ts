@@ -1,7 +1,9 @@
 import { type FinishResult, finishTopic } from '../../api/finish-repo.js';
 import { openRunner } from '../../api/repo.js';
+import { hasWrongOutput } from '../../repo/finish/last-check.js';
 import { openTopic } from '../../repo/state/topic.js';
 import { describeFinalCheck } from '../../report/repo/final-check.js';
+import { afterWrongOutput } from '../../report/repo/summary.js';
 import { interruptible } from '../terminal/interrupt.js';
 import { note, print, printJson } from '../terminal/output.js';
 import { showProgress } from '../terminal/run-progress.js';
@@ -25,6 +27,8 @@ export async function finish(flags: TopicFlags & { prune?: boolean; pr?: boolean
   if (flags.json) return printJson(finished);
   if (flags.prune && !finished.pruned) print('No change can be left out without loss, so there is no pruned branch.');
   if (flags.pr) print(`Opened the pull request: ${finished.pr_url}`);
+  else if (hasWrongOutput(finished.pruned ?? finished))
+    print(`Do not merge it as it is. Next: ${afterWrongOutput(finished, topic.flags)}`);
   else if (finished.changes.length > 0)
     print(
       `To merge it here:\n  git merge ${(finished.pruned ?? finished).branch}\nOr to open a pull request:\n  ${finished.commands.join('\n  ')}\nTo free the worktrees:\n  pawl clean${topic.flags}`,

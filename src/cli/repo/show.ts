@@ -1,19 +1,14 @@
-import { attemptsIn, matchesAttemptName, readAttempts } from '../../repo/attempt-details.js';
+import { attemptsIn, finishedRound, matchesAttemptName, readAttempts, shortName } from '../../repo/attempt-details.js';
 import { readHistory } from '../../repo/state/history.js';
 import { openTopic } from '../../repo/state/topic.js';
-import { describeAttempt, shortName } from '../../report/repo/history.js';
+import { describeAttempt } from '../../report/repo/history.js';
 import { UsageError } from '../../system/errors.js';
 import { note, print, printJson } from '../terminal/output.js';
 import type { TopicFlags } from './topic-flags.js';
 
 export async function show(round: number, entrant: string | undefined, flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags, note);
-  const history = readHistory(topic);
-  const record = history.find(({ iteration }) => iteration === round);
-  if (!record)
-    throw new UsageError(
-      `There is no finished round ${round}. ${history.length > 0 ? `The last one is ${history.at(-1)?.iteration}.` : 'None has finished yet.'}`,
-    );
+  const record = finishedRound(readHistory(topic), round);
   const attempts = (await readAttempts(topic, [record]))
     .flat()
     .filter((attempt) => entrant === undefined || matchesAttemptName(attempt, entrant));

@@ -1,9 +1,9 @@
 import type { Tally } from '../../agents/calls/types.js';
 import type { MeasureEvent } from '../../measure/runner.js';
+import { shortName } from '../../repo/attempt-details.js';
 import type { RepoEvent, Step } from '../../repo/events.js';
 import { describeCost } from '../../report/format.js';
 import { PHASES } from '../../report/repo/event-lines.js';
-import { shortName } from '../../report/repo/history.js';
 import { duration, formatNumber } from '../../system/text.js';
 import { bar, type Line } from './live.js';
 

@@ -26,7 +26,9 @@ export async function editableFiles(repo: Repo, commit: string, bench: Bench, sc
   const all = (await listTree(repo, commit)).filter(
     ({ path, mode }) => mode.startsWith('100') && !isSealed(path) && (scope.length === 0 || inScope(path)),
   );
-  const commands = [bench.benchmark_command, bench.guard_command, bench.setup_command].join('\n');
+  const commands = [bench.benchmark_command, bench.guard_command, bench.same_output_command, bench.setup_command].join(
+    '\n',
+  );
   const named = readCommand(commands, join(repo.top, bench.subfolder)).files.map((path) => relative(repo.top, path));
   const content = all.filter(({ path }) => !PROJECT_FILE.test(basename(path)));
   const sources = content.filter(({ path }) => isSourceFile(path));

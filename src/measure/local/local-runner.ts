@@ -91,7 +91,8 @@ function commandLine({ bench }: JobContext, { command }: Run): string {
 
 async function measure(context: JobContext, prepared: PreparedCheckout, run: Run, line: string): Promise<Sample> {
   const { result, violation } = await prepared.run(context, line, run.seed);
-  return { ...run, ...(violation ?? runOutcome(context.bench, run.command, result)), seconds: result.seconds };
+  const outcome = violation ?? runOutcome(context.bench, run.command, result);
+  return { ...run, ...outcome, seconds: result.seconds, ...result.resources };
 }
 
 /**

@@ -2,15 +2,16 @@ import { lstatSync, mkdirSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import type { Repo } from '../../git/git.js';
 import { untrustedEnv } from '../../system/environment.js';
-import { ifPresent, listFolder, readFileEnd } from '../../system/files.js';
+import { ifPresent, listFolder, readFileEnd, realPath } from '../../system/files.js';
 import { expandHome, tempRoot } from '../../system/folders.js';
 import { type Env, type ProcessResult, runProcess, shell } from '../../system/process.js';
 import { removeTree } from '../../system/remove.js';
 import { withTempFolder } from '../../system/temp-folder.js';
 import { sha256 } from '../../system/text.js';
-import type { Bench } from '../runner.js';
+import type { Bench, Resources } from '../runner.js';
 import { sandboxed, sandboxFailed, usesSandbox } from '../sandbox/sandbox.js';
 import { cacheFoldersIn, downloadCaches, movedCaches } from '../sandbox/tool-caches.js';
+import { readResources, recordingResources } from './resources.js';
 
 /** What stays the same for all the commands of a job. */
 export interface JobContext {
@@ -40,9 +41,12 @@ export interface CommandResult extends ProcessResult {
   report: string;
   limitSeconds: number;
   sandboxFailed: boolean;
+  resources: Resources;
+  /** Where it ran, and its TMPDIR. */
+  folders: { top: string; temp: string };
 }
 
-const KEPT_BYTES = 8 * 2 ** 20;
+export const KEPT_BYTES = 8 * 2 ** 20;
 /** A short limit for the benchmark should not cut off its build. */
 const MIN_SETUP_SECONDS = 900;
 
@@ -72,11 +76,13 @@ async function runCommandOnce(context: JobContext, command: CommandRequest): Pro
   const fromUser = (path: string): string => resolve(sharedFrom, bench.subfolder, expandHome(path));
   const granted = bench.writable_paths.map(fromUser);
   const confined = await usesSandbox(bench);
-  const limitSeconds = Math.max(bench.benchmark_timeout_s, isSetup ? MIN_SETUP_SECONDS : 0);
+  const limitSeconds = isSetup
+    ? Math.max(bench.benchmark_timeout_s, MIN_SETUP_SECONDS)
+    : Math.min(bench.benchmark_timeout_s, bench.probe_timeout_s ?? Number.POSITIVE_INFINITY);
   return withTempFolder(tempPrefix(context.folder), async (runFolder) => {
-    const [temp, resultFile] = [join(runFolder, 't'), join(runFolder, 'result')];
+    const [temp, resultFile, usedFile] = [join(runFolder, 't'), join(runFolder, 'result'), join(runFolder, 'used')];
     mkdirSync(temp);
-    const argv = await sandboxed(shell(line), {
+    const argv = await sandboxed(recordingResources(shell(line), usedFile), {
       settings: { ...bench, writable_paths: granted },
       writable: [top, runFolder, scratch, ...(isSetup ? downloadCaches() : [])],
       readOnly: [sharedFrom, repo.commonDir, ...(isSetup ? [] : [join(top, '.git')])],
@@ -96,7 +102,14 @@ async function runCommandOnce(context: JobContext, command: CommandRequest): Pro
     const limits = { timeoutMs: limitSeconds * 1000, keepBytes: KEPT_BYTES };
     const result = await runProcess({ argv, cwd, env, pidDir, signal, ...limits });
     const report = readResultFile(resultFile) ?? wholeLines(result.stdout, result.truncated);
-    return { ...result, report, limitSeconds, sandboxFailed: confined && sandboxFailed(result) };
+    return {
+      ...result,
+      report,
+      limitSeconds,
+      sandboxFailed: confined && sandboxFailed(result),
+      resources: readResources(usedFile),
+      folders: { top: realPath(top), temp },
+    };
   });
 }
 

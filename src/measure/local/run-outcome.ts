@@ -1,9 +1,10 @@
 import { constants } from 'node:os';
+import { toRaw } from '../../git/pool/listing.js';
 import { maskSecrets } from '../../system/environment.js';
 import { tail } from '../../system/text.js';
 import { readScore } from '../formats/read-score.js';
 import type { Bench, Outcome, Run, RunFailure } from '../runner.js';
-import type { CommandResult } from './run-command.js';
+import { type CommandResult, KEPT_BYTES } from './run-command.js';
 
 export type FailedOutcome = Outcome & { ok: false };
 
@@ -17,13 +18,17 @@ export function failedOutcome(failure: RunFailure, message: string, result?: Com
 }
 
 /** A failure to start, a timeout or a kill. These give no score in any format. `name` starts the message. */
-function abortedOutcome(name: string, result: CommandResult): FailedOutcome | undefined {
+function abortedOutcome(
+  name: string,
+  result: CommandResult,
+  setting = ' (benchmark_timeout_s)',
+): FailedOutcome | undefined {
   const { ending, signal, code, limitSeconds } = result;
   if (result.sandboxFailed || ending === 'missing') {
     return failedOutcome('infrastructure', `${name} did not start, because the sandbox or the shell failed.`, result);
   }
   if (ending === 'timeout') {
-    return failedOutcome('timeout', `${name} did not finish within ${limitSeconds} s (benchmark_timeout_s).`, result);
+    return failedOutcome('timeout', `${name} did not finish within ${limitSeconds} s${setting}.`, result);
   }
   if (signal === 'SIGKILL' || code === 128 + constants.signals.SIGKILL) {
     return failedOutcome('oom', `${name} was ended by SIGKILL, most likely for lack of memory.`, result);
@@ -41,15 +46,32 @@ function crashOutcome(name: string, result: CommandResult): FailedOutcome {
     : failedOutcome('logic_error', `${name} ${describeExit(result)}.`, result);
 }
 
+/** Any exit code is part of what is compared. */
+function printedOutcome(name: string, result: CommandResult): Outcome {
+  const { code, signal, truncated, folders } = result;
+  if (truncated) {
+    const message = `${name} printed more than ${KEPT_BYTES / 2 ** 20} MiB, which is too much to compare. Print hashes of long results.`;
+    return { ok: false, failure: 'logic_error', message, output: '' };
+  }
+  const stdout = result.stdout
+    .toString('latin1')
+    .replaceAll(toRaw(folders.top), '<checkout>')
+    .replaceAll(toRaw(folders.temp), '<tmp>');
+  const stderr = tail(maskSecrets(result.stderr.subarray(-8000).toString()));
+  const printed = { code: code ?? 128 + constants.signals[signal ?? 'SIGKILL'], stdout, stderr };
+  return { ok: true, score: 1, sub_scores: {}, printed };
+}
+
 export function setupFailure(result: CommandResult): FailedOutcome | undefined {
   if (result.code === 0) return undefined;
   return abortedOutcome('setup_command', result) ?? crashOutcome('setup_command', result);
 }
 
 export function runOutcome(bench: Bench, command: Run['command'], result: CommandResult): Outcome {
-  const name = `The ${command}`;
-  const aborted = abortedOutcome(name, result);
+  const name = command === 'same_output' ? 'The command' : `The ${command}`;
+  const aborted = abortedOutcome(name, result, bench.probe_timeout_s ? '' : undefined);
   if (aborted) return aborted;
+  if (command === 'same_output') return printedOutcome(name, result);
   if (command === 'guard') {
     if (result.code === 0) return { ok: true, score: 1, sub_scores: {} };
     return failedOutcome('guard_failed', `${name} ${describeExit(result)}.`, result);

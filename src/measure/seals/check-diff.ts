@@ -22,8 +22,8 @@ const SYMLINK = '120000';
 const MAX_LINKS = 40;
 
 /** The first few paths, for a message. */
-export function namePaths(paths: readonly string[]): string {
-  const named = paths.slice(0, 5).map((path) => oneLine(path));
+export function namePaths(paths: readonly string[], most = 5): string {
+  const named = paths.slice(0, most).map((path) => oneLine(path));
   return named.join(', ') + (paths.length > named.length ? ` and ${paths.length - named.length} more` : '');
 }
 

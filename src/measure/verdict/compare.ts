@@ -3,10 +3,11 @@ import { PawlError } from '../../system/errors.js';
 import type { Format } from '../formats/read-score.js';
 import type { Sample } from '../runner.js';
 import { estimateOf, evidenceOf, hasBothOrders, isExact, leastGain } from './estimate.js';
+import { memoryIn } from './memory.js';
 import { type FailedSample, type Pair, reportProgress, runJob, shuffledRuns, takePairs } from './pairs.js';
 import { runGuard } from './regression-checks.js';
 import { describeFailure } from './rejections.js';
-import type { MeasureContext, VerdictRules } from './types.js';
+import type { MeasureContext, Memory, VerdictRules } from './types.js';
 
 /** The accepted chance of a wrong `better`, and likewise of a wrong `worse`. */
 const RISK = 0.007;
@@ -30,6 +31,8 @@ export interface Comparison {
   /** Of the gain, at 95%. */
   interval: [number, number];
   pairs: number;
+  /** The peak memory of A, as the baseline, and of B. */
+  memory: Memory | null;
 }
 
 /** A side gave no score, or B failed the guard. */
@@ -81,6 +84,7 @@ export async function compareCommits(
     gain,
     interval,
     pairs: pairs.length,
+    memory: memoryIn(pairs) ?? null,
   };
 }
 

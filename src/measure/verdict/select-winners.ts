@@ -1,5 +1,6 @@
 import { confirm } from './confirm.js';
 import type { PairSummary } from './estimate.js';
+import { checkMemory } from './memory.js';
 import { type Noise, noiseAtScore } from './noise.js';
 import { type MeasuredCandidate, mapOverMachines, type Pair, reportProgress } from './pairs.js';
 import { checkGuardedMetrics, checkHoldout, runGuard } from './regression-checks.js';
@@ -15,13 +16,16 @@ const ROUND_RISK = 0.024;
 
 export interface Tournament {
   incumbent: ScoredCommit;
-  baseline: ScoredCommit;
+  /** `peak_mb` is its peak memory, if that was recorded. */
+  baseline: ScoredCommit & { peak_mb?: number | undefined };
   noise: Noise;
   candidates: readonly CandidateCommit[];
   /** Merges a candidate onto a tip that already has winners of this tournament. */
   stack(tip: string, candidate: CandidateCommit): Promise<{ commit: string } | Rejection>;
-  /** The final check, for a commit that has passed all the others. */
-  veto(candidate: CandidateCommit, commit: string, estimate: Estimate): Promise<Rejection | undefined>;
+  /** Checks what a commit prints, before any timing. It is asked again later, because `veto` may add to its checks. */
+  checkOutputs(commit: string): Promise<Rejection | undefined>;
+  /** The final check, for a commit that has passed all the others against `tip`. */
+  veto(winner: Winner, tip: string): Promise<Rejection | undefined>;
 }
 
 export interface TournamentResult {
@@ -41,29 +45,66 @@ type CandidateResult = { noise: Noise } & (
 /** Decides which candidates to keep. Give each tournament its own `context.seed`, or the runs' seeds repeat. */
 export async function selectWinners(context: MeasureContext, tournament: Tournament): Promise<TournamentResult> {
   const measured = tournament.candidates.map(({ id, commit }): MeasuredCandidate => ({ id, commit, samples: [] }));
-  const rejected = await runGuards(context, tournament.incumbent, measured);
+  const rejected = await admit(context, tournament, tournament.incumbent, measured);
   const admitted = measured.filter((candidate) => !rejected.has(candidate));
   let { screenResults, noise } = await screen(context, tournament.incumbent, tournament.noise, admitted, 'screen');
 
-  const winners: Winner[] = [];
-  const losers = [...rejected].map(([candidate, rejection]) => loserOf(candidate, rejection));
   const bestFirst = screenResults.toSorted((a, b) => screenedGain(b) - screenedGain(a));
-  for (const { candidate, pairs, summary, rejection } of bestFirst) {
-    if (rejection) {
-      losers.push(loserOf(candidate, rejection, summary));
-      continue;
-    }
-    const alone = winners.length === 0;
-    const result = alone
-      ? await proveWinner(context, tournament, tournament.incumbent, candidate, pairs, noise)
-      : await stackOn(context, tournament, winners, candidate, noise);
+  const judged: (Winner | Loser)[] = [];
+  for (let next = bestFirst[0]; next; next = bestFirst[judged.length]) {
+    const result = await judge(context, tournament, judged.filter(isWinner), next, noise);
     noise = result.noise;
-    // A stacked score includes the winners' gains, so a stacked loser is reported with its score from screening.
-    if (result.rejection)
-      losers.push(loserOf(candidate, result.rejection, alone ? result.summary : summary, result.summary?.estimate));
-    else winners.push(result.winner);
+    judged.push(result.judged);
+    await recheckWinners(tournament, judged);
   }
-  return { winners, losers: measured.flatMap(({ id }) => losers.filter((loser) => loser.id === id)), noise };
+  const losers = [...rejected].map(([candidate, rejection]) => loserOf(candidate, rejection));
+  losers.push(...judged.filter((one): one is Loser => !isWinner(one)));
+  return {
+    winners: judged.filter(isWinner),
+    losers: measured.flatMap(({ id }) => losers.filter((loser) => loser.id === id)),
+    noise,
+  };
+}
+
+function isWinner(judged: Winner | Loser): judged is Winner {
+  return 'scored' in judged;
+}
+
+/** Decides on one screened candidate, on top of the winners so far. */
+async function judge(
+  context: MeasureContext,
+  tournament: Tournament,
+  winners: readonly Winner[],
+  { candidate, pairs, summary, rejection }: ScreenResult,
+  known: Noise,
+): Promise<{ judged: Winner | Loser; noise: Noise }> {
+  const early = rejection ?? (await tournament.checkOutputs(candidate.commit));
+  if (early) return { judged: loserOf(candidate, early, summary), noise: known };
+  const alone = winners.length === 0;
+  const { noise, ...result } = alone
+    ? await proveWinner(context, tournament, tournament.incumbent, candidate, pairs, known)
+    : await stackOn(context, tournament, winners, candidate, known);
+  if (!result.rejection) return { judged: result.winner, noise };
+  // A stacked score includes the winners' gains, so a stacked loser is reported with its score from screening.
+  return {
+    judged: loserOf(candidate, result.rejection, alone ? result.summary : summary, result.summary?.estimate),
+    noise,
+  };
+}
+
+/**
+ * A check that was added for one candidate may fail an earlier winner. That winner becomes a loser. What was judged on
+ * top of it is taken off the list, to be judged again.
+ */
+async function recheckWinners(tournament: Tournament, judged: (Winner | Loser)[]): Promise<void> {
+  for (const winner of judged.filter(isWinner)) {
+    const { id, samples, scored, estimate } = winner;
+    const rejection = await tournament.checkOutputs(scored.commit);
+    if (!rejection) continue;
+    const loser = { id, samples, ...rejection, score: scored.score, sub_scores: scored.sub_scores, estimate };
+    judged.splice(judged.indexOf(winner), judged.length, loser);
+    return;
+  }
 }
 
 function screenedGain({ summary }: ScreenResult): number {
@@ -76,25 +117,30 @@ function loserOf(candidate: MeasuredCandidate, rejection: Rejection, own?: PairS
   return { id, samples, ...rejection, ...scores, ...(estimate && { estimate }) };
 }
 
-/** Rejects the candidates that may not be measured: those that change nothing, and those that fail the guard. */
-async function runGuards(
+/** Rejects the candidates that may not be timed: those that change nothing, fail the guard or change the output. */
+async function admit(
   context: MeasureContext,
+  tournament: Tournament,
   tip: ScoredCommit,
   measured: readonly MeasuredCandidate[],
 ): Promise<Map<MeasuredCandidate, Rejection>> {
   let done = 0;
+  const guard = async ({ id, commit, samples }: MeasuredCandidate): Promise<Rejection | undefined> => {
+    if (context.bench.guard_command === null) return undefined;
+    reportProgress(context, { phase: 'guard', candidate: id, done, of: measured.length });
+    const failed = await runGuard(context, commit, samples);
+    done++;
+    return failed && rejectionForFailedRun({ failed, side: 'after' });
+  };
   const check = async (candidate: MeasuredCandidate): Promise<[MeasuredCandidate, Rejection][]> => {
     if (candidate.commit === tip.commit) return [[candidate, { category: 'no_change', why: 'It changed nothing.' }]];
-    if (context.bench.guard_command === null) return [];
-    reportProgress(context, { phase: 'guard', candidate: candidate.id, done, of: measured.length });
-    const failed = await runGuard(context, candidate.commit, candidate.samples);
-    done++;
-    return failed ? [[candidate, rejectionForFailedRun({ failed, side: 'after' })]] : [];
+    const rejection = (await guard(candidate)) ?? (await tournament.checkOutputs(candidate.commit));
+    return rejection ? [[candidate, rejection]] : [];
   };
   return new Map((await mapOverMachines(context, measured, check)).flat());
 }
 
-/** The checks after screening: confirmation, guarded metrics, the holdout and the veto. */
+/** The checks after screening: confirmation, guarded metrics, memory, the holdout and the veto. */
 async function proveWinner(
   context: MeasureContext,
   tournament: Tournament,
@@ -110,13 +156,14 @@ async function proveWinner(
   const { estimate, sub_scores } = summary;
   const { id, commit, samples } = candidate;
   const references = { tip, baseline: tournament.baseline };
+  const { memory, rejection: tooLarge } = await checkMemory(context, tournament.baseline, candidate, pairs);
+  const winner = { id, samples, scored: { commit, score: estimate.after, sub_scores }, estimate, memory };
   const rejection =
+    tooLarge ??
     (await checkGuardedMetrics(context, references, candidate, pairs)) ??
     (await checkHoldout(context, references, candidate)) ??
-    (await tournament.veto(candidateOf(tournament, candidate), commit, estimate));
-  if (rejection) return { noise, rejection, summary };
-  const scored = { commit, score: estimate.after, sub_scores };
-  return { noise: noiseAtScore(noise, scored.score), winner: { id, samples, scored, estimate } };
+    (await tournament.veto(winner, tip.commit));
+  return rejection ? { noise, rejection, summary } : { noise: noiseAtScore(noise, estimate.after), winner };
 }
 
 /** Merges the candidate onto the last winner. The result is new code, so the guard and every check run again. */
@@ -142,7 +189,7 @@ async function proveStacked(
   candidate: MeasuredCandidate,
   known: Noise,
 ): Promise<CandidateResult> {
-  const rejected = (await runGuards(context, tip, [candidate])).get(candidate);
+  const rejected = (await admit(context, tournament, tip, [candidate])).get(candidate);
   if (rejected) return { noise: known, rejection: rejected };
   if (!known.deterministic) return proveWinner(context, tournament, tip, candidate, [], known);
   // Confirming an exact score means repeating it, so it must be measured once first.

@@ -8,6 +8,9 @@ export interface VerdictRules {
   max_pairs: number;
   guard_metrics: Record<string, Direction>;
   regression_threshold: number;
+  output_tolerance: number;
+  /** A number is in MB. */
+  memory_limit: Amount | null;
 }
 
 /** All that a verdict needs from outside. The same `seed` and the same samples give the same jobs and verdict. */
@@ -37,6 +40,12 @@ export interface Estimate {
   pairs: number;
 }
 
+/** The median peak memory of the benchmark's runs, in MB: of the baseline, and of a later commit. */
+export interface Memory {
+  baseline_mb: number;
+  peak_mb: number;
+}
+
 /** Why a candidate was not kept. `why` reaches agents, so it never quotes the holdout. */
 export interface Rejection {
   category:
@@ -47,6 +56,7 @@ export interface Rejection {
     | 'outranked'
     | 'no_change'
     | 'merge_conflict'
+    | 'output_changed'
     | 'holdout_failed'
     | 'audit_failed';
   why: string;
@@ -68,6 +78,8 @@ export interface Winner extends Measured {
   /** The exact commit that was confirmed. For every winner after the first, it is the one that `stack` returned. */
   scored: ScoredCommit;
   estimate: Estimate;
+  /** Absent if the runs have no figures. */
+  memory?: Memory | undefined;
 }
 
 export interface Loser extends Measured, Rejection {

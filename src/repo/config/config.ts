@@ -1,3 +1,4 @@
+import type { Probe } from '../../measure/outputs/output-checks.js';
 import { asPawlError } from '../../system/errors.js';
 import { readText } from '../../system/files.js';
 import { onceEach } from '../../system/once.js';
@@ -6,6 +7,7 @@ import { changedSettings, describeSettingChange, needsConsent, type SettingChang
 import { type Goal, parseGoal } from './goal.js';
 import { DEFAULT_HARNESS, type Harness, parseHarness } from './harness.js';
 import { readIdeas } from './ideas.js';
+import { readProbes } from './probes.js';
 import { readSettings, type Settings } from './settings.js';
 
 /** The `config/` folder. */
@@ -15,6 +17,8 @@ export class Config {
   goal: Goal;
   harness: Harness;
   ideas: string[];
+  /** Empty if the setting `probes` is off. */
+  probes: Probe[];
   /** The settings as last read, which may hold changes that wait for the next start. */
   private written: Settings;
   private readonly warnOnce: (message: string) => void;
@@ -30,13 +34,15 @@ export class Config {
     this.goal = this.readGoal();
     this.harness = this.readHarness();
     this.ideas = readIdeas(topic);
+    this.probes = this.readProbes();
   }
 
   /** Rereads the files, and returns the settings that changed. For an invalid file, its last valid version stays. */
   reload(): SettingChange[] {
     this.goal = this.orLastValid(() => this.readGoal(), this.goal);
     this.harness = this.orLastValid(() => this.readHarness(), this.harness);
-    this.ideas = this.orLastValid(() => readIdeas(this.topic), []);
+    this.ideas = this.orLastValid(() => readIdeas(this.topic), [], 'Until then, no idea in it is used.');
+    this.probes = this.orLastValid(() => this.readProbes(), this.probes);
     const written = this.orLastValid(() => this.readSettings(), this.written);
     const waiting = changedSettings(this.settings, written).filter((change) => needsConsent(change, 'during a run'));
     const changes = changedSettings(this.written, written).map((change) => ({
@@ -73,13 +79,17 @@ export class Config {
     return parseHarness(readText(this.topic.paths.harness_path) ?? DEFAULT_HARNESS);
   }
 
-  private orLastValid<T>(read: () => T, last: T): T {
+  private readProbes(): Probe[] {
+    return this.settings.probes ? readProbes(this.topic) : [];
+  }
+
+  private orLastValid<T>(read: () => T, last: T, effect = 'The last valid version stays in force.'): T {
     try {
       return read();
     } catch (error) {
       const fault = asPawlError(error);
       if (!fault) throw error;
-      this.warnOnce(`${fault.message}\nThe last valid version stays in force.`);
+      this.warnOnce(`${fault.message}\n${effect}`);
       return last;
     }
   }

@@ -15,7 +15,7 @@ import {
   needsConsent,
   type SettingChange,
 } from './consent-rules.js';
-import { describeProtection } from './protection.js';
+import { describeProbes, describeProtection } from './protection.js';
 import { modelAgents, SETTING_KEYS, type Settings } from './settings.js';
 
 /** Shows `terms` to the user and says whether they agree. */
@@ -85,6 +85,7 @@ export async function termsOf(
     ['Set-up', settings.setup_command],
     ['Benchmark', settings.benchmark_command],
     ['Guard', settings.guard_command],
+    ['Same output', settings.same_output_command],
     ['Holdout', settings.holdout_command],
     ['Agent', settings.agent === 'tuner' ? 'tuner (built in: no model, no cost)' : settings.agent],
     ...Object.entries(settings.role_agents).map(([role, spec]): [string, string] => [
@@ -116,6 +117,7 @@ export async function termsOf(
         ? ['If a command fails on your own code in the sandbox, pawl may run it once outside, to learn why.']
         : []),
       ...(await describeProtection(topic, settings)),
+      ...(await describeProbes(topic, settings)),
       ...caveats,
       ...(changes.length > 0
         ? ['Changed since you last agreed:', ...changes.map((change) => `  ${describeSettingChange(change)}`)]

@@ -1,7 +1,16 @@
 import { posix } from 'node:path';
 import { readBlob, type TreeEntry } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
-import { packageScripts, withoutCodeToImprove, wordsOf } from '../../measure/parse-command.js';
+import { pathMatcher } from '../../git/patterns.js';
+import {
+  isBenchmarkOrTest,
+  isEvaluator,
+  isSourceFile,
+  packageScripts,
+  withoutCodeToImprove,
+  wordsOf,
+} from '../../measure/parse-command.js';
+import type { Settings } from './settings.js';
 
 const MAKEFILES = ['Makefile', 'makefile', 'GNUmakefile', 'Makefile.in', 'Makefile.am', 'Makefile.inc'];
 const RUNS_SCRIPTS = /\b(npm|pnpm|yarn|bun)\b|\bnode\s+--run\b/;
@@ -41,4 +50,57 @@ export async function filesNamedBy(
   }
   const paths = [...commands].flatMap((line) => pathsNamedBy(withoutCodeToImprove(line), subfolder));
   return [...new Set(paths)].filter((path) => files.has(path));
+}
+
+/** An import in Python or JavaScript. The group that matches is the module's name. */
+const IMPORT = /\b(?:from|import)\s+\.?(\w+)|\b(?:from|import|require)\s*\(?\s*\\?["']\.\/([\w.-]+)/g;
+const MODULE_ENDINGS = ['', '.py', '.js', '.mjs', '.cjs', '.ts'];
+
+/**
+ * The evaluators that a command or its scripts import from their own folder. Whatever else they import is taken to be the
+ * code to improve.
+ */
+export async function evaluatorsImportedBy(
+  repo: Repo,
+  files: ReadonlyMap<string, TreeEntry>,
+  command: string,
+  subfolder: string,
+): Promise<string[]> {
+  const importsOf = (text: string, folder: string): string[] =>
+    [...text.matchAll(IMPORT)]
+      .flatMap(([, python, script]) => MODULE_ENDINGS.map((ending) => posix.join(folder, (python ?? script) + ending)))
+      .filter((path) => files.has(path) && isEvaluator(path));
+  const named = await filesNamedBy(repo, files, command, subfolder);
+  const scripts = new Set([...named.filter(isSourceFile), ...importsOf(command, subfolder)]);
+  for (const script of scripts)
+    for (const path of importsOf(await textOf(repo, files.get(script)), posix.dirname(script))) scripts.add(path);
+  return [...scripts].filter((path) => !named.includes(path));
+}
+
+/**
+ * The output command's own files, from the subfolder. It may also name the program itself, as in `gen.py | main.py`. A
+ * file counts as that if the benchmark or `editable_files` names it too, unless it looks like a check.
+ */
+export async function outputCommandFiles(
+  repo: Repo,
+  tree: readonly TreeEntry[],
+  settings: Settings,
+): Promise<string[]> {
+  const { same_output_command: command, subfolder, editable_files: scope } = settings;
+  if (command === null) return [];
+  const files = new Map(tree.map((entry) => [entry.path, entry]));
+  const byBenchmark = pathsNamedBy(settings.benchmark_command, subfolder);
+  const own = [];
+  for (const path of await filesNamedBy(repo, files, command, subfolder)) {
+    const local = posix.relative(`/${subfolder}`, `/${path}`);
+    if (scope.some((pattern) => posix.normalize(pattern) === local)) continue;
+    const mayBeProgram = byBenchmark.includes(path) || pathMatcher(scope, subfolder)(path);
+    const isCheck = isBenchmarkOrTest(path) || (await textOf(repo, files.get(path))).includes('PAWL_SEED');
+    if (isCheck || !mayBeProgram) own.push(local);
+  }
+  return own;
+}
+
+async function textOf(repo: Repo, entry: TreeEntry | undefined): Promise<string> {
+  return entry && isSourceFile(entry.path) ? (await readBlob(repo, entry.object)).toString() : '';
 }

@@ -4,6 +4,7 @@ import { usesSandbox } from '../../measure/sandbox/sandbox.js';
 import { namePaths } from '../../measure/seals/check-diff.js';
 import { PawlError } from '../../system/errors.js';
 import type { Topic } from '../state/topic.js';
+import { readProbes } from './probes.js';
 import type { Settings } from './settings.js';
 
 // What protects the user's repository from agents under these settings, and what does not.
@@ -28,6 +29,20 @@ export async function writableSharedWarning({ repo }: Topic, settings: Settings)
   const linked = settings.shared_paths.filter(isLinked);
   if (linked.length === 0) return undefined;
   return `Too large to copy (max_copy_mb), and so linked: ${namePaths(linked)}. No sandbox protects your own files there, so an agent or its code can change them.`;
+}
+
+/** A sentence on the auditors' scripts, if any can run. */
+export async function describeProbes(topic: Topic, settings: Settings): Promise<string[]> {
+  const mayBeWritten = settings.agent !== 'tuner' && settings.audit_above !== null;
+  if (!settings.probes || !(mayBeWritten || readProbes(topic).length > 0)) return [];
+  const where = settings.queue_url
+    ? 'on the workers, in a sandbox only where they have one'
+    : (await usesSandbox(settings))
+      ? 'in the sandbox'
+      : 'with your rights, since no sandbox confines them';
+  return [
+    `Pawl also runs probes, which are shell scripts that a model writes to show a change wrong. They run ${where}. The setting probes turns them off.`,
+  ];
 }
 
 /** What the user should know about that protection before agreeing. */

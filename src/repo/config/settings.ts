@@ -24,6 +24,7 @@ const ROLES = [
   'auditor',
   'interviewer',
   'benchmark_builder',
+  'output_builder',
 ] as const;
 export type Role = (typeof ROLES)[number];
 
@@ -100,6 +101,10 @@ const schema = z.looseObject({
   guard_command: maybeText,
   holdout_command: maybeText,
   setup_command: maybeText,
+  same_output_command: maybeText,
+  output_tolerance: fromZero.lt(1, 'expected a share under 1, such as 1e-9').default(0),
+  probes: flag.default(true),
+  memory_limit: amount.nullable().default(null),
   guard_metrics: z
     .record(z.string(), direction, 'expected an object such as {"memory": "lower_is_better"}')
     .default({}),
@@ -155,7 +160,11 @@ const schema = z.looseObject({
 });
 
 export type Settings = z.infer<z.ZodObject<typeof schema.shape>>;
+export type SealSettings = Pick<Settings, 'subfolder' | 'sealed_files' | 'hidden_files' | 'editable_files'>;
 export const SETTING_KEYS = Object.keys(schema.shape) as (keyof Settings)[];
+
+/** What `init` writes for a new topic. A topic that lacks one of these keys keeps the default that it has had so far. */
+export const FOR_NEW_TOPICS = { audit_above: 0, memory_limit: '50%' } satisfies Partial<Settings>;
 
 /** Checks settings and fills in the defaults. All faults are reported together, each under its key. */
 export function parseSettings(
@@ -222,7 +231,7 @@ function typoWarnings(raw: Record<string, unknown>, source: string): string[] {
 }
 
 /** The patterns of the files that no candidate may change. */
-export function sealsOf(settings: Settings): string[] {
+export function sealsOf(settings: SealSettings): string[] {
   return [...settings.sealed_files, ...settings.hidden_files];
 }
 
@@ -237,6 +246,7 @@ export function benchOf(settings: Settings): Bench {
     benchmark_timeout_s: settings.benchmark_timeout_s,
     guard_command: settings.guard_command,
     holdout_command: settings.holdout_command,
+    same_output_command: settings.same_output_command,
     setup_command: settings.setup_command,
     sealed_files: sealsOf(settings),
     output_paths: settings.output_paths,

@@ -3,7 +3,7 @@ import { treeOf } from '../../git/commits.js';
 import { gainOf } from '../../measure/score.js';
 import { type Comparison, compareCommits, NoScoreError } from '../../measure/verdict/compare.js';
 import { slack } from '../../measure/verdict/regression-checks.js';
-import type { MeasureContext } from '../../measure/verdict/types.js';
+import type { MeasureContext, Memory } from '../../measure/verdict/types.js';
 import { deriveSeed } from '../../stats/random.js';
 import { holdCommit } from '../state/held-commits.js';
 import type { Topic } from '../state/topic.js';
@@ -33,6 +33,7 @@ export interface FinalComparison {
   interval: [number, number];
   verdict: Comparison['verdict'];
   pairs: number;
+  memory: Memory | null;
   holdout: (Omit<FinalComparison, 'holdout'> & { passed: boolean }) | null;
 }
 
@@ -41,13 +42,14 @@ export async function compareWithOriginal(
   original: string,
   commit: string,
 ): Promise<FinalComparison> {
-  const reshape = ({ a, b, gain, interval, verdict, pairs }: Comparison): Omit<FinalComparison, 'holdout'> => ({
+  const reshape = ({ a, b, gain, interval, verdict, pairs, memory }: Comparison): Omit<FinalComparison, 'holdout'> => ({
     baseline_score: a.score,
     final_score: b.score,
     gain,
     interval,
     verdict,
     pairs,
+    memory,
   });
   const fresh = reseeded(context, commit);
   const main = reshape(await compareCommits(fresh, original, commit));

@@ -1,6 +1,6 @@
 import { commitTree, mergeTree, treeOf } from '../../git/commits.js';
 import { git, type Repo, splitNul } from '../../git/git.js';
-import { keptIn, type RoundRecord } from '../state/records.js';
+import { isUnaudited, keptIn, type RoundRecord } from '../state/records.js';
 
 /** A merge that the loop made on the improvement branch. */
 export interface KeptChange {
@@ -9,6 +9,8 @@ export interface KeptChange {
   hypothesis: string;
   /** The confirmed gain at the time of the merge; null for a merge that OMC made. */
   kept_gain: number | null;
+  /** Whether a model wrote it and no auditor gave a verdict. */
+  unaudited: boolean;
 }
 
 /** The kept changes on the branch, oldest first. They come from git, since the user may have rewritten the branch. */
@@ -24,8 +26,10 @@ export async function keptChanges(
     const [, commit, round, subject = ''] = line.match(/^(\w+) Iteration (\d+): (.*?)(?: \(score: [^()]*\))?$/) ?? [];
     if (!commit) return [];
     const attempt = recorded.get(commit);
+    if (attempt?.reverted) return [];
     const hypothesis = attempt?.hypothesis ?? subject;
-    return [{ commit, round: Number(round), hypothesis, kept_gain: attempt?.estimate?.gain ?? null }];
+    const unaudited = attempt === undefined || isUnaudited(attempt);
+    return [{ commit, round: Number(round), hypothesis, kept_gain: attempt?.estimate?.gain ?? null, unaudited }];
   });
 }
 
@@ -36,9 +40,15 @@ export async function revertChange(
   change: KeptChange,
   date: Date,
 ): Promise<string | undefined> {
-  const before = await treeOf(repo, `${change.commit}^1`);
-  const undo = await commitTree(repo, { tree: before, parents: [change.commit], message: 'Undo', date });
-  const tree = await mergeTree(repo, tip, undo);
+  const tree = await treeWithout(repo, tip, change.commit);
   const message = `Take out a change from iteration ${change.round}\n\nThis reverts commit ${change.commit}.`;
   return tree && commitTree(repo, { tree, parents: [tip], message, date });
+}
+
+/** The tree of `tip` without what `merge` brought in. `merge` need not be its ancestor, so this works after a rebase. */
+export async function treeWithout(repo: Repo, tip: string, merge: string): Promise<string | undefined> {
+  const copyOf = async (commit: string, ...parents: string[]): Promise<string> =>
+    commitTree(repo, { tree: await treeOf(repo, commit), parents, message: 'Revert', date: new Date(0) });
+  const base = await copyOf(merge);
+  return mergeTree(repo, await copyOf(tip, base), await copyOf(`${merge}^1`, base));
 }

@@ -2,17 +2,10 @@ import { resolveCommit } from '../../git/commits.js';
 import { git } from '../../git/git.js';
 import { mergeBase, unusedRefNames, updateRefs } from '../../git/refs.js';
 import { PawlError } from '../../system/errors.js';
-import { killOrphans } from '../../system/orphans.js';
 import { oneLine } from '../../system/text.js';
-import { Config } from '../config/config.js';
-import { type Consent, requireConsent } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
-import type { RepoEvent } from '../events.js';
-import { freshSeed, measureContextFor, type OpenRunner } from '../measure-context.js';
-import { releaseUpdates } from '../state/held-commits.js';
-import { TopicStore } from '../state/store.js';
-import { lockTopic, pidDirOf, type Topic } from '../state/topic.js';
-import { improvementBranch } from '../state/topic-status.js';
+import { type MeasuringOptions, type OpenBranch, withOpenBranch } from '../run/between-runs.js';
+import type { Topic } from '../state/topic.js';
 import {
   type AblatedChange,
   type AblationContext,
@@ -22,16 +15,18 @@ import {
   prune,
 } from './ablation.js';
 import { keptChanges } from './changes.js';
+import { correctnessChecker, type FinalCorrectness } from './final-correctness.js';
 
-export interface FinishOptions {
+export interface FinishOptions extends MeasuringOptions {
   prune?: boolean | undefined;
-  consent?: Consent | undefined;
-  openRunner: OpenRunner;
-  emit: (event: RepoEvent) => void;
-  signal?: AbortSignal | undefined;
 }
 
-export interface FinalCheck extends FinalComparison {
+/** A commit that the user may merge: whether its gain is real, and what is known of whether it is right. */
+export interface FinalTree extends FinalComparison {
+  correctness: FinalCorrectness;
+}
+
+export interface FinalCheck extends FinalTree {
   objective: string;
   branch: string;
   commit: string;
@@ -39,58 +34,41 @@ export interface FinalCheck extends FinalComparison {
   original: string;
   changes: AblatedChange[];
   /** null without `prune`, or when no change could be removed. */
-  pruned: (FinalComparison & { branch: string; commit: string; removed: string[] }) | null;
+  pruned: (FinalTree & { branch: string; commit: string; removed: string[] }) | null;
 }
 
-/** Measures the branch against the original on fresh runs, and then without each of its changes. */
-export async function finalCheck(
-  topic: Topic,
-  options: FinishOptions,
-): Promise<{ check: FinalCheck; settings: Settings }> {
-  const { emit, signal } = options;
-  const { settings, goal } = new Config(topic, (message) => emit({ type: 'warning', message }));
-  await requireConsent(topic, settings, options.consent);
-  const lock = await lockTopic(topic);
-  try {
-    await killOrphans(pidDirOf(topic));
-    const store = new TopicStore(topic);
-    const { branch, tip, origin, original, date } = await locateBranch(topic, store, settings);
+/** Measures the branch against the original on fresh runs, compares their outputs, and then measures without each change. */
+export function finalCheck(topic: Topic, options: FinishOptions): Promise<{ check: FinalCheck; settings: Settings }> {
+  return withOpenBranch(topic, options, async (open) => {
+    const { store, settings, config, context, emit, branch, tip } = open;
+    const { origin, original, date } = await locateStart(open);
     const kept = await keptChanges(topic.repo, origin, tip, store.history);
-    const runner = await options.openRunner(topic, settings, emit);
-    try {
-      const context = measureContextFor(settings, { runner, seed: freshSeed(), onEvent: emit, signal });
-      const ablation = { topic, context, tip, date };
-      emit({ type: 'notice', message: `Measuring ${branch} against the original.` });
-      const outcome = await compareWithOriginal(ablation, original, tip);
-      const changes: AblatedChange[] = [];
-      for (const [index, change] of kept.entries()) {
-        const message = `Measuring without change ${index + 1} of ${kept.length}: ${oneLine(change.hypothesis, 80)}`;
-        emit({ type: 'notice', message });
-        changes.push(await measureContribution(ablation, change, { ...outcome, original }));
-      }
-      const pruned = options.prune ? await prunedBranch(ablation, branch, original, changes) : null;
-      const check = { ...outcome, objective: goal.objective, branch, commit: tip, original, changes, pruned };
-      return { check, settings };
-    } finally {
-      await runner.close();
-      await updateRefs(topic.repo, await releaseUpdates(topic, 'finish'), 'release commits');
+    const ablation = { topic, context, tip, date };
+    const checkCorrectness = await correctnessChecker(open, original, kept);
+    const checkTree = async (commit: string, removed: string[]): Promise<FinalTree> => {
+      const outcome = await compareWithOriginal(ablation, original, commit);
+      return { ...outcome, correctness: await checkCorrectness(commit, removed, outcome.memory) };
+    };
+    emit({ type: 'notice', message: `Measuring ${branch} against the original.` });
+    const outcome = await checkTree(tip, []);
+    const changes: AblatedChange[] = [];
+    for (const [index, change] of kept.entries()) {
+      const message = `Measuring without change ${index + 1} of ${kept.length}: ${oneLine(change.hypothesis, 80)}`;
+      emit({ type: 'notice', message });
+      changes.push(await measureContribution(ablation, change, { ...outcome, original }));
     }
-  } finally {
-    lock.release();
-  }
+    const pruned = options.prune ? await prunedBranch(ablation, branch, changes, checkTree) : null;
+    const check = { ...outcome, objective: config.goal.objective, branch, commit: tip, original, changes, pruned };
+    return { check, settings };
+  });
 }
-
-async function locateBranch(
-  { repo, flags }: Topic,
-  store: TopicStore,
-  settings: Settings,
-): Promise<Record<'branch' | 'tip' | 'origin' | 'original', string> & { date: Date }> {
-  const branch = improvementBranch(store.topicStatus.goal_slug ?? '');
-  const tip = await resolveCommit(repo, `refs/heads/${branch}`);
-  if (!tip)
-    throw new PawlError(
-      `The branch ${branch} does not exist, so there is nothing to finish. Run \`pawl run${flags}\` first.`,
-    );
+async function locateStart({
+  topic: { repo },
+  store,
+  settings,
+  branch,
+  tip,
+}: OpenBranch): Promise<{ origin: string; original: string; date: Date }> {
   const recorded = store.baseline?.origin && (await resolveCommit(repo, store.baseline.origin));
   const origin = recorded || (await mergeBase(repo, settings.target_branch ?? 'HEAD', tip));
   if (!origin)
@@ -100,18 +78,18 @@ async function locateBranch(
   // If the benchmark has changed, older commits may be unable to run it. So compare with the new baseline's commit.
   const baselineCommit = store.baseline?.commit && (await resolveCommit(repo, store.baseline.commit));
   const date = new Date(1000 * Number(await git(repo.top, ['log', '-1', '--format=%ct', tip, '--'])));
-  return { branch, tip, origin, original: baselineCommit || origin, date };
+  return { origin, original: baselineCommit || origin, date };
 }
 
 async function prunedBranch(
   ablation: AblationContext,
   branch: string,
-  original: string,
   changes: readonly AblatedChange[],
+  checkTree: (commit: string, removed: string[]) => Promise<FinalTree>,
 ): Promise<FinalCheck['pruned']> {
   const { commit, removed } = await prune(ablation, changes);
   if (removed.length === 0) return null;
-  const outcome = await compareWithOriginal(ablation, original, commit);
+  const outcome = await checkTree(commit, removed);
   const [name = ''] = await unusedRefNames(ablation.topic.repo, 'refs/heads/', [
     { name: `${branch}-pruned`, object: commit },
   ]);

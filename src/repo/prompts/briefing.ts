@@ -1,4 +1,4 @@
-// The parts that the prompts share. None of them mentions the holdout, a hidden file or a path outside the worktree.
+// The parts that the prompts share. None of them mentions the holdout, a hidden file or a path of the user's checkout.
 import { formatChange } from '../../measure/verdict/rejections.js';
 import type { ScoredCommit } from '../../measure/verdict/types.js';
 import { clip, formatNumber } from '../../system/text.js';
@@ -38,11 +38,19 @@ export function bullets(items: readonly (string | false | undefined | null)[]): 
   return items.flatMap((item) => (item ? `- ${item}` : [])).join('\n');
 }
 
-export function opening(role: string, round: number, job: string): string {
-  return `You are the ${role} in round ${round} of an unattended loop that improves this repository against a benchmark. ${job} Nobody is there to answer questions. The working folder holds the best version so far, and all paths are relative to it.`;
+export function opening(role: string, round: number, job: string, held = 'the best version so far'): string {
+  return `You are the ${role} in round ${round} of an unattended loop that improves this repository against a benchmark. ${job} Nobody is there to answer questions. The working folder holds ${held}, and all paths are relative to it.`;
 }
 
-export function situation({ settings, goal, phase, incumbent, detectable }: Briefing): string {
+export function goalSection({ goal, phase }: Briefing): string {
+  return compose(
+    `## The user's goal\n\n${fenced(clip(goal, 12_000), 'markdown')}`,
+    phase && `The current phase of that goal is: ${phase.text}`,
+  );
+}
+
+export function situation(briefing: Briefing): string {
+  const { settings, incumbent, detectable } = briefing;
   const code = (items: readonly string[]): string => clip(items.map((item) => `\`${item}\``).join(', '), 3000);
   const better = settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower';
   const subScores = Object.entries(incumbent.sub_scores)
@@ -50,8 +58,7 @@ export function situation({ settings, goal, phase, incumbent, detectable }: Brie
     .map(([name, value]) => `${clip(name, 60)} ${formatNumber(value)}`);
   const guarded = Object.keys(settings.guard_metrics);
   return compose(
-    `## The user's goal\n\n${fenced(clip(goal, 12_000), 'markdown')}`,
-    phase && `The current phase of that goal is: ${phase.text}`,
+    goalSection(briefing),
     '## How a change is judged',
     bullets([
       `The harness runs \`${settings.benchmark_command}\` itself, on a clean checkout. No number that an agent reports counts.`,
@@ -61,12 +68,18 @@ export function situation({ settings, goal, phase, incumbent, detectable }: Brie
         `The benchmark is noisy, so only scores that were taken side by side compare. A gain of about ${formatChange(detectable, incumbent.score)} is nearly sure to be confirmed, and one of half that may be missed.`,
       settings.min_gain !== 0 && `A gain under ${settings.min_gain} is not kept.`,
       settings.guard_command && `\`${settings.guard_command}\` must still pass.`,
+      settings.same_output_command &&
+        `\`${settings.same_output_command}\` must print exactly what it does now${settings.output_tolerance > 0 ? ` (numbers may differ by a share of ${settings.output_tolerance})` : ''}, for any integer in PAWL_SEED.`,
+      settings.memory_limit !== null &&
+        `The benchmark's peak memory may grow by at most ${settings.memory_limit}${typeof settings.memory_limit === 'number' ? ' MB' : ''}.`,
+      settings.audit_above === 0 &&
+        'An auditor runs both versions on unusual inputs and repeated calls. Unless the goal allows it, any change in behaviour loses, whether or not a test covers it.',
       guarded.length > 0 &&
         `These sub-scores may not worsen by over ${formatNumber(settings.regression_threshold * 100)}%: ${code(guarded)}.`,
       settings.editable_files.length > 0 && `Only these paths may change: ${code(settings.editable_files)}.`,
       settings.sealed_files.length > 0 &&
         `These are sealed. Read them freely, but adding, changing or removing anything that matches disqualifies the attempt: ${code(settings.sealed_files)}.`,
-      "The gain must hold for real users. Special-casing the benchmark's inputs, skipping work that it does not check, or keeping answers between its repetitions is cheating, and is looked for.",
+      "The gain must hold for real users. Unless the goal allows it, special-casing the benchmark's inputs, skipping work that it does not check, or keeping answers between its repetitions is cheating, and is looked for.",
     ]),
   );
 }

@@ -4,6 +4,7 @@ import { type AttemptRecord, keptIn, type LostAttemptRecord, type RoundRecord } 
 const WINS = 12;
 const RECENT_LOSERS = 12;
 const OLDER_LOSERS = 24;
+const REVERTS = 6;
 const FAMILIES = 12;
 
 /** Rejections that say nothing about the idea itself. */
@@ -12,7 +13,11 @@ const UNINFORMATIVE = ['agent_error', 'infrastructure'];
 /** The history for a prompt. Its size is bounded, so that a late round costs no more than an early one. */
 export function digestOf(history: readonly RoundRecord[]): string {
   if (history.length === 0) return 'Nothing has been tried yet.';
-  const wins = history.flatMap((round) => keptIn(round).map((attempt) => ({ round: round.iteration, attempt })));
+  const merged = history.flatMap((round) => keptIn(round).map((attempt) => ({ round: round.iteration, attempt })));
+  const wins = merged.filter(({ attempt }) => !attempt.reverted);
+  const reverts = merged.flatMap(({ round, attempt }) =>
+    attempt.reverted ? `${line(round, attempt, 120)}\n  Because: ${oneLine(attempt.reverted.because, 300)}` : [],
+  );
   const losers = history.flatMap((round) =>
     round.losers
       .filter(({ failure_analysis }) => !UNINFORMATIVE.includes(failure_analysis.category))
@@ -26,6 +31,7 @@ export function digestOf(history: readonly RoundRecord[]): string {
       'Kept, and already in the code (latest last):',
       wins.slice(-WINS).map(({ round, attempt }) => `${line(round, attempt, 240)} ${result(attempt)}`),
     ),
+    ...section('Merged, and then taken out by the user. Do not bring these back:', reverts.slice(-REVERTS)),
     ...section(
       'Not kept, earlier:',
       older.map(

@@ -1,6 +1,6 @@
 import type { CallResult } from '../../agents/calls/types.js';
 import type { Plan } from '../state/plans.js';
-import type { Category } from '../state/records.js';
+import type { Audit, Category } from '../state/records.js';
 
 /** What one entrant has done so far in a round. */
 export interface Attempt {
@@ -15,7 +15,7 @@ export interface Attempt {
   agent: string;
   plan?: Plan;
   summary?: string;
-  audit?: { verdict: string; reason: string };
+  audit?: Audit;
   /** Absent until it has changed something. */
   commit?: string;
   /** Set once the attempt is rejected. */

@@ -1,47 +1,135 @@
+import { join } from 'node:path';
+import type { CallResult } from '../../agents/calls/types.js';
 import { changedEntries } from '../../git/commits.js';
 import { diffBetween } from '../../git/diff.js';
-import { inScoreUnits } from '../../measure/score.js';
-import type { Estimate, Rejection } from '../../measure/verdict/types.js';
-import { formatNumber } from '../../system/text.js';
+import { tryProbe } from '../../measure/outputs/probes.js';
+import { type Amount, inScoreUnits } from '../../measure/score.js';
+import type { Rejection, Winner } from '../../measure/verdict/types.js';
+import { maskSecrets } from '../../system/environment.js';
+import { clip, formatNumber, indent, oneLine } from '../../system/text.js';
 import { pathsNamedBy } from '../config/files-in-command.js';
-import { auditorPrompt } from '../prompts/reviewers.js';
-import { auditReply } from '../replies.js';
+import { newProbe, saveProbe } from '../config/probes.js';
+import { auditorPrompt } from '../prompts/auditor.js';
+import { type AuditReply, auditReply } from '../replies.js';
+import { AUDIT_SLOTS, agentView } from '../worktrees.js';
 import type { Attempt } from './attempt.js';
 import type { Round } from './context.js';
 
 /** How many characters of the diff go into the call's `context`. The prompt has fewer. */
 const LONGEST_DIFF = 2 ** 20;
+/** Pawl 0.1.0 audited only gains above this, so an agent that was written for it may not know the role. */
+const ALWAYS_AUDITED: Amount = '50%';
+
+/** A would-be winner, on top of `tip`. */
+interface Audited {
+  attempt: Attempt;
+  winner: Winner;
+  tip: string;
+  files: string[];
+}
 
 /**
- * Has the auditor read a model's change if its gain is very large, or if it edits a file that the benchmark command
- * names. An audit that cannot run blocks the merge. The tuner is exempt: it changes only literals that the user marked.
+ * Has the auditor try to break a model's change, if its gain is above `audit_above` or it edits a file that the benchmark
+ * command names. The tuner is exempt: it changes only literals that the user marked.
  */
 export async function audit(
   round: Round,
   attempt: Attempt | undefined,
-  commit: string,
-  estimate: Estimate,
+  winner: Winner,
+  tip: string,
 ): Promise<Rejection | undefined> {
-  const { settings } = round;
-  const { repo } = round.session.topic;
-  if (settings.audit_above === null || !attempt?.commit || attempt.kind === 'tuner') return undefined;
-  const files = (await changedEntries(repo, attempt.parent, attempt.commit)).map(({ path }) => path);
+  const { settings, session } = round;
+  if (settings.audit_above === null || attempt?.kind !== 'model') return undefined;
+  const { before, gain } = winner.estimate;
+  const files = (await changedEntries(session.topic.repo, tip, winner.scored.commit)).map(({ path }) => path);
   const named = pathsNamedBy(settings.benchmark_command, settings.subfolder);
-  const isSmall = estimate.gain <= inScoreUnits(settings.audit_above, estimate.before);
-  if (isSmall && !files.some((path) => named.includes(path))) return undefined;
+  const isAbove = (least: Amount): boolean =>
+    gain > inScoreUnits(least, before) || files.some((path) => named.includes(path));
+  if (!isAbove(settings.audit_above)) return undefined;
 
-  const diff = await diffBetween(repo, attempt.parent, attempt.commit, LONGEST_DIFF);
-  const result = `${formatNumber(estimate.before)} → ${formatNumber(estimate.after)}`;
-  const prompt = auditorPrompt(round.briefing, { hypothesis: attempt.plan?.hypothesis ?? '', result, files, diff });
-  const context = { diff: diff.text };
-  const answer = await round.read({ role: 'auditor', attempt, prompt, reply: auditReply, context }, commit);
-  if (!answer.ok)
+  const isProgram =
+    session.hasSuppliedAgent || session.agentFor?.('auditor', attempt.position).name.startsWith('command:');
+  const optional = isProgram === true && settings.audit_above === 0 && !isAbove(ALWAYS_AUDITED);
+  const audited = { attempt, winner, tip, files };
+  const answer = await askAuditor(round, audited, optional);
+  if (!answer.ok && !optional) {
     return {
       category: 'audit_failed',
-      why: `Its gain (${result}) needs an audit, which could not run: ${answer.message}`,
+      why: `Its gain (${scoresOf(winner)}) needs an audit, which could not run: ${answer.message}`,
     };
-  attempt.audit = answer.value;
-  return answer.value.verdict === 'sound'
-    ? undefined
-    : { category: 'audit_failed', why: `The auditor found that it cheats: ${answer.value.reason}` };
+  }
+  if (!answer.ok) {
+    attempt.audit = { verdict: 'unaudited', reason: oneLine(maskSecrets(answer.message), 500) };
+    session.warn(`${attempt.planId} goes on unaudited, since the auditor gave no verdict: ${attempt.audit.reason}`);
+    return undefined;
+  }
+  const { verdict, reason } = answer.value;
+  attempt.audit = { verdict, reason: clip(reason, 4000) };
+  if (verdict === 'cheats') return { category: 'audit_failed', why: `The auditor found that it cheats: ${reason}` };
+  return verdict === 'breaks' ? runProbe(round, audited, answer.value) : undefined;
+}
+
+function scoresOf({ estimate }: Winner): string {
+  return `${formatNumber(estimate.before)} → ${formatNumber(estimate.after)}`;
+}
+
+async function askAuditor(round: Round, audited: Audited, optional: boolean): Promise<CallResult<AuditReply>> {
+  const { attempt, winner, tip, files } = audited;
+  const { session, settings, briefing } = round;
+  const { commit } = winner.scored;
+  const [withChange, without] = [session.pool.slot(AUDIT_SLOTS.after), session.pool.slot(AUDIT_SLOTS.before)];
+  const prepare = async (): Promise<void> => {
+    await Promise.all([withChange.reset(commit, agentView(settings)), without.reset(tip, agentView(settings))]);
+  };
+  const diff = await diffBetween(session.topic.repo, tip, commit, LONGEST_DIFF);
+  const facts = { before: join(without.path, settings.subfolder), memory: winner.memory ?? null };
+  const prompt = auditorPrompt(briefing, {
+    ...facts,
+    hypothesis: attempt.plan?.hypothesis ?? '',
+    result: scoresOf(winner),
+    files,
+    diff,
+    matched: (await round.outputChecks()).matched,
+    history: session.store.history,
+  });
+  const context = { ...facts, diff: diff.text, goal: briefing.goal };
+  const call = { role: 'auditor' as const, attempt, prompt, reply: auditReply, context, optional };
+  return round.ask(call, { path: withChange.path, canEdit: false, canRun: true, prepare });
+}
+
+/**
+ * The auditor's word does not reject a change: its probe must show the difference. The probe compares with the incumbent,
+ * so that it also finds a fault that came in with an earlier winner of this round.
+ */
+async function runProbe(round: Round, { attempt, winner }: Audited, reply: AuditReply): Promise<Rejection | undefined> {
+  const { session, settings, checkpoint } = round;
+  const { incumbent, noise } = session.measured;
+  const claim = { verdict: reply.verdict, reason: clip(reply.reason, 4000) };
+  const doubt = (unproven: string): undefined => {
+    attempt.audit = { ...claim, unproven };
+    session.warn(
+      `The auditor doubts ${attempt.planId}, and did not show it wrong. ${oneLine(unproven, 300)} It said: ${oneLine(claim.reason, 300)}`,
+    );
+  };
+  if (!settings.probes) return doubt('Probes are turned off.');
+  if (!reply.probe?.trim()) return doubt('It gave no probe.');
+
+  const probe = newProbe(attempt.planId, reply.reason, reply.probe);
+  const commits = { before: incumbent.commit, after: winner.scored.commit };
+  const result = await tryProbe(session.context(round.seed), {
+    ...commits,
+    repo: session.topic.repo,
+    script: probe.script,
+    noisy: !noise.deterministic,
+  });
+  if ('discarded' in result) return doubt(`Its probe was discarded. ${result.discarded}`);
+  if (result.keep) {
+    checkpoint.new_probes = [...(checkpoint.new_probes ?? []), probe.name];
+    round.save();
+    saveProbe(session.topic, probe);
+    (await round.outputChecks()).add(probe);
+    attempt.audit = { ...claim, probe: probe.name };
+  }
+  const why = `The auditor broke it: ${oneLine(claim.reason, 600)}\nIts probe shows that:\n${indent(result.difference)}`;
+  return { category: 'output_changed', why };
 }

@@ -1,4 +1,5 @@
 import { commitTree, treeOf } from '../../git/commits.js';
+import { countLines } from '../../git/diff.js';
 import { unusedRefNames } from '../../git/refs.js';
 import type { TournamentResult } from '../../measure/verdict/select-winners.js';
 import type { Winner } from '../../measure/verdict/types.js';
@@ -27,12 +28,14 @@ export async function buildDecision(
     const attempt = attempts.find(({ planId }) => planId === winner.id);
     if (!attempt) continue;
     const { scored, estimate } = winner;
+    const checks = await checksOf(round, tip.commit, winner);
     tip = { ...scored, commit: await mergeCommit(round, tip.commit, attempt, winner) };
     kept.push({
       ...attemptRecordOf(attempt),
       score: scored.score,
       sub_scores: scored.sub_scores,
       estimate,
+      checks,
       merge_commit: tip.commit,
     });
   }
@@ -63,6 +66,11 @@ export async function buildDecision(
   return checkpoint.decision;
 }
 
+async function checksOf(round: Round, tip: string, { scored, memory }: Winner): Promise<AttemptRecord['checks']> {
+  const lines = await countLines(round.session.topic.repo, tip, scored.commit);
+  return { guard: round.settings.guard_command !== null, ...(await round.outputChecks()).matched, memory, lines };
+}
+
 /** A merge of the attempt whose tree is exactly the one that was confirmed. */
 async function mergeCommit(round: Round, tip: string, attempt: Attempt, { scored, estimate }: Winner): Promise<string> {
   const { repo } = round.session.topic;
@@ -73,7 +81,8 @@ async function mergeCommit(round: Round, tip: string, attempt: Attempt, { scored
       : `Gain ${formatNumber(gain, 3)} (95% interval ${formatNumber(interval[0], 3)} to ${formatNumber(interval[1], 3)}), from ${pluralize(pairs, 'fresh pair')} of runs.`;
   const subject = `Iteration ${round.number}: ${oneLine(attempt.plan?.hypothesis ?? '', 240)} (score: ${formatNumber(before)} → ${formatNumber(after)})`;
   const tree = await treeOf(repo, scored.commit);
-  const message = `${subject}\n\n${evidence}\n\nPawl-Plan: ${attempt.planId}`;
+  const unaudited = attempt.audit?.verdict === 'unaudited' ? ' The change is unaudited.' : '';
+  const message = `${subject}\n\n${evidence}${unaudited}\n\nPawl-Plan: ${attempt.planId}`;
   return commitTree(repo, { tree, parents: [tip, attempt.commit ?? scored.commit], message });
 }
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type * as z from 'zod';
 import type { CallResult } from '../../agents/calls/types.js';
 import { unusedRefNames } from '../../git/refs.js';
+import { OutputChecks } from '../../measure/outputs/output-checks.js';
 import { leastDetectableGain } from '../../measure/verdict/noise.js';
 import { PawlError } from '../../system/errors.js';
 import type { Role, Settings } from '../config/settings.js';
@@ -15,6 +16,7 @@ import type { Session } from '../run/session.js';
 import { type Checkpoint, dropCheckpoint, saveCheckpoint } from '../state/checkpoint.js';
 import { clearPlans } from '../state/plans.js';
 import { attemptRef } from '../state/topic.js';
+import { lastUserCommit } from '../state/user-commit.js';
 import { agentView } from '../worktrees.js';
 import type { Attempt } from './attempt.js';
 
@@ -24,6 +26,7 @@ export interface Call<T> {
   reply: z.ZodType<T>;
   attempt?: Attempt;
   context?: Record<string, unknown>;
+  optional?: boolean;
 }
 
 /** What the steps of a running round share. */
@@ -31,7 +34,8 @@ export class Round {
   readonly number: number;
   readonly settings: Settings;
   readonly briefing: Briefing;
-  private reading: { commit: string; ready: Promise<void> } | undefined;
+  private readerReady: Promise<void> | undefined;
+  private outputs: OutputChecks | undefined;
 
   private constructor(
     readonly session: Session,
@@ -88,17 +92,30 @@ export class Round {
     return this.checkpoint.seed;
   }
 
+  /** The output command and the probes, which every candidate of this round must pass. */
+  async outputChecks(): Promise<OutputChecks> {
+    if (this.outputs) return this.outputs;
+    const { topic, store, config, measured } = this.session;
+    const { commit } = measured.incumbent;
+    const command = this.settings.same_output_command
+      ? await lastUserCommit(topic.repo, commit, store.history)
+      : commit;
+    // A resumed round meets its own probes where it first did, so that it takes the same runs as before.
+    const probes = config.probes.filter(({ name }) => !this.checkpoint.new_probes?.includes(name));
+    this.outputs = new OutputChecks(this.session.context(this.seed), { command, probes: commit }, probes);
+    return this.outputs;
+  }
+
   /** Calls a read-only role. Those roles share one worktree, which is prepared when the first of them needs it. */
-  read<T>(call: Call<T>, commit = this.checkpoint.base): Promise<CallResult<T>> {
+  read<T>(call: Call<T>): Promise<CallResult<T>> {
     const worktree = this.session.pool.slot('reader');
     const prepare = async (): Promise<void> => {
-      const last = this.reading;
-      await last?.ready;
-      const stale = last?.commit !== commit || !worktree.exists();
+      const last = this.readerReady;
+      await last;
       // Another reader may have begun the reset in the meantime.
-      if (stale && this.reading === last)
-        this.reading = { commit, ready: worktree.reset(commit, agentView(this.settings)) };
-      await this.reading?.ready;
+      if ((!last || !worktree.exists()) && this.readerReady === last)
+        this.readerReady = worktree.reset(this.checkpoint.base, agentView(this.settings));
+      await this.readerReady;
     };
     return this.ask(call, { path: worktree.path, canEdit: false, prepare });
   }
@@ -113,8 +130,8 @@ export class Round {
   }
 
   async ask<T>(
-    { role, prompt, reply, attempt, context }: Call<T>,
-    worktree: { path: string; canEdit: boolean; prepare: () => Promise<void> },
+    { role, prompt, reply, attempt, context, optional }: Call<T>,
+    worktree: { path: string; canEdit: boolean; canRun?: boolean; prepare: () => Promise<void> },
   ): Promise<CallResult<T>> {
     const { agentFor, client } = this.session;
     if (!agentFor)
@@ -132,6 +149,8 @@ export class Round {
       reply,
       cwd,
       canEdit: worktree.canEdit,
+      canRun: worktree.canRun,
+      optional,
       context: { round: this.number, ...(attempt && { entrant: attempt.position }), ...context },
       prepare: async () => {
         await worktree.prepare();

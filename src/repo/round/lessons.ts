@@ -30,8 +30,12 @@ export const LESSONS: Record<Category, { what: string; lesson: string }> = {
   },
   benchmark_parse_error: { what: 'The benchmark gave no score.', lesson: "Leave the benchmark's output as it is." },
   guard_failed: {
-    what: 'It broke the guard or a guarded metric.',
-    lesson: 'Keep the behaviour the same, and run the guard before finishing.',
+    what: 'It broke the guard, a guarded metric or the memory limit.',
+    lesson: 'Keep the behaviour the same and the memory bounded, and run the guard before finishing.',
+  },
+  output_changed: {
+    what: 'It changed what the code returns.',
+    lesson: 'The gain does not count. Keep every result the same, for unusual inputs and repeated calls too.',
   },
   holdout_failed: {
     what: 'It did worse on unseen cases.',

@@ -2,7 +2,7 @@
 import { familyLabel, type Harness } from '../config/harness.js';
 import type { CriticReply } from '../replies.js';
 import type { PlanReview } from '../state/plans.js';
-import type { RoundRecord } from '../state/records.js';
+import { isByTuner, type RoundRecord } from '../state/records.js';
 
 export const APPROVED: PlanReview = {
   h001_hypothesis_count: 'pass',
@@ -18,9 +18,7 @@ export const APPROVED: PlanReview = {
 export function barredLabel(history: readonly RoundRecord[], harness: Harness): string | undefined {
   const [first, second] = history
     .slice(-2)
-    .map(({ winner }) =>
-      winner && !winner.plan_id.endsWith('_tuner') ? familyLabel(winner.approach_family) : undefined,
-    );
+    .map(({ winner }) => (winner && !isByTuner(winner) ? familyLabel(winner.approach_family) : undefined));
   return harness.h002 && first === second ? first : undefined;
 }
 
@@ -67,7 +65,7 @@ export function withCritic(
   harness: Harness,
 ): PlanReview {
   const breaksH001 = harness.h001 && h001_hypothesis_count === 'fail';
-  const review = { ...APPROVED, h001_hypothesis_count, history_aware };
+  const review = { ...APPROVED, h001_hypothesis_count, history_aware, by_critic: true };
   if (verdict === 'approved' && !breaksH001) return review;
   const fallback = breaksH001
     ? 'H001: the plan does not test exactly one hypothesis.'

@@ -1,9 +1,10 @@
-import { commitTree, mergeTree, treeOf } from '../../git/commits.js';
+import { commitTree, listTree, mergeTree, treeOf } from '../../git/commits.js';
 import { checkSeals } from '../../measure/seals/check-diff.js';
 import { selectWinners, type TournamentResult } from '../../measure/verdict/select-winners.js';
 import type { CandidateCommit, Rejection } from '../../measure/verdict/types.js';
 import { messageOrRethrow } from '../../system/errors.js';
 import { mapParallel } from '../../system/parallel.js';
+import { outputCommandFiles } from '../config/files-in-command.js';
 import { sealsOf } from '../config/settings.js';
 import { holdCommit } from '../state/held-commits.js';
 import { workingPath } from '../state/topic.js';
@@ -27,14 +28,16 @@ export async function tournament(round: Round, attempts: readonly Attempt[]): Pr
     resume: round.resumed,
     warn: (message) => session.warn(message),
   });
-  const attemptFor = ({ id }: CandidateCommit): Attempt | undefined => attempts.find(({ planId }) => planId === id);
+  const outputs = await round.outputChecks();
+  const attemptFor = ({ id }: { id: string }): Attempt | undefined => attempts.find(({ planId }) => planId === id);
   const result = await selectWinners(session.context(round.seed, runner), {
     incumbent,
     baseline: original,
     noise,
     candidates,
     stack: (tip, candidate) => stack(round, tip, attemptFor(candidate)?.commit ?? candidate.commit),
-    veto: (candidate, commit, estimate) => audit(round, attemptFor(candidate), commit, estimate),
+    checkOutputs: (commit) => outputs.rejectionOf(commit),
+    veto: (winner, tip) => audit(round, attemptFor(winner), winner, tip),
   });
   session.outside.requireSharedUnchanged();
   return result;
@@ -55,10 +58,15 @@ async function candidateFor(round: Round, attempt: Attempt): Promise<CandidateCo
 }
 
 async function brokenSeal({ session, settings }: Round, base: string, commit: string): Promise<Attempt['rejection']> {
+  const { repo } = session.topic;
   try {
-    return await checkSeals(session.topic.repo, base, commit, {
+    // `init` seals these too, but the user may have added the command to settings.json since.
+    const ofOutputCommand = settings.same_output_command
+      ? await outputCommandFiles(repo, await listTree(repo, base), settings)
+      : [];
+    return await checkSeals(repo, base, commit, {
       subfolder: settings.subfolder,
-      sealed: sealsOf(settings),
+      sealed: [...sealsOf(settings), ...ofOutputCommand],
       editable: settings.editable_files,
     });
   } catch (error) {

@@ -56,6 +56,8 @@ async function search(round: Round, attempt: Attempt): Promise<Tuned | undefined
   if (knobs.length === 0) return session.agentFor ? undefined : { none: 'There are no knobs.' };
   round.enter('tuning');
   round.report(attempt, 'tuning');
+  const outputs = await round.outputChecks();
+  const { seeds, probes } = outputs.matched;
   const found = await tune({
     repo,
     context: session.context(deriveSeed(round.seed, 'tuner')),
@@ -67,6 +69,7 @@ async function search(round: Round, attempt: Attempt): Promise<Tuned | undefined
     seed: settings.tuner_seed ?? round.seed,
     round: round.number,
     historyFile: workingPath(session.topic, 'tuner_trials.jsonl'),
+    checkOutputs: seeds + probes > 0 ? (commit) => outputs.rejectionOf(commit) : undefined,
   });
   if ('none' in found) return found;
   // A trial's commit has no real message or date. Make one that has, since it may enter the user's history.

@@ -10,6 +10,9 @@ import { agentIsolation } from './agent-isolation.js';
 /** Who plays a role for the entrant at a position. Undefined when the tuner runs alone. */
 export type AgentForRole = ((role: Role, position: number) => Agent) | undefined;
 
+/** A role with no agent of its own in `role_agents` uses that of the role most like it. */
+const STAND_INS: Partial<Record<Role, Role>> = { entrant: 'executor', output_builder: 'benchmark_builder' };
+
 /** What keeps the configured agents from being called, with the remedies. */
 export function missingAgents(topic: Topic, settings: Settings): string[] {
   return modelAgents(settings).flatMap((spec) => agentMissing(spec, join(topic.repo.top, settings.subfolder)) ?? []);
@@ -31,10 +34,7 @@ export async function roleAgents(topic: Topic, settings: Settings, supplied: Age
   const others = new Map<string, Agent>();
   for (const spec of Object.values(settings.role_agents).flat()) others.set(spec, await createAgent(spec, options));
   return (role, position) => {
-    // A lean entrant edits files, so it uses the executor's agents unless it has its own.
-    const specs = [
-      settings.role_agents[role] ?? (role === 'entrant' ? settings.role_agents.executor : undefined) ?? [],
-    ].flat();
+    const specs = [settings.role_agents[role] ?? settings.role_agents[STAND_INS[role] ?? role] ?? []].flat();
     return others.get(specs[(position - 1) % specs.length] ?? '') ?? main;
   };
 }

@@ -3,6 +3,7 @@ import { openAgentClient } from '../../agents/calls/client.js';
 import type { AgentClient } from '../../agents/calls/types.js';
 import { openPool, type Pool } from '../../git/pool/pool.js';
 import type { Runner } from '../../measure/runner.js';
+import { peakOf } from '../../measure/verdict/memory.js';
 import type { Noise } from '../../measure/verdict/noise.js';
 import type { MeasureContext, ScoredCommit } from '../../measure/verdict/types.js';
 import { PawlError } from '../../system/errors.js';
@@ -16,7 +17,6 @@ import type { BaselineRecord } from '../state/records.js';
 import { TopicStore } from '../state/store.js';
 import type { Topic } from '../state/topic.js';
 import { improvementBranch, type Status, writeTopicStatus } from '../state/topic-status.js';
-import { countersOf, sinceBaseline, totalGain } from '../state/totals.js';
 import { type Summary, summaryOf } from '../summary.js';
 import { topicPoolFolder } from '../worktrees.js';
 import { KnobFinder } from './knob-finder.js';
@@ -40,6 +40,8 @@ export class Session {
     readonly store: TopicStore,
     readonly tracking: TrackingFiles,
     readonly agentFor: AgentForRole,
+    /** Whether the calling program's own agent plays the roles. */
+    readonly hasSuppliedAgent: boolean,
     readonly runner: Runner,
     readonly outside: OutsideChanges,
     outer: AbortSignal | undefined,
@@ -85,7 +87,7 @@ export class Session {
     );
     const runner = await openRunner(topic, config.settings, emit);
     try {
-      return new Session(topic, config, emit, store, tracking, agentFor, runner, outside, signal);
+      return new Session(topic, config, emit, store, tracking, agentFor, agent !== undefined, runner, outside, signal);
     } catch (error) {
       await runner.close();
       throw error;
@@ -97,7 +99,12 @@ export class Session {
   }
 
   /** The baseline and the incumbent, once the start of the run has measured them. */
-  get measured(): { baseline: BaselineRecord; original: ScoredCommit; incumbent: ScoredCommit; noise: Noise } {
+  get measured(): {
+    baseline: BaselineRecord;
+    original: ScoredCommit & { peak_mb: number | undefined };
+    incumbent: ScoredCommit;
+    noise: Noise;
+  } {
     const { baseline, latest } = this.store;
     if (!baseline || !latest) throw new PawlError('The improvement branch has not been measured.');
     // OMC recorded no commit or sub-scores with its baseline.
@@ -105,6 +112,7 @@ export class Session {
       commit: baseline.commit ?? baseline.origin ?? latest.standing.commit,
       score: baseline.baseline_score,
       sub_scores: { ...baseline.tip?.standing.sub_scores, ...baseline.sub_scores },
+      peak_mb: peakOf(baseline.samples),
     };
     return { baseline, original, incumbent: latest.standing, noise: latest.noise };
   }
@@ -128,21 +136,9 @@ export class Session {
 
   /** Brings the summary up to date with the history, without writing it. */
   summarise(status: Status, reason: string | null = null): Summary {
-    const { topicStatus: state, baseline, latest, history, rounds } = this.store;
-    Object.assign(state, { status, reason, trust_confirmed: true });
-    if (baseline && latest) {
-      const scored = sinceBaseline(history, baseline);
-      const { plateau, circuitBreaker } = countersOf(scored, this.config.settings);
-      Object.assign(state, totalGain(scored, baseline.baseline_score, this.config.settings.benchmark_direction), {
-        direction: this.config.settings.benchmark_direction,
-        iterations: rounds,
-        baseline_score: baseline.baseline_score,
-        best_score: latest.standing.score,
-        plateau_consecutive_count: plateau,
-        circuit_breaker_count: circuitBreaker,
-      });
-    }
-    return summaryOf(this.topic, state, this.client.spending());
+    Object.assign(this.store.topicStatus, { status, reason, trust_confirmed: true });
+    this.store.addUp(this.config.settings);
+    return summaryOf(this.topic, this.store.topicStatus, this.client.spending());
   }
 
   saveStatus(status: Status, reason: string | null = null): Summary {

@@ -1,6 +1,6 @@
 // On a terminal: asks for what the flags left out.
 import type { Topic } from '../state/topic.js';
-import { directionIsOpen, missingFlags } from './draft.js';
+import { chosenSettings, directionIsOpen, missingFlags } from './draft.js';
 import { type Dialogue, interview } from './interview.js';
 import type { InitOptions } from './options.js';
 import { modelFor, openSetupAgent } from './setup-agent.js';
@@ -14,7 +14,7 @@ export async function askMissing(
   const missing = missingFlags(topic, given);
   const hasModel = modelFor(topic, given) !== undefined;
   const setupAgent =
-    hasModel && missing.includes('goal') ? await openSetupAgent(topic, given, 'interviewer', { lock }) : undefined;
+    hasModel && missing.includes('goal') ? await openSetupAgent(topic, given, ['interviewer'], lock) : undefined;
   const options = setupAgent ? await interview(setupAgent, dialogue, given) : { ...given };
   const lacks = (flag: (typeof missing)[number]): boolean => missingFlags(topic, options).includes(flag);
 
@@ -31,7 +31,17 @@ export async function askMissing(
       higher: 'Higher, as for accuracy or throughput',
     });
   }
-  return lacksGoal ? askTheRest(options, dialogue) : options;
+  const answered = lacksGoal ? await askTheRest(options, dialogue) : options;
+  const hasOutputCommand = options.buildSameOutput || chosenSettings(topic, options).same_output_command;
+  if (!hasModel || hasOutputCommand || !(missing.includes('goal') || missing.includes('benchmark'))) return answered;
+  const wanted = await dialogue.choose(
+    'Tests miss many wrong changes. Should the agent write a command that compares outputs?',
+    {
+      yes: 'Yes, at one paid call or a few. A change that alters a result then loses',
+      no: 'No',
+    },
+  );
+  return { ...answered, buildSameOutput: wanted === 'yes' };
 }
 
 async function askTheRest(options: InitOptions, dialogue: Dialogue): Promise<InitOptions> {

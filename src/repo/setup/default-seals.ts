@@ -2,12 +2,13 @@ import { posix } from 'node:path';
 import { readBlob, type TreeEntry } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
 import { pathMatcher } from '../../git/patterns.js';
-import { isBenchmarkOrTest } from '../../measure/parse-command.js';
+import { isBenchmarkOrTest, isSourceFile, wordsOf } from '../../measure/parse-command.js';
 import { namePaths } from '../../measure/seals/check-diff.js';
 import { PawlError } from '../../system/errors.js';
 import { shellQuote } from '../../system/text.js';
-import { filesNamedBy } from '../config/files-in-command.js';
-import { type Settings, sealsOf } from '../config/settings.js';
+import { evaluatorsImportedBy, filesNamedBy } from '../config/files-in-command.js';
+import { type SealSettings, type Settings, sealsOf } from '../config/settings.js';
+import { editableBy } from '../measure-context.js';
 
 /** Each pattern is sealed only if it matches a file. */
 const TESTS = [
@@ -42,10 +43,13 @@ async function namedFiles(
   const unsealed = (path: string): boolean =>
     scope.map((pattern) => posix.normalize(pattern)).includes(local(path)) ||
     (inScope(path) && !isBenchmarkOrTest(path));
-  const named = async (command: string | null): Promise<string[]> =>
-    command === null ? [] : (await filesNamedBy(repo, files, command, subfolder)).filter((path) => !unsealed(path));
+  const named = async (command: string | null, find = filesNamedBy): Promise<string[]> =>
+    command === null ? [] : (await find(repo, files, command, subfolder)).filter((path) => !unsealed(path));
 
-  const byBenchmark = await named(settings.benchmark_command);
+  const byBenchmark = [
+    ...(await named(settings.benchmark_command)),
+    ...(await named(settings.benchmark_command, evaluatorsImportedBy)),
+  ];
   const byCommands = [
     ...new Set([
       ...byBenchmark,
@@ -76,8 +80,7 @@ export async function defaultSeals(
   );
   const sealed = [...new Set([...named.sealed, ...wanted])];
 
-  if (scope.length === 0)
-    await refuseToSealTheProgram(repo, settings, tree, named.byBenchmark, pathMatcher(sealed, subfolder));
+  if (scope.length === 0) await refuseToSealTheProgram(repo, settings, tree, named.byBenchmark, sealed);
   return { sealed, hidden: named.hidden };
 }
 
@@ -106,7 +109,7 @@ export async function updateSeals(
   settings.hidden_files = [...settings.hidden_files, ...hidden];
   if (scope.length === 0) {
     const suspects = now.byBenchmark.filter(pathMatcher(sealed, subfolder));
-    await refuseToSealTheProgram(repo, settings, tree, suspects, pathMatcher(settings.sealed_files, subfolder));
+    await refuseToSealTheProgram(repo, settings, tree, suspects, settings.sealed_files);
   }
   const added = [...sealed, ...hidden];
   return [
@@ -117,24 +120,57 @@ export async function updateSeals(
 
 async function refuseToSealTheProgram(
   repo: Repo,
-  { subfolder }: Settings,
+  { subfolder, benchmark_command }: Settings,
   tree: readonly TreeEntry[],
   byBenchmark: readonly string[],
-  isSealed: (path: string) => boolean,
+  sealed: string[],
 ): Promise<void> {
+  const isSealed = pathMatcher(sealed, subfolder);
   const nothingLeft = tree.every(({ path }) => isSealed(path) || NOT_A_PROGRAM.test(posix.basename(path)));
-  const suspects = tree
-    .filter(({ path }) => byBenchmark.includes(path))
-    .sort((a, b) => Number(isBenchmarkOrTest(a.path)) - Number(isBenchmarkOrTest(b.path)));
+  const hasEvaluator = byBenchmark.some((path) => /evaluat|grader|judge|scorer/i.test(posix.basename(path)));
+  const isPassed = (path: string): boolean =>
+    isSourceFile(path) && !isBenchmarkOrTest(path) && isArgument(benchmark_command, posix.basename(path));
+  const rank = (path: string): number => (isPassed(path) ? 0 : isBenchmarkOrTest(path) ? 2 : 1);
+  const suspects = tree.filter(({ path }) => byBenchmark.includes(path)).sort((a, b) => rank(a.path) - rank(b.path));
   for (const { path, object } of suspects) {
     const isProgram =
       nothingLeft ||
+      (hasEvaluator && isPassed(path)) ||
       /^train/i.test(posix.basename(path)) ||
       /\btune:\s*["'\d.-]/.test((await readBlob(repo, object)).toString());
     if (!isProgram) continue;
     const name = posix.relative(`/${subfolder}`, `/${path}`);
+    const lists = describeSeals(tree, { subfolder, sealed_files: sealed, hidden_files: [], editable_files: [] });
     throw new PawlError(
-      `The benchmark command names ${name}, so it would be sealed, yet it seems to be the very program to improve. If so, add --scope ${shellQuote(name)}. If not, name the editable files with --scope, or the sealed ones with --seal.`,
+      `The benchmark command names ${name}, so it would be sealed, yet it seems to be the very program to improve. If so, add --scope ${shellQuote(name)}. If not, name the editable files with --scope, or the sealed ones with --seal.\n${lists}`,
     );
   }
+}
+
+/** Whether the command hands this file to another script, or to code that it gives inline. */
+function isArgument(command: string, name: string): boolean {
+  return command.split(/&&|\|\|?|\n/).some((step) => {
+    const words = wordsOf(step);
+    const before = words.slice(
+      0,
+      Math.max(
+        0,
+        words.findIndex((word) => posix.basename(word) === name),
+      ),
+    );
+    return before.some((word) => isSourceFile(word) || ['-c', '-e'].includes(word));
+  });
+}
+
+/** The tracked files that no change may touch, and those that it may. */
+export function describeSeals(tree: readonly TreeEntry[], settings: SealSettings): string {
+  const { subfolder } = settings;
+  const list = (belongs: (path: string) => boolean): string => {
+    const paths = tree.map(({ path }) => path).filter(belongs);
+    // Source files near the top come first, since a wrongly placed script or program is what the user should notice.
+    const rank = (path: string): number => path.split('/').length + (isSourceFile(path) ? 0 : 1000);
+    const local = paths.sort((a, b) => rank(a) - rank(b)).map((path) => posix.relative(`/${subfolder}`, `/${path}`));
+    return namePaths(local, 8) || 'no tracked file';
+  };
+  return `Sealed:   ${list(pathMatcher(sealsOf(settings), subfolder))}\nEditable: ${list(editableBy(settings))}`;
 }

@@ -9,14 +9,16 @@ import { readText } from '../../system/files.js';
 import { pluralize } from '../../system/text.js';
 import type { Knob } from '../../tuner/knobs/knob.js';
 import { describeRange } from '../../tuner/knobs/range.js';
+import { outputCommandFiles } from '../config/files-in-command.js';
 import { parseGoal } from '../config/goal.js';
-import { parseSettings, readRawSettings, type Settings } from '../config/settings.js';
+import { FOR_NEW_TOPICS, parseSettings, readRawSettings, type Settings } from '../config/settings.js';
 import { KnobFinder, requireKnobs } from '../run/knob-finder.js';
 import { missingAgents } from '../run/role-agents.js';
 import type { TopicStore } from '../state/store.js';
 import type { Topic } from '../state/topic.js';
 import { type BranchStart, findStart, requireTarget } from './branch-start.js';
-import { defaultSeals, updateSeals } from './default-seals.js';
+import { defaultSeals, describeSeals, updateSeals } from './default-seals.js';
+import { fixedInputsNote } from './fixed-inputs.js';
 import { givenSettings, type InitOptions } from './options.js';
 
 export interface SetupDraft {
@@ -81,9 +83,14 @@ export async function draftOf(
   const chosen = { ...stored, ...given };
   const format = FORMATS.find((name) => name === chosen.benchmark_format);
   const direction = chosen.benchmark_direction ?? (format && impliedDirection(format));
-  const proposed = { subfolder: topic.startedIn, agent: 'tuner', plateau_threshold: '0.1%', ...chosen };
+  const defaults = {
+    subfolder: topic.startedIn,
+    agent: 'tuner',
+    plateau_threshold: '0.1%',
+    ...(!stored && FOR_NEW_TOPICS),
+  };
   const { settings, warnings } = parseSettings(
-    { ...proposed, topic_slug: topic.slug, benchmark_direction: direction ?? 'lower_is_better' },
+    { ...defaults, ...chosen, topic_slug: topic.slug, benchmark_direction: direction ?? 'lower_is_better' },
     stored ? `${topic.paths.settings_path} or the flags` : 'the flags',
   );
 
@@ -97,7 +104,9 @@ export async function draftOf(
   const notes = await fillInDefaults(topic, tree, settings, chosen);
   if (stored && 'sealed_files' in stored && !('sealed_files' in given))
     notes.push(...(await updateSeals(topic.repo, tree, settings, stored, 'editable_files' in given)));
-  settings.sealed_files = [...new Set([...settings.sealed_files, ...(built?.added ?? [])])];
+  const ofOutputCommand = await outputCommandFiles(topic.repo, tree, settings);
+  settings.sealed_files = [...new Set([...settings.sealed_files, ...ofOutputCommand, ...(built?.added ?? [])])];
+  notes.push(describeSeals(tree, settings), ...(await fixedInputsNote(topic.repo, start.commit, tree, settings)));
   const hasKnobs = await chooseAgent(topic, start.commit, settings, chosen.agent !== undefined, notes);
   return {
     settings,

@@ -19,13 +19,13 @@ import { readSummary, type Summary } from '../summary.js';
 import { topicPoolFolder } from '../worktrees.js';
 import { askMissing } from './ask-missing.js';
 import { requireCommits } from './branch-start.js';
-import { type BuiltBenchmark, buildBenchmark, spreadWarning } from './build-benchmark.js';
+import { BuiltFiles } from './builders.js';
 import { draftOf, NO_DIRECTION, requireFlags, type SetupDraft } from './draft.js';
 import { affordableTrials, forecast } from './forecast.js';
 import type { Dialogue } from './interview.js';
 import type { InitOptions } from './options.js';
 import { saveSetUp } from './save.js';
-import { tryBenchmark } from './try-benchmark.js';
+import { type CheckedBaseline, FailedChecks, tryBenchmark } from './try-benchmark.js';
 
 export interface InitResult extends Summary {
   /** What `pawl doctor` would say. */
@@ -51,12 +51,9 @@ export async function initialise(given: InitOptions, openRunner: OpenRunner, dia
     const store = new TopicStore(topic);
     const answered = dialogue ? await askMissing(topic, given, dialogue, lock) : given;
     requireFlags(topic, answered);
-    const { options, built } = answered.buildBenchmark
-      ? await buildBenchmark(topic, store, answered, lock)
-      : { options: answered, built: undefined };
-    return await setUp({ topic, store, options, built, openRunner, lock }).catch((error: unknown) => {
-      if (built && error instanceof PawlError)
-        error.message += `\nThe benchmark that the agent wrote is kept as ${built.ref}.`;
+    const built = await BuiltFiles.build(topic, store, answered, lock);
+    return await setUp({ topic, store, options: answered, built, openRunner, lock }).catch((error: unknown) => {
+      built?.rethrow(error);
       throw error;
     });
   } finally {
@@ -69,7 +66,7 @@ interface SetupContext {
   topic: Topic;
   store: TopicStore;
   options: InitOptions;
-  built: BuiltBenchmark | undefined;
+  built: BuiltFiles | undefined;
   openRunner: OpenRunner;
   lock: () => Promise<void>;
 }
@@ -78,16 +75,7 @@ async function setUp(setupContext: SetupContext): Promise<InitResult> {
   const { topic, store, options, built } = setupContext;
   const warn = (message: string): void => options.onEvent?.({ type: 'warning', message });
   const isNew = !existsSync(topic.paths.root);
-  const draft = await draftOf(topic, store, options, built);
-  draft.warnings.forEach(warn);
-  const terms = [built?.description, await termsOf(topic, draft.settings)].filter(Boolean).join('\n');
-  if (!(await options.consent?.(terms))) {
-    throw new PawlError(
-      'The benchmark was not run and the topic was not set up, for lack of consent. To agree, run the command again with --yes.' +
-        (draft.directionOpen ? `\nUnless its format implies one, it also needs ${NO_DIRECTION}.` : ''),
-    );
-  }
-  const { baseline, checks } = await measure(setupContext, draft, isNew);
+  const { draft, baseline, checks } = await tryUntilSound(setupContext, isNew);
   fitToBenchmark(draft, baseline);
   // `git clean` may have run while the benchmark did.
   await topic.backup.recover();
@@ -99,10 +87,9 @@ async function setUp(setupContext: SetupContext): Promise<InitResult> {
     if (isNew) rmSync(topic.paths.root, { recursive: true, force: true });
     throw error;
   });
-  if (built) await updateRefs(topic.repo, [{ ref: built.ref, to: null }], 'the benchmark is on its branch');
+  if (built) await updateRefs(topic.repo, [{ ref: built.ref, to: null }], 'what was built is on its branch');
   (await warningsAbout(topic, draft, checks)).forEach(warn);
-  const spread = built && spreadWarning(baseline);
-  if (spread) warn(spread);
+  built?.spreadWarning(baseline).forEach(warn);
   return {
     ...readSummary(topic),
     checks,
@@ -110,11 +97,45 @@ async function setUp(setupContext: SetupContext): Promise<InitResult> {
   };
 }
 
+type Trial = CheckedBaseline & { draft: SetupDraft };
+
+/** Tries the set-up again each time that a builder has mended its files. The last try that passed stands. */
+async function tryUntilSound(setupContext: SetupContext, isNew: boolean): Promise<Trial> {
+  let passed: Trial | undefined;
+  for (;;) {
+    const draft = await agreedDraft(setupContext);
+    try {
+      passed = { draft, ...(await measure(setupContext, draft, isNew)) };
+    } catch (error) {
+      if (!(error instanceof FailedChecks)) throw error;
+      if (await setupContext.built?.sendBack(error.checks, undefined)) continue;
+      if (!passed) throw error;
+      setupContext.options.onEvent?.({
+        type: 'warning',
+        message: `The agent's last try failed, so an earlier one is used. ${error.message}`,
+      });
+      return passed;
+    }
+    if (!(await setupContext.built?.sendBack(passed.checks, passed.baseline))) return passed;
+  }
+}
+
+async function agreedDraft({ topic, store, options, built }: SetupContext): Promise<SetupDraft> {
+  const draft = await draftOf(topic, store, built?.options ?? options, built);
+  for (const message of draft.warnings) options.onEvent?.({ type: 'warning', message });
+  const terms = [built?.description, await termsOf(topic, draft.settings)].filter(Boolean).join('\n');
+  if (await options.consent?.(terms)) return draft;
+  throw new PawlError(
+    'The benchmark was not run and the topic was not set up, for lack of consent. To agree, run the command again with --yes.' +
+      (draft.directionOpen ? `\nUnless its format implies one, it also needs ${NO_DIRECTION}.` : ''),
+  );
+}
+
 async function measure(
   { topic, options, openRunner }: SetupContext,
   draft: SetupDraft,
   isNew: boolean,
-): ReturnType<typeof tryBenchmark> {
+): Promise<CheckedBaseline> {
   const { onEvent = () => {}, signal } = options;
   await killOrphans(pidDirOf(topic));
   const runner = await openRunner(topic, draft.settings, onEvent);
@@ -150,7 +171,7 @@ async function warningsAbout(
   checks: readonly Check[],
 ): Promise<string[]> {
   const uncommitted = await uncommittedChanges(repo);
-  const unguarded = checks.length === 0 && !settings.guard_command;
+  const unguarded = !settings.check_benchmark && !settings.guard_command;
   return [
     ...checks.filter(({ status }) => status === 'warning').map(({ message }) => message),
     ...(unguarded

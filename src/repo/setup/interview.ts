@@ -71,7 +71,10 @@ async function nextTurn(
 ): Promise<InterviewReply | undefined> {
   dialogue.show(exchanges.length === 0 ? 'Reading the repository…' : 'Thinking…');
   try {
-    return await setupAgent.ask(interviewerPrompt(given, notes, exchanges), interviewReply, { given, exchanges });
+    return await setupAgent.ask({ role: 'interviewer' }, interviewerPrompt(given, notes, exchanges), interviewReply, {
+      given,
+      exchanges,
+    });
   } catch (error) {
     if (!(error instanceof SetupAgentFailed)) throw error;
     dialogue.show(`${error.message.split('\n')[0]}\nPawl will ask plainly instead.`);

@@ -12,6 +12,10 @@ export interface InitOptions extends TopicChoice {
   benchmark?: string | undefined;
   /** Has the agent write a benchmark, or a wrapper around `benchmark` if that is given. */
   buildBenchmark?: boolean | undefined;
+  /** Prints what the code returns for inputs made from `PAWL_SEED`. No change may alter that. */
+  sameOutput?: string | undefined;
+  /** Has the agent write that command, or a wrapper around `sameOutput` if that is given. */
+  buildSameOutput?: boolean | undefined;
   format?: Format | undefined;
   metric?: string | undefined;
   direction?: 'higher' | 'lower' | undefined;
@@ -39,6 +43,7 @@ export function givenSettings(options: InitOptions): Record<string, unknown> {
     benchmark_direction: options.direction && `${options.direction}_is_better`,
     target_value: options.targetValue,
     guard_command: options.guard,
+    same_output_command: options.sameOutput,
     setup_command: options.setup,
     sealed_files: options.seal,
     editable_files: options.scope,

@@ -18,7 +18,7 @@ import { agentView, topicPoolFolder } from '../worktrees.js';
 import { chosenSettings } from './draft.js';
 import type { InitOptions } from './options.js';
 
-type SetUpRole = 'interviewer' | 'benchmark_builder';
+type SetUpRole = 'interviewer' | 'benchmark_builder' | 'output_builder';
 
 /** The agent gave no usable answer, or the caps forbade the call. */
 export class SetupAgentFailed extends PawlError {}
@@ -26,12 +26,19 @@ export class SetupAgentFailed extends PawlError {}
 export interface SetupAgent {
   settings: Settings;
   worktree: Worktree;
-  ask<T>(prompt: string, reply: z.ZodType<T>, context: Record<string, unknown>): Promise<T>;
+  /** The role works on `commit`, or else on HEAD. */
+  ask<T>(
+    call: { role: SetUpRole; commit?: string },
+    prompt: string,
+    reply: z.ZodType<T>,
+    context: Record<string, unknown>,
+  ): Promise<T>;
 }
 
 const TASK_DESCRIPTIONS: Record<SetUpRole, string> = {
   interviewer: 'read this repository and interview you, at one paid call a question',
   benchmark_builder: "write a benchmark in a worktree and try it, which executes this repository's code",
+  output_builder: "write an output command in a worktree and try it, which executes this repository's code",
 };
 
 /** The model that `init` would use, if there is one. */
@@ -47,28 +54,30 @@ export function modelFor(topic: Topic, options: InitOptions): string | undefined
 export async function openSetupAgent(
   topic: Topic,
   options: InitOptions,
-  role: SetUpRole,
-  { commit: base, lock }: { commit?: string; lock: () => Promise<void> },
+  roles: readonly SetUpRole[],
+  lock: () => Promise<void>,
 ): Promise<SetupAgent | undefined> {
   const spec = modelFor(topic, options);
   if (!spec)
-    throw new PawlError('A model is needed to write the benchmark, and none was found. Name one with --agent.');
+    throw new PawlError(
+      'A model is needed to write the benchmark or the output command, and none was found. Name one with --agent.',
+    );
   // No benchmark runs with these settings. The placeholders fill two required keys, so that the rest can be checked.
   const placeholders = { benchmark_command: 'false', benchmark_direction: 'lower_is_better' };
   const chosen = { subfolder: topic.startedIn, ...chosenSettings(topic, options) };
   const { settings } = parseSettings({ ...chosen, ...placeholders, agent: spec }, 'the flags');
   const supplied = typeof options.agent === 'object' ? options.agent : undefined;
   const agentFor = await roleAgents(topic, settings, supplied);
-  const agent = agentFor?.(role, 1);
-  if (!agent) return undefined;
-  const terms = await setupAgentTerms(topic, settings, `${agent.name} will ${TASK_DESCRIPTIONS[role]}.`);
+  if (!agentFor) return undefined;
+  const tasks = roles.map((role) => `${agentFor(role, 1).name} will ${TASK_DESCRIPTIONS[role]}.`);
+  const terms = await setupAgentTerms(topic, settings, tasks.join(' '));
   if (!(await options.consent?.(terms))) return undefined;
 
   makeIgnoredFolder(topic.paths.root);
   await lock();
   if (!('shared_paths' in chosen))
     settings.shared_paths = await findSharedPaths(topic.repo, settings.subfolder, settings.setup_command);
-  const commit = base ?? (await resolveCommit(topic.repo, 'HEAD')) ?? 'HEAD';
+  const head = (await resolveCommit(topic.repo, 'HEAD')) ?? 'HEAD';
   const worktree = openPool(topic.repo, topicPoolFolder(topic, settings)).slot('reader');
   const client = openAgentClient({
     folder: topic.paths.calls_dir,
@@ -79,20 +88,21 @@ export async function openSetupAgent(
   const warn = (message: string): void => options.onEvent?.({ type: 'warning', message });
 
   const outside = await OutsideChanges.open(topic.repo, settings, supplied, warn);
-  const prepare = (): Promise<void> => worktree.reset(commit, agentView(settings));
   return {
     settings,
     worktree,
-    async ask(prompt, reply, context) {
+    async ask({ role, commit = head }, prompt, reply, context) {
+      const agent = agentFor(role, 1);
+      const prepare = (): Promise<void> => worktree.reset(commit, agentView(settings));
       const id = `setup/${role}_${client.spending().calls + 1}`;
       const cwd = join(worktree.path, settings.subfolder);
-      const canEdit = role === 'benchmark_builder';
+      const canEdit = role !== 'interviewer';
       await outside.beforeAgents();
       const answer = await client.ask({ id, agent, role, prompt, reply, cwd, canEdit, context, prepare, again: true });
       await outside.afterAgents();
       if (answer.ok) return answer.value;
       throw new SetupAgentFailed(
-        `The ${role.replace('_', ' ')} failed: ${answer.message}\nTry again, or give --goal and --benchmark yourself.`,
+        `The ${role.replace('_', ' ')} failed: ${answer.message}\nTry again, or give ${role === 'output_builder' ? '--same-output' : '--goal and --benchmark'} yourself.`,
       );
     },
   };

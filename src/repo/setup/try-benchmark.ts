@@ -4,6 +4,7 @@ import { pathMatcher } from '../../git/patterns.js';
 import type { Check } from '../../measure/doctor/check.js';
 import { baselineChecks, checkBenchmark } from '../../measure/doctor/doctor.js';
 import { explainFailedRun } from '../../measure/doctor/explain-failure.js';
+import { checkOutputCommand } from '../../measure/doctor/output-command.js';
 import { impliedDirection } from '../../measure/formats/read-score.js';
 import { isSourceFile } from '../../measure/parse-command.js';
 import type { Runner } from '../../measure/runner.js';
@@ -22,9 +23,16 @@ const MOST_RETRIES = 4;
 
 type Parts = Omit<MeasureContext, 'bench' | 'rules'>;
 
-interface CheckedBaseline {
+export interface CheckedBaseline {
   baseline: Baseline;
   checks: Check[];
+}
+
+/** The benchmark, the guard or the output command is not fit for use. */
+export class FailedChecks extends PawlError {
+  constructor(readonly checks: Check[]) {
+    super(checks.flatMap(({ status, message }) => (status === 'failed' ? message : [])).join('\n\n'));
+  }
 }
 
 /** Takes the baseline and tests the benchmark. Sets the draft's format, `python_path` and `output_paths` to match. */
@@ -44,6 +52,16 @@ export async function tryBenchmark(topic: Topic, draft: SetupDraft, parts: Parts
 
 async function measureAndCheck(topic: Topic, draft: SetupDraft, parts: Parts): Promise<CheckedBaseline> {
   const { settings, start } = draft;
+  const { baseline, checks } = await measureAndCheckBenchmark(topic, draft, parts);
+  // `check_benchmark` does not turn this off: an output command that varies would reject every candidate.
+  const context = measureContextFor(settings, parts);
+  checks.push(...(await checkOutputCommand(topic.repo, context, start.commit, settings.editable_files)));
+  if (checks.some(({ status }) => status === 'failed')) throw new FailedChecks(checks);
+  return { baseline, checks };
+}
+
+async function measureAndCheckBenchmark(topic: Topic, draft: SetupDraft, parts: Parts): Promise<CheckedBaseline> {
+  const { settings, start } = draft;
   if (draft.directionOpen) await settleDirection(topic, draft, parts);
   const baseline = await measure(topic, measureContextFor(settings, parts), start.commit);
   settings.benchmark_format = baseline.format;
@@ -57,8 +75,11 @@ async function measureAndCheck(topic: Topic, draft: SetupDraft, parts: Parts): P
   if (failed.length > 0) {
     const sealedByPawl = settings.editable_files.length === 0 && !('sealed_files' in draft.chosen);
     const hint = '\nIf instead the program to improve is a file that a command names, it was sealed: add --scope FILE.';
-    const faults = failed.map(({ name, message }) => message + (sealedByPawl && name === 'checkout' ? hint : ''));
-    throw new PawlError(faults.join('\n\n'));
+    throw new FailedChecks(
+      failed.map((check) =>
+        sealedByPawl && check.name === 'checkout' ? { ...check, message: check.message + hint } : check,
+      ),
+    );
   }
   if (pythonPath.join() === settings.python_path.join()) return { baseline, checks };
   settings.python_path = pythonPath;
@@ -69,8 +90,9 @@ async function measureAndCheck(topic: Topic, draft: SetupDraft, parts: Parts): P
 
 async function measure({ repo }: Topic, context: MeasureContext, commit: string): Promise<Baseline> {
   const taken = await takeBaseline(context, commit);
-  if ('failed' in taken) throw new PawlError(await explainFailedRun(repo, context, taken.failed));
-  return taken;
+  if (!('failed' in taken)) return taken;
+  const message = await explainFailedRun(repo, context, taken.failed);
+  throw new FailedChecks([{ name: 'benchmark', status: 'failed', message }]);
 }
 
 /** Detects the format with one run, so that a missing --direction is reported before a whole baseline is taken. */

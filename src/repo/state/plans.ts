@@ -14,6 +14,8 @@ const reviewSchema = z.object({
   history_aware: passOrFail,
   verdict: z.enum(['approved', 'rejected']),
   rejection_reason: z.string().nullable(),
+  /** Whether the critic read the plan. Otherwise only the rules in code were checked. */
+  by_critic: z.boolean().optional(),
 });
 
 const planSchema = planReply.extend({

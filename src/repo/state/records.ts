@@ -23,6 +23,40 @@ const estimateSchema = z.object({
   pairs: z.number(),
 });
 
+const auditSchema = z.object({
+  /** The auditor's verdict, or `unaudited` if it gave none. */
+  verdict: z.string(),
+  reason: z.string(),
+  /** For `breaks`: the file in `config/probes/` that showed it. */
+  probe: z.string().optional(),
+  /** For `breaks`: why that was not shown, so that the reason is only a doubt. */
+  unproven: z.string().optional(),
+});
+
+export const memorySchema = z.object({ baseline_mb: z.number(), peak_mb: z.number() });
+export const linesSchema = z.object({ added: z.number(), removed: z.number() });
+
+/** What a kept change passed, besides its audit. */
+const checksSchema = z.object({
+  guard: z.boolean(),
+  /** How many seeds of the output command, and how many probes, it matched on. */
+  seeds: z.number(),
+  probes: z.number(),
+  memory: memorySchema.optional(),
+  lines: linesSchema,
+});
+
+const revertSchema = z.object({
+  because: z.string(),
+  /** The commit that took the change out; null if the user had already done that. */
+  commit: objectId.nullable(),
+  /** How many rounds were finished at that time. */
+  after_round: z.int(),
+  at: z.string(),
+  /** The whole branch against the original, as measured after the revert. */
+  total: estimateSchema,
+});
+
 const attemptSchema = z.object({
   plan_id: text,
   score,
@@ -41,7 +75,10 @@ const attemptSchema = z.object({
   /** The merge commit of a winner. */
   merge_commit: objectId.optional(),
   estimate: estimateSchema.optional(),
-  audit: z.object({ verdict: z.string(), reason: z.string() }).optional(),
+  audit: auditSchema.optional(),
+  checks: checksSchema.optional(),
+  /** Set on a winner by `pawl revert`. */
+  reverted: revertSchema.optional(),
   cost_usd: z.number().nullable().optional(),
 });
 
@@ -70,6 +107,8 @@ export const roundRecordSchema = z.object({
 /** One entrant's part in a round. */
 export type AttemptRecord = z.infer<typeof attemptSchema>;
 export type LostAttemptRecord = z.infer<typeof loserSchema>;
+export type Audit = z.infer<typeof auditSchema>;
+export type Revert = z.infer<typeof revertSchema>;
 export type RoundRecord = z.infer<typeof roundRecordSchema>;
 
 export const samplesSchema = z.array(z.custom<Sample>((value) => isRecord(value) && typeof value.ok === 'boolean'));
@@ -96,6 +135,20 @@ export type BaselineRecord = z.infer<typeof baselineSchema>;
 /** The attempts that were merged, in order. */
 export function keptIn(record: RoundRecord): AttemptRecord[] {
   return record.winner ? [record.winner, ...record.also_merged] : [];
+}
+
+/** The merged attempts that have not been reverted, oldest first. */
+export function stillKept(history: readonly RoundRecord[]): AttemptRecord[] {
+  return history.flatMap(keptIn).filter(({ reverted }) => !reverted);
+}
+
+export function isByTuner({ plan_id }: Pick<AttemptRecord, 'plan_id'>): boolean {
+  return plan_id.endsWith('_tuner');
+}
+
+/** Whether a model's change was kept with no auditor's verdict. */
+export function isUnaudited(attempt: Pick<AttemptRecord, 'plan_id' | 'audit'>): boolean {
+  return !isByTuner(attempt) && (attempt.audit === undefined || attempt.audit.verdict === 'unaudited');
 }
 
 export function newBaseline(

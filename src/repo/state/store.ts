@@ -1,11 +1,14 @@
 import { existsSync, rmSync } from 'node:fs';
+import type { Amount, Direction } from '../../measure/score.js';
 import type { Noise } from '../../measure/verdict/noise.js';
 import type { ScoredCommit } from '../../measure/verdict/types.js';
 import { readText, writeAtomic } from '../../system/files.js';
+import { correctnessOf } from './correctness.js';
 import { readBaseline, readHistory, requireWholeHistory, roundsIn } from './history.js';
-import type { BaselineRecord, RoundRecord } from './records.js';
+import { type BaselineRecord, type RoundRecord, stillKept } from './records.js';
 import { FORMAT_VERSION, roundFile, type Topic } from './topic.js';
 import { readTopicStatus, type TopicStatus } from './topic-status.js';
+import { countersOf, revertsSince, sinceBaseline, totalGain } from './totals.js';
 
 /**
  * The state that decides outcomes. It is read only once, at the start, because an agent can write to these files. While
@@ -46,6 +49,24 @@ export class TopicStore {
     return measured;
   }
 
+  /** Brings the status's figures up to date with the history, without writing them. */
+  addUp(settings: { benchmark_direction: Direction; plateau_threshold: Amount }): void {
+    const { topicStatus, baseline, latest, history, rounds } = this;
+    if (!baseline || !latest) return;
+    const { benchmark_direction: direction } = settings;
+    const scored = sinceBaseline(history, baseline);
+    const { plateau, circuitBreaker } = countersOf(scored, settings);
+    Object.assign(topicStatus, totalGain(scored, baseline.baseline_score, direction, revertsSince(history, baseline)), {
+      direction,
+      iterations: rounds,
+      baseline_score: baseline.baseline_score,
+      best_score: latest.standing.score,
+      plateau_consecutive_count: plateau,
+      circuit_breaker_count: circuitBreaker,
+      correctness: correctnessOf(stillKept(history)),
+    });
+  }
+
   saveBaseline(baseline: BaselineRecord): void {
     this.save(this.topic.paths.baseline_path, baseline);
     this.baseline = baseline;
@@ -55,6 +76,11 @@ export class TopicStore {
   saveRound(record: RoundRecord): void {
     this.save(roundFile(this.topic.paths.iteration_history_dir, record.iteration), record);
     this.history.push(record);
+  }
+
+  /** Stores a finished round's record again, after it was changed in place. */
+  updateRound(record: RoundRecord): void {
+    this.save(roundFile(this.topic.paths.iteration_history_dir, record.iteration), record);
   }
 
   /** Restores files that someone else changed, and returns their paths. `recent` checks only what a restart needs. */

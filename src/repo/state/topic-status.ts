@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { writeJson } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
+import { correctnessSchema } from './correctness.js';
 import { FORMAT_VERSION, type Topic } from './topic.js';
 
 type StopStatus =
@@ -44,6 +45,7 @@ const schema = z.looseObject({
   gain: score,
   interval: z.tuple([z.number(), z.number()]).nullable().default(null),
   reason: text,
+  correctness: correctnessSchema.nullable().catch(null).default(null),
 });
 
 /** `agent-settings.json`: the set-up flags, and a summary of the history. The loop bases no decision on the summary. */

@@ -1,6 +1,6 @@
 // What the history adds up to. Nothing here is stored as a counter, so nothing can be counted twice.
 import { type Amount, type Direction, gainOf, inScoreUnits } from '../../measure/score.js';
-import { type BaselineRecord, keptIn, type RoundRecord } from './records.js';
+import { type BaselineRecord, keptIn, type Revert, type RoundRecord } from './records.js';
 
 export interface Counters {
   plateau: number;
@@ -17,6 +17,12 @@ interface TotalGain {
 /** The rounds that were scored by the present benchmark. */
 export function sinceBaseline(history: readonly RoundRecord[], baseline: BaselineRecord): RoundRecord[] {
   return history.filter(({ iteration }) => iteration > baseline.after_round);
+}
+
+/** The reverts that were measured by the present benchmark, oldest first. */
+export function revertsSince(history: readonly RoundRecord[], baseline: BaselineRecord): Revert[] {
+  const reverts = history.flatMap(keptIn).flatMap(({ reverted }) => reverted ?? []);
+  return reverts.filter(({ at }) => at > baseline.recorded_at).sort((a, b) => a.at.localeCompare(b.at));
 }
 
 export function countersOf(
@@ -55,12 +61,24 @@ function keptGainsOf(round: RoundRecord, direction: Direction): KeptGain[] {
   });
 }
 
+/** A revert measures the whole branch again. Its result replaces the gains of all the rounds before it. */
+function stepsOf(rounds: readonly RoundRecord[], direction: Direction, reverts: readonly Revert[]): KeptGain[] {
+  const latest = reverts.at(-1);
+  const later = latest ? rounds.filter(({ iteration }) => iteration > latest.after_round) : rounds;
+  return [...(latest ? [latest.total] : []), ...later.flatMap((round) => keptGainsOf(round, direction))];
+}
+
 /**
  * The total of all kept changes' confirmed gains. Each was measured in pairs, so drift in the machine's speed adds
  * nothing. Noisy gains compound as ratios if all scores are positive. Their errors add as a root sum of squares.
  */
-export function totalGain(rounds: readonly RoundRecord[], baseline: number, direction: Direction): TotalGain {
-  const steps = rounds.flatMap((round) => keptGainsOf(round, direction));
+export function totalGain(
+  rounds: readonly RoundRecord[],
+  baseline: number,
+  direction: Direction,
+  reverts: readonly Revert[] = [],
+): TotalGain {
+  const steps = stepsOf(rounds, direction, reverts);
   const sign = direction === 'higher_is_better' ? 1 : -1;
   const after = ({ before, gain }: KeptGain): number => before + sign * gain;
   const noisy = steps.some(({ interval }) => interval && interval[0] !== interval[1]);

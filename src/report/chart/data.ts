@@ -1,8 +1,8 @@
 import { noiseSd } from '../../measure/verdict/noise.js';
 import { attemptsIn } from '../../repo/attempt-details.js';
 import type { Settings } from '../../repo/config/settings.js';
-import { type BaselineRecord, keptIn, type RoundRecord } from '../../repo/state/records.js';
-import { sinceBaseline } from '../../repo/state/totals.js';
+import { type BaselineRecord, isByTuner, keptIn, type RoundRecord } from '../../repo/state/records.js';
+import { revertsSince, sinceBaseline } from '../../repo/state/totals.js';
 
 export interface ChartPoint {
   /** The id of the element that a click opens. */
@@ -34,12 +34,15 @@ export function attemptId(round: number, index: number): string {
 /** The chart of the rounds that the current benchmark scored. */
 export function chartData(history: readonly RoundRecord[], baseline: BaselineRecord, settings: Settings): ChartData {
   const rounds = sinceBaseline(history, baseline);
+  const reverts = revertsSince(history, baseline);
   const first = baseline.baseline_score;
   const best = [
     { round: baseline.after_round, score: first, sd: baseline.tip ? noiseSd(baseline.tip.noise, first) : 0 },
   ];
   for (const record of rounds) {
-    const score = record.tip?.score ?? keptIn(record).at(-1)?.score ?? best.at(-1)?.score ?? first;
+    const revert = reverts.findLast(({ after_round }) => after_round === record.iteration);
+    const score =
+      revert?.total.after ?? record.tip?.score ?? keptIn(record).at(-1)?.score ?? best.at(-1)?.score ?? first;
     best.push({ round: record.iteration, score, sd: record.noise ? noiseSd(record.noise, score) : 0 });
   }
   const points = rounds.flatMap((record) =>
@@ -49,7 +52,7 @@ export function chartData(history: readonly RoundRecord[], baseline: BaselineRec
       // A winner has no offset, so that it sits on the step that it makes in the line of best scores.
       offset:
         verdict === 'merged' || all.length === 1 ? 0 : (index % 2 === 0 ? 1 : -1) * (0.1 + (0.25 * index) / all.length),
-      family: plan_id.endsWith('_tuner') ? 'tuner' : approach_family.split('/')[0] || 'other',
+      family: isByTuner({ plan_id }) ? 'tuner' : approach_family.split('/')[0] || 'other',
       score,
       kept: verdict === 'merged',
     })),

@@ -1,11 +1,12 @@
-import type { AttemptDetail } from '../../repo/attempt-details.js';
+import { type AttemptDetail, shortName } from '../../repo/attempt-details.js';
 import type { ReportData } from '../../repo/report-data.js';
 import { formatNumber, oneLine, pluralize } from '../../system/text.js';
 import { attemptId, chartData } from '../chart/data.js';
 import { describeCost, dollars } from '../format.js';
 import { type Markup, markup } from '../markup.js';
+import { correctnessHeadline, correctnessRows, type KnownCorrectness, worthShowing } from '../repo/correctness.js';
 import { ABLATION_LABELS, contribution } from '../repo/final-check.js';
-import { attemptRows, roundOutcome, shortName } from '../repo/history.js';
+import { attemptRows, attemptTitle, roundOutcome } from '../repo/history.js';
 import { describeGain, driftNote, nextCommand, VERDICTS } from '../repo/summary.js';
 import { chartFigure, filters, page, pageItem, table, tile } from './parts.js';
 
@@ -15,8 +16,9 @@ export function repoPage(data: ReportData, version?: string): string {
   const roles = Object.entries(summary.spending.by_role).map(([role, tally]) => [role, describeCost(tally)]);
   const content = markup`<h1>${oneLine(objective, 300)}</h1>
 <p class="muted">${pluralize(summary.iterations, 'round')}. Status: <b>${summary.status.replaceAll('_', ' ')}</b>. ${summary.status !== 'paused' && summary.reason} <span id="live"></span></p>
-<div class="tiles">${gainTile(data)}${proofTile(data)}${costTile(data)}${mergeTile(data)}</div>
+<div class="tiles">${gainTile(data)}${proofTile(data)}${correctnessTile(data)}${costTile(data)}${mergeTile(data)}</div>
 ${baseline && history.length > 0 && chartFigure(chartData(history, baseline, settings), 'chart')}
+${correctnessSection(data)}
 ${keptTable(data)}
 ${roles.length > 0 && markup`<h2>Cost by role</h2>${table(['Role', 'Cost'], roles)}`}
 <h2>Every attempt</h2>${rounds.length > 0 ? filters() : markup`<p>No round has finished yet.</p>`}
@@ -41,8 +43,7 @@ function gainTile({ summary, finalCheck, settings }: ReportData): Markup {
   );
 }
 
-function proofTile({ summary, finalCheck, settings }: ReportData): Markup {
-  const guard = settings.guard_command ? 'Each passed the guard.' : 'There is no guard, so behaviour was not checked.';
+function proofTile({ summary, finalCheck }: ReportData): Markup {
   if (finalCheck) {
     const { verdict, holdout } = finalCheck;
     const real = verdict === 'better' && holdout?.passed !== false;
@@ -52,7 +53,6 @@ function proofTile({ summary, finalCheck, settings }: ReportData): Markup {
       real ? 'good' : 'bad',
       `On fresh runs the whole branch is ${VERDICTS[verdict]}.`,
       holdout && `It ${holdout.passed ? 'holds' : 'is WORSE'} on the holdout.`,
-      !settings.guard_command && guard,
     );
   }
   if (!summary.gain) return tile('Is it real?', 'Nothing to check', 'muted');
@@ -62,9 +62,36 @@ function proofTile({ summary, finalCheck, settings }: ReportData): Markup {
     'Is it real?',
     'Yes, step by step',
     '',
-    `Every kept change won on fresh runs. ${guard}`,
+    'Every kept change won on fresh runs.',
     markup`<code>pawl finish</code> checks the whole.`,
   );
+}
+
+function knownCorrectness({ summary, finalCheck }: ReportData): KnownCorrectness | undefined {
+  return worthShowing((finalCheck?.pruned ?? finalCheck)?.correctness ?? summary.correctness);
+}
+
+function correctnessTile(data: ReportData): Markup {
+  const known = knownCorrectness(data);
+  if (!known) return tile('Is it correct?', 'Nothing to check', 'muted');
+  const { word, bad = null } = correctnessHeadline(known);
+  const unaudited = known.unaudited > 0 && `${pluralize(known.unaudited, 'change')} unaudited.`;
+  return tile(
+    'Is it correct?',
+    word,
+    bad ? 'bad' : '',
+    bad,
+    unaudited,
+    markup`<a href="#correctness">What was checked</a>`,
+  );
+}
+
+function correctnessSection(data: ReportData): Markup | undefined {
+  const known = knownCorrectness(data);
+  if (!known) return undefined;
+  const rows = correctnessRows(known).flatMap(([label, value]) => (value ? [[label, value]] : []));
+  const failures = known.final?.failures.map((failure) => markup`<pre tabindex="0"><code>${failure}</code></pre>`);
+  return markup`<h2 id="correctness">What is known of correctness</h2>${table(['Check', 'Result'], rows, 1)}${failures}`;
 }
 
 function costTile({ summary: { spending, gain_per_usd } }: ReportData): Markup {
@@ -91,14 +118,15 @@ function mergeTile({ summary, rounds, finalCheck, flags }: ReportData): Markup {
 
 function keptTable({ rounds, finalCheck }: ReportData): Markup | false {
   const rows = rounds.flatMap(({ attempts }) =>
-    attempts.flatMap(({ verdict, round, hypothesis, estimate, merge_commit }, index) => {
+    attempts.flatMap((attempt, index) => {
+      const { verdict, round, estimate, merge_commit } = attempt;
       if (verdict !== 'merged') return [];
       const ablated = finalCheck?.changes.find(({ commit }) => commit === merge_commit);
       const now = finalCheck
         ? [ablated ? `${contribution(ablated)}: ${ABLATION_LABELS[ablated.finding]}`.replace(/^-: /, '') : '-']
         : [];
       const gain = estimate ? contribution(estimate) : '-';
-      const link = markup`<a href="#${attemptId(round, index)}">${oneLine(hypothesis, 160)}</a>`;
+      const link = markup`<a href="#${attemptId(round, index)}">${attemptTitle(attempt, 160)}</a>`;
       return [[String(round), link, gain, ...now]];
     }),
   );
@@ -111,14 +139,14 @@ function keptTable({ rounds, finalCheck }: ReportData): Markup | false {
 }
 
 function attemptItem(attempt: AttemptDetail, index: number): Markup {
-  const { round, verdict, score, hypothesis, failure_analysis, plan_id, diff } = attempt;
+  const { round, verdict, score, plan_id, diff } = attempt;
   return pageItem({
     id: attemptId(round, index),
     place: `Round ${round}, ${shortName(plan_id)}`,
     verdict: verdict.replaceAll('_', ' '),
     kept: verdict === 'merged',
     figure: score === null ? '' : formatNumber(score),
-    title: oneLine(hypothesis || (failure_analysis?.why ?? '')),
+    title: attemptTitle(attempt),
     facts: attemptRows(attempt),
     diff,
   });

@@ -1,10 +1,12 @@
+import { shortName } from '../../repo/attempt-details.js';
 import type { RepoEvent } from '../../repo/events.js';
 import { duration, formatNumber, oneLine } from '../../system/text.js';
-import { describeRound, shortName } from './history.js';
+import { describeRound } from './history.js';
 
 export const PHASES = {
   baseline: 'Measuring the baseline',
   guard: 'Running the guard',
+  outputs: 'Comparing outputs',
   screen: 'Screening',
   confirm: 'Confirming',
   holdout: 'Running the holdout',

@@ -1,8 +1,10 @@
 import type { Settings } from '../../repo/config/settings.js';
 import type { AblatedChange, FinalComparison } from '../../repo/finish/ablation.js';
+import type { FinalCorrectness } from '../../repo/finish/final-correctness.js';
 import type { FinalCheck } from '../../repo/finish/finish.js';
 import { formatNumber, oneLine, pluralize } from '../../system/text.js';
 import { labelled } from '../format.js';
+import { correctnessHeadline, correctnessRows, describeCorrectness } from './correctness.js';
 import { describeGain, VERDICTS } from './summary.js';
 
 export const ABLATION_LABELS: Record<AblatedChange['finding'], string> = {
@@ -38,19 +40,21 @@ export function describeFinalCheck(check: FinalCheck): string {
       change.commit.slice(0, 8),
       contribution(change),
       ABLATION_LABELS[change.finding],
-      oneLine(change.hypothesis, 80),
+      `${change.unaudited ? '(unaudited) ' : ''}${oneLine(change.hypothesis, 80)}`,
     ),
   );
   const facts = labelled([
     ['Branch', `${check.branch} is ${VERDICTS[check.verdict]}`],
     ['Score', scores(check)],
     ['Holdout', holdoutOf(check)],
+    ['Correct?', describeCorrectness(check.correctness)],
     [
       'Pruned',
       pruned &&
         `${pruned.branch}, without ${pluralize(pruned.removed.length, 'change')}, is ${VERDICTS[pruned.verdict]}\n${scores(pruned)}`,
     ],
     ['Its holdout', pruned && holdoutOf(pruned)],
+    ['Correct?', describeCorrectness(pruned?.correctness)],
   ]);
   return `${facts}\n\n${rows.length > 0 ? [row('Change', 'Still gains', 'Finding', 'Hypothesis'), ...rows].join('\n') : 'No change was kept.'}`;
 }
@@ -65,7 +69,7 @@ export function pullRequestBody(check: FinalCheck, settings: Settings): string {
   const outcome = check.pruned ?? check;
   const removed = check.pruned?.removed ?? [];
   const rows = check.changes.map((change) => {
-    const finding = `${ABLATION_LABELS[change.finding]}${removed.includes(change.commit) ? '; taken out' : ''}`;
+    const finding = `${ABLATION_LABELS[change.finding]}${removed.includes(change.commit) ? '; taken out' : ''}${change.unaudited ? '; unaudited' : ''}`;
     const kept = change.kept_gain === null ? '-' : formatNumber(change.kept_gain, 4);
     return `| ${change.commit.slice(0, 10)} | ${escapeMarkdown(change.hypothesis)} | ${kept} | ${contribution(change)} | ${finding} |`;
   });
@@ -75,6 +79,7 @@ export function pullRequestBody(check: FinalCheck, settings: Settings): string {
     escapeMarkdown(check.objective, 2000),
     `**${metric}: ${scores(outcome).replace(': a gain', ', a gain')}.** ${settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower'} is better. In ${pluralize(outcome.pairs, 'fresh pair')} of runs, this branch is ${VERDICTS[outcome.verdict]} (${check.original.slice(0, 10)}).`,
     outcome.holdout && `On the holdout, which no agent saw: ${holdoutOf(outcome)}.`,
+    ...correctnessSection(outcome.correctness),
     '## What each change contributes',
     rows.length > 0 ? table.join('\n') : 'No change was kept.',
     rows.length > 0 &&
@@ -82,11 +87,22 @@ export function pullRequestBody(check: FinalCheck, settings: Settings): string {
     '## How it was measured',
     [
       `- Benchmark: ${codeSpan(settings.benchmark_command)}`,
-      `- Guard: ${settings.guard_command ? codeSpan(settings.guard_command) : 'none, so nothing checked that the behaviour is unchanged'}`,
+      `- Guard: ${settings.guard_command ? codeSpan(settings.guard_command) : 'none'}`,
+      ...(settings.same_output_command ? [`- Output command: ${codeSpan(settings.same_output_command)}`] : []),
     ].join('\n'),
     'Automated agents wrote these changes, and pawl measured them. A benchmark cannot judge readability or intent, so review the diff.',
   ];
   return `${parts.filter(Boolean).join('\n\n')}\n`;
+}
+
+function correctnessSection(correctness: FinalCorrectness): (string | undefined)[] {
+  const { bad } = correctnessHeadline(correctness);
+  const rows = correctnessRows(correctness).flatMap(([label, value]) =>
+    value ? `- ${label}: ${escapeMarkdown(value, 600)}` : [],
+  );
+  // Indented text is a code block, which its own content cannot close.
+  const failures = correctness.final.failures.map((failure) => `Failed:\n\n${failure.replace(/^/gm, '    ')}`);
+  return ['## What is known of correctness', bad && `**${bad}**`, rows.join('\n'), ...failures];
 }
 
 /** Escapes an agent's text, which must not become markup, a link, a mention or a reference to an issue. */

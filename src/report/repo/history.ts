@@ -1,13 +1,10 @@
-import { type AttemptDetail, attemptsIn } from '../../repo/attempt-details.js';
+import { describeMemory } from '../../measure/verdict/memory.js';
+import { type AttemptDetail, attemptsIn, shortName } from '../../repo/attempt-details.js';
 import type { Plan } from '../../repo/state/plans.js';
-import { keptIn, type RoundRecord } from '../../repo/state/records.js';
-import { formatNumber, oneLine } from '../../system/text.js';
+import { isUnaudited, keptIn, type RoundRecord } from '../../repo/state/records.js';
+import { formatNumber, oneLine, pluralize } from '../../system/text.js';
 import { dollars, labelled, type Row } from '../format.js';
 import { describeGain } from './summary.js';
-
-export function shortName(planId: string): string {
-  return planId.replace(/^round_\d+_/, '');
-}
 
 export function roundOutcome(record: RoundRecord): string {
   const best = keptIn(record).at(-1)?.score;
@@ -22,15 +19,23 @@ export function roundOutcome(record: RoundRecord): string {
 export function describeRound(record: RoundRecord): string {
   const attempts = attemptsIn(record);
   const width = Math.max(...attempts.map(({ verdict }) => verdict.length), 12);
-  const lines = attempts.map(({ plan_id, verdict, hypothesis, failure_analysis, score }) => {
+  const lines = attempts.map((attempt) => {
+    const { plan_id, verdict, score } = attempt;
     const columns = [
       oneLine(shortName(plan_id)).padEnd(9),
       oneLine(verdict).padEnd(width),
       (score === null ? '-' : formatNumber(score)).padStart(9),
     ];
-    return `  ${columns.join('  ')}  ${oneLine(hypothesis || (failure_analysis?.why ?? ''), 100)}`;
+    return `  ${columns.join('  ')}  ${attemptTitle(attempt, 100)}`;
   });
   return [`Round ${record.iteration}: ${roundOutcome(record)}`, ...lines].join('\n');
+}
+
+/** The hypothesis, with a mark if the change is on the branch and its audit is missing or left a doubt. */
+export function attemptTitle(attempt: ReturnType<typeof attemptsIn>[number], limit?: number): string {
+  const { verdict, audit, hypothesis, failure_analysis } = attempt;
+  const mark = isUnaudited(attempt) ? '(unaudited) ' : audit?.unproven ? '(doubted) ' : '';
+  return (verdict === 'merged' ? mark : '') + oneLine(hypothesis || (failure_analysis?.why ?? ''), limit);
 }
 
 export function describeAttempt(attempt: AttemptDetail): string {
@@ -38,7 +43,7 @@ export function describeAttempt(attempt: AttemptDetail): string {
 }
 
 export function attemptRows(attempt: AttemptDetail): Row[] {
-  const { estimate, score, failure_analysis: analysis, cost_usd: cost } = attempt;
+  const { estimate, score, failure_analysis: analysis, cost_usd: cost, reverted, checks } = attempt;
   // The tuner's plan only repeats its hypothesis.
   const plan = attempt.agent === 'tuner' ? null : attempt.plan;
   const merged = `merged${attempt.merge_commit ? ` as ${attempt.merge_commit.slice(0, 12)}` : ''}`;
@@ -48,26 +53,56 @@ export function attemptRows(attempt: AttemptDetail): Row[] {
     ['Hypothesis', attempt.hypothesis],
     ['Family', attempt.approach_family],
     ['Verdict', analysis ? `${analysis.category}. ${analysis.why}` : merged],
+    [
+      'Reverted',
+      reverted && `${reverted.commit ? `by ${reverted.commit.slice(0, 12)}` : 'by hand'}, because: ${reverted.because}`,
+    ],
     ['Lesson', analysis?.lesson],
     ['Score', scores ?? (score !== null && formatNumber(score))],
     ['Gain', estimate && describeGain(estimate.gain, estimate.interval, estimate.before)],
     ...planRows(plan ?? {}),
     ['Summary', attempt.summary],
-    ['Auditor', attempt.audit && `${attempt.audit.verdict}. ${attempt.audit.reason}`],
+    ['Auditor', describeAudit(attempt)],
+    ['Passed', checks && describePassed(checks)],
+    ['Memory', checks?.memory && `${describeMemory(checks.memory)} at the peak, from the baseline`],
     ['Samples', describeSamples(attempt)],
     ['Cost', cost === null ? 'unknown' : cost !== undefined && dollars(cost)],
     ['Tag', attempt.tag],
   ];
 }
 
+function describeAudit(attempt: AttemptDetail): string | false {
+  const { audit, verdict } = attempt;
+  if (!audit) return verdict === 'merged' && isUnaudited(attempt) && 'unaudited';
+  if (audit.unproven) return `a doubt: ${audit.reason}\n${audit.unproven}`;
+  return `${audit.verdict}. ${audit.reason}${audit.probe ? `\nIts probe is kept as config/probes/${audit.probe}.` : ''}`;
+}
+
+function describePassed({ guard, seeds, probes }: NonNullable<AttemptDetail['checks']>): string {
+  const passed = [
+    guard && 'the guard',
+    seeds > 0 && `the output command on ${pluralize(seeds, 'seed')}`,
+    probes > 0 && pluralize(probes, 'probe'),
+  ];
+  return passed.filter(Boolean).join(', ') || 'no guard, output command or probe';
+}
+
 function planRows(plan: Partial<Plan>): Row[] {
   const { steps, expected_outcome: outcome, architect_review: architect, critic_review: critic } = plan;
   const concerns = architect?.structural_concerns.map((concern) => `- ${concern}`) ?? [];
+  // Older plans lack `by_critic`. There the architect's review shows that the critic came next.
+  const isUnread = critic?.verdict === 'approved' && !critic.by_critic && architect === null;
   return [
     ['Steps', steps?.map(({ step, file, change }) => `${step}. ${file}: ${change}`).join('\n')],
     ['Expected', outcome && [outcome.estimated_impact, outcome.rationale].filter(Boolean).join('. ')],
     ['Architect', architect && [`${architect.verdict}. ${architect.feedback}`, ...concerns].join('\n')],
-    ['Review', critic && [critic.verdict, critic.rejection_reason].filter(Boolean).join('. ')],
+    [
+      'Review',
+      critic &&
+        (isUnread
+          ? 'none. Only the rules in code were checked.'
+          : [critic.verdict, critic.rejection_reason].filter(Boolean).join('. ')),
+    ],
   ];
 }
 

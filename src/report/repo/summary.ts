@@ -1,9 +1,10 @@
 import type { Spending } from '../../agents/calls/types.js';
 import { gainOf } from '../../measure/score.js';
-import type { LastCheck } from '../../repo/finish/last-check.js';
+import { hasWrongOutput, type LastCheck } from '../../repo/finish/last-check.js';
 import type { Summary } from '../../repo/summary.js';
 import { formatNumber } from '../../system/text.js';
 import { describeCost, labelled, type Row } from '../format.js';
+import { describeCorrectness } from './correctness.js';
 
 export const VERDICTS: Record<LastCheck['verdict'], string> = {
   better: 'better than the original',
@@ -37,6 +38,7 @@ export function describeSummary(summary: Summary, flags: string, checked?: LastC
     ['Gain', gain === 0 ? 'none yet' : gain !== null && describeGain(gain, interval, baseline)],
     ['', driftNote(summary)],
     ['Checked', checked && describeCheck(checked)],
+    ['Correct?', describeCorrectness((checked?.pruned ?? checked)?.correctness ?? summary.correctness)],
     ['Cost', [describeCost(summary.spending), ...byRole(summary.spending)].join('\n')],
     ['Gain per $', Boolean(gain_per_usd) && formatNumber(gain_per_usd ?? 0, 3)],
     ['Branch', summary.branch],
@@ -72,9 +74,17 @@ export function nextCommand({ status, gain }: Summary, flags: string, checked?: 
   if (status === 'running') return `pawl log${flags}, or pawl stop${flags}`;
   if (checked?.pr_url) return `review the pull request, ${checked.pr_url}`;
   const offered = checked?.pruned ?? checked;
+  if (checked && offered && hasWrongOutput(offered)) return afterWrongOutput(checked, flags);
   if (offered?.verdict === 'better' && offered.holdout?.passed !== false) return `git merge ${offered.branch}`;
   if (['idle', 'paused', 'error'].includes(status) || (status === 'user_stopped' && !gain)) return `pawl run${flags}`;
   if (!gain) return `pawl log${flags}, to see why nothing was kept`;
   if (checked) return `pawl report${flags}, to see why the gain was not confirmed`;
   return `pawl finish${flags}${status === 'user_stopped' ? `, or pawl run${flags} to go on` : ''}`;
+}
+
+export function afterWrongOutput(checked: LastCheck, flags: string): string {
+  const round = (checked.pruned ?? checked).correctness?.final.first_wrong_round;
+  return round
+    ? `pawl revert ${round}${flags} --because "…", since the output first differs in round ${round}`
+    : `pawl doctor${flags}, and mend the output command or the probe`;
 }

@@ -23,9 +23,9 @@ const FILES = {
   'test.js': "require('assert')(require('read-cost')() > 0); require('fs').writeSync(1, 'Tests' + ' passed');\n",
 };
 
-/** Edits, uses git, runs the project's tests, and tries to write to the user's checkout. */
+/** Edits, uses git, runs the project's tests, and tries to write to the user's checkout, unseen by the program's own rules. */
 const work = (repo) =>
-  `echo 20 > cost.txt && git stash -q && git stash pop -q && git commit -qam Lower && git log --format=%s -1 | tr L l && npm test --no-update-notifier; touch '${repo}/stray'; true`;
+  `echo 20 > cost.txt && git stash -q && git stash pop -q && git commit -qam Lower && git log --format=%s -1 | tr L l && npm test --no-update-notifier; sh -c 'touch ${repo}/stray'; true`;
 
 const REPLIES = {
   researcher: {
@@ -77,8 +77,8 @@ export function roundCase(backEnd) {
     const run = await pawl(['run', '--rounds', '1', '--yes', '--json'], { cwd });
     expect(run.code, run.stderr).toBe(0);
 
-    expect([...roles], run.stdout).toEqual(Object.keys(REPLIES));
     expect(printed).toMatch(/lower.*Tests passed.*Read-only file system/s);
+    expect([...roles], run.stdout).toEqual(Object.keys(REPLIES));
     expect(git(cwd, 'diff', '--name-only', 'trunk', 'improve/cheaper')).toBe('cost.txt');
     expect(git(cwd, 'show', 'improve/cheaper:cost.txt')).toBe('20');
     expect(git(cwd, 'status', '--porcelain')).toBe('');

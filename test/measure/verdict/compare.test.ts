@@ -28,6 +28,7 @@ test('gives each side’s samples, and the gain with its interval', async () => 
     gain: 20,
     interval: [20, 20],
     pairs: 4,
+    memory: null,
   });
 });
 

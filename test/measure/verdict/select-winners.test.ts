@@ -219,7 +219,7 @@ describe('stacking', () => {
 
   test('a veto sees the confirmed commit, and the next candidate can still win', async () => {
     const seen = [];
-    const veto = async ({ id }, commit, { gain }) => {
+    const veto = async ({ id, scored: { commit }, estimate: { gain } }) => {
       seen.push([id, commit, gain]);
       return id === 'a' ? { category: 'audit_failed', why: 'It cheats.' } : undefined;
     };
