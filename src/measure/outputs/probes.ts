@@ -11,7 +11,7 @@ import { harmlesslyEdited } from './harmless-edit.js';
 
 export const PROBE_SECONDS = 60;
 /** Linux allows a command line 128 KiB. */
-export const LONGEST_PROBE = 20_000;
+const LONGEST_PROBE = 20_000;
 /** Every run of a probe has this seed, so that a kept one goes on testing the input that showed the difference. */
 export const PROBE_SEED = 1;
 const REPEATS = 3;

@@ -22,7 +22,7 @@ export function memoryIn(pairs: readonly Pair[]): Memory | undefined {
   return baseline_mb === undefined || peak_mb === undefined ? undefined : { baseline_mb, peak_mb };
 }
 
-export function exceedsLimit({ baseline_mb, peak_mb }: Memory, limit: Amount | null): boolean {
+function exceedsLimit({ baseline_mb, peak_mb }: Memory, limit: Amount | null): boolean {
   const growth = peak_mb - baseline_mb;
   return limit !== null && growth >= IGNORED_MB && growth > inScoreUnits(limit, baseline_mb);
 }

@@ -63,11 +63,17 @@ export function roundCase(backEnd) {
     const cwd = makeRepo(FILES);
     const roles = new Set();
     let printed;
+    let compared;
     await connect(backEnd, ({ prompt, results }) => {
       const role = new RegExp(`You are the (${Object.keys(REPLIES).join('|')})`).exec(prompt)[1];
       roles.add(role);
       if (role === 'executor' && results.length === 0) return backEnd.shell(work(cwd));
       if (role === 'executor') [printed] = results;
+      if (role === 'auditor' && results.length === 0) {
+        const [, before] = /without the change is in (\S+)\. /.exec(prompt);
+        return backEnd.shell(`echo 1 > scratch && cat scratch ${before}/cost.txt cost.txt | tr '\\n' -`);
+      }
+      if (role === 'auditor') [compared] = results;
       return { reply: role === 'executor' ? { summary: `Wrote 20, with ${KEY}.` } : REPLIES[role] };
     });
 
@@ -78,6 +84,7 @@ export function roundCase(backEnd) {
     expect(run.code, run.stderr).toBe(0);
 
     expect(printed).toMatch(/lower.*Tests passed.*Read-only file system/s);
+    expect(compared).toContain('1-100-20-');
     expect([...roles], run.stdout).toEqual(Object.keys(REPLIES));
     expect(git(cwd, 'diff', '--name-only', 'trunk', 'improve/cheaper')).toBe('cost.txt');
     expect(git(cwd, 'show', 'improve/cheaper:cost.txt')).toBe('20');

@@ -1,9 +1,9 @@
-import { writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openLocalRunner } from '../../../src/repo/measure-context.js';
 import { initialise } from '../../../src/repo/setup/init.js';
-import { read } from '../../helpers/files.js';
+import { read, tempFolder } from '../../helpers/files.js';
 import { git, makeRepo } from '../../helpers/git.js';
 import { BRANCH, inspect, SUMS } from '../../helpers/scenario.js';
 
@@ -120,4 +120,57 @@ test('a built benchmark that fails sets nothing up, and the paid work is kept', 
   };
   await expect(initialise(options, openLocalRunner)).rejects.toThrow(/kept as refs\/pawl\/saved\//);
   expect([inspect(repo).refs('refs/heads'), inspect(repo).refs('refs/pawl').length]).toEqual([['trunk'], 1]);
+});
+
+/** A builder that writes the next of these scripts each time, and records its requests. */
+function mender(file, reply, ...scripts) {
+  const requests = [];
+  const call = async (request) => {
+    const path = join(request.cwd, file);
+    requests.push({ ...request, found: existsSync(path) && read(path) });
+    writeFileSync(path, scripts[requests.length - 1] ?? scripts.at(-1));
+    return { output: { ...reply, summary: 'Done.' } };
+  };
+  return { name: 'scripted', call, requests };
+}
+
+const BUILT = { goal: 'Smaller sum', settings, consent: () => true };
+const timing = (...scripts) =>
+  mender('timing.sh', { benchmark_command: 'sh timing.sh', direction: 'lower' }, ...scripts);
+const printing = (...scripts) => mender('print.sh', { same_output_command: 'sh print.sh' }, ...scripts);
+/** A benchmark whose five runs score 1 to 5. */
+const counting = (log = join(tempFolder(), 'runs')) => `echo >>${log}; wc -l <${log}\n`;
+
+test('the benchmark builder is sent back with its files and what was wrong', async () => {
+  const agent = timing('exit 4\n', counting(), 'cat a.txt\n');
+  const repo = makeRepo(SUMS);
+  const setUp = await initialise({ ...BUILT, repo, buildBenchmark: true, agent }, openLocalRunner);
+  expect([setUp.baseline_score, git(repo, 'rev-list', '--count', `trunk..${BRANCH}`)]).toEqual([100, '1']);
+  expect(agent.requests.slice(1)).toMatchObject([
+    { found: 'exit 4\n', prompt: expect.stringContaining('code 4') },
+    { prompt: expect.stringMatching(/runs differ by 13\d%/) },
+  ]);
+});
+
+test('if the last try fails, an earlier one that passed is used', async () => {
+  const agent = timing(counting(), 'exit 4\n');
+  const repo = makeRepo(SUMS);
+  await initialise({ ...BUILT, repo, buildBenchmark: true, agent }, openLocalRunner);
+  expect(git(repo, 'show', `${BRANCH}:timing.sh`)).toContain('wc -l');
+});
+
+test('guided set-up offers an output command, whose builder is sent back, and which is sealed', async () => {
+  const agent = printing('date +%s\n', 'cat a.txt\n', 'echo $PAWL_SEED; cat a.txt\n');
+  const repo = makeRepo(SUMS);
+  const user = person(['sh bench.sh'], 'yes');
+  await initialise({ ...BUILT, repo, direction: 'lower', agent }, openLocalRunner, user);
+  expect(agent.requests.map(({ role, context }) => [role, context.faults.join()])).toEqual([
+    ['output_builder', ''],
+    ['output_builder', expect.stringContaining('Two runs of the same code')],
+    ['output_builder', expect.stringContaining('ignores PAWL_SEED')],
+  ]);
+  expect(inspect(repo).json('config/settings.json')).toMatchObject({
+    same_output_command: 'sh print.sh',
+    sealed_files: expect.arrayContaining(['print.sh']),
+  });
 });

@@ -1,0 +1,41 @@
+import { expect, test } from 'vitest';
+import { makeRepo } from '../../helpers/git.js';
+import { SUMS, scenario } from '../../helpers/scenario.js';
+
+const PROJECT = {
+  'program.js': 'module.exports = 10;\n',
+  'checksum.js': 'module.exports = 1;\n',
+  'evaluator.js': "module.exports = (path) => require('./' + path) * require('./checksum');\n",
+  'run.js': "console.log(String(require('./evaluator')(process.argv[2] ?? 'program.js')));\n",
+};
+
+const setUp = (benchmark, options) => scenario({ repo: makeRepo(PROJECT), benchmark, guard: undefined, ...options });
+
+test('an evaluator that the wrapper imports is sealed, and both lists are shown', async () => {
+  const s = await setUp('node run.js');
+  expect(s.setUp.notes).toContain('Sealed:   evaluator.js, run.js\nEditable: checksum.js, program.js');
+});
+
+test.each(['node run.js program.js', `node -e "console.log(String(require('./evaluator')('program.js')))"`])(
+  'init asks before it seals the program in: %s',
+  async (benchmark) => {
+    await expect(setUp(benchmark)).rejects.toThrow(
+      /add --scope program\.js.*Sealed: .*evaluator\.js.*Editable: checksum\.js/s,
+    );
+    const s = await setUp(benchmark, { scope: ['program.js'] });
+    expect(s.setUp.notes.join('\n')).toMatch(/Sealed: +evaluator\.js.*\nEditable: program\.js/);
+  },
+);
+
+test.each([
+  ['has a fixed seed', { 'bench.sh': `seed=42\n${SUMS['bench.sh']}` }, /fixed seed.*PAWL_SEED/],
+  [
+    'has fixed inputs',
+    { 'README.md': 'PAWL_SEED', 'outputs.sh': 'echo $PAWL_SEED' },
+    /inputs are probably fixed.*PAWL_SEED/,
+  ],
+  ['reads the seed in another file', { 'lib/inputs.sh': ': $PAWL_SEED\n' }, /^(?!.*PAWL_SEED)/s],
+])('what init says of a benchmark that %s', async (_, files, note) => {
+  const s = await scenario({ files, sameOutput: files['outputs.sh'] && 'sh outputs.sh' });
+  expect(s.setUp.notes.join('\n')).toMatch(note);
+});
