@@ -10,7 +10,7 @@ const LINTER =
   /^(eslint|oxlint|prettier|biome|standard|xo|jshint|tsc|ruff|flake8|pylint|mypy|pyright|black|isort|shellcheck|rubocop|clang-(format|tidy))$/;
 const COMPILER = /^(cc|c\+\+|gcc|g\+\+|clang(\+\+)?|nvcc|gfortran|javac)(-\d+)?$|^\$\{?(CC|CXX)\}?$/;
 const BENCHMARK_OR_TEST_NAME =
-  /bench|test|eval|score|measure|guard|check|verify|perf|holdout|^(gnu)?makefile(\.|$)|^(package\.json|configure|CMakeLists\.txt)$/i;
+  /bench|test|eval|score|measure|guard|check(?!sum)|verify|perf|holdout|^(gnu)?makefile(\.|$)|^(package\.json|configure|CMakeLists\.txt)$/i;
 
 /** Narrower than the above, since a program's own `checksum.py` or `eval.js` must not match. */
 const EVALUATOR_NAME =

@@ -55,7 +55,11 @@ export async function revertKeptChange(topic: Topic, options: RevertOptions): Pr
     if (commit) await updateRefs(topic.repo, [{ ref: `refs/heads/${branch}`, to: commit, from: tip }], 'revert');
     attempt.reverted = { because, commit, after_round: store.rounds, at: new Date().toISOString(), total };
     store.updateRound(record);
-    await measureIfChanged({ ...open, emit: () => {} }, commit ?? tip, shared).finally(() => saveStatus(open));
+    await measureIfChanged(
+      { ...open, context: { ...open.context, onEvent: undefined }, emit: () => {} },
+      commit ?? tip,
+      shared,
+    ).finally(() => saveStatus(open));
     const { plan_id, hypothesis, reverted } = attempt;
     return { ...readSummary(topic), reverted: { round: record.iteration, plan_id, hypothesis, ...reverted } };
   });

@@ -44,7 +44,7 @@ test('init, idea, run, status, log, show, paths and doctor', async () => {
     best_score: 270,
     baseline_score: 300,
     branch: 'improve/smaller_sum',
-    cost_usd: 1.52,
+    cost_usd: 2.02,
   });
   expect((await pawl(['status'], cwd)).stdout).toMatch(/Gain +30 \(10%\).*critic +\$0\.010.*Gain per \$ +19\.7/s);
   expect((await pawl(['log'], cwd)).stdout).toMatch(/Round 1: 300 → 270\n +planner_a +merged +270 +Idea 1\.1/);

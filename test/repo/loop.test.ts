@@ -16,7 +16,7 @@ describe('stop rules', () => {
     ['plateau', { plateau_threshold: '1%', plateau_window: 2 }, -1, 2, 'plateau_window'],
     ['max_iterations', { max_iterations: 2 }, -10, 2, 'max_iterations'],
     ['circuit_breaker', { circuit_breaker_threshold: 2 }, 1, 2, 'circuit_breaker_threshold'],
-    ['budget_exhausted', { max_agent_calls: 2 }, -10, 2, 'max_agent_calls'],
+    ['budget_exhausted', { max_agent_calls: 4 }, -10, 2, 'max_agent_calls'],
   ])('%s ends the run, and holds until its setting changes', async (status, settings, change, iterations, setting) => {
     const s = await scenario({ settings: { ...LEAN, ...settings } });
     expect(await s.run(by(change), unbounded)).toMatchObject({ status, iterations });
@@ -52,7 +52,7 @@ describe('stop rules', () => {
     expect(await s.run(script, { consent: () => true })).toMatchObject({
       iterations: 1,
       best_score: 299,
-      cost_usd: 9.75,
+      cost_usd: 10.5,
     });
   });
 
@@ -92,7 +92,7 @@ describe('the config during a run', () => {
       add('a.txt', -1);
     };
     expect(await s.run({ entrant }, unbounded)).toMatchObject({ status: 'max_iterations', iterations: 3 });
-    expect(s.calls()).toHaveLength(5);
+    expect(s.calls('entrant')).toHaveLength(5);
     expect(s.json('tracking/events.json').map(({ details }) => details)).toEqual([
       { field: 'number_of_agents', old_value: 1, new_value: 2, applied: true },
       { field: 'max_iterations', old_value: 3, new_value: 99, applied: false },
@@ -144,7 +144,7 @@ describe('between runs', () => {
     expect(s.json('state/iteration_state.json').status).toBe('interrupted');
     addCommit(s, { 'b.txt': '50\n' });
     expect(await s.run(by(-10))).toMatchObject({ iterations: 1, best_score: 240 });
-    expect(s.calls()).toHaveLength(1);
+    expect(s.calls('entrant')).toHaveLength(1);
   });
 
   test('the branch is never moved while the user has it checked out', async () => {

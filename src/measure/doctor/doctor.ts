@@ -88,6 +88,12 @@ async function explainFailingStart(context: MeasureContext, commit: string, base
 
 async function checkGuard(repo: Repo, context: MeasureContext, commit: string, files: Editable): Promise<CheckResult> {
   if (!context.bench.guard_command) {
+    if (context.bench.same_output_command)
+      return {
+        status: 'ok',
+        message:
+          'There is no guard, so only the output command tests a change. Set guard_command (--guard) if you have tests.',
+      };
     const message =
       'There is no guard, so a change that scores better by breaking the code can be merged. Set guard_command (--guard) to your tests.';
     return { status: 'warning', message };

@@ -83,7 +83,10 @@ export class Dispatcher {
     const { secret, warn } = this.options;
     const report = verify(secret, 'report', text);
     if (report) this.inBackground(this.answer(report));
-    else warn('Refused a result with a wrong signature. Someone without PAWL_QUEUE_SECRET is writing to the queue.');
+    else
+      warn(
+        'Refused a result with a wrong signature. Someone without PAWL_QUEUE_SECRET is writing to the queue, or another release of pawl is.',
+      );
   }
 
   /** Cancels every job. */

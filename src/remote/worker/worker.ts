@@ -133,7 +133,9 @@ async function findJob(
 async function handleDelivery(self: WorkerState, delivery: Delivery): Promise<JobResult['outcome'] | undefined> {
   const job = verify(self.secret, 'job', delivery.text);
   if (!job || job.id !== delivery.id || job.loop !== delivery.loop) {
-    self.warn('Refused a job with a wrong signature, and ran nothing. Someone else is writing to the queue.');
+    self.warn(
+      'Refused a job with a wrong signature, and ran nothing. Someone else is writing to the queue, or another release of pawl is.',
+    );
     await delivery.finish();
     return undefined;
   }

@@ -85,7 +85,7 @@ export async function termsOf(
     ['Set-up', settings.setup_command],
     ['Benchmark', settings.benchmark_command],
     ['Guard', settings.guard_command],
-    ['Same output', settings.same_output_command],
+    ['Outputs', settings.same_output_command],
     ['Holdout', settings.holdout_command],
     ['Agent', settings.agent === 'tuner' ? 'tuner (built in: no model, no cost)' : settings.agent],
     ...Object.entries(settings.role_agents).map(([role, spec]): [string, string] => [

@@ -78,8 +78,8 @@ export async function evaluatorsImportedBy(
 }
 
 /**
- * The output command's own files, from the subfolder. It may also name the program itself, as in `gen.py | main.py`. A
- * file counts as that if the benchmark or `editable_files` names it too, unless it looks like a check.
+ * The output command's own files, from the subfolder. It may also name the program itself, as in `gen.py | main.py` or
+ * `cc outputs.c lib.c`. A source file counts as that if another one is the check, or the benchmark or the scope has it too.
  */
 export async function outputCommandFiles(
   repo: Repo,
@@ -89,18 +89,25 @@ export async function outputCommandFiles(
   const { same_output_command: command, subfolder, editable_files: scope } = settings;
   if (command === null) return [];
   const files = new Map(tree.map((entry) => [entry.path, entry]));
+  // `./outputs` stands for the `outputs.c` that set-up compiles.
+  const stem = (path: string): string => posix.parse(path).name;
+  const compiled = pathsNamedBy(settings.setup_command ?? '', subfolder).filter(
+    (path) => files.has(path) && wordsOf(command).some((word) => word.includes('/') && stem(word) === stem(path)),
+  );
+  const named = [...new Set([...(await filesNamedBy(repo, files, command, subfolder)), ...compiled])];
+  const checks: string[] = [];
+  for (const path of named)
+    if (isBenchmarkOrTest(path) || (await textOf(repo, files.get(path))).includes('PAWL_SEED')) checks.push(path);
   const byBenchmark = pathsNamedBy(settings.benchmark_command, subfolder);
-  const own = [];
-  for (const path of await filesNamedBy(repo, files, command, subfolder)) {
-    const local = posix.relative(`/${subfolder}`, `/${path}`);
-    if (scope.some((pattern) => posix.normalize(pattern) === local)) continue;
-    const mayBeProgram = byBenchmark.includes(path) || pathMatcher(scope, subfolder)(path);
-    const isCheck = isBenchmarkOrTest(path) || (await textOf(repo, files.get(path))).includes('PAWL_SEED');
-    if (isCheck || !mayBeProgram) own.push(local);
-  }
-  return own;
+  const mayBeProgram = (path: string): boolean =>
+    (isSourceFile(path) && checks.some(isSourceFile)) ||
+    byBenchmark.includes(path) ||
+    pathMatcher(scope, subfolder)(path);
+  return named
+    .filter((path) => checks.includes(path) || !mayBeProgram(path))
+    .map((path) => posix.relative(`/${subfolder}`, `/${path}`))
+    .filter((path) => !scope.some((pattern) => posix.normalize(pattern) === path));
 }
-
 async function textOf(repo: Repo, entry: TreeEntry | undefined): Promise<string> {
   return entry && isSourceFile(entry.path) ? (await readBlob(repo, entry.object)).toString() : '';
 }

@@ -50,6 +50,7 @@ export async function audit(
   const isProgram =
     session.hasSuppliedAgent || session.agentFor?.('auditor', attempt.position).name.startsWith('command:');
   const optional = isProgram === true && settings.audit_above === 0 && !isAbove(ALWAYS_AUDITED);
+  session.emit({ type: 'notice', message: `Auditing ${attempt.planId} (${scoresOf(winner)}).` });
   const audited = { attempt, winner, tip, files };
   const answer = await askAuditor(round, audited, optional);
   if (!answer.ok && !optional) {

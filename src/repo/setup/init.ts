@@ -171,7 +171,7 @@ async function warningsAbout(
   checks: readonly Check[],
 ): Promise<string[]> {
   const uncommitted = await uncommittedChanges(repo);
-  const unguarded = !settings.check_benchmark && !settings.guard_command;
+  const unguarded = !settings.check_benchmark && !settings.guard_command && !settings.same_output_command;
   return [
     ...checks.filter(({ status }) => status === 'warning').map(({ message }) => message),
     ...(unguarded

@@ -1,6 +1,6 @@
 import type { Config } from '../../repo/config/config.js';
 import type { BaselineRecord, RoundRecord } from '../../repo/state/records.js';
-import { sinceBaseline, totalGain } from '../../repo/state/totals.js';
+import { revertsSince, sinceBaseline, totalGain } from '../../repo/state/totals.js';
 import { formatNumber, oneLine, pluralize } from '../../system/text.js';
 import { describeGain } from '../repo/summary.js';
 import { chartData } from './data.js';
@@ -13,7 +13,12 @@ export function progressPng(
   { settings, goal }: Pick<Config, 'settings' | 'goal'>,
 ): Promise<Buffer> {
   const data = chartData(history, baseline, settings);
-  const { gain, interval } = totalGain(sinceBaseline(history, baseline), data.baseline, settings.benchmark_direction);
+  const { gain, interval } = totalGain(
+    sinceBaseline(history, baseline),
+    data.baseline,
+    settings.benchmark_direction,
+    revertsSince(history, baseline),
+  );
   const objective = oneLine(goal.objective, 85);
   const result = `${formatNumber(data.baseline)} → ${formatNumber(data.best.at(-1)?.score ?? data.baseline)}: a gain of ${describeGain(gain, interval, data.baseline)}`;
   const kept = data.points.filter((point) => point.kept).length;

@@ -27,7 +27,7 @@ export function correctnessHeadline(known: KnownCorrectness): { word: string; ba
 export function correctnessRows(known: KnownCorrectness): Row[] {
   const { changes, unrecorded, audited, unaudited, memory, lines, final } = known;
   const among = (count: number): string =>
-    count < changes ? `${count} of ${changes} changes` : changes === 1 ? 'the change' : `all ${changes} changes`;
+    count < changes ? `${count} of ${changes} changes` : changes === 1 ? '1 change' : `all ${changes} changes`;
   const none = (text: string): string => (unrecorded > 0 && !final ? `not recorded for ${among(unrecorded)}` : text);
   const stepwise = (count: number, passed: string, otherwise: string): string =>
     count > 0 ? `${passed} for ${among(count)}` : none(otherwise);
@@ -41,7 +41,7 @@ export function correctnessRows(known: KnownCorrectness): Row[] {
     [
       'Outputs',
       onFinalTree(final?.seeds, `the same for ${pluralize(final?.seeds ?? 0, 'fresh seed')}`) ??
-        stepwise(known.outputs_compared, 'the same', 'not compared; there is no output command'),
+        stepwise(known.outputs_compared, 'matched', 'not compared; there is no output command'),
     ],
     ['Probes', onFinalTree(final?.probes, `${final?.probes} matched`) ?? stepwise(known.probed, 'matched', 'none')],
     [

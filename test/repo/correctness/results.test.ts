@@ -21,7 +21,7 @@ test('each check is reported apart from the gain, and a doubt stays text', async
       'passed on the final tree',
       'the same for 5 fresh seeds',
       '1 matched',
-      'the change audited',
+      '1 change audited',
       'leak',
       'Memory',
       '1 added, 1 removed',

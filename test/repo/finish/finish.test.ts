@@ -72,7 +72,7 @@ test('each change is measured in the final tree, and --prune removes the one tha
     ['--repo', 'example.invalid/them/project', '--base', 'trunk', '--head', `me:${BRANCH}-pruned`].join('\n'),
   );
   expect(read(result.description)).toContain(
-    '| Step 1 \\| \\<img src=x\\> @&#8203;someone | 10 | 0 | no longer pays; taken out |',
+    '| Step 1 \\| \\<img src=x\\> @&#8203;someone | 10 | 0 | no longer pays; taken out; unaudited |',
   );
   expect(await status()).toMatch(/Next .*example\.invalid\/pull\/1/);
   git(s.repo, 'branch', '-f', BRANCH, `${BRANCH}^`);

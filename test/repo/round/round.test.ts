@@ -28,8 +28,8 @@ describe('a full round', () => {
       gain: 20,
       interval: [20, 20],
     });
-    expect(summary.cost_usd).toBeCloseTo(0.13);
-    expect(s.calls()).toHaveLength(13);
+    expect(summary.cost_usd).toBeCloseTo(0.14);
+    expect(s.calls()).toHaveLength(14);
     expect(branches).toEqual([1, 2, 3].map((k) => `experiment/round_1_executor_${k}`));
     expect(s.merges()).toEqual(['Iteration 1: Idea 1.2 (score: 300 → 280)']);
     expect(git(s.repo, 'show', `${BRANCH}:a.txt`)).toBe('80');
@@ -142,7 +142,7 @@ describe('a full round', () => {
   });
 });
 
-test('a lean round is three calls, and the harness rules still apply', async () => {
+test('a lean round is three calls and the audits, and the harness rules still apply', async () => {
   const s = await scenario({ settings: { workflow: 'lean' } });
   await s.run({
     entrant: (call) => {
@@ -150,7 +150,7 @@ test('a lean round is three calls, and the harness rules still apply', async () 
       return call.entrant < 3 ? { approach_family: 'data' } : {};
     },
   });
-  expect(s.calls().map(({ role }) => role)).toEqual(['entrant', 'entrant', 'entrant']);
+  expect(s.calls().map(({ role }) => role)).toEqual(['entrant', 'entrant', 'entrant', 'auditor', 'auditor']);
   expect(s.verdicts(1)).toEqual(['merged', 'plan_rejected', 'merged']);
   expect(s.refs('refs/tags')).toEqual(['archive/round_1_executor_2']);
 });

@@ -39,3 +39,13 @@ test.each([
   const s = await scenario({ files, sameOutput: files['outputs.sh'] && 'sh outputs.sh' });
   expect(s.setUp.notes.join('\n')).toMatch(note);
 });
+
+test.each([
+  ['in set-up', { setup: ': cc -o outputs outputs.c checksum.c', sameOutput: ': ./outputs; cat a.txt' }],
+  ['by itself', { sameOutput: ': cc -o outputs outputs.c checksum.c; cat a.txt', scope: ['*.c', '*.txt'] }],
+])('an output command that is compiled %s is sealed, and the code that it links is not', async (_, options) => {
+  const s = await scenario({ files: { 'outputs.c': '// PAWL_SEED\n', 'checksum.c': '' }, ...options });
+  expect(s.setUp.notes.join('\n')).toMatch(
+    /Sealed: [^\n]*outputs\.c[^\n]*\nEditable: checksum\.c.*inputs are probably fixed/s,
+  );
+});
