@@ -1,82 +1,118 @@
-// `pawl compare`'s verdict on real timings: `npm run bench -- compare [TIMES]`. Needs bash 5.
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+// `pawl compare` with its defaults, on real timings: `npm run bench -- compare [idle|loaded] [TIMES]`.
+// Needs Linux, Perl, bubblewrap, a C compiler and Python. `loaded` keeps every core busy meanwhile.
+import { execFile, spawn } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join, resolve } from 'node:path';
+import { promisify } from 'node:util';
 import { git } from '../src/git/git.js';
-import { findRepo } from '../src/git/repo.js';
-import { openTemporaryRunner } from '../src/measure/local/temporary-runner.js';
-import type { Bench, Runner } from '../src/measure/runner.js';
-import { type Comparison, compareCommits } from '../src/measure/verdict/compare.js';
-import { mean, median, standardDeviation } from '../src/stats/summary.js';
-import { BENCH, RULES } from './verdict/machine.js';
+import type { Comparison } from '../src/measure/verdict/compare.js';
+import { median } from '../src/stats/summary.js';
+import { withTempFolder } from '../src/system/temp-folder.js';
+import { PROGRAMS, type Program, type Version } from './compare/programs.js';
 
-const times = Number(process.argv[2] ?? 100);
-const bench: Bench = { ...BENCH, benchmark_command: 'bash work.sh', sandbox: 'auto' };
+const isLoaded = process.argv[2] === 'loaded';
+const times = Number(process.argv[3] ?? 10);
 
-const NOW = `\${EPOCHREALTIME//[.,]/}`;
-const timed = (steps: number, total: string): string =>
-  `start=${NOW}; for ((i = 0; i < ${steps}; i++)); do :; done; ${total}=$((${total} + ${NOW} - start))`;
+type Result = Comparison & { seconds: number };
 
-/** Programs that count, with `work` 1 or 1.1, and print how long that took. */
-const PROGRAMS = {
-  plain: (work: number): string => `${timed(Math.round(5000 * work), 'took')}; echo $took`,
-  /** A shared machine's speed changes all the time. Alternating with a fixed loop cancels that. */
-  calibrated: (work: number): string =>
-    `for ((n = 0; n < 25; n++)); do ${timed(Math.round(200 * work), 'took')}; ${timed(200, 'fixed')}; done; echo $((10000 * took / fixed))`,
-};
-
-async function commitProgram(folder: string, title: string, program: string): Promise<string> {
-  writeFileSync(join(folder, 'work.sh'), `# ${title}\n${program}\n`);
-  await git(folder, ['add', '.']);
-  await git(folder, ['commit', '-m', title]);
-  return git(folder, ['rev-parse', 'HEAD']);
-}
-
-/** Compares two commits again and again, prints the tally, and returns the share of each verdict. */
-async function tally(
-  runner: Runner,
-  title: string,
-  a: string,
-  b: string,
-  count: number,
-  rules = RULES,
-): Promise<Record<string, number>> {
-  const results: Comparison[] = [];
-  for (let seed = 0; seed < count; seed++) results.push(await compareCommits({ runner, bench, rules, seed }, a, b));
-  const counts = ['better', 'worse', 'same', 'inconclusive'].map((name) => {
-    return [name, results.filter(({ verdict }) => verdict === name).length] as const;
+function compareOften(program: Program, versions: Version[], count: number): Promise<Result[]> {
+  return withTempFolder('pawl-bench-', async (folder) => {
+    await git(folder, ['init']);
+    for (const [index, version] of versions.entries()) {
+      writeFileSync(join(folder, program.file), program.source(version));
+      writeFileSync(join(folder, 'version'), String(index));
+      await git(folder, ['add', '.']);
+      await git(folder, ['commit', '-m', 'A version']);
+    }
+    const args = [
+      resolve('dist/pawl.cjs'),
+      'compare',
+      'HEAD~1',
+      'HEAD',
+      ...program.flags,
+      '--set',
+      'sandbox=required',
+      '--json',
+    ];
+    const results: Result[] = [];
+    while (results.length < count) {
+      const began = performance.now();
+      const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: folder });
+      results.push({ ...JSON.parse(stdout), seconds: (performance.now() - began) / 1000 });
+    }
+    return results;
   });
-  const noise = median(results.map(({ a: { samples } }) => standardDeviation(samples) / mean(samples)));
-  const gain = median(results.map((result) => result.gain / result.a.score));
-  console.log(`${title}, ${count} times: ${counts.map(([name, found]) => `${found} ${name}`).join(', ')}`);
-  console.log(
-    `  medians: ${median(results.map(({ pairs }) => pairs))} pairs, noise ${(100 * noise).toFixed(1)}%, gain ${(100 * gain).toFixed(1)}%`,
-  );
-  return Object.fromEntries(counts.map(([name, found]) => [name, found / count]));
 }
 
-const folder = mkdtempSync(join(tmpdir(), 'pawl-bench-'));
-await git(folder, ['init']);
-const runner = await openTemporaryRunner((await findRepo(folder)).repo, null);
+const countOf = (results: Result[], holds: (result: Result) => unknown): number => results.filter(holds).length;
+const isBetter = ({ verdict }: Result): boolean => verdict === 'better';
+const covers =
+  (truth: number) =>
+  ({ ratio_interval: ends }: Result): boolean =>
+    ends !== null && ends[0] <= truth && truth <= ends[1];
 
-async function trial(name: keyof typeof PROGRAMS): Promise<{ better: number; worse: number }> {
-  const first = await commitProgram(folder, 'First', PROGRAMS[name](1));
-  const twin = await commitProgram(folder, 'Twin', PROGRAMS[name](1));
-  const slower = await commitProgram(folder, 'Slower', PROGRAMS[name](1.1));
-  const few = Math.ceil(times / 5);
-  const { better = 0 } = await tally(runner, `${name}, same behaviour`, first, twin, times);
-  const { worse = 0 } = await tally(runner, `${name}, 10% more work`, first, slower, few);
-  if (worse < 0.85) await tally(runner, '  with max_pairs 100', first, slower, few, { ...RULES, max_pairs: 100 });
-  return { better, worse };
+async function row(
+  title: string,
+  program: Program,
+  versions: Version[],
+  count: number,
+  truth?: number,
+): Promise<Result[]> {
+  const results = await compareOften(program, versions, count);
+  const cells = [
+    title,
+    `${countOf(results, isBetter)} of ${count}`,
+    countOf(results, ({ verdict }) => verdict === 'worse'),
+    countOf(results, ({ pairing }) => pairing === 'together'),
+    median(results.map(({ ratio }) => ratio ?? Number.NaN)).toFixed(3),
+    truth === undefined ? '-' : countOf(results, covers(truth)),
+    median(results.map(({ pairs }) => pairs)),
+    median(results.map(({ seconds }) => seconds)).toFixed(0),
+  ];
+  console.log(`| ${cells.join(' | ')} |`);
+  return results;
 }
 
+const load = Array.from({ length: isLoaded ? availableParallelism() : 0 }, () =>
+  spawn(process.execPath, ['-e', 'while (process.ppid === Number(process.argv[1]));', String(process.pid)]),
+);
 try {
-  // Plain timings can vary by more than the slowdown, so only their false gains have a target.
-  const [plain, calibrated] = [await trial('plain'), await trial('calibrated')];
-  const met = Math.max(plain.better, calibrated.better) <= 0.03 && calibrated.worse >= 0.85;
-  console.log(`Target: better at most 3% of the time, and the slowdown found at least 85%. ${met ? 'Met' : 'Missed'}.`);
-  process.exitCode = met ? 0 : 1;
+  console.log(
+    '| Change | Better | Worse | Together | Ratio | Interval holds it | Pairs | Seconds |\n|---|---|---|---|---|---|---|---|',
+  );
+  const [gains, twins, traps]: [Result[], Result[], Result[]] = [[], [], []];
+  const few = Math.ceil(times / 4);
+  for (const [name, program] of Object.entries(PROGRAMS)) {
+    gains.push(...(await row(`${name}, 3% less work`, program, [{ work: 1 }, { work: 0.97 }], times, 0.97)));
+    traps.push(
+      ...(await row(`${name}, 10% less work and a sleep`, program, [{ work: 1 }, { work: 0.9, sleep: 0.2 }], few)),
+    );
+  }
+  traps.push(
+    ...(await row('C, less work on one thread of two', PROGRAMS.C, [{ work: 1, beside: 1 }, { work: 1.5 }], few)),
+  );
+  traps.push(
+    ...(await row(
+      'C, less work without its helper thread',
+      PROGRAMS.C,
+      [{ work: 1, beside: 0.25 }, { work: 1.15 }],
+      few,
+    )),
+  );
+  for (const [name, program] of Object.entries(PROGRAMS))
+    twins.push(...(await row(`${name}, the same`, program, [{ work: 1 }, { work: 1 }], Math.ceil((5 * times) / 3), 1)));
+
+  const targets = {
+    'the gain is proven 85% of the time': countOf(gains, isBetter) >= 0.85 * gains.length,
+    'in a median of under a minute': median(gains.map(({ seconds }) => seconds)) < 60,
+    'the same is better at most 3% of the time': countOf(twins, isBetter) <= 0.03 * twins.length,
+    'a sleep or fewer threads is never better': countOf(traps, isBetter) === 0,
+    'the interval holds 90% of the time':
+      countOf(gains, covers(0.97)) + countOf(twins, covers(1)) >= 0.9 * (gains.length + twins.length),
+  };
+  for (const [target, isMet] of Object.entries(targets)) console.log(`${isMet ? 'Met' : 'Missed'}: ${target}.`);
+  process.exitCode = Object.values(targets).every(Boolean) ? 0 : 1;
 } finally {
-  await runner.close();
-  rmSync(folder, { recursive: true, force: true });
+  for (const child of load) child.kill();
 }

@@ -1,6 +1,17 @@
 // How often the verdict is wrong, and what it costs, on simulated noise: `npm run bench -- verdict [LOOPS]`.
-import { CLOCKS, type Clock, SIGMA } from './verdict/machine.js';
-import { average, bestSoFarRule, type Played, pawlRule, type Scenario, simulate } from './verdict/simulation.js';
+import type { VerdictRules } from '../src/measure/verdict/types.js';
+import { gaussian } from '../src/stats/random.js';
+import { detectableGain } from '../src/stats/sequential.js';
+import { CLOCKS, type Clock, LEVEL, SIGMA } from './verdict/machine.js';
+import {
+  average,
+  bestSoFarRule,
+  type Played,
+  pawlRule,
+  pawlRuleWith,
+  type Scenario,
+  simulate,
+} from './verdict/simulation.js';
 
 interface Row {
   name: string;
@@ -91,6 +102,64 @@ for (const gain of [1, 2, 4, 8]) {
     percent(average(kept, holds)),
   );
 }
+
+heading(
+  'Other settings, with Gaussian noise.',
+  ...['Settings', 'Useless change merged', 'Runs in a useless round', 'Gain', 'Kept', 'Runs in its round'],
+);
+const detectable = (pairs: number): number => Math.SQRT2 * detectableGain(1, pairs);
+const SETTINGS: { rules: Partial<VerdictRules>; gain: number; target: Row['target'] & { winning?: number } }[] = [
+  { rules: { measuring: 'frugal' }, gain: 4, target: { merged: 0.03, kept: 0.9, runs: 6, winning: 10 } },
+  { rules: { max_pairs: 60 }, gain: detectable(60), target: { ...SPREAD, kept: 0.85 } },
+  { rules: { max_pairs: 100 }, gain: detectable(100), target: { ...SPREAD, kept: 0.85 } },
+];
+for (const { rules, gain, target } of SETTINGS) {
+  const play = (size: number): Promise<Played[]> =>
+    simulate(pawlRuleWith(rules), {
+      ...scenarioOf({ clock: CLOCKS.gaussian }, size),
+      loops: rules.max_pairs ? loops / 5 : loops,
+    });
+  const [useless, gaining] = [await play(0), await play(gain)];
+  for (const [when, pick] of [
+    ['', (all: Played[]) => all],
+    [', first round only', firstRounds],
+  ] as const) {
+    if (when && !rules.measuring) continue;
+    const { merged, kept, runs } = ratesOf(pick(useless), pick(gaining));
+    const winning = average(pick(gaining), (round) => round.runs);
+    const name = `${Object.entries(rules).flat().join(' ')}${when}`;
+    line(name, percent(merged), runs.toFixed(1), `${gain.toFixed(1)} sigma`, percent(kept), winning.toFixed(1));
+    if (merged > target.merged || kept < target.kept || runs > target.runs || winning > (target.winning ?? winning))
+      missed.push(name);
+  }
+}
+
+heading('A change that is 3% faster in nine runs of ten, and 50% slower in the tenth.', 'max_pairs', 'Kept');
+for (const max_pairs of [15, 60]) {
+  const clock: Clock = (random) => (truth) =>
+    truth * (truth < LEVEL && random() < 0.1 ? 1.5 / 0.97 : 1) + SIGMA * gaussian(random);
+  const played = await simulate(pawlRuleWith({ max_pairs }), {
+    ...scenarioOf({ clock }, (0.03 * LEVEL) / SIGMA),
+    rounds: 1,
+  });
+  line(String(max_pairs), percent(average(played, (round) => round.gainKept)));
+}
+
+heading(
+  'A time, on a machine that jumps between two speeds. The change is 20% faster.',
+  'Kept',
+  'Interval holds the true ratio',
+);
+const twoSpeeds = await simulate(pawlRuleWith({ max_pairs: 30 }, true), {
+  ...scenarioOf({ clock: CLOCKS.twoSpeeds }, (0.2 * LEVEL) / SIGMA),
+  rounds: 1,
+});
+const proven = twoSpeeds.filter((round) => round.gainKept);
+const covers = ({ estimate }: Played): boolean => {
+  const [low = 1, high = 1] = estimate?.ratio_interval ?? [];
+  return low <= 0.8 && high >= 0.8;
+};
+line(percent(proven.length / twoSpeeds.length), percent(average(proven, covers)));
 
 console.log(missed.length > 0 ? `\nTarget missed: ${missed.join('; ')}.` : '\nEvery target is met.');
 process.exitCode = missed.length > 0 ? 1 : 0;

@@ -10,6 +10,8 @@ export const RULES: VerdictRules = {
   benchmark_direction: 'lower_is_better',
   min_gain: 0,
   max_pairs: 15,
+  pairing: 'sequential',
+  measuring: 'thorough',
   guard_metrics: {},
   regression_threshold: 0.05,
   output_tolerance: 0,
@@ -26,6 +28,7 @@ export const BENCH: Bench = {
   guard_command: null,
   holdout_command: null,
   same_output_command: null,
+  prune_command: null,
   setup_command: null,
   sealed_files: [],
   output_paths: [],
@@ -61,6 +64,14 @@ export const CLOCKS = {
   spikes: (random) => (truth) => truth + SIGMA * (gaussian(random) + (random() < 0.05 ? 10 : 0)),
   /** Exponential: no run is much faster than usual, and some are much slower. */
   skewed: (random) => (truth) => truth - SIGMA * (1 + Math.log(1 - random())),
+  /** The machine is sometimes 60% slower, and changes speed once in about five runs. */
+  twoSpeeds: (random) => {
+    let isSlow = false;
+    return (truth) => {
+      if (random() < 0.2) isSlow = !isSlow;
+      return (isSlow ? 1.6 : 1) * (truth + SIGMA * gaussian(random));
+    };
+  },
   coarse: ticking(2 * SIGMA),
   /** Five runs often read the same, so the benchmark looks deterministic. */
   veryCoarse: ticking(4 * SIGMA),

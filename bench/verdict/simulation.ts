@@ -1,7 +1,7 @@
 import type { Runner } from '../../src/measure/runner.js';
 import { takeBaseline } from '../../src/measure/verdict/baseline.js';
 import { selectWinners } from '../../src/measure/verdict/select-winners.js';
-import type { CandidateCommit, Estimate } from '../../src/measure/verdict/types.js';
+import type { CandidateCommit, Estimate, MeasureContext, VerdictRules } from '../../src/measure/verdict/types.js';
 import { deriveSeed, seededRandom } from '../../src/stats/random.js';
 import { BENCH, type Clock, commitOf, LEVEL, RULES, SIGMA, simulatedRunner, truthOf } from './machine.js';
 
@@ -16,15 +16,23 @@ interface Merge {
 }
 
 /** The product's own code, carrying its incumbent and its learnt noise from round to round as the loop does. */
-export const pawlRule: Rule = async (runner, start, seed) => {
-  const context = { runner, bench: BENCH, rules: RULES, seed };
-  const baseline = await takeBaseline(context, start);
+export const pawlRule: Rule = (runner, start, seed) => startPawl({ runner, bench: BENCH, rules: RULES, seed }, start);
+
+/** The same with other settings. With `timing`, the score is a time, whose gains are ratios. */
+export function pawlRuleWith(rules: Partial<VerdictRules>, timing = false): Rule {
+  const bench = timing ? { ...BENCH, primary_metric: 'ms' } : BENCH;
+  return (runner, start, seed) => startPawl({ runner, bench, rules: { ...RULES, ...rules }, seed }, start);
+}
+
+async function startPawl(given: MeasureContext, start: string): Promise<Round> {
+  const baseline = await takeBaseline(given, start);
   if ('failed' in baseline) throw new Error(baseline.failed.message);
+  const context = { ...given, method: baseline.method };
   let { scored: incumbent, noise } = baseline;
   return async (candidates, round) => {
     const base = truthOf(incumbent.commit);
     const result = await selectWinners(
-      { ...context, seed: deriveSeed(seed, round) },
+      { ...context, seed: deriveSeed(context.seed, round) },
       {
         incumbent,
         baseline: baseline.scored,
@@ -41,7 +49,7 @@ export const pawlRule: Rule = async (runner, start, seed) => {
     incumbent = result.winners.at(-1)?.scored ?? incumbent;
     return result.winners.map(({ id, scored, estimate }) => ({ id, commit: scored.commit, estimate }));
   };
-};
+}
 
 /** Keeps the candidate whose one run beats the best score so far, if `reruns` more runs beat it too. */
 export function bestSoFarRule(reruns: number): Rule {

@@ -5,19 +5,26 @@ import { explainFailedRun } from '../measure/doctor/explain-failure.js';
 import { avoidOwnCheckout } from '../measure/doctor/measures-worktree.js';
 import { openTemporaryRunner } from '../measure/local/temporary-runner.js';
 import { OUTPUT_SEEDS, OutputComparer, outputSeeds } from '../measure/outputs/compare-outputs.js';
-import type { MeasureEvent, Runner } from '../measure/runner.js';
+import type { MeasureEvent, Runner, Sample } from '../measure/runner.js';
 import { findSharedPaths } from '../measure/sandbox/shared-paths.js';
-import { type Comparison, compareCommits, findFormat, NoScoreError } from '../measure/verdict/compare.js';
+import { takeBaseline } from '../measure/verdict/baseline.js';
+import { type Comparison, compareCommits, NoScoreError } from '../measure/verdict/compare.js';
 import { describeMemory } from '../measure/verdict/memory.js';
-import { formatChange } from '../measure/verdict/rejections.js';
+import { affordablePairs, describeMethod, isFrugal, secondsPerRun } from '../measure/verdict/method.js';
+import { levelOf } from '../measure/verdict/pairs.js';
+import { describeRatio, formatChange } from '../measure/verdict/rejections.js';
 import type { MeasureContext } from '../measure/verdict/types.js';
 import { benchOf, type Settings } from '../repo/config/settings.js';
 import { freshSeed } from '../repo/measure-context.js';
+import { PHASES } from '../report/repo/event-lines.js';
 import { PawlError, UsageError } from '../system/errors.js';
 import { formatNumber, indent, pluralize } from '../system/text.js';
 import { type CompareFlags, compareSettings, requireDirection } from './compare-settings.js';
 import { interruptible } from './terminal/interrupt.js';
 import { note, print, printJson } from './terminal/output.js';
+
+/** If a run takes longer, A runs three times alone and not five. */
+const SLOW_SECONDS = 3;
 
 export async function compare(nameA: string, nameB: string, flags: CompareFlags): Promise<void> {
   const { repo, subfolder } = await findRepo(flags.repo);
@@ -35,8 +42,7 @@ export async function compare(nameA: string, nameB: string, flags: CompareFlags)
     const runner = await openRunner(repo, settings);
     const context = { runner, bench: benchOf(settings), rules: settings, seed: freshSeed(), onEvent, signal };
     try {
-      if (!given.includes('benchmark_direction')) await inferDirection(context, a);
-      return (await changedOutput(context, a, b)) ?? (await compareCommits(context, a, b));
+      return (await changedOutput(context, a, b)) ?? (await measure(context, a, b, given));
     } catch (error) {
       if (!(error instanceof NoScoreError)) throw error;
       throw new PawlError(`${error.headline} ${await explainFailedRun(repo, context, error.sample)}`);
@@ -92,23 +98,44 @@ async function openRunner(repo: Repo, settings: Settings): Promise<Runner> {
   return openQueueRunner({ repo, url: settings.queue_url, tags: settings.worker_tags, onEvent });
 }
 
-/** Sets the direction from the format. If the format is `auto`, one run is needed to find it. */
-async function inferDirection(context: MeasureContext, commit: string): Promise<void> {
-  context.bench.benchmark_format = await findFormat(context, commit);
-  context.rules.benchmark_direction = requireDirection(context.bench.benchmark_format);
-}
+type Measured = Comparison & { pairing_reason: string; frugal: boolean };
 
+/** Runs A alone to learn the format, the method and the scale, and then compares. */
+async function measure(context: MeasureContext, a: string, b: string, given: readonly string[]): Promise<Measured> {
+  const { rules, bench } = context;
+  const isEnough = (samples: readonly Sample[]): boolean => {
+    const format = samples.find((sample) => sample.ok)?.format ?? bench.benchmark_format;
+    if (!given.includes('benchmark_direction')) rules.benchmark_direction = requireDirection(format);
+    return a === b || isFrugal(rules, samples) || (samples.length >= 3 && secondsPerRun(samples) > SLOW_SECONDS);
+  };
+  const baseline = await takeBaseline(
+    a === b ? { ...context, rules: { ...rules, pairing: 'sequential' } } : context,
+    a,
+    isEnough,
+  );
+  if ('failed' in baseline) throw new NoScoreError('A', baseline.failed);
+  const { method, noise, scored, samples } = baseline;
+  bench.benchmark_format = baseline.format;
+  if (!given.includes('max_pairs')) rules.max_pairs = affordablePairs(samples);
+  const known = { ...context, method };
+  const result = await compareCommits(known, a, b, { level: levelOf(known, noise, scored.score) });
+  if (noise.deterministic && result.a.samples.every((score) => score !== scored.score && score === result.b.score)) {
+    throw new PawlError(
+      `A scored ${formatNumber(scored.score)} until B was set up, and has scored like B since (${formatNumber(result.b.score)}). The two seem to share a build folder, so that A no longer measures as A. Build inside the checkout.`,
+    );
+  }
+  return { ...result, pairing_reason: result.in_turn?.replace(/^it /, 'B ') ?? method.reason, frugal: method.frugal };
+}
 function onEvent(event: MeasureEvent): void {
   if (event.type === 'warning') note(`Warning: ${event.message}`);
   else if (event.phase === 'guard') note('Running the guard on B');
+  else if (event.phase !== 'confirm')
+    event.done === 0 && note(event.phase === 'baseline' ? 'Measuring A alone' : PHASES[event.phase]);
   else note(`Measuring pair ${event.done / 2 + 1} of at most ${event.of / 2}`);
 }
 
-function describe(
-  { verdict, a, b, gain, interval, pairs, memory }: Comparison,
-  names: string[],
-  rules: Settings,
-): string {
+function describe(result: Measured, names: string[], rules: Settings): string {
+  const { verdict, a, b, gain, interval, pairs, spikes, memory, frugal } = result;
   const width = Math.max(...names.map((name) => name.length));
   const sides = [a, b].map(
     ({ commit, score }, index) =>
@@ -121,16 +148,27 @@ function describe(
     better: `B is better than A, by ${size}.`,
     worse: `B is worse than A, by ${size}.`,
     same: gain === 0 ? 'B is the same as A.' : `B is the same as A: they differ by ${size}, too little to count.`,
-    inconclusive: 'Inconclusive: no difference was proved. More pairs (--set max_pairs=N) can find a smaller one.',
+    inconclusive: result.doubt
+      ? `Inconclusive: B measured better, but ${result.doubt}.`
+      : `Inconclusive: no difference was proved. More pairs (--set ${frugal ? 'measuring=thorough' : 'max_pairs=N'}) can find a smaller one.`,
   }[verdict];
-  const range =
-    low < high
+  const ratio = describeRatio(result);
+  const range = ratio
+    ? `B over A: ${ratio}`
+    : low < high
       ? `95% interval of B's gain: ${formatNumber(low, 3)} to ${formatNumber(high, 3)}`
       : 'No noise in the gain';
   const direction = rules.benchmark_direction.replaceAll('_', ' ');
   const checks = [
+    ...(low < high ? [describeMethod({ ...result, reason: result.pairing_reason })] : []),
     ...(rules.same_output_command ? [`The output is the same on ${OUTPUT_SEEDS} seeds.`] : []),
     ...(memory ? [`Peak memory: ${describeMemory(memory)}.`] : []),
   ];
-  return [...sides, '', headline, `${range} (${pluralize(pairs, 'pair')}; ${direction}).`, ...checks].join('\n');
+  return [
+    ...sides,
+    '',
+    headline,
+    `${range}, from ${pluralize(pairs, 'pair')}${spikes > 0 ? ` less ${pluralize(spikes, 'spike')}` : ''}; ${direction}.`,
+    ...checks,
+  ].join('\n');
 }

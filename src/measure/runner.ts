@@ -15,6 +15,8 @@ export interface Bench {
   same_output_command: string | null;
   /** For a probe: a time limit that is shorter than the benchmark's. */
   probe_timeout_s?: number;
+  /** Is given a run's output so far, and ends the run by exiting 0. */
+  prune_command: string | null;
   setup_command: string | null;
   /** What a run may not alter: `sealed_files` and `hidden_files`. */
   sealed_files: string[];
@@ -34,18 +36,25 @@ export interface Run {
   command: 'benchmark' | 'guard' | 'holdout' | 'same_output';
   /** Given to the command as `PAWL_SEED`. */
   seed: number;
+  /** Whether `prune_command` may end it. */
+  prunable?: boolean;
 }
 
 /** Runs that take place on one machine, in this order, with nothing else measured in between. */
 export interface Job {
   bench: Bench;
   runs: Run[];
+  /** Asks that the runs go two at a time, each two at once on one core. A runner that cannot do that runs them in turn. */
+  together?: boolean | undefined;
+  /** Asks for `threads` in the samples. Watching disturbs a run a little. */
+  watch?: boolean | undefined;
 }
 
 /** Why a run has no score. A failing `setup_command` is a `logic_error`. */
 export type RunFailure =
   | 'timeout'
   | 'oom'
+  | 'pruned'
   | 'logic_error'
   | 'benchmark_parse_error'
   | 'guard_failed'
@@ -68,6 +77,17 @@ export interface Resources {
   cpu_seconds?: number;
   /** The most memory that any one of its processes held, in MB of 2^20 bytes. */
   peak_mb?: number;
+  /** How long the command itself took, without the start of its sandbox. */
+  wall_seconds?: number;
+  /** Whether it shared one core with another run. */
+  together?: boolean;
+  threads?: {
+    /** For how long none of its threads wanted a core. */
+    blocked_seconds: number;
+    /** The CPU time that it spent beside its busiest thread. */
+    parallel_seconds: number;
+    gpu: boolean;
+  };
 }
 
 export type Outcome =
@@ -109,7 +129,7 @@ export type MeasureEvent =
   /** `done` runs of at most `of` in this phase. */
   | {
       type: 'measuring';
-      phase: 'baseline' | 'guard' | 'outputs' | 'screen' | 'confirm' | 'holdout' | 'tune';
+      phase: 'baseline' | 'pairing' | 'watch' | 'guard' | 'outputs' | 'screen' | 'confirm' | 'holdout' | 'tune';
       candidate?: string;
       done: number;
       of: number;

@@ -11,3 +11,8 @@ export function inScoreUnits(amount: Amount, score: number): number {
 export function gainOf(direction: Direction, before: number, after: number): number {
   return direction === 'higher_is_better' ? after - before : before - after;
 }
+
+/** The score that is better than `before` by `gain`. */
+export function afterGain(direction: Direction, before: number, gain: number): number {
+  return direction === 'higher_is_better' ? before + gain : before - gain;
+}

@@ -13,6 +13,7 @@ const run = z.object({
   commit: z.string().regex(COMMIT_ID),
   command: z.enum(['benchmark', 'guard', 'holdout', 'same_output']),
   seed: z.number(),
+  prunable: z.boolean().optional(),
 });
 
 const bundle = z.object({ commits, chunks: z.array(digest) });
@@ -37,6 +38,8 @@ const SCHEMAS = {
     object_format: z.enum(['sha1', 'sha256']),
     bench: z.custom<Bench>(isRecord),
     runs: z.array(run),
+    together: z.boolean().optional(),
+    watch: z.boolean().optional(),
   }),
   /** From a worker to a coordinator, repeated until it is answered. */
   report: z.discriminatedUnion('type', [

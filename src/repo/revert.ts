@@ -4,8 +4,8 @@ import { git } from '../git/git.js';
 import { updateRefs } from '../git/refs.js';
 import { fingerprintOf, readSharedFiles } from '../measure/sandbox/shared-paths.js';
 import { compareCommits, NoScoreError } from '../measure/verdict/compare.js';
+import { levelOf } from '../measure/verdict/pairs.js';
 import { describeFailure } from '../measure/verdict/rejections.js';
-import type { Estimate } from '../measure/verdict/types.js';
 import { maskSecrets } from '../system/environment.js';
 import { PawlError, UsageError } from '../system/errors.js';
 import { clip, oneLine } from '../system/text.js';
@@ -50,7 +50,10 @@ export async function revertKeptChange(topic: Topic, options: RevertOptions): Pr
     const commit = await commitWithout(open, record, attempt, because);
     const shared = fingerprintOf(readSharedFiles(topic.repo, settings.subfolder, settings.shared_paths));
     await measureIfChanged(open, tip, shared);
-    const total = await totalGainAt(open, commit ?? tip);
+    const total = await totalGainAt(
+      { ...open, context: { ...open.context, method: store.baseline?.method } },
+      commit ?? tip,
+    );
 
     if (commit) await updateRefs(topic.repo, [{ ref: `refs/heads/${branch}`, to: commit, from: tip }], 'revert');
     attempt.reverted = { because, commit, after_round: store.rounds, at: new Date().toISOString(), total };
@@ -59,6 +62,7 @@ export async function revertKeptChange(topic: Topic, options: RevertOptions): Pr
       { ...open, context: { ...open.context, onEvent: undefined }, emit: () => {} },
       commit ?? tip,
       shared,
+      total.after,
     ).finally(() => saveStatus(open));
     const { plan_id, hypothesis, reverted } = attempt;
     return { ...readSummary(topic), reverted: { round: record.iteration, plan_id, hypothesis, ...reverted } };
@@ -121,7 +125,7 @@ async function commitWithout(
 }
 
 /** Compares a commit with the baseline on fresh runs, after the guard. */
-async function totalGainAt({ topic, store, context, emit }: OpenBranch, commit: string): Promise<Estimate> {
+async function totalGainAt({ topic, store, context, emit }: OpenBranch, commit: string): Promise<Revert['total']> {
   const { repo } = topic;
   const { baseline } = store;
   const original = baseline?.commit ?? baseline?.origin;
@@ -132,7 +136,8 @@ async function totalGainAt({ topic, store, context, emit }: OpenBranch, commit: 
   }
   emit({ type: 'notice', message: 'Measuring the branch without that change.' });
   try {
-    const { a, b, gain, interval, pairs } = await compareCommits(context, original, commit);
+    const level = baseline.tip && levelOf(context, baseline.tip.noise, baseline.baseline_score);
+    const { a, b, gain, interval, pairs } = await compareCommits(context, original, commit, { level });
     return { before: a.score, after: b.score, gain, interval, pairs };
   } catch (error) {
     if (!(error instanceof NoScoreError) || error.sample.commit !== commit) throw error;

@@ -1,6 +1,7 @@
 import { readSpending } from '../agents/calls/spending.js';
 import type { Spending } from '../agents/calls/types.js';
 import type { Direction } from '../measure/score.js';
+import type { Pairing, Ratio } from '../measure/verdict/types.js';
 import { isLocked } from '../system/lock.js';
 import { type Correctness, correctnessOf } from './state/correctness.js';
 import { readBaseline, readHistory } from './state/history.js';
@@ -9,7 +10,9 @@ import { type Topic, workingPath } from './state/topic.js';
 import { improvementBranch, readTopicStatus, type TopicStatus } from './state/topic-status.js';
 
 /** A topic's status, scores and cost. */
-export interface Summary {
+export interface Summary extends Ratio {
+  /** How pairs run. null for a topic that has not been measured by this release. */
+  pairing: Pairing | null;
   /** `idle`, `running`, `paused`, or the stop rule that ended the last run. */
   status: string;
   /** Why it stopped, and what would let it go on. */

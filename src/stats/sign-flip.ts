@@ -11,6 +11,8 @@ export interface TestPlan {
   maxPairs: number;
   /** The expected standard deviation of a pair's gain, or 0. A wrong value costs more pairs, but adds no risk. */
   expectedSd: number;
+  /** Whether runs are so dear that only large gains are looked for, on few pairs. */
+  frugal?: boolean;
 }
 
 /**

@@ -59,8 +59,8 @@ export function withoutSpikes<T>(items: readonly T[], read: (item: T) => number,
 }
 
 /** The margin of error of a mean of `count` values, by Student's t, with `risk` on each side. */
-export function marginOfError(sd: number, count: number, risk: number): number {
-  return sd === 0 ? 0 : (tQuantile(1 - risk, Math.max(1, count - 1)) * sd) / Math.sqrt(count);
+export function marginOfError(sd: number, count: number, risk: number, freedom = count - 1): number {
+  return sd === 0 ? 0 : (tQuantile(1 - risk, Math.max(1, freedom)) * sd) / Math.sqrt(count);
 }
 
 /** The last decimal place that any of the values uses: 0.01 for 1.5 and 2.25, and 1 for whole numbers. */
@@ -70,4 +70,11 @@ export function resolution(values: readonly number[]): number {
     return digits.replace(/^.*\.|0+$/g, '').length - Number(exponent);
   });
   return 10 ** -Math.max(0, ...places);
+}
+
+/** The least-squares line of `ys` against `xs`. Both figures are NaN if either does not vary. */
+export function linearFit(xs: readonly number[], ys: readonly number[]): { slope: number; correlation: number } {
+  const [xMean, yMean, xSd] = [mean(xs), mean(ys), standardDeviation(xs)];
+  const covariance = sum(xs.map((x, at) => (x - xMean) * ((ys[at] ?? Number.NaN) - yMean))) / (xs.length - 1);
+  return { slope: covariance / xSd ** 2, correlation: covariance / (xSd * standardDeviation(ys)) };
 }

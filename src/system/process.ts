@@ -7,7 +7,7 @@ import { signalProcess, trackProcessTree } from './orphans.js';
 
 export type Env = Record<string, string | undefined>;
 
-interface ProcessRequest {
+export interface ProcessRequest {
   /** The program and its arguments. Use `shell()` for a user's command line. */
   argv: readonly string[];
   cwd: string;
@@ -24,11 +24,13 @@ interface ProcessRequest {
   pidDir?: string | undefined;
   /** For a short, trusted program such as git: skips the search for descendants that left its process group. */
   trusted?: boolean;
+  /** Follows what the command prints on both streams, until `ended` aborts. If it returns true, the command is ended. */
+  monitor?: ((printed: () => Buffer, ended: AbortSignal) => Promise<boolean>) | undefined;
 }
 
 export interface ProcessResult {
-  /** `missing`: the program does not exist. `killed`: by a signal that pawl did not send. */
-  ending: 'exited' | 'killed' | 'timeout' | 'missing';
+  /** `missing`: the program does not exist. `killed`: by a signal that pawl did not send. `stopped`: by `monitor`. */
+  ending: 'exited' | 'killed' | 'timeout' | 'stopped' | 'missing';
   code: number | null;
   signal: NodeJS.Signals | null;
   stdout: Buffer;
@@ -79,10 +81,12 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
     detached: true,
     stdio: [stdin === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
   });
-  const exit = waitForExit(child, request);
+  const ended = new AbortController();
+  const stop = request.monitor?.(keepEnd([child.stdout, child.stderr], keepBytes).bytes, ended.signal);
+  const exit = waitForExit(child, request, stop);
   const closed = new Promise((resolve) => child.once('close', resolve));
-  const stdout = keepEnd(child.stdout, keepBytes);
-  const stderr = keepEnd(child.stderr, keepBytes);
+  const stdout = keepEnd([child.stdout], keepBytes);
+  const stderr = keepEnd([child.stderr], keepBytes);
   // A command may exit without reading its input.
   child.stdin?.on('error', () => {}).end(stdin);
   let outcome: Exit;
@@ -93,8 +97,10 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
     seconds = (performance.now() - began) / 1000;
   } finally {
     if (child.pid && tree) signalProcess(-child.pid, 'SIGKILL');
+    ended.abort();
     await tree?.end();
   }
+  await stop;
   await drain(child, closed);
   request.signal?.throwIfAborted();
   return { ...outcome, stdout: stdout.bytes(), stderr: stderr.bytes(), truncated: stdout.truncated(), seconds };
@@ -102,21 +108,31 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
 
 type Exit = Pick<ProcessResult, 'ending' | 'code' | 'signal'>;
 
-/** Waits for the command to exit. Ends it at the time limit, or when the signal aborts. */
-function waitForExit(child: ChildProcess, { timeoutMs, signal }: ProcessRequest): Promise<Exit> {
+/** Waits for the command to exit. Ends it at the time limit, when the signal aborts, or if `stop` gives true. */
+function waitForExit(
+  child: ChildProcess,
+  { timeoutMs, signal }: ProcessRequest,
+  stop?: Promise<boolean>,
+): Promise<Exit> {
   const timers: NodeJS.Timeout[] = [];
-  let timedOut = false;
+  let cause: 'timeout' | 'stopped' | undefined;
   const end = (): void => {
     const { pid } = child;
     if (pid === undefined) return;
     signalProcess(-pid, 'SIGTERM');
     timers.push(setTimeout(() => signalProcess(-pid, 'SIGKILL'), GRACE_MS));
   };
-  const expire = (): void => {
-    timedOut = true;
+  const endFor = (reason: typeof cause): void => {
+    if (child.exitCode !== null || child.signalCode !== null) return;
+    cause ??= reason;
     end();
   };
-  const cancelLimit = timeoutMs === undefined ? undefined : startTimeLimit(timeoutMs, expire);
+  const cancelLimit = timeoutMs === undefined ? undefined : startTimeLimit(timeoutMs, () => endFor('timeout'));
+  // The caller awaits `stop` too, and so learns of its error.
+  stop?.then(
+    (wanted) => wanted && endFor('stopped'),
+    () => {},
+  );
   signal?.addEventListener('abort', end);
   return new Promise<Exit>((resolve, reject) => {
     child.once('error', (error) => {
@@ -124,7 +140,7 @@ function waitForExit(child: ChildProcess, { timeoutMs, signal }: ProcessRequest)
       else reject(error);
     });
     child.once('exit', (code, by) => {
-      resolve({ ending: timedOut ? 'timeout' : by ? 'killed' : 'exited', code: timedOut ? null : code, signal: by });
+      resolve({ ending: cause ?? (by ? 'killed' : 'exited'), code: cause ? null : code, signal: by });
     });
   }).finally(() => {
     cancelLimit?.();
@@ -146,16 +162,17 @@ async function drain(child: ChildProcess, closed: Promise<unknown>): Promise<voi
   child.stderr?.destroy();
 }
 
-function keepEnd(stream: Readable | null, limit: number): { bytes(): Buffer; truncated(): boolean } {
+function keepEnd(streams: (Readable | null)[], limit: number): { bytes(): Buffer; truncated(): boolean } {
   const chunks: Buffer[] = [];
   let held = 0;
   let total = 0;
-  stream?.on('data', (chunk: Buffer) => {
+  const add = (chunk: Buffer): void => {
     chunks.push(chunk);
     held += chunk.length;
     total += chunk.length;
     while (chunks[0] && held - chunks[0].length >= limit) held -= chunks.shift()?.length ?? 0;
-  });
+  };
+  for (const stream of streams) stream?.on('data', add);
   return { bytes: () => Buffer.concat(chunks).subarray(Math.max(0, held - limit)), truncated: () => total > limit };
 }
 

@@ -1,5 +1,6 @@
 import { GitError, type Repo } from '../git/git.js';
 import type { Run, Sample } from '../measure/runner.js';
+import { prunableBut, runsTogether } from '../measure/verdict/pairs.js';
 import { type Measurement, rescaleMeasurement } from '../measure/verdict/rescale.js';
 import type { MeasureContext, Rejection, ScoredCommit } from '../measure/verdict/types.js';
 import { deriveSeed } from '../stats/random.js';
@@ -84,7 +85,7 @@ function planOf(request: TuneRequest, trialCommits: TrialCommits): SearchPlan {
     benchmark: hash(benchmark_command, primary_metric, benchmark_pattern, subfolder),
     code: hash(trialCommits.fingerprint, guards, bench.setup_command, bench.benchmark_timeout_s),
     hasGuard: bench.guard_command !== null || request.checkOutputs !== undefined,
-    paired: runner.distributed,
+    paired: runner.distributed || runsTogether(context),
   };
 }
 
@@ -101,7 +102,8 @@ function saveRecord({ historyFile, history, context }: TunerState, record: Tuner
 }
 
 async function runJob({ context }: TunerState, runs: Run[]): Promise<[Sample, ...Sample[]]> {
-  const [first, ...rest] = await context.runner.run({ bench: context.bench, runs }, context.signal);
+  const mode = runs.length > 1 && runsTogether(context) && { together: true };
+  const [first, ...rest] = await context.runner.run({ bench: context.bench, runs, ...mode }, context.signal);
   if (first && rest.length + 1 === runs.length) return [first, ...rest];
   throw new PawlError('The runner did not return one sample for each run.');
 }
@@ -138,7 +140,9 @@ async function runTrial(state: TunerState, commit: string, index: number): Promi
   const seed = deriveSeed(plan.seed, 'run', plan.round, plan.paired ? index : 0);
   const commits = plan.paired ? [commit, incumbent.commit] : [commit];
   const reversed = index % 2 === 1;
-  const runs = commits.map((one): Run => ({ commit: one, command: 'benchmark', seed }));
+  const present = await state.trialCommits.commitAt(state.history.incumbentPoint.point);
+  const planned = commits.map((one): Run => ({ commit: one, command: 'benchmark', seed }));
+  const runs = commit === present ? planned : prunableBut(state.context, incumbent.commit, planned);
   const samples = await runJob(state, reversed ? runs.reverse() : runs);
   const [trial, beside] = reversed ? (samples.reverse() as typeof samples) : samples;
   if (beside && !beside.ok) return { ...failureOf(beside), category: 'infrastructure' };

@@ -46,7 +46,7 @@ test('init, idea, run, status, log, show, paths and doctor', async () => {
     branch: 'improve/smaller_sum',
     cost_usd: 2.02,
   });
-  expect((await pawl(['status'], cwd)).stdout).toMatch(/Gain +30 \(10%\).*critic +\$0\.010.*Gain per \$ +19\.7/s);
+  expect((await pawl(['status'], cwd)).stdout).toMatch(/Gain +30 \(10%\).*critic +\$0\.010.*Gain per \$ +14\.9/s);
   expect((await pawl(['log'], cwd)).stdout).toMatch(/Round 1: 300 → 270\n +planner_a +merged +270 +Idea 1\.1/);
   expect((await pawl(['show', '1', 'a'], cwd)).stdout).toMatch(/Architect +approve.*Samples.*-100\n\+70/s);
   expect(await pawl(['show', '1', 'z'], cwd)).toMatchObject({

@@ -33,12 +33,12 @@ export async function demo(kind: string | undefined, flags: { json?: boolean }):
   });
   const { report, chart } = await writeReport(await openTopic({ repo }));
   if (flags.json) return printJson({ ...summary, repo, report, chart });
-  const { baseline_score: baseline, best_score: best, gain, interval, branch } = summary;
+  const { baseline_score: baseline, best_score: best, gain, branch } = summary;
   const at = `-C ${shellQuote(repo)}`;
   const scored = baseline !== null && best !== null;
   const rows: Row[] = [
     ['Score', scored && `${formatNumber(baseline)} → ${formatNumber(best)} ${example.metric}`],
-    ['Gain', gain ? describeGain(gain, interval, baseline) : 'none'],
+    ['Gain', gain ? describeGain({ ...summary, gain }, baseline) : 'none'],
     ['The change', `git ${at} diff HEAD ${branch}`],
     ['Each attempt', `pawl log ${at}`],
     ['Report', report],

@@ -1,13 +1,14 @@
 import type { Repo } from '../../git/git.js';
-import { clip, formatNumber, indent, pluralize, tail } from '../../system/text.js';
+import { clip, formatNumber, indent, tail } from '../../system/text.js';
 import { sandboxFault } from '../sandbox/sandbox.js';
 import type { Baseline } from '../verdict/baseline.js';
-import { leastDetectableGain, noiseSd } from '../verdict/noise.js';
+import { describeMethod } from '../verdict/method.js';
 import type { MeasureContext } from '../verdict/types.js';
 import { type Check, type CheckResult, runOnce } from './check.js';
 import { type Editable, editableFiles, emptiedCommit } from './empty-files-probe.js';
 import { explainFailedRun, ONLY_THE_SANDBOX, passesWithoutSandbox, sharedInstallWarning } from './explain-failure.js';
 import { checkMeasuresWorktree, withPythonPath } from './measures-worktree.js';
+import { describeNoise } from './noise-advice.js';
 
 interface BenchmarkToCheck {
   repo: Repo;
@@ -17,9 +18,6 @@ interface BenchmarkToCheck {
   editable: string[];
   baseline: Baseline;
 }
-
-/** If the least detectable gain is above this share of the score, most real improvements would be missed. */
-const COARSE_GAIN = 0.2;
 
 /**
  * Tests a benchmark before money is spent on it. The checks assume that `python_path` is set to the returned
@@ -49,6 +47,9 @@ export function baselineChecks(context: MeasureContext, baseline: Baseline): Che
   return [
     { name: 'benchmark', ...describeBaseline(baseline) },
     { name: 'noise', ...describeNoise(context, baseline) },
+    ...(baseline.noise.deterministic
+      ? []
+      : [{ name: 'pairing', status: 'ok' as const, message: describeMethod(baseline.method) }]),
   ];
 }
 
@@ -56,19 +57,6 @@ function describeBaseline({ scored, samples, format }: Baseline): CheckResult {
   const seconds = formatNumber(samples.reduce((sum, sample) => sum + sample.seconds, 0) / samples.length, 2);
   const message = `It scores ${formatNumber(scored.score)} in a fresh worktree (format ${format}, ${seconds} s a run).`;
   return { status: 'ok', message };
-}
-
-function describeNoise({ rules }: MeasureContext, { noise, scored, samples }: Baseline): CheckResult {
-  if (noise.deterministic) {
-    const runs = pluralize(samples.length, 'run');
-    return { status: 'ok', message: `${runs} agreed exactly, so any gain can be detected.` };
-  }
-  const least = leastDetectableGain(noise, scored.score, rules);
-  const share = least / Math.abs(scored.score);
-  const percent = Number.isFinite(share) ? ` (${formatNumber(share * 100, 2)}%)` : '';
-  const message = `Runs vary by about ${formatNumber(noiseSd(noise, scored.score), 2)}. The least gain that can be detected is about ${formatNumber(least, 2)}${percent}.`;
-  if (share <= COARSE_GAIN) return { status: 'ok', message };
-  return { status: 'warning', message: `${message} To see smaller ones, lengthen each run or raise max_pairs.` };
 }
 
 /** In `pass_fail`, a mistyped command scores 0 just as failing tests do, and no change could ever make it pass. */

@@ -14,6 +14,7 @@ import { timingReader } from './timings.js';
 interface FinishedRun {
   stdout: string;
   exitCode: number;
+  /** The score of the formats `time` and `cpu`. */
   seconds: number;
 }
 
@@ -31,6 +32,7 @@ export const FORMATS = [
   'metric',
   'regex',
   'time',
+  'cpu',
   'hyperfine',
   'go',
   'pytest',
@@ -50,11 +52,20 @@ const READERS = {
 } satisfies Partial<Record<Format, Reader>>;
 
 const DETECTED = ['json', 'number', 'metric', 'hyperfine', 'go', 'pytest', 'criterion'] as const;
-const TIMED: readonly Format[] = ['time', 'hyperfine', 'go', 'pytest', 'criterion'];
+const TIMED: readonly Format[] = ['time', 'cpu', 'hyperfine', 'go', 'pytest', 'criterion'];
 
 /** Every sample is stored, so the number of sub-scores and the length of their names are limited. */
 const MAX_SUB_SCORES = 1000;
 const MAX_NAME_LENGTH = 500;
+
+/** A metric's name that ends in a unit of time, or says that it is a time or a rate. */
+const TIME_OR_RATE =
+  /(^|[\W_])([nuµm]?s|secs?|(milli|micro|nano)?seconds|time|latency|duration|elapsed|throughput|[a-z]?fps|qps|rps)$/i;
+
+/** Whether the format or the metric's name says that the score follows the machine's speed. */
+export function isTimeOrRate(format: Format, metric: string): boolean {
+  return TIMED.includes(format) || TIME_OR_RATE.test(metric);
+}
 
 export function impliedDirection(format: Format): Direction | undefined {
   if (format === 'pass_fail') return 'higher_is_better';
@@ -68,7 +79,7 @@ export function readScore(settings: ScoreSettings & { format: Format }, run: Fin
   if (format === 'pass_fail') return { ok: true, score: exitCode === 0 ? 1 : 0, sub_scores: {}, format };
   if (exitCode !== 0)
     return { ok: false, failure: 'logic_error', message: `The command exited with code ${exitCode}.` };
-  if (format === 'time') return { ok: true, score: seconds, sub_scores: {}, format };
+  if (format === 'time' || format === 'cpu') return { ok: true, score: seconds, sub_scores: {}, format };
   const output = clean(stdout);
   if (format !== 'auto') return toScore(format, READERS[format](output, settings));
   return settings.pattern ? toScore('regex', readRegex(output, settings)) : detect(output, settings);
@@ -89,7 +100,7 @@ function detect(output: CleanOutput, settings: ScoreSettings): Score {
       hint?.ok === false ? hint.message : 'The standard output holds no score in a known format.',
       `Print {"${settings.metric}": 12.5} (json), a number on the last line (number), \`METRIC ${settings.metric}=12.5\` (metric),`,
       'or the results of hyperfine, go, pytest or criterion. Or set benchmark_format (--format) to time (how long',
-      'the command takes), pass_fail (its exit code) or regex (with benchmark_pattern).',
+      'the command takes), cpu (its CPU time), pass_fail (its exit code) or regex (with benchmark_pattern).',
     ].join(' '),
   );
 }

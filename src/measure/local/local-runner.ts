@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { treeOf } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
@@ -7,11 +8,14 @@ import { PawlError } from '../../system/errors.js';
 import { cacheFolder, tempRoot } from '../../system/folders.js';
 import { waitForLock, withLock } from '../../system/lock.js';
 import { onceEach } from '../../system/once.js';
+import { mapParallel } from '../../system/parallel.js';
+import { withTempFolder } from '../../system/temp-folder.js';
 import type { Job, MeasureEvent, Run, Runner, Sample } from '../runner.js';
 import { sandboxFault, usesSandbox } from '../sandbox/sandbox.js';
 import { openPreparedCheckouts, type PreparedCheckout } from './prepared-checkouts.js';
-import { type JobContext, removeStaleTemp } from './run-command.js';
-import { type FailedOutcome, runOutcome } from './run-outcome.js';
+import { type JobContext, type RunMode, removeStaleTemp, tempPrefix } from './run-command.js';
+import { type FailedOutcome, failedOutcome, runOutcome } from './run-outcome.js';
+import { canShareCore } from './run-parent.js';
 
 export interface LocalRunnerOptions {
   repo: Repo;
@@ -45,25 +49,31 @@ export function createLocalRunner(options: LocalRunnerOptions): Runner {
   const warnOnce = onceEach((message) => options.onEvent?.({ type: 'warning', message }));
   let staleTempRemoved = false;
 
-  async function runJob({ bench, runs }: Job, signal: AbortSignal | undefined): Promise<Sample[]> {
+  async function runJob({ bench, runs, together, watch }: Job, signal: AbortSignal | undefined): Promise<Sample[]> {
     if (!staleTempRemoved) removeStaleTemp(folder);
     staleTempRemoved = true;
-    const context: JobContext = { repo, bench, folder, sharedFrom, maxCopyBytes, pidDir, signal };
+    const context: JobContext = { repo, bench, folder, sharedFrom, maxCopyBytes, pidDir, signal, warnOnce };
     const trees = new Map<string, string>();
     for (const { commit } of runs) trees.set(commit, trees.get(commit) ?? (await treeOf(repo, commit)));
-    const capacity = Math.max(slots, new Set(trees.values()).size);
+    const atOnce = together && canShareCore() ? 2 : 1;
+    const capacity = Math.max(slots, new Set(trees.values()).size, atOnce);
     const setupFailures = new Map<string, FailedOutcome>();
     const samples: Sample[] = [];
-    for (const run of runs) {
+    while (samples.length < runs.length) {
       signal?.throwIfAborted();
-      const line = commandLine(context, run);
-      const tree = trees.get(run.commit) ?? run.commit;
-      const prepared = setupFailures.get(tree) ?? (await checkouts.take(context, run, tree, capacity));
-      if ('failure' in prepared) setupFailures.set(tree, prepared);
-      const sample =
-        'failure' in prepared ? { ...run, ...prepared, seconds: 0 } : await measure(context, prepared, run, line);
-      if (!sample.ok || bench.benchmark_format === 'pass_fail') requireFreeSpace([folder, tempRoot()]);
-      samples.push(sample);
+      const ready: ReadyRun[] = [];
+      for (const run of runs.slice(samples.length, samples.length + atOnce)) {
+        const line = commandLine(context, run);
+        const tree = trees.get(run.commit) ?? run.commit;
+        // Two runs of one tree at once need a checkout each.
+        const name = ready.some((other) => trees.get(other.run.commit) === tree) ? `${tree} again` : tree;
+        const prepared = setupFailures.get(tree) ?? (await checkouts.take(context, run, name, capacity));
+        if ('failure' in prepared) setupFailures.set(tree, prepared);
+        ready.push({ run, line, prepared });
+      }
+      const taken = await measureAtOnce(context, ready, watch);
+      if (taken.some(({ ok }) => !ok) || bench.benchmark_format === 'pass_fail') requireFreeSpace([folder, tempRoot()]);
+      samples.push(...taken);
     }
     return samples;
   }
@@ -89,12 +99,34 @@ function commandLine({ bench }: JobContext, { command }: Run): string {
   throw new PawlError(`A ${command} run was asked for, but ${command}_command is not set. Set it.`);
 }
 
-async function measure(context: JobContext, prepared: PreparedCheckout, run: Run, line: string): Promise<Sample> {
-  const { result, violation } = await prepared.run(context, line, run.seed);
-  const outcome = violation ?? runOutcome(context.bench, run.command, result);
-  return { ...run, ...outcome, seconds: result.seconds, ...result.resources };
+interface ReadyRun {
+  run: Run;
+  line: string;
+  prepared: PreparedCheckout | FailedOutcome;
 }
 
+/** Measures one run, or two on one core. If either could not be set up, the other runs alone. */
+async function measureAtOnce(context: JobContext, ready: ReadyRun[], watch: boolean | undefined): Promise<Sample[]> {
+  if (ready.length < 2 || ready.some(({ prepared }) => 'failure' in prepared))
+    return Promise.all(ready.map((one) => measure(context, one, { watch })));
+  return withTempFolder(tempPrefix(context.folder), (meet) =>
+    mapParallel(ready, 2, (one, side) =>
+      // A side that was killed cannot say so itself.
+      measure(context, one, { watch, together: { meet, side } }).finally(() =>
+        mkdirSync(join(meet, `gone-${side}`), { recursive: true }),
+      ),
+    ),
+  );
+}
+
+async function measure(context: JobContext, { run, line, prepared }: ReadyRun, mode: RunMode): Promise<Sample> {
+  if ('failure' in prepared) return { ...run, ...prepared, seconds: 0 };
+  const { result, violation } = await prepared.run(context, line, run.seed, { ...mode, prunable: run.prunable });
+  const outcome = violation ?? runOutcome(context.bench, run.command, result);
+  const missed = mode.together && outcome.ok && !result.resources.together;
+  const failure = missed && failedOutcome('infrastructure', 'The two runs could not be started together on one core.');
+  return { ...run, ...(failure || outcome), seconds: result.seconds, ...result.resources };
+}
 /**
  * Runs `work` under the machine's lock. A process holds a second lock while it waits for the first. That stops a busy
  * process from taking the first lock again and again while others wait.

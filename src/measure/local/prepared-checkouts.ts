@@ -11,7 +11,8 @@ import type { Bench, Run } from '../runner.js';
 import { usesSandbox } from '../sandbox/sandbox.js';
 import { namePaths } from '../seals/check-diff.js';
 import { type SealWatch, sealsChangedBySetup, stampOf, watchSeals } from '../seals/check-run.js';
-import { type CommandResult, type JobContext, runCommand } from './run-command.js';
+import { OutsideBuilds } from './outside-builds.js';
+import { type CommandResult, type JobContext, type RunMode, runCommand } from './run-command.js';
 import { type FailedOutcome, failedOutcome, setupFailure } from './run-outcome.js';
 
 /** A worktree that holds one tree, set up and ready to be measured any number of times. */
@@ -19,11 +20,19 @@ export interface PreparedCheckout {
   /** Undoes what the last run changed. Returns false if set-up has to run again. */
   restore(): Promise<boolean>;
   /** `violation` is set if the run altered sealed files or its worktree was deleted. */
-  run(context: JobContext, line: string, seed: number): Promise<{ result: CommandResult; violation?: FailedOutcome }>;
+  run(
+    context: JobContext,
+    line: string,
+    seed: number,
+    mode: RunMode,
+  ): Promise<{ result: CommandResult; violation?: FailedOutcome }>;
 }
 
 interface PreparedCheckouts {
-  /** Returns a checkout of `tree`, and sets one up only if there is none. Uses at most `capacity` worktrees. */
+  /**
+   * Returns a checkout of `tree`, and sets one up only if there is none. Uses at most `capacity` worktrees.
+   * `tree` is only a name for the contents, so another name gives a second copy.
+   */
   take(context: JobContext, run: Run, tree: string, capacity: number): Promise<PreparedCheckout | FailedOutcome>;
   /** Forgets which trees are set up. The worktrees stay on disk, and are reset before their next use. */
   forget(): void;
@@ -44,6 +53,7 @@ interface SetupResult {
 /** Keeps the most recently measured trees set up, so that alternating runs do not repeat the set-up. */
 export function openPreparedCheckouts(pool: Pool): PreparedCheckouts {
   /** By slot name, the least recently used first. */
+  const outside = new OutsideBuilds();
   const slots = new Map<string, { key: string; tree: string; prepared: PreparedCheckout }>();
 
   function choose(commit: string, tree: string, key: string, capacity: number): string {
@@ -64,7 +74,9 @@ export function openPreparedCheckouts(pool: Pool): PreparedCheckouts {
       slots.delete(name);
       // If the restore fails, for example on a damaged index, the reset fixes or reports the problem.
       const ready = before?.key === key && (await before.prepared.restore().catch(() => false));
-      const prepared = ready ? before.prepared : await prepareCheckout(context, pool.slot(name), run);
+      const prepared = ready
+        ? before.prepared
+        : await outside.during(context, tree, () => prepareCheckout(context, pool.slot(name), run));
       if (!('failure' in prepared)) slots.set(name, { key, tree, prepared });
       return prepared;
     },
@@ -147,10 +159,17 @@ function openPrepared(worktree: Worktree, setup: SetupResult, seals: SealWatch):
       await gitIn(checkout, ['checkout-index', '--force', '--index', '-z', '--stdin'], { stdin: rawInput(touched) });
       return seals.altered().length === 0;
     },
-    async run(context, line, seed) {
+    async run(context, line, seed, mode) {
       // Stays false until the checks below pass, so that the checkout is set up again after an interrupted run.
       reusable = false;
-      const result = await runCommand(context, { line, top, scratch: scratchOf(checkout), seed, isSetup: false });
+      const result = await runCommand(context, {
+        line,
+        top,
+        scratch: scratchOf(checkout),
+        seed,
+        isSetup: false,
+        ...mode,
+      });
       if (!isSameReset()) {
         return { result, violation: failedOutcome('infrastructure', `The worktree ${top} was deleted while in use.`) };
       }

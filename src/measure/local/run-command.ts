@@ -1,17 +1,18 @@
 import { lstatSync, mkdirSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Repo } from '../../git/git.js';
-import { untrustedEnv } from '../../system/environment.js';
+import { maskSecrets, untrustedEnv } from '../../system/environment.js';
 import { ifPresent, listFolder, readFileEnd, realPath } from '../../system/files.js';
 import { expandHome, tempRoot } from '../../system/folders.js';
-import { type Env, type ProcessResult, runProcess, shell } from '../../system/process.js';
+import { type Env, type ProcessRequest, type ProcessResult, runProcess, shell } from '../../system/process.js';
 import { removeTree } from '../../system/remove.js';
 import { withTempFolder } from '../../system/temp-folder.js';
-import { sha256 } from '../../system/text.js';
+import { sha256, tail } from '../../system/text.js';
 import type { Bench, Resources } from '../runner.js';
 import { sandboxed, sandboxFailed, usesSandbox } from '../sandbox/sandbox.js';
 import { cacheFoldersIn, downloadCaches, movedCaches } from '../sandbox/tool-caches.js';
-import { readResources, recordingResources } from './resources.js';
+import { readResources, type Side, underParent } from './run-parent.js';
 
 /** What stays the same for all the commands of a job. */
 export interface JobContext {
@@ -24,9 +25,17 @@ export interface JobContext {
   maxCopyBytes: number;
   pidDir: string | undefined;
   signal: AbortSignal | undefined;
+  warnOnce: (message: string) => void;
 }
 
-interface CommandRequest {
+/** How a run differs from a plain one. */
+export interface RunMode {
+  together?: Side | undefined;
+  watch?: boolean | undefined;
+  prunable?: boolean | undefined;
+}
+
+interface CommandRequest extends RunMode {
   line: string;
   /** The top of the checkout. */
   top: string;
@@ -34,6 +43,7 @@ interface CommandRequest {
   scratch: string;
   seed: number;
   isSetup: boolean;
+  stdin?: Buffer;
 }
 
 export interface CommandResult extends ProcessResult {
@@ -51,7 +61,7 @@ export const KEPT_BYTES = 8 * 2 ** 20;
 const MIN_SETUP_SECONDS = 900;
 
 /** Short, since the path of a Unix socket made in TMPDIR may have only about 100 bytes. */
-function tempPrefix(poolFolder: string): string {
+export function tempPrefix(poolFolder: string): string {
   return `pawl-${sha256(poolFolder).slice(0, 8)}`;
 }
 
@@ -70,7 +80,7 @@ export async function runCommand(context: JobContext, command: CommandRequest): 
 }
 
 async function runCommandOnce(context: JobContext, command: CommandRequest): Promise<CommandResult> {
-  const { line, top, scratch, seed, isSetup } = command;
+  const { line, top, scratch, seed, isSetup, together, watch, stdin } = command;
   const { repo, bench, sharedFrom, pidDir, signal } = context;
   const cwd = join(top, bench.subfolder);
   const fromUser = (path: string): string => resolve(sharedFrom, bench.subfolder, expandHome(path));
@@ -78,13 +88,13 @@ async function runCommandOnce(context: JobContext, command: CommandRequest): Pro
   const confined = await usesSandbox(bench);
   const limitSeconds = isSetup
     ? Math.max(bench.benchmark_timeout_s, MIN_SETUP_SECONDS)
-    : Math.min(bench.benchmark_timeout_s, bench.probe_timeout_s ?? Number.POSITIVE_INFINITY);
+    : Math.min(bench.benchmark_timeout_s, bench.probe_timeout_s ?? Number.POSITIVE_INFINITY) * (together ? 2 : 1);
   return withTempFolder(tempPrefix(context.folder), async (runFolder) => {
     const [temp, resultFile, usedFile] = [join(runFolder, 't'), join(runFolder, 'result'), join(runFolder, 'used')];
     mkdirSync(temp);
-    const argv = await sandboxed(recordingResources(shell(line), usedFile), {
+    const argv = await sandboxed(underParent(shell(line), { file: usedFile, seed, limitSeconds, together, watch }), {
       settings: { ...bench, writable_paths: granted },
-      writable: [top, runFolder, scratch, ...(isSetup ? downloadCaches() : [])],
+      writable: [top, runFolder, scratch, ...(together ? [together.meet] : []), ...(isSetup ? downloadCaches() : [])],
       readOnly: [sharedFrom, repo.commonDir, ...(isSetup ? [] : [join(top, '.git')])],
       hidden: bench.shared_paths
         .filter((path) => confined && /node_modules\/?$/.test(path))
@@ -97,10 +107,21 @@ async function runCommandOnce(context: JobContext, command: CommandRequest): Pro
       ...untrustedEnv(),
       ...(confined ? movedCaches(scratch, granted) : {}),
       ...pythonPath(cwd, bench),
+      // Python would otherwise hold its output back, so that prune_command saw none.
+      ...(bench.prune_command && { PYTHONUNBUFFERED: '1' }),
       ...{ TMPDIR: temp, PAWL_RESULT_FILE: resultFile, PAWL_SEED: String(seed) },
     };
     const limits = { timeoutMs: limitSeconds * 1000, keepBytes: KEPT_BYTES };
-    const result = await runProcess({ argv, cwd, env, pidDir, signal, ...limits });
+    const result = await runProcess({
+      argv,
+      cwd,
+      env,
+      stdin,
+      pidDir,
+      signal,
+      ...limits,
+      monitor: pruning(context, command),
+    });
     const report = readResultFile(resultFile) ?? wholeLines(result.stdout, result.truncated);
     return {
       ...result,
@@ -111,6 +132,32 @@ async function runCommandOnce(context: JobContext, command: CommandRequest): Pro
       folders: { top: realPath(top), temp },
     };
   });
+}
+
+/** Asks `prune_command` about the output so far: every second at first, and then less often. */
+function pruning(context: JobContext, { top, scratch, seed, prunable }: CommandRequest): ProcessRequest['monitor'] {
+  const line = context.bench.prune_command;
+  if (!prunable || !line) return undefined;
+  return async (printed, ended) => {
+    const signal = AbortSignal.any([ended, ...(context.signal ? [context.signal] : [])]);
+    try {
+      for (let waited = 0, wait = 1000; ; waited += wait, wait = Math.min(30_000, Math.max(1000, waited / 30))) {
+        await sleep(wait, undefined, { signal });
+        const { code, stderr } = await runCommand(
+          { ...context, signal },
+          { line, top, scratch, seed, isSetup: false, stdin: printed() },
+        );
+        if (code === 0) return true;
+        if (code !== 1)
+          context.warnOnce(
+            `prune_command should exit with 0 or 1, and did not. The run goes on. ${tail(maskSecrets(stderr.toString()), 2, 300)}`,
+          );
+      }
+    } catch (error) {
+      if (signal.aborted) return false;
+      throw error;
+    }
+  };
 }
 
 function pythonPath(cwd: string, { python_path }: Bench): Env {

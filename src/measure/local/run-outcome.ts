@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { toRaw } from '../../git/pool/listing.js';
 import { maskSecrets } from '../../system/environment.js';
-import { tail } from '../../system/text.js';
+import { duration, tail } from '../../system/text.js';
 import { readScore } from '../formats/read-score.js';
 import type { Bench, Outcome, Run, RunFailure } from '../runner.js';
 import { type CommandResult, KEPT_BYTES } from './run-command.js';
@@ -30,6 +30,8 @@ function abortedOutcome(
   if (ending === 'timeout') {
     return failedOutcome('timeout', `${name} did not finish within ${limitSeconds} s${setting}.`, result);
   }
+  if (ending === 'stopped')
+    return failedOutcome('pruned', `prune_command ended the run after ${duration(result.seconds)}.`, result);
   if (signal === 'SIGKILL' || code === 128 + constants.signals.SIGKILL) {
     return failedOutcome('oom', `${name} was ended by SIGKILL, most likely for lack of memory.`, result);
   }
@@ -77,9 +79,14 @@ export function runOutcome(bench: Bench, command: Run['command'], result: Comman
     return failedOutcome('guard_failed', `${name} ${describeExit(result)}.`, result);
   }
   if (result.code !== 0 && bench.benchmark_format !== 'pass_fail') return crashOutcome(name, result);
+  const { cpu_seconds, together } = result.resources;
+  // On a shared core, the wall time is that of both runs.
+  const seconds = bench.benchmark_format === 'cpu' || together ? cpu_seconds : result.seconds;
+  if (seconds === undefined)
+    return failedOutcome('infrastructure', 'CPU time cannot be read here. It needs `perl` on PATH, on Linux or macOS.');
   const score = readScore(
     { format: bench.benchmark_format, metric: bench.primary_metric, pattern: bench.benchmark_pattern },
-    { stdout: result.report, exitCode: result.code ?? 1, seconds: result.seconds },
+    { stdout: result.report, exitCode: result.code ?? 1, seconds },
   );
   return score.ok ? score : failedOutcome(score.failure, score.message, result);
 }

@@ -1,7 +1,7 @@
 // The output command and the kept probes, as one check that a commit passes or fails.
 import { indent } from '../../system/text.js';
 import { reportProgress } from '../verdict/pairs.js';
-import { describeFailure } from '../verdict/rejections.js';
+import { describeFailure, rejectionForFailedRun } from '../verdict/rejections.js';
 import type { MeasureContext, Rejection } from '../verdict/types.js';
 import { OutputComparer, type OutputComparison, outputSeeds } from './compare-outputs.js';
 import { PROBE_SEED, probeContext } from './probes.js';
@@ -83,7 +83,7 @@ function rejectionFor(comparison: Exclude<OutputComparison, { result: 'same' }>,
     }
     case 'failed':
       return {
-        category: comparison.sample.failure,
+        category: rejectionForFailedRun({ failed: comparison.sample, side: 'after' }).category,
         why: `It could not run ${check}. ${describeFailure(comparison.sample)}`,
       };
     case 'unusable':

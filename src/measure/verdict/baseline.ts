@@ -2,9 +2,10 @@ import { mean, withoutSpikes } from '../../stats/summary.js';
 import type { Format } from '../formats/read-score.js';
 import type { Sample } from '../runner.js';
 import { meanSubScores } from './estimate.js';
+import { chooseMethod } from './method.js';
 import { baselineNoise, type Noise } from './noise.js';
 import { type FailedSample, reportProgress, runJob, type ScoredSample, shuffledRuns } from './pairs.js';
-import type { MeasureContext, ScoredCommit } from './types.js';
+import type { MeasureContext, Method, ScoredCommit } from './types.js';
 
 const RUNS = 5;
 
@@ -14,12 +15,17 @@ export interface Baseline {
   samples: Sample[];
   /** The format that was read, which `auto` finds in the first run. */
   format: Format;
+  method: Method;
 }
 
-/** Measures a commit's score and noise, on one machine and with a different seed for each run. */
+/**
+ * Measures a commit's score and noise, on one machine and with a different seed for each run, and chooses the
+ * method. `isEnough` may end the runs early.
+ */
 export async function takeBaseline(
   context: MeasureContext,
   commit: string,
+  isEnough: (samples: readonly Sample[]) => boolean = () => false,
 ): Promise<Baseline | { failed: FailedSample }> {
   const runs = Array.from({ length: RUNS }, (_, index) =>
     shuffledRuns(context, 'benchmark', [commit], `baseline/${index}`),
@@ -33,9 +39,11 @@ export async function takeBaseline(
       if (format === 'auto') format = sample.format ?? format;
       samples.push(sample);
     }
+    if (isEnough(samples)) break;
   }
   const scores = samples.map((sample) => sample.score);
   const score = mean(withoutSpikes(scores, (value) => value));
   const scored = { commit, score, sub_scores: meanSubScores(samples) };
-  return { scored, noise: baselineNoise(scores, score), samples, format };
+  const known = { ...context, bench: { ...context.bench, benchmark_format: format } };
+  return { scored, samples, format, ...(await chooseMethod(known, samples, baselineNoise(scores, score))) };
 }

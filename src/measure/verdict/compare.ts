@@ -1,18 +1,31 @@
-import { mayEndEarly, provesGain } from '../../stats/sequential.js';
+import { provesGain } from '../../stats/sequential.js';
+import { mean, median, standardDeviation } from '../../stats/summary.js';
 import { PawlError } from '../../system/errors.js';
-import type { Format } from '../formats/read-score.js';
 import type { Sample } from '../runner.js';
-import { estimateOf, evidenceOf, hasBothOrders, isExact, leastGain } from './estimate.js';
+import { inScoreUnits } from '../score.js';
+import { estimateOf, evidenceOf, gainIn, hasBothOrders, isExact, leastGain } from './estimate.js';
+import { lossHiddenByLoad, reasonForTurns, UNKNOWN_GAIN } from './in-turn.js';
 import { memoryIn } from './memory.js';
-import { type FailedSample, type Pair, reportProgress, runJob, shuffledRuns, takePairs } from './pairs.js';
+import {
+  type FailedRun,
+  type FailedSample,
+  type Pair,
+  type PairSeries,
+  reportProgress,
+  runsTogether,
+  takePairs,
+} from './pairs.js';
 import { runGuard } from './regression-checks.js';
 import { describeFailure } from './rejections.js';
-import type { MeasureContext, Memory, VerdictRules } from './types.js';
+import type { Estimate, MeasureContext, Memory } from './types.js';
 
 /** The accepted chance of a wrong `better`, and likewise of a wrong `worse`. */
 const RISK = 0.007;
 /** With no `min_gain`, noisy scores are the same if they are shown to be within this share of each other. */
 const SAME_WITHIN = 0.01;
+
+/** How many ties show that coarse scores are the same. A run that fails one time in five slips through 1% of the time. */
+const TIES = 20;
 
 interface ComparedCommit {
   commit: string;
@@ -21,16 +34,15 @@ interface ComparedCommit {
   samples: number[];
 }
 
-export interface Comparison {
+export interface Comparison extends Omit<Estimate, 'before' | 'after'> {
   /** Of B against A. */
   verdict: 'better' | 'worse' | 'same' | 'inconclusive';
   a: ComparedCommit;
   b: ComparedCommit;
-  /** In the score's unit; positive if B is better. */
-  gain: number;
-  /** Of the gain, at 95%. */
-  interval: [number, number];
-  pairs: number;
+  /** Why the pairs ran in turn, although the benchmark suits one core. */
+  in_turn?: string;
+  /** Why a gain that the pairs proved does not count. */
+  doubt?: string;
   /** The peak memory of A, as the baseline, and of B. */
   memory: Memory | null;
 }
@@ -50,12 +62,10 @@ export class NoScoreError extends PawlError {
   }
 }
 
-/** The benchmark's format. For `auto`, that takes one run of `a`. */
-export async function findFormat(context: MeasureContext, a: string): Promise<Format> {
-  if (context.bench.benchmark_format !== 'auto') return context.bench.benchmark_format;
-  const [sample] = await runJob(context, shuffledRuns(context, 'benchmark', [a], 'format'));
-  if (sample?.ok === false) throw new NoScoreError('A', sample);
-  return sample?.format ?? 'auto';
+interface CompareOptions {
+  command?: 'benchmark' | 'holdout';
+  /** For a noisy time or rate: A's recorded score, which is the scale of the result. */
+  level?: number | undefined;
 }
 
 /** Measures two commits in pairs until it is clear how `b` compares with `a`. Throws `NoScoreError`. */
@@ -63,46 +73,97 @@ export async function compareCommits(
   context: MeasureContext,
   a: string,
   b: string,
-  { command = 'benchmark' }: { command?: 'benchmark' | 'holdout' } = {},
+  { command = 'benchmark', level }: CompareOptions = {},
 ): Promise<Comparison> {
-  const { rules } = context;
   const log: Sample[] = [];
   if (command === 'benchmark' && context.bench.guard_command !== null) {
     reportProgress(context, { phase: 'guard', done: 0, of: 1 });
     const failed = await runGuard(context, b, log);
     if (failed) throw new NoScoreError('B', failed);
   }
-  const series = { key: `compare/${command}`, before: a, after: b, command, log };
+  const series = { key: `compare/${command}`, before: a, after: b, command, log, level };
   // If both sides are the same commit, it runs once, which is enough to give its score.
-  const pairs = await takePairs(context, series, (soFar) => a === b || decide(rules, soFar) !== 'inconclusive');
-  if ('failed' in pairs) throw new NoScoreError(pairs.side === 'before' ? 'A' : 'B', pairs.failed);
-  const { before, after, gain, interval } = estimateOf(rules, pairs);
+  if (a === b)
+    return { ...(await measure(context, { ...series, level: undefined, inTurn: true, most: 1 })), verdict: 'same' };
+  if (command === 'holdout' || !runsTogether(context)) return measure(context, series);
+
+  let reason = orThrow(await reasonForTurns(context, { ...series, key: 'watch' }, UNKNOWN_GAIN));
+  if (!reason) {
+    const together = await measure(context, series);
+    reason = orThrow(await reasonForTurns(context, { ...series, key: 'watch/result' }, 1 - (together.ratio ?? 1)));
+    if (!reason) return together;
+  }
+  return { ...(await measure(context, { ...series, inTurn: true })), in_turn: reason };
+}
+
+function orThrow<T extends string | Pair[] | undefined>(result: T | FailedRun): T {
+  if (typeof result === 'object' && 'failed' in result)
+    throw new NoScoreError(result.side === 'before' ? 'A' : 'B', result.failed);
+  return result;
+}
+
+async function measure(context: MeasureContext, series: PairSeries): Promise<Comparison> {
+  const isOver = (pairs: readonly Pair[]): boolean =>
+    decide(context, pairs) !== 'inconclusive' || isNotWorthMore(context, pairs);
+  const pairs = orThrow(await takePairs(context, series, isOver));
+  const { before, after, ...estimate } = estimateOf(context.rules, pairs);
+  const scale = estimate.timing ? before / median(pairs.map((pair) => pair.before.score)) : 1;
+  const verdict = decide(context, pairs);
+  const doubt =
+    verdict === 'better' && !isExact(pairs)
+      ? await lossHiddenByLoad(context, { ...series, key: 'watch/load' }, pairs)
+      : undefined;
   return {
-    verdict: a === b ? 'same' : decide(rules, pairs),
-    a: { commit: a, score: before, samples: pairs.map((pair) => pair.before.score) },
-    b: { commit: b, score: after, samples: pairs.map((pair) => pair.after.score) },
-    gain,
-    interval,
-    pairs: pairs.length,
+    verdict: doubt ? 'inconclusive' : verdict,
+    ...(doubt && { doubt }),
+    a: { commit: series.before, score: before, samples: pairs.map((pair) => scale * pair.before.score) },
+    b: { commit: series.after, score: after, samples: pairs.map((pair) => scale * pair.after.score) },
+    ...estimate,
     memory: memoryIn(pairs) ?? null,
   };
 }
 
-function decide(rules: VerdictRules, pairs: readonly Pair[]): Comparison['verdict'] {
-  const { before, gain, interval } = estimateOf(rules, pairs);
-  const least = leastGain(rules, before);
+/** A frugal comparison looks only for a difference that stands out from the noise. */
+function isNotWorthMore({ rules, method }: MeasureContext, pairs: readonly Pair[]): boolean {
+  const gains = pairs.map((pair) => gainIn(rules, pair));
+  return method?.frugal === true && pairs.length >= 4 && Math.abs(mean(gains)) < standardDeviation(gains);
+}
+
+function decide(context: MeasureContext, pairs: readonly Pair[]): Comparison['verdict'] {
+  const { rules, method } = context;
+  const { before, gain, interval, timing, spikes } = estimateOf(rules, pairs);
+  const least = leastGain(rules, before, timing);
   if (isExact(pairs)) {
-    if (!mayEndEarly(pairs.length, gain === 0 || hasBothOrders(pairs), rules.max_pairs)) return 'inconclusive';
+    if (!areEnoughRepeats(context, pairs, gain)) return 'inconclusive';
     return Math.abs(gain) <= least ? 'same' : gain > 0 ? 'better' : 'worse';
   }
+  // The frugal test takes its risk at every look.
+  const plan = {
+    risk: method?.frugal ? RISK / 2 : RISK,
+    maxPairs: rules.max_pairs,
+    expectedSd: 0,
+    frugal: method?.frugal,
+  };
   const proves = (these: readonly Pair[]): boolean =>
-    provesGain(evidenceOf(rules, these, [], 0), { risk: RISK, maxPairs: rules.max_pairs, expectedSd: 0 });
+    provesGain(evidenceOf(rules, these, [], { sd: 0, freedom: these.length - 1 }), plan);
   if (gain > least && proves(pairs)) return 'better';
   if (gain < -least && proves(pairs.map((pair) => ({ ...pair, before: pair.after, after: pair.before }))))
     return 'worse';
   const [low, high] = interval;
-  const within = least || (low <= 0 && high >= 0 ? SAME_WITHIN * Math.abs(before) : 0);
-  return pairs.length >= Math.min(8, rules.max_pairs) && pairs.length > 1 && -within <= low && high <= within
-    ? 'same'
-    : 'inconclusive';
+  const within =
+    inScoreUnits(rules.min_gain, before) || (low <= least && high >= -least ? SAME_WITHIN * Math.abs(before) : 0);
+  // Spikes may be the whole difference, as with a test that fails now and then.
+  const withSpikes = spikes > 0 ? Math.abs(mean(pairs.map((pair) => gainIn(rules, pair)))) : 0;
+  const isClose = -within <= low && high <= within && withSpikes <= within;
+  return pairs.length >= Math.min(8, rules.max_pairs) && pairs.length > 1 && isClose ? 'same' : 'inconclusive';
+}
+
+/** Whether scores that have not varied so far count as exact. Coarse scores often tie by chance. */
+function areEnoughRepeats({ rules, method }: MeasureContext, pairs: readonly Pair[], gain: number): boolean {
+  if (pairs.length >= 2 && (pairs.length >= rules.max_pairs || method?.frugal)) return true;
+  if (gain !== 0) return pairs.length >= 4 && hasBothOrders(pairs);
+  const digits = Math.abs(pairs[0]?.before.score ?? 0)
+    .toExponential()
+    .replace(/\.|e.*/g, '').length;
+  return pairs.length >= (digits >= 4 ? 4 : TIES);
 }

@@ -1,4 +1,5 @@
 import { type Evidence, provesGain, repeatsToRuleOutLuck, shouldGiveUp } from '../../stats/sequential.js';
+import { formatNumber } from '../../system/text.js';
 import {
   evidenceOf,
   gainIn,
@@ -9,13 +10,16 @@ import {
   scoreResolution,
   summarisePairs,
 } from './estimate.js';
-import { type Noise, pairSd, updateNoise } from './noise.js';
+import { lossHiddenByLoad, reasonForTurns } from './in-turn.js';
+import { freedomOf, type Noise, noiseWith, pairSd, unknownNoise, updateNoise } from './noise.js';
 import {
   type FailedRun,
+  levelOf,
   type MeasuredCandidate,
   type Pair,
   reportProgress,
   runAgainstRecord,
+  runsTogether,
   seriesOf,
   takePairs,
 } from './pairs.js';
@@ -42,7 +46,24 @@ export type Confirmation = { noise: Noise } & (
 
 /** Decides on fresh runs whether the candidate beats the tip. */
 export async function confirm(context: MeasureContext, matchup: Matchup, noise: Noise): Promise<Confirmation> {
-  if (!noise.deterministic) return confirmNoisy(context, matchup, noise);
+  const { tip, candidate } = matchup;
+  if (!candidate.inTurn) {
+    const result = await (noise.deterministic ? confirmExact : confirmNoisy)(context, matchup, noise);
+    if (result.rejection || !runsTogether(context)) return result;
+    const { ratio } = result.summary.estimate;
+    const reason = await reasonForTurns(context, seriesOf('watch/winner', tip, candidate), 1 - (ratio ?? 1));
+    if (reason === undefined) return result;
+    if (typeof reason === 'object') return { noise, rejection: rejectionForFailedRun(reason) };
+    candidate.inTurn = reason;
+  }
+  // These pairs are far noisier than the benchmark's usual ones, so neither kind says anything about the other.
+  const result = await confirmNoisy(context, { ...matchup, screened: [] }, unknownNoise(tip.score));
+  if (!result.rejection) return { ...result, noise };
+  const why = `It was timed alone, and not on a shared core, because ${candidate.inTurn}. ${result.rejection.why}`;
+  return { ...result, noise, rejection: { ...result.rejection, why } };
+}
+
+async function confirmExact(context: MeasureContext, matchup: Matchup, noise: Noise): Promise<Confirmation> {
   const plan = planRepeats(context, matchup, noise);
   const pairs = await repeat(context, matchup, plan);
   if ('failed' in pairs) return { noise, rejection: rejectionForFailedRun(pairs) };
@@ -51,8 +72,15 @@ export async function confirm(context: MeasureContext, matchup: Matchup, noise: 
     const repeats = noise.repeats + plan.runs + plan.paired;
     return { noise: { ...noise, repeats }, summary: summarisePairs(context, pairs, matchup.tip), pairs };
   }
-  const gains = allPairs.map((pair) => gainIn(context.rules, pair));
-  const result = await confirmNoisy(context, { ...matchup, screened: allPairs }, updateNoise(noise, [], gains));
+  const moved = allPairs.find(({ before }) => before.score !== matchup.tip.score)?.before.score;
+  if (moved !== undefined) {
+    const message = `The best version scored ${formatNumber(moved)}, where it has always scored ${formatNumber(matchup.tip.score)}. Either the benchmark is noisy after all, something outside the repository changed, or all checkouts share a build folder.`;
+    context.onEvent?.({ type: 'warning', message });
+  }
+  // A pair with the recorded score is no evidence once that score has moved.
+  const screened = moved === undefined ? allPairs : pairs;
+  const gains = screened.map((pair) => gainIn(context.rules, pair));
+  const result = await confirmNoisy(context, { ...matchup, screened }, updateNoise(noise, [], gains));
   // If the candidate is rejected and the tip's score never varied, the noise was the candidate's own. Forget it.
   const tipWasExact = matchup.candidate.samples.every(
     (run) => !run.ok || run.commit !== matchup.tip.commit || run.score === matchup.tip.score,
@@ -66,11 +94,11 @@ interface Repeats {
   paired: number;
 }
 
-function planRepeats({ runner, rules }: MeasureContext, { screened }: Matchup, noise: Noise): Repeats {
+function planRepeats({ runner, rules, method }: MeasureContext, { screened }: Matchup, noise: Noise): Repeats {
   const tick = scoreResolution(screened);
   const forLuck = Math.max(1, ...screened.map((pair) => repeatsToRuleOutLuck(gainIn(rules, pair), tick)));
-  // A gain of a few timer ticks may only mean that the machine has become less busy since the tip last ran.
-  const forTip = Math.max(Math.ceil((TRUSTED_REPEATS - noise.repeats) / 2), forLuck > 1 ? 1 : 0);
+  // The tip always runs again, since something outside the repository may have moved its score.
+  const forTip = method?.frugal ? 1 : Math.max(1, Math.ceil((TRUSTED_REPEATS - noise.repeats) / 2));
   const runs = Math.min(Math.max(forLuck, forTip), rules.max_pairs);
   const onlyPairs = runner.distributed || Object.keys(rules.guard_metrics).length > 0;
   return { runs, paired: onlyPairs ? runs : Math.min(forTip, runs) };
@@ -92,19 +120,18 @@ async function repeat(context: MeasureContext, matchup: Matchup, plan: Repeats):
 }
 
 async function confirmNoisy(context: MeasureContext, matchup: Matchup, known: Noise): Promise<Confirmation> {
-  const { rules, runner } = context;
-  const plan = { risk: matchup.risk, maxPairs: rules.max_pairs, expectedSd: pairSd(known, matchup.tip.score) };
+  const { rules, method } = context;
+  const { tip, candidate, risk } = matchup;
+  const plan = { risk, maxPairs: rules.max_pairs, expectedSd: pairSd(known, tip.score), frugal: method?.frugal };
   const screeningGains = matchup.screened.map((pair) => gainOverMinimum(rules, pair));
-  const noiseAfter = (pairs: readonly Pair[]): Noise =>
-    updateNoise(
-      known,
-      runner.distributed ? [] : pairs.map((pair) => pair.before.score),
-      pairs.map((pair) => gainIn(rules, pair)),
-    );
-  const evidenceFrom = (pairs: readonly Pair[]): Evidence =>
-    evidenceOf(rules, pairs, screeningGains, pairSd(noiseAfter(pairs), matchup.tip.score));
+  const noiseAfter = (pairs: readonly Pair[]): Noise => noiseWith(context, known, pairs, !context.runner.distributed);
+  const evidenceFrom = (pairs: readonly Pair[]): Evidence => {
+    const noise = noiseAfter(pairs);
+    return evidenceOf(rules, pairs, screeningGains, { sd: pairSd(noise, tip.score), freedom: freedomOf(noise) });
+  };
 
-  const pairs = await takePairs(context, seriesOf('confirm', matchup.tip, matchup.candidate), (soFar) => {
+  const series = { ...seriesOf('confirm', tip, candidate), level: levelOf(context, known, tip.score) };
+  const pairs = await takePairs(context, series, (soFar) => {
     const evidence = evidenceFrom(soFar);
     return provesGain(evidence, plan) || shouldGiveUp(evidence, plan);
   });
@@ -112,10 +139,14 @@ async function confirmNoisy(context: MeasureContext, matchup: Matchup, known: No
 
   const noise = noiseAfter(pairs);
   const evidence = evidenceFrom(pairs);
-  const summary = summarisePairs(context, pairs, matchup.tip, evidence.sd);
+  const summary = summarisePairs(context, pairs, tip, evidence.sd);
   const { estimate } = summary;
-  const largeEnough = estimate.gain > leastGain(rules, estimate.before);
-  if (largeEnough && provesGain(evidence, plan)) return { noise, summary, pairs };
+  const largeEnough = estimate.gain > leastGain(rules, estimate.before, estimate.timing);
+  if (largeEnough && provesGain(evidence, plan)) {
+    const loss = await lossHiddenByLoad(context, seriesOf('watch/load', tip, candidate), pairs);
+    if (!loss) return { noise, summary, pairs };
+    return { noise, summary, rejection: { category: 'inconclusive', why: `It measured better, but ${loss}.` } };
+  }
   if (largeEnough && !shouldGiveUp(evidence, plan)) return { noise, summary, rejection: inconclusive(estimate) };
   const doubt = estimate.interval[1] - estimate.gain;
   return { noise, summary, rejection: rejectionForScores(rules, estimate, 'confirm', doubt) };

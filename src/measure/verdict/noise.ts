@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { detectableGain } from '../../stats/sequential.js';
-import { allEqual, neighbourSteps, robustScale } from '../../stats/summary.js';
-import { inScoreUnits } from '../score.js';
-import type { VerdictRules } from './types.js';
+import { allEqual, mean, neighbourSteps, robustScale } from '../../stats/summary.js';
+import { gainIn, leastGain } from './estimate.js';
+import type { Pair } from './pairs.js';
+import type { MeasureContext, Method, VerdictRules } from './types.js';
 
 /** How many deviations are remembered, so that the estimate follows a machine that gets calmer or busier. */
 const MAX_DEVIATIONS = 48;
@@ -22,6 +23,8 @@ export const noiseSchema = z.object({
   runs: sizes,
   /** Recent deviations between the gains of pairs, in which the seed's effect cancels. */
   pairs: sizes,
+  /** For a frugal timing: the incumbent's latest runs over its recorded score, and how many rounds ago they were. */
+  machine: z.object({ factor: z.number(), age: z.number() }).optional(),
 });
 
 /** What has been learnt about a benchmark's noise. */
@@ -29,7 +32,7 @@ export type Noise = z.infer<typeof noiseSchema>;
 
 /** The noise in the scores of one commit on one machine. */
 export function baselineNoise(scores: readonly number[], level: number): Noise {
-  const deterministic = allEqual(scores);
+  const deterministic = scores.length > 1 && allEqual(scores);
   return {
     deterministic,
     repeats: deterministic ? scores.length - 1 : 0,
@@ -39,6 +42,11 @@ export function baselineNoise(scores: readonly number[], level: number): Noise {
   };
 }
 
+/** For pairs of a kind that nothing is known of yet. */
+export function unknownNoise(level: number): Noise {
+  return { deterministic: false, repeats: 0, level, runs: [], pairs: [] };
+}
+
 /** Adds the scores of one commit on one machine, and the gains of one candidate's pairs. */
 export function updateNoise(noise: Noise, scores: readonly number[], gains: readonly number[]): Noise {
   const add = (known: number[], values: readonly number[]): number[] =>
@@ -46,6 +54,29 @@ export function updateNoise(noise: Noise, scores: readonly number[], gains: read
   // Runs that only looked exact say nothing of the noise's size.
   const runs = noise.deterministic ? [] : noise.runs;
   return { ...noise, deterministic: false, runs: add(runs, scores), pairs: add(noise.pairs, gains) };
+}
+
+/** Adds one candidate's pairs. The incumbent's own scores count only if each ran alone, on one machine. */
+export function noiseWith(
+  { rules, method }: MeasureContext,
+  noise: Noise,
+  pairs: readonly Pair[],
+  oneMachine: boolean,
+): Noise {
+  const alone = oneMachine && !pairs.some(({ before }) => before.together);
+  const scores = alone ? pairs.map(({ before }) => before.score) : [];
+  const level = pairs[0]?.level;
+  const factor = level === undefined ? 1 : mean(scores) / level;
+  const machine = alone && method?.frugal && level !== undefined && { machine: { factor, age: 0 } };
+  const gains = pairs.map((pair) => gainIn(rules, pair));
+  return {
+    ...updateNoise(
+      noise,
+      scores.map((score) => score / factor),
+      gains,
+    ),
+    ...machine,
+  };
 }
 
 /** The noise, scaled to a new score. After a large change the scaling is a guess, so few deviations are kept. */
@@ -78,7 +109,18 @@ export function pairSd(noise: Noise, score: number): number {
   return robustScale(known) * scaling(noise, score);
 }
 
+/** The degrees of freedom of `pairSd`. Successive deviations share a run, so each counts as less than one. */
+export function freedomOf({ runs, pairs }: Noise): number {
+  return Math.max(1, 0.6 * (runs.length + pairs.length) - 1);
+}
+
 /** The least gain that would be kept about nine times in ten. */
-export function leastDetectableGain(noise: Noise, score: number, rules: VerdictRules): number {
-  return inScoreUnits(rules.min_gain, score) + detectableGain(pairSd(noise, score), rules.max_pairs);
+export function leastDetectableGain(
+  noise: Noise,
+  score: number,
+  rules: VerdictRules,
+  method: Method | undefined,
+): number {
+  const least = leastGain(rules, score, method?.timing && !noise.deterministic);
+  return least + detectableGain(pairSd(noise, score), rules.max_pairs, method?.frugal);
 }

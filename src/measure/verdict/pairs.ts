@@ -1,6 +1,6 @@
 import { deriveSeed, seededRandom, shuffled } from '../../stats/random.js';
 import { mapParallel } from '../../system/parallel.js';
-import type { MeasureEvent, Run, Sample } from '../runner.js';
+import type { Job, MeasureEvent, Run, Sample } from '../runner.js';
 import type { CandidateCommit, MeasureContext, ScoredCommit } from './types.js';
 
 export type ScoredSample = Sample & { ok: true };
@@ -10,13 +10,17 @@ export type FailedSample = Sample & { ok: false };
 export interface MeasuredCandidate extends CandidateCommit {
   /** Every run made for this candidate is added here. */
   samples: Sample[];
+  /** Why it is decided in turn, although the benchmark runs together. */
+  inTurn?: string | undefined;
 }
 
-/** Two runs with one seed, next to each other on one machine. */
+/** Two runs with one seed, on one machine: next to each other, or at once on one core. */
 export interface Pair {
   before: ScoredSample;
   after: ScoredSample;
   afterRanFirst: boolean;
+  /** For a noisy time or rate: the recorded score of `before`. Only the pair's ratio counts, on that scale. */
+  level?: number | undefined;
 }
 
 /** A run without a score, and which side of the pair it was. */
@@ -34,9 +38,11 @@ export function reportProgress(context: MeasureContext, progress: MeasureProgres
   context.onEvent?.({ type: 'measuring', ...progress });
 }
 
-export function runJob(context: MeasureContext, runs: Run[]): Promise<Sample[]> {
+type JobMode = Pick<Job, 'together' | 'watch'>;
+
+export function runJob(context: MeasureContext, runs: Run[], mode: JobMode = {}): Promise<Sample[]> {
   context.signal?.throwIfAborted();
-  return context.runner.run({ bench: context.bench, runs }, context.signal);
+  return context.runner.run({ bench: context.bench, runs, ...mode }, context.signal);
 }
 
 /** Maps the items in parallel, one for each machine at a time, and keeps their order. */
@@ -65,16 +71,17 @@ export async function runWithRetry(
   context: MeasureContext,
   reference: string,
   plan: (retry: number) => Run[],
+  mode: JobMode = {},
 ): Promise<{ samples: Sample[]; all: Sample[] }> {
-  const first = await runJob(context, plan(0));
+  const first = await runJob(context, plan(0), mode);
   const mustRetry = first.some((run) => !run.ok && (run.commit === reference || run.failure === 'infrastructure'));
   if (!mustRetry) return { samples: first, all: first };
-  const second = await runJob(context, plan(1));
+  const second = await runJob(context, plan(1), mode);
   return { samples: second, all: [...first, ...second] };
 }
 
 /** The pairs of two commits in these samples, or a failed run of either commit. */
-export function pairUp(samples: readonly Sample[], before: string, after: string): Pair[] | FailedRun {
+export function pairUp(samples: readonly Sample[], before: string, after: string, level?: number): Pair[] | FailedRun {
   for (const [side, commit] of [['before', before] as const, ['after', after] as const]) {
     const failed = samples.find((sample): sample is FailedSample => !sample.ok && sample.commit === commit);
     if (failed) return { failed, side };
@@ -83,23 +90,43 @@ export function pairUp(samples: readonly Sample[], before: string, after: string
   return scored.flatMap((run) => {
     const other = scored.find(({ commit, seed }) => commit === before && seed === run.seed);
     if (run.commit !== after || !other) return [];
-    return [{ before: other, after: run, afterRanFirst: scored.indexOf(run) < scored.indexOf(other) }];
+    const afterRanFirst = scored.indexOf(run) < scored.indexOf(other);
+    return [{ before: other, after: run, afterRanFirst, level: other.score > 0 && run.score > 0 ? level : undefined }];
   });
 }
 
-/** Pairs one run of the candidate with the tip's recorded score. Valid only for an exact benchmark on one machine. */
+/** Pairs one run of the candidate with the tip's recorded score. That proves something only for an exact benchmark. */
 export async function runAgainstRecord(
   context: MeasureContext,
   tip: ScoredCommit,
   candidate: MeasuredCandidate,
   key: string,
+  level?: number,
 ): Promise<Pair[] | FailedRun> {
   const { samples, all } = await runWithRetry(context, tip.commit, (retry) =>
-    shuffledRuns(context, 'benchmark', [candidate.commit], `${key}/${retry}`),
+    prunableBut(context, tip.commit, shuffledRuns(context, 'benchmark', [candidate.commit], `${key}/${retry}`)),
   );
   candidate.samples.push(...all);
   const records = samples.map(({ command, seed }): Sample => ({ ...tip, command, seed, ok: true, seconds: 0 }));
-  return pairUp([...records, ...samples], tip.commit, candidate.commit);
+  return pairUp([...records, ...samples], tip.commit, candidate.commit, level);
+}
+
+/** Lets `prune_command` end any of these runs but those of the reference. */
+export function prunableBut({ bench }: MeasureContext, reference: string, runs: Run[]): Run[] {
+  return runs.map((run) => (bench.prune_command && run.commit !== reference ? { ...run, prunable: true } : run));
+}
+
+/** The `level` for pairs against a commit with this recorded score. */
+export function levelOf(
+  { method }: MeasureContext,
+  noise: { deterministic: boolean },
+  score: number,
+): number | undefined {
+  return method?.timing && !noise.deterministic && score > 0 ? score : undefined;
+}
+
+export function runsTogether({ method }: MeasureContext): boolean {
+  return method?.pairing === 'together';
 }
 
 /** A series of fresh pairs. */
@@ -114,11 +141,23 @@ export interface PairSeries {
   log: Sample[];
   /** Default: `max_pairs`. */
   most?: number;
+  level?: number | undefined;
+  /** Whether the pairs run in turn, whatever the method. */
+  inTurn?: boolean;
+  watch?: boolean;
 }
 
 export function seriesOf(name: string, reference: ScoredCommit, candidate: MeasuredCandidate): PairSeries {
-  const { id, commit: after, samples: log } = candidate;
-  return { key: `${name}/${id}`, before: reference.commit, after, command: 'benchmark', candidate: id, log };
+  const { id, commit: after, samples: log, inTurn } = candidate;
+  return {
+    key: `${name}/${id}`,
+    before: reference.commit,
+    after,
+    command: 'benchmark',
+    candidate: id,
+    log,
+    inTurn: inTurn !== undefined,
+  };
 }
 
 /** Adds fresh pairs to `known` until `enough` returns true or the series reaches its limit. */
@@ -129,7 +168,10 @@ export async function takePairs(
   known: readonly Pair[] = [],
 ): Promise<Pair[] | FailedRun> {
   const { before, after, command, candidate, most = context.rules.max_pairs } = series;
-  const phase = command === 'holdout' ? 'holdout' : 'confirm';
+  const phase = command === 'holdout' ? 'holdout' : series.watch ? 'watch' : 'confirm';
+  // The trial of the pairing says nothing about the holdout.
+  const together = runsTogether(context) && command === 'benchmark' && !series.inTurn;
+  const mode = { ...(together && { together }), ...(series.watch && { watch: true }) };
   const pairs = [...known];
   if (pairs.length > 0 && enough(pairs)) return pairs;
   while (pairs.length < most) {
@@ -137,11 +179,16 @@ export async function takePairs(
     const size = Math.min(context.runner.distributed ? BATCH : 1, most - pairs.length);
     const keys = Array.from({ length: size }, (_, index) => `${series.key}/${pairs.length + index}`);
     const jobs = await mapOverMachines(context, keys, (key) =>
-      runWithRetry(context, before, (retry) => shuffledRuns(context, command, [before, after], `${key}/${retry}`)),
+      runWithRetry(
+        context,
+        before,
+        (retry) => shuffledRuns(context, command, [before, after], `${key}/${retry}`),
+        mode,
+      ),
     );
     series.log.push(...jobs.flatMap((job) => job.all));
     const samples = jobs.flatMap((job) => job.samples);
-    const fresh = pairUp(samples, before, after);
+    const fresh = pairUp(samples, before, after, series.level);
     if ('failed' in fresh) return fresh;
     for (const pair of fresh) {
       pairs.push(pair);

@@ -1,7 +1,7 @@
 import { formatNumber, indent, pluralize, tail } from '../../system/text.js';
 import { inScoreUnits } from '../score.js';
 import type { FailedRun, FailedSample } from './pairs.js';
-import type { Estimate, Rejection, VerdictRules } from './types.js';
+import type { Estimate, Ratio, Rejection, VerdictRules } from './types.js';
 
 /** If noise could hide this share of the score, reporting "no gain" could turn planners away from a good idea. */
 const LARGE_GAIN = 0.15;
@@ -12,13 +12,27 @@ export function formatChange(change: number, base: number): string {
   return base === 0 ? size : `${size} (${formatNumber(Math.abs((100 * change) / base), 3)}%)`;
 }
 
-/** `200 → 196.8, better by 3.2 (1.6%); 95% interval of the gain 1.1 to 5.3, from 8 pairs`. */
-function describe({ before, after, gain, interval: [low, high], pairs }: Estimate, withInterval: boolean): string {
-  const change = gain === 0 ? 'a tie' : `${gain > 0 ? 'better' : 'worse'} by ${formatChange(gain, before)}`;
-  const range = `; 95% interval of the gain ${formatNumber(low, 3)} to ${formatNumber(high, 3)}, from ${pluralize(pairs, 'pair')}`;
-  return `${formatNumber(before)} → ${formatNumber(after)}, ${change}${withInterval && low < high ? range : ''}`;
+/** `0.97× (95% interval 0.961× to 0.979×)`, if the gain was measured as a ratio. */
+export function describeRatio(
+  { ratio, ratio_interval, timing }: Partial<Ratio>,
+  withInterval = true,
+): string | undefined {
+  if (!timing || !ratio) return undefined;
+  const times = (value: number): string =>
+    `${value < 0.1 || value >= 10 ? formatNumber(value, 3) : value.toFixed(value < 2 ? 3 : 2)}×`;
+  return `${times(ratio)}${withInterval && ratio_interval ? ` (95% interval ${ratio_interval.map(times).join(' to ')})` : ''}`;
 }
 
+/** `200 → 196.8, better by 3.2 (1.6%); 95% interval of the gain 1.1 to 5.3, from 8 pairs`. */
+function describe(estimate: Estimate, withInterval: boolean): string {
+  const { before, after, gain, interval, spikes } = estimate;
+  const change = gain === 0 ? 'a tie' : `${gain > 0 ? 'better' : 'worse'} by ${formatChange(gain, before)}`;
+  const [low, high] = interval;
+  const range =
+    describeRatio(estimate) ?? `95% interval of the gain ${formatNumber(low, 3)} to ${formatNumber(high, 3)}`;
+  const pairs = `${pluralize(estimate.pairs, 'pair')}${spikes > 0 ? ` less ${pluralize(spikes, 'spike')}` : ''}`;
+  return `${formatNumber(before)} → ${formatNumber(after)}, ${change}${withInterval && low < high ? `; ${range}, from ${pairs}` : ''}`;
+}
 /** The run's cause of failure, and the end of what it printed. */
 export function describeFailure({ message, output }: FailedSample): string {
   const end = tail(output);
@@ -31,6 +45,7 @@ export function rejectionForFailedRun({ failed, side }: FailedRun): Rejection {
     return { category: 'infrastructure', why };
   }
   const cause = describeFailure(failed);
+  if (failed.failure === 'pruned') return { category: 'regression', why: `It was doing badly, so ${cause}` };
   if (failed.command !== 'guard') return { category: failed.failure, why: `It got no score. ${cause}` };
   const stopped = failed.failure === 'timeout' || failed.failure === 'oom';
   return { category: stopped ? 'guard_failed' : failed.failure, why: `It did not pass the guard. ${cause}` };

@@ -1,8 +1,9 @@
 import { confirm } from './confirm.js';
 import type { PairSummary } from './estimate.js';
+import { reasonForTurns, UNKNOWN_GAIN } from './in-turn.js';
 import { checkMemory } from './memory.js';
 import { type Noise, noiseAtScore } from './noise.js';
-import { type MeasuredCandidate, mapOverMachines, type Pair, reportProgress } from './pairs.js';
+import { type MeasuredCandidate, mapOverMachines, type Pair, reportProgress, runsTogether, seriesOf } from './pairs.js';
 import { checkGuardedMetrics, checkHoldout, runGuard } from './regression-checks.js';
 import { rejectionForFailedRun, stackedRejection } from './rejections.js';
 import { type ScreenResult, screen } from './screen.js';
@@ -47,7 +48,10 @@ export async function selectWinners(context: MeasureContext, tournament: Tournam
   const measured = tournament.candidates.map(({ id, commit }): MeasuredCandidate => ({ id, commit, samples: [] }));
   const rejected = await admit(context, tournament, tournament.incumbent, measured);
   const admitted = measured.filter((candidate) => !rejected.has(candidate));
-  let { screenResults, noise } = await screen(context, tournament.incumbent, tournament.noise, admitted, 'screen');
+  // A few pairs in turn say too little on a machine that needs one core, so those candidates skip screening.
+  const toScreen = admitted.filter(({ inTurn }) => !inTurn);
+  let { screenResults, noise } = await screen(context, tournament.incumbent, tournament.noise, toScreen, 'screen');
+  screenResults.push(...admitted.filter(({ inTurn }) => inTurn).map((candidate) => ({ candidate, pairs: [] })));
 
   const bestFirst = screenResults.toSorted((a, b) => screenedGain(b) - screenedGain(a));
   const judged: (Winner | Loser)[] = [];
@@ -117,7 +121,10 @@ function loserOf(candidate: MeasuredCandidate, rejection: Rejection, own?: PairS
   return { id, samples, ...rejection, ...scores, ...(estimate && { estimate }) };
 }
 
-/** Rejects the candidates that may not be timed: those that change nothing, fail the guard or change the output. */
+/**
+ * Rejects the candidates that may not be timed: those that change nothing, fail the guard or change the output.
+ * Marks those that do not suit one core.
+ */
 async function admit(
   context: MeasureContext,
   tournament: Tournament,
@@ -132,9 +139,17 @@ async function admit(
     done++;
     return failed && rejectionForFailedRun({ failed, side: 'after' });
   };
+  const watch = async (candidate: MeasuredCandidate): Promise<Rejection | undefined> => {
+    if (!runsTogether(context) || candidate.inTurn) return undefined;
+    const reason = await reasonForTurns(context, seriesOf('watch', tip, candidate), UNKNOWN_GAIN);
+    if (typeof reason === 'object') return rejectionForFailedRun(reason);
+    candidate.inTurn = reason;
+    return undefined;
+  };
   const check = async (candidate: MeasuredCandidate): Promise<[MeasuredCandidate, Rejection][]> => {
     if (candidate.commit === tip.commit) return [[candidate, { category: 'no_change', why: 'It changed nothing.' }]];
-    const rejection = (await guard(candidate)) ?? (await tournament.checkOutputs(candidate.commit));
+    const rejection =
+      (await guard(candidate)) ?? (await tournament.checkOutputs(candidate.commit)) ?? (await watch(candidate));
     return rejection ? [[candidate, rejection]] : [];
   };
   return new Map((await mapOverMachines(context, measured, check)).flat());
@@ -149,7 +164,9 @@ async function proveWinner(
   screened: readonly Pair[],
   known: Noise,
 ): Promise<CandidateResult> {
-  const risk = ROUND_RISK / Math.max(2, tournament.candidates.length);
+  // With more pairs, screening stops fewer useless changes, so confirmation takes less risk.
+  const share = context.method?.frugal ? 1 : Math.min(1, (15 / context.rules.max_pairs) ** 0.3);
+  const risk = (share * ROUND_RISK) / Math.max(2, tournament.candidates.length);
   const result = await confirm(context, { tip, candidate, screened, risk }, known);
   if (result.rejection) return result;
   const { noise, summary, pairs } = result;

@@ -6,6 +6,8 @@ export interface VerdictRules {
   benchmark_direction: Direction;
   min_gain: Amount;
   max_pairs: number;
+  pairing: 'auto' | Pairing;
+  measuring: 'auto' | 'thorough' | 'frugal';
   guard_metrics: Record<string, Direction>;
   regression_threshold: number;
   output_tolerance: number;
@@ -13,11 +15,25 @@ export interface VerdictRules {
   memory_limit: Amount | null;
 }
 
+export type Pairing = 'together' | 'sequential';
+
+/** How a benchmark is measured, as chosen with its baseline. */
+export interface Method {
+  pairing: Pairing;
+  /** Why, as the end of a sentence: "…, because REASON". */
+  reason: string;
+  /** Whether the score is a time or a rate. Its gains are then ratios. */
+  timing: boolean;
+  frugal: boolean;
+}
+
 /** All that a verdict needs from outside. The same `seed` and the same samples give the same jobs and verdict. */
 export interface MeasureContext {
   runner: Runner;
   bench: Bench;
   rules: VerdictRules;
+  /** Absent until there is a baseline. Pairs then run in turn. */
+  method?: Method | undefined;
   seed: number;
   onEvent?: ((event: MeasureEvent) => void) | undefined;
   signal?: AbortSignal | undefined;
@@ -30,14 +46,25 @@ export interface ScoredCommit {
   sub_scores: Record<string, number>;
 }
 
+/** A gain as the later score over the earlier, with its 95% interval. Both are null unless the scores are positive. */
+export interface Ratio {
+  ratio: number | null;
+  ratio_interval: [number, number] | null;
+  /** Whether the score is a noisy time or rate, so that the ratio is what was measured. */
+  timing: boolean;
+}
+
 /** What fresh pairs showed. `gain` is in the score's unit, and positive is better. */
-export interface Estimate {
+export interface Estimate extends Ratio {
   before: number;
   after: number;
   gain: number;
   /** Of the gain, at 95%. Both ends equal the gain on a deterministic benchmark. */
   interval: [number, number];
   pairs: number;
+  /** How many of the pairs were left out of the estimate as spikes. */
+  spikes: number;
+  pairing: Pairing;
 }
 
 /** The median peak memory of the benchmark's runs, in MB: of the baseline, and of a later commit. */
@@ -49,7 +76,7 @@ export interface Memory {
 /** Why a candidate was not kept. `why` reaches agents, so it never quotes the holdout. */
 export interface Rejection {
   category:
-    | RunFailure
+    | Exclude<RunFailure, 'pruned'>
     | 'regression'
     | 'no_gain'
     | 'inconclusive'

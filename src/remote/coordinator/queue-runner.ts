@@ -76,11 +76,11 @@ export async function openQueueRunner({ repo, url, tags, onEvent }: QueueRunnerO
       const members = await listMembers(connection, secret, 'worker').catch(ignore);
       return members?.trusted.filter((worker) => hasTags(worker, self.tags)).length || 1;
     },
-    async run({ bench, runs }, signal) {
-      if (runs.length === 0) return [];
-      await check({ bench, runs });
+    async run(job, signal) {
+      if (job.runs.length === 0) return [];
+      await check(job);
       if (closed) throw new Error('The queue runner is closed.');
-      const samples = dispatcher.wait({ id: randomUUID(), loop: self.id, ...origin, bench, runs }, signal);
+      const samples = dispatcher.wait({ id: randomUUID(), loop: self.id, ...origin, ...job }, signal);
       sleeper.wake();
       return samples;
     },

@@ -111,6 +111,9 @@ const schema = z.looseObject({
   regression_threshold: fromZero.default(0.05),
   min_gain: amount.default(0),
   max_pairs: count.default(15),
+  pairing: z.enum(['auto', 'together', 'sequential'], 'expected "auto", "together" or "sequential"').default('auto'),
+  measuring: z.enum(['auto', 'thorough', 'frugal'], 'expected "auto", "thorough" or "frugal"').default('auto'),
+  prune_command: maybeText,
   audit_above: amount.nullable().default('50%'),
   check_benchmark: flag.default(true),
 
@@ -247,6 +250,7 @@ export function benchOf(settings: Settings): Bench {
     guard_command: settings.guard_command,
     holdout_command: settings.holdout_command,
     same_output_command: settings.same_output_command,
+    prune_command: settings.prune_command,
     setup_command: settings.setup_command,
     sealed_files: sealsOf(settings),
     output_paths: settings.output_paths,

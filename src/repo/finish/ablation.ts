@@ -3,7 +3,7 @@ import { treeOf } from '../../git/commits.js';
 import { gainOf } from '../../measure/score.js';
 import { type Comparison, compareCommits, NoScoreError } from '../../measure/verdict/compare.js';
 import { slack } from '../../measure/verdict/regression-checks.js';
-import type { MeasureContext, Memory } from '../../measure/verdict/types.js';
+import type { MeasureContext, Memory, Pairing, Ratio } from '../../measure/verdict/types.js';
 import { deriveSeed } from '../../stats/random.js';
 import { holdCommit } from '../state/held-commits.js';
 import type { Topic } from '../state/topic.js';
@@ -15,6 +15,8 @@ export interface AblationContext {
   tip: string;
   /** The date of the commits that revert changes. It is fixed, so that finishing twice makes the same commits. */
   date: Date;
+  /** For a noisy time or rate: the recorded scores, which are the scale of the results. */
+  levels: { original?: number | undefined; tip?: number | undefined };
 }
 
 export interface AblatedChange extends KeptChange {
@@ -26,7 +28,8 @@ export interface AblatedChange extends KeptChange {
 }
 
 /** A commit compared with the original, on fresh runs. */
-export interface FinalComparison {
+export interface FinalComparison extends Ratio {
+  pairing: Pairing;
   baseline_score: number;
   final_score: number;
   gain: number;
@@ -38,21 +41,17 @@ export interface FinalComparison {
 }
 
 export async function compareWithOriginal(
-  { context }: AblationContext,
+  { context, levels }: AblationContext,
   original: string,
   commit: string,
 ): Promise<FinalComparison> {
-  const reshape = ({ a, b, gain, interval, verdict, pairs, memory }: Comparison): Omit<FinalComparison, 'holdout'> => ({
+  const reshape = ({ a, b, ...rest }: Comparison): Omit<FinalComparison, 'holdout'> => ({
     baseline_score: a.score,
     final_score: b.score,
-    gain,
-    interval,
-    verdict,
-    pairs,
-    memory,
+    ...rest,
   });
   const fresh = reseeded(context, commit);
-  const main = reshape(await compareCommits(fresh, original, commit));
+  const main = reshape(await compareCommits(fresh, original, commit, { level: levels.original }));
   if (!context.bench.holdout_command) return { ...main, holdout: null };
   const holdout = reshape(await compareCommits(fresh, original, commit, { command: 'holdout' }));
   const limit = { direction: context.rules.benchmark_direction, threshold: context.rules.regression_threshold };
@@ -104,7 +103,7 @@ interface Contribution extends Pick<Comparison, 'gain' | 'interval'> {
 
 /** How much better the tip is than `from` without the change. Undefined if the revert conflicts or gives no score. */
 async function contributionOf(
-  { topic, context, tip, date }: AblationContext,
+  { topic, context, tip, date, levels }: AblationContext,
   from: string,
   change: KeptChange,
   seedSuffix = '',
@@ -117,7 +116,9 @@ async function contributionOf(
     return { commit, gain: 0, interval: [0, 0], finding: 'idle' };
   try {
     // The reduced tree is side B, because the guard runs only on that side.
-    const { a, b, verdict, interval } = await compareCommits(reseeded(context, commit + seedSuffix), tip, commit);
+    const { a, b, verdict, interval } = await compareCommits(reseeded(context, commit + seedSuffix), tip, commit, {
+      level: levels.tip,
+    });
     const gain = gainOf(context.rules.benchmark_direction, b.score, a.score);
     const [low, high] = [0 - interval[1], 0 - interval[0]];
     // An inconclusive change may still help. It is idle only if it is shown to have lost most of its earlier gain.

@@ -1,6 +1,7 @@
 import { resolveCommit } from '../../git/commits.js';
 import { git } from '../../git/git.js';
 import { mergeBase, unusedRefNames, updateRefs } from '../../git/refs.js';
+import { levelOf } from '../../measure/verdict/pairs.js';
 import { PawlError } from '../../system/errors.js';
 import { oneLine } from '../../system/text.js';
 import type { Settings } from '../config/settings.js';
@@ -43,7 +44,15 @@ export function finalCheck(topic: Topic, options: FinishOptions): Promise<{ chec
     const { store, settings, config, context, emit, branch, tip } = open;
     const { origin, original, date } = await locateStart(open);
     const kept = await keptChanges(topic.repo, origin, tip, store.history);
-    const ablation = { topic, context, tip, date };
+    const { baseline, latest } = store;
+    const levels =
+      baseline && latest
+        ? {
+            original: levelOf(context, latest.noise, baseline.baseline_score),
+            tip: levelOf(context, latest.noise, latest.standing.score),
+          }
+        : {};
+    const ablation = { topic, context, tip, date, levels };
     const checkCorrectness = await correctnessChecker(open, original, kept);
     const checkTree = async (commit: string, removed: string[]): Promise<FinalTree> => {
       const outcome = await compareWithOriginal(ablation, original, commit);

@@ -1,6 +1,7 @@
 import { commitTree, treeOf } from '../../git/commits.js';
 import { countLines } from '../../git/diff.js';
 import { unusedRefNames } from '../../git/refs.js';
+import { describeRatio } from '../../measure/verdict/rejections.js';
 import type { TournamentResult } from '../../measure/verdict/select-winners.js';
 import type { Winner } from '../../measure/verdict/types.js';
 import { maskSecrets } from '../../system/environment.js';
@@ -75,10 +76,11 @@ async function checksOf(round: Round, tip: string, { scored, memory }: Winner): 
 async function mergeCommit(round: Round, tip: string, attempt: Attempt, { scored, estimate }: Winner): Promise<string> {
   const { repo } = round.session.topic;
   const { before, after, gain, interval, pairs } = estimate;
+  const ratio = describeRatio(estimate);
   const evidence =
     interval[0] === interval[1]
       ? `Gain ${formatNumber(gain)}, confirmed by a fresh run.`
-      : `Gain ${formatNumber(gain, 3)} (95% interval ${formatNumber(interval[0], 3)} to ${formatNumber(interval[1], 3)}), from ${pluralize(pairs, 'fresh pair')} of runs.`;
+      : `${ratio ? `Ratio ${ratio}` : `Gain ${formatNumber(gain, 3)} (95% interval ${formatNumber(interval[0], 3)} to ${formatNumber(interval[1], 3)})`}, from ${pluralize(pairs, 'fresh pair')} of runs.`;
   const subject = `Iteration ${round.number}: ${oneLine(attempt.plan?.hypothesis ?? '', 240)} (score: ${formatNumber(before)} → ${formatNumber(after)})`;
   const tree = await treeOf(repo, scored.commit);
   const unaudited = attempt.audit?.verdict === 'unaudited' ? ' The change is unaudited.' : '';

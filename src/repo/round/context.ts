@@ -54,7 +54,7 @@ export class Round {
       harness: config.harness,
       baseline: baseline.baseline_score,
       incumbent,
-      detectable: leastDetectableGain(noise, incumbent.score, { ...config.settings, min_gain: 0 }),
+      detectable: leastDetectableGain(noise, incumbent.score, { ...config.settings, min_gain: 0 }, baseline.method),
       benchmarkSeconds: baseline.samples.at(-1)?.seconds,
       digest: session.agentFor ? digestOf(store.history) : '',
     };

@@ -45,7 +45,13 @@ export async function withOpenBranch<T>(
     if (!tip) throw new PawlError(`The branch ${branch} does not exist. Run \`pawl run${topic.flags}\` first.`);
     const runner = await options.openRunner(topic, settings, emit);
     try {
-      const context = measureContextFor(settings, { runner, seed: freshSeed(), onEvent: emit, signal });
+      const context = measureContextFor(settings, {
+        runner,
+        seed: freshSeed(),
+        method: store.baseline?.method,
+        onEvent: emit,
+        signal,
+      });
       return await work({ topic, store, config, settings, context, emit, branch, tip });
     } finally {
       await runner.close();

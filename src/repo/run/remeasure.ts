@@ -3,17 +3,25 @@ import { changedEntries, resolveCommit } from '../../git/commits.js';
 import { pathMatcher } from '../../git/patterns.js';
 import { mergeBase } from '../../git/refs.js';
 import { explainFailedRun } from '../../measure/doctor/explain-failure.js';
-import { takeBaseline } from '../../measure/verdict/baseline.js';
-import type { MeasureContext } from '../../measure/verdict/types.js';
+import { type Baseline, takeBaseline } from '../../measure/verdict/baseline.js';
+import { summarisePairs } from '../../measure/verdict/estimate.js';
+import { reasonForTurns, UNKNOWN_GAIN } from '../../measure/verdict/in-turn.js';
+import { describeMethod, untriedMethod } from '../../measure/verdict/method.js';
+import { noiseAtScore } from '../../measure/verdict/noise.js';
+import { levelOf, runsTogether, takePairs } from '../../measure/verdict/pairs.js';
+import type { Measurement } from '../../measure/verdict/rescale.js';
+import type { MeasureContext, ScoredCommit } from '../../measure/verdict/types.js';
 import { PawlError } from '../../system/errors.js';
 import { formatNumber } from '../../system/text.js';
 import { type Settings, sealsOf } from '../config/settings.js';
 import type { RepoEvent } from '../events.js';
 import { benchmarkHash } from '../measure-context.js';
-import { newBaseline } from '../state/records.js';
+import { methodAskedBy, newBaseline } from '../state/records.js';
 import type { TopicStore } from '../state/store.js';
 import type { Topic } from '../state/topic.js';
 import { improvementBranch } from '../state/topic-status.js';
+
+const TIP_PAIRS = 10;
 
 export interface MeasuredTopic {
   topic: Topic;
@@ -37,28 +45,73 @@ export async function changesSeals(
 
 /**
  * A changed benchmark takes a new baseline. New commits, or new dependencies, only change the score to beat. `shared` is
- * the fingerprint of `shared_paths`.
+ * the fingerprint of `shared_paths`. `score` is the tip's score on the baseline's scale, if the caller has measured that.
  */
 export async function measureIfChanged(
-  { topic, store, settings, context, emit }: MeasuredTopic,
+  measured: MeasuredTopic,
   tip: string,
   shared: string,
+  score?: number,
 ): Promise<void> {
+  const { topic, store, settings, context, emit } = measured;
   const { baseline, latest, rounds } = store;
   const benchmark = benchmarkHash(settings);
   const redefined =
     !baseline ||
     (baseline.benchmark ?? benchmark) !== benchmark ||
     (latest && (await changesSeals(topic, settings, latest.standing.commit, tip)));
-  if (!redefined && latest?.standing.commit === tip && baseline.tip?.shared === shared) return;
+  const isSame = !redefined && latest?.standing.commit === tip && baseline.tip?.shared === shared;
+  if (isSame && baseline.method?.asked === methodAskedBy(settings)) return;
+  if (isSame && latest.noise.deterministic && settings.pairing !== 'together' && baseline.samples.length > 0) {
+    const method = untriedMethod(context, baseline.samples, latest.noise);
+    return store.saveBaseline({ ...baseline, method: { ...method, asked: methodAskedBy(settings) } });
+  }
 
   const taken = await takeBaseline(context, tip);
   if ('failed' in taken) throw new PawlError(await explainFailedRun(topic.repo, context, taken.failed));
+  const standing = redefined || !latest ? taken : await onRecordedScale(context, taken, latest.standing, score);
   const origin = baseline?.origin ?? (await mergeBase(topic.repo, settings.target_branch ?? 'HEAD', tip)) ?? tip;
-  const fresh = newBaseline(taken, { origin, benchmark, after_round: rounds, shared });
-  store.saveBaseline(redefined ? fresh : { ...baseline, origin, benchmark, tip: fresh.tip });
+  const fresh = newBaseline(standing, settings, { origin, benchmark, after_round: rounds, shared });
+  store.saveBaseline(redefined ? fresh : { ...baseline, origin, benchmark, tip: fresh.tip, method: fresh.method });
   const cause = redefined
     ? 'The benchmark is new or has changed, so it has a new baseline'
     : `${improvementBranch(store.topicStatus.goal_slug ?? '')} or its dependencies changed, so it was measured again`;
-  emit({ type: 'notice', message: `${cause}: ${formatNumber(taken.scored.score)}.` });
+  if (!isSame) emit({ type: 'notice', message: `${cause}: ${formatNumber(standing.scored.score)}.` });
+  if (!taken.noise.deterministic) emit({ type: 'notice', message: describeMethod(taken.method) });
+}
+
+/** A time or a rate must not move because the machine did. So a new tip is scored by its ratio to the recorded one. */
+async function onRecordedScale(
+  given: MeasureContext,
+  taken: Baseline,
+  recorded: ScoredCommit,
+  known: number | undefined,
+): Promise<Baseline> {
+  const { method, scored, noise } = taken;
+  const context = { ...given, method };
+  const level = levelOf(context, noise, recorded.score);
+  if (level === undefined) return taken;
+  let standing: Measurement = recorded;
+  if (scored.commit !== recorded.commit) {
+    const series = {
+      key: 'tip',
+      before: recorded.commit,
+      after: scored.commit,
+      command: 'benchmark' as const,
+      log: [],
+      level,
+    };
+    const inTurn = runsTogether(context) && (await reasonForTurns(context, series, UNKNOWN_GAIN)) !== undefined;
+    const pairs = await takePairs(context, { ...series, inTurn, most: method.frugal ? 1 : TIP_PAIRS }, () => false);
+    // The earlier commit may no longer run, as after a change of dependencies.
+    if ('failed' in pairs) return taken;
+    const { estimate, sub_scores } = summarisePairs(context, pairs, recorded);
+    standing = { score: known ?? estimate.after, sub_scores };
+  }
+  const machine = { factor: scored.score / standing.score, age: 0 };
+  return {
+    ...taken,
+    scored: { ...standing, commit: scored.commit },
+    noise: { ...noiseAtScore(noise, standing.score), machine },
+  };
 }

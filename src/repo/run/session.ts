@@ -127,7 +127,13 @@ export class Session {
   }
 
   context(seed: number, runner = this.runner): MeasureContext {
-    return measureContextFor(this.config.settings, { runner, seed, onEvent: this.emit, signal: this.signal });
+    return measureContextFor(this.config.settings, {
+      runner,
+      seed,
+      method: this.store.baseline?.method,
+      onEvent: this.emit,
+      signal: this.signal,
+    });
   }
 
   warn(message: string): void {

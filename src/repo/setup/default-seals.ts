@@ -26,7 +26,7 @@ const RUNNER_CONFIG = [
 
 const NOT_A_PROGRAM = /^(readme|licen[cs]e|changelog|copying|notice|requirements|\.)|\.lock$|-lock\./i;
 
-const COMMANDS = ['benchmark_command', 'guard_command', 'setup_command', 'holdout_command'] as const;
+const COMMANDS = ['benchmark_command', 'guard_command', 'setup_command', 'holdout_command', 'prune_command'] as const;
 type Commands = Record<(typeof COMMANDS)[number], string | null>;
 
 /** The tracked files that the commands name: `byBenchmark` from the repository's top, the rest from the subfolder. */
@@ -54,6 +54,7 @@ async function namedFiles(
     ...new Set([
       ...byBenchmark,
       ...(await named(settings.guard_command)),
+      ...(await named(settings.prune_command)),
       ...(await named(settings.setup_command)).filter(isBenchmarkOrTest),
     ]),
   ];

@@ -6,6 +6,7 @@ import { uncommittedChanges } from '../../git/user-state.js';
 import type { Check } from '../../measure/doctor/check.js';
 import { gainOf } from '../../measure/score.js';
 import type { Baseline } from '../../measure/verdict/baseline.js';
+import { describeMethod } from '../../measure/verdict/method.js';
 import { PawlError } from '../../system/errors.js';
 import type { Lock } from '../../system/lock.js';
 import { killOrphans } from '../../system/orphans.js';
@@ -93,7 +94,11 @@ async function setUp(setupContext: SetupContext): Promise<InitResult> {
   return {
     ...readSummary(topic),
     checks,
-    notes: [...draft.notes, ...forecast(draft.settings, baseline, draft.hasKnobs)],
+    notes: [
+      ...draft.notes,
+      ...(draft.settings.check_benchmark ? [] : [describeMethod(baseline.method)]),
+      ...forecast(draft.settings, baseline, draft.hasKnobs),
+    ],
   };
 }
 

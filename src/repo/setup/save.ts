@@ -40,17 +40,15 @@ export async function saveSetUp(topic: Topic, store: TopicStore, draft: SetupDra
   // With a history, the next run decides whether the baseline still holds.
   if (store.rounds === 0) {
     store.saveBaseline(
-      newBaseline(baseline, { origin: start.commit, benchmark: benchmarkHash(settings), after_round: 0, shared }),
+      newBaseline(baseline, settings, {
+        origin: start.commit,
+        benchmark: benchmarkHash(settings),
+        after_round: 0,
+        shared,
+      }),
     );
-    const { score } = baseline.scored;
-    Object.assign(state, {
-      baseline_score: score,
-      best_score: score,
-      gain: 0,
-      interval: [0, 0],
-      status: 'idle',
-      reason: null,
-    });
+    store.addUp(settings);
+    Object.assign(state, { status: 'idle', reason: null });
     // A first round that was begun for another goal or commit cannot be resumed.
     if (newGoal !== undefined) rmSync(workingPath(topic, 'current_round.json'), { force: true });
   }

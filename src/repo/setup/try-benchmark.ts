@@ -17,9 +17,11 @@ import type { Settings } from '../config/settings.js';
 import { measureContextFor } from '../measure-context.js';
 import type { Topic } from '../state/topic.js';
 import { NO_DIRECTION, type SetupDraft } from './draft.js';
+import { fitLimits } from './forecast.js';
 
 /** One for set-up and one for each command. With no limit, output with a new name in each run would retry forever. */
 const MOST_RETRIES = 4;
+const FIRST_RUN_SECONDS = 6 * 3600;
 
 type Parts = Omit<MeasureContext, 'bench' | 'rules'>;
 
@@ -62,9 +64,12 @@ async function measureAndCheck(topic: Topic, draft: SetupDraft, parts: Parts): P
 
 async function measureAndCheckBenchmark(topic: Topic, draft: SetupDraft, parts: Parts): Promise<CheckedBaseline> {
   const { settings, start } = draft;
+  // Until it is known how long a run takes, the default time limit must not cut a slow benchmark off.
+  if (!('benchmark_timeout_s' in draft.chosen)) settings.benchmark_timeout_s = FIRST_RUN_SECONDS;
   if (draft.directionOpen) await settleDirection(topic, draft, parts);
   const baseline = await measure(topic, measureContextFor(settings, parts), start.commit);
   settings.benchmark_format = baseline.format;
+  draft.notes.push(...fitLimits(settings, draft.chosen, baseline));
   if (!settings.check_benchmark) return { baseline, checks: [] };
 
   const context = measureContextFor(settings, parts);

@@ -2,8 +2,9 @@
 import * as z from 'zod';
 import type { Sample } from '../../measure/runner.js';
 import type { Baseline } from '../../measure/verdict/baseline.js';
+import { methodSchema } from '../../measure/verdict/method.js';
 import { noiseSchema } from '../../measure/verdict/noise.js';
-import type { Rejection } from '../../measure/verdict/types.js';
+import type { Rejection, VerdictRules } from '../../measure/verdict/types.js';
 import { isRecord } from '../../system/json.js';
 
 export type Category = Rejection['category'] | 'plan_rejected' | 'agent_error' | 'scope_error' | 'too_large';
@@ -21,6 +22,12 @@ const estimateSchema = z.object({
   gain: z.number(),
   interval: z.tuple([z.number(), z.number()]),
   pairs: z.number(),
+  // An earlier pawl did not record these.
+  ratio: z.number().nullable().optional(),
+  ratio_interval: z.tuple([z.number(), z.number()]).nullable().optional(),
+  timing: z.boolean().optional(),
+  spikes: z.number().optional(),
+  pairing: methodSchema.shape.pairing.optional(),
 });
 
 const auditSchema = z.object({
@@ -128,6 +135,8 @@ export const baselineSchema = z.object({
   after_round: z.int().default(0),
   /** The branch as last measured outside a round, and the state of `shared_paths` at that time. */
   tip: z.object({ after_round: z.int(), standing: scoredSchema, noise: noiseSchema, shared: z.string() }).optional(),
+  /** `asked` holds the settings `pairing` and `measuring` that it was chosen under. */
+  method: methodSchema.extend({ asked: z.string() }).optional(),
 });
 
 export type BaselineRecord = z.infer<typeof baselineSchema>;
@@ -152,10 +161,24 @@ export function isUnaudited(attempt: Pick<AttemptRecord, 'plan_id' | 'audit'>): 
 }
 
 export function newBaseline(
-  { scored, noise, samples }: Baseline,
+  { scored, noise, samples, method }: Baseline,
+  rules: VerdictRules,
   { shared, ...fields }: { origin: string; benchmark: string; after_round: number; shared: string },
 ): BaselineRecord {
   const { commit, score: baseline_score, sub_scores } = scored;
   const tip = { after_round: fields.after_round, standing: scored, noise, shared };
-  return { baseline_score, recorded_at: new Date().toISOString(), commit, sub_scores, samples, ...fields, tip };
+  return {
+    baseline_score,
+    recorded_at: new Date().toISOString(),
+    commit,
+    sub_scores,
+    samples,
+    ...fields,
+    tip,
+    method: { ...method, asked: methodAskedBy(rules) },
+  };
+}
+
+export function methodAskedBy({ pairing, measuring }: VerdictRules): string {
+  return `${pairing} ${measuring}`;
 }

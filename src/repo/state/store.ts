@@ -8,7 +8,7 @@ import { readBaseline, readHistory, requireWholeHistory, roundsIn } from './hist
 import { type BaselineRecord, type RoundRecord, stillKept } from './records.js';
 import { FORMAT_VERSION, roundFile, type Topic } from './topic.js';
 import { readTopicStatus, type TopicStatus } from './topic-status.js';
-import { countersOf, revertsSince, sinceBaseline, totalGain } from './totals.js';
+import { countersOf, gainSinceBaseline, sinceBaseline } from './totals.js';
 
 /**
  * The state that decides outcomes. It is read only once, at the start, because an agent can write to these files. While
@@ -56,7 +56,8 @@ export class TopicStore {
     const { benchmark_direction: direction } = settings;
     const scored = sinceBaseline(history, baseline);
     const { plateau, circuitBreaker } = countersOf(scored, settings);
-    Object.assign(topicStatus, totalGain(scored, baseline.baseline_score, direction, revertsSince(history, baseline)), {
+    Object.assign(topicStatus, gainSinceBaseline(history, baseline, direction), {
+      pairing: baseline.method?.pairing ?? null,
       direction,
       iterations: rounds,
       baseline_score: baseline.baseline_score,

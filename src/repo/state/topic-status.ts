@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { methodSchema } from '../../measure/verdict/method.js';
 import { writeJson } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
 import { correctnessSchema } from './correctness.js';
@@ -44,6 +45,10 @@ const schema = z.looseObject({
   direction: z.enum(['higher_is_better', 'lower_is_better']).nullable().default(null),
   gain: score,
   interval: z.tuple([z.number(), z.number()]).nullable().default(null),
+  ratio: score,
+  ratio_interval: z.tuple([z.number(), z.number()]).nullable().default(null),
+  timing: z.boolean().default(false),
+  pairing: methodSchema.shape.pairing.nullable().default(null),
   reason: text,
   correctness: correctnessSchema.nullable().catch(null).default(null),
 });

@@ -1,5 +1,7 @@
 // What the history adds up to. Nothing here is stored as a counter, so nothing can be counted twice.
 import { type Amount, type Direction, gainOf, inScoreUnits } from '../../measure/score.js';
+import { ratioOf } from '../../measure/verdict/estimate.js';
+import type { Ratio } from '../../measure/verdict/types.js';
 import { type BaselineRecord, keptIn, type Revert, type RoundRecord } from './records.js';
 
 export interface Counters {
@@ -7,7 +9,7 @@ export interface Counters {
   circuitBreaker: number;
 }
 
-interface TotalGain {
+export interface TotalGain {
   /** In the score's unit; positive is better. */
   gain: number;
   /** At 95%. null when a kept change has no confirmation on record. */
@@ -59,6 +61,22 @@ function keptGainsOf(round: RoundRecord, direction: Direction): KeptGain[] {
       ? []
       : [{ before, gain: gainOf(direction, before, score), interval: null }];
   });
+}
+
+/** The total gain since the baseline, also as a ratio. */
+export function gainSinceBaseline(
+  history: readonly RoundRecord[],
+  baseline: BaselineRecord,
+  direction: Direction,
+): TotalGain & Ratio {
+  const total = totalGain(
+    sinceBaseline(history, baseline),
+    baseline.baseline_score,
+    direction,
+    revertsSince(history, baseline),
+  );
+  const timing = baseline.method?.timing === true && total.interval?.[0] !== total.interval?.[1];
+  return { ...total, ...ratioOf(direction, baseline.baseline_score, total, timing) };
 }
 
 /** A revert measures the whole branch again. Its result replaces the gains of all the rounds before it. */

@@ -1,6 +1,6 @@
 import type { Config } from '../../repo/config/config.js';
 import type { BaselineRecord, RoundRecord } from '../../repo/state/records.js';
-import { revertsSince, sinceBaseline, totalGain } from '../../repo/state/totals.js';
+import { gainSinceBaseline } from '../../repo/state/totals.js';
 import { formatNumber, oneLine, pluralize } from '../../system/text.js';
 import { describeGain } from '../repo/summary.js';
 import { chartData } from './data.js';
@@ -13,14 +13,9 @@ export function progressPng(
   { settings, goal }: Pick<Config, 'settings' | 'goal'>,
 ): Promise<Buffer> {
   const data = chartData(history, baseline, settings);
-  const { gain, interval } = totalGain(
-    sinceBaseline(history, baseline),
-    data.baseline,
-    settings.benchmark_direction,
-    revertsSince(history, baseline),
-  );
+  const total = gainSinceBaseline(history, baseline, settings.benchmark_direction);
   const objective = oneLine(goal.objective, 85);
-  const result = `${formatNumber(data.baseline)} → ${formatNumber(data.best.at(-1)?.score ?? data.baseline)}: a gain of ${describeGain(gain, interval, data.baseline)}`;
+  const result = `${formatNumber(data.baseline)} → ${formatNumber(data.best.at(-1)?.score ?? data.baseline)}: a gain of ${describeGain(total, data.baseline)}`;
   const kept = data.points.filter((point) => point.kept).length;
   const sub = `${kept > 0 ? result : 'No gain yet'}. ${kept} of ${pluralize(data.points.length, 'attempt')} kept.`;
   return chartPng(data, { main: canDraw(objective) ? objective : 'Progress', sub });

@@ -27,7 +27,8 @@ ${rounds.toReversed().map(({ record, attempts }) => markup`<section class="entri
 }
 
 function gainTile({ summary, finalCheck, settings }: ReportData): Markup {
-  const { gain, interval, baseline_score: from } = finalCheck ?? summary;
+  const measured = finalCheck ?? summary;
+  const { gain, baseline_score: from } = measured;
   const to = finalCheck?.final_score ?? summary.best_score;
   if (!gain || from === null || to === null)
     return tile('Gain', 'None yet', 'muted', from !== null && `The baseline is ${formatNumber(from)}.`);
@@ -38,7 +39,7 @@ function gainTile({ summary, finalCheck, settings }: ReportData): Markup {
     `${headline} ${gain > 0 ? 'better' : 'worse'}`,
     gain > 0 ? 'good' : 'bad',
     `${formatNumber(from)} → ${formatNumber(to)}${unit}`,
-    `Gain ${describeGain(gain, interval, null)}`,
+    `Gain ${describeGain({ ...measured, gain }, null)}`,
     !finalCheck && driftNote(summary),
   );
 }

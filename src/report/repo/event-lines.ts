@@ -5,6 +5,8 @@ import { describeRound } from './history.js';
 
 export const PHASES = {
   baseline: 'Measuring the baseline',
+  pairing: 'Trying two copies on one core',
+  watch: 'Watching the threads',
   guard: 'Running the guard',
   outputs: 'Comparing outputs',
   screen: 'Screening',

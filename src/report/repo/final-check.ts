@@ -14,8 +14,9 @@ export const ABLATION_LABELS: Record<AblatedChange['finding'], string> = {
   needed: 'cannot be taken out',
 };
 
-function scores({ baseline_score, final_score, gain, interval }: Omit<FinalComparison, 'holdout'>): string {
-  return `${formatNumber(baseline_score)} → ${formatNumber(final_score)}: a gain of ${describeGain(gain, interval, baseline_score)}`;
+function scores(outcome: Omit<FinalComparison, 'holdout'>): string {
+  const { baseline_score, final_score } = outcome;
+  return `${formatNumber(baseline_score)} → ${formatNumber(final_score)}: a gain of ${describeGain(outcome, baseline_score)}`;
 }
 
 function holdoutOf({ holdout }: FinalComparison): string | null {
@@ -87,6 +88,11 @@ export function pullRequestBody(check: FinalCheck, settings: Settings): string {
     '## How it was measured',
     [
       `- Benchmark: ${codeSpan(settings.benchmark_command)}`,
+      ...(outcome.pairing === 'together'
+        ? [
+            '- The two sides of each pair ran at the same moment on one core, so that both met the same machine. The scores are their ratio, on the scale of a run alone.',
+          ]
+        : []),
       `- Guard: ${settings.guard_command ? codeSpan(settings.guard_command) : 'none'}`,
       ...(settings.same_output_command ? [`- Output command: ${codeSpan(settings.same_output_command)}`] : []),
     ].join('\n'),

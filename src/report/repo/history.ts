@@ -59,7 +59,12 @@ export function attemptRows(attempt: AttemptDetail): Row[] {
     ],
     ['Lesson', analysis?.lesson],
     ['Score', scores ?? (score !== null && formatNumber(score))],
-    ['Gain', estimate && describeGain(estimate.gain, estimate.interval, estimate.before)],
+    ['Gain', estimate && describeGain(estimate, estimate.before)],
+    [
+      'Pairs',
+      estimate?.pairing &&
+        `${estimate.pairs}, ${estimate.pairing === 'together' ? 'together on one core' : 'in turn'}${estimate.spikes ? `; ${estimate.spikes} left out as spikes` : ''}`,
+    ],
     ...planRows(plan ?? {}),
     ['Summary', attempt.summary],
     ['Auditor', describeAudit(attempt)],
@@ -110,7 +115,7 @@ function planRows(plan: Partial<Plan>): Row[] {
 function describeSamples({ samples, commit }: AttemptDetail): string {
   const lines = new Map<string, string[]>();
   for (const sample of samples) {
-    const key = `${sample.command.padEnd(9)} ${(sample.commit === commit ? 'this' : sample.commit.slice(0, 8)).padEnd(8)}`;
+    const key = `${(sample.together ? 'one core' : sample.command).padEnd(9)} ${(sample.commit === commit ? 'this' : sample.commit.slice(0, 8)).padEnd(8)}`;
     const result = sample.ok ? (sample.command === 'guard' ? 'passed' : formatNumber(sample.score)) : sample.failure;
     lines.set(key, [...(lines.get(key) ?? []), result]);
   }

@@ -1,5 +1,7 @@
 import type { Spending } from '../../agents/calls/types.js';
 import { gainOf } from '../../measure/score.js';
+import { describeRatio } from '../../measure/verdict/rejections.js';
+import type { Ratio } from '../../measure/verdict/types.js';
 import { hasWrongOutput, type LastCheck } from '../../repo/finish/last-check.js';
 import type { Summary } from '../../repo/summary.js';
 import { formatNumber } from '../../system/text.js';
@@ -14,8 +16,14 @@ export const VERDICTS: Record<LastCheck['verdict'], string> = {
 };
 
 /** `12.5 (8.3%), 95% interval 10.1 to 14.9`; an exact gain has no interval to show. */
-export function describeGain(gain: number, interval: readonly [number, number] | null, base: number | null): string {
+export function describeGain(
+  measured: { gain: number; interval: readonly [number, number] | null } & Partial<Ratio>,
+  base: number | null,
+): string {
+  const { gain, interval } = measured;
   const share = base ? ` (${formatNumber((100 * gain) / Math.abs(base), 3)}%)` : '';
+  const ratio = describeRatio(measured);
+  if (ratio) return `${formatNumber(gain, 3)}${share}, a ratio of ${ratio}`;
   const noisy = interval && interval[0] !== interval[1];
   const range = noisy
     ? `, 95% interval ${formatNumber(interval[0], 3)} to ${formatNumber(interval[1], 3)}`
@@ -27,7 +35,7 @@ export function describeGain(gain: number, interval: readonly [number, number] |
 
 /** `flags` is what a later command needs to reach the same topic. */
 export function describeSummary(summary: Summary, flags: string, checked?: LastCheck): string {
-  const { status, reason, baseline_score: baseline, best_score: best, gain, interval, gain_per_usd } = summary;
+  const { status, reason, baseline_score: baseline, best_score: best, gain, gain_per_usd } = summary;
   return labelled([
     ['Status', describeStatus(status, status === 'error' ? null : reason)],
     ['Error', status === 'error' && reason],
@@ -35,7 +43,7 @@ export function describeSummary(summary: Summary, flags: string, checked?: LastC
     ['Phase', summary.current_phase],
     ['Baseline', baseline !== null && formatNumber(baseline)],
     ['Best', best !== null && formatNumber(best)],
-    ['Gain', gain === 0 ? 'none yet' : gain !== null && describeGain(gain, interval, baseline)],
+    ['Gain', gain === 0 ? 'none yet' : gain !== null && describeGain({ ...summary, gain }, baseline)],
     ['', driftNote(summary)],
     ['Checked', checked && describeCheck(checked)],
     ['Correct?', describeCorrectness((checked?.pruned ?? checked)?.correctness ?? summary.correctness)],
@@ -52,9 +60,10 @@ function describeStatus(status: string, reason: string | null): string {
   return reason.toLowerCase().startsWith(`${status} `) ? status + reason.slice(status.length) : `${status}. ${reason}`;
 }
 
-function describeCheck({ verdict, holdout, gain, interval, baseline_score }: LastCheck): string {
+function describeCheck(checked: LastCheck): string {
+  const { verdict, holdout, baseline_score } = checked;
   const worse = holdout?.passed === false ? ', but WORSE on the holdout' : '';
-  return `${VERDICTS[verdict]}${worse}: a gain of ${describeGain(gain, interval, baseline_score)}`;
+  return `${VERDICTS[verdict]}${worse}: a gain of ${describeGain(checked, baseline_score)}`;
 }
 
 /** A note for when the gain differs from what the two scores suggest, as it does after the machine slows down. */
