@@ -28,7 +28,11 @@ export function provesGain(evidence: Evidence, plan: TestPlan): boolean {
   const { risk, maxPairs, frugal } = plan;
   if (frugal) return passesStudent(evidence, risk, evidence.freedom);
   // With so low a limit, signs alone could never prove anything.
-  if (0.5 ** maxPairs > risk) return gains.length >= maxPairs && passesStudent(evidence, risk / 10, gains.length - 1);
+  if (0.5 ** maxPairs > risk)
+    return (
+      gains.length >= maxPairs &&
+      passesStudent({ ...evidence, sd: Math.max(evidence.sd, standardDeviation(gains)) }, risk / 10, gains.length - 1)
+    );
   return (
     gains.length >= leastPairs(maxPairs) &&
     signsProveGain(gains, plan) &&
@@ -43,10 +47,10 @@ function leastPairs(maxPairs: number): number {
 
 /**
  * The sign test gives a spike little weight, since it is usually the machine's. But it may be the change's own. So while
- * spikes cancel most of the gain, more pairs are taken, and in the end the gain must hold with all of them counted.
+ * spikes cancel most of the gain, more pairs are taken, and in the end a quarter of the gain must remain with all of them counted.
  */
 function outweighsSpikes(gains: readonly number[], isLast: boolean): boolean {
-  return mean(gains) > (isLast ? 0 : mean(withoutSpikes(gains, (gain) => gain)) / 2);
+  return mean(gains) > Math.max(0, mean(withoutSpikes(gains, (gain) => gain)) / (isLast ? 4 : 2));
 }
 
 /** Student's test, which needs few pairs, and assumes roughly Gaussian noise. */

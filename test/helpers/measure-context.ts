@@ -24,10 +24,10 @@ export function scriptedContext(
 ) {
   const jobs = [];
   const events = [];
-  const play = (run, job) => {
+  const play = (run, job, place) => {
     const part = script[run.commit];
     if (part === undefined) throw new Error(`No script for ${run.commit}`);
-    const result = typeof part === 'function' ? part(run, job) : part;
+    const result = typeof part === 'function' ? part(run, job, place) : part;
     const outcome = typeof result === 'number' ? { score: result } : result;
     return { ...run, seconds: 1, ...(outcome.ok === false ? outcome : { ok: true, sub_scores: {}, ...outcome }) };
   };
@@ -38,7 +38,7 @@ export function scriptedContext(
     async run(job) {
       jobs.push(job);
       await before(job);
-      return job.runs.map((run) => play(run, job));
+      return job.runs.map((run, place) => play(run, job, place));
     },
   };
   return {
@@ -59,7 +59,9 @@ export function scriptedContext(
  */
 export async function playTournament(script, options = {}, overrides = {}) {
   const context = scriptedContext(script, options);
-  const { scored, noise } = await takeBaseline(context, 'tip');
+  const { scored, noise, method } = await takeBaseline(context, 'tip');
+  context.method = method;
+  options.afterBaseline?.();
   context.jobs.length = 0;
   const result = await selectWinners(context, {
     incumbent: scored,
@@ -73,7 +75,7 @@ export async function playTournament(script, options = {}, overrides = {}) {
     ...overrides,
   });
   const results = [...result.winners, ...result.losers].map(({ id, category = 'won' }) => [id, category]);
-  return { ...result, context, results: Object.fromEntries(results) };
+  return { ...result, method, context, results: Object.fromEntries(results) };
 }
 
 /** In how many of `times` tournaments, each with its own seed, something was merged. */

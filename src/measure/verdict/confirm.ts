@@ -11,7 +11,7 @@ import {
   summarisePairs,
 } from './estimate.js';
 import { lossHiddenByLoad, reasonForTurns } from './in-turn.js';
-import { freedomOf, type Noise, noiseWith, pairSd, unknownNoise, updateNoise } from './noise.js';
+import { knownSpread, type Noise, noiseWith, pairSd, unknownNoise, updateNoise } from './noise.js';
 import {
   type FailedRun,
   levelOf,
@@ -127,7 +127,12 @@ async function confirmNoisy(context: MeasureContext, matchup: Matchup, known: No
   const noiseAfter = (pairs: readonly Pair[]): Noise => noiseWith(context, known, pairs, !context.runner.distributed);
   const evidenceFrom = (pairs: readonly Pair[]): Evidence => {
     const noise = noiseAfter(pairs);
-    return evidenceOf(rules, pairs, screeningGains, { sd: pairSd(noise, tip.score), freedom: freedomOf(noise) });
+    return evidenceOf(
+      rules,
+      pairs,
+      screeningGains,
+      method?.frugal ? knownSpread(noise, tip.score) : { sd: pairSd(noise, tip.score), freedom: pairs.length - 1 },
+    );
   };
 
   const series = { ...seriesOf('confirm', tip, candidate), level: levelOf(context, known, tip.score) };

@@ -101,19 +101,25 @@ export function noiseSd(noise: Noise, score: number): number {
 
 /** The standard deviation of one pair's gain at this score. */
 export function pairSd(noise: Noise, score: number): number {
-  if (noise.deterministic) return 0;
+  return noise.deterministic ? 0 : robustScale(pairDeviations(noise)) * scaling(noise, score);
+}
+
+function pairDeviations(noise: Noise): number[] {
   const fromRuns = noise.runs.map((size) => size * Math.SQRT2);
   // While there are few pairs, use the runs' deviations too, unless most of their noise comes from the seed.
-  const seedsMatter = noise.pairs.length > 0 && robustScale(noise.pairs) < robustScale(fromRuns) / 4;
-  const known = seedsMatter || noise.pairs.length >= 16 ? noise.pairs : [...fromRuns, ...noise.pairs];
-  return robustScale(known) * scaling(noise, score);
+  const seedsMatter = noise.pairs.length > 2 && robustScale(noise.pairs) < robustScale(fromRuns) / 4;
+  return seedsMatter || noise.pairs.length >= 16 ? noise.pairs : [...fromRuns, ...noise.pairs];
 }
 
-/** The degrees of freedom of `pairSd`. Successive deviations share a run, so each counts as less than one. */
-export function freedomOf({ runs, pairs }: Noise): number {
-  return Math.max(1, 0.6 * (runs.length + pairs.length) - 1);
+/**
+ * What Student's test may assume of a pair's noise. No deviation is left out as a spike, since among a few that would often
+ * be wrong. Successive deviations share a run, so each counts as less than one degree of freedom.
+ */
+export function knownSpread(noise: Noise, score: number): { sd: number; freedom: number } {
+  const known = pairDeviations(noise);
+  const sd = known.length > 0 ? Math.sqrt(mean(known.map((size) => size ** 2))) : 0;
+  return { sd: sd * scaling(noise, score), freedom: Math.max(1, 0.6 * known.length) };
 }
-
 /** The least gain that would be kept about nine times in ten. */
 export function leastDetectableGain(
   noise: Noise,

@@ -126,7 +126,7 @@ it('auto lists the choices when none fits, or several', () => {
 
 it('implies a direction only for times and pass_fail', () => {
   const implying = (direction) => FORMATS.filter((format) => impliedDirection(format) === direction);
-  expect(implying('lower_is_better')).toEqual(['time', 'hyperfine', 'go', 'pytest', 'criterion']);
+  expect(implying('lower_is_better')).toEqual(['time', 'cpu', 'hyperfine', 'go', 'pytest', 'criterion']);
   expect(implying('higher_is_better')).toEqual(['pass_fail']);
 });
 

@@ -9,7 +9,7 @@ test('five equal runs with different seeds make a benchmark deterministic', asyn
   expect(scored).toEqual({ commit: 'tip', score: 0.1, sub_scores: { size: 0.7 } });
   expect(new Set(samples.map((sample) => sample.seed)).size).toBe(5);
   expect(noiseSd(noise, 0.1)).toBe(0);
-  expect(leastDetectableGain(noise, 50, context.rules)).toBe(5);
+  expect(leastDetectableGain(noise, 50, context.rules)).toBeCloseTo(5);
 });
 
 test('noise scales with the score, and survives storage', async () => {

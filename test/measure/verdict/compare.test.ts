@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { compareCommits } from '../../../src/measure/verdict/compare.js';
-import { failure, noisy, scriptedContext } from '../../helpers/measure-context.js';
+import { bySeed, failure, noisy, scriptedContext } from '../../helpers/measure-context.js';
 
 const compare = (a, b, options = {}) => compareCommits(scriptedContext({ a, b }, options), 'a', 'b');
 
@@ -28,6 +28,11 @@ test('gives each side’s samples, and the gain with its interval', async () => 
     gain: 20,
     interval: [20, 20],
     pairs: 4,
+    spikes: 0,
+    ratio: 0.8,
+    ratio_interval: [0.8, 0.8],
+    timing: false,
+    pairing: 'sequential',
     memory: null,
   });
 });
@@ -60,4 +65,23 @@ test('names the side that has no score, or fails the guard', async () => {
   await expect(compare(1, failure('logic_error', 'boom'))).rejects.toThrow(/^B \(b\) has no score.*boom/s);
   const guarded = { bench: { guard_command: 'test' } };
   await expect(compare(1, failure('guard_failed'), guarded)).rejects.toThrow(/^B \(b\) did not pass the guard/);
+});
+
+test('a change that is a little better and now and then far worse is not better', async () => {
+  let runs = 0;
+  const result = await compare(noisy(1000, 3), (run) => (runs++ % 5 === 2 ? 10_000 : noisy(950, 3)(run)));
+  expect([result.verdict === 'better', result.gain < 0]).toEqual([false, true]);
+});
+
+test('a test that fails one time in five is seldom the same as one that passes', async () => {
+  const flaky = (run) => Number(bySeed(run) > -0.84);
+  const rules = { benchmark_direction: 'higher_is_better', max_pairs: 30 };
+  const results = await Promise.all(Array.from({ length: 100 }, (_, seed) => compare(1, flaky, { rules, seed })));
+  expect(results.filter(({ verdict }) => verdict === 'same').length).toBeLessThanOrEqual(4);
+});
+
+test('a slow first run in each pair keeps to the stated risk', async () => {
+  const slowFirst = (run, job) => noisy(job.runs[0] === run ? 130 : 100)(run);
+  const results = await Promise.all(Array.from({ length: 400 }, (_, seed) => compare(slowFirst, slowFirst, { seed })));
+  expect(results.filter(({ verdict }) => verdict === 'better').length).toBeLessThanOrEqual(6);
 });

@@ -14,10 +14,21 @@ describe('a deterministic benchmark', () => {
     expect(losers[1]).toMatchObject({ score: 104, why: 'It made the score worse: 100 → 104, worse by 4 (4%).' });
   });
 
-  test('confirms a gain with one more run, on a new seed', async () => {
+  test('confirms a gain against a fresh run of the incumbent, on a new seed', async () => {
     const { winners, context } = await playTournament({ tip: 100, a: 87.5 }, trusted);
-    expect(winners[0].estimate).toEqual({ before: 100, after: 87.5, gain: 12.5, interval: [12.5, 12.5], pairs: 1 });
-    expect(context.runs().map((run) => run.commit)).toEqual(['a', 'a']);
+    expect(winners[0].estimate).toMatchObject({
+      before: 100,
+      after: 87.5,
+      gain: 12.5,
+      interval: [12.5, 12.5],
+      pairs: 1,
+    });
+    expect(
+      context
+        .runs()
+        .map((run) => run.commit)
+        .sort(),
+    ).toEqual(['a', 'a', 'tip']);
     expect(new Set(context.runs().map((run) => run.seed)).size).toBe(2);
   });
 
@@ -122,13 +133,13 @@ describe('a noisy benchmark', () => {
     expect(results.a).toBe('won');
   });
 
-  test('takes four pairs for a large gain, and scales the noise to the new level', async () => {
+  test('takes twelve pairs even for a large gain, and scales the noise to the new level', async () => {
     const { winners, noise } = await playTournament({ tip: noisy(1000, 20), a: noisy(10, 0.2) });
-    expect(winners[0].estimate.pairs).toBe(4);
+    expect(winners[0].estimate.pairs).toBe(12);
     expect(Math.max(...noiseSchema.parse(noise).runs)).toBeLessThan(1);
   });
 
-  test('is decided quickly when only the seed moves it', async () => {
+  test('is decided on the least number of pairs when only the seed moves it', async () => {
     const seeded = (offset) => (run) => 100 + 30 * bySeed(run) + offset;
     const { results, winners } = await playTournament({
       tip: seeded(0),
@@ -137,7 +148,7 @@ describe('a noisy benchmark', () => {
       c: seeded(0.1),
     });
     expect(results).toEqual({ a: 'no_gain', b: 'won', c: 'regression' });
-    expect(winners[0].estimate.pairs).toBeLessThanOrEqual(6);
+    expect(winners[0].estimate.pairs).toBe(12);
   });
 
   test('is not won by changing the seed', async () => {

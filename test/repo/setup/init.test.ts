@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { pathsNamedBy } from '../../../src/repo/config/files-in-command.js';
-import { affordableTrials } from '../../../src/repo/setup/forecast.js';
+import { parseSettings } from '../../../src/repo/config/settings.js';
+import { affordableTrials, fitLimits, forecast } from '../../../src/repo/setup/forecast.js';
 import { commit, git, makeRepo } from '../../helpers/git.js';
 import { BRANCH, SUMS, scenario } from '../../helpers/scenario.js';
 
@@ -86,4 +87,17 @@ test.each([
 
 test("the tuner's trials are lowered to fit half an hour", () => {
   expect([1, 120, 7200].map((seconds) => affordableTrials(40, { samples: [{ seconds }] }))).toEqual([40, 15, 1]);
+});
+
+test('limits are fitted to a slow benchmark, unless the user chose them', () => {
+  const baseline = { samples: [{ seconds: 600 }], noise: { deterministic: false }, method: { frugal: true } };
+  const { settings } = parseSettings(
+    { agent: 'claude', benchmark_command: 'x', benchmark_direction: 'lower_is_better', max_pairs: 4 },
+    '',
+  );
+  expect(fitLimits(settings, { max_pairs: 4 }, baseline)).toEqual([
+    'A run takes 10 min, so benchmark_timeout_s is 1800 and agent_timeout_s is 3600.',
+  ]);
+  expect(settings.max_pairs).toBe(4);
+  expect(forecast(settings, baseline, false)[0]).toMatch(/about 9 benchmark runs \(1\.5 h\)/);
 });
