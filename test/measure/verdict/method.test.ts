@@ -27,7 +27,7 @@ function program({
       ? Math.exp(0.2 * draw(place >> 1) + 0.005 * draw(`own ${place}`))
       : Math.exp(0.2 * draw(place));
     const wall_seconds = blocked + speed * (job.together ? 2 * cpu : busy > 1 ? busy * cpu : cpu - parallel);
-    const threads = job.watch && { threads: { blocked_seconds: blocked, parallel_seconds: parallel, gpu } };
+    const threads = job.watch && { threads: { blocked_seconds: blocked, parallel_seconds: parallel * speed, gpu } };
     return {
       score: score(wall_seconds, run),
       cpu_seconds: cpu * speed,
@@ -108,7 +108,7 @@ describe('on one core', () => {
   });
 
   test('fewer threads do not win because the machine is too busy to run more', async () => {
-    const script = { tip: program({ cpu: 2, parallel: 1.5, busy: 2 }), a: program({ cpu: 1.1, busy: 2 }) };
+    const script = { tip: program({ cpu: 2, parallel: 1.8, busy: 2 }), a: program({ cpu: 1.2, busy: 2 }) };
     const { losers } = await playTournament(script, { ...AUTO, bench: { primary_metric: 'ms' } });
     expect(losers[0]).toMatchObject({ category: 'inconclusive', why: expect.stringContaining('the machine was busy') });
   });
