@@ -12,8 +12,8 @@ import type { MeasureContext, Method, VerdictRules } from './types.js';
 /** Under `measuring: auto`, a benchmark whose runs take longer is measured frugally. */
 const FRUGAL_SECONDS = 60;
 const PAIRS = { least: 15, most: 100, seconds: 120 };
-/** A pair's spread that is too small to be worth giving up one core for. */
-const SMALL_SPREAD = 0.04;
+/** Up to this spread one core is kept even if the machine is calm just now, since it may not stay calm. */
+const SMALL_SPREAD = 0.08;
 
 export const methodSchema = z.object({
   pairing: z.enum(['together', 'sequential']),
