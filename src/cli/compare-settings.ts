@@ -38,6 +38,7 @@ const SETTABLE: readonly (keyof Settings)[] = [
   'python_path',
   'queue_url',
   'same_output_command',
+  'regression_threshold',
   'sandbox',
   'sandbox_network',
   'sealed_files',

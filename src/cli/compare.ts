@@ -7,7 +7,9 @@ import { openTemporaryRunner } from '../measure/local/temporary-runner.js';
 import { OUTPUT_SEEDS, OutputComparer, outputSeeds } from '../measure/outputs/compare-outputs.js';
 import type { MeasureEvent, Runner, Sample } from '../measure/runner.js';
 import { findSharedPaths } from '../measure/sandbox/shared-paths.js';
+import { formatScore } from '../measure/score.js';
 import { takeBaseline } from '../measure/verdict/baseline.js';
+import { describeCases } from '../measure/verdict/case-table.js';
 import { type Comparison, compareCommits, NoScoreError } from '../measure/verdict/compare.js';
 import { describeMemory } from '../measure/verdict/memory.js';
 import { affordablePairs, describeMethod, isFrugal, secondsPerRun } from '../measure/verdict/method.js';
@@ -18,7 +20,7 @@ import { benchOf, type Settings } from '../repo/config/settings.js';
 import { freshSeed } from '../repo/measure-context.js';
 import { PHASES } from '../report/repo/event-lines.js';
 import { PawlError, UsageError } from '../system/errors.js';
-import { formatNumber, indent, pluralize } from '../system/text.js';
+import { formatNumber, indent, oneLine, pluralize } from '../system/text.js';
 import { type CompareFlags, compareSettings, requireDirection } from './compare-settings.js';
 import { interruptible } from './terminal/interrupt.js';
 import { note, print, printJson } from './terminal/output.js';
@@ -124,29 +126,35 @@ async function measure(context: MeasureContext, a: string, b: string, given: rea
       `A scored ${formatNumber(scored.score)} until B was set up, and has scored like B since (${formatNumber(result.b.score)}). The two seem to share a build folder, so that A no longer measures as A. Build inside the checkout.`,
     );
   }
-  return { ...result, pairing_reason: result.in_turn?.replace(/^it /, 'B ') ?? method.reason, frugal: method.frugal };
+  return {
+    ...result,
+    pairing_reason: a === b ? 'A and B are one commit' : (result.in_turn?.replace(/^it /, 'B ') ?? method.reason),
+    frugal: method.frugal,
+  };
 }
+
 function onEvent(event: MeasureEvent): void {
   if (event.type === 'warning') note(`Warning: ${event.message}`);
   else if (event.phase === 'guard') note('Running the guard on B');
-  else if (event.phase !== 'confirm')
-    event.done === 0 && note(event.phase === 'baseline' ? 'Measuring A alone' : PHASES[event.phase]);
-  else note(`Measuring pair ${event.done / 2 + 1} of at most ${event.of / 2}`);
+  else if (event.phase === 'confirm') note(`Measuring pair ${event.done / 2 + 1} of at most ${event.of / 2}`);
+  else if (event.done === 0) note(event.phase === 'baseline' ? 'Measuring A alone' : PHASES[event.phase]);
 }
 
 function describe(result: Measured, names: string[], rules: Settings): string {
-  const { verdict, a, b, gain, interval, pairs, spikes, memory, frugal } = result;
+  const { verdict, a, b, gain, interval, pairs, spikes, memory, frugal, unit, worse_case } = result;
   const width = Math.max(...names.map((name) => name.length));
   const sides = [a, b].map(
     ({ commit, score }, index) =>
-      `${'AB'[index]}  ${names[index]?.padEnd(width)}  ${commit.slice(0, 10)}  ${formatNumber(score)}`,
+      `${'AB'[index]}  ${names[index]?.padEnd(width)}  ${commit.slice(0, 10)}  ${formatScore(score, unit)}`,
   );
   if (a.commit === b.commit) return [...sides, '', 'A and B are the same commit.'].join('\n');
   const [low, high] = interval;
-  const size = formatChange(gain, a.score);
+  const size = formatChange(gain, a.score, unit);
   const headline = {
     better: `B is better than A, by ${size}.`,
-    worse: `B is worse than A, by ${size}.`,
+    worse: worse_case
+      ? `B is worse than A, because the case ${oneLine(worse_case)} is worse beyond regression_threshold.`
+      : `B is worse than A, by ${size}.`,
     same: gain === 0 ? 'B is the same as A.' : `B is the same as A: they differ by ${size}, too little to count.`,
     inconclusive: result.doubt
       ? `Inconclusive: B measured better, but ${result.doubt}.`
@@ -156,15 +164,17 @@ function describe(result: Measured, names: string[], rules: Settings): string {
   const range = ratio
     ? `B over A: ${ratio}`
     : low < high
-      ? `95% interval of B's gain: ${formatNumber(low, 3)} to ${formatNumber(high, 3)}`
+      ? `95% interval of B's gain: ${formatScore(low, unit, 3)} to ${formatScore(high, unit, 3)}`
       : 'No noise in the gain';
   const direction = rules.benchmark_direction.replaceAll('_', ' ');
+  const table = describeCases(result);
   const checks = [
     ...(low < high ? [describeMethod({ ...result, reason: result.pairing_reason })] : []),
     ...(rules.same_output_command ? [`The output is the same on ${OUTPUT_SEEDS} seeds.`] : []),
     ...(memory ? [`Peak memory: ${describeMemory(memory)}.`] : []),
   ];
   return [
+    ...(table ? [table, ''] : []),
     ...sides,
     '',
     headline,

@@ -98,6 +98,10 @@ export type Outcome =
       sub_scores: Record<string, number>;
       /** The format that `auto` found. */
       format?: Format;
+      /** The score's unit, if the output names one. Every time is in `s`. */
+      unit?: string;
+      /** If the score is the geometric mean of a suite: the names of its cases, whose values are sub-scores. */
+      cases?: string[];
       printed?: Printed;
     }
   | {

@@ -21,6 +21,7 @@ const storedSamples = z.object({ samples: z.record(z.string(), samplesSchema) })
 
 export interface AttemptDetail extends AttemptRecord {
   round: number;
+  unit: string | undefined;
   /** `merged`, `reverted`, or the failure category. */
   verdict: string;
   failure_analysis: LostAttemptRecord['failure_analysis'] | null;
@@ -76,6 +77,7 @@ export async function readAttempts(
     const stored = readStored(roundFile(topic.paths.samples_dir, round), storedSamples, FORMAT_VERSION);
     return attemptsIn(record).map((attempt) => ({
       round,
+      unit: record.unit,
       ...attempt,
       plan: readArchivedPlan(topic, round, attempt.plan_id) ?? null,
       samples: stored?.samples[attempt.plan_id] ?? [],

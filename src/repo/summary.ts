@@ -13,6 +13,8 @@ import { improvementBranch, readTopicStatus, type TopicStatus } from './state/to
 export interface Summary extends Ratio {
   /** How pairs run. null for a topic that has not been measured by this release. */
   pairing: Pairing | null;
+  /** The unit of the scores, if the benchmark names one. Every time is in `s`. */
+  unit: string | null;
   /** `idle`, `running`, `paused`, or the stop rule that ended the last run. */
   status: string;
   /** Why it stopped, and what would let it go on. */

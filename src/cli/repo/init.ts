@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { openRunner } from '../../api/repo.js';
+import { formatScore } from '../../measure/score.js';
 import { HARNESS_RULES, parseHarness } from '../../repo/config/harness.js';
 import { readRawSettings } from '../../repo/config/settings.js';
 import { type InitResult, initialise } from '../../repo/setup/init.js';
@@ -7,7 +8,6 @@ import type { InitOptions } from '../../repo/setup/options.js';
 import { findTopic, type Topic } from '../../repo/state/topic.js';
 import { describeChecks, labelled } from '../../report/format.js';
 import { readText } from '../../system/files.js';
-import { formatNumber } from '../../system/text.js';
 import { parseAssignments } from '../flag-values.js';
 import { canAsk } from '../terminal/ask.js';
 import { interruptible } from '../terminal/interrupt.js';
@@ -43,7 +43,7 @@ function describeSetUp({ paths, flags }: Topic, setUp: InitResult, hasPlanners: 
   const { h001, h002, h003 } = parseHarness(readText(paths.harness_path) ?? '');
   const rules = Object.entries(HARNESS_RULES).filter((_, index) => [h001, h002, h003][index]);
   const facts = labelled([
-    ['Baseline', baseline_score !== null && formatNumber(baseline_score)],
+    ['Baseline', baseline_score !== null && formatScore(baseline_score, setUp.unit)],
     ['Branch', branch],
     ['Rules', hasPlanners && (rules.map((rule) => rule.join(' ')).join('\n') || 'none')],
     ['Config', `${paths.config_dir} (settings.json, goal.md, harness.md)`],

@@ -1,5 +1,6 @@
 import type { Tally } from '../../agents/calls/types.js';
 import type { MeasureEvent } from '../../measure/runner.js';
+import { formatScore } from '../../measure/score.js';
 import { shortName } from '../../repo/attempt-details.js';
 import type { RepoEvent, Step } from '../../repo/events.js';
 import { describeCost } from '../../report/format.js';
@@ -84,7 +85,7 @@ export class RunBoard {
   private totals(): Line[] {
     if (!this.run) return [];
     const { summary, deadline, max_cost_usd } = this.run;
-    const { best_score: best, baseline_score: baseline, gain } = summary;
+    const { best_score: best, unit, baseline_score: baseline, gain } = summary;
     const spent = this.spent ?? summary.spending;
     const share =
       gain && baseline
@@ -96,8 +97,8 @@ export class RunBoard {
     return [
       [
         'Best ',
-        [gain ? 'green' : 'bold', formatNumber(best ?? Number.NaN)],
-        `, ${share} the baseline of ${formatNumber(baseline ?? Number.NaN)}`,
+        [gain ? 'green' : 'bold', formatScore(best ?? Number.NaN, unit)],
+        `, ${share} the baseline of ${formatScore(baseline ?? Number.NaN, unit)}`,
       ],
       [
         `Cost ${describeCost(spent)}${spent.calls > 0 ? `, of $${max_cost_usd}` : ''}. At most ${left} left.`,

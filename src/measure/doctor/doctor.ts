@@ -1,6 +1,7 @@
 import type { Repo } from '../../git/git.js';
 import { clip, formatNumber, indent, tail } from '../../system/text.js';
 import { sandboxFault } from '../sandbox/sandbox.js';
+import { formatScore } from '../score.js';
 import type { Baseline } from '../verdict/baseline.js';
 import { describeMethod } from '../verdict/method.js';
 import type { MeasureContext } from '../verdict/types.js';
@@ -53,9 +54,10 @@ export function baselineChecks(context: MeasureContext, baseline: Baseline): Che
   ];
 }
 
-function describeBaseline({ scored, samples, format }: Baseline): CheckResult {
+function describeBaseline({ scored, samples, format, method }: Baseline): CheckResult {
   const seconds = formatNumber(samples.reduce((sum, sample) => sum + sample.seconds, 0) / samples.length, 2);
-  const message = `It scores ${formatNumber(scored.score)} in a fresh worktree (format ${format}, ${seconds} s a run).`;
+  const suite = (method.cases?.length ?? 0) > 1 ? `, the geometric mean of ${method.cases?.length} cases,` : '';
+  const message = `It scores ${formatScore(scored.score, method.unit)}${suite} in a fresh worktree (format ${format}, ${seconds} s a run).`;
   return { status: 'ok', message };
 }
 

@@ -1,6 +1,7 @@
 // Says how small a gain the benchmark can show, and what would let it show a smaller one.
 import { mean, standardDeviation } from '../../stats/summary.js';
 import { formatNumber, pluralize } from '../../system/text.js';
+import { formatScore } from '../score.js';
 import { namePaths } from '../seals/check-diff.js';
 import type { Baseline } from '../verdict/baseline.js';
 import { leastDetectableGain, noiseSd } from '../verdict/noise.js';
@@ -22,7 +23,7 @@ export function describeNoise({ rules }: MeasureContext, baseline: Baseline): Ch
   const least = leastDetectableGain(noise, scored.score, rules, method);
   const share = least / Math.abs(scored.score);
   const percent = Number.isFinite(share) ? ` (${formatNumber(share * 100, 2)}%)` : '';
-  const message = `Runs vary by about ${formatNumber(noiseSd(noise, scored.score), 2)}. The least gain that can be detected is about ${formatNumber(least, 2)}${percent}.`;
+  const message = `Runs vary by about ${formatScore(noiseSd(noise, scored.score), method.unit, 2)}. The least gain that can be detected is about ${formatScore(least, method.unit, 2)}${percent}.`;
   if (share <= COARSE.advise) return { status: 'ok', message };
   return {
     status: share <= COARSE.warn ? 'ok' : 'warning',

@@ -52,8 +52,8 @@ interface SetupResult {
 
 /** Keeps the most recently measured trees set up, so that alternating runs do not repeat the set-up. */
 export function openPreparedCheckouts(pool: Pool): PreparedCheckouts {
-  /** By slot name, the least recently used first. */
   const outside = new OutsideBuilds();
+  /** By slot name, the least recently used first. */
   const slots = new Map<string, { key: string; tree: string; prepared: PreparedCheckout }>();
 
   function choose(commit: string, tree: string, key: string, capacity: number): string {

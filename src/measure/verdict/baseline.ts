@@ -45,5 +45,7 @@ export async function takeBaseline(
   const score = mean(withoutSpikes(scores, (value) => value));
   const scored = { commit, score, sub_scores: meanSubScores(samples) };
   const known = { ...context, bench: { ...context.bench, benchmark_format: format } };
-  return { scored, samples, format, ...(await chooseMethod(known, samples, baselineNoise(scores, score))) };
+  const { method, noise } = await chooseMethod(known, samples, baselineNoise(scores, score));
+  const [{ unit, cases } = {}] = samples;
+  return { scored, samples, format, noise, method: { ...method, unit, cases } };
 }

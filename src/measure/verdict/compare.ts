@@ -1,4 +1,4 @@
-import { provesGain } from '../../stats/sequential.js';
+import { type Evidence, provesGain } from '../../stats/sequential.js';
 import { mean, median, standardDeviation } from '../../stats/summary.js';
 import { PawlError } from '../../system/errors.js';
 import type { Sample } from '../runner.js';
@@ -15,9 +15,10 @@ import {
   runsTogether,
   takePairs,
 } from './pairs.js';
+import { type Proof, proofFrom, withCases } from './proof.js';
 import { runGuard } from './regression-checks.js';
 import { describeFailure } from './rejections.js';
-import type { Estimate, MeasureContext, Memory } from './types.js';
+import type { Estimate, MeasureContext, Memory, VerdictRules } from './types.js';
 
 /** The accepted chance of a wrong `better`, and likewise of a wrong `worse`. */
 const RISK = 0.007;
@@ -43,6 +44,8 @@ export interface Comparison extends Omit<Estimate, 'before' | 'after'> {
   in_turn?: string;
   /** Why a gain that the pairs proved does not count. */
   doubt?: string;
+  /** The case that is worse beyond `regression_threshold`. That makes B worse, whatever the mean does. */
+  worse_case?: string;
   /** The peak memory of A, as the baseline, and of B. */
   memory: Memory | null;
 }
@@ -103,12 +106,10 @@ function orThrow<T extends string | Pair[] | undefined>(result: T | FailedRun): 
 }
 
 async function measure(context: MeasureContext, series: PairSeries): Promise<Comparison> {
-  const isOver = (pairs: readonly Pair[]): boolean =>
-    decide(context, pairs) !== 'inconclusive' || isNotWorthMore(context, pairs);
-  const pairs = orThrow(await takePairs(context, series, isOver));
-  const { before, after, ...estimate } = estimateOf(context.rules, pairs);
+  const pairs = orThrow(await takePairs(context, series, (soFar) => decide(context, soFar).isOver));
+  const { verdict, proof } = decide(context, pairs);
+  const { before, after, ...estimate } = withCases(context, estimateOf(context.rules, pairs), pairs, proof);
   const scale = estimate.timing ? before / median(pairs.map((pair) => pair.before.score)) : 1;
-  const verdict = decide(context, pairs);
   const doubt =
     verdict === 'better' && !isExact(pairs)
       ? await lossHiddenByLoad(context, { ...series, key: 'watch/load' }, pairs)
@@ -116,6 +117,7 @@ async function measure(context: MeasureContext, series: PairSeries): Promise<Com
   return {
     verdict: doubt ? 'inconclusive' : verdict,
     ...(doubt && { doubt }),
+    ...(proof.regression && verdict === 'worse' && { worse_case: proof.regression }),
     a: { commit: series.before, score: before, samples: pairs.map((pair) => scale * pair.before.score) },
     b: { commit: series.after, score: after, samples: pairs.map((pair) => scale * pair.after.score) },
     ...estimate,
@@ -129,14 +131,11 @@ function isNotWorthMore({ rules, method }: MeasureContext, pairs: readonly Pair[
   return method?.frugal === true && pairs.length >= 4 && Math.abs(mean(gains)) < standardDeviation(gains);
 }
 
-function decide(context: MeasureContext, pairs: readonly Pair[]): Comparison['verdict'] {
+function decide(
+  context: MeasureContext,
+  pairs: readonly Pair[],
+): { verdict: Comparison['verdict']; isOver: boolean; proof: Proof } {
   const { rules, method } = context;
-  const { before, gain, interval, timing, spikes } = estimateOf(rules, pairs);
-  const least = leastGain(rules, before, timing);
-  if (isExact(pairs)) {
-    if (!areEnoughRepeats(context, pairs, gain)) return 'inconclusive';
-    return Math.abs(gain) <= least ? 'same' : gain > 0 ? 'better' : 'worse';
-  }
   // The frugal test takes its risk at every look.
   const plan = {
     risk: method?.frugal ? RISK / 2 : RISK,
@@ -144,18 +143,40 @@ function decide(context: MeasureContext, pairs: readonly Pair[]): Comparison['ve
     expectedSd: 0,
     frugal: method?.frugal,
   };
-  const proves = (these: readonly Pair[]): boolean =>
-    provesGain(evidenceOf(rules, these, [], { sd: 0, freedom: these.length - 1 }), plan);
-  if (gain > least && proves(pairs)) return 'better';
-  if (gain < -least && proves(pairs.map((pair) => ({ ...pair, before: pair.after, after: pair.before }))))
-    return 'worse';
+  const evidenceIn = (these: readonly Pair[]): Evidence =>
+    evidenceOf(rules, these, [], { sd: 0, freedom: these.length - 1 });
+  const proof = proofFrom(context, pairs, evidenceIn(pairs), plan);
+  const estimate = estimateOf(rules, pairs);
+  const { before, gain, timing } = estimate;
+  const least = leastGain(rules, before, timing);
+  if (isExact(pairs)) {
+    const isOver = areEnoughRepeats(context, pairs, gain);
+    const verdict = proof.regression || gain < -least ? 'worse' : gain > least ? 'better' : 'same';
+    return { verdict: isOver ? verdict : 'inconclusive', isOver, proof: { ...proof, byCasesAlone: false } };
+  }
+  if (proof.isProven) return { verdict: 'better', isOver: proof.isOver, proof };
+  if (proof.regression && pairs.length > 1)
+    return { verdict: 'worse', isOver: proof.isOver && pairs.length >= 4, proof };
+  const swapped = pairs.map((pair) => ({ ...pair, before: pair.after, after: pair.before }));
+  if (gain < -least && provesGain(evidenceIn(swapped), plan)) return { verdict: 'worse', isOver: true, proof };
+  if (proof.mayBeProvenByCase) return { verdict: 'inconclusive', isOver: false, proof };
+  const isSame = areAlike(rules, pairs, estimate);
+  return { verdict: isSame ? 'same' : 'inconclusive', isOver: isSame || isNotWorthMore(context, pairs), proof };
+}
+
+function areAlike(
+  rules: VerdictRules,
+  pairs: readonly Pair[],
+  { before, interval, timing, spikes }: Estimate,
+): boolean {
+  const least = leastGain(rules, before, timing);
   const [low, high] = interval;
   const within =
     inScoreUnits(rules.min_gain, before) || (low <= least && high >= -least ? SAME_WITHIN * Math.abs(before) : 0);
   // Spikes may be the whole difference, as with a test that fails now and then.
   const withSpikes = spikes > 0 ? Math.abs(mean(pairs.map((pair) => gainIn(rules, pair)))) : 0;
   const isClose = -within <= low && high <= within && withSpikes <= within;
-  return pairs.length >= Math.min(8, rules.max_pairs) && pairs.length > 1 && isClose ? 'same' : 'inconclusive';
+  return pairs.length >= Math.min(8, rules.max_pairs) && pairs.length > 1 && isClose;
 }
 
 /** Whether scores that have not varied so far count as exact. Coarse scores often tie by chance. */

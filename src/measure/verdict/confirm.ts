@@ -1,5 +1,6 @@
-import { type Evidence, provesGain, repeatsToRuleOutLuck, shouldGiveUp } from '../../stats/sequential.js';
+import { type Evidence, repeatsToRuleOutLuck } from '../../stats/sequential.js';
 import { formatNumber } from '../../system/text.js';
+import { judgeCases } from './cases.js';
 import {
   evidenceOf,
   gainIn,
@@ -23,7 +24,8 @@ import {
   seriesOf,
   takePairs,
 } from './pairs.js';
-import { inconclusive, rejectionForFailedRun, rejectionForScores } from './rejections.js';
+import { type Proof, proofFrom, withCases } from './proof.js';
+import { caseRegression, inconclusive, rejectionForFailedRun, rejectionForScores } from './rejections.js';
 import type { MeasureContext, Rejection, ScoredCommit } from './types.js';
 
 /** A coarse timer can give five equal baseline runs by chance. So the incumbent is re-run until this many repeats. */
@@ -70,7 +72,7 @@ async function confirmExact(context: MeasureContext, matchup: Matchup, noise: No
   const allPairs = [...matchup.screened, ...pairs];
   if (isExact(allPairs)) {
     const repeats = noise.repeats + plan.runs + plan.paired;
-    return { noise: { ...noise, repeats }, summary: summarisePairs(context, pairs, matchup.tip), pairs };
+    return { noise: { ...noise, repeats }, ...exactResult(context, matchup, pairs) };
   }
   const moved = allPairs.find(({ before }) => before.score !== matchup.tip.score)?.before.score;
   if (moved !== undefined) {
@@ -86,6 +88,19 @@ async function confirmExact(context: MeasureContext, matchup: Matchup, noise: No
     (run) => !run.ok || run.commit !== matchup.tip.commit || run.score === matchup.tip.score,
   );
   return result.rejection && tipWasExact ? { ...result, noise } : result;
+}
+
+/** An exact gain of the mean still loses if a case got worse. */
+function exactResult(
+  context: MeasureContext,
+  { tip, risk }: Matchup,
+  pairs: Pair[],
+): { summary: PairSummary } & ({ rejection: Rejection } | { pairs: Pair[] }) {
+  const { rules } = context;
+  const measured = summarisePairs(context, pairs, tip);
+  const summary = { ...measured, estimate: withCases(context, measured.estimate, pairs) };
+  const { regression } = judgeCases(context, pairs, { risk, maxPairs: rules.max_pairs, expectedSd: 0 });
+  return regression ? { summary, rejection: caseRegression(rules, summary.estimate, regression) } : { summary, pairs };
 }
 
 /** How many more runs of the candidate confirm an exact gain, and how many of those need a run of the tip too. */
@@ -136,23 +151,23 @@ async function confirmNoisy(context: MeasureContext, matchup: Matchup, known: No
   };
 
   const series = { ...seriesOf('confirm', tip, candidate), level: levelOf(context, known, tip.score) };
-  const pairs = await takePairs(context, series, (soFar) => {
-    const evidence = evidenceFrom(soFar);
-    return provesGain(evidence, plan) || shouldGiveUp(evidence, plan);
-  });
+  const proofBy = (pairs: readonly Pair[]): Proof => proofFrom(context, pairs, evidenceFrom(pairs), plan);
+  const pairs = await takePairs(context, series, (soFar) => proofBy(soFar).isOver);
   if ('failed' in pairs) return { noise: known, rejection: rejectionForFailedRun(pairs) };
 
   const noise = noiseAfter(pairs);
-  const evidence = evidenceFrom(pairs);
-  const summary = summarisePairs(context, pairs, tip, evidence.sd);
-  const { estimate } = summary;
-  const largeEnough = estimate.gain > leastGain(rules, estimate.before, estimate.timing);
-  if (largeEnough && provesGain(evidence, plan)) {
+  const proof = proofBy(pairs);
+  const measured = summarisePairs(context, pairs, tip, evidenceFrom(pairs).sd);
+  const estimate = withCases(context, measured.estimate, pairs, proof);
+  const summary = { ...measured, estimate };
+  if (proof.regression) return { noise, summary, rejection: caseRegression(rules, estimate, proof.regression) };
+  if (proof.isProven) {
     const loss = await lossHiddenByLoad(context, seriesOf('watch/load', tip, candidate), pairs);
     if (!loss) return { noise, summary, pairs };
     return { noise, summary, rejection: { category: 'inconclusive', why: `It measured better, but ${loss}.` } };
   }
-  if (largeEnough && !shouldGiveUp(evidence, plan)) return { noise, summary, rejection: inconclusive(estimate) };
+  const largeEnough = estimate.gain > leastGain(rules, estimate.before, estimate.timing);
+  if (largeEnough && !proof.meanIsHopeless) return { noise, summary, rejection: inconclusive(estimate) };
   const doubt = estimate.interval[1] - estimate.gain;
   return { noise, summary, rejection: rejectionForScores(rules, estimate, 'confirm', doubt) };
 }

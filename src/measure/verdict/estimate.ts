@@ -6,7 +6,7 @@ import { rescaleMeasurement, scaleFactor } from './rescale.js';
 import type { Estimate, MeasureContext, Ratio, ScoredCommit, VerdictRules } from './types.js';
 
 /** A change that does nothing still shifts a program's layout in memory, and so its time, by up to this share. */
-const LAYOUT_SHIFT = 0.005;
+export const LAYOUT_SHIFT = 0.005;
 /** A test stops when its pairs look good, which a plain 95% interval does not allow for. This is the risk on each side. */
 const INTERVAL_RISK = 0.015;
 
@@ -92,6 +92,7 @@ export function estimateOf(rules: VerdictRules, given: readonly Pair[], sd = 0):
     ...{ before, after, gain, interval, pairs: pairs.length, spikes: pairs.length - kept.length },
     ...ratioOf(direction, before, { gain, interval }, level !== undefined),
     pairing: pairs.some((pair) => pair.after.together) ? 'together' : 'sequential',
+    unit: pairs[0]?.after.unit,
   };
 }
 

@@ -20,6 +20,8 @@ export const methodSchema = z.object({
   reason: z.string(),
   timing: z.boolean(),
   frugal: z.boolean(),
+  unit: z.string().optional(),
+  cases: z.array(z.string()).optional(),
 });
 
 export function secondsPerRun(samples: readonly Sample[]): number {
@@ -98,7 +100,7 @@ export async function chooseMethod(
   return { method, noise: noise.deterministic ? noise : { ...noise, runs: [], pairs } };
 }
 
-export function describeMethod({ pairing, reason, frugal }: Method): string {
+export function describeMethod({ pairing, reason, frugal }: Pick<Method, 'pairing' | 'reason' | 'frugal'>): string {
   const how = pairing === 'together' ? 'together on one core (pairing: together)' : 'in turn (pairing: sequential)';
   return `The two sides of a pair run ${how}, because ${reason}.${frugal ? ' Measuring is frugal: few runs, which find only large gains.' : ''}`;
 }

@@ -26,7 +26,7 @@ export async function tryPairing(context: MeasureContext, alone: readonly Scored
   const runs = alone.map(({ commit, command, seed }): Run => ({ commit, command, seed }));
   const refuse = (failure: string): PairingTrial => ({ failure, followsSpeed: false, logRatios: [] });
   if (alone.some(({ wall_seconds }) => wall_seconds === undefined))
-    return refuse('one core can be shared only on Linux, with `perl` on PATH');
+    return refuse("one core can be shared only on Linux, by pawl's own runner, with `perl` on PATH");
   const of = 3 + 2 * runs.length;
   reportProgress(context, { phase: 'pairing', done: 0, of });
   const watched = (await runJob(context, runs.slice(0, 1), { watch: true })).filter((sample) => sample.ok);

@@ -1,6 +1,7 @@
 import { deriveSeed, seededRandom, shuffled } from '../../stats/random.js';
 import { mapParallel } from '../../system/parallel.js';
 import type { Job, MeasureEvent, Run, Sample } from '../runner.js';
+import { namePaths } from '../seals/check-diff.js';
 import type { CandidateCommit, MeasureContext, ScoredCommit } from './types.js';
 
 export type ScoredSample = Sample & { ok: true };
@@ -87,12 +88,30 @@ export function pairUp(samples: readonly Sample[], before: string, after: string
     if (failed) return { failed, side };
   }
   const scored = samples.filter((sample) => sample.ok);
-  return scored.flatMap((run) => {
+  const pairs = scored.flatMap((run) => {
     const other = scored.find(({ commit, seed }) => commit === before && seed === run.seed);
     if (run.commit !== after || !other) return [];
     const afterRanFirst = scored.indexOf(run) < scored.indexOf(other);
     return [{ before: other, after: run, afterRanFirst, level: other.score > 0 && run.score > 0 ? level : undefined }];
   });
+  return pairs.map(differentCases).find(Boolean) ?? pairs;
+}
+
+/** A mean over other cases is another score: it would gain from a slow case that stops reporting. */
+function differentCases({ before, after }: Pair): FailedRun | undefined {
+  if (!before.cases?.length) return undefined;
+  const [old, now] = [new Set(before.cases), new Set(after.cases)];
+  const lists = { Missing: [...old].filter((name) => !now.has(name)), New: [...now].filter((name) => !old.has(name)) };
+  const found = Object.entries(lists).flatMap(([label, names]) =>
+    names.length > 0 ? `${label}: ${namePaths(names)}.` : [],
+  );
+  if (found.length === 0) return undefined;
+  const message = `Both sides must report the same cases. ${found.join(' ')} The setting cases can limit the suite to those that both have.`;
+  const { commit, command, seed, seconds } = after;
+  return {
+    side: 'after',
+    failed: { commit, command, seed, seconds, ok: false, failure: 'benchmark_parse_error', message, output: '' },
+  };
 }
 
 /** Pairs one run of the candidate with the tip's recorded score. That proves something only for an exact benchmark. */
@@ -107,7 +126,16 @@ export async function runAgainstRecord(
     prunableBut(context, tip.commit, shuffledRuns(context, 'benchmark', [candidate.commit], `${key}/${retry}`)),
   );
   candidate.samples.push(...all);
-  const records = samples.map(({ command, seed }): Sample => ({ ...tip, command, seed, ok: true, seconds: 0 }));
+  const records = samples.map(
+    ({ command, seed }): Sample => ({
+      ...tip,
+      cases: context.method?.cases ?? [],
+      command,
+      seed,
+      ok: true,
+      seconds: 0,
+    }),
+  );
   return pairUp([...records, ...samples], tip.commit, candidate.commit, level);
 }
 

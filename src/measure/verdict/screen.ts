@@ -1,6 +1,7 @@
 import { screeningCutoff } from '../../stats/sequential.js';
 import { mean } from '../../stats/summary.js';
 import type { Run, Sample } from '../runner.js';
+import { someCaseStandsOut } from './cases.js';
 import { gainOverMinimum, type PairSummary, summarisePairs } from './estimate.js';
 import { type Noise, noiseSd, noiseWith, pairSd, updateNoise } from './noise.js';
 import {
@@ -112,7 +113,9 @@ function screenResultOf(
   const best = Math.max(...result.map((pair) => gainOverMinimum(rules, pair)));
   const pairs = result.filter((pair) => best <= 0 || gainOverMinimum(rules, pair) >= Math.min(0, best - 3.5 * sd));
   const summary = summarisePairs(context, pairs, tip);
-  if (mean(pairs.map((pair) => gainOverMinimum(rules, pair))) > cutoff) return { candidate, pairs: result, summary };
+  const passes = mean(pairs.map((pair) => gainOverMinimum(rules, pair))) > cutoff;
+  if (passes || (!noise.deterministic && someCaseStandsOut(rules, result)))
+    return { candidate, pairs: result, summary };
   const stage = noise.deterministic ? 'exact' : 'screen';
   const rejection = rejectionForScores(rules, summary.estimate, stage, (2.5 * sd) / Math.sqrt(pairs.length));
   return { candidate, pairs, summary, rejection };

@@ -25,6 +25,9 @@ export interface Method {
   /** Whether the score is a time or a rate. Its gains are then ratios. */
   timing: boolean;
   frugal: boolean;
+  unit?: string | undefined;
+  /** The names of a suite's cases. */
+  cases?: string[] | undefined;
 }
 
 /** All that a verdict needs from outside. The same `seed` and the same samples give the same jobs and verdict. */
@@ -54,6 +57,19 @@ export interface Ratio {
   timing: boolean;
 }
 
+/** One case of a suite. `a` and `b` are its values before and after, and `interval` is that of their ratio, at 95%. */
+export interface CaseResult {
+  name: string;
+  a: number;
+  b: number;
+  ratio: number;
+  interval: [number, number];
+  verdict: 'better' | 'worse' | 'same' | 'inconclusive';
+  /** Allocations and bytes for each operation, before and after, if the tool gives them. */
+  allocs?: [number, number] | undefined;
+  bytes?: [number, number] | undefined;
+}
+
 /** What fresh pairs showed. `gain` is in the score's unit, and positive is better. */
 export interface Estimate extends Ratio {
   before: number;
@@ -65,6 +81,10 @@ export interface Estimate extends Ratio {
   /** How many of the pairs were left out of the estimate as spikes. */
   spikes: number;
   pairing: Pairing;
+  /** The score's unit, if it has one. */
+  unit?: string | undefined;
+  /** Only for a suite. */
+  cases?: CaseResult[] | undefined;
 }
 
 /** The median peak memory of the benchmark's runs, in MB: of the baseline, and of a later commit. */

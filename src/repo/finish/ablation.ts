@@ -1,6 +1,7 @@
 // Measures what each kept change still contributes, and removes the changes that contribute nothing.
 import { treeOf } from '../../git/commits.js';
 import { gainOf } from '../../measure/score.js';
+import type { CaseTable } from '../../measure/verdict/case-table.js';
 import { type Comparison, compareCommits, NoScoreError } from '../../measure/verdict/compare.js';
 import { slack } from '../../measure/verdict/regression-checks.js';
 import type { MeasureContext, Memory, Pairing, Ratio } from '../../measure/verdict/types.js';
@@ -28,7 +29,7 @@ export interface AblatedChange extends KeptChange {
 }
 
 /** A commit compared with the original, on fresh runs. */
-export interface FinalComparison extends Ratio {
+export interface FinalComparison extends Ratio, CaseTable {
   pairing: Pairing;
   baseline_score: number;
   final_score: number;

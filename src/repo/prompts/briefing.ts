@@ -1,6 +1,7 @@
 // The parts that the prompts share. None of them mentions the holdout, a hidden file or a path of the user's checkout.
+import { formatScore } from '../../measure/score.js';
 import { formatChange } from '../../measure/verdict/rejections.js';
-import type { ScoredCommit } from '../../measure/verdict/types.js';
+import type { Method, ScoredCommit } from '../../measure/verdict/types.js';
 import { clip, formatNumber } from '../../system/text.js';
 import type { Phase } from '../config/goal.js';
 import type { Harness } from '../config/harness.js';
@@ -15,6 +16,7 @@ export interface Briefing {
   harness: Harness;
   baseline: number;
   incumbent: ScoredCommit;
+  method: Method | undefined;
   /** The least gain that the verdict can tell from noise; 0 on a deterministic benchmark. */
   detectable: number;
   /** How long a benchmark run takes, if known. */
@@ -49,23 +51,41 @@ export function goalSection({ goal, phase }: Briefing): string {
   );
 }
 
+const MOST_SUB_SCORES = 40;
+
+/** If there are too many, it keeps the guarded ones, and then the cases with the largest values. */
+function subScoresNow({ incumbent, method, settings }: Briefing): string | false {
+  const cases = new Set(method?.cases);
+  const rank = (name: string): number => (Object.hasOwn(settings.guard_metrics, name) ? 0 : cases.has(name) ? 1 : 2);
+  const all = Object.entries(incumbent.sub_scores).sort(
+    ([a, one], [b, other]) => rank(a) - rank(b) || (rank(a) === 1 ? other - one : 0),
+  );
+  const shown = all
+    .slice(0, MOST_SUB_SCORES)
+    .map(([name, value]) => `${clip(name, 60)} ${formatScore(value, cases.has(name) ? method?.unit : undefined)}`);
+  const rest = all.length > shown.length ? `, and ${all.length - shown.length} more that are not listed` : '';
+  return all.length > 0 && `Sub-scores now: ${shown.join(', ')}${rest}.`;
+}
+
 export function situation(briefing: Briefing): string {
   const { settings, incumbent, detectable } = briefing;
   const code = (items: readonly string[]): string => clip(items.map((item) => `\`${item}\``).join(', '), 3000);
   const better = settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower';
-  const subScores = Object.entries(incumbent.sub_scores)
-    .slice(0, 20)
-    .map(([name, value]) => `${clip(name, 60)} ${formatNumber(value)}`);
+  const { unit, cases = [] } = briefing.method ?? {};
+  const metric =
+    settings.primary_metric === 'primary' ? 'The score' : `The score, \`${clip(settings.primary_metric, 100)}\`,`;
   const guarded = Object.keys(settings.guard_metrics);
   return compose(
     goalSection(briefing),
     '## How a change is judged',
     bullets([
       `The harness runs \`${settings.benchmark_command}\` itself, on a clean checkout. No number that an agent reports counts.`,
-      `${better} is better. The score is now ${formatNumber(incumbent.score)}${settings.target_value === null ? '' : `; the target is ${formatNumber(settings.target_value)}`}.`,
-      subScores.length > 0 && `Sub-scores now: ${subScores.join(', ')}.`,
+      `${better} is better. ${metric} is now ${formatScore(incumbent.score, unit)}${settings.target_value === null ? '' : `; the target is ${formatScore(settings.target_value, unit)}`}.`,
+      cases.length > 1 &&
+        `It is the geometric mean of ${cases.length} cases, and each is judged too. A gain in one case is enough, and no case may vanish or worsen by over ${formatNumber(settings.regression_threshold * 100)}%.`,
+      subScoresNow(briefing),
       detectable > 0 &&
-        `The benchmark is noisy, so only scores that were taken side by side compare. A gain of about ${formatChange(detectable, incumbent.score)} is nearly sure to be confirmed, and one of half that may be missed.`,
+        `The benchmark is noisy, so only scores that were taken side by side compare. A gain of about ${formatChange(detectable, incumbent.score, unit)} is nearly sure to be confirmed, and one of half that may be missed.`,
       settings.min_gain !== 0 && `A gain under ${settings.min_gain} is not kept.`,
       settings.guard_command && `\`${settings.guard_command}\` must still pass.`,
       settings.same_output_command &&

@@ -4,9 +4,10 @@ import { changedEntries } from '../../git/commits.js';
 import { diffBetween } from '../../git/diff.js';
 import { tryProbe } from '../../measure/outputs/probes.js';
 import { type Amount, inScoreUnits } from '../../measure/score.js';
+import { formatScores } from '../../measure/verdict/rejections.js';
 import type { Rejection, Winner } from '../../measure/verdict/types.js';
 import { maskSecrets } from '../../system/environment.js';
-import { clip, formatNumber, indent, oneLine } from '../../system/text.js';
+import { clip, indent, oneLine } from '../../system/text.js';
 import { pathsNamedBy } from '../config/files-in-command.js';
 import { newProbe, saveProbe } from '../config/probes.js';
 import { auditorPrompt } from '../prompts/auditor.js';
@@ -50,13 +51,13 @@ export async function audit(
   const isProgram =
     session.hasSuppliedAgent || session.agentFor?.('auditor', attempt.position).name.startsWith('command:');
   const optional = isProgram === true && settings.audit_above === 0 && !isAbove(ALWAYS_AUDITED);
-  session.emit({ type: 'notice', message: `Auditing ${attempt.planId} (${scoresOf(winner)}).` });
+  session.emit({ type: 'notice', message: `Auditing ${attempt.planId} (${formatScores(winner.estimate)}).` });
   const audited = { attempt, winner, tip, files };
   const answer = await askAuditor(round, audited, optional);
   if (!answer.ok && !optional) {
     return {
       category: 'audit_failed',
-      why: `Its gain (${scoresOf(winner)}) needs an audit, which could not run: ${answer.message}`,
+      why: `Its gain (${formatScores(winner.estimate)}) needs an audit, which could not run: ${answer.message}`,
     };
   }
   if (!answer.ok) {
@@ -68,10 +69,6 @@ export async function audit(
   attempt.audit = { verdict, reason: clip(reason, 4000) };
   if (verdict === 'cheats') return { category: 'audit_failed', why: `The auditor found that it cheats: ${reason}` };
   return verdict === 'breaks' ? runProbe(round, audited, answer.value) : undefined;
-}
-
-function scoresOf({ estimate }: Winner): string {
-  return `${formatNumber(estimate.before)} → ${formatNumber(estimate.after)}`;
 }
 
 async function askAuditor(round: Round, audited: Audited, optional: boolean): Promise<CallResult<AuditReply>> {
@@ -87,7 +84,8 @@ async function askAuditor(round: Round, audited: Audited, optional: boolean): Pr
   const prompt = auditorPrompt(briefing, {
     ...facts,
     hypothesis: attempt.plan?.hypothesis ?? '',
-    result: scoresOf(winner),
+    result: formatScores(winner.estimate),
+    cases: winner.estimate,
     files,
     diff,
     matched: (await round.outputChecks()).matched,

@@ -1,7 +1,8 @@
 import { commitTree, treeOf } from '../../git/commits.js';
 import { countLines } from '../../git/diff.js';
 import { unusedRefNames } from '../../git/refs.js';
-import { describeRatio } from '../../measure/verdict/rejections.js';
+import { formatScore } from '../../measure/score.js';
+import { describeRatio, formatScores } from '../../measure/verdict/rejections.js';
 import type { TournamentResult } from '../../measure/verdict/select-winners.js';
 import type { Winner } from '../../measure/verdict/types.js';
 import { maskSecrets } from '../../system/environment.js';
@@ -45,6 +46,8 @@ export async function buildDecision(
   const record = {
     iteration: round.number,
     baseline_score: incumbent.score,
+    metric: round.settings.primary_metric,
+    unit: round.session.measured.baseline.method?.unit,
     research_brief_id: researched ? `round_${round.number}` : null,
     winner: kept[0] ?? null,
     also_merged: kept.slice(1),
@@ -75,13 +78,13 @@ async function checksOf(round: Round, tip: string, { scored, memory }: Winner): 
 /** A merge of the attempt whose tree is exactly the one that was confirmed. */
 async function mergeCommit(round: Round, tip: string, attempt: Attempt, { scored, estimate }: Winner): Promise<string> {
   const { repo } = round.session.topic;
-  const { before, after, gain, interval, pairs } = estimate;
+  const { gain, interval, pairs } = estimate;
   const ratio = describeRatio(estimate);
   const evidence =
     interval[0] === interval[1]
-      ? `Gain ${formatNumber(gain)}, confirmed by a fresh run.`
+      ? `Gain ${formatScore(gain, estimate.unit)}, confirmed by a fresh run.`
       : `${ratio ? `Ratio ${ratio}` : `Gain ${formatNumber(gain, 3)} (95% interval ${formatNumber(interval[0], 3)} to ${formatNumber(interval[1], 3)})`}, from ${pluralize(pairs, 'fresh pair')} of runs.`;
-  const subject = `Iteration ${round.number}: ${oneLine(attempt.plan?.hypothesis ?? '', 240)} (score: ${formatNumber(before)} → ${formatNumber(after)})`;
+  const subject = `Iteration ${round.number}: ${oneLine(attempt.plan?.hypothesis ?? '', 240)} (score: ${formatScores(estimate)})`;
   const tree = await treeOf(repo, scored.commit);
   const unaudited = attempt.audit?.verdict === 'unaudited' ? ' The change is unaudited.' : '';
   const message = `${subject}\n\n${evidence}${unaudited}\n\nPawl-Plan: ${attempt.planId}`;

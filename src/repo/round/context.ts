@@ -54,9 +54,10 @@ export class Round {
       harness: config.harness,
       baseline: baseline.baseline_score,
       incumbent,
+      method: baseline.method,
       detectable: leastDetectableGain(noise, incumbent.score, { ...config.settings, min_gain: 0 }, baseline.method),
       benchmarkSeconds: baseline.samples.at(-1)?.seconds,
-      digest: session.agentFor ? digestOf(store.history) : '',
+      digest: session.agentFor ? digestOf(store.history, baseline.after_round) : '',
     };
   }
 

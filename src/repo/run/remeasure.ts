@@ -3,6 +3,7 @@ import { changedEntries, resolveCommit } from '../../git/commits.js';
 import { pathMatcher } from '../../git/patterns.js';
 import { mergeBase } from '../../git/refs.js';
 import { explainFailedRun } from '../../measure/doctor/explain-failure.js';
+import { formatScore } from '../../measure/score.js';
 import { type Baseline, takeBaseline } from '../../measure/verdict/baseline.js';
 import { summarisePairs } from '../../measure/verdict/estimate.js';
 import { reasonForTurns, UNKNOWN_GAIN } from '../../measure/verdict/in-turn.js';
@@ -12,7 +13,6 @@ import { levelOf, runsTogether, takePairs } from '../../measure/verdict/pairs.js
 import type { Measurement } from '../../measure/verdict/rescale.js';
 import type { MeasureContext, ScoredCommit } from '../../measure/verdict/types.js';
 import { PawlError } from '../../system/errors.js';
-import { formatNumber } from '../../system/text.js';
 import { type Settings, sealsOf } from '../config/settings.js';
 import type { RepoEvent } from '../events.js';
 import { benchmarkHash } from '../measure-context.js';
@@ -76,7 +76,7 @@ export async function measureIfChanged(
   const cause = redefined
     ? 'The benchmark is new or has changed, so it has a new baseline'
     : `${improvementBranch(store.topicStatus.goal_slug ?? '')} or its dependencies changed, so it was measured again`;
-  if (!isSame) emit({ type: 'notice', message: `${cause}: ${formatNumber(standing.scored.score)}.` });
+  if (!isSame) emit({ type: 'notice', message: `${cause}: ${formatScore(standing.scored.score, taken.method.unit)}.` });
   if (!taken.noise.deterministic) emit({ type: 'notice', message: describeMethod(taken.method) });
 }
 

@@ -16,17 +16,32 @@ export const objectId = z.string().regex(/^[0-9a-f]{40,64}$/);
 
 const scoredSchema = z.object({ commit: objectId, score: z.number(), sub_scores: subScores });
 
+const twoNumbers = z.tuple([z.number(), z.number()]);
+
+const caseSchema = z.object({
+  name: z.string(),
+  a: z.number(),
+  b: z.number(),
+  ratio: z.number(),
+  interval: twoNumbers,
+  verdict: z.enum(['better', 'worse', 'same', 'inconclusive']),
+  allocs: twoNumbers.optional(),
+  bytes: twoNumbers.optional(),
+});
+
 const estimateSchema = z.object({
   before: z.number(),
   after: z.number(),
   gain: z.number(),
-  interval: z.tuple([z.number(), z.number()]),
+  interval: twoNumbers,
   pairs: z.number(),
   // An earlier pawl did not record these.
   ratio: z.number().nullable().optional(),
-  ratio_interval: z.tuple([z.number(), z.number()]).nullable().optional(),
+  ratio_interval: twoNumbers.nullable().optional(),
   timing: z.boolean().optional(),
   spikes: z.number().optional(),
+  unit: z.string().optional(),
+  cases: z.array(caseSchema).optional(),
   pairing: methodSchema.shape.pairing.optional(),
 });
 
@@ -99,6 +114,9 @@ export const roundRecordSchema = z.object({
   format_version: z.number().optional(),
   iteration: z.int().min(1),
   baseline_score: score,
+  /** `primary_metric` and the score's unit in this round. */
+  metric: z.string().optional(),
+  unit: z.string().optional(),
   research_brief_id: z.string().nullable().catch(null),
   winner: attemptSchema.nullable().default(null),
   also_merged: z.array(attemptSchema).default([]),

@@ -58,6 +58,7 @@ export class TopicStore {
     const { plateau, circuitBreaker } = countersOf(scored, settings);
     Object.assign(topicStatus, gainSinceBaseline(history, baseline, direction), {
       pairing: baseline.method?.pairing ?? null,
+      unit: baseline.method?.unit ?? null,
       direction,
       iterations: rounds,
       baseline_score: baseline.baseline_score,

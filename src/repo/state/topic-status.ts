@@ -48,6 +48,7 @@ const schema = z.looseObject({
   ratio: score,
   ratio_interval: z.tuple([z.number(), z.number()]).nullable().default(null),
   timing: z.boolean().default(false),
+  unit: text,
   pairing: methodSchema.shape.pairing.nullable().default(null),
   reason: text,
   correctness: correctnessSchema.nullable().catch(null).default(null),

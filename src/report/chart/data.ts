@@ -18,6 +18,8 @@ export interface ChartPoint {
 export interface ChartData {
   /** The caption of the score's axis. */
   label: string;
+  /** The unit of the scores. */
+  scoreUnit?: string | undefined;
   /** What the horizontal axis counts. */
   unit: string;
   baseline: number;
@@ -59,5 +61,13 @@ export function chartData(history: readonly RoundRecord[], baseline: BaselineRec
   );
   const higherIsBetter = settings.benchmark_direction === 'higher_is_better';
   const label = `${settings.primary_metric === 'primary' ? 'Score' : settings.primary_metric}, ${higherIsBetter ? 'higher' : 'lower'} is better`;
-  return { label, unit: 'Round', baseline: first, target: settings.target_value, best, points };
+  return {
+    label,
+    scoreUnit: baseline.method?.unit,
+    unit: 'Round',
+    baseline: first,
+    target: settings.target_value,
+    best,
+    points,
+  };
 }

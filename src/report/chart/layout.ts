@@ -1,5 +1,6 @@
 import { scaleLinear, scaleLog } from 'd3-scale';
-import { clip, formatNumber } from '../../system/text.js';
+import { formatScore } from '../../measure/score.js';
+import { clip } from '../../system/text.js';
 import type { ChartData, ChartPoint } from './data.js';
 
 /** How many families get their own colour. All the others share one more. */
@@ -51,7 +52,7 @@ export function layOut(data: ChartData, width: number, plotHeight: number, title
   const yTicks = y
     .ticks(5)
     .filter(isRound)
-    .map((value) => ({ value, text: formatNumber(value, 10) }));
+    .map((value) => ({ value, text: formatScore(value, data.scoreUnit === 's' ? 's' : undefined, 10) }));
   const unscored = data.points.some(({ score }) => score === null);
   const left = 16 + CHARACTER_WIDTH * Math.max(unscored ? 8 : 2, ...yTicks.map(({ text }) => text.length + 1));
   const [first, last] = [data.best[0]?.round ?? 0, data.best.at(-1)?.round ?? 0];
@@ -96,14 +97,17 @@ function rankFamilies(points: readonly ChartPoint[]): string[] {
   return [...counts.keys()].filter((family) => commonest.has(family));
 }
 
-function legendOf({ points, best, target }: ChartData, families: readonly string[]): Omit<LegendKey, 'x' | 'y'>[] {
+function legendOf(
+  { points, best, target, scoreUnit }: ChartData,
+  families: readonly string[],
+): Omit<LegendKey, 'x' | 'y'>[] {
   return [
     ...families.map((family, index) => ({ kind: `c${index}`, text: clip(family, 22) })),
     ...(points.some(({ family }) => !families.includes(family)) ? [{ kind: `c${COLOURS}`, text: 'the rest' }] : []),
     { kind: 'ring', text: 'kept' },
     { kind: 'best', text: 'best so far' },
-    { kind: 'baseline', text: `baseline ${formatNumber(best[0]?.score ?? 0, 4)}` },
-    ...(target === null ? [] : [{ kind: 'target', text: `target ${formatNumber(target, 4)}` }]),
+    { kind: 'baseline', text: `baseline ${formatScore(best[0]?.score ?? 0, scoreUnit, 4)}` },
+    ...(target === null ? [] : [{ kind: 'target', text: `target ${formatScore(target, scoreUnit, 4)}` }]),
     ...(best.some(({ sd }) => sd > 0) ? [{ kind: 'band', text: 'noise, ±2 sd' }] : []),
   ];
 }

@@ -1,7 +1,8 @@
+import { formatScores } from '../../measure/verdict/rejections.js';
 import type { Config } from '../../repo/config/config.js';
 import type { BaselineRecord, RoundRecord } from '../../repo/state/records.js';
 import { gainSinceBaseline } from '../../repo/state/totals.js';
-import { formatNumber, oneLine, pluralize } from '../../system/text.js';
+import { oneLine, pluralize } from '../../system/text.js';
 import { describeGain } from '../repo/summary.js';
 import { chartData } from './data.js';
 import { canDraw, chartPng } from './png.js';
@@ -14,8 +15,9 @@ export function progressPng(
 ): Promise<Buffer> {
   const data = chartData(history, baseline, settings);
   const total = gainSinceBaseline(history, baseline, settings.benchmark_direction);
+  const unit = data.scoreUnit;
   const objective = oneLine(goal.objective, 85);
-  const result = `${formatNumber(data.baseline)} → ${formatNumber(data.best.at(-1)?.score ?? data.baseline)}: a gain of ${describeGain(total, data.baseline)}`;
+  const result = `${formatScores({ before: data.baseline, after: data.best.at(-1)?.score ?? data.baseline, unit })}: a gain of ${describeGain({ ...total, unit }, data.baseline)}`;
   const kept = data.points.filter((point) => point.kept).length;
   const sub = `${kept > 0 ? result : 'No gain yet'}. ${kept} of ${pluralize(data.points.length, 'attempt')} kept.`;
   return chartPng(data, { main: canDraw(objective) ? objective : 'Progress', sub });

@@ -67,12 +67,14 @@ interface PageItem {
   figure: string;
   title: string;
   facts: readonly Row[];
+  /** Shown between the facts and the diff. */
+  more?: Markup | undefined;
   diff: string | null;
 }
 
-export function pageItem({ id, place, verdict, kept, figure, title, facts, diff }: PageItem): Markup {
+export function pageItem({ id, place, verdict, kept, figure, title, facts, more, diff }: PageItem): Markup {
   return markup`<details id="${id}" class="${kept && 'kept'}" data-place="${place}"><summary><span class="${kept ? 'good' : 'muted'}">${verdict}</span><span>${figure}</span><span>${title}</span></summary>
-<div><dl>${facts.map(([label, value]) => value && markup`<dt>${label}</dt><dd>${value}</dd>`)}</dl>${diff && markup`<pre tabindex="0"><code>${diff.split('\n').map(diffLine)}</code></pre>`}</div></details>`;
+<div><dl>${facts.map(([label, value]) => value && markup`<dt>${label}</dt><dd>${value}</dd>`)}</dl>${more}${diff && markup`<pre tabindex="0"><code>${diff.split('\n').map(diffLine)}</code></pre>`}</div></details>`;
 }
 
 function diffLine(line: string): Markup {

@@ -1,3 +1,6 @@
+import { formatScore } from '../../measure/score.js';
+import { type CaseTable, caseRows } from '../../measure/verdict/case-table.js';
+import { formatScores } from '../../measure/verdict/rejections.js';
 import { type AttemptDetail, shortName } from '../../repo/attempt-details.js';
 import type { ReportData } from '../../repo/report-data.js';
 import { formatNumber, oneLine, pluralize } from '../../system/text.js';
@@ -6,7 +9,7 @@ import { describeCost, dollars } from '../format.js';
 import { type Markup, markup } from '../markup.js';
 import { correctnessHeadline, correctnessRows, type KnownCorrectness, worthShowing } from '../repo/correctness.js';
 import { ABLATION_LABELS, contribution } from '../repo/final-check.js';
-import { attemptRows, attemptTitle, roundOutcome } from '../repo/history.js';
+import { attemptRows, attemptTitle, roundHeading } from '../repo/history.js';
 import { describeGain, driftNote, nextCommand, VERDICTS } from '../repo/summary.js';
 import { chartFigure, filters, page, pageItem, table, tile } from './parts.js';
 
@@ -18,11 +21,12 @@ export function repoPage(data: ReportData, version?: string): string {
 <p class="muted">${pluralize(summary.iterations, 'round')}. Status: <b>${summary.status.replaceAll('_', ' ')}</b>. ${summary.status !== 'paused' && summary.reason} <span id="live"></span></p>
 <div class="tiles">${gainTile(data)}${proofTile(data)}${correctnessTile(data)}${costTile(data)}${mergeTile(data)}</div>
 ${baseline && history.length > 0 && chartFigure(chartData(history, baseline, settings), 'chart')}
+${data.finalCheck?.cases && markup`<h2>Each case</h2>${casesTable(data.finalCheck)}`}
 ${correctnessSection(data)}
 ${keptTable(data)}
 ${roles.length > 0 && markup`<h2>Cost by role</h2>${table(['Role', 'Cost'], roles)}`}
 <h2>Every attempt</h2>${rounds.length > 0 ? filters() : markup`<p>No round has finished yet.</p>`}
-${rounds.toReversed().map(({ record, attempts }) => markup`<section class="entries"><h3>Round ${record.iteration}: ${roundOutcome(record)}</h3>${attempts.map(attemptItem)}</section>`)}`;
+${rounds.toReversed().map(({ record, attempts }) => markup`<section class="entries"><h3>${roundHeading(record)}</h3>${attempts.map(attemptItem)}</section>`)}`;
   return page(`pawl: ${oneLine(objective, 80)}`, content, version);
 }
 
@@ -31,14 +35,14 @@ function gainTile({ summary, finalCheck, settings }: ReportData): Markup {
   const { gain, baseline_score: from } = measured;
   const to = finalCheck?.final_score ?? summary.best_score;
   if (!gain || from === null || to === null)
-    return tile('Gain', 'None yet', 'muted', from !== null && `The baseline is ${formatNumber(from)}.`);
+    return tile('Gain', 'None yet', 'muted', from !== null && `The baseline is ${formatScore(from, summary.unit)}.`);
   const headline = from === 0 ? formatNumber(Math.abs(gain), 3) : `${formatNumber(Math.abs((100 * gain) / from), 3)}%`;
   const unit = settings.primary_metric === 'primary' ? '' : ` ${settings.primary_metric}`;
   return tile(
     'Gain',
     `${headline} ${gain > 0 ? 'better' : 'worse'}`,
     gain > 0 ? 'good' : 'bad',
-    `${formatNumber(from)} → ${formatNumber(to)}${unit}`,
+    `${formatScores({ before: from, after: to, unit: summary.unit ?? undefined })}${unit}`,
     `Gain ${describeGain({ ...measured, gain }, null)}`,
     !finalCheck && driftNote(summary),
   );
@@ -95,11 +99,17 @@ function correctnessSection(data: ReportData): Markup | undefined {
   return markup`<h2 id="correctness">What is known of correctness</h2>${table(['Check', 'Result'], rows, 1)}${failures}`;
 }
 
-function costTile({ summary: { spending, gain_per_usd } }: ReportData): Markup {
+function costTile({ summary: { spending, gain_per_usd, unit } }: ReportData): Markup {
   const { cost_usd, calls, unpriced_calls } = spending;
   const value = cost_usd === null ? 'Unknown' : `${dollars(cost_usd)}${unpriced_calls > 0 ? ' or more' : ''}`;
   const count = `${pluralize(calls, 'agent call')}${unpriced_calls > 0 ? `, ${unpriced_calls} of unknown cost` : ''}`;
-  return tile('Cost', value, '', count, gain_per_usd ? `A gain of ${formatNumber(gain_per_usd, 3)} per dollar` : null);
+  return tile(
+    'Cost',
+    value,
+    '',
+    count,
+    gain_per_usd ? `A gain of ${formatScore(gain_per_usd, unit, 3)} per dollar` : null,
+  );
 }
 
 function mergeTile({ summary, rounds, finalCheck, flags }: ReportData): Markup {
@@ -117,6 +127,13 @@ function mergeTile({ summary, rounds, finalCheck, flags }: ReportData): Markup {
   );
 }
 
+function casesTable(cases: CaseTable): Markup | undefined {
+  const found = caseRows(cases, 60);
+  return (
+    found && markup`${table(found.head, found.rows, 0)}${found.rest && markup`<p class="muted">${found.rest}</p>`}`
+  );
+}
+
 function keptTable({ rounds, finalCheck }: ReportData): Markup | false {
   const rows = rounds.flatMap(({ attempts }) =>
     attempts.flatMap((attempt, index) => {
@@ -124,9 +141,13 @@ function keptTable({ rounds, finalCheck }: ReportData): Markup | false {
       if (verdict !== 'merged') return [];
       const ablated = finalCheck?.changes.find(({ commit }) => commit === merge_commit);
       const now = finalCheck
-        ? [ablated ? `${contribution(ablated)}: ${ABLATION_LABELS[ablated.finding]}`.replace(/^-: /, '') : '-']
+        ? [
+            ablated
+              ? `${contribution(ablated, attempt.unit)}: ${ABLATION_LABELS[ablated.finding]}`.replace(/^-: /, '')
+              : '-',
+          ]
         : [];
-      const gain = estimate ? contribution(estimate) : '-';
+      const gain = estimate ? contribution(estimate, attempt.unit) : '-';
       const link = markup`<a href="#${attemptId(round, index)}">${attemptTitle(attempt, 160)}</a>`;
       return [[String(round), link, gain, ...now]];
     }),
@@ -146,9 +167,10 @@ function attemptItem(attempt: AttemptDetail, index: number): Markup {
     place: `Round ${round}, ${shortName(plan_id)}`,
     verdict: verdict.replaceAll('_', ' '),
     kept: verdict === 'merged',
-    figure: score === null ? '' : formatNumber(score),
+    figure: score === null ? '' : formatScore(score, attempt.unit),
     title: attemptTitle(attempt),
     facts: attemptRows(attempt),
+    more: casesTable(attempt.estimate ?? {}),
     diff,
   });
 }

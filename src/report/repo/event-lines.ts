@@ -1,6 +1,7 @@
+import { formatScore } from '../../measure/score.js';
 import { shortName } from '../../repo/attempt-details.js';
 import type { RepoEvent } from '../../repo/events.js';
-import { duration, formatNumber, oneLine } from '../../system/text.js';
+import { duration, oneLine } from '../../system/text.js';
 import { describeRound } from './history.js';
 
 export const PHASES = {
@@ -25,7 +26,7 @@ export function plainLines(): (event: RepoEvent) => string | undefined {
   return (event) => {
     switch (event.type) {
       case 'run_started':
-        return `Improving ${event.summary.branch}, from ${formatNumber(event.summary.best_score ?? Number.NaN)}.`;
+        return `Improving ${event.summary.branch}, from ${formatScore(event.summary.best_score ?? Number.NaN, event.summary.unit)}.`;
       case 'round_started':
         lastPhase = '';
         return `Round ${event.round} ${event.resumed ? 'resumes' : 'begins'}.`;

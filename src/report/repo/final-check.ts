@@ -1,8 +1,11 @@
+import { formatScore } from '../../measure/score.js';
+import { type CaseTable, caseRows, describeCases } from '../../measure/verdict/case-table.js';
+import { formatScores } from '../../measure/verdict/rejections.js';
 import type { Settings } from '../../repo/config/settings.js';
 import type { AblatedChange, FinalComparison } from '../../repo/finish/ablation.js';
 import type { FinalCorrectness } from '../../repo/finish/final-correctness.js';
 import type { FinalCheck } from '../../repo/finish/finish.js';
-import { formatNumber, oneLine, pluralize } from '../../system/text.js';
+import { oneLine, pluralize } from '../../system/text.js';
 import { labelled } from '../format.js';
 import { correctnessHeadline, correctnessRows, describeCorrectness } from './correctness.js';
 import { describeGain, VERDICTS } from './summary.js';
@@ -16,30 +19,33 @@ export const ABLATION_LABELS: Record<AblatedChange['finding'], string> = {
 
 function scores(outcome: Omit<FinalComparison, 'holdout'>): string {
   const { baseline_score, final_score } = outcome;
-  return `${formatNumber(baseline_score)} → ${formatNumber(final_score)}: a gain of ${describeGain(outcome, baseline_score)}`;
+  return `${formatScores({ before: baseline_score, after: final_score, unit: outcome.unit })}: a gain of ${describeGain(outcome, baseline_score)}`;
 }
 
 function holdoutOf({ holdout }: FinalComparison): string | null {
   return holdout && `${scores(holdout)}${holdout.passed ? '' : '. This is WORSE than regression_threshold allows'}`;
 }
 
-export function contribution({ gain, interval }: Pick<AblatedChange, 'gain' | 'interval'>): string {
+export function contribution({ gain, interval }: Pick<AblatedChange, 'gain' | 'interval'>, unit?: string): string {
   if (gain === null) return '-';
   return interval && interval[0] !== interval[1]
-    ? `${formatNumber(gain, 3)} (${formatNumber(interval[0], 3)} to ${formatNumber(interval[1], 3)})`
-    : formatNumber(gain);
+    ? `${formatScore(gain, unit, 3)} (${formatScore(interval[0], unit, 3)} to ${formatScore(interval[1], unit, 3)})`
+    : formatScore(gain, unit);
 }
 
 /** For the terminal. */
 export function describeFinalCheck(check: FinalCheck): string {
   const { pruned } = check;
-  const width = Math.max(...check.changes.map((change) => contribution(change).length), 'Still gains'.length);
+  const width = Math.max(
+    ...check.changes.map((change) => contribution(change, check.unit).length),
+    'Still gains'.length,
+  );
   const row = (commit: string, gain: string, finding: string, text: string): string =>
     `${commit.padEnd(8)}  ${gain.padStart(width)}  ${finding.padEnd(19)}  ${text}`;
   const rows = check.changes.map((change) =>
     row(
       change.commit.slice(0, 8),
-      contribution(change),
+      contribution(change, check.unit),
       ABLATION_LABELS[change.finding],
       `${change.unaudited ? '(unaudited) ' : ''}${oneLine(change.hypothesis, 80)}`,
     ),
@@ -57,12 +63,12 @@ export function describeFinalCheck(check: FinalCheck): string {
     ['Its holdout', pruned && holdoutOf(pruned)],
     ['Correct?', describeCorrectness(pruned?.correctness)],
   ]);
-  return `${facts}\n\n${rows.length > 0 ? [row('Change', 'Still gains', 'Finding', 'Hypothesis'), ...rows].join('\n') : 'No change was kept.'}`;
+  return `${[facts, describeCases(pruned ?? check)].filter(Boolean).join('\n\n')}\n\n${rows.length > 0 ? [row('Change', 'Still gains', 'Finding', 'Hypothesis'), ...rows].join('\n') : 'No change was kept.'}`;
 }
 
 export function pullRequestTitle(check: FinalCheck): string {
   const { baseline_score, final_score } = check.pruned ?? check;
-  return `${oneLine(check.objective, 80)} (${formatNumber(baseline_score, 4)} → ${formatNumber(final_score, 4)})`;
+  return `${oneLine(check.objective, 80)} (${formatScore(baseline_score, check.unit, 4)} → ${formatScore(final_score, check.unit, 4)})`;
 }
 
 /** Describes the pruned branch if there is one. */
@@ -71,8 +77,8 @@ export function pullRequestBody(check: FinalCheck, settings: Settings): string {
   const removed = check.pruned?.removed ?? [];
   const rows = check.changes.map((change) => {
     const finding = `${ABLATION_LABELS[change.finding]}${removed.includes(change.commit) ? '; taken out' : ''}${change.unaudited ? '; unaudited' : ''}`;
-    const kept = change.kept_gain === null ? '-' : formatNumber(change.kept_gain, 4);
-    return `| ${change.commit.slice(0, 10)} | ${escapeMarkdown(change.hypothesis)} | ${kept} | ${contribution(change)} | ${finding} |`;
+    const kept = change.kept_gain === null ? '-' : formatScore(change.kept_gain, check.unit, 4);
+    return `| ${change.commit.slice(0, 10)} | ${escapeMarkdown(change.hypothesis)} | ${kept} | ${contribution(change, check.unit)} | ${finding} |`;
   });
   const table = ['| Commit | Change | Gain when kept | Gain now | Finding |', '|---|---|--:|--:|---|', ...rows];
   const metric = settings.primary_metric === 'primary' ? 'Score' : escapeMarkdown(settings.primary_metric);
@@ -80,6 +86,7 @@ export function pullRequestBody(check: FinalCheck, settings: Settings): string {
     escapeMarkdown(check.objective, 2000),
     `**${metric}: ${scores(outcome).replace(': a gain', ', a gain')}.** ${settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower'} is better. In ${pluralize(outcome.pairs, 'fresh pair')} of runs, this branch is ${VERDICTS[outcome.verdict]} (${check.original.slice(0, 10)}).`,
     outcome.holdout && `On the holdout, which no agent saw: ${holdoutOf(outcome)}.`,
+    ...casesSection(outcome),
     ...correctnessSection(outcome.correctness),
     '## What each change contributes',
     rows.length > 0 ? table.join('\n') : 'No change was kept.',
@@ -99,6 +106,15 @@ export function pullRequestBody(check: FinalCheck, settings: Settings): string {
     'Automated agents wrote these changes, and pawl measured them. A benchmark cannot judge readability or intent, so review the diff.',
   ];
   return `${parts.filter(Boolean).join('\n\n')}\n`;
+}
+
+function casesSection(table: CaseTable): (string | undefined)[] {
+  const found = caseRows(table, 60);
+  if (!found) return [];
+  const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
+  const rule = found.head.map((_, column) => (column >= 1 && column <= 3 ? '--:' : '---'));
+  const rows = found.rows.map((row) => row.map((cell) => escapeMarkdown(cell)));
+  return ['## Each case', [found.head, rule, ...rows].map(line).join('\n'), found.rest];
 }
 
 function correctnessSection(correctness: FinalCorrectness): (string | undefined)[] {

@@ -1,18 +1,26 @@
+import { formatScore } from '../../measure/score.js';
+import { describeCases } from '../../measure/verdict/case-table.js';
 import { describeMemory } from '../../measure/verdict/memory.js';
+import { formatScores } from '../../measure/verdict/rejections.js';
 import { type AttemptDetail, attemptsIn, shortName } from '../../repo/attempt-details.js';
 import type { Plan } from '../../repo/state/plans.js';
 import { isUnaudited, keptIn, type RoundRecord } from '../../repo/state/records.js';
-import { formatNumber, oneLine, pluralize } from '../../system/text.js';
+import { oneLine, pluralize } from '../../system/text.js';
 import { dollars, labelled, type Row } from '../format.js';
 import { describeGain } from './summary.js';
 
-export function roundOutcome(record: RoundRecord): string {
+export function roundHeading(record: RoundRecord): string {
+  const metric = record.metric && record.metric !== 'primary' ? ` (${oneLine(record.metric, 60)})` : '';
+  return `Round ${record.iteration}${metric}: ${roundOutcome(record)}`;
+}
+
+function roundOutcome(record: RoundRecord): string {
   const best = keptIn(record).at(-1)?.score;
   const remeasured = record.winner?.estimate !== undefined && record.winner.estimate.before !== record.baseline_score;
   const before = record.winner?.estimate?.before ?? record.baseline_score;
   return best === undefined || best === null
     ? 'nothing kept'
-    : `${before === null ? '?' : formatNumber(before)} → ${formatNumber(best)}${remeasured ? ' (both measured again)' : ''}`;
+    : `${before === null ? '?' : formatScore(before, record.unit)} → ${formatScore(best, record.unit)}${remeasured ? ' (both measured again)' : ''}`;
 }
 
 /** A heading for the round, and a line for each attempt. */
@@ -24,11 +32,11 @@ export function describeRound(record: RoundRecord): string {
     const columns = [
       oneLine(shortName(plan_id)).padEnd(9),
       oneLine(verdict).padEnd(width),
-      (score === null ? '-' : formatNumber(score)).padStart(9),
+      (score === null ? '-' : formatScore(score, record.unit)).padStart(9),
     ];
     return `  ${columns.join('  ')}  ${attemptTitle(attempt, 100)}`;
   });
-  return [`Round ${record.iteration}: ${roundOutcome(record)}`, ...lines].join('\n');
+  return [roundHeading(record), ...lines].join('\n');
 }
 
 /** The hypothesis, with a mark if the change is on the branch and its audit is missing or left a doubt. */
@@ -39,7 +47,9 @@ export function attemptTitle(attempt: ReturnType<typeof attemptsIn>[number], lim
 }
 
 export function describeAttempt(attempt: AttemptDetail): string {
-  return [labelled(attemptRows(attempt)), attempt.diff].filter(Boolean).join('\n\n');
+  return [labelled(attemptRows(attempt)), describeCases(attempt.estimate ?? {}), attempt.diff]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 export function attemptRows(attempt: AttemptDetail): Row[] {
@@ -47,7 +57,7 @@ export function attemptRows(attempt: AttemptDetail): Row[] {
   // The tuner's plan only repeats its hypothesis.
   const plan = attempt.agent === 'tuner' ? null : attempt.plan;
   const merged = `merged${attempt.merge_commit ? ` as ${attempt.merge_commit.slice(0, 12)}` : ''}`;
-  const scores = estimate && `${formatNumber(estimate.before)} → ${formatNumber(estimate.after)}`;
+  const scores = estimate && formatScores(estimate);
   return [
     ['Attempt', `${attempt.plan_id}${attempt.agent ? `, by ${attempt.agent}` : ''}`],
     ['Hypothesis', attempt.hypothesis],
@@ -58,7 +68,7 @@ export function attemptRows(attempt: AttemptDetail): Row[] {
       reverted && `${reverted.commit ? `by ${reverted.commit.slice(0, 12)}` : 'by hand'}, because: ${reverted.because}`,
     ],
     ['Lesson', analysis?.lesson],
-    ['Score', scores ?? (score !== null && formatNumber(score))],
+    ['Score', scores ?? (score !== null && formatScore(score, attempt.unit))],
     ['Gain', estimate && describeGain(estimate, estimate.before)],
     [
       'Pairs',
@@ -116,7 +126,11 @@ function describeSamples({ samples, commit }: AttemptDetail): string {
   const lines = new Map<string, string[]>();
   for (const sample of samples) {
     const key = `${(sample.together ? 'one core' : sample.command).padEnd(9)} ${(sample.commit === commit ? 'this' : sample.commit.slice(0, 8)).padEnd(8)}`;
-    const result = sample.ok ? (sample.command === 'guard' ? 'passed' : formatNumber(sample.score)) : sample.failure;
+    const result = sample.ok
+      ? sample.command === 'guard'
+        ? 'passed'
+        : formatScore(sample.score, sample.unit)
+      : sample.failure;
     lines.set(key, [...(lines.get(key) ?? []), result]);
   }
   return [...lines].map(([key, results]) => `${key}  ${results.join(' ')}`).join('\n');

@@ -1,5 +1,5 @@
 import type { Spending } from '../../agents/calls/types.js';
-import { gainOf } from '../../measure/score.js';
+import { formatScore, gainOf } from '../../measure/score.js';
 import { describeRatio } from '../../measure/verdict/rejections.js';
 import type { Ratio } from '../../measure/verdict/types.js';
 import { hasWrongOutput, type LastCheck } from '../../repo/finish/last-check.js';
@@ -17,20 +17,24 @@ export const VERDICTS: Record<LastCheck['verdict'], string> = {
 
 /** `12.5 (8.3%), 95% interval 10.1 to 14.9`; an exact gain has no interval to show. */
 export function describeGain(
-  measured: { gain: number; interval: readonly [number, number] | null } & Partial<Ratio>,
+  measured: {
+    gain: number;
+    interval: readonly [number, number] | null;
+    unit?: string | null | undefined;
+  } & Partial<Ratio>,
   base: number | null,
 ): string {
-  const { gain, interval } = measured;
+  const { gain, interval, unit } = measured;
   const share = base ? ` (${formatNumber((100 * gain) / Math.abs(base), 3)}%)` : '';
   const ratio = describeRatio(measured);
-  if (ratio) return `${formatNumber(gain, 3)}${share}, a ratio of ${ratio}`;
+  if (ratio) return `${formatScore(gain, unit, 3)}${share}, a ratio of ${ratio}`;
   const noisy = interval && interval[0] !== interval[1];
   const range = noisy
-    ? `, 95% interval ${formatNumber(interval[0], 3)} to ${formatNumber(interval[1], 3)}`
+    ? `, 95% interval ${formatScore(interval[0], unit, 3)} to ${formatScore(interval[1], unit, 3)}`
     : interval
       ? ', exact'
       : '';
-  return `${formatNumber(gain, noisy ? 3 : 6)}${share}${range}`;
+  return `${formatScore(gain, unit, noisy ? 3 : undefined)}${share}${range}`;
 }
 
 /** `flags` is what a later command needs to reach the same topic. */
@@ -41,14 +45,14 @@ export function describeSummary(summary: Summary, flags: string, checked?: LastC
     ['Error', status === 'error' && reason],
     ['Rounds', String(summary.iterations)],
     ['Phase', summary.current_phase],
-    ['Baseline', baseline !== null && formatNumber(baseline)],
-    ['Best', best !== null && formatNumber(best)],
+    ['Baseline', baseline !== null && formatScore(baseline, summary.unit)],
+    ['Best', best !== null && formatScore(best, summary.unit)],
     ['Gain', gain === 0 ? 'none yet' : gain !== null && describeGain({ ...summary, gain }, baseline)],
     ['', driftNote(summary)],
     ['Checked', checked && describeCheck(checked)],
     ['Correct?', describeCorrectness((checked?.pruned ?? checked)?.correctness ?? summary.correctness)],
     ['Cost', [describeCost(summary.spending), ...byRole(summary.spending)].join('\n')],
-    ['Gain per $', Boolean(gain_per_usd) && formatNumber(gain_per_usd ?? 0, 3)],
+    ['Gain per $', Boolean(gain_per_usd) && formatScore(gain_per_usd ?? 0, summary.unit, 3)],
     ['Branch', summary.branch],
     ['State', summary.root],
     ['Next', nextCommand(summary, flags, checked)],
