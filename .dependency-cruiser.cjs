@@ -47,7 +47,16 @@ const layers = {
   ],
   'src/agents': ['calls', 'drivers', 'backends', 'reply prices', 'agent'],
   'src/tuner': ['tune', 'next-step', 'trial-history trial-commits', 'search measurements', 'knobs'],
-  'src/measure': ['doctor', 'outputs', 'verdict local', 'seals', 'sandbox', 'runner parse-command', 'formats', 'score'],
+  'src/measure': [
+    'doctor',
+    'outputs baseline',
+    'verdict local',
+    'seals',
+    'sandbox',
+    'runner parse-command',
+    'formats',
+    'score',
+  ],
   'src/git': ['pool diff user-state', 'commits refs push repo patterns', 'git'],
 };
 

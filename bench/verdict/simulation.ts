@@ -1,5 +1,5 @@
+import { takeBaseline } from '../../src/measure/baseline/baseline.js';
 import type { Runner } from '../../src/measure/runner.js';
-import { takeBaseline } from '../../src/measure/verdict/baseline.js';
 import { selectWinners } from '../../src/measure/verdict/select-winners.js';
 import type { CandidateCommit, Estimate, MeasureContext, VerdictRules } from '../../src/measure/verdict/types.js';
 import { deriveSeed, seededRandom } from '../../src/stats/random.js';

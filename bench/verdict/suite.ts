@@ -1,5 +1,5 @@
+import { takeBaseline } from '../../src/measure/baseline/baseline.js';
 import type { Runner, Sample } from '../../src/measure/runner.js';
-import { takeBaseline } from '../../src/measure/verdict/baseline.js';
 import { selectWinners } from '../../src/measure/verdict/select-winners.js';
 import type { VerdictRules } from '../../src/measure/verdict/types.js';
 import { deriveSeed, gaussian, type Random, seededRandom } from '../../src/stats/random.js';

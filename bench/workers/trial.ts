@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { commitTree, editTree, mergeTree, writeBlob } from '../../src/git/commits.js';
 import type { Repo } from '../../src/git/git.js';
-import { takeBaseline } from '../../src/measure/verdict/baseline.js';
+import { takeBaseline } from '../../src/measure/baseline/baseline.js';
 import { selectWinners, type TournamentResult } from '../../src/measure/verdict/select-winners.js';
 import type { CandidateCommit, MeasureContext } from '../../src/measure/verdict/types.js';
 import type { WorkerEvent } from '../../src/remote/worker/worker.js';

@@ -1,6 +1,8 @@
 import { resolveCommit } from '../git/commits.js';
 import type { Repo } from '../git/git.js';
 import { findRepo } from '../git/repo.js';
+import { takeBaseline } from '../measure/baseline/baseline.js';
+import { affordablePairs, describeMethod, isFrugal, secondsPerRun } from '../measure/baseline/method.js';
 import { explainFailedRun } from '../measure/doctor/explain-failure.js';
 import { avoidOwnCheckout } from '../measure/doctor/measures-worktree.js';
 import { openTemporaryRunner } from '../measure/local/temporary-runner.js';
@@ -8,11 +10,9 @@ import { OUTPUT_SEEDS, OutputComparer, outputSeeds } from '../measure/outputs/co
 import type { MeasureEvent, Runner, Sample } from '../measure/runner.js';
 import { findSharedPaths } from '../measure/sandbox/shared-paths.js';
 import { formatScore } from '../measure/score.js';
-import { takeBaseline } from '../measure/verdict/baseline.js';
 import { describeCases } from '../measure/verdict/case-table.js';
 import { type Comparison, compareCommits, NoScoreError } from '../measure/verdict/compare.js';
 import { describeMemory } from '../measure/verdict/memory.js';
-import { affordablePairs, describeMethod, isFrugal, secondsPerRun } from '../measure/verdict/method.js';
 import { levelOf } from '../measure/verdict/pairs.js';
 import { describeRatio, formatChange } from '../measure/verdict/rejections.js';
 import type { MeasureContext } from '../measure/verdict/types.js';

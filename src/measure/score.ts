@@ -26,7 +26,7 @@ const TIME_UNITS: [unit: string, seconds: number][] = [
 ];
 
 /** The unit in which a value of this size reads best, and how many of the score's own unit make one of it. */
-export function readableUnit(value: number, unit: string | null | undefined): [unit: string, size: number] {
+function readableUnit(value: number, unit: string | null | undefined): [unit: string, size: number] {
   if (unit !== 's' || value === 0) return [unit ?? '', 1];
   return TIME_UNITS.find(([, seconds]) => Math.abs(value) >= 0.9995 * seconds) ?? ['ns', 1e-9];
 }

@@ -1,11 +1,11 @@
 import { resolveCommit } from '../git/commits.js';
+import { takeBaseline } from '../measure/baseline/baseline.js';
 import type { Check } from '../measure/doctor/check.js';
 import { checkBenchmark } from '../measure/doctor/doctor.js';
 import { explainFailedRun } from '../measure/doctor/explain-failure.js';
 import { withPythonPath } from '../measure/doctor/measures-worktree.js';
 import { checkOutputCommand } from '../measure/doctor/output-command.js';
 import type { MeasureEvent } from '../measure/runner.js';
-import { takeBaseline } from '../measure/verdict/baseline.js';
 import { PawlError } from '../system/errors.js';
 import { pluralize } from '../system/text.js';
 import { type Consent, requireConsent } from './config/consent.js';

@@ -1,5 +1,5 @@
 import { BENCH, RULES } from '../../bench/verdict/machine.js';
-import { takeBaseline } from '../../src/measure/verdict/baseline.js';
+import { takeBaseline } from '../../src/measure/baseline/baseline.js';
 import { selectWinners } from '../../src/measure/verdict/select-winners.js';
 import { deriveSeed, gaussian, seededRandom } from '../../src/stats/random.js';
 

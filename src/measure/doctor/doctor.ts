@@ -1,9 +1,9 @@
 import type { Repo } from '../../git/git.js';
 import { clip, formatNumber, indent, tail } from '../../system/text.js';
+import type { Baseline } from '../baseline/baseline.js';
+import { describeMethod } from '../baseline/method.js';
 import { sandboxFault } from '../sandbox/sandbox.js';
 import { formatScore } from '../score.js';
-import type { Baseline } from '../verdict/baseline.js';
-import { describeMethod } from '../verdict/method.js';
 import type { MeasureContext } from '../verdict/types.js';
 import { type Check, type CheckResult, runOnce } from './check.js';
 import { type Editable, editableFiles, emptiedCommit } from './empty-files-probe.js';

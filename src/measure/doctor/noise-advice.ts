@@ -1,9 +1,9 @@
 // Says how small a gain the benchmark can show, and what would let it show a smaller one.
 import { mean, standardDeviation } from '../../stats/summary.js';
 import { formatNumber, pluralize } from '../../system/text.js';
+import type { Baseline } from '../baseline/baseline.js';
 import { formatScore } from '../score.js';
 import { namePaths } from '../seals/check-diff.js';
-import type { Baseline } from '../verdict/baseline.js';
 import { leastDetectableGain, noiseSd } from '../verdict/noise.js';
 import type { ScoredSample } from '../verdict/pairs.js';
 import type { MeasureContext } from '../verdict/types.js';

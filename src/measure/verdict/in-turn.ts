@@ -1,7 +1,6 @@
 import { mean, median } from '../../stats/summary.js';
 import { duration } from '../../system/text.js';
 import type { Sample } from '../runner.js';
-import { parallelShare } from './pairing-trial.js';
 import { type FailedRun, type Pair, type PairSeries, takePairs } from './pairs.js';
 import { describeFailure } from './rejections.js';
 import type { MeasureContext } from './types.js';
@@ -75,4 +74,9 @@ function differenceIn({ before, after }: Pair, share: number): string | undefine
   if (Math.abs(parallel) > Math.max(Math.min(share, 0.2), LEAST.parallelShare))
     return `it uses ${parallel > 0 ? 'more' : 'fewer'} threads`;
   return undefined;
+}
+
+/** The share of a watched run's CPU time that it spent beside its busiest thread. */
+export function parallelShare({ threads, cpu_seconds }: Sample): number {
+  return threads && cpu_seconds ? threads.parallel_seconds / cpu_seconds : 0;
 }

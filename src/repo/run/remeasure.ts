@@ -2,12 +2,12 @@
 import { changedEntries, resolveCommit } from '../../git/commits.js';
 import { pathMatcher } from '../../git/patterns.js';
 import { mergeBase } from '../../git/refs.js';
+import { type Baseline, takeBaseline } from '../../measure/baseline/baseline.js';
+import { describeMethod, untriedMethod } from '../../measure/baseline/method.js';
 import { explainFailedRun } from '../../measure/doctor/explain-failure.js';
 import { formatScore } from '../../measure/score.js';
-import { type Baseline, takeBaseline } from '../../measure/verdict/baseline.js';
 import { summarisePairs } from '../../measure/verdict/estimate.js';
 import { reasonForTurns, UNKNOWN_GAIN } from '../../measure/verdict/in-turn.js';
-import { describeMethod, untriedMethod } from '../../measure/verdict/method.js';
 import { noiseAtScore } from '../../measure/verdict/noise.js';
 import { levelOf, runsTogether, takePairs } from '../../measure/verdict/pairs.js';
 import type { Measurement } from '../../measure/verdict/rescale.js';

@@ -2,8 +2,8 @@
 import { posix } from 'node:path';
 import { changedEntries, commitTree, listTree, treeOf } from '../../git/commits.js';
 import { updateRefs } from '../../git/refs.js';
+import type { Baseline } from '../../measure/baseline/baseline.js';
 import type { Check } from '../../measure/doctor/check.js';
-import type { Baseline } from '../../measure/verdict/baseline.js';
 import { PawlError } from '../../system/errors.js';
 import { clip, formatNumber, oneLine, shellQuote } from '../../system/text.js';
 import {

@@ -1,5 +1,5 @@
-import type { Baseline } from '../../measure/verdict/baseline.js';
-import { affordablePairs, secondsPerRun } from '../../measure/verdict/method.js';
+import type { Baseline } from '../../measure/baseline/baseline.js';
+import { affordablePairs, secondsPerRun } from '../../measure/baseline/method.js';
 import { duration, formatNumber, pluralize } from '../../system/text.js';
 import type { Settings } from '../config/settings.js';
 

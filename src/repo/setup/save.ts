@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { updateRefs } from '../../git/refs.js';
+import type { Baseline } from '../../measure/baseline/baseline.js';
 import { fingerprintOf, readSharedFiles } from '../../measure/sandbox/shared-paths.js';
-import type { Baseline } from '../../measure/verdict/baseline.js';
 import { writeAtomic, writeJson } from '../../system/files.js';
 import { saveConsent } from '../config/consent.js';
 import { goalTemplate } from '../config/goal.js';

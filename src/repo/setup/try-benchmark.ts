@@ -1,6 +1,7 @@
 import { listTree } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
 import { pathMatcher } from '../../git/patterns.js';
+import { type Baseline, takeBaseline } from '../../measure/baseline/baseline.js';
 import type { Check } from '../../measure/doctor/check.js';
 import { baselineChecks, checkBenchmark } from '../../measure/doctor/doctor.js';
 import { explainFailedRun } from '../../measure/doctor/explain-failure.js';
@@ -10,7 +11,6 @@ import { isSourceFile } from '../../measure/parse-command.js';
 import type { Runner } from '../../measure/runner.js';
 import { fromSubfolder } from '../../measure/sandbox/shared-paths.js';
 import { namePaths } from '../../measure/seals/check-diff.js';
-import { type Baseline, takeBaseline } from '../../measure/verdict/baseline.js';
 import type { MeasureContext } from '../../measure/verdict/types.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import type { Settings } from '../config/settings.js';

@@ -1,8 +1,8 @@
 // The stored records of a round. Under OMC a model wrote these files, so purely informative fields may be missing.
 import * as z from 'zod';
+import type { Baseline } from '../../measure/baseline/baseline.js';
+import { methodSchema } from '../../measure/baseline/method.js';
 import type { Sample } from '../../measure/runner.js';
-import type { Baseline } from '../../measure/verdict/baseline.js';
-import { methodSchema } from '../../measure/verdict/method.js';
 import { noiseSchema } from '../../measure/verdict/noise.js';
 import type { Rejection, VerdictRules } from '../../measure/verdict/types.js';
 import { isRecord } from '../../system/json.js';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { methodSchema } from '../../measure/verdict/method.js';
+import { methodSchema } from '../../measure/baseline/method.js';
 import { writeJson } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
 import { correctnessSchema } from './correctness.js';

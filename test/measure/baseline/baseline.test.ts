@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { takeBaseline } from '../../../src/measure/verdict/baseline.js';
+import { takeBaseline } from '../../../src/measure/baseline/baseline.js';
 import { leastDetectableGain, noiseSchema, noiseSd } from '../../../src/measure/verdict/noise.js';
 import { failure, noisy, scriptedContext } from '../../helpers/measure-context.js';
 

@@ -1,11 +1,11 @@
 import { mean, withoutSpikes } from '../../stats/summary.js';
 import type { Format } from '../formats/read-score.js';
 import type { Sample } from '../runner.js';
-import { meanSubScores } from './estimate.js';
+import { meanSubScores } from '../verdict/estimate.js';
+import { baselineNoise, type Noise } from '../verdict/noise.js';
+import { type FailedSample, reportProgress, runJob, type ScoredSample, shuffledRuns } from '../verdict/pairs.js';
+import type { MeasureContext, Method, ScoredCommit } from '../verdict/types.js';
 import { chooseMethod } from './method.js';
-import { baselineNoise, type Noise } from './noise.js';
-import { type FailedSample, reportProgress, runJob, type ScoredSample, shuffledRuns } from './pairs.js';
-import type { MeasureContext, Method, ScoredCommit } from './types.js';
 
 const RUNS = 5;
 

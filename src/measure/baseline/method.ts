@@ -4,10 +4,10 @@ import { mean, median } from '../../stats/summary.js';
 import { formatNumber } from '../../system/text.js';
 import { isTimeOrRate } from '../formats/read-score.js';
 import type { Sample } from '../runner.js';
-import { type Noise, pairSd } from './noise.js';
+import { type Noise, pairSd } from '../verdict/noise.js';
+import type { ScoredSample } from '../verdict/pairs.js';
+import type { MeasureContext, Method, VerdictRules } from '../verdict/types.js';
 import { tryPairing } from './pairing-trial.js';
-import type { ScoredSample } from './pairs.js';
-import type { MeasureContext, Method, VerdictRules } from './types.js';
 
 /** Under `measuring: auto`, a benchmark whose runs take longer is measured frugally. */
 const FRUGAL_SECONDS = 60;

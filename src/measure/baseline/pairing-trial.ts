@@ -1,8 +1,9 @@
 // Finds out whether a benchmark can be judged with both sides on one core, and whether its score is a time or a rate.
 import { linearFit, median } from '../../stats/summary.js';
 import type { Run, Sample } from '../runner.js';
-import { reportProgress, runJob, type ScoredSample } from './pairs.js';
-import type { MeasureContext } from './types.js';
+import { parallelShare } from '../verdict/in-turn.js';
+import { reportProgress, runJob, type ScoredSample } from '../verdict/pairs.js';
+import type { MeasureContext } from '../verdict/types.js';
 
 /** A benchmark does not suit one core if it waits for this share of its time, or does this share of its work in parallel. */
 const MOST_BLOCKED = 0.1;
@@ -59,10 +60,6 @@ export async function tryPairing(context: MeasureContext, alone: readonly Scored
 function blockedShare({ threads, cpu_seconds = 0 }: Sample): number {
   const blocked = threads?.blocked_seconds ?? 0;
   return blocked < LEAST_WAIT_SECONDS ? 0 : blocked / (blocked + cpu_seconds);
-}
-
-export function parallelShare({ threads, cpu_seconds }: Sample): number {
-  return threads && cpu_seconds ? threads.parallel_seconds / cpu_seconds : 0;
 }
 
 function objectionTo(watched: readonly Sample[]): string | undefined {

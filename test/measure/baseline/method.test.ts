@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { takeBaseline } from '../../../src/measure/baseline/baseline.js';
+import { affordablePairs } from '../../../src/measure/baseline/method.js';
 import { describeNoise } from '../../../src/measure/doctor/noise-advice.js';
-import { takeBaseline } from '../../../src/measure/verdict/baseline.js';
-import { affordablePairs } from '../../../src/measure/verdict/method.js';
 import { bySeed, failure, noisy, playTournament, scriptedContext } from '../../helpers/measure-context.js';
 
 const AUTO = { rules: { pairing: 'auto', measuring: 'auto' } };
