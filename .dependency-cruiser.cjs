@@ -48,6 +48,14 @@ const layers = {
   'src/agents': ['calls', 'drivers', 'backends', 'reply prices', 'agent'],
   'src/tuner': ['tune', 'next-step', 'trial-history trial-commits', 'search measurements', 'knobs'],
   'src/measure': ['doctor', 'outputs', 'verdict local', 'seals', 'sandbox', 'runner parse-command', 'formats', 'score'],
+  'src/measure/formats': [
+    'read-score direction',
+    'dict',
+    'tools json plain regex list values',
+    'suite',
+    'reader',
+    'json-scan units',
+  ],
   'src/git': ['pool diff user-state', 'commits refs push repo patterns', 'git'],
 };
 

@@ -24,6 +24,7 @@ export const BENCH: Bench = {
   benchmark_format: 'number',
   primary_metric: 'primary',
   benchmark_pattern: null,
+  cases: [],
   benchmark_timeout_s: 900,
   guard_command: null,
   holdout_command: null,

@@ -27,6 +27,7 @@ const SETTABLE: readonly (keyof Settings)[] = [
   'benchmark_pattern',
   'benchmark_timeout_s',
   'cache_paths',
+  'cases',
   'guard_command',
   'max_pairs',
   'measuring',
@@ -81,9 +82,9 @@ export function compareSettings(flags: CompareFlags, subfolder: string): { setti
   return { settings, given: Object.keys(raw) };
 }
 
-/** The direction that a format implies. Throws if it implies none, since a wrong guess would reverse the verdict. */
-export function requireDirection(format: Format): Direction {
-  const direction = impliedDirection(format);
+/** The direction that the score's unit or format implies. Throws if there is none, since a wrong guess would reverse the verdict. */
+export function requireDirection(format: Format, ofUnit: Direction | undefined): Direction {
+  const direction = ofUnit ?? impliedDirection(format);
   if (direction) return direction;
   throw new UsageError(
     `A score in the format "${format}" does not say which way is better. Add --direction higher or --direction lower.`,

@@ -104,8 +104,9 @@ type Measured = Comparison & { pairing_reason: string; frugal: boolean };
 async function measure(context: MeasureContext, a: string, b: string, given: readonly string[]): Promise<Measured> {
   const { rules, bench } = context;
   const isEnough = (samples: readonly Sample[]): boolean => {
-    const format = samples.find((sample) => sample.ok)?.format ?? bench.benchmark_format;
-    if (!given.includes('benchmark_direction')) rules.benchmark_direction = requireDirection(format);
+    const scored = samples.find((sample) => sample.ok);
+    const format = scored?.format ?? bench.benchmark_format;
+    if (!given.includes('benchmark_direction')) rules.benchmark_direction = requireDirection(format, scored?.direction);
     return a === b || isFrugal(rules, samples) || (samples.length >= 3 && secondsPerRun(samples) > SLOW_SECONDS);
   };
   const baseline = await takeBaseline(

@@ -1,4 +1,5 @@
 import type { Format } from './formats/read-score.js';
+import type { Direction } from './score.js';
 
 /** How to measure a commit. It is plain data, named as in the settings, so that it can be sent to a worker. */
 export interface Bench {
@@ -8,6 +9,8 @@ export interface Bench {
   benchmark_format: Format;
   primary_metric: string;
   benchmark_pattern: string | null;
+  /** Globs that limit a suite to some of its cases. Empty for all. */
+  cases: string[];
   benchmark_timeout_s: number;
   guard_command: string | null;
   holdout_command: string | null;
@@ -98,6 +101,12 @@ export type Outcome =
       sub_scores: Record<string, number>;
       /** The format that `auto` found. */
       format?: Format;
+      /** `s` for every time, and else as printed, such as `ops/s`. */
+      unit?: string;
+      /** Which way is better, if the unit says so. */
+      direction?: Direction;
+      /** The cases whose geometric mean is the score. Each is a key of `sub_scores`, with its value in `unit`. */
+      cases?: string[];
       printed?: Printed;
     }
   | {

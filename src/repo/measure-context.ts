@@ -42,7 +42,9 @@ export function benchmarkHash(settings: Settings): string {
     'benchmark_direction',
     'setup_command',
   ] as const;
-  return sha256(JSON.stringify(defining.map((key) => settings[key])));
+  // An empty list adds nothing, so that a hash that was stored without the setting stays valid.
+  const cases = settings.cases.length > 0 ? [settings.cases] : [];
+  return sha256(JSON.stringify([...defining.map((key) => settings[key]), ...cases]));
 }
 
 /** Whether a candidate may change a path. */

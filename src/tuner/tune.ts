@@ -77,12 +77,12 @@ function planOf(request: TuneRequest, trialCommits: TrialCommits): SearchPlan {
   const { context, knobs, incumbent, baseline, noisy, seed, trials, round } = request;
   const { bench, rules, runner } = context;
   const hash = (...parts: unknown[]): string => sha256(JSON.stringify(parts)).slice(0, 12);
-  const { benchmark_command, primary_metric, benchmark_pattern, subfolder } = bench;
+  const { benchmark_command, primary_metric, benchmark_pattern, subfolder, cases } = bench;
   const outputs = bench.same_output_command ? [bench.same_output_command, rules.output_tolerance] : [];
   const guards = [bench.guard_command, Object.keys(rules.guard_metrics).sort(), ...outputs];
   return {
     ...{ knobs, rules, incumbent, baseline, noisy, seed, trials, round },
-    benchmark: hash(benchmark_command, primary_metric, benchmark_pattern, subfolder),
+    benchmark: hash(benchmark_command, primary_metric, benchmark_pattern, subfolder, ...(cases?.length ? [cases] : [])),
     code: hash(trialCommits.fingerprint, guards, bench.setup_command, bench.benchmark_timeout_s),
     hasGuard: bench.guard_command !== null || request.checkOutputs !== undefined,
     paired: runner.distributed || runsTogether(context),

@@ -9,6 +9,7 @@ const BENCH = {
   benchmark_format: 'number',
   primary_metric: 'primary',
   benchmark_pattern: null,
+  cases: [],
   benchmark_timeout_s: 60,
   guard_command: null,
   holdout_command: null,

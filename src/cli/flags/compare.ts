@@ -13,7 +13,7 @@ export function addCompareCommand(program: Command): void {
     .requiredOption('--benchmark <command>', 'the command that prints the score')
     .addOption(new Option('--format <format>', 'how to read the score (default: auto)').choices(FORMATS))
     .option('--metric <name>', 'which of the printed values is the score')
-    .addOption(new Option('--direction <way>', 'which way is better; timings imply lower').choices(['higher', 'lower']))
+    .addOption(new Option('--direction <way>', 'which way is better; a unit may imply it').choices(['higher', 'lower']))
     .option('--guard <command>', 'a command that must exit 0 on B')
     .option('--same-output <command>', 'prints results for inputs made from PAWL_SEED; A and B must agree')
     .option('--setup <command>', 'prepares each checkout, and is not timed')

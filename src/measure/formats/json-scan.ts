@@ -4,9 +4,16 @@ interface Span {
   end: number;
 }
 
+/** A JSON list of objects, from its first object's start to its last one's end. */
+interface List extends Span {
+  items: Span[];
+}
+
 export interface JsonScan {
   /** The outermost objects, in order. */
   spans: Span[];
+  /** The lists that those objects form. */
+  lists: List[];
   parse(span: Span): Record<string, unknown>;
 }
 
@@ -14,6 +21,7 @@ export interface JsonScan {
 const NOT_FINITE = /[+-]?(?:nan|inf(?:inity)?)\b/iy;
 const QUOTE_OR_NOT_FINITE = new RegExp(`"|${NOT_FINITE.source}`, 'gi');
 const SCALAR = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
+const LIST_END = /\s*\]/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 
 /** Finds the JSON objects in a log. Each character is visited once, however the text is broken. */
@@ -23,7 +31,22 @@ export function scanJson(text: string): JsonScan {
   for (let found = opening.exec(text); found; found = opening.exec(text)) {
     opening.lastIndex = walk(text, found.index, spans);
   }
-  return { spans, parse: (span) => parseObject(text.slice(span.start, span.end)) };
+  return { spans, lists: listsOf(text, spans), parse: (span) => parseObject(text.slice(span.start, span.end)) };
+}
+
+function listsOf(text: string, spans: readonly Span[]): List[] {
+  const lists: List[] = [];
+  let open: List | undefined;
+  for (const [index, span] of spans.entries()) {
+    const before = text.slice(spans[index - 1]?.end ?? 0, span.start).trim();
+    if (before.endsWith('[')) open = { ...span, items: [] };
+    else if (before !== ',') open = undefined;
+    if (!open) continue;
+    open.items.push(span);
+    open.end = span.end;
+    if (endOf(LIST_END, text, span.end) !== undefined) lists.push(open);
+  }
+  return lists;
 }
 
 type Expected = 'value' | 'first value' | 'key' | 'first key' | 'colon' | 'comma';

@@ -2,35 +2,58 @@ import { isRecord } from '../../system/json.js';
 import { escapeRegExp } from '../../system/text.js';
 import {
   type CleanOutput,
+  errorText,
   invalidScore,
-  isFiniteNumber,
   notThisFormat,
   type ReaderResult,
+  reportedFailure,
   type ScoreSettings,
 } from './reader.js';
+import { isFiniteNumber } from './units.js';
 
 /** The metric in the last JSON object that has it. */
 export function readJson(output: CleanOutput, { metric }: ScoreSettings): ReaderResult {
-  const { spans, parse } = output.json();
+  const { spans, lists, parse } = output.json();
   const key = JSON.stringify(metric);
   const mention = new RegExp(`"(?:${[metric, metric.split('.').at(-1) ?? ''].map(escapeRegExp).join('|')})"\\s*:`);
   // If the last report is broken, an earlier one must not be used in its place.
   const broken = invalidScore(
     `The last mention of ${key} is not in a valid JSON object. Print it with a JSON library.`,
   );
+  const listEnding = new Map(lists.map(({ end, items }) => [end, items]));
   let unread = output.text.length;
+  let failure: string | undefined;
   for (const span of spans.toReversed()) {
     if (mention.test(output.text.slice(span.end, unread))) return broken;
     unread = span.start;
     const object = parse(span);
-    const score = lookUp(object, metric);
+    const list = listEnding.get(span.end)?.map(parse) ?? [];
+    const own = lookUp(object, metric);
+    const score = own === undefined ? lookUp(list, metric) : own;
+    const owner = own === undefined && score !== undefined ? (list[Number.parseInt(metric, 10)] ?? object) : object;
+    // A logger's record has a level, and may tell of an error that the run got over.
+    if (score !== undefined || !('level' in object)) failure ??= errorText(owner);
     if (score === undefined) continue;
-    if (isFiniteNumber(score)) return { score, subScores: subScoresOf(object, metric) };
+    if (failure) return reportedFailure(failure);
+    if (own !== undefined && namesWith(list, metric).size > 1) {
+      return invalidScore(
+        `Several cases in a JSON list have ${key}. Set primary_metric (--metric) to one case's name, to a path such as "0.${metric}", or to "primary" for the mean of all.`,
+      );
+    }
+    if (isFiniteNumber(score))
+      return { score, subScores: subScoresOf(owner, own === undefined ? metric.replace(/^\d+\./, '') : metric) };
     return invalidScore(`The last value of ${key} is ${kindOf(score)}. Print a finite number there.`);
   }
   if (mention.test(output.text.slice(0, unread))) return broken;
+  if (failure) return reportedFailure(failure, false);
   if (spans.length === 0) return notThisFormat(`The output holds no JSON object. Print one such as {${key}: 12.5}.`);
   return notThisFormat(`No JSON object in the output has ${key}. Set primary_metric (--metric) to the score's key.`);
+}
+
+/** Named objects in a list are cases, and the last must not stand for all. Unnamed ones are steps, such as epochs. */
+function namesWith(list: Record<string, unknown>[], metric: string): Set<unknown> {
+  const having = list.filter((item) => lookUp(item, metric) !== undefined);
+  return new Set(having.map(({ name, benchmark, command }) => name ?? benchmark ?? command));
 }
 
 /** Tries the whole path as one key first. After that, each dot may be a step into an object or an array. */

@@ -1,11 +1,5 @@
-import {
-  type CleanOutput,
-  invalidScore,
-  notThisFormat,
-  parseNumber,
-  type ReaderResult,
-  type ScoreSettings,
-} from './reader.js';
+import { type CleanOutput, invalidScore, notThisFormat, type ReaderResult, type ScoreSettings } from './reader.js';
+import { parseNumber } from './units.js';
 
 /** The last line that is not empty. */
 export function readLastLine({ text }: CleanOutput): ReaderResult {

@@ -1,14 +1,25 @@
 import type { Direction } from '../score.js';
-import { criterionTimings } from './criterion.js';
-import { goTimings } from './go.js';
-import { hyperfineTimings } from './hyperfine.js';
+import { readDict } from './dict.js';
 import { readJson } from './json.js';
-import { type JsonScan, scanJson } from './json-scan.js';
+import { readList } from './list.js';
 import { readLastLine, readMetricLines } from './plain.js';
-import { pytestTimings } from './pytest.js';
-import type { CleanOutput, Reader, ReaderResult, ScoreSettings } from './reader.js';
+import { type CleanOutput, outputOf, type Reader, type ReaderResult, type ScoreSettings } from './reader.js';
 import { readRegex } from './regex.js';
-import { timingReader } from './timings.js';
+import { suiteReader } from './suite/suite.js';
+import { benchmarkjsReport } from './tools/benchmarkjs.js';
+import { catch2Report } from './tools/catch2.js';
+import { criterionReport } from './tools/criterion.js';
+import { dotnetReport } from './tools/dotnet.js';
+import { goReport } from './tools/go.js';
+import { googleReport } from './tools/google.js';
+import { hyperfineReport } from './tools/hyperfine.js';
+import { jmhReport } from './tools/jmh.js';
+import { pyperfReport } from './tools/pyperf.js';
+import { pytestReport } from './tools/pytest.js';
+import { tinybenchReport } from './tools/tinybench.js';
+import { vitestReport } from './tools/vitest.js';
+import { followsSpeed, naturalDirection } from './units.js';
+import { readValues } from './values.js';
 
 /** A run that ended by itself. `stdout` is the result file's text, if the command wrote one. */
 interface FinishedRun {
@@ -18,10 +29,33 @@ interface FinishedRun {
   seconds: number;
 }
 
-/** `format` is never `auto`. A `message` never quotes the output. */
+/** `format` is never `auto`. A `message` never quotes the output; `evidence` is where the output reports a failure. */
 type Score =
-  | { ok: true; score: number; sub_scores: Record<string, number>; format: Format }
-  | { ok: false; failure: 'logic_error' | 'benchmark_parse_error'; message: string };
+  | {
+      ok: true;
+      score: number;
+      sub_scores: Record<string, number>;
+      format: Format;
+      unit?: string;
+      direction?: Direction;
+      cases?: string[];
+    }
+  | { ok: false; failure: 'logic_error' | 'benchmark_parse_error'; message: string; evidence?: string };
+
+const TOOLS = [
+  'hyperfine',
+  'go',
+  'pytest',
+  'criterion',
+  'jmh',
+  'google',
+  'vitest',
+  'tinybench',
+  'benchmarkjs',
+  'catch2',
+  'dotnet',
+  'pyperf',
+] as const;
 
 /** The values of `benchmark_format`. */
 export const FORMATS = [
@@ -33,10 +67,10 @@ export const FORMATS = [
   'regex',
   'time',
   'cpu',
-  'hyperfine',
-  'go',
-  'pytest',
-  'criterion',
+  ...TOOLS,
+  'list',
+  'dict',
+  'values',
 ] as const;
 export type Format = (typeof FORMATS)[number];
 
@@ -45,71 +79,143 @@ const READERS = {
   number: readLastLine,
   metric: readMetricLines,
   regex: readRegex,
-  hyperfine: timingReader('hyperfine', 'hyperfine ./program', hyperfineTimings),
-  go: timingReader('Go', 'go test -bench .', goTimings),
-  pytest: timingReader('pytest-benchmark', 'pytest --benchmark-only', pytestTimings),
-  criterion: timingReader('Criterion', 'cargo bench', criterionTimings),
+  hyperfine: suiteReader('hyperfine', 'hyperfine ./program', hyperfineReport),
+  go: suiteReader('Go', 'go test -bench .', goReport),
+  pytest: suiteReader('pytest-benchmark', 'pytest --benchmark-only', pytestReport),
+  criterion: suiteReader('Criterion', 'cargo bench', criterionReport),
+  jmh: suiteReader('JMH', 'java -jar benchmarks.jar', jmhReport),
+  google: suiteReader('Google Benchmark', './benchmarks', googleReport),
+  vitest: suiteReader('Vitest', 'vitest bench --run', vitestReport),
+  tinybench: suiteReader('tinybench', 'console.table(bench.table())', tinybenchReport),
+  benchmarkjs: suiteReader('benchmark.js', 'console.log(String(event.target))', benchmarkjsReport),
+  catch2: suiteReader('Catch2', './tests [!benchmark]', catch2Report),
+  dotnet: suiteReader('BenchmarkDotNet', 'dotnet run -c Release', dotnetReport),
+  pyperf: suiteReader('pyperf', 'python bench.py', pyperfReport),
+  list: readList,
+  dict: readDict,
+  values: readValues,
 } satisfies Partial<Record<Format, Reader>>;
 
-const DETECTED = ['json', 'number', 'metric', 'hyperfine', 'go', 'pytest', 'criterion'] as const;
-const TIMED: readonly Format[] = ['time', 'cpu', 'hyperfine', 'go', 'pytest', 'criterion'];
+/**
+ * `auto` stops at the first row in which a format fits. A score that a script prints for pawl therefore wins over the
+ * report of a tool in the second row, and the loose formats, which much output fits by chance, come last.
+ */
+const DETECTED: readonly (keyof typeof READERS)[][] = [
+  ['json', 'number', 'metric', 'hyperfine', 'go', 'pytest', 'criterion'],
+  ['jmh', 'google', 'vitest', 'tinybench', 'benchmarkjs', 'catch2', 'dotnet', 'pyperf'],
+  ['list'],
+  ['dict'],
+  ['values'],
+];
 
 /** Every sample is stored, so the number of sub-scores and the length of their names are limited. */
 const MAX_SUB_SCORES = 1000;
 const MAX_NAME_LENGTH = 500;
+/** A large suite has room for each case's time, rate and allocations. */
+const SUB_SCORES_PER_CASE = 4;
 
 /** A metric's name that ends in a unit of time, or says that it is a time or a rate. */
 const TIME_OR_RATE =
   /(^|[\W_])([nuµm]?s|secs?|(milli|micro|nano)?seconds|time|latency|duration|elapsed|throughput|[a-z]?fps|qps|rps)$/i;
 
-/** Whether the format or the metric's name says that the score follows the machine's speed. */
-export function isTimeOrRate(format: Format, metric: string): boolean {
-  return TIMED.includes(format) || TIME_OR_RATE.test(metric);
+function isTool(format: Format): boolean {
+  return TOOLS.some((tool) => tool === format);
 }
 
+/** Whether the score follows the machine's speed. Its unit decides; without one, the format or the metric's name. */
+export function isTimeOrRate(format: Format, metric: string, unit?: string): boolean {
+  if (unit) return followsSpeed(unit);
+  if (!isTool(format)) return format === 'time' || format === 'cpu' || TIME_OR_RATE.test(metric);
+  const named = / (\S+\/(?:op|iter))$/.exec(metric)?.[1];
+  return named === undefined || followsSpeed(named);
+}
+
+/** The direction that is known before any run. */
 export function impliedDirection(format: Format): Direction | undefined {
   if (format === 'pass_fail') return 'higher_is_better';
-  return TIMED.includes(format) ? 'lower_is_better' : undefined;
+  return format === 'time' || format === 'cpu' ? 'lower_is_better' : undefined;
 }
 
-/** The score of a run. All timing formats give seconds. Throws only for a `benchmark_pattern` that cannot work. */
+/** Whether the format's scores come with a unit, from which a first run can take the direction. */
+export function hasUnits(format: Format): boolean {
+  return isTool(format) || format === 'list' || format === 'values';
+}
+
+/** The score of a run. Every time is in seconds. Throws only for a `benchmark_pattern` that cannot work. */
 export function readScore(settings: ScoreSettings & { format: Format }, run: FinishedRun): Score {
-  const { stdout, exitCode, seconds } = run;
+  const score = readAny(settings, run);
+  if (!score.ok || !settings.cases?.length || hasUnits(score.format)) return score;
+  return parseFailure(
+    `The setting cases limits a suite, and the format ${score.format} has no cases. Remove the setting.`,
+  );
+}
+
+function readAny(settings: ScoreSettings & { format: Format }, { stdout, exitCode, seconds }: FinishedRun): Score {
   const { format } = settings;
   if (format === 'pass_fail') return { ok: true, score: exitCode === 0 ? 1 : 0, sub_scores: {}, format };
   if (exitCode !== 0)
     return { ok: false, failure: 'logic_error', message: `The command exited with code ${exitCode}.` };
-  if (format === 'time' || format === 'cpu') return { ok: true, score: seconds, sub_scores: {}, format };
-  const output = clean(stdout);
+  if (format === 'time' || format === 'cpu')
+    return toScore(format, { score: seconds, unit: 's', subScores: new Map() });
+  const output = outputOf(stdout.replace(TERMINAL_CODES, '').replace(/\r\n?/g, '\n'));
   if (format !== 'auto') return toScore(format, READERS[format](output, settings));
   return settings.pattern ? toScore('regex', readRegex(output, settings)) : detect(output, settings);
 }
 
 function detect(output: CleanOutput, settings: ScoreSettings): Score {
-  const results = DETECTED.map((format) => ({ format, result: READERS[format](output, settings) }));
-  const fitting = results.filter(({ result }) => 'score' in result || result.recognised);
-  const [first] = fitting;
-  if (first && fitting.length === 1) return toScore(first.format, first.result);
-  if (first) {
-    const names = fitting.map(({ format }) => format).join(', ');
-    return parseFailure(`The output fits several formats: ${names}. Choose one with benchmark_format (--format).`);
+  const faults = new Map<Format, string>();
+  let failed: Score | undefined;
+  for (const row of DETECTED) {
+    // A tool that failed before its first result may have printed a line such as `time: 2s`, which is no score.
+    if (failed && row.includes('values')) break;
+    const results = row.map((format) => ({ format, result: READERS[format](output, settings) }));
+    const recognised = results.filter(({ result }) => 'score' in result || result.recognised);
+    // A Go benchmark without a time is often run for a script that prints the score.
+    const yieldsGo = recognised.length > 1 && !output.text.includes('ns/op');
+    const fitting = recognised.filter(({ format }) => !(yieldsGo && format === 'go'));
+    const [first] = fitting;
+    if (first && fitting.length === 1) return toScore(first.format, first.result);
+    if (first) {
+      const names = fitting.map(({ format }) => format).join(', ');
+      return parseFailure(`The output fits several formats: ${names}. Choose one with benchmark_format (--format).`);
+    }
+    for (const { format, result } of results) {
+      if ('fault' in result) faults.set(format, result.fault);
+      if ('evidence' in result) failed ??= toScore(format, result);
+    }
   }
-  const hint = output.json().spans.length > 0 ? toScore('json', readJson(output, settings)) : undefined;
-  return parseFailure(
-    [
-      hint?.ok === false ? hint.message : 'The standard output holds no score in a known format.',
-      `Print {"${settings.metric}": 12.5} (json), a number on the last line (number), \`METRIC ${settings.metric}=12.5\` (metric),`,
-      'or the results of hyperfine, go, pytest or criterion. Or set benchmark_format (--format) to time (how long',
-      'the command takes), cpu (its CPU time), pass_fail (its exit code) or regex (with benchmark_pattern).',
-    ].join(' '),
-  );
+  return failed ?? parseFailure(noFormat(output, settings.metric, faults));
+}
+
+function noFormat(output: CleanOutput, metric: string, faults: Map<Format, string>): string {
+  const nearest =
+    (output.json().spans.length > 0 && 'json') ||
+    (/\{\s*'/.test(output.text) && 'dict') ||
+    (/\w: +-?\d/.test(output.text) && 'values');
+  return [
+    (nearest && faults.get(nearest)) || 'The standard output holds no score in a known format.',
+    `Print {"${metric}": 12.5} (json), a number on the last line (number), \`METRIC ${metric}=12.5\` (metric),`,
+    `or the results of a tool (${TOOLS.join(', ')}). Or set benchmark_format (--format) to time (how long`,
+    'the command takes), cpu (its CPU time), pass_fail (its exit code) or regex (with benchmark_pattern).',
+  ].join(' ');
 }
 
 function toScore(format: Format, result: ReaderResult): Score {
-  if ('fault' in result) return parseFailure(result.fault);
-  const kept = [...result.subScores].filter(([name]) => name.length <= MAX_NAME_LENGTH).slice(0, MAX_SUB_SCORES);
+  if ('fault' in result) {
+    const { fault, evidence } = result;
+    return evidence === undefined
+      ? parseFailure(fault)
+      : { ok: false, failure: 'logic_error', message: fault, evidence };
+  }
+  const { score, subScores, unit, cases } = result;
+  const count = cases?.length ?? 0;
+  const kept = [...subScores]
+    .filter(([name], index) => index < count || name.length <= MAX_NAME_LENGTH)
+    .slice(0, Math.max(MAX_SUB_SCORES, SUB_SCORES_PER_CASE * count));
+  const direction = unit ? naturalDirection(unit) : undefined;
+  const described = { ...(unit && { unit }), ...(direction && { direction }), ...(cases && { cases }) };
   // Adding zero turns -0 into 0, as storing it in JSON would.
-  return { ok: true, score: result.score + 0, sub_scores: Object.fromEntries(kept), format };
+  return { ok: true, score: score + 0, sub_scores: Object.fromEntries(kept), format, ...described };
 }
 
 function parseFailure(message: string): Score {
@@ -118,14 +224,3 @@ function parseFailure(message: string): Score {
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are a terminal's colour, cursor and title codes.
 const TERMINAL_CODES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0-B])|\ufeff/g;
-
-function clean(stdout: string): CleanOutput {
-  const text = stdout.replace(TERMINAL_CODES, '').replace(/\r\n?/g, '\n');
-  let lines: string[] | undefined;
-  let json: JsonScan | undefined;
-  return {
-    text,
-    lines: () => (lines ??= text.split(/\n+/).map((line) => line.trim())),
-    json: () => (json ??= scanJson(text)),
-  };
-}

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { toRaw } from '../../git/pool/listing.js';
 import { maskSecrets } from '../../system/environment.js';
-import { duration, tail } from '../../system/text.js';
+import { clip, duration, tail } from '../../system/text.js';
 import { readScore } from '../formats/read-score.js';
 import type { Bench, Outcome, Run, RunFailure } from '../runner.js';
 import { type CommandResult, KEPT_BYTES } from './run-command.js';
@@ -85,8 +85,17 @@ export function runOutcome(bench: Bench, command: Run['command'], result: Comman
   if (seconds === undefined)
     return failedOutcome('infrastructure', 'CPU time cannot be read here. It needs `perl` on PATH, on Linux or macOS.');
   const score = readScore(
-    { format: bench.benchmark_format, metric: bench.primary_metric, pattern: bench.benchmark_pattern },
+    {
+      format: bench.benchmark_format,
+      metric: bench.primary_metric,
+      pattern: bench.benchmark_pattern,
+      cases: bench.cases,
+    },
     { stdout: result.report, exitCode: result.code ?? 1, seconds },
   );
-  return score.ok ? score : failedOutcome(score.failure, score.message, result);
+  if (score.ok) return score;
+  const failed = failedOutcome(score.failure, score.message, result);
+  if (score.evidence === undefined) return failed;
+  // The report of a failure may be far from the end of the output, so it is shown in place of that.
+  return { ...failed, output: clip(maskSecrets(score.evidence.slice(0, 8000)), 1000) };
 }

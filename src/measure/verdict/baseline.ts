@@ -1,4 +1,5 @@
 import { mean, withoutSpikes } from '../../stats/summary.js';
+import { requireNaturalDirection } from '../formats/direction.js';
 import type { Format } from '../formats/read-score.js';
 import type { Sample } from '../runner.js';
 import { meanSubScores } from './estimate.js';
@@ -20,7 +21,7 @@ export interface Baseline {
 
 /**
  * Measures a commit's score and noise, on one machine and with a different seed for each run, and chooses the
- * method. `isEnough` may end the runs early.
+ * method. `isEnough` may end the runs early. Throws if the direction is against the score's unit.
  */
 export async function takeBaseline(
   context: MeasureContext,
@@ -39,7 +40,10 @@ export async function takeBaseline(
       if (format === 'auto') format = sample.format ?? format;
       samples.push(sample);
     }
-    if (isEnough(samples)) break;
+    // `isEnough` may settle the direction, so it comes first.
+    const enough = isEnough(samples);
+    for (const sample of samples) requireNaturalDirection(context.rules.benchmark_direction, sample);
+    if (enough) break;
   }
   const scores = samples.map((sample) => sample.score);
   const score = mean(withoutSpikes(scores, (value) => value));

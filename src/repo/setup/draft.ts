@@ -2,7 +2,7 @@
 import { BACKENDS, detectAgents } from '../../agents/backends/registry.js';
 import { listTree, type TreeEntry } from '../../git/commits.js';
 import { pathMatcher } from '../../git/patterns.js';
-import { FORMATS, impliedDirection } from '../../measure/formats/read-score.js';
+import { FORMATS, hasUnits, impliedDirection } from '../../measure/formats/read-score.js';
 import { findSharedPaths } from '../../measure/sandbox/shared-paths.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { readText } from '../../system/files.js';
@@ -25,7 +25,7 @@ export interface SetupDraft {
   settings: Settings;
   /** The settings that the user, or an earlier `init`, set. Pawl does not override them. */
   chosen: Record<string, unknown>;
-  /** Whether the direction is still unknown. The format that `auto` detects may imply it. */
+  /** Whether the direction is still unknown. The unit of the first run's score may imply it. */
   directionOpen: boolean;
   /** Undefined if goal.md stays as it is. */
   newGoal: string | undefined;
@@ -43,11 +43,15 @@ export function chosenSettings(topic: Topic, options: InitOptions): Record<strin
   return { ...readRawSettings(topic.paths.settings_path), ...givenSettings(options) };
 }
 
-/** Whether the direction is still unknown. With the format `auto`, the benchmark's first run may yet imply it. */
+/** Whether the direction may have to be asked for. With the format `auto`, the benchmark's first run may yet imply it. */
 export function directionIsOpen(topic: Topic, options: InitOptions): boolean {
   const chosen = chosenSettings(topic, options);
   const format = FORMATS.find((name) => name === chosen.benchmark_format);
-  return !chosen.benchmark_direction && !options.buildBenchmark && !(format && impliedDirection(format));
+  return (
+    !chosen.benchmark_direction &&
+    !options.buildBenchmark &&
+    !(format && (impliedDirection(format) || hasUnits(format)))
+  );
 }
 
 /** The required flags that are missing. */

@@ -100,7 +100,7 @@ async function measure({ repo }: Topic, context: MeasureContext, commit: string)
   throw new FailedChecks([{ name: 'benchmark', status: 'failed', message }]);
 }
 
-/** Detects the format with one run, so that a missing --direction is reported before a whole baseline is taken. */
+/** Finds the format and the unit with one run, so that a missing --direction is reported before a whole baseline is taken. */
 async function settleDirection({ repo }: Topic, { settings, start }: SetupDraft, parts: Parts): Promise<void> {
   const context = measureContextFor(settings, parts);
   const [sample] = await parts.runner.run(
@@ -108,7 +108,7 @@ async function settleDirection({ repo }: Topic, { settings, start }: SetupDraft,
     parts.signal,
   );
   if (sample && !sample.ok) throw new PawlError(await explainFailedRun(repo, context, sample));
-  const implied = sample?.format && impliedDirection(sample.format);
+  const implied = sample?.direction ?? (sample?.format && impliedDirection(sample.format));
   if (!implied) throw new UsageError(`pawl init also needs:\n  ${NO_DIRECTION}`);
   settings.benchmark_direction = implied;
 }
