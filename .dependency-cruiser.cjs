@@ -57,6 +57,14 @@ const layers = {
     'formats',
     'score',
   ],
+  'src/measure/formats': [
+    'read-score direction',
+    'dict',
+    'tools json plain regex list values',
+    'suite',
+    'reader',
+    'json-scan units',
+  ],
   'src/git': ['pool diff user-state', 'commits refs push repo patterns', 'git'],
 };
 
