@@ -21,6 +21,22 @@ describe('a marked line', () => {
     ['p = .5', '# tune: 0.0..1.0', 'p', 1e-7, 'p = 1.0e-7'],
     ['scale = 1', '# tune: 0.5..2.0', 'scale', 2, 'scale = 2.0'],
     ['steps = 2.0', '# tune: 1..8', 'steps', 3, 'steps = 3.0'],
+    ['x = 1 << 3', '// tune: 2..10', 'x', 9, 'x = 1 << 9'],
+    ['x = 4096 * 2', '// tune: 1..8', 'x', 3, 'x = 4096 * 3'],
+    [
+      'p.add_argument("-b", "--batch-size", default=32)',
+      '# tune: 8..64',
+      'batch-size',
+      9,
+      'p.add_argument("-b", "--batch-size", default=9)',
+    ],
+    [
+      'p.add_argument("--x", type=int); f(default=3)',
+      '# tune: 1..9',
+      'default',
+      4,
+      'p.add_argument("--x", type=int); f(default=4)',
+    ],
     ['bias = -5', '# tune: -9..9', 'bias', 3, 'bias = 3'],
     ['y = x-5', '# tune: -9..9', 'y', -3, 'y = x- -3'],
     ['head -5', '# tune: 1..9', 'head', 7, 'head -7'],
@@ -68,7 +84,8 @@ test.for([
   ['x = 5 // tune: 1..99999999999999999999', 'too wide'],
   ['x = 5 // tune: 5|5', 'offers one value'],
   ['x = 4096 * 2 // tune: 1024..8192', 'the value 2 is not in 1024..8192'],
-  ['x = 0.5 // tune: 0..1', 'Give a bound a decimal point'],
+  ['x = 64 * 1024 # tune: 1024..262144 log', 'the whole expression, 65536'],
+  ['x = 1 << 10 // tune: 8..4096', 'the whole expression, 1024'],
   ['x = 5u // tune: 0.0..9.0', 'can only be whole'],
   ['x = y2 // tune: 1..9', 'nothing before the comment'],
   ['x = "slow" // tune: "fast"|"best"', 'nothing before the comment'],
@@ -92,6 +109,21 @@ test.for([
   'tune: build',
 ])('%s is only a mention', (line) => {
   expect(findMarked('a', line)).toEqual({ sites: [], faults: [] });
+});
+
+test.for([
+  ['0.0', 'float'],
+  ['0.5', 'float'],
+  ['5e-1', 'float'],
+  ['0', 'integer'],
+  ['1e0', 'integer'],
+])('%s in the range 0..1 is a knob of the kind %s', ([literal, kind]) => {
+  expect(findMarked('a', `x = ${literal}  # tune: 0..1`).sites[0].range.kind).toBe(kind);
+});
+
+test('a default on a line of its own is named after its option', () => {
+  const text = 'p.add_argument("--a", default=1)\np.add_argument(\n  "--depth",\n  default=3,  # tune: 1..9\n)\n';
+  expect(findMarked('a.py', text).sites.map(({ name }) => name)).toEqual(['depth']);
 });
 
 const knobLine = fc.record({

@@ -49,7 +49,8 @@ export function literalFor(site: KnobSite, value: Value): string {
 }
 
 /** Checks that a range suits a literal, and writes a choice's options with that literal's quotes or letter case. */
-export function matchRange(literal: string, range: Range): Pick<KnobSite, 'literal' | 'value' | 'range'> | KnobFault {
+export function matchRange(literal: string, written: Range): Pick<KnobSite, 'literal' | 'value' | 'range'> | KnobFault {
+  const range: Range = written.kind === 'integer' && hasFraction(literal) ? { ...written, kind: 'float' } : written;
   const outside = { fault: `the value ${literal} is not in ${describeRange(range)}. Change the value or the range.` };
   if (range.kind === 'choice') {
     const options = spellOptions(literal, range.options);
@@ -61,12 +62,13 @@ export function matchRange(literal: string, range: Range): Pick<KnobSite, 'liter
   if (fractions && isWholeOnly(number)) {
     return { fault: `${literal} can only be whole, and the range has fractions. Write the range in whole numbers.` };
   }
-  if (range.kind === 'integer' && !Number.isInteger(number.value)) {
-    return {
-      fault: `${literal} is not whole, and ${describeRange(range)} means integers. Give a bound a decimal point.`,
-    };
-  }
   return contains(range, number.value) ? { literal, value: number.value, range } : outside;
+}
+
+/** `0.0` makes a float knob even of the range `0..1`. `1e6` does not, since it often stands for a count. */
+function hasFraction(literal: string): boolean {
+  const number = readNumber(literal);
+  return number !== undefined && (!Number.isInteger(number.value) || /^[^e]*\.[^e]*$/i.test(number.digits));
 }
 
 export function unquoted(text: string): string {

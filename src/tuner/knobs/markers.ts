@@ -1,7 +1,7 @@
 import { escapeRegExp } from '../../system/text.js';
 import { isBoolean, type KnobSite, matchRange, unquoted } from './knob.js';
 import { NUMBER, readNumber } from './number.js';
-import { contains, describeRange, type KnobFault, parseRange, type Range } from './range.js';
+import { contains, describeRange, type KnobFault, parseRange, type Range, type Value } from './range.js';
 
 export const MARKER = 'tune:';
 
@@ -15,6 +15,8 @@ const OPENERS = [
   /(?<!\S)(?:[;%!']|REM)(?=[\s;]|tune:)|[;%!](?=\s*tune:)/g,
 ];
 const MAX_LINE_LENGTH = 2000;
+/** How many characters above its default an option's name may be. */
+const LOOK_BACK = 500;
 
 interface Literal {
   start: number;
@@ -30,7 +32,8 @@ export function findMarked(file: string, text: string): { sites: KnobSite[]; fau
   let line = 0;
   for (const { 1: content = '', index } of text.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
     line += 1;
-    const found = content.includes(MARKER) && content.length <= MAX_LINE_LENGTH && readLine(content, openers);
+    if (!content.includes(MARKER) || content.length > MAX_LINE_LENGTH) continue;
+    const found = readLine(content, openers, text.slice(Math.max(0, index - LOOK_BACK), index));
     if (!found) continue;
     if ('fault' in found) faults.push(`${file}:${line}: ${found.fault}`);
     else sites.push({ ...found, line, start: index + found.start });
@@ -39,7 +42,11 @@ export function findMarked(file: string, text: string): { sites: KnobSite[]; fau
 }
 
 /** Undefined where `tune:` is only mentioned: in a string, in a sentence, or in code that is commented out. */
-function readLine(line: string, openers: readonly RegExp[]): Omit<KnobSite, 'line'> | KnobFault | undefined {
+function readLine(
+  line: string,
+  openers: readonly RegExp[],
+  above: string,
+): Omit<KnobSite, 'line'> | KnobFault | undefined {
   const masked = blank(line, STRING);
   const marker = masked.search(/(?<!\w|\w-)tune:(?!:)/);
   const comment = marker < 0 ? undefined : commentStart(masked.slice(0, marker + MARKER.length), openers);
@@ -59,8 +66,60 @@ function readLine(line: string, openers: readonly RegExp[]): Omit<KnobSite, 'lin
   }
   const bound = matchRange(found.literal, range);
   if ('fault' in bound) return bound;
-  const name = nameOf(code.slice(0, found.start), line.slice(found.start + found.literal.length, marker));
-  return { ...bound, start: found.start, name };
+  const before = code.slice(0, found.start);
+  const whole = wholeValue(before, bound.value, range);
+  if (whole !== undefined) {
+    return {
+      fault: `${describeRange(range)} fits both ${found.literal} and the whole expression, ${whole}, but only ${found.literal} would change. Write the value as one number, or narrow the range.`,
+    };
+  }
+  const name = nameOf(before, line.slice(found.start + found.literal.length, marker));
+  return { ...bound, start: found.start, name: optionName(name, before, above) ?? name };
+}
+
+const OPERATIONS: Record<string, (left: number, right: number) => number> = {
+  '*': (left, right) => left * right,
+  '/': (left, right) => left / right,
+  '+': (left, right) => left + right,
+  '<<': (left, right) => left * 2 ** right,
+  '**': (left, right) => left ** right,
+};
+/** A range that ends here or lower is taken to be meant for an exponent, as in `1 << 3 // tune: 2..10`. */
+const LARGEST_EXPONENT = 64;
+
+/** The value of an expression such as `64 * 1024` that ends in the knob, if the range could be meant for that value. */
+function wholeValue(before: string, value: Value, range: Range): number | undefined {
+  if (typeof value !== 'number' || range.kind === 'choice') return undefined;
+  const [low, high] =
+    'options' in range ? [Math.min(...range.options), Math.max(...range.options)] : [range.low, range.high];
+  let whole = value;
+  let end = before.length;
+  for (const { start, literal } of matches(blank(before, STRING), NUMBERS).reverse()) {
+    const operator = before.slice(start + literal.length, end).trim();
+    const left = readNumber(literal)?.value;
+    const operation = Object.hasOwn(OPERATIONS, operator) ? OPERATIONS[operator] : undefined;
+    if (!operation || left === undefined || (operator.length === 2 && high <= LARGEST_EXPONENT)) break;
+    whole = operation(left, whole);
+    end = start;
+  }
+  return end < before.length && whole >= low && whole <= high ? whole : undefined;
+}
+
+/** A call that declares a command-line option, and the strings that it begins with. */
+const OPTION = /\b(?:add_argument|add_option|option|argument)\(\s*((?:["'][^"'\n]{1,80}["'],\s*){1,4})/gi;
+
+/** The option whose default the literal is, as in `add_argument("-b", "--batch-size", default=32)`. */
+function optionName(name: string, before: string, above: string): string | undefined {
+  if (name !== 'default') return undefined;
+  const text = above + before;
+  const call = [...text.matchAll(OPTION)].at(-1);
+  if (!call?.[1]) return undefined;
+  let depth = 0;
+  for (const char of blank(text.slice(call.index), STRING)) {
+    if (char === '(') depth++;
+    else if (char === ')' && --depth === 0) return undefined;
+  }
+  return (call[1].match(/["']--(\w[\w-]*)/) ?? call[1].match(/["']-?(\w[\w-]*)/))?.[1];
 }
 
 /** Puts spaces in `text` wherever the pattern matches in `guide`, so that offsets stay the same. */
