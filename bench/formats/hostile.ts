@@ -24,6 +24,23 @@ const SHAPES: Record<string, [string, string, string?]> = {
   'pytest rows': [`Name (time in s)${'  Mean'.repeat(99)}\n-\n`, 'a 1\n'],
   'unfinished Criterion estimates': ['', 'time: [1 ns 1 '],
   'unfinished bencher lines': ['test', ' ... bench: 1'],
+  'Go names without a tab': ['x\t', 'Benchmark'],
+  'a wide pytest summary': ['', '1 passed, '],
+  'a list of unnamed values': ['[', '{"value":1},', '{"value":1}]'],
+  'lists of one': ['', '[{"a":"value"}]'],
+  'one name for every case': ['[', '{"name":"a","value":0},', '{"name":"a","value":0}]'],
+  'JMH rows': ['Benchmark Mode Cnt Score Error Units\n', 'A.b avgt 3 1.0 ± 0.1 us/op\n'],
+  'Google Benchmark rows': ['Benchmark Time CPU Iterations\n', 'a 1 ns 1 ns 1\n'],
+  'a wide Google Benchmark row': ['Benchmark Time CPU Iterations\na 1 ns', ' ', 'x'],
+  'a wide Vitest group': ['x', ' 1', '\nname hz min max mean rme samples\n· a\n'],
+  'unfinished benchmark.js rates': ['', ' x 1 ops/sec ±1'],
+  'a wide Catch2 row': ['benchmark name samples iterations\na  1  1 ', '1'],
+  'wrapped Catch2 names': ['benchmark name samples iterations\n', `a${' '.repeat(30)}\n`],
+  'a wide table': ['| Method | Mean |\n', '| a '],
+  'unclosed Python strings': ["{'a': '", " \\'"],
+  'unclosed Python dicts': ['', "{'a': ("],
+  'timed lines': ['', 'a: 1ms\n'],
+  'a wide line of values': ['', 'a: 1, '],
 };
 
 export function hostileOutputs(length: number): [name: string, text: string][] {

@@ -15,7 +15,10 @@ import { isFiniteNumber } from './units.js';
 export function readJson(output: CleanOutput, { metric }: ScoreSettings): ReaderResult {
   const { spans, lists, parse } = output.json();
   const key = JSON.stringify(metric);
-  const mention = new RegExp(`"(?:${[metric, metric.split('.').at(-1) ?? ''].map(escapeRegExp).join('|')})"\\s*:`);
+  // JMH heads each result with `Result "name":`, which is no JSON.
+  const mention = new RegExp(
+    `(?<![Rr]esult )"(?:${[metric, metric.split('.').at(-1) ?? ''].map(escapeRegExp).join('|')})"\\s*:`,
+  );
   // If the last report is broken, an earlier one must not be used in its place.
   const broken = invalidScore(
     `The last mention of ${key} is not in a valid JSON object. Print it with a JSON library.`,

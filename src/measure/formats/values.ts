@@ -60,7 +60,8 @@ export function readValues(output: CleanOutput, settings: ScoreSettings): Reader
 
 /** A line may hold several, as in `step 950 | loss: 3.1, lr: 0.01`. */
 function valuesIn(line: string): NamedValue[] {
-  if (!line.includes(':')) return [];
+  // Maven ends every build with its duration, which would pass for the score of a benchmark that printed none.
+  if (!line.includes(':') || line.startsWith('[INFO] Total time:')) return [];
   return line.split(/ \| |[,;] (?=[\w/ .-]{1,60}: )/).flatMap((part) => {
     const [, name, rest] = NAMED.exec(part.trim()) ?? [];
     return name && rest ? [{ name: name.trim(), text: rest, figure: figureIn(rest) }] : [];

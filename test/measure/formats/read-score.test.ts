@@ -124,9 +124,9 @@ it('auto lists the choices when none fits, or several', () => {
   expect(read('auto', '{"score": 4}')).toEqual(refusal('Set primary_metric'));
 });
 
-it('implies a direction only for times and pass_fail', () => {
+it('knows the direction before a run only for time, cpu and pass_fail', () => {
   const implying = (direction) => FORMATS.filter((format) => impliedDirection(format) === direction);
-  expect(implying('lower_is_better')).toEqual(['time', 'cpu', 'hyperfine', 'go', 'pytest', 'criterion']);
+  expect(implying('lower_is_better')).toEqual(['time', 'cpu']);
   expect(implying('higher_is_better')).toEqual(['pass_fail']);
 });
 
@@ -169,6 +169,6 @@ describe('properties', () => {
 
 // A quadratic parser would take hours over these.
 it.each(hostileOutputs(2 ** 19))('survives %s', (name, stdout) => {
-  const scored = ['Go results', 'a wide Go result', 'hyperfine results'];
+  const scored = ['Go results', 'a wide Go result', 'hyperfine results', 'Google Benchmark rows', 'timed lines'];
   expect(read('auto', stdout).ok).toBe(scored.includes(name));
 });

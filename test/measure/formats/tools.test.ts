@@ -70,5 +70,5 @@ it('has no mean when one time is zero or unreadable, since that would look like 
   expect(score(zero).message).toContain('a time of 0');
   expect(score(zero, 'true').score).toBe(0);
   expect(score(sample('go.txt').replace('10485 ns/op', 'NaN ns/op')).message).toContain('without a time');
-  expect(score(sample('criterion.txt').replace('3.1335 ms', '3.1335 cycles')).message).toContain('without a time');
+  expect(score(sample('criterion.txt').replace('3.1335 ms', '3.1335 cycles')).message).toContain('different units');
 });
