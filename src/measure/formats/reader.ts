@@ -21,7 +21,7 @@ export interface ScoreSettings {
 /** The default of `primary_metric`, which picks no case. */
 export const UNSET = 'primary';
 
-export interface Reading {
+interface Reading {
   score: number;
   subScores: Map<string, number>;
   unit?: string;
