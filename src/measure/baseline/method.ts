@@ -48,7 +48,12 @@ export function untriedMethod(
     (rules.pairing === 'sequential' && 'the setting pairing says so') ||
     (noise.deterministic && 'its runs agree exactly') ||
     'it is measured frugally, which skips the trial of one core';
-  return { pairing: 'sequential', reason, timing: isTimeOrRate(bench.benchmark_format, bench.primary_metric), frugal };
+  return {
+    pairing: 'sequential',
+    reason,
+    timing: isTimeOrRate(bench.benchmark_format, bench.primary_metric, samples.find((sample) => sample.ok)?.unit),
+    frugal,
+  };
 }
 
 /** Also returns the noise, which is far smaller for pairs that run together. */

@@ -1,5 +1,6 @@
 import { deriveSeed, seededRandom, shuffled } from '../../stats/random.js';
 import { mapParallel } from '../../system/parallel.js';
+import { oneLine } from '../../system/text.js';
 import type { Job, MeasureEvent, Run, Sample } from '../runner.js';
 import { namePaths } from '../seals/check-diff.js';
 import type { CandidateCommit, MeasureContext, ScoredCommit } from './types.js';
@@ -94,11 +95,26 @@ export function pairUp(samples: readonly Sample[], before: string, after: string
     const afterRanFirst = scored.indexOf(run) < scored.indexOf(other);
     return [{ before: other, after: run, afterRanFirst, level: other.score > 0 && run.score > 0 ? level : undefined }];
   });
-  return pairs.map(differentCases).find(Boolean) ?? pairs;
+  return pairs.map(mismatchIn).find(Boolean) ?? pairs;
+}
+
+function mismatchIn(pair: Pair): FailedRun | undefined {
+  const message = differentUnit(pair) ?? differentCases(pair);
+  if (message === undefined) return undefined;
+  const { commit, command, seed, seconds } = pair.after;
+  return {
+    side: 'after',
+    failed: { commit, command, seed, seconds, ok: false, failure: 'benchmark_parse_error', message, output: '' },
+  };
+}
+
+function differentUnit({ before, after }: Pair): string | undefined {
+  if (!before.unit || before.unit === after.unit) return undefined;
+  return `Both sides must report the score in one unit. It went from ${oneLine(before.unit, 30)} to ${oneLine(after.unit ?? 'none', 30)}.`;
 }
 
 /** A mean over other cases is another score: it would gain from a slow case that stops reporting. */
-function differentCases({ before, after }: Pair): FailedRun | undefined {
+function differentCases({ before, after }: Pair): string | undefined {
   if (!before.cases?.length) return undefined;
   const [old, now] = [new Set(before.cases), new Set(after.cases)];
   const lists = { Missing: [...old].filter((name) => !now.has(name)), New: [...now].filter((name) => !old.has(name)) };
@@ -106,12 +122,7 @@ function differentCases({ before, after }: Pair): FailedRun | undefined {
     names.length > 0 ? `${label}: ${namePaths(names)}.` : [],
   );
   if (found.length === 0) return undefined;
-  const message = `Both sides must report the same cases. ${found.join(' ')} The setting cases can limit the suite to those that both have.`;
-  const { commit, command, seed, seconds } = after;
-  return {
-    side: 'after',
-    failed: { commit, command, seed, seconds, ok: false, failure: 'benchmark_parse_error', message, output: '' },
-  };
+  return `Both sides must report the same cases. ${found.join(' ')} The setting cases can limit the suite to those that both have.`;
 }
 
 /** Pairs one run of the candidate with the tip's recorded score. That proves something only for an exact benchmark. */

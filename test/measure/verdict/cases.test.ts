@@ -76,3 +76,9 @@ test('a simulated suite of 30 cases meets its targets', async () => {
   expect((await play(SUITE_CHANGES.oneCaseTwiceAsFast)).kept).toBeGreaterThan(0.9);
   expect((await play(SUITE_CHANGES.oneCaseTripled)).kept).toBe(0);
 });
+
+test('a score in another unit is no gain', async () => {
+  await expect(compare({ score: 900, unit: 'ops/ms' }, { score: 0.9, unit: 'ops/us' })).rejects.toThrow(
+    'from ops/ms to ops/us',
+  );
+});
