@@ -1,18 +1,19 @@
 // `pawl compare` with its defaults, on real timings: `npm run bench -- compare [idle|loaded] [TIMES]`.
-// Needs Linux, Perl, bubblewrap, a C compiler and Python. `loaded` keeps every core busy meanwhile.
+// Needs Linux, Perl, bubblewrap, a C compiler and Python. `loaded` keeps every core busy, and tries the programs at the same time.
 import { execFile, spawn } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { git } from '../src/git/git.js';
 import type { Comparison } from '../src/measure/verdict/compare.js';
 import { median } from '../src/stats/summary.js';
+import { mapParallel } from '../src/system/parallel.js';
 import { withTempFolder } from '../src/system/temp-folder.js';
 import { PROGRAMS, type Program, type Version } from './compare/programs.js';
 
 const isLoaded = process.argv[2] === 'loaded';
-const times = Number(process.argv[3] ?? 10);
+const times = Number(process.argv[3] ?? 8);
 
 type Result = Comparison & { seconds: number };
 
@@ -35,12 +36,15 @@ function compareOften(program: Program, versions: Version[], count: number): Pro
       'sandbox=required',
       '--json',
     ];
+    // A cache folder of its own keeps this pawl from waiting for the others.
+    const env = { ...process.env, XDG_CACHE_HOME: `${folder}-cache` };
     const results: Result[] = [];
     while (results.length < count) {
       const began = performance.now();
-      const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: folder });
+      const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: folder, env });
       results.push({ ...JSON.parse(stdout), seconds: (performance.now() - began) / 1000 });
     }
+    rmSync(env.XDG_CACHE_HOME, { recursive: true, force: true });
     return results;
   });
 }
@@ -83,25 +87,29 @@ try {
   );
   const [gains, twins, traps]: [Result[], Result[], Result[]] = [[], [], []];
   const few = Math.ceil(times / 4);
-  for (const [name, program] of Object.entries(PROGRAMS)) {
-    gains.push(...(await row(`${name}, 3% less work`, program, [{ work: 1 }, { work: 0.97 }], times, 0.97)));
-    traps.push(
-      ...(await row(`${name}, 10% less work and a sleep`, program, [{ work: 1 }, { work: 0.9, sleep: 0.2 }], few)),
-    );
-  }
-  traps.push(
-    ...(await row('C, less work on one thread of two', PROGRAMS.C, [{ work: 1, beside: 1 }, { work: 1.5 }], few)),
-  );
-  traps.push(
-    ...(await row(
-      'C, less work without its helper thread',
-      PROGRAMS.C,
-      [{ work: 1, beside: 0.25 }, { work: 1.15 }],
-      few,
-    )),
-  );
-  for (const [name, program] of Object.entries(PROGRAMS))
-    twins.push(...(await row(`${name}, the same`, program, [{ work: 1 }, { work: 1 }], Math.ceil((5 * times) / 3), 1)));
+  const trap =
+    (title: string, program: Program, ...versions: Version[]) =>
+    async () =>
+      traps.push(...(await row(title, program, versions, few)));
+  const programs = Object.entries(PROGRAMS);
+  const rows = [
+    ...programs.map(
+      ([name, program]) =>
+        async () =>
+          gains.push(...(await row(`${name}, 3% less work`, program, [{ work: 1 }, { work: 0.97 }], times, 0.97))),
+    ),
+    ...programs.map(
+      ([name, program]) =>
+        async () =>
+          twins.push(...(await row(`${name}, the same`, program, [{ work: 1 }, { work: 1 }], 2 * times + 1, 1))),
+    ),
+    ...programs.map(([name, program]) =>
+      trap(`${name}, 10% less work and a sleep`, program, { work: 1 }, { work: 0.9, sleep: 0.2 }),
+    ),
+    trap('C, less work on one thread of two', PROGRAMS.C, { work: 1, beside: 1 }, { work: 1.5 }),
+    trap('C, less work without its helper thread', PROGRAMS.C, { work: 1, beside: 0.25 }, { work: 1.15 }),
+  ];
+  await mapParallel(rows, isLoaded ? programs.length : 1, (play) => play());
 
   const targets = {
     'the gain is proven 85% of the time': countOf(gains, isBetter) >= 0.85 * gains.length,
