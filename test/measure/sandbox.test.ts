@@ -83,6 +83,7 @@ describe('in bubblewrap', () => {
   it.each([3, 150])('a temporary folder with %i entries is private, writable and readable', async (entries) => {
     const temp = realpathSync(tempFolder());
     writeFiles(temp, Object.fromEntries(Array.from({ length: entries }, (_, at) => [`${at}/data`, `${at}\n`])));
+    writeFiles(temp, { 'jmh.lock': '' });
     await listen(join(temp, 's'));
     const run = async (line, sockets = false) => {
       const reach = { cwd: join(temp, '0'), writable: [join(temp, '0')], readOnly: [], hidden: [join(temp, '2')] };
@@ -95,6 +96,7 @@ describe('in bubblewrap', () => {
     expect([existsSync(join(temp, 'new')), read(temp, '0/data')]).toEqual([false, 'mine\n']);
     expect(await run('cat ../2/data ../.p*/2/data; test -S ../s || test -S ../.p*/s || echo end')).toBe('end\n');
     expect(await run('test -S ../s && echo socket', true)).toBe('socket\n');
+    expect([await run('echo mine > ../jmh.lock; cat ../jmh.lock'), read(temp, 'jmh.lock')]).toEqual(['mine\n', '']);
   });
 
   it('a run can talk to its own server', async () => {

@@ -30,6 +30,9 @@ const MAX_LINKS = 1000;
 /** What programs, drivers and disks need from /run. The rest of it is mostly the sockets of daemons. */
 const NEEDED_IN_RUN = /^(current-system|booted-system|opengl-driver.*|wrappers|media|mount|host|nvidia.*|udev)$/;
 
+/** JMH leaves this in /tmp, whatever TMPDIR says, and will not start unless it can write it. Each run makes its own. */
+const JMH_LOCK = 'jmh.lock';
+
 export function bubblewrapArguments(confinement: Confinement, temporary = ['/tmp', '/dev/shm']): string[] {
   const { cwd, writable, readOnly, hidden, network, sockets } = confinement;
   const hiddenSockets = sockets ? [] : socketsOutside(writable);
@@ -107,9 +110,11 @@ function privateTemp(
   folder: string,
   { inUse, hidden, sockets }: { inUse: readonly string[]; hidden: readonly string[]; sockets: boolean },
 ): Mount[] {
-  const entries = entriesOf(folder)?.filter(
-    (entry) => entry.isDirectory() || entry.isFile() || entry.isSymbolicLink() || (sockets && entry.isSocket()),
-  );
+  const entries = entriesOf(folder)
+    ?.filter(({ name }) => name !== JMH_LOCK)
+    .filter(
+      (entry) => entry.isDirectory() || entry.isFile() || entry.isSymbolicLink() || (sockets && entry.isSocket()),
+    );
   if (entries === undefined) return [];
   if (entries.length <= MAX_MOUNTS) return mirror(folder, entries);
   const view = join(folder, `.pawl-real-${process.pid}`);
