@@ -99,6 +99,15 @@ describe('in bubblewrap', () => {
     expect([await run('echo mine > ../jmh.lock; cat ../jmh.lock'), read(temp, 'jmh.lock')]).toEqual(['mine\n', '']);
   });
 
+  it('Cargo is told to stay offline only where there is no network', async () => {
+    vi.stubEnv('CARGO_NET_OFFLINE', undefined);
+    const { once } = await project({ a: '' }, settings);
+    const offline = 'env | grep -x CARGO_NET_OFFLINE=true | wc -l';
+    expect(await once(offline)).toMatchObject({ score: 1 });
+    expect(await once('cat seen', { setup_command: `${offline} > seen` })).toMatchObject({ score: 0 });
+    expect(await once(offline, { sandbox_network: true })).toMatchObject({ score: 0 });
+  });
+
   it('a run can talk to its own server', async () => {
     const serve = `require('net').createServer().listen(8123, '127.0.0.1', () => require('./connect.cjs'))`;
     const { once } = await project({ 'connect.cjs': CONNECT, 'serve.cjs': serve }, settings);

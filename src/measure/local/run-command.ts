@@ -106,6 +106,8 @@ async function runCommandOnce(context: JobContext, command: CommandRequest): Pro
     const env = {
       ...untrustedEnv(),
       ...(confined ? movedCaches(scratch, granted) : {}),
+      // With no committed Cargo.lock, Cargo asks the network unless it is told to use the crates that it has.
+      ...(confined && !isSetup && !bench.sandbox_network && { CARGO_NET_OFFLINE: 'true' }),
       ...pythonPath(cwd, bench),
       // Python would otherwise hold its output back, so that prune_command saw none.
       ...(bench.prune_command && { PYTHONUNBUFFERED: '1' }),
