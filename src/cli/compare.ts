@@ -8,7 +8,7 @@ import { avoidOwnCheckout } from '../measure/doctor/measures-worktree.js';
 import { openTemporaryRunner } from '../measure/local/temporary-runner.js';
 import { OUTPUT_SEEDS, OutputComparer, outputSeeds } from '../measure/outputs/compare-outputs.js';
 import type { MeasureEvent, Runner, Sample } from '../measure/runner.js';
-import { findSharedPaths } from '../measure/sandbox/shared-paths.js';
+import { findCachePaths, findSharedPaths } from '../measure/sandbox/shared-paths.js';
 import { formatScore } from '../measure/score.js';
 import { describeCases } from '../measure/verdict/case-table.js';
 import { type Comparison, compareCommits, NoScoreError } from '../measure/verdict/compare.js';
@@ -36,6 +36,7 @@ export async function compare(nameA: string, nameB: string, flags: CompareFlags)
   if (!given.includes('shared_paths')) {
     settings.shared_paths = await findSharedPaths(repo, subfolder, settings.setup_command);
   }
+  if (!given.includes('cache_paths')) settings.cache_paths = await findCachePaths(repo, subfolder);
   const warn = (message: string): void => onEvent({ type: 'warning', message });
   // Only for local runs: workers have their own installs.
   if (settings.queue_url === null) settings.python_path = await avoidOwnCheckout(repo, benchOf(settings), b, warn);

@@ -1,7 +1,12 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { findSharedPaths, fingerprintOf, readSharedFiles } from '../../src/measure/sandbox/shared-paths.js';
+import {
+  findCachePaths,
+  findSharedPaths,
+  fingerprintOf,
+  readSharedFiles,
+} from '../../src/measure/sandbox/shared-paths.js';
 import { writeFiles } from '../helpers/files.js';
 import { project } from './project.js';
 
@@ -37,6 +42,13 @@ it('finds dependencies and settings in reach, but not what set-up installs', asy
   ]) {
     expect(await findSharedPaths(repo, 'app', setup), setup).toEqual(expected);
   }
+});
+
+it("finds Cargo's build folders in reach, and no other tool's", async () => {
+  const manifests = { 'Cargo.toml': '', 'app/Cargo.toml': '', 'app/java/pom.xml': '', 'other/Cargo.toml': '' };
+  const { top, repo } = await project({ '.gitignore': 'target/\n', ...manifests });
+  writeFiles(top, { 'target/x': '', 'app/target/x': '', 'app/java/target/x': '', 'other/target/x': '' });
+  expect(await findCachePaths(repo, 'app')).toEqual(['target', '../target']);
 });
 
 it('has a fingerprint that follows contents, and not bytecode or caches', async () => {

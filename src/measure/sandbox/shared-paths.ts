@@ -53,10 +53,25 @@ export async function findSharedPaths(repo: Repo, subfolder: string, setupComman
   const setup = readCommand(setupCommand ?? '', here).text;
   const found = (await untrackedPaths(repo)).filter((path) => {
     const full = join(repo.top, path);
-    const inReach = isInside(here, full) || isInside(posix.dirname(full), here);
-    return inReach && KINDS.some((kind) => kind.is(posix.basename(path), full)) && !setupWrites(setup, full);
+    return (
+      inReach(here, full) && KINDS.some((kind) => kind.is(posix.basename(path), full)) && !setupWrites(setup, full)
+    );
   });
   return found.map((path) => fromSubfolder(subfolder, path));
+}
+
+/** Cargo's build folders, relative to `subfolder`. Unless they are kept, `cargo bench` compiles everything in each run. */
+export async function findCachePaths(repo: Repo, subfolder: string): Promise<string[]> {
+  const here = join(repo.top, subfolder);
+  const found = (await untrackedPaths(repo)).filter((path) => {
+    const full = join(repo.top, path);
+    return posix.basename(path) === 'target' && inReach(here, full) && existsSync(join(full, '../Cargo.toml'));
+  });
+  return found.map((path) => fromSubfolder(subfolder, path));
+}
+
+function inReach(here: string, path: string): boolean {
+  return isInside(here, path) || isInside(posix.dirname(path), here);
 }
 
 /** Every file in the shared paths with a stamp, apart from bytecode and tools' caches. */

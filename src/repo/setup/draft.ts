@@ -3,7 +3,7 @@ import { BACKENDS, detectAgents } from '../../agents/backends/registry.js';
 import { listTree, type TreeEntry } from '../../git/commits.js';
 import { pathMatcher } from '../../git/patterns.js';
 import { FORMATS, hasUnits, impliedDirection } from '../../measure/formats/read-score.js';
-import { findSharedPaths } from '../../measure/sandbox/shared-paths.js';
+import { findCachePaths, findSharedPaths } from '../../measure/sandbox/shared-paths.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { readText } from '../../system/files.js';
 import { pluralize } from '../../system/text.js';
@@ -162,6 +162,7 @@ async function fillInDefaults(
 ): Promise<string[]> {
   if (!('shared_paths' in chosen))
     settings.shared_paths = await findSharedPaths(repo, settings.subfolder, settings.setup_command);
+  if (!('cache_paths' in chosen)) settings.cache_paths = await findCachePaths(repo, settings.subfolder);
   if ('sealed_files' in chosen) return [];
   const { sealed, hidden } = await defaultSeals(repo, tree, settings);
   settings.sealed_files = sealed;
