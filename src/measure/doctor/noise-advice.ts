@@ -2,6 +2,7 @@
 import { mean, standardDeviation } from '../../stats/summary.js';
 import { formatNumber, pluralize } from '../../system/text.js';
 import type { Baseline } from '../baseline/baseline.js';
+import { isTool } from '../formats/read-score.js';
 import { formatScore } from '../score.js';
 import { namePaths } from '../seals/check-diff.js';
 import { leastDetectableGain, noiseSd } from '../verdict/noise.js';
@@ -45,11 +46,7 @@ function remediesFor({ samples, scored, method, format }: Baseline): string[] {
   const works = runs.every(({ cpu_seconds = 0, seconds }) => cpu_seconds > seconds / 5);
   const isSteadier = spreadOf((run) => run.cpu_seconds) < 0.7 * spreadOf((run) => run.score);
   const suitsCpu =
-    method.timing &&
-    method.pairing === 'sequential' &&
-    works &&
-    isSteadier &&
-    !['cpu', 'go', 'criterion', 'pytest', 'hyperfine'].includes(format);
+    method.timing && method.pairing === 'sequential' && works && isSteadier && format !== 'cpu' && !isTool(format);
   return [
     ...(likely.length > 0
       ? [

@@ -118,7 +118,7 @@ const SUB_SCORES_PER_CASE = 4;
 const TIME_OR_RATE =
   /(^|[\W_])([nuµm]?s|secs?|(milli|micro|nano)?seconds|time|latency|duration|elapsed|throughput|[a-z]?fps|qps|rps)$/i;
 
-function isTool(format: Format): boolean {
+export function isTool(format: Format): boolean {
   return TOOLS.some((tool) => tool === format);
 }
 

@@ -162,4 +162,6 @@ test('the advice on noise names an exact figure and CPU time', async () => {
   expect(describeNoise(context, await takeBaseline(context, 'tip')).message).toMatch(
     /: allocs \(--metric\).*--format cpu/,
   );
+  const ofJmh = { ...(await takeBaseline(context, 'tip')), format: 'jmh' };
+  expect(describeNoise(context, ofJmh).message).not.toContain('--format cpu');
 });
