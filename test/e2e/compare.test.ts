@@ -36,7 +36,7 @@ test('compares commits from a sub-folder with its ignored files, and leaves noth
 test('--strict fails on worse, and a format that auto finds can imply the direction', async () => {
   const line = (nanoseconds) => ({ out: `BenchmarkSort-8 \t 1000\t ${nanoseconds} ns/op\nPASS\n` });
   const result = await compare(twoCommits(line(1000), line(1500)), '--benchmark', 'cat out', '--strict');
-  expect(result.stdout).toContain('B is worse than A, by 5e-7 (50%).');
+  expect(result.stdout).toContain('B is worse than A, by 500 ns (50%).');
   expect(result.code).toBe(1);
 });
 

@@ -68,7 +68,7 @@ export async function chooseMethod(
   if (!isForced && (rules.pairing === 'sequential' || noise.deterministic || untried.frugal))
     return { method: untried, noise };
 
-  const trial = await tryPairing(context, samples);
+  const trial = await tryPairing(context, samples, untried.timing);
   const timing = untried.timing || trial.followsSpeed;
   const spreads = {
     alone: pairSd(noise, noise.level) / Math.abs(noise.level),

@@ -22,8 +22,12 @@ interface PairingTrial {
   logRatios: number[];
 }
 
-/** `alone` are the baseline's runs. */
-export async function tryPairing(context: MeasureContext, alone: readonly ScoredSample[]): Promise<PairingTrial> {
+/** `alone` are the baseline's runs. `isTiming` says that the score is already known to be a time or a rate. */
+export async function tryPairing(
+  context: MeasureContext,
+  alone: readonly ScoredSample[],
+  isTiming: boolean,
+): Promise<PairingTrial> {
   const runs = alone.map(({ commit, command, seed }): Run => ({ commit, command, seed }));
   const refuse = (failure: string): PairingTrial => ({ failure, followsSpeed: false, logRatios: [] });
   if (alone.some(({ wall_seconds }) => wall_seconds === undefined))
@@ -38,8 +42,12 @@ export async function tryPairing(context: MeasureContext, alone: readonly Scored
   if (objectionTo(watched))
     watched.push(...(await runJob(context, runs.slice(1, 3), { watch: true })).filter((sample) => sample.ok));
 
-  const pairs: ScoredSample[][] = [];
   let objection = objectionTo(watched);
+  // Runs on one core would tell nothing more.
+  if (objection && isTiming && context.rules.pairing === 'auto')
+    return { objection, followsSpeed: false, logRatios: [] };
+
+  const pairs: ScoredSample[][] = [];
   for (const [index, run] of [...runs.slice(0, 1), ...runs].entries()) {
     reportProgress(context, { phase: 'pairing', done: 1 + 2 * index, of });
     const samples = await runJob(context, [run, run], { together: true, watch: index === 0 });

@@ -103,7 +103,7 @@ async function checkGuard(repo: Repo, context: MeasureContext, commit: string, f
     return { status: 'ok', message: 'The guard passes, and fails with the editable files emptied.' };
   }
   const message =
-    'The guard passes even with the editable files emptied, so it protects nothing. Make guard_command test that code.';
+    'The guard passes even with the editable files emptied, so it protects nothing. Make guard_command test that code, with tests that lie outside those files.';
   return { status: 'warning', message };
 }
 

@@ -12,10 +12,10 @@ import { editableBy } from '../measure-context.js';
 
 /** Each pattern is sealed only if it matches a file. */
 const TESTS = [
-  ...['test', 'tests', '__tests__', 'spec', 'testdata', 'bench', 'benches', 'benchmark', 'benchmarks'].map(
+  ...['test', 'tests', '__tests__', 'spec', 'testdata', 'bench', 'benches', 'benchmark', 'benchmarks', 'jmh'].map(
     (name) => `**/${name}/**/*`,
   ),
-  ...['**/*.{test,spec,bench}.*', '**/*_test.{go,py}', '**/test_*.py'],
+  ...['**/*.{test,spec,bench}.*', '**/*_test.{go,py}', '**/test_*.py', '**/*Benchmark{,s}.{java,kt,cs}'],
 ];
 
 /** Sealed whether or not they exist, since adding one can change what a test runner or an interpreter does. */

@@ -61,6 +61,13 @@ describe('pairing: auto', () => {
     expect(method).toEqual({ pairing, timing, frugal: false, reason: expect.stringContaining(reason) });
   });
 
+  test('a known time that waits is not tried on one core', async () => {
+    const context = scriptedContext({ tip: program({ blocked: 1 }) }, { ...AUTO, bench: { benchmark_format: 'time' } });
+    const { method } = await takeBaseline(context, 'tip');
+    expect(method).toMatchObject({ pairing: 'sequential', timing: true, reason: expect.stringContaining('it waits') });
+    expect(context.jobs.filter((job) => job.together)).toEqual([]);
+  });
+
   test('"together" overrides an objection with a warning, and "sequential" never starts two copies', async () => {
     const [forced, refused] = ['together', 'sequential'].map((pairing) =>
       scriptedContext({ tip: program({ blocked: 1 }) }, { rules: { pairing } }),
