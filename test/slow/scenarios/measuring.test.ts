@@ -1,16 +1,16 @@
 // How real processes are measured: on one core, watched, pruned, and with builds outside their checkouts.
 import { availableParallelism } from 'node:os';
 import { describe, expect, test } from 'vitest';
-import { BENCH } from '../../bench/verdict/machine.js';
-import { findRepo } from '../../src/git/repo.js';
-import { canShareCore } from '../../src/measure/local/run-parent.js';
-import { openTemporaryRunner } from '../../src/measure/local/temporary-runner.js';
-import { sandboxFault } from '../../src/measure/sandbox/sandbox.js';
-import { tempFolder, writeFiles } from '../helpers/files.js';
-import { commit, git, makeRepo } from '../helpers/git.js';
-import { needs } from '../helpers/needs.js';
-import { pawl } from '../helpers/pawl.js';
-import { SUMS, scenario } from '../helpers/scenario.js';
+import { BENCH } from '../../../bench/verdict/machine.js';
+import { findRepo } from '../../../src/git/repo.js';
+import { canShareCore } from '../../../src/measure/local/run-parent.js';
+import { openTemporaryRunner } from '../../../src/measure/local/temporary-runner.js';
+import { sandboxFault } from '../../../src/measure/sandbox/sandbox.js';
+import { tempFolder, writeFiles } from '../../helpers/files.js';
+import { commit, git, makeRepo } from '../../helpers/git.js';
+import { needs } from '../../helpers/needs.js';
+import { pawl } from '../../helpers/pawl.js';
+import { SUMS, scenario } from '../../helpers/scenario.js';
 
 const LEAN = { workflow: 'lean', number_of_agents: 1 };
 const spin = (seconds) => `perl -e '1 until (times)[0] > ${seconds}'`;

@@ -2,9 +2,9 @@
 import { chmodSync, linkSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { read, tempFolder, writeFiles } from '../helpers/files.js';
-import { git } from '../helpers/git.js';
-import { BRANCH, scenario } from '../helpers/scenario.js';
+import { read, tempFolder, writeFiles } from '../../helpers/files.js';
+import { git } from '../../helpers/git.js';
+import { BRANCH, scenario } from '../../helpers/scenario.js';
 
 const LEAN = { workflow: 'lean', number_of_agents: 1 };
 const each = (...moves) => ({ entrant: (call) => void moves[call.entrant - 1](call) });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { git } from '../helpers/git.js';
-import { belongings, shellTopic } from '../helpers/shell-agent.js';
+import { git } from '../../helpers/git.js';
+import { belongings, shellTopic } from '../../helpers/shell-agent.js';
 
 const COMMANDS = [
   ...[

@@ -2,10 +2,10 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { read, tempFolder, writeFiles } from '../helpers/files.js';
-import { commit, git, makeRepo } from '../helpers/git.js';
-import { needs } from '../helpers/needs.js';
-import { BRANCH, SUMS, scenario } from '../helpers/scenario.js';
+import { read, tempFolder, writeFiles } from '../../helpers/files.js';
+import { commit, git, makeRepo } from '../../helpers/git.js';
+import { needs } from '../../helpers/needs.js';
+import { BRANCH, SUMS, scenario } from '../../helpers/scenario.js';
 
 afterEach(() => vi.unstubAllEnvs());
 

@@ -4,12 +4,12 @@ import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { findProgram } from '../../src/system/process.js';
-import { read, tempFolder } from '../helpers/files.js';
-import { git, makeRepo } from '../helpers/git.js';
-import { pawl } from '../helpers/pawl.js';
-import { BRANCH, INIT, SUMS, scenario } from '../helpers/scenario.js';
-import { belongings, busyRepo, shellTopic } from '../helpers/shell-agent.js';
+import { findProgram } from '../../../src/system/process.js';
+import { read, tempFolder } from '../../helpers/files.js';
+import { git, makeRepo } from '../../helpers/git.js';
+import { pawl } from '../../helpers/pawl.js';
+import { BRANCH, INIT, SUMS, scenario } from '../../helpers/scenario.js';
+import { belongings, busyRepo, shellTopic } from '../../helpers/shell-agent.js';
 
 const GAIN = 'echo 90 > a.txt';
 /** Waits for another entrant's file. */
