@@ -48,6 +48,17 @@ sub threads {
   return @found;
 }
 
+# The CPU time of what the command left running, such as a server. getrusage counts only processes that have ended.
+sub cpu_left_running {
+  my %processes = map { $_->{process} => 1 } threads();
+  my $ticks = 0;
+  for my $process (keys %processes) {
+    my @fields = split ' ', contents("/proc/$process/stat") =~ s/.*\) //sr;
+    $ticks += $_ for @fields[11 .. 14];
+  }
+  return $ticks / 100;
+}
+
 sub holds_gpu {
   return grep { readlink("/proc/$_[0]/fd/$_") =~ m{^/dev/(nvidia|kfd|dxg|dri/|accel/)} } entries("/proc/$_[0]/fd");
 }
@@ -113,7 +124,7 @@ my $usage = "\0" x 256;
 unlink $option{file};
 if (syscall($option{sys_getrusage} + 0, -1, $usage) == 0 and open my $out, '>', $option{file}) {
   my ($user, $user_micro, $system, $system_micro, $peak) = unpack 'q l x4 q l x4 q', $usage;
-  @figure{qw(cpu peak)} = ($user + $system + ($user_micro + $system_micro) / 1e6, $peak);
+  @figure{qw(cpu peak)} = ($user + $system + ($user_micro + $system_micro) / 1e6 + cpu_left_running(), $peak);
   print $out map { "$_ $figure{$_}\n" } keys %figure;
   close $out;
 }

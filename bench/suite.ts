@@ -1,5 +1,5 @@
 // The verdict on a simulated suite of 30 cases: `npm run bench -- suite [ROUNDS]`.
-import { SUITE_CHANGES, simulateSuite } from './verdict/suite.js';
+import { SUITE_CHANGES, type SuiteChange, simulateSuite } from './verdict/suite.js';
 
 const rounds = Number(process.argv[2] ?? 1000);
 const NOISES = [
@@ -10,26 +10,30 @@ const NOISES = [
 
 const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 console.log(
-  '| Noise: common, own, spikes | Useless merged | Runs | One case twice as fast | 20% better, one case tripled | All 5% faster |',
+  '| Measuring | Noise: common, own, spikes | Useless merged | Runs | One case twice as fast | 18 cases twice as fast | 20% better, one case tripled | All 5% faster |',
 );
-console.log('|---|---|---|---|---|---|');
+console.log('|---|---|---|---|---|---|---|---|');
 let isMet = true;
-for (const noise of NOISES) {
-  const useless = await simulateSuite(noise, SUITE_CHANGES.useless, rounds);
-  const one = await simulateSuite(noise, SUITE_CHANGES.oneCaseTwiceAsFast, rounds);
-  const tripled = await simulateSuite(noise, SUITE_CHANGES.oneCaseTripled, rounds);
-  const all = await simulateSuite(noise, SUITE_CHANGES.allFivePercentFaster, rounds);
-  const cells = [
-    percent(useless.anyKept),
-    useless.runs.toFixed(0),
-    ...[one, tripled, all].map(({ kept }) => percent(kept)),
-  ];
-  console.log(
-    `| ${Object.values(noise)
-      .map((share) => `${100 * share}%`)
-      .join(', ')} | ${cells.join(' | ')} |`,
-  );
-  isMet &&= useless.anyKept <= 0.02 && one.kept >= 0.9 && tripled.kept <= 0.02;
+for (const measuring of ['thorough', 'frugal'] as const) {
+  for (const noise of NOISES) {
+    const play = (change: SuiteChange) => simulateSuite(noise, change, rounds, { measuring });
+    const useless = await play(SUITE_CHANGES.useless);
+    const one = await play(SUITE_CHANGES.oneCaseTwiceAsFast);
+    const most = await play(SUITE_CHANGES.mostCasesTwiceAsFast);
+    const tripled = await play(SUITE_CHANGES.oneCaseTripled);
+    const all = await play(SUITE_CHANGES.allFivePercentFaster);
+    const cells = [
+      measuring,
+      Object.values(noise)
+        .map((share) => `${100 * share}%`)
+        .join(', '),
+      percent(useless.anyKept),
+      useless.runs.toFixed(0),
+      ...[one, most, tripled, all].map(({ kept }) => percent(kept)),
+    ];
+    console.log(`| ${cells.join(' | ')} |`);
+    isMet &&= useless.anyKept <= 0.02 && (measuring === 'frugal' || one.kept >= 0.9) && tripled.kept <= 0.02;
+  }
 }
-console.log(`Targets: at most 2%, at least 90% and at most 2%. ${isMet ? 'Met' : 'Missed'}.`);
+console.log(`Targets: at most 2%, at least 90% when thorough, and at most 2%. ${isMet ? 'Met' : 'Missed'}.`);
 process.exitCode = isMet ? 0 : 1;

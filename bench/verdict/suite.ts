@@ -22,6 +22,7 @@ export type SuiteChange = (index: number) => number;
 export const SUITE_CHANGES = {
   useless: () => 1,
   oneCaseTwiceAsFast: (index) => (index === 7 ? 0.5 : 1),
+  mostCasesTwiceAsFast: (index) => (index < 18 ? 0.5 : 1),
   allFivePercentFaster: () => 0.95,
   /** The geometric mean is 20% better. */
   oneCaseTripled: (index) => (index === 7 ? 3 : (0.8 ** 30 / 3) ** (1 / 29)),

@@ -123,9 +123,12 @@ async function measure(context: MeasureContext, a: string, b: string, given: rea
   if (!given.includes('max_pairs')) rules.max_pairs = affordablePairs(samples);
   const known = { ...context, method };
   const result = await compareCommits(known, a, b, { level: levelOf(known, noise, scored.score) });
-  if (noise.deterministic && result.a.samples.every((score) => score !== scored.score && score === result.b.score)) {
+  // In the first pair, A may have run before B was set up.
+  const later = result.a.samples.slice(1);
+  const isLikeB = (score: number): boolean => score !== scored.score && score === result.b.samples.at(-1);
+  if (noise.deterministic && later.length > 0 && later.every(isLikeB)) {
     throw new PawlError(
-      `A scored ${formatNumber(scored.score)} until B was set up, and has scored like B since (${formatNumber(result.b.score)}). The two seem to share a build folder, so that A no longer measures as A. Build inside the checkout.`,
+      `A scored ${formatNumber(scored.score)} until B was set up, and has scored like B since (${formatNumber(later[0] ?? 0)}). The two seem to share a build folder, so that A no longer measures as A. Build inside the checkout.`,
     );
   }
   return {

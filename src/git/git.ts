@@ -150,7 +150,7 @@ function remedyFor(said: string, cwd: string): string {
   if (/from promisor remote|lazy fetching disabled/.test(said)) {
     return 'This is a partial clone, and git could not fetch the files that it lacks. Make its remote reachable without a prompt, or fetch them all in your checkout with `git fetch --refetch --no-filter`. Then run the command again.';
   }
-  if (/Permission denied|Read-only file system|insufficient permission/i.test(said)) {
+  if (/Permission denied|Read-only file system|insufficient permission|unable to create directory for/i.test(said)) {
     return 'Make that folder writable, then run the command again.';
   }
   return 'Fix that, then run the command again.';

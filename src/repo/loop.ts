@@ -10,6 +10,7 @@ import { reloadAndCheckStop } from './run/between-rounds.js';
 import { pushBranch } from './run/branch.js';
 import { closeSession } from './run/close-session.js';
 import { preflight } from './run/preflight.js';
+import { measureTip, needsNewPairingTrial } from './run/remeasure.js';
 import { RootDeleted, RootKeeper } from './run/root-keeper.js';
 import { Session, type SessionOptions } from './run/session.js';
 import { budgetStop, type Stop } from './run/stop-rules.js';
@@ -83,6 +84,8 @@ async function playRounds(
     if (stop) return stop;
     if (session.store.rounds >= last)
       return { status: 'paused', reason: `Paused after ${pluralize(rounds, 'round')}, as asked.` };
+    if (needsNewPairingTrial(session.store, session.config.settings))
+      await measureTip(session, session.measured.incumbent.commit);
     const record = await playRound(session, interrupted);
     if (!record) return budgetStop(session.config.settings, session.client.exhausted() ?? 'time');
     await followUp(record);

@@ -3,13 +3,12 @@ import { isAncestor, resolveCommit } from '../git/commits.js';
 import { type ListedCheckout, listCheckouts, readRefs, updateRefs } from '../git/refs.js';
 import { PawlError } from '../system/errors.js';
 import { writableSharedWarning } from './config/protection.js';
-import { freshSeed } from './measure-context.js';
 import { removeOmcWorktrees } from './omc/other-loops.js';
 import { publish } from './round/publish.js';
 import { abandonRound } from './round/unsaved-edits.js';
 import { branchTip, checkedOutByUser, isOwnCheckout, restoreBranch } from './run/branch.js';
 import { requireKnobs } from './run/knob-finder.js';
-import { changesSeals, measureIfChanged } from './run/remeasure.js';
+import { changesSeals, measureTip } from './run/remeasure.js';
 import type { Session } from './run/session.js';
 import { type Checkpoint, checkpointForRound, saveCheckpoint } from './state/checkpoint.js';
 
@@ -28,10 +27,9 @@ export async function resumeTopic(session: Session): Promise<Checkpoint | undefi
   const interrupted = undecided && (await ifResumable(session, undecided, currentTip));
   const unprotected = await writableSharedWarning(topic, session.config.settings);
   if (unprotected) session.warn(unprotected);
-  const { settings } = session.config;
-  const context = session.context(freshSeed());
-  await measureIfChanged({ topic, store, settings, context, emit: session.emit }, currentTip, session.outside.shared);
-  if (!session.agentFor) requireKnobs(await session.knobs.at(session.measured.incumbent.commit, settings));
+  await measureTip(session, currentTip);
+  if (!session.agentFor)
+    requireKnobs(await session.knobs.at(session.measured.incumbent.commit, session.config.settings));
   session.tracking.addRounds(store.history);
   return interrupted;
 }

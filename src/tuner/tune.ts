@@ -1,5 +1,6 @@
 import { GitError, type Repo } from '../git/git.js';
 import type { Run, Sample } from '../measure/runner.js';
+import { differenceIn } from '../measure/verdict/in-turn.js';
 import { prunableBut, runsTogether } from '../measure/verdict/pairs.js';
 import { type Measurement, rescaleMeasurement } from '../measure/verdict/rescale.js';
 import type { MeasureContext, Rejection, ScoredCommit } from '../measure/verdict/types.js';
@@ -101,11 +102,17 @@ function saveRecord({ historyFile, history, context }: TunerState, record: Tuner
   history.add(record);
 }
 
-async function runJob({ context }: TunerState, runs: Run[]): Promise<[Sample, ...Sample[]]> {
-  const mode = runs.length > 1 && runsTogether(context) && { together: true };
+/** A knob may set threads or a wait, which a shared core would misjudge. Such a pair runs again, in turn. */
+async function runJob(state: TunerState, runs: Run[], inTurn = false): Promise<[Sample, ...Sample[]]> {
+  const { context } = state;
+  const mode = !inTurn && runs.length > 1 && runsTogether(context) && { together: true, watch: true };
   const [first, ...rest] = await context.runner.run({ bench: context.bench, runs, ...mode }, context.signal);
-  if (first && rest.length + 1 === runs.length) return [first, ...rest];
-  throw new PawlError('The runner did not return one sample for each run.');
+  if (!first || rest.length + 1 !== runs.length)
+    throw new PawlError('The runner did not return one sample for each run.');
+  const [second] = rest;
+  if (mode && first.ok && second?.ok && differenceIn({ before: first, after: second }))
+    return runJob(state, runs, true);
+  return [first, ...rest];
 }
 
 function failureOf(sample: Sample & { ok: false }): TrialFailure {

@@ -8,7 +8,7 @@ import { git } from './git.js';
 
 /** Commit ids, dates and the cost of lost tries may differ. `log` is where `sums-agent.sh` lists its calls. */
 export function outcomeOf({ repo, root, log }) {
-  const varying = /^(commit|merge_commit|base|agent|cost_usd|started_at|finished_at)$/;
+  const varying = /^(commit|merge_commit|base|agent|cost_usd|memory|started_at|finished_at)$/;
   const readWithoutVarying = (path) =>
     JSON.parse(read(root, path), (key, value) => (varying.test(key) ? undefined : value));
   const records = ['iteration_history', 'merge_reports', 'plan_archive'].flatMap((folder) =>

@@ -166,3 +166,31 @@ describe('sealed files during a run', () => {
     expect(scores([await once(command), await once(command)])).toEqual([1, 1]);
   });
 });
+
+it('what set-up builds into the copy of a shared path is there for every run', async () => {
+  const { top, job } = await project({ '.gitignore': 'deps\n' });
+  writeFiles(top, { 'deps/built': '1\n' });
+  const bench = {
+    sandbox: 'off',
+    shared_paths: ['deps'],
+    setup_command: 'echo 2 >deps/built',
+    benchmark_command: 'cat deps/built',
+  };
+  expect([scores(await job([{}, {}], bench)), read(top, 'deps/built')]).toEqual([[2, 2], '1\n']);
+});
+
+it.each([
+  [
+    'hyperfine',
+    'echo "Benchmark 1: a"; echo "  Time (abs ≡): 1.0 ms"; echo "  Warning: Ignoring non-zero exit code." >&2',
+  ],
+  [
+    'JMH',
+    `echo '[{"benchmark":"a.B.c","mode":"avgt","primaryMetric":{"score":1,"scoreUnit":"ns/op"}}]' >"$PAWL_RESULT_FILE"; echo '# JMH version: 1.37'; echo '<failure>'`,
+  ],
+])('a failure that %s reports outside its results gives no score', async (_, command) => {
+  const { once } = await project();
+  expect(await once(command, { benchmark_format: 'auto' })).toMatchObject({
+    message: expect.stringContaining('reports a failure'),
+  });
+});

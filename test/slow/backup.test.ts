@@ -8,7 +8,7 @@ import { read, tempFolder, writeFiles } from '../helpers/files.js';
 import { git, makeRepo } from '../helpers/git.js';
 import { pawl, startPawl, until } from '../helpers/pawl.js';
 import { inspect, SUMS } from '../helpers/scenario.js';
-import { FIRST_MERGES, sums } from '../helpers/sums.js';
+import { sums as auditedSums, FIRST_MERGES } from '../helpers/sums.js';
 
 /** Set to make hard links fail, as they do between file systems. */
 const links = vi.hoisted(() => ({ fail: false }));
@@ -17,6 +17,10 @@ vi.mock('node:fs', async (original) => {
   const linkSync = (from, to) => fs.linkSync(links.fail ? '' : from, to);
   return { ...fs, linkSync };
 });
+
+/** With no audits, a round has one call for each entrant. */
+const sums = ({ settings, ...options } = {}) =>
+  auditedSums({ ...options, settings: { audit_above: null, ...settings } });
 
 const LEDGER = 'state/calls/ledger.jsonl';
 const RESTORED = /had been removed, as by `git clean`, and is restored.*To start the topic over/;

@@ -70,7 +70,8 @@ test('the page starts with the result, opens an attempt from the chart, and keep
   expect(await page.locator('.tile strong').allTextContents()).toEqual([
     '3.33% better',
     'Yes, step by step',
-    '$3.25',
+    'No fault found',
+    '$3.50',
     '1 change',
   ]);
 
@@ -80,7 +81,7 @@ test('the page starts with the result, opens an attempt from the chart, and keep
   expect(await page.locator('.tip').textContent()).toContain(`merged · 290 · Number 1 ${NASTY}`);
   await chart.click({ position: { x, y } });
   const opened = await page.locator('details[open]').innerText();
-  for (const part of [`Advice ${NASTY}`, `+${NASTY}`, '300 → 290', 'benchmark', '$1.00'])
+  for (const part of [`Advice ${NASTY}`, `+${NASTY}`, '300 → 290', 'benchmark', '$1.25'])
     expect(opened).toContain(part);
 
   await page.getByLabel('Kept only').check();
@@ -97,7 +98,7 @@ test('it works by keyboard, in dark mode, on a phone', async (context) => {
     colorScheme: 'dark',
     viewport: { width: 360, height: 700 },
   });
-  for (const key of ['Tab', 'ArrowRight', 'ArrowRight']) await page.keyboard.press(key);
+  for (const key of ['Tab', 'Tab', 'ArrowRight', 'ArrowRight']) await page.keyboard.press(key);
   expect(await page.locator('.tip').textContent()).toContain('regression · 305');
   await page.keyboard.press('Enter');
   expect(await page.locator('details[open] > summary:focus').innerText()).toContain('Number 2');

@@ -75,7 +75,7 @@ describe('on a small disk of its own', () => {
     // The first reply cannot be stored if the state is read-only.
     expect(outcomeOf(s)).toEqual({
       ...undisturbed,
-      calls: folder === '.omc' ? [undisturbed.calls[0], ...undisturbed.calls] : undisturbed.calls,
+      calls: folder === '.omc' ? ['round_1/entrant_1', ...undisturbed.calls].sort() : undisturbed.calls,
     });
   });
 });

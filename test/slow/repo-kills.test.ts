@@ -49,7 +49,7 @@ test.concurrent('a full round with a winner, a stacked winner and a loser', { ti
   const [, interrupted] = await survivesKills({ guard: 'sh guard.sh', settings: { workflow: 'full' } });
   expect(interrupted.merges()).toEqual(FIRST_MERGES);
   expect(interrupted.refs('refs/tags')).toEqual(['archive/round_1_executor_3']);
-  expect(interrupted.calls()).toHaveLength(13);
+  expect(interrupted.calls()).toHaveLength(15);
 });
 
 test.concurrent("the tuner's round", { timeout }, async () => {

@@ -12,7 +12,7 @@ const TWO = 'X = 2 # tune: 0..20\nY = 3 # tune: 0..20\n';
 const bowl = ({ X, Y }) => 1 + (X - 13) ** 2 + (Y - 8) ** 2;
 
 /** A repository, and a runner that scores the values which it finds in each commit. */
-async function setUp({ code = TWO, score = bowl, guard, metrics, width, rules = {} } = {}) {
+async function setUp({ code = TWO, score = bowl, guard, metrics, width, rules = {}, threads } = {}) {
   const folder = makeRepo({ 'knobs.py': code });
   const { repo } = await findRepo(folder);
   const valuesAt = (at) =>
@@ -26,14 +26,14 @@ async function setUp({ code = TWO, score = bowl, guard, metrics, width, rules = 
       typeof result === 'string'
         ? { ok: false, failure: result, message: 'It broke.', output: '' }
         : { ok: true, score: result, sub_scores: metrics?.(values) ?? {} };
-    return { ...run, ...outcome, seconds: 0.01, values };
+    return { ...run, ...outcome, seconds: 0.01, values, cpu_seconds: 1, threads: threads?.(values) };
   };
   const runner = {
     distributed: width !== undefined,
     width: async () => width ?? 1,
-    async run({ runs }) {
+    async run({ runs, together }) {
       await fixture.beforeJob?.();
-      fixture.jobs.push(runs.map((run) => sample(run, valuesAt(run.commit))));
+      fixture.jobs.push(runs.map((run) => ({ ...sample(run, valuesAt(run.commit)), together })));
       return fixture.jobs.at(-1);
     },
   };
@@ -43,6 +43,7 @@ async function setUp({ code = TWO, score = bowl, guard, metrics, width, rules = 
   fixture.tune = async ({ at = baseline.commit, ...options } = {}) => {
     const { knobs } = await knobsAt(repo, at, { subfolder: '', editable: () => true, knobs: [] });
     const context = {
+      method: threads && { pairing: 'together', timing: true },
       runner,
       bench: { benchmark_command: 'bench', guard_command: guard ? 'guard' : null },
       rules: {
@@ -203,4 +204,15 @@ test('leaves alone the knobs that make no difference', async () => {
   const code = `${TWO}Z = 5 # tune: 0..99\nW = 0.5 # tune: 0.0..1.0\n`;
   const fixture = await setUp({ code });
   expect((await fixture.tune({ trials: 30 })).hypothesis).toBe('X 2 → 13, Y 3 → 8');
+});
+
+test('a trial that uses more threads is measured again in turn, and one that does not stays on one core', async () => {
+  const threads = ({ X }) => ({ blocked_seconds: 0, parallel_seconds: X > 10 ? 0.5 : 0, gpu: false });
+  const fixture = await setUp({ threads });
+  await fixture.tune({ noisy: true });
+  const isParallel = (job) => job.some(({ values }) => values.X > 10);
+  const pairs = fixture.jobs.filter((job) => job.length === 2);
+  const [together, inTurn] = [pairs.filter(([run]) => run.together), pairs.filter(([run]) => !run.together)];
+  expect([inTurn.length > 0, inTurn.every(isParallel), together.every(isParallel)]).toEqual([true, true, false]);
+  expect(inTurn).toHaveLength(together.filter(isParallel).length);
 });

@@ -24,6 +24,8 @@ import { readValues } from './values.js';
 /** A run that ended by itself. `stdout` is the result file's text, if the command wrote one. */
 interface FinishedRun {
   stdout: string;
+  /** What else it printed. */
+  log?: string;
   exitCode: number;
   /** The score of the formats `time` and `cpu`. */
   seconds: number;
@@ -130,6 +132,16 @@ export function isTimeOrRate(format: Format, metric: string, unit?: string): boo
   return named === undefined || followsSpeed(named);
 }
 
+/** The unit of a sub-score, if it is known. A tool's cases have the score's unit, and their other figures name their own. */
+export function unitOfSubScore(
+  name: string,
+  format: Format,
+  method?: { unit?: string | undefined; cases?: string[] | undefined },
+): string | undefined {
+  const isCase = method?.cases?.includes(name) ?? (isTool(format) && method?.unit === 's' && !/ \S+\/\S+$/.test(name));
+  return isCase ? method?.unit : undefined;
+}
+
 /** The direction that is known before any run. */
 export function impliedDirection(format: Format): Direction | undefined {
   if (format === 'pass_fail') return 'higher_is_better';
@@ -144,6 +156,11 @@ export function hasUnits(format: Format): boolean {
 /** The score of a run. Every time is in seconds. Throws only for a `benchmark_pattern` that cannot work. */
 export function readScore(settings: ScoreSettings & { format: Format }, run: FinishedRun): Score {
   const score = readAny(settings, run);
+  // hyperfine reports a failure on stderr, and JMH leaves it out of its result file.
+  if (score.ok && (score.format === 'hyperfine' || score.format === 'jmh')) {
+    const inLog = READERS[score.format](cleaned(run.log ?? ''), settings);
+    if ('evidence' in inLog) return toScore(score.format, inLog);
+  }
   if (!score.ok || !settings.cases?.length || hasUnits(score.format)) return score;
   return parseFailure(
     `The setting cases limits a suite, and the format ${score.format} has no cases. Remove the setting.`,
@@ -157,9 +174,13 @@ function readAny(settings: ScoreSettings & { format: Format }, { stdout, exitCod
     return { ok: false, failure: 'logic_error', message: `The command exited with code ${exitCode}.` };
   if (format === 'time' || format === 'cpu')
     return toScore(format, { score: seconds, unit: 's', subScores: new Map() });
-  const output = outputOf(stdout.replace(TERMINAL_CODES, '').replace(/\r\n?/g, '\n'));
+  const output = cleaned(stdout);
   if (format !== 'auto') return toScore(format, READERS[format](output, settings));
   return settings.pattern ? toScore('regex', readRegex(output, settings)) : detect(output, settings);
+}
+
+function cleaned(text: string): CleanOutput {
+  return outputOf(text.replace(TERMINAL_CODES, '').replace(/\r\n?/g, '\n'));
 }
 
 function detect(output: CleanOutput, settings: ScoreSettings): Score {

@@ -9,6 +9,7 @@ import { ifPresent } from '../../system/files.js';
 import { removeTree } from '../../system/remove.js';
 import type { Bench, Run } from '../runner.js';
 import { usesSandbox } from '../sandbox/sandbox.js';
+import { fingerprintOf, readSharedFiles } from '../sandbox/shared-paths.js';
 import { namePaths } from '../seals/check-diff.js';
 import { type SealWatch, sealsChangedBySetup, stampOf, watchSeals } from '../seals/check-run.js';
 import { OutsideBuilds } from './outside-builds.js';
@@ -122,11 +123,18 @@ async function prepareCheckout(
   mkdirSync(scratch);
   if (bench.setup_command) {
     const command = { line: bench.setup_command, top: worktree.path, scratch, seed: run.seed, isSetup: true };
+    const copied = maxCopyBytes === undefined ? [] : options.sharedPaths;
+    const stampOfCopy = (path: string): string =>
+      fingerprintOf(readSharedFiles({ ...repo, top: worktree.path }, '', [path]));
+    const stamps = copied.map(stampOfCopy);
     const result = await runCommand(context, command);
     const failure = setupFailure(result);
     if (failure) return failure;
     const altered = await sealsChangedBySetup(checkout, bench);
     if (altered.length > 0) return violationOf('setup_command', altered, result);
+    // What set-up built into a copy belongs to this tree, so that copy is not refreshed between its runs.
+    const builtInto = copied.filter((path, at) => stampOfCopy(path) !== stamps[at]);
+    setup.options = { ...options, sharedPaths: options.sharedPaths.filter((path) => !builtInto.includes(path)) };
     setup.built = new Set(findUntracked(worktree.path, listing, setup.kept));
     setup.patched = new Set((await changedFiles(checkout)).map(({ path }) => path));
   }

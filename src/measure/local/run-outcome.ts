@@ -91,7 +91,7 @@ export function runOutcome(bench: Bench, command: Run['command'], result: Comman
       pattern: bench.benchmark_pattern,
       cases: bench.cases,
     },
-    { stdout: result.report, exitCode: result.code ?? 1, seconds },
+    { stdout: result.report, log: `${result.stdout}\n${result.stderr}`, exitCode: result.code ?? 1, seconds },
   );
   if (score.ok) return score;
   const failed = failedOutcome(score.failure, score.message, result);

@@ -1,7 +1,7 @@
 // A probe is a shell script, written by an auditor, that is meant to print different things for two versions.
 import type { Repo } from '../../git/git.js';
 import { shellQuote } from '../../system/text.js';
-import type { Printed } from '../runner.js';
+import type { Bench, Printed } from '../runner.js';
 import type { FailedSample } from '../verdict/pairs.js';
 import { describeFailure } from '../verdict/rejections.js';
 import type { MeasureContext } from '../verdict/types.js';
@@ -47,18 +47,27 @@ type ProbeResult = { discarded: string } | { difference: string; keep: boolean }
 
 type ProbeRun = Printed | FailedSample;
 
-/** Decides whether a new probe shows a real difference in what two commits do. */
-export async function tryProbe(given: MeasureContext, probe: NewProbe): Promise<ProbeResult> {
-  const { repo, script, before, after } = probe;
-  const fault = probeFault(script);
+type RunProbe = (...commits: [string, string]) => Promise<[ProbeRun, ProbeRun]>;
+
+/** Decides whether a new probe shows a real difference in what two commits do. It is `unjudged` if the machine failed. */
+export async function tryProbe(context: MeasureContext, probe: NewProbe): Promise<ProbeResult | { unjudged: string }> {
+  const fault = probeFault(probe.script);
   if (fault) return { discarded: fault };
-  const context = probeContext(given, script);
+  let unjudged: string | undefined;
+  const result = await judgeProbe(context, probe, async (...commits) => {
+    const runs = await runForOutputs(probeContext(context, probe.script), commits, PROBE_SEED);
+    for (const run of runs) if ('failure' in run && run.failure === 'infrastructure') unjudged ??= run.message;
+    return runs as [ProbeRun, ProbeRun];
+  });
+  return unjudged === undefined ? result : { unjudged };
+}
+
+async function judgeProbe(context: MeasureContext, probe: NewProbe, run: RunProbe): Promise<ProbeResult> {
+  const { repo, before, after } = probe;
   const differ = (one: ProbeRun, other: ProbeRun): string | undefined => {
     if ('failure' in other) return 'failure' in one && one.failure === other.failure ? undefined : other.message;
     return 'failure' in one ? one.message : differenceBetween(one, other, context.rules.output_tolerance);
   };
-  const run = async (...commits: [string, string]): Promise<[ProbeRun, ProbeRun]> =>
-    (await runForOutputs(context, commits, PROBE_SEED)) as [ProbeRun, ProbeRun];
 
   const began = performance.now();
   const [old, now] = await run(before, after);
@@ -66,7 +75,7 @@ export async function tryProbe(given: MeasureContext, probe: NewProbe): Promise<
   if ('failure' in old) return { discarded: `It did not run on the earlier version. ${describeFailure(old)}` };
   const difference = differ(old, now);
   if (!difference) return { discarded: `It showed no difference. ${nothingToCompare(old) ?? ''}`.trim() };
-  if (dependsOnTiming(probe, given.bench.benchmark_command, seconds)) return { discarded: 'It depends on timing.' };
+  if (dependsOnTiming(probe, context.bench, seconds)) return { discarded: 'It depends on timing.' };
   for (let repeat = 1; repeat < REPEATS; repeat++) {
     const [oldAgain, nowAgain] = await run(before, after);
     if (differ(old, oldAgain) || !differ(oldAgain, nowAgain))
@@ -92,10 +101,14 @@ export async function tryProbe(given: MeasureContext, probe: NewProbe): Promise<
  * A script that prints "fast" or "slow" repeats perfectly, and would reject every later gain. So its text is checked too.
  * `seconds` is how long both versions took, which shows whether a `timeout` in it can have expired.
  */
-function dependsOnTiming({ script, noisy }: NewProbe, benchmark: string, seconds: number): boolean {
+function dependsOnTiming({ script, noisy }: NewProbe, bench: Bench, seconds: number): boolean {
   const code = script.replace(/^#.*/gm, '');
   const limits = [...code.matchAll(/\btimeout\s+(?:-\S+\s+(?:[A-Z]+\s+)?)*([\d.]+)s?\s/g)];
+  // A command that pawl itself times prints no timing, and is often the very program to probe.
+  const printsTiming = noisy && !['time', 'cpu'].includes(bench.benchmark_format);
   return (
-    CLOCK.test(code) || limits.some(([, limit]) => Number(limit) <= seconds) || (noisy && code.includes(benchmark))
+    CLOCK.test(code) ||
+    limits.some(([, limit]) => Number(limit) <= seconds) ||
+    (printsTiming && code.includes(bench.benchmark_command))
   );
 }

@@ -13,6 +13,8 @@ const CASES_RISK = 0.4;
 const FALSE_ALARM = 0.005;
 /** A case is the same if it is shown to be within this share. */
 const SAME_WITHIN = 0.01;
+/** Fewer pairs say too little of one case's noise, so it is taken to be at least that of all cases. */
+const FEW_PAIRS = 6;
 
 /** One case's gain in each pair. */
 interface CaseGains {
@@ -20,6 +22,8 @@ interface CaseGains {
   gains: number[];
   /** The same, less the median case's gain. A run that is slow as a whole leaves these as they are. */
   own: number[];
+  /** The standard deviation of `own`, and its degrees of freedom. */
+  spread: { sd: number; freedom: number };
 }
 
 /** The cases of a suite. There are none if the score has only one. */
@@ -33,10 +37,17 @@ function casesIn(rules: VerdictRules, pairs: readonly Pair[]): CaseGains[] {
   );
   // Of two cases, neither is the usual one.
   const common = table.map((row) => (names.length > 2 ? median(row) : 0));
-  return names.map((name, at) => ({
-    name,
+  const owns = names.map((_, at) => table.map((row, pair) => (row[at] ?? 0) - (common[pair] ?? 0)));
+  const pooled = Math.sqrt(mean(owns.map((own) => standardDeviation(own) ** 2)));
+  const freedom = pairs.length - 1;
+  return owns.map((own, at) => ({
+    name: names[at] ?? '',
     gains: table.map((row) => row[at] ?? 0),
-    own: table.map((row, pair) => (row[at] ?? 0) - (common[pair] ?? 0)),
+    own,
+    spread:
+      pairs.length < FEW_PAIRS
+        ? { sd: Math.max(pooled, standardDeviation(own)), freedom: freedom * (names.length - 1) }
+        : { sd: standardDeviation(own), freedom },
   }));
 }
 
@@ -47,10 +58,13 @@ export function riskForMean(risk: number, pairs: readonly Pair[]): number {
 
 /** Whether some case stands out from the others in a few screening pairs. */
 export function someCaseStandsOut(rules: VerdictRules, pairs: readonly Pair[]): boolean {
-  const cases = casesIn(rules, pairs);
+  return standingOut(casesIn(rules, pairs)).length > 0;
+}
+
+function standingOut(cases: readonly CaseGains[]): CaseGains[] {
   const sizes = cases.map(({ own }) => Math.abs(mean(own))).sort((a, b) => a - b);
   const usual = sizes[Math.floor((sizes.length - 1) / 2)] ?? 0;
-  return cases.some(({ own }) => own.every((gain) => gain > 0) && mean(own) > Math.max(4 * usual, SAME_WITHIN));
+  return cases.filter(({ own }) => own.every((gain) => gain > 0) && mean(own) > Math.max(4 * usual, SAME_WITHIN));
 }
 
 /** What the pairs so far say of the cases. */
@@ -61,7 +75,7 @@ export interface CaseFindings {
   isPromising: boolean;
   /** The case that is furthest beyond `regression_threshold`, if noise does not explain that. */
   regression: string | undefined;
-  /** Whether more pairs could not change that. */
+  /** Whether more pairs could not change that. A frugal test asks only about the cases that stand out as worse. */
   isSettled: boolean;
 }
 
@@ -72,7 +86,9 @@ export function judgeCases({ rules }: MeasureContext, pairs: readonly Pair[], pl
   const risk = (CASES_RISK * plan.risk) / cases.length;
   // So small a risk needs almost every pair to gain, unless there are many pairs.
   const leastEffect = Math.min(1.2, 4.5 / Math.sqrt(plan.maxPairs));
-  const promising = cases.filter(({ own }) => mean(own) - floor > leastEffect * standardDeviation(own));
+  const promising = (plan.frugal ? standingOut(cases) : cases).filter(
+    ({ own }) => mean(own) - floor > leastEffect * standardDeviation(own),
+  );
   const isProven = ({ own, gains }: CaseGains): boolean => {
     const evidence = { gains: own.map((gain) => gain - floor), screeningGains: [], sd: 0, tick: 0, freedom: count - 1 };
     // One spike can defeat the count of signs at this risk, so the last look also tries Student's test.
@@ -87,14 +103,17 @@ export function judgeCases({ rules }: MeasureContext, pairs: readonly Pair[], pl
     .sort((a, b) => mean(a.gains) - mean(b.gains));
   const isClear = ({ gains }: CaseGains): boolean =>
     Math.abs(slack(gains)) >= marginOf(gains, slack(gains) < 0 ? FALSE_ALARM / cases.length : 0.025);
+  const isSuspect = (each: CaseGains): boolean => slack(each.gains) + ownMargin(each, cases.length) < 0;
+  const isSettled = plan.frugal
+    ? count > 1 && (beyond.length > 0 || !cases.some(isSuspect))
+    : beyond.length > 0
+      ? count >= 4 && beyond.some(isClear)
+      : cases.every((each) => slack(each.gains) >= 0 && isClear(each));
   return {
     proven: promising.filter(isProven).map(({ name }) => name),
     isPromising: promising.length > 0,
     regression: beyond[0]?.name,
-    isSettled:
-      beyond.length > 0
-        ? count >= 4 && beyond.some(isClear)
-        : cases.every((each) => slack(each.gains) >= 0 && isClear(each)),
+    isSettled,
   };
 }
 
@@ -102,10 +121,19 @@ function marginOf(gains: readonly number[], risk: number): number {
   return marginOfError(standardDeviation(gains), gains.length, risk);
 }
 
-/** Among many cases one may look worse by chance. One that also falls behind the others needs less evidence. */
-function isWorse({ gains, own }: CaseGains, cases: number): boolean {
-  const isBelowZero = (values: readonly number[], risk: number): boolean => mean(values) + marginOf(values, risk) < 0;
-  return isBelowZero(gains, FALSE_ALARM / cases) || (isBelowZero(own, FALSE_ALARM / cases) && isBelowZero(gains, 0.05));
+function ownMargin({ own, spread }: CaseGains, cases: number): number {
+  return marginOfError(spread.sd, own.length, FALSE_ALARM / cases, spread.freedom);
+}
+
+/**
+ * Among many cases one may look worse by chance. For one that also falls behind the others, only its own noise needs
+ * that allowance: the noise of a whole run is the same for all of them.
+ */
+function isWorse(each: CaseGains, cases: number): boolean {
+  const { gains, own } = each;
+  if (mean(gains) + marginOf(gains, FALSE_ALARM / cases) < 0) return true;
+  const common = gains.map((gain, pair) => gain - (own[pair] ?? 0));
+  return Math.max(mean(own), mean(gains) + marginOf(common, 0.05)) + ownMargin(each, cases) < 0;
 }
 
 /**
@@ -142,7 +170,7 @@ export function caseResults(
     const ends = [ratioAt(gain - margin), ratioAt(gain + margin)];
     const a = typical('before', name) * (Math.abs(scale - 1) < 1e-9 ? 1 : scale);
     const b = isFixed && a === typical('before', name) ? typical('after', name) : a * ratioAt(gain);
-    const mirrored = { name, gains: gains.map((value) => -value), own: each.own.map((value) => -value) };
+    const mirrored = { ...each, gains: gains.map((value) => -value), own: each.own.map((value) => -value) };
     const isKnown = isFixed || pairs.length >= 4;
     const verdict =
       proven.includes(name) || (isKnown && isWorse(mirrored, cases.length))

@@ -150,9 +150,10 @@ function decide(
   const { before, gain, timing } = estimate;
   const least = leastGain(rules, before, timing);
   if (isExact(pairs)) {
-    const isOver = areEnoughRepeats(context, pairs, gain);
+    const isKnown = areEnoughRepeats(context, pairs, gain);
+    const isOver = isKnown || (method?.frugal === true && gain === 0 && pairs.length >= 4);
     const verdict = proof.regression || gain < -least ? 'worse' : gain > least ? 'better' : 'same';
-    return { verdict: isOver ? verdict : 'inconclusive', isOver, proof: { ...proof, byCasesAlone: false } };
+    return { verdict: isKnown ? verdict : 'inconclusive', isOver, proof: { ...proof, byCasesAlone: false } };
   }
   if (proof.isProven) return { verdict: 'better', isOver: proof.isOver, proof };
   if (proof.regression && pairs.length > 1)
@@ -181,10 +182,10 @@ function areAlike(
 
 /** Whether scores that have not varied so far count as exact. Coarse scores often tie by chance. */
 function areEnoughRepeats({ rules, method }: MeasureContext, pairs: readonly Pair[], gain: number): boolean {
-  if (pairs.length >= 2 && (pairs.length >= rules.max_pairs || method?.frugal)) return true;
-  if (gain !== 0) return pairs.length >= 4 && hasBothOrders(pairs);
   const digits = Math.abs(pairs[0]?.before.score ?? 0)
     .toExponential()
     .replace(/\.|e.*/g, '').length;
+  if (pairs.length >= 2 && (pairs.length >= rules.max_pairs || (method?.frugal && digits >= 4))) return true;
+  if (gain !== 0) return pairs.length >= 4 && hasBothOrders(pairs);
   return pairs.length >= (digits >= 4 ? 4 : TIES);
 }

@@ -7,6 +7,8 @@ import type { MeasureContext } from './types.js';
 
 /** The gain to assume before any is measured. Only a large difference then counts. */
 export const UNKNOWN_GAIN = 0.4;
+/** A shared core hides a gain from less waiting or more threads. A change that gains this share so is timed in turn. */
+const HIDDEN_GAIN = 0.05;
 /** A machine is busy if a run takes this many times what its work and its waits need. */
 const BUSY = 1.15;
 /** Smaller differences are within the error of watching. */
@@ -63,15 +65,20 @@ function reasonsIn(pairs: readonly Pair[], share: number): string[] {
   return pairs.flatMap((pair) => differenceIn(pair, share) ?? []);
 }
 
-function differenceIn({ before, after }: Pair, share: number): string | undefined {
+/** How two watched runs differ in a way that a shared core would misjudge. */
+export function differenceIn(
+  { before, after }: Pick<Pair, 'before' | 'after'>,
+  share = UNKNOWN_GAIN / 2,
+): string | undefined {
   if (!before.threads || !after.threads) return 'its threads could not be watched';
   if (after.threads.gpu && !before.threads.gpu) return 'it uses a GPU';
   const waited = after.threads.blocked_seconds - before.threads.blocked_seconds;
   const seconds = (before.cpu_seconds ?? 0) * (1 - parallelShare(before));
-  if (Math.abs(waited) > Math.max(LEAST.waitSeconds, Math.max(share, LEAST.waitShare) * seconds))
+  const shareFor = (isGain: boolean): number => (isGain ? Math.min(share, HIDDEN_GAIN) : share);
+  if (Math.abs(waited) > Math.max(LEAST.waitSeconds, Math.max(shareFor(waited < 0), LEAST.waitShare) * seconds))
     return `it sleeps or waits ${waited > 0 ? 'longer' : 'less'}, by ${duration(Math.abs(waited))} a run`;
   const parallel = parallelShare(after) - parallelShare(before);
-  if (Math.abs(parallel) > Math.max(Math.min(share, 0.2), LEAST.parallelShare))
+  if (Math.abs(parallel) > Math.max(Math.min(shareFor(parallel > 0), 0.2), LEAST.parallelShare))
     return `it uses ${parallel > 0 ? 'more' : 'fewer'} threads`;
   return undefined;
 }

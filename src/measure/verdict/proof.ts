@@ -31,8 +31,7 @@ export function proofFrom(context: MeasureContext, pairs: readonly Pair[], evide
   const meanIsHopeless = shouldGiveUp(evidence, meanPlan);
   const hasGain = byMean || byCasesAlone;
   const isLost = cases.regression !== undefined && cases.isSettled;
-  // A frugal test cannot afford to wait until every case is clear.
-  const isOver = isLost || (hasGain ? cases.isSettled || plan.frugal === true : meanIsHopeless && !cases.isPromising);
+  const isOver = isLost || (hasGain ? cases.isSettled : meanIsHopeless && !cases.isPromising);
   const { regression, proven: provenCases } = cases;
   return {
     isProven: hasGain && regression === undefined,
@@ -45,7 +44,7 @@ export function proofFrom(context: MeasureContext, pairs: readonly Pair[], evide
   };
 }
 
-/** The mean must not look worse, and must still reach `min_gain`. */
+/** The mean must not be shown worse, and must still reach `min_gain`. */
 function meanAllows({ rules }: MeasureContext, pairs: readonly Pair[]): boolean {
   const steady = estimateOf(rules, withoutCommonNoise(rules, pairs));
   return steady.gain > leastGain(rules, steady.before) && estimateOf(rules, pairs).interval[1] > 0;

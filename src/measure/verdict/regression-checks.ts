@@ -1,7 +1,10 @@
 import { allEqual, marginOfError, mean, standardDeviation, withoutSpikes } from '../../stats/summary.js';
 import { formatNumber } from '../../system/text.js';
+import { unitOfSubScore } from '../formats/read-score.js';
 import type { Sample } from '../runner.js';
-import { type Direction, gainOf } from '../score.js';
+import { type Direction, formatScore, gainOf } from '../score.js';
+import { judgeCases } from './cases.js';
+import { estimateOf, type PairSummary } from './estimate.js';
 import {
   type FailedSample,
   type MeasuredCandidate,
@@ -12,8 +15,9 @@ import {
   shuffledRuns,
   takePairs,
 } from './pairs.js';
-import { formatChange, rejectionForFailedRun } from './rejections.js';
-import type { MeasureContext, Rejection, ScoredCommit } from './types.js';
+import { withCases } from './proof.js';
+import { caseRegression, formatChange, rejectionForFailedRun } from './rejections.js';
+import type { CaseResult, MeasureContext, Rejection, ScoredCommit } from './types.js';
 
 /** A winner may not be much worse than either. Including the baseline keeps small regressions from adding up. */
 export interface References {
@@ -77,7 +81,7 @@ export async function checkGuardedMetrics(
   for (const [name, direction] of Object.entries(guard_metrics)) {
     const limit: RegressionLimit = { read: (run) => run.sub_scores[name] ?? Number.NaN, direction, threshold };
     const reject = (whose: string, before: number, after: number): Rejection =>
-      metricRejection(name, threshold, whose, before, after);
+      metricRejection(context, name, whose, before, after);
     // If the tip is no worse than the baseline, the check against the tip is the stricter one, and is enough.
     const tipIsWorse = tip.commit !== baseline.commit && gainOf(direction, limit.read(baseline), limit.read(tip)) < 0;
     for (const whose of tipIsWorse ? (['incumbent', 'baseline'] as const) : (['incumbent'] as const)) {
@@ -104,11 +108,41 @@ function exactValue({ read }: RegressionLimit, tip: ScoredCommit, pairs: readonl
   return allEqual(values) && pairs.every((pair) => read(pair.before) === read(tip)) ? values[0] : undefined;
 }
 
-function metricRejection(name: string, threshold: number, whose: string, before: number, after: number): Rejection {
+function metricRejection(
+  { rules, bench, method }: MeasureContext,
+  name: string,
+  whose: string,
+  before: number,
+  after: number,
+): Rejection {
+  const unit = unitOfSubScore(name, bench.benchmark_format, method);
   const why = Number.isNaN(before + after)
     ? `The guarded metric "${name}" is missing from the benchmark's output for ${Number.isNaN(after) ? 'this change' : `the ${whose}`}.`
-    : `It improved the score, but the guarded metric "${name}" went from the ${whose}'s ${formatNumber(before)} to ${formatNumber(after)}: worse by ${formatChange(after - before, before)}, where regression_threshold allows ${formatNumber(100 * threshold, 3)}%.`;
+    : `It improved the score, but the guarded metric "${name}" went from the ${whose}'s ${formatScore(before, unit)} to ${formatScore(after, unit)}: worse by ${formatChange(after - before, before, unit)}, where regression_threshold allows ${formatNumber(100 * rules.regression_threshold, 3)}%.`;
   return { category: 'guard_failed', why };
+}
+
+/** Small losses in one case add up over many winners. If the record says that they have, fresh pairs with the baseline decide. */
+export async function checkCasesAgainstBaseline(
+  context: MeasureContext,
+  { tip, baseline }: References,
+  candidate: MeasuredCandidate,
+  { estimate, sub_scores }: PairSummary,
+): Promise<Rejection | undefined> {
+  const { rules, method } = context;
+  const limit = { direction: rules.benchmark_direction, threshold: rules.regression_threshold };
+  const looksWorse = ({ name }: CaseResult): boolean =>
+    slack(limit, baseline.sub_scores[name] ?? Number.NaN, sub_scores[name] ?? Number.NaN) < 0;
+  if (tip.commit === baseline.commit || !estimate.cases?.some(looksWorse)) return undefined;
+  const plan = { risk: 0.01, maxPairs: rules.max_pairs, expectedSd: 0, frugal: method?.frugal };
+  const isEnough = (pairs: readonly Pair[]): boolean => pairs.length > 1 && judgeCases(context, pairs, plan).isSettled;
+  const level = estimate.timing ? baseline.score : undefined;
+  const pairs = await takePairs(context, { ...seriesOf('cases/baseline', baseline, candidate), level }, isEnough);
+  if ('failed' in pairs) return rejectionForFailedRun(pairs);
+  const { regression } = judgeCases(context, pairs, plan);
+  if (regression === undefined) return undefined;
+  const { category, why } = caseRegression(rules, withCases(context, estimateOf(rules, pairs), pairs), regression);
+  return { category, why: `Compared with the baseline, together with the changes kept before it: ${why}` };
 }
 
 /** Runs the holdout in pairs. Agents read rejections, so these have no figure, message or output from the holdout. */

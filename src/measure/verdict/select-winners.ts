@@ -4,7 +4,7 @@ import { reasonForTurns, UNKNOWN_GAIN } from './in-turn.js';
 import { checkMemory } from './memory.js';
 import { type Noise, noiseAtScore } from './noise.js';
 import { type MeasuredCandidate, mapOverMachines, type Pair, reportProgress, runsTogether, seriesOf } from './pairs.js';
-import { checkGuardedMetrics, checkHoldout, runGuard } from './regression-checks.js';
+import { checkCasesAgainstBaseline, checkGuardedMetrics, checkHoldout, runGuard } from './regression-checks.js';
 import { rejectionForFailedRun, stackedRejection } from './rejections.js';
 import { type ScreenResult, screen } from './screen.js';
 import type { CandidateCommit, Estimate, Loser, MeasureContext, Rejection, ScoredCommit, Winner } from './types.js';
@@ -155,7 +155,7 @@ async function admit(
   return new Map((await mapOverMachines(context, measured, check)).flat());
 }
 
-/** The checks after screening: confirmation, guarded metrics, memory, the holdout and the veto. */
+/** The checks after screening: confirmation, memory, guarded metrics, cases, the holdout and the veto. */
 async function proveWinner(
   context: MeasureContext,
   tournament: Tournament,
@@ -178,6 +178,7 @@ async function proveWinner(
   const rejection =
     tooLarge ??
     (await checkGuardedMetrics(context, references, candidate, pairs)) ??
+    (await checkCasesAgainstBaseline(context, references, candidate, summary)) ??
     (await checkHoldout(context, references, candidate)) ??
     (await tournament.veto(winner, tip.commit));
   return rejection ? { noise, rejection, summary } : { noise: noiseAtScore(noise, estimate.after), winner };

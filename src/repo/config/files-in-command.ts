@@ -52,12 +52,13 @@ export async function filesNamedBy(
   return [...new Set(paths)].filter((path) => files.has(path));
 }
 
-/** An import in Python or JavaScript. The group that matches is the module's name. */
-const IMPORT = /\b(?:from|import)\s+\.?(\w+)|\b(?:from|import|require)\s*\(?\s*\\?["']\.\/([\w.-]+)/g;
+/** An import in Python or JavaScript. The groups are Python's module and first name, or JavaScript's path. */
+const IMPORT =
+  /\b(?:from|import)\s+\.?([\w.]+)(?: +import +(\w+))?|\b(?:from|import|require)\s*\(?\s*\\?["'](\.[\w./-]+)/g;
 const MODULE_ENDINGS = ['', '.py', '.js', '.mjs', '.cjs', '.ts'];
 
 /**
- * The evaluators that a command or its scripts import from their own folder. Whatever else they import is taken to be the
+ * The evaluators that a command or its scripts import, or that a shell script runs. Whatever else they use is taken to be the
  * code to improve.
  */
 export async function evaluatorsImportedBy(
@@ -68,12 +69,20 @@ export async function evaluatorsImportedBy(
 ): Promise<string[]> {
   const importsOf = (text: string, folder: string): string[] =>
     [...text.matchAll(IMPORT)]
-      .flatMap(([, python, script]) => MODULE_ENDINGS.map((ending) => posix.join(folder, (python ?? script) + ending)))
-      .filter((path) => files.has(path) && isEvaluator(path));
+      .flatMap(([, python = '', name = '', script]) => {
+        const module = python.replaceAll('.', '/');
+        if (script) return posix.join(folder, script);
+        return [folder, subfolder].flatMap((from) => [posix.join(from, module), posix.join(from, module, name)]);
+      })
+      .flatMap((path) => MODULE_ENDINGS.map((ending) => path + ending));
+  const isTrackedEvaluator = (path: string): boolean => files.has(path) && isEvaluator(path);
   const named = await filesNamedBy(repo, files, command, subfolder);
-  const scripts = new Set([...named.filter(isSourceFile), ...importsOf(command, subfolder)]);
-  for (const script of scripts)
-    for (const path of importsOf(await textOf(repo, files.get(script)), posix.dirname(script))) scripts.add(path);
+  const scripts = new Set([...named.filter(isSourceFile), ...importsOf(command, subfolder).filter(isTrackedEvaluator)]);
+  for (const script of scripts) {
+    const text = await textOf(repo, files.get(script));
+    const used = isShellScript(script) ? pathsNamedBy(text, subfolder) : importsOf(text, posix.dirname(script));
+    for (const path of used.filter(isTrackedEvaluator)) scripts.add(path);
+  }
   return [...scripts].filter((path) => !named.includes(path));
 }
 
@@ -90,11 +99,14 @@ export async function outputCommandFiles(
   if (command === null) return [];
   const files = new Map(tree.map((entry) => [entry.path, entry]));
   // `./outputs` stands for the `outputs.c` that set-up compiles.
-  const stem = (path: string): string => posix.parse(path).name;
   const compiled = pathsNamedBy(settings.setup_command ?? '', subfolder).filter(
     (path) => files.has(path) && wordsOf(command).some((word) => word.includes('/') && stem(word) === stem(path)),
   );
-  const named = [...new Set([...(await filesNamedBy(repo, files, command, subfolder)), ...compiled])];
+  const direct = await filesNamedBy(repo, files, command, subfolder);
+  const wrappers = await Promise.all(direct.filter(isShellScript).map((path) => textOf(repo, files.get(path))));
+  const named = [
+    ...new Set([...direct, ...compiled, ...(await seedReadersNamedIn(repo, tree, [command, ...wrappers]))]),
+  ];
   const checks: string[] = [];
   for (const path of named)
     if (isBenchmarkOrTest(path) || (await textOf(repo, files.get(path))).includes('PAWL_SEED')) checks.push(path);
@@ -108,6 +120,31 @@ export async function outputCommandFiles(
     .map((path) => posix.relative(`/${subfolder}`, `/${path}`))
     .filter((path) => !scope.some((pattern) => posix.normalize(pattern) === path));
 }
+
+/** The sources that read `PAWL_SEED`, and whose name or folder is a word of these commands, as in `go run ./cmd/outputs`. */
+async function seedReadersNamedIn(repo: Repo, tree: readonly TreeEntry[], commands: string[]): Promise<string[]> {
+  const words = new Set(
+    commands
+      .flatMap(wordsOf)
+      .map(stem)
+      .filter((word) => /\w/.test(word)),
+  );
+  const isNamed = ({ path }: TreeEntry): boolean =>
+    words.has(stem(path)) || (stem(path) === 'main' && words.has(posix.basename(posix.dirname(path))));
+  const found: string[] = [];
+  for (const entry of tree.filter(isNamed))
+    if ((await textOf(repo, entry)).includes('PAWL_SEED')) found.push(entry.path);
+  return found;
+}
+
+function stem(path: string): string {
+  return posix.parse(path).name;
+}
+
+function isShellScript(path: string): boolean {
+  return /\.(ba)?sh$/.test(path);
+}
+
 async function textOf(repo: Repo, entry: TreeEntry | undefined): Promise<string> {
   return entry && isSourceFile(entry.path) ? (await readBlob(repo, entry.object)).toString() : '';
 }

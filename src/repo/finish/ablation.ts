@@ -36,6 +36,7 @@ export interface FinalComparison extends Ratio, CaseTable {
   gain: number;
   interval: [number, number];
   verdict: Comparison['verdict'];
+  worse_case?: string;
   pairs: number;
   memory: Memory | null;
   holdout: (Omit<FinalComparison, 'holdout'> & { passed: boolean }) | null;

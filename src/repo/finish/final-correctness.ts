@@ -1,6 +1,7 @@
 // Runs the output command and every probe on a final tree.
 import { isAncestor } from '../../git/commits.js';
 import { countLines } from '../../git/diff.js';
+import { mergeBase } from '../../git/refs.js';
 import { OutputChecks, type OutputsMatched } from '../../measure/outputs/output-checks.js';
 import type { Memory, Rejection } from '../../measure/verdict/types.js';
 import { maskSecrets } from '../../system/environment.js';
@@ -15,8 +16,10 @@ export interface FinalCorrectness extends Correctness {
   final: OutputsMatched & {
     /** Whether the guard ran on it. If that fails, there is no final check. */
     guard: boolean;
-    /** The commit that outputs were compared with. null if the user made the newest commit, so that there is none. */
+    /** The commit that outputs were compared with. null if the user made the newest commit, and no earlier one matches it. */
     reference: string | null;
+    /** In that case, what differs from the branch's start. The user's own commits may be the cause. */
+    difference?: string | undefined;
     /** Each check that did not match. */
     failures: string[];
     /** The round of the first change with which a check fails. */
@@ -36,7 +39,8 @@ export async function correctnessChecker(
   kept: readonly KeptChange[],
 ): Promise<CorrectnessChecker> {
   const { repo } = topic;
-  const reference = await lastUserCommit(repo, tip, store.history);
+  const users = await lastUserCommit(repo, tip, store.history);
+  const reference = users === tip ? ((await mergeBase(repo, settings.target_branch ?? 'HEAD', tip)) ?? tip) : users;
   const outputs = new OutputChecks(context, { command: reference, probes: reference }, config.probes);
   const firstWrongRound = async (): Promise<number | null> => {
     for (const { commit, round } of kept)
@@ -46,7 +50,8 @@ export async function correctnessChecker(
   return async (commit, removed, memory) => {
     const rejections: Rejection[] = [];
     if (commit !== reference) for await (const rejection of outputs.rejectionsOf(commit)) rejections.push(rejection);
-    const changed = rejections.some(({ category }) => category === 'output_changed');
+    const changed = rejections.find(({ category }) => category === 'output_changed');
+    const isUnclear = commit === reference || (users === tip && rejections.length > 0);
     const attempts = stillKept(store.history).filter(({ merge_commit = '' }) => !removed.includes(merge_commit));
     return {
       ...correctnessOf(attempts),
@@ -55,9 +60,10 @@ export async function correctnessChecker(
       final: {
         ...outputs.matched,
         guard: settings.guard_command !== null,
-        reference: commit === reference ? null : reference,
-        failures: rejections.map(({ why }) => maskSecrets(why)),
-        first_wrong_round: changed ? await firstWrongRound() : null,
+        reference: isUnclear ? null : reference,
+        difference: isUnclear && changed ? maskSecrets(changed.why) : undefined,
+        failures: isUnclear ? [] : rejections.map(({ why }) => maskSecrets(why)),
+        first_wrong_round: changed && !isUnclear ? await firstWrongRound() : null,
       },
     };
   };

@@ -1,4 +1,5 @@
 // The parts that the prompts share. None of them mentions the holdout, a hidden file or a path of the user's checkout.
+import { unitOfSubScore } from '../../measure/formats/read-score.js';
 import { formatScore } from '../../measure/score.js';
 import { formatChange } from '../../measure/verdict/rejections.js';
 import type { Method, ScoredCommit } from '../../measure/verdict/types.js';
@@ -62,7 +63,10 @@ function subScoresNow({ incumbent, method, settings }: Briefing): string | false
   );
   const shown = all
     .slice(0, MOST_SUB_SCORES)
-    .map(([name, value]) => `${clip(name, 60)} ${formatScore(value, cases.has(name) ? method?.unit : undefined)}`);
+    .map(
+      ([name, value]) =>
+        `${clip(name, 60)} ${formatScore(value, unitOfSubScore(name, settings.benchmark_format, method))}`,
+    );
   const rest = all.length > shown.length ? `, and ${all.length - shown.length} more that are not listed` : '';
   return all.length > 0 && `Sub-scores now: ${shown.join(', ')}${rest}.`;
 }

@@ -12,6 +12,7 @@ import { pathsNamedBy } from '../config/files-in-command.js';
 import { newProbe, saveProbe } from '../config/probes.js';
 import { auditorPrompt } from '../prompts/auditor.js';
 import { type AuditReply, auditReply } from '../replies.js';
+import { keptIn } from '../state/records.js';
 import { AUDIT_SLOTS, agentView } from '../worktrees.js';
 import type { Attempt } from './attempt.js';
 import type { Round } from './context.js';
@@ -54,7 +55,7 @@ export async function audit(
   session.emit({ type: 'notice', message: `Auditing ${attempt.planId} (${formatScores(winner.estimate)}).` });
   const audited = { attempt, winner, tip, files };
   const answer = await askAuditor(round, audited, optional);
-  if (!answer.ok && !optional) {
+  if (!answer.ok && (!optional || (answer.kind === 'budget' && hasAudited(round)))) {
     return {
       category: 'audit_failed',
       why: `Its gain (${formatScores(winner.estimate)}) needs an audit, which could not run: ${answer.message}`,
@@ -69,6 +70,11 @@ export async function audit(
   attempt.audit = { verdict, reason: clip(reason, 4000) };
   if (verdict === 'cheats') return { category: 'audit_failed', why: `The auditor found that it cheats: ${reason}` };
   return verdict === 'breaks' ? runProbe(round, audited, answer.value) : undefined;
+}
+
+/** An agent that has audited before knows the role, so its audit is worth waiting for when a cap prevents it. */
+function hasAudited({ session }: Round): boolean {
+  return session.store.history.flatMap(keptIn).some(({ audit }) => audit && audit.verdict !== 'unaudited');
 }
 
 async function askAuditor(round: Round, audited: Audited, optional: boolean): Promise<CallResult<AuditReply>> {
@@ -92,7 +98,9 @@ async function askAuditor(round: Round, audited: Audited, optional: boolean): Pr
     history: session.store.history,
   });
   const context = { ...facts, diff: diff.text, goal: briefing.goal };
-  const call = { role: 'auditor' as const, attempt, prompt, reply: auditReply, context, optional };
+  // A verdict holds for the change on top of one tip, so a resumed round must not reuse it for another.
+  const idSuffix = tip === round.checkpoint.base ? '' : `_on_${tip.slice(0, 8)}`;
+  const call = { role: 'auditor' as const, attempt, prompt, reply: auditReply, context, optional, idSuffix };
   return round.ask(call, { path: withChange.path, canEdit: false, canRun: true, prepare });
 }
 
@@ -101,7 +109,7 @@ async function askAuditor(round: Round, audited: Audited, optional: boolean): Pr
  * so that it also finds a fault that came in with an earlier winner of this round.
  */
 async function runProbe(round: Round, { attempt, winner }: Audited, reply: AuditReply): Promise<Rejection | undefined> {
-  const { session, settings, checkpoint } = round;
+  const { session, settings } = round;
   const { incumbent, noise } = session.measured;
   const claim = { verdict: reply.verdict, reason: clip(reply.reason, 4000) };
   const doubt = (unproven: string): undefined => {
@@ -121,10 +129,12 @@ async function runProbe(round: Round, { attempt, winner }: Audited, reply: Audit
     script: probe.script,
     noisy: !noise.deterministic,
   });
+  if ('unjudged' in result) {
+    const why = `The auditor says that it breaks, and the probe could not be run. ${result.unjudged} It said: ${oneLine(claim.reason, 600)}`;
+    return { category: 'infrastructure', why };
+  }
   if ('discarded' in result) return doubt(`Its probe was discarded. ${result.discarded}`);
   if (result.keep) {
-    checkpoint.new_probes = [...(checkpoint.new_probes ?? []), probe.name];
-    round.save();
     saveProbe(session.topic, probe);
     (await round.outputChecks()).add(probe);
     attempt.audit = { ...claim, probe: probe.name };

@@ -27,6 +27,8 @@ export interface Call<T> {
   attempt?: Attempt;
   context?: Record<string, unknown>;
   optional?: boolean;
+  /** Tells this call from another of the same role and attempt. */
+  idSuffix?: string;
 }
 
 /** What the steps of a running round share. */
@@ -101,9 +103,7 @@ export class Round {
     const command = this.settings.same_output_command
       ? await lastUserCommit(topic.repo, commit, store.history)
       : commit;
-    // A resumed round meets its own probes where it first did, so that it takes the same runs as before.
-    const probes = config.probes.filter(({ name }) => !this.checkpoint.new_probes?.includes(name));
-    this.outputs = new OutputChecks(this.session.context(this.seed), { command, probes: commit }, probes);
+    this.outputs = new OutputChecks(this.session.context(this.seed), { command, probes: commit }, config.probes);
     return this.outputs;
   }
 
@@ -126,12 +126,12 @@ export class Round {
     this.session.client.forget(this.callId(call));
   }
 
-  private callId({ role, attempt }: Pick<Call<unknown>, 'role' | 'attempt'>): string {
-    return `round_${this.number}/${role}${attempt ? `_${attempt.position}` : ''}`;
+  private callId({ role, attempt, idSuffix = '' }: Pick<Call<unknown>, 'role' | 'attempt' | 'idSuffix'>): string {
+    return `round_${this.number}/${role}${attempt ? `_${attempt.position}` : ''}${idSuffix}`;
   }
 
   async ask<T>(
-    { role, prompt, reply, attempt, context, optional }: Call<T>,
+    { role, prompt, reply, attempt, context, optional, idSuffix }: Call<T>,
     worktree: { path: string; canEdit: boolean; canRun?: boolean; prepare: () => Promise<void> },
   ): Promise<CallResult<T>> {
     const { agentFor, client } = this.session;
@@ -143,7 +143,7 @@ export class Round {
     const cwd = join(worktree.path, this.settings.subfolder);
     this.session.agentsRanSinceBranchCheck = true;
     const answer = await client.ask({
-      id: this.callId({ role, attempt }),
+      id: this.callId({ role, attempt, idSuffix }),
       agent,
       role,
       prompt,

@@ -13,7 +13,13 @@ export function reloadAndCheckStop(session: Session, resuming: boolean): Stop | 
   // An interrupted round may hold finished work, which is measured even when nothing more can be paid for.
   const exhausted = Date.now() >= session.deadline ? 'time' : resuming ? undefined : overBudget;
   const counters = countersOf(sinceBaseline(store.history, baseline), config.settings);
-  return stopRule(config.settings, { ...counters, rounds: store.rounds, best: incumbent.score, exhausted });
+  return stopRule(config.settings, {
+    ...counters,
+    rounds: store.rounds,
+    best: incumbent.score,
+    unit: store.baseline?.method?.unit,
+    exhausted,
+  });
 }
 
 function notePhase({ store, tracking, phase, emit }: Session): void {

@@ -1,5 +1,5 @@
-import { gainOf } from '../../measure/score.js';
-import { formatNumber, pluralize } from '../../system/text.js';
+import { formatScore, gainOf } from '../../measure/score.js';
+import { pluralize } from '../../system/text.js';
 import type { Settings } from '../config/settings.js';
 import type { Status } from '../state/topic-status.js';
 import type { Counters } from '../state/totals.js';
@@ -13,6 +13,7 @@ export interface Stop {
 interface Progress extends Counters {
   rounds: number;
   best: number;
+  unit?: string | undefined;
   exhausted: 'cost' | 'calls' | 'time' | undefined;
 }
 
@@ -21,7 +22,7 @@ export function stopRule(settings: Settings, progress: Progress): Stop | undefin
   const { rounds, best, plateau, circuitBreaker, exhausted } = progress;
   const { target_value: target, benchmark_direction: direction } = settings;
   if (target !== null && gainOf(direction, target, best) >= 0) {
-    const reason = `The score has reached the target of ${formatNumber(target)}.`;
+    const reason = `The score has reached the target of ${formatScore(target, progress.unit)}.`;
     return { status: 'target_reached', reason: `${reason} To go on, change target_value.` };
   }
   if (plateau >= settings.plateau_window) {

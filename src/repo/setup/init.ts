@@ -6,11 +6,11 @@ import { uncommittedChanges } from '../../git/user-state.js';
 import type { Baseline } from '../../measure/baseline/baseline.js';
 import { describeMethod } from '../../measure/baseline/method.js';
 import type { Check } from '../../measure/doctor/check.js';
-import { gainOf } from '../../measure/score.js';
+import { formatScore, gainOf } from '../../measure/score.js';
 import { PawlError } from '../../system/errors.js';
 import type { Lock } from '../../system/lock.js';
 import { killOrphans } from '../../system/orphans.js';
-import { formatNumber, pluralize } from '../../system/text.js';
+import { pluralize } from '../../system/text.js';
 import { termsOf } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
 import { freshSeed, type OpenRunner } from '../measure-context.js';
@@ -163,10 +163,10 @@ function fitToBenchmark({ settings, chosen, notes, hasKnobs }: SetupDraft, basel
   if (hasKnobs) notes.push(`tuner_trials is lowered to ${trials}, so that a round's search fits in half an hour.`);
 }
 
-function targetWarning({ target_value, benchmark_direction }: Settings, { scored }: Baseline): string[] {
+function targetWarning({ target_value, benchmark_direction }: Settings, { scored, method }: Baseline): string[] {
   if (target_value === null || gainOf(benchmark_direction, scored.score, target_value) > 0) return [];
   return [
-    `The baseline, ${formatNumber(scored.score)}, already meets the target of ${formatNumber(target_value)} (${benchmark_direction.replaceAll('_', ' ')}), so a run would stop at once. Check --direction and --target-value.`,
+    `The baseline, ${formatScore(scored.score, method.unit)}, already meets the target of ${formatScore(target_value, method.unit)} (${benchmark_direction.replaceAll('_', ' ')}), so a run would stop at once. Check --direction and --target-value.`,
   ];
 }
 

@@ -32,8 +32,6 @@ const schema = z.object({
   /** By plan id: the tree that `pawl clean` found in a worktree before removing it. */
   salvaged: z.record(z.string(), objectId).default({}),
   tuned: tunedSchema.optional(),
-  /** The probes that this round's audits have added. */
-  new_probes: z.array(z.string()).optional(),
   /** Chosen only after the agents are done, so that no agent can read it. */
   seed: z.int().optional(),
   /** Stored before any ref moves. */

@@ -10,7 +10,7 @@ import { type Markup, markup } from '../markup.js';
 import { correctnessHeadline, correctnessRows, type KnownCorrectness, worthShowing } from '../repo/correctness.js';
 import { ABLATION_LABELS, contribution } from '../repo/final-check.js';
 import { attemptRows, attemptTitle, roundHeading } from '../repo/history.js';
-import { describeGain, driftNote, nextCommand, VERDICTS } from '../repo/summary.js';
+import { describeGain, describeVerdict, driftNote, nextCommand } from '../repo/summary.js';
 import { chartFigure, filters, page, pageItem, table, tile } from './parts.js';
 
 /** The page of `pawl report`. */
@@ -56,7 +56,7 @@ function proofTile({ summary, finalCheck }: ReportData): Markup {
       'Is it real?',
       real ? 'Confirmed' : 'Not confirmed',
       real ? 'good' : 'bad',
-      `On fresh runs the whole branch is ${VERDICTS[verdict]}.`,
+      `On fresh runs the whole branch is ${describeVerdict(finalCheck)}.`,
       holdout && `It ${holdout.passed ? 'holds' : 'is WORSE'} on the holdout.`,
     );
   }

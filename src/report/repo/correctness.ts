@@ -8,12 +8,15 @@ import { labelled, type Row } from '../format.js';
 export type KnownCorrectness = Correctness & Partial<Pick<FinalCorrectness, 'final'>>;
 
 const NOTHING_CHECKED = 'Nothing checked that the behaviour is unchanged: no tests, output command, probe or audit.';
+const OWN_COMMITS =
+  "The final tree prints something else than the branch's start, perhaps because of your own commits.";
 
 /** One or two words, and a sentence if there is bad news. */
 export function correctnessHeadline(known: KnownCorrectness): { word: string; bad: string | undefined } {
   const { changes, unrecorded, tested, outputs_compared, probed, audited, doubts, final } = known;
   if (final?.failures.length)
     return { word: 'Output differs', bad: 'The output command or a probe FAILS on the final tree.' };
+  if (final?.difference) return { word: 'Output differs', bad: `${OWN_COMMITS} ${oneLine(final.difference, 300)}` };
   const compared = final?.reference ? final.seeds + final.probes : 0;
   if (tested + outputs_compared + probed + audited + compared === 0 && !final?.guard) {
     return changes > 0 && unrecorded === changes
@@ -33,6 +36,7 @@ export function correctnessRows(known: KnownCorrectness): Row[] {
     count > 0 ? `${passed} for ${among(count)}` : none(otherwise);
   const onFinalTree = (count: number | undefined, passed: string): string | undefined => {
     if (!final || !count) return undefined;
+    if (final.difference) return 'run on the final tree, with a difference';
     if (!final.reference) return 'not compared on the final tree, since its newest commit is your own';
     return final.failures.length > 0 ? 'run on the final tree; see the failures' : `${passed} on the final tree`;
   };

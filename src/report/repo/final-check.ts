@@ -8,7 +8,7 @@ import type { FinalCheck } from '../../repo/finish/finish.js';
 import { oneLine, pluralize } from '../../system/text.js';
 import { labelled } from '../format.js';
 import { correctnessHeadline, correctnessRows, describeCorrectness } from './correctness.js';
-import { describeGain, VERDICTS } from './summary.js';
+import { describeGain, describeVerdict } from './summary.js';
 
 export const ABLATION_LABELS: Record<AblatedChange['finding'], string> = {
   pays: 'pays',
@@ -51,14 +51,14 @@ export function describeFinalCheck(check: FinalCheck): string {
     ),
   );
   const facts = labelled([
-    ['Branch', `${check.branch} is ${VERDICTS[check.verdict]}`],
+    ['Branch', `${check.branch} is ${describeVerdict(check)}`],
     ['Score', scores(check)],
     ['Holdout', holdoutOf(check)],
     ['Correct?', describeCorrectness(check.correctness)],
     [
       'Pruned',
       pruned &&
-        `${pruned.branch}, without ${pluralize(pruned.removed.length, 'change')}, is ${VERDICTS[pruned.verdict]}\n${scores(pruned)}`,
+        `${pruned.branch}, without ${pluralize(pruned.removed.length, 'change')}, is ${describeVerdict(pruned)}\n${scores(pruned)}`,
     ],
     ['Its holdout', pruned && holdoutOf(pruned)],
     ['Correct?', describeCorrectness(pruned?.correctness)],
@@ -84,7 +84,7 @@ export function pullRequestBody(check: FinalCheck, settings: Settings): string {
   const metric = settings.primary_metric === 'primary' ? 'Score' : escapeMarkdown(settings.primary_metric);
   const parts = [
     escapeMarkdown(check.objective, 2000),
-    `**${metric}: ${scores(outcome).replace(': a gain', ', a gain')}.** ${settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower'} is better. In ${pluralize(outcome.pairs, 'fresh pair')} of runs, this branch is ${VERDICTS[outcome.verdict]} (${check.original.slice(0, 10)}).`,
+    `**${metric}: ${scores(outcome).replace(': a gain', ', a gain')}.** ${settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower'} is better. In ${pluralize(outcome.pairs, 'fresh pair')} of runs, this branch is ${describeVerdict(outcome)} (${check.original.slice(0, 10)}).`,
     outcome.holdout && `On the holdout, which no agent saw: ${holdoutOf(outcome)}.`,
     ...casesSection(outcome),
     ...correctnessSection(outcome.correctness),

@@ -4,11 +4,11 @@ import { describeRatio } from '../../measure/verdict/rejections.js';
 import type { Ratio } from '../../measure/verdict/types.js';
 import { hasWrongOutput, type LastCheck } from '../../repo/finish/last-check.js';
 import type { Summary } from '../../repo/summary.js';
-import { formatNumber } from '../../system/text.js';
+import { formatNumber, oneLine } from '../../system/text.js';
 import { describeCost, labelled, type Row } from '../format.js';
 import { describeCorrectness } from './correctness.js';
 
-export const VERDICTS: Record<LastCheck['verdict'], string> = {
+const VERDICTS: Record<LastCheck['verdict'], string> = {
   better: 'better than the original',
   worse: 'WORSE than the original',
   same: 'no different from the original',
@@ -64,10 +64,14 @@ function describeStatus(status: string, reason: string | null): string {
   return reason.toLowerCase().startsWith(`${status} `) ? status + reason.slice(status.length) : `${status}. ${reason}`;
 }
 
+export function describeVerdict({ verdict, worse_case }: Pick<LastCheck, 'verdict' | 'worse_case'>): string {
+  return VERDICTS[verdict] + (worse_case ? ` in the case ${oneLine(worse_case, 100)}` : '');
+}
+
 function describeCheck(checked: LastCheck): string {
-  const { verdict, holdout, baseline_score } = checked;
+  const { holdout, baseline_score } = checked;
   const worse = holdout?.passed === false ? ', but WORSE on the holdout' : '';
-  return `${VERDICTS[verdict]}${worse}: a gain of ${describeGain(checked, baseline_score)}`;
+  return `${describeVerdict(checked)}${worse}: a gain of ${describeGain(checked, baseline_score)}`;
 }
 
 /** A note for when the gain differs from what the two scores suggest, as it does after the machine slows down. */

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { takeBaseline } from '../../../src/measure/baseline/baseline.js';
 import { affordablePairs } from '../../../src/measure/baseline/method.js';
 import { describeNoise } from '../../../src/measure/doctor/noise-advice.js';
+import { compareCommits } from '../../../src/measure/verdict/compare.js';
 import { bySeed, failure, noisy, playTournament, scriptedContext } from '../../helpers/measure-context.js';
 
 const AUTO = { rules: { pairing: 'auto', measuring: 'auto' } };
@@ -114,6 +115,11 @@ describe('on one core', () => {
     expect(winners[0].estimate.pairing).toBe('sequential');
   });
 
+  test('a change that only waits a little less is timed in turn, where that can show', async () => {
+    const { winners, losers } = await playTournament({ tip: program({ blocked: 0.08 }), a: program() }, AUTO);
+    expect([...winners, ...losers][0].estimate.pairing).toBe('sequential');
+  });
+
   test('fewer threads do not win because the machine is too busy to run more', async () => {
     const script = { tip: program({ cpu: 2, parallel: 1.8, busy: 2 }), a: program({ cpu: 1.2, busy: 2 }) };
     const { losers } = await playTournament(script, { ...AUTO, bench: { primary_metric: 'ms' } });
@@ -127,6 +133,11 @@ describe('frugal measuring', () => {
   test('is chosen for a slow benchmark, skips the trial, and spends one run on a disaster', async () => {
     const { method, results, context } = await playTournament({ tip: slow(100), a: slow(150) }, AUTO);
     expect([method.frugal, results, context.runs().length]).toEqual([true, { a: 'regression' }, 1]);
+  });
+
+  test('does not call two coarse scores the same because a few pairs tie', async () => {
+    const context = { ...scriptedContext({ a: 1, b: 1 }), method: { pairing: 'sequential', frugal: true } };
+    expect(await compareCommits(context, 'a', 'b')).toMatchObject({ verdict: 'inconclusive', pairs: 4 });
   });
 
   test('confirms a large gain on two fresh pairs', async () => {

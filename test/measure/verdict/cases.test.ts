@@ -82,3 +82,25 @@ test('a score in another unit is no gain', async () => {
     'from ops/ms to ops/us',
   );
 });
+
+test('small losses in one case may not add up over winners', async () => {
+  const script = {
+    tip: suite(THREE),
+    a: suite({ ...THREE, small: 1e-7, large: 1.56 }),
+    b: suite({ ...THREE, medium: 1e-3, large: 1.56 }),
+    'a+b': suite({ small: 1e-7, medium: 1e-3, large: 1.62 }),
+  };
+  const { results, losers } = await playTournament(script);
+  expect([results.a, losers[0].why]).toEqual(['won', expect.stringMatching(/with the baseline.*case large worse/)]);
+});
+
+test('a change that speeds up most cases is not blamed for the noise of the others', async () => {
+  const { kept } = await simulateSuite({ common: 0.03, own: 0.1, spikes: 0 }, SUITE_CHANGES.mostCasesTwiceAsFast, 30);
+  expect(kept).toBeGreaterThan(0.9);
+});
+
+test('frugal measuring refuses a tripled case, and spends few runs on a useless round', async () => {
+  const play = (change) => simulateSuite({ common: 0.03, own: 0.03, spikes: 0 }, change, 50, { measuring: 'frugal' });
+  expect((await play(SUITE_CHANGES.oneCaseTripled)).kept).toBe(0);
+  expect((await play(SUITE_CHANGES.useless)).runs).toBeLessThan(9);
+});

@@ -49,3 +49,29 @@ test.each([
     /Sealed: [^\n]*outputs\.c[^\n]*\nEditable: checksum\.c.*inputs are probably fixed/s,
   );
 });
+
+test.each([
+  ['by a dotted name', { 'main.py': 'from tools.evaluator import run\n' }, 'main.py'],
+  ['from its package', { 'main.py': 'from tools import evaluator\n' }, 'main.py'],
+  ['by a shell script', { 'main.sh': 'python3 tools/evaluator.py\n' }, 'main.sh'],
+])('an evaluator in another folder that is used %s is sealed', async (_, files, script) => {
+  const s = await scenario({ files: { ...files, 'tools/evaluator.py': '' }, benchmark: `: ${script}; sh bench.sh` });
+  expect(s.json('config/settings.json').sealed_files).toContain('tools/evaluator.py');
+});
+
+test.each([
+  ['go run ./cmd/outputs', 'cmd/outputs/main.go'],
+  ['cargo run --example outputs', 'examples/outputs.rs'],
+  ['sh wrapper.sh', 'words.py'],
+])('the source that reads the seed is sealed for the output command %s', async (command, path) => {
+  const files = { [path]: 'PAWL_SEED\n', 'wrapper.sh': 'python3 words.py\n', 'main.go': 'PAWL_SEED\n' };
+  const s = await scenario({ files, sameOutput: `: ${command}; cat a.txt` });
+  expect(
+    s.json('config/settings.json').sealed_files.filter((file) => /\.(go|rs|py)$/.test(file) && !file.includes('*')),
+  ).toEqual([path]);
+});
+
+test('a JMH benchmark is sealed, and the code beside it is not', async () => {
+  const s = await scenario({ files: { 'src/SortBenchmark.java': '', 'src/Sort.java': '' } });
+  expect(s.setUp.notes.join('\n')).toMatch(/Sealed: [^\n]*SortBenchmark\.java[^\n]*\nEditable: [^\n]*Sort\.java/);
+});

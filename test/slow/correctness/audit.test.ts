@@ -1,11 +1,16 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { BENCH, RULES } from '../../../bench/verdict/machine.js';
+import { findRepo } from '../../../src/git/repo.js';
+import { openTemporaryRunner } from '../../../src/measure/local/temporary-runner.js';
+import { tryProbe } from '../../../src/measure/outputs/probes.js';
 import { sandboxFault } from '../../../src/measure/sandbox/sandbox.js';
 import { read, writeFiles } from '../../helpers/files.js';
-import { git, makeRepo } from '../../helpers/git.js';
+import { commit, git, makeRepo } from '../../helpers/git.js';
+import { failure, scriptedContext } from '../../helpers/measure-context.js';
 import { needs } from '../../helpers/needs.js';
-import { breaks, entrants, forgetting, PROBE, parserScenario } from '../../helpers/parser.js';
+import { breaks, entrants, forgetting, PARSER, PROBE, parserScenario } from '../../helpers/parser.js';
 import { pawl } from '../../helpers/pawl.js';
 import { BRANCH, commandAgent, INIT, inspect, SUMS } from '../../helpers/scenario.js';
 
@@ -84,6 +89,39 @@ describe('a probe', () => {
     expect(s.verdicts(1)).toEqual(['output_changed', 'merged']);
   });
 
+  test('still holds when the round is stopped before its decision, and resumed', async () => {
+    const s = await parserScenario({ agents: 2 });
+    let audits = 0;
+    const script = { entrant: entrants([30, WRONG], [20]), auditor: () => (++audits === 2 ? breaks() : undefined) };
+    const stop = new AbortController();
+    const onEvent = ({ message = '' }) => audits === 2 && message.startsWith('Auditing') && stop.abort();
+    expect(await s.run(script, { signal: stop.signal, onEvent })).toMatchObject({ iterations: 0 });
+    await s.run(script);
+    expect(s.verdicts(1)).toEqual(['output_changed', 'merged']);
+    expect(s.history(1).winner.audit.verdict).toBe('sound');
+  });
+
+  test('may run the program that pawl itself times', async () => {
+    const bench = { ...BENCH, benchmark_command: PROBE, benchmark_format: 'time' };
+    const repo = makeRepo(PARSER);
+    const before = git(repo, 'rev-parse', 'HEAD');
+    const probe = {
+      repo: (await findRepo(repo)).repo,
+      script: PROBE,
+      before,
+      after: commit(repo, { 'parse.sh': WRONG }),
+      noisy: true,
+    };
+    const runner = await openTemporaryRunner(probe.repo, null);
+    const context = { runner, bench, rules: RULES, seed: 1 };
+    expect(await tryProbe(context, probe).finally(() => runner.close())).toMatchObject({ keep: true });
+  });
+
+  test('is not discarded because the machine failed', async () => {
+    const context = scriptedContext({ a: failure('infrastructure'), b: failure('infrastructure') });
+    expect(await tryProbe(context, { script: PROBE, before: 'a', after: 'b' })).toHaveProperty('unjudged');
+  });
+
   test.each([
     ['shows no difference', 'sh parse.sh true', 'no difference'],
     ['is missing', null, 'no probe'],
@@ -124,4 +162,16 @@ describe('a probe', () => {
     await s.run({ entrant: entrants([10, WRONG]), auditor: () => breaks(`touch ${s.repo}/ran; ${PROBE}`) });
     expect([s.verdicts(1), existsSync(join(s.repo, 'ran'))]).toEqual([['output_changed'], false]);
   });
+});
+
+test('an audit that a cap prevents is waited for, once the agent has shown that it can audit', async () => {
+  const s = await parserScenario({ settings: { max_agent_calls: 3 } });
+  await s.run({ entrant: entrants([10]) });
+  expect(await s.run({ entrant: entrants([10]) })).toMatchObject({ status: 'budget_exhausted', best_score: 290 });
+});
+
+test('the auditor is told of output_tolerance', async () => {
+  const s = await parserScenario({ settings: { output_tolerance: 0.001 } });
+  await s.run({ entrant: entrants([10]) });
+  expect(s.calls('auditor')[0].prompt).toContain('Numbers may differ by up to 0.001');
 });

@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
 import { read, writeFiles } from '../../helpers/files.js';
+import { commit, git } from '../../helpers/git.js';
 import { breaks, entrants, forgetting, PROBE, parserScenario } from '../../helpers/parser.js';
 import { pawl } from '../../helpers/pawl.js';
+import { BRANCH } from '../../helpers/scenario.js';
 
 /** What the user reads after `pawl finish`: the status, the page and the pull request. */
 async function finished({ repo: cwd }) {
@@ -53,4 +55,17 @@ test('finish finds a fault that was merged before its probe existed, names the r
 
   await pawl(['revert', '2', '--because', 'True is lost.'], { cwd: s.repo });
   expect((await finished(s)).texts[0]).toMatch(/Next +git merge/);
+});
+
+test.each([
+  ['changes no output', { NEWS: 'Faster.\n' }, 'the same for 5 fresh seeds on the final tree'],
+  ['changes the output', { 'parse.sh': forgetting('TRUE') }, 'perhaps because of your own commits'],
+])("finish compares with the branch's start after a commit by the user that %s", async (_, files, text) => {
+  const s = await parserScenario({ sameOutput: 'sh outputs.sh' });
+  await s.run({ entrant: entrants([10]) });
+  git(s.repo, 'checkout', '-q', BRANCH);
+  commit(s.repo, files);
+  git(s.repo, 'checkout', '-q', 'trunk');
+  const { result, texts } = await finished(s);
+  expect([result.correctness.final.failures, texts[2]]).toEqual([[], expect.stringContaining(text)]);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { commit, git } from '../../helpers/git.js';
-import { entrants, parserScenario } from '../../helpers/parser.js';
+import { entrants, forgetting, parserScenario } from '../../helpers/parser.js';
 import { pawl } from '../../helpers/pawl.js';
 import { BRANCH } from '../../helpers/scenario.js';
 
@@ -98,4 +98,16 @@ test('works after a rebase, and records a change that the user took out by hand'
   });
   await revert(s, '1', 'a', ...BECAUSE);
   expect(git(s.repo, 'diff', 'trunk', BRANCH)).toBe('');
+});
+
+test('an output command that is added later keeps the gain, and does not hold a reverted fault against later changes', async () => {
+  const s = await parserScenario({ agents: 2 });
+  await s.run({ entrant: entrants([30, forgetting('True')], [20]) });
+  git(s.repo, 'checkout', '-q', BRANCH);
+  commit(s.repo, { 'words.sh': 'sh parse.sh True; echo $PAWL_SEED\n' });
+  git(s.repo, 'checkout', '-q', 'trunk');
+  s.set({ same_output_command: 'sh words.sh', sealed_files: ['bench.sh', 'guard.sh', 'words.sh'] });
+  expect((await revert(s, '1', 'a', ...BECAUSE, '--yes', '--json')).json()).toMatchObject({ gain: 20 });
+  await s.run({ entrant: entrants([5], [-5]) }, { consent: () => true });
+  expect(s.verdicts(2)).toEqual(['merged', 'regression']);
 });

@@ -50,6 +50,14 @@ describe.each(['off', 'required'])('with the sandbox %s', (sandbox) => {
     expect(samples.map(({ score }) => score > 0.25)).toEqual([false, true]);
   });
 
+  test('CPU time includes a server that is still running', async (context) => {
+    const server = `perl -e '1 until (times)[0] > 0.3; open F, ">done"; sleep 60' >/dev/null 2>&1 &`;
+    const [{ score }] = await runScripts(context, [`${server} until [ -e done ]; do sleep 0.2; done`], {
+      benchmark_format: 'cpu',
+    });
+    expect(score).toBeGreaterThan(0.25);
+  });
+
   test('a side that hangs does not take the other down with it', async (context) => {
     const samples = await runScripts(context, ['echo 1', 'sleep 60'], { benchmark_timeout_s: 2 }, { together: true });
     expect(samples).toMatchObject([{ ok: true }, { failure: 'timeout' }]);
@@ -135,4 +143,30 @@ test("a time stays on the baseline's scale when the machine slows down, also acr
   expect((await s.run({ entrant: ({ add }) => add('a.txt', 10) })).best_score).toBeCloseTo(45e-6, 6);
   const finished = (await pawl(['finish', '--json'], { cwd: s.repo })).json();
   expect(finished).toMatchObject({ ratio: expect.closeTo(0.45, 2), baseline_score: first.baseline_score });
+});
+
+test('choosing the method again leaves the best score of a noisy benchmark as it was proven', async () => {
+  const files = { 'bench.sh': 'echo $(cat a.txt).$((PAWL_SEED % 97))' };
+  const s = await scenario({ files, settings: { ...LEAN, pairing: 'sequential', max_pairs: 12 } });
+  const { best_score } = await s.run({ entrant: ({ add }) => add('a.txt', -10) });
+  s.set({ measuring: 'thorough' });
+  expect(await s.run({ entrant: ({ add }) => add('a.txt', 10) }, { consent: () => true })).toMatchObject({
+    best_score,
+  });
+  expect(s.json('tracking/baseline.json').method.asked).toBe('sequential thorough');
+});
+
+test('one core is tried again after a winner that had to be timed in turn', async (context) => {
+  needs(context, 'Linux and perl', canShareCore());
+  const files = { 'bench.sh': `${spin(0.05)}; sh wait.sh; echo $(cat a.txt).$((PAWL_SEED % 97))`, 'wait.sh': '' };
+  const s = await scenario({ files, settings: { ...LEAN, max_pairs: 12 } });
+  const baseline = s.json('tracking/baseline.json');
+  const method = { ...baseline.method, pairing: 'together' };
+  writeFiles(s.root, { 'tracking/baseline.json': JSON.stringify({ ...baseline, method }) });
+  const entrant = ({ round, add, write }) => {
+    add('a.txt', round === 1 ? -10 : 10);
+    write('wait.sh', 'sleep 0.1');
+  };
+  expect(await s.run({ entrant }, { rounds: 2 })).toMatchObject({ pairing: 'sequential' });
+  expect(s.history(1).winner.estimate.pairing).toBe('sequential');
 });

@@ -30,7 +30,7 @@ describe("a benchmark that reads the user's checkout is refused at init", () => 
       'bench.js': "console.log(String(require('core')));",
     });
     mkdirSync(join(repo, 'node_modules'));
-    symlinkSync('../../packages/core', join(repo, 'node_modules/core'));
+    symlinkSync('../packages/core', join(repo, 'node_modules/core'));
     await expect(scenario({ repo, benchmark: 'node bench.js', guard: undefined, settings: CHECKED })).rejects.toThrow(
       /setup_command|--setup/,
     );
@@ -109,7 +109,7 @@ test('in a sub-folder of a monorepo, commands and patterns start from that folde
   const repo = writeFiles(join(top, 'libs/résumé parser'), SUMS);
   commit(top);
   const s = await scenario({ repo, scope: ['*.txt'], settings: { ...CHECKED, number_of_agents: 3 } });
-  await s.run({ entrant: ({ entrant, write }) => write(['a.txt', 'bench.sh', '../../../a.txt'][entrant - 1], 90) });
+  await s.run({ entrant: ({ entrant, write }) => write(['a.txt', 'bench.sh', '../../a.txt'][entrant - 1], 90) });
   expect(s.root).toBe(join(top, '.omc/self-improve/topics/default'));
   expect(s.verdicts(1)).toEqual(['merged', 'sealed_file_violation', 'scope_error']);
   expect(await s.run(gain, { repo: top })).toMatchObject({ best_score: 280 });

@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { type CleanOutput, objectsWith } from '../reader.js';
 import { type Case, type Report, withoutParameters } from '../suite/case.js';
 import { figureOf, parseNumber } from '../units.js';
@@ -19,6 +20,8 @@ export function goReport(output: CleanOutput): Report {
     const short = name.slice(0, name.length - suffix.length);
     const bare = withoutParameters(short);
     const aliases = [name, bare, short.slice('Benchmark'.length), bare.slice('Benchmark'.length)];
+    // On a shared core Go adds no number, but the user may have named the case as Go prints it elsewhere.
+    if (short === name) aliases.push(`${name}-${availableParallelism()}`);
     return { name: short, fullName: `${pkg}.${short}`, aliases, run, ...figures };
   });
   const failed = lines.findIndex((line) => FAILED.test(line));
