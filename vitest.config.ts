@@ -11,8 +11,8 @@ export default defineConfig({
     ],
     globalSetup: 'test/helpers/build.ts',
     setupFiles: 'test/helpers/isolate.ts',
-    // Most tests wait on child processes, so one worker per core leaves the machine idle.
-    maxWorkers: '150%',
+    // The default leaves one core unused.
+    maxWorkers: '100%',
     testTimeout: 180_000,
     hookTimeout: 180_000,
     coverage: { include: ['src/**/*.ts'], reporter: ['text-summary', 'html'], reportsDirectory: '.cache/coverage' },

@@ -43,7 +43,7 @@ test('init asks for what is missing, and run shows a live board without colour u
   );
   await answer(/Which command prints the score/, 'sh bench.sh', 'Enter');
   await answer(/Which way is better/, 'Enter');
-  await answer(/command that compares outputs/, 'n');
+  await answer(/command that compares outputs/, 'Down', 'Enter');
   await answer(/Benchmark +sh bench\.sh.*Go ahead/s, 'y');
   await answer(/Which rules/, 'Space', 'Enter');
   await answer(/A rule of your own/, 'No new files', 'Enter');
