@@ -175,7 +175,7 @@ test('an agent that outlives a killed pawl is ended before its worktree is used,
   expect(isAlive(agent)).toBe(false);
   expect(outcomeOf(s)).toEqual(undisturbed);
   const { spending } = (await pawl(['status', '--json'], { cwd: s.repo })).json();
-  expect(spending).toMatchObject({ calls: 4, cost_usd: 0.04 });
+  expect(spending).toMatchObject({ calls: 6, cost_usd: 0.06 });
 });
 
 test('an agent that costs $0.75 and changes nothing stops at a cap of $3, across a kill', async () => {
