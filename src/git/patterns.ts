@@ -23,7 +23,8 @@ export function pathMatcher(patterns: readonly string[], subfolder: string): (pa
 function matcherBelow(pattern: string): (path: string) => boolean {
   if (pattern === '' || pattern === '.') return () => true;
   // Brackets are glob syntax, and also part of folder names in several web frameworks: accept either reading.
-  const globs = [pattern, pattern.replace(/[()[\]]/g, '\\$&')].flatMap((glob) => [glob, `${glob}/**`]);
+  const readings = new Set([pattern, pattern.replace(/[()[\]]/g, '\\$&')]);
+  const globs = [...readings].flatMap((glob) => [glob, `${glob}/**`]);
   const matches = picomatch(globs, { dot: true, flags: 's', nonegate: true });
   return (path) => path === pattern || path.startsWith(`${pattern}/`) || matches(path);
 }

@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { createServer } from 'node:http';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { openPool, poolFolder } from '../../src/git/pool/pool.js';
 import { findRepo } from '../../src/git/repo.js';
@@ -135,8 +135,14 @@ describe('a copy of a shared path', () => {
   const options = { sharedPaths: ['node_modules', '.env'], maxCopyBytes: 2 ** 20 };
   const installed = { 'node_modules/m/index.js': 'm', 'node_modules/n.js': 'n', '.env': 'KEY=1' };
 
+  /** A new copy is always compared in full. This makes it count as old, so that the quick search must notice a change. */
+  function trustRecentTimes({ checkout }) {
+    sh(dirname(checkout.index), 'sleep 0.02; touch copied-*; sleep 0.02');
+  }
+
   it.each([
     'rm -r node_modules .env',
+    'rm node_modules/m/index.js',
     'echo x > node_modules/n.js; echo KEY= > .env; mkdir node_modules/new; chmod 0 node_modules/m',
     'cp -p node_modules/n.js old.log; sleep 0.02; printf x > node_modules/n.js; touch -r old.log node_modules/n.js',
     'rm -r node_modules; ln -s "$TOP/node_modules" node_modules; rm .env; mkdir .env',
@@ -145,6 +151,7 @@ describe('a copy of a shared path', () => {
     const { top, slot, head, changes } = await open();
     writeFiles(top, installed);
     await slot.reset(head, options);
+    trustRecentTimes(slot);
     sh(slot.path, `TOP='${top}'; ${script}`);
     expect(await changes()).toEqual([]);
     await slot.reset(head, options);
@@ -160,6 +167,7 @@ describe('a copy of a shared path', () => {
     const changeTime = () => lstatSync(join(slot.path, 'node_modules/m/index.js')).ctimeMs;
     await slot.reset(head, options);
     const first = changeTime();
+    trustRecentTimes(slot);
     writeFiles(top, { 'node_modules/n.js': 'newer' });
     await slot.reset(head, options);
     expect([changeTime(), read(slot.path, 'node_modules/n.js')]).toEqual([first, 'newer']);

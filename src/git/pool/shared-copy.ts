@@ -19,9 +19,11 @@ import { copyFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
 import { ifPresent, isInside } from '../../system/files.js';
 import { mapParallel } from '../../system/parallel.js';
+import { runProcess } from '../../system/process.js';
 import { removeTree } from '../../system/remove.js';
 import { escapeRegExp } from '../../system/text.js';
 import { type RawPath, toRaw } from './listing.js';
+import { TIME_STEP_MS } from './untracked.js';
 
 export interface SharedCopy {
   /** The tops of the user's checkout and of the worktree. */
@@ -29,7 +31,10 @@ export interface SharedCopy {
   top: string;
   /** The shared path, from either top. */
   path: string;
-  /** A file outside the worktree. Its change time says when the copy was last found or made sound. */
+  /**
+   * A file outside the worktree. Its change time says when the last full comparison ended, and its modification time is
+   * a little before that comparison began.
+   */
   marker: string;
 }
 
@@ -69,11 +74,14 @@ export function isTooLargeToCopy(source: string, maxBytes: number): boolean {
 /** Makes the copy equal to the user's files. Returns false, and changes nothing, if they are larger than `maxBytes`. */
 export async function refreshCopy(copy: SharedCopy, maxBytes: number): Promise<boolean> {
   const source = realpathSync(join(copy.sourceTop, copy.path));
+  const target = join(copy.top, copy.path);
+  const identity = [source, statSync(source).ino, target, maxBytes].join('\n');
+  const sameCopy = ifPresent(() => readFileSync(copy.marker, 'utf8')) === identity;
+  if (sameCopy && (await untouchedSince(copy.marker, [source, target]))) return true;
+
+  const began = new Date(Date.now() - TIME_STEP_MS);
   const wanted = listSource(source, maxBytes);
   if (!wanted) return false;
-  const target = join(copy.top, copy.path);
-  const identity = `${source}\n${target}\n`;
-  const sameCopy = ifPresent(() => readFileSync(copy.marker, 'utf8')) === identity;
   const soundAt = sameCopy ? statSync(copy.marker).ctimeMs : 0;
   const roots = { from: toRaw(source), to: toRaw(target), fromTop: toRaw(copy.sourceTop), toTop: toRaw(copy.top) };
   const isVenvScript = (path: RawPath): boolean => wanted.has('/pyvenv.cfg') && /^\/bin\/[^/]+$/.test(path);
@@ -97,7 +105,19 @@ export async function refreshCopy(copy: SharedCopy, maxBytes: number): Promise<b
     utimesSync(place, original.atime, original.mtimeMs / 1000);
   });
   writeFileSync(copy.marker, identity);
+  utimesSync(copy.marker, began, began);
   return true;
+}
+
+/**
+ * Whether nothing at or below the absolute `paths` has changed since the marker's modification time. This is asked before
+ * each run and each agent, and `find` answers several times faster than a full comparison.
+ */
+async function untouchedSince(marker: string, paths: readonly string[]): Promise<boolean> {
+  const searches = paths.map((path) =>
+    runProcess({ argv: ['find', path, '-cnewer', marker, '-print', '-quit'], cwd: dirname(marker), trusted: true }),
+  );
+  return (await Promise.all(searches)).every(({ code, stdout }) => code === 0 && stdout.length === 0);
 }
 
 /** A program can set a file's modification time but not its change time, so no write to either side goes unseen. */

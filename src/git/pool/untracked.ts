@@ -14,7 +14,7 @@ interface CleanFolder {
 const cleanFoldersIn = new Map<string, Map<RawPath, CleanFolder>>();
 
 /** Some file systems round times to this step, so a more recent stamp could hide a second change. */
-const TIME_STEP_MS = 2000;
+export const TIME_STEP_MS = 2000;
 const MAX_CHECKOUTS = 64;
 
 /**
