@@ -63,17 +63,31 @@ sub holds_gpu {
   return grep { readlink("/proc/$_[0]/fd/$_") =~ m{^/dev/(nvidia|kfd|dxg|dri/|accel/)} } entries("/proc/$_[0]/fd");
 }
 
+# Within a short window, all CPU time but the busiest thread's could have been spent on other cores. Threads that only
+# took turns do not count, so the figure is limited by the share of the window in which several wanted a core.
+sub parallel_seconds {
+  my ($crowded_share, @used) = @_;
+  my ($total, $most) = (0, 0);
+  for my $seconds (@used) { $total += $seconds; $most = $seconds if $seconds > $most }
+  my ($beside, $limit) = ($total - $most, $total * $crowded_share);
+  return $beside < $limit ? $beside : $limit;
+}
+
 # Samples the threads until the command ends. A thread that only waits for a busy core counts as runnable, so the
 # figures do not depend on the machine's load.
 sub watch {
   my ($child, $began) = @_;
-  my (%cpu_before, $samples, $crowded);
+  my (%cpu_before, %used, $samples, $crowded);
   my ($last, $window) = ($began, $began);
   @figure{qw(blocked parallel gpu)} = (0, 0, 0);
   while (1) {
     pause(0.002 + ($last - $began) / 500);
     my @threads = threads();
-    while ((my $ended = waitpid(-1, 1)) > 0) { return $? if $ended == $child }
+    while ((my $ended = waitpid(-1, 1)) > 0) {
+      next if $ended != $child;
+      $figure{parallel} += parallel_seconds($crowded / $samples, values %used) if $samples;
+      return $?;
+    }
     my $runnable = grep { $_->{runnable} } @threads;
     # A scan can miss the handover from one process to the next, so look again.
     $runnable ||= grep { $_->{runnable} } threads();
@@ -82,19 +96,17 @@ sub watch {
     $last = $time;
     $samples++;
     $crowded++ if $runnable > 1;
-    next if $time - $window < 0.04;
-    # Within a window, all CPU time but the busiest thread's could have been spent on other cores.
-    my ($total, $most) = (0, 0);
+    # CPU time is noted at each sample, because a thread may end before the window does.
     for my $thread (@threads) {
-      my $used = $thread->{cpu} - $cpu_before{ $thread->{id} };
-      next if $used < 0;
+      my $more = $thread->{cpu} - $cpu_before{ $thread->{id} };
+      next if $more <= 0;
       $cpu_before{ $thread->{id} } = $thread->{cpu};
-      $total += $used;
-      $most = $used if $used > $most;
+      $used{ $thread->{id} } += $more;
     }
-    $figure{parallel} += $total - $most if $crowded * 4 >= $samples;
+    next if $time - $window < 0.04;
+    $figure{parallel} += parallel_seconds($crowded / $samples, values %used);
     $figure{gpu} ||= grep { $_->{id} == $_->{process} and holds_gpu($_->{id}) } @threads;
-    ($window, $samples, $crowded) = ($time, 0, 0);
+    ($window, $samples, $crowded, %used) = ($time, 0, 0);
   }
 }
 

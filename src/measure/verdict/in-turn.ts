@@ -61,8 +61,12 @@ function watchPairs(context: MeasureContext, series: PairSeries, share: number):
   return takePairs(context, { ...series, inTurn: true, watch: true, most: 3 }, isClear);
 }
 
+/** The differences of the kind that most pairs show. One pair that waits longer and one that waits less do not agree. */
 function reasonsIn(pairs: readonly Pair[], share: number): string[] {
-  return pairs.flatMap((pair) => differenceIn(pair, share) ?? []);
+  const reasons = pairs.flatMap((pair) => differenceIn(pair, share) ?? []);
+  const kindOf = (reason: string): string => reason.replace(/, by .*/, '');
+  const groups = reasons.map((reason) => reasons.filter((other) => kindOf(other) === kindOf(reason)));
+  return groups.sort((one, other) => other.length - one.length)[0] ?? [];
 }
 
 /** How two watched runs differ in a way that a shared core would misjudge. */

@@ -120,6 +120,17 @@ describe('on one core', () => {
     expect([...winners, ...losers][0].estimate.pairing).toBe('sequential');
   });
 
+  test('pairs that disagree about which side waits longer are no reason to run in turn', async () => {
+    const waits = [0.2, 0, 0.1];
+    let watched = 0;
+    const a = (run, job, place) =>
+      program({ cpu: 0.9, blocked: job.watch ? waits[watched++ % 3] : 0.1 })(run, job, place);
+    const context = scriptedContext({ tip: program({ blocked: 0.1 }), a }, AUTO);
+    const together = { ...context, method: { pairing: 'together', timing: true } };
+    expect(await compareCommits(together, 'tip', 'a')).toMatchObject({ verdict: 'better', pairing: 'together' });
+    expect(watched).toBeGreaterThanOrEqual(3);
+  });
+
   test('fewer threads do not win because the machine is too busy to run more', async () => {
     const script = { tip: program({ cpu: 2, parallel: 1.8, busy: 2 }), a: program({ cpu: 1.2, busy: 2 }) };
     const { losers } = await playTournament(script, { ...AUTO, bench: { primary_metric: 'ms' } });

@@ -65,13 +65,22 @@ describe.each(['off', 'required'])('with the sandbox %s', (sandbox) => {
 
   test('watching tells waiting and parallel work from plain work', async (context) => {
     needs(context, 'two cores', availableParallelism() > 1);
-    const scripts = [`${spin(0.2)}; ${spin(0.2)}`, 'sleep 0.5', `${spin(0.3)} & ${spin(0.3)} & ${spin(0.3)}; wait`];
+    const brief = spin(0.015);
+    const scripts = [
+      `${spin(0.2)}; ${spin(0.2)}`,
+      'sleep 0.5',
+      `${spin(0.3)} & ${spin(0.3)} & ${spin(0.3)}; wait`,
+      `for i in $(seq 10); do ${brief}; done`,
+      `for i in $(seq 10); do ${brief} & ${brief} & ${brief} & ${brief}; wait; done`,
+    ];
     const samples = await runScripts(context, scripts, { benchmark_format: 'cpu' }, { watch: true });
     expect(
       samples.map(({ threads, score }) => [threads.blocked_seconds > 0.3, threads.parallel_seconds > 0.25 * score]),
     ).toEqual([
       [false, false],
       [true, false],
+      [false, true],
+      [false, false],
       [false, true],
     ]);
   });
