@@ -10,6 +10,8 @@ const MOST_BLOCKED = 0.1;
 const MOST_PARALLEL = 0.3;
 /** A shorter wait is the cost of starting processes. */
 const LEAST_WAIT_SECONDS = 0.01;
+/** Over the 15 runs of a trial, a score that has nothing to do with time reaches this about once in 250 trials. */
+const LEAST_CORRELATION = 0.7;
 
 interface PairingTrial {
   /** Why two copies cannot run on one core at all. */
@@ -94,6 +96,6 @@ function followsSpeed(alone: readonly ScoredSample[], pairs: readonly ScoredSamp
       taken,
       logs((run) => run.score),
     );
-    return Math.abs(correlation) > 0.85 && Math.abs(slope) > 0.6 && Math.abs(slope) < 1.7;
+    return Math.abs(correlation) > LEAST_CORRELATION && Math.abs(slope) > 0.6 && Math.abs(slope) < 1.7;
   });
 }
