@@ -1,5 +1,5 @@
 // `pawl compare` with its defaults, on real timings: `npm run bench -- compare [idle|loaded] [TIMES]`.
-// Needs Linux, Perl, bubblewrap, a C compiler and Python. `loaded` keeps every core busy, and tries the programs at the same time.
+// Needs Linux, Perl, bubblewrap, a C compiler and Python. `loaded` keeps every core busy with another process.
 import { execFile, spawn } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
@@ -86,18 +86,15 @@ try {
     '| Change | Better | Worse | Together | Ratio | Interval holds it | Pairs | Seconds |\n|---|---|---|---|---|---|---|---|',
   );
   const [gains, twins, traps]: [Result[], Result[], Result[]] = [[], [], []];
-  const few = Math.ceil(times / 4);
+  const programs = Object.entries(PROGRAMS);
+  for (const [name, program] of programs) {
+    gains.push(...(await row(`${name}, 3% less work`, program, [{ work: 1 }, { work: 0.97 }], times, 0.97)));
+  }
   const trap =
     (title: string, program: Program, ...versions: Version[]) =>
     async () =>
-      traps.push(...(await row(title, program, versions, few)));
-  const programs = Object.entries(PROGRAMS);
-  const rows = [
-    ...programs.map(
-      ([name, program]) =>
-        async () =>
-          gains.push(...(await row(`${name}, 3% less work`, program, [{ work: 1 }, { work: 0.97 }], times, 0.97))),
-    ),
+      traps.push(...(await row(title, program, versions, Math.ceil(times / 4))));
+  const withoutGain = [
     ...programs.map(
       ([name, program]) =>
         async () =>
@@ -109,7 +106,8 @@ try {
     trap('C, less work on one thread of two', PROGRAMS.C, { work: 1, beside: 1 }, { work: 1.5 }),
     trap('C, less work without its helper thread', PROGRAMS.C, { work: 1, beside: 0.25 }, { work: 1.15 }),
   ];
-  await mapParallel(rows, isLoaded ? programs.length : 1, (play) => play());
+  // Under load, these run three at a time. That is quicker, and no easier for the verdict.
+  await mapParallel(withoutGain, isLoaded ? programs.length : 1, (play) => play());
 
   const targets = {
     'the gain is proven 85% of the time': countOf(gains, isBetter) >= 0.85 * gains.length,

@@ -8,6 +8,7 @@ import { avoidOwnCheckout } from '../measure/doctor/measures-worktree.js';
 import { openTemporaryRunner } from '../measure/local/temporary-runner.js';
 import { OUTPUT_SEEDS, OutputComparer, outputSeeds } from '../measure/outputs/compare-outputs.js';
 import type { MeasureEvent, Runner, Sample } from '../measure/runner.js';
+import { allowingFirstDownload } from '../measure/sandbox/first-download.js';
 import { findCachePaths, findSharedPaths } from '../measure/sandbox/shared-paths.js';
 import { formatScore } from '../measure/score.js';
 import { describeCases } from '../measure/verdict/case-table.js';
@@ -42,7 +43,7 @@ export async function compare(nameA: string, nameB: string, flags: CompareFlags)
   if (settings.queue_url === null) settings.python_path = await avoidOwnCheckout(repo, benchOf(settings), b, warn);
 
   const result = await interruptible(async (signal) => {
-    const runner = await openRunner(repo, settings);
+    const runner = allowingFirstDownload(await openRunner(repo, settings), repo, [a, b], onEvent);
     const context = { runner, bench: benchOf(settings), rules: settings, seed: freshSeed(), onEvent, signal };
     try {
       return (await changedOutput(context, a, b)) ?? (await measure(context, a, b, given));

@@ -3,6 +3,7 @@ import { createServer } from 'node:net';
 import { delimiter, join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { bubblewrapArguments } from '../../src/measure/sandbox/bubblewrap.js';
+import { allowingFirstDownload } from '../../src/measure/sandbox/first-download.js';
 import { sandboxed, sandboxFault } from '../../src/measure/sandbox/sandbox.js';
 import { runProcess, shell } from '../../src/system/process.js';
 import { read, tempFolder, writeFiles } from '../helpers/files.js';
@@ -78,6 +79,54 @@ describe('in bubblewrap', () => {
     const inHome = () => existsSync(join(process.env.HOME, '.triton/cache/x'));
     expect([(await once(write)).score, inHome()]).toEqual([1, false]);
     expect([(await once(write, { writable_paths: ['~/.triton'] })).score, inHome()]).toEqual([1, true]);
+  });
+
+  it("what a run installs in Maven's repository is seen by that run alone", async (context) => {
+    const help = await runProcess({ argv: ['bwrap', '--help'], cwd: '/' });
+    needs(context, 'bubblewrap 0.11 or later', help.stdout.includes('--tmp-overlay'));
+    const home = tempFolder({ '.m2/repository/lib.jar': '1\n' });
+    vi.stubEnv('HOME', home);
+    const { once } = await project({}, settings);
+    const install = 'cd ~/.m2/repository && old=$(cat lib.jar) && echo $((old + 1)) > lib.jar && cat lib.jar';
+    expect([(await once(install)).score, (await once(install)).score]).toEqual([2, 2]);
+    expect(read(home, '.m2/repository/lib.jar')).toBe('1\n');
+    await once(install, { writable_paths: ['~/.m2'] });
+    expect(read(home, '.m2/repository/lib.jar')).toBe('2\n');
+  });
+
+  describe('a build that has to download first', () => {
+    /** The benchmark needs a module in Go's cache, and gets it only if it reaches a server. */
+    async function firstRuns(files, changes = {}) {
+      const home = tempFolder();
+      vi.stubEnv('HOME', home);
+      vi.stubEnv('GOMODCACHE', undefined);
+      const { port } = await listen(0, '127.0.0.1');
+      const online = `$(node connect.cjs ${port})`;
+      const download = `test ${online} = 1 && touch ~/go/pkg/mod/dep`;
+      const benchmark_command = `{ test -e ~/go/pkg/mod/dep || { ${download}; }; } && echo 5${online}`;
+      const { repo, head, runner, bench } = await project({ 'connect.cjs': CONNECT, ...files }, settings);
+      const said = [];
+      const allowing = allowingFirstDownload(runner, repo, changes.commits ?? [head], (event) => said.push(event));
+      const job = {
+        bench: { ...bench, benchmark_command, sandbox: 'auto', ...changes },
+        runs: [{ commit: head, command: 'benchmark', seed: 1 }],
+      };
+      const samples = [...(await allowing.run(job)), ...(await allowing.run(job))];
+      return { results: samples.map(({ score, failure }) => score ?? failure), retries: said.length };
+    }
+
+    it('gets the network once, and is scored without it', async () => {
+      expect(await firstRuns({ 'go.mod': '' })).toEqual({ results: [50, 50], retries: 1 });
+    });
+
+    it.each([
+      ['with no such build tool', {}, {}, 0],
+      ['where the sandbox is required', { 'go.mod': '' }, { sandbox: 'required' }, 0],
+      ["on a commit that is not the user's", { 'go.mod': '' }, { commits: [] }, 0],
+      ['if it fails with the network too', { 'go.mod': '' }, { benchmark_command: 'exit 3' }, 1],
+    ])('stays failed %s', async (_, files, changes, retries) => {
+      expect(await firstRuns(files, changes)).toEqual({ results: ['logic_error', 'logic_error'], retries });
+    });
   });
 
   it.each([3, 150])('a temporary folder with %i entries is private, writable and readable', async (entries) => {

@@ -38,7 +38,9 @@ function remediesFor({ samples, scored, method, format }: Baseline): string[] {
     const values = runs.map((run) => read(run) ?? Number.NaN);
     return standardDeviation(values) / Math.abs(mean(values));
   };
-  const exact = Object.keys(scored.sub_scores).filter((name) => spreadOf((run) => run.sub_scores[name]) < EXACT);
+  // A case's time can repeat only because the tool rounds it.
+  const figures = Object.keys(scored.sub_scores).filter((name) => !method.cases?.includes(name));
+  const exact = figures.filter((name) => spreadOf((run) => run.sub_scores[name]) < EXACT);
   const likely = exact.sort(
     (a, b) => Number(/alloc|instr|count|calls/i.test(b)) - Number(/alloc|instr|count|calls/i.test(a)),
   );

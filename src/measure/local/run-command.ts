@@ -11,7 +11,7 @@ import { withTempFolder } from '../../system/temp-folder.js';
 import { sha256, tail } from '../../system/text.js';
 import type { Bench, Resources } from '../runner.js';
 import { sandboxed, sandboxFailed, usesSandbox } from '../sandbox/sandbox.js';
-import { cacheFoldersIn, downloadCaches, movedCaches } from '../sandbox/tool-caches.js';
+import { cacheFoldersIn, cachesThatRunsWrite, downloadCaches, movedCaches } from '../sandbox/tool-caches.js';
 import { readResources, type Side, underParent } from './run-parent.js';
 
 /** What stays the same for all the commands of a job. */
@@ -100,6 +100,7 @@ async function runCommandOnce(context: JobContext, command: CommandRequest): Pro
         .filter((path) => confined && /node_modules\/?$/.test(path))
         .map(fromUser)
         .flatMap(cacheFoldersIn),
+      overlaid: cachesThatRunsWrite(),
       cwd,
       network: isSetup,
     });

@@ -14,6 +14,8 @@ export interface PathRules {
 /** What a command may reach. All paths are real and exist. */
 export interface Confinement extends PathRules {
   cwd: string;
+  /** Folders that it can write, but whose changes only it sees. They are lost when it ends. */
+  overlaid?: readonly string[];
   network: boolean;
   /** Whether the machine's Unix sockets stay reachable. */
   sockets: boolean;
@@ -34,7 +36,7 @@ const NEEDED_IN_RUN = /^(current-system|booted-system|opengl-driver.*|wrappers|m
 const JMH_LOCK = 'jmh.lock';
 
 export function bubblewrapArguments(confinement: Confinement, temporary = ['/tmp', '/dev/shm']): string[] {
-  const { cwd, writable, readOnly, hidden, network, sockets } = confinement;
+  const { cwd, writable, readOnly, hidden, overlaid = [], network, sockets } = confinement;
   const hiddenSockets = sockets ? [] : socketsOutside(writable);
   const programFolders = (process.env.PATH ?? '').split(':').filter((path) => path.startsWith('/'));
   const inUse = [cwd, ...writable, ...readOnly, tmpdir(), homedir(), ...programFolders];
@@ -43,6 +45,7 @@ export function bubblewrapArguments(confinement: Confinement, temporary = ['/tmp
     ...temporary.filter((folder) => !writable.includes(folder)).flatMap((folder) => privateTemp(folder, access)),
     ...(sockets ? [] : privateRun()),
     ...hiddenSockets.map((path) => hide(path)),
+    ...overlaid.map((path): Mount => [path, ['--overlay-src', path, '--tmp-overlay', path]]),
     ...pathMounts({ writable, readOnly, hidden }),
   ];
 

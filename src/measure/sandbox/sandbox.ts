@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { messageOf, PawlError } from '../../system/errors.js';
+import { isInside } from '../../system/files.js';
 import { expandHome } from '../../system/folders.js';
 import { findProgram, type ProcessResult, runProcess, shell } from '../../system/process.js';
 import { oneLine } from '../../system/text.js';
@@ -17,6 +18,8 @@ interface SandboxOptions {
   readOnly?: readonly string[];
   /** Their contents cannot be read. */
   hidden?: readonly string[];
+  /** Unless they are writable anyway, writes to these last only while the command runs. With no overlay they are read-only. */
+  overlaid?: readonly string[];
   cwd: string;
   /** Allows the network whatever the settings say. */
   network?: boolean | undefined;
@@ -26,8 +29,12 @@ interface SandboxOptions {
 export async function sandboxed(argv: readonly string[], options: SandboxOptions): Promise<string[]> {
   const { settings } = options;
   if (!(await usesSandbox(settings))) return [...argv];
+  const rules = realRules(options, settings.writable_paths);
+  const overlaid = realPaths(options.overlaid).filter((path) => !rules.writable.some((open) => isInside(open, path)));
+  const canOverlay = overlaid.length > 0 && (await probeOnce(requireProgram(), overlaid)) === undefined;
   return confine(argv, {
-    ...realRules(options, settings.writable_paths),
+    ...rules,
+    overlaid: canOverlay ? overlaid : [],
     cwd: realpathSync(options.cwd),
     network: settings.sandbox_network || options.network === true,
     sockets: settings.sandbox_network,
@@ -138,13 +145,18 @@ export async function sandboxFault(): Promise<string | undefined> {
       ? 'sandbox-exec is not on PATH. Add /usr/bin to PATH.'
       : 'bubblewrap (bwrap) is not on PATH. Install it, for example with `apt-get install bubblewrap`.';
   }
-  const probe = probes.get(program) ?? probeSandbox(program);
-  probes.set(program, probe);
+  return probeOnce(program, []);
+}
+
+function probeOnce(program: string, overlaid: readonly string[]): Promise<string | undefined> {
+  const key = [program, ...overlaid].join('\0');
+  const probe = probes.get(key) ?? probeSandbox(program, overlaid);
+  probes.set(key, probe);
   return probe;
 }
 
-async function probeSandbox(program: string): Promise<string | undefined> {
-  const noAccess = { cwd: '/', writable: [], readOnly: [], hidden: [], network: false, sockets: false };
+async function probeSandbox(program: string, overlaid: readonly string[]): Promise<string | undefined> {
+  const noAccess = { cwd: '/', writable: [], readOnly: [], hidden: [], overlaid, network: false, sockets: false };
   let reason = '';
   // A start fails if a file in /tmp is deleted while the mounts are made. That alone must not disable the sandbox.
   for (let tries = 0; tries < 3; tries++) {

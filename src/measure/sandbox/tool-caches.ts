@@ -29,8 +29,20 @@ export function cacheFoldersIn(sharedPath: string): string[] {
   return ['.cache', '.vite', '.vite-temp', '.vitest', '.tmp'].map((name) => join(sharedPath, name));
 }
 
-/** Where package managers keep downloads, relative to the home folder, and the variable that overrides each. */
-const DOWNLOADS: [folder: string, variable?: string][] = [
+/** A folder in the home folder, and the variable that overrides it. */
+type Cache = [folder: string, variable?: string];
+
+const MAVEN_REPOSITORY = '.m2/repository';
+
+/** The download caches of the tools that download as they build, by the project file that each tool reads. */
+const FILLED_BY_BUILDS: Record<string, Cache[]> = {
+  'Cargo.toml': [['.cargo/registry'], ['.cargo/git']],
+  'go.mod': [['go/pkg/mod', 'GOMODCACHE'], ['go/pkg/sumdb']],
+  'pom.xml': [[MAVEN_REPOSITORY]],
+};
+
+/** Where package managers keep downloads. */
+const DOWNLOADS: Cache[] = [
   ['.npm', 'npm_config_cache'],
   ['.cache/yarn', 'YARN_CACHE_FOLDER'],
   ['.yarn/berry'],
@@ -41,16 +53,12 @@ const DOWNLOADS: [folder: string, variable?: string][] = [
   ['.cache/pip', 'PIP_CACHE_DIR'],
   ['.cache/uv', 'UV_CACHE_DIR'],
   ['.cache/pypoetry'],
-  ['.cargo/registry'],
-  ['.cargo/git'],
-  ['go/pkg/mod', 'GOMODCACHE'],
-  ['go/pkg/sumdb'],
-  ['.m2/repository'],
   ['.gradle/caches'],
+  ...Object.values(FILLED_BY_BUILDS).flat(),
 ];
 
 /** Compilers and test tools that fail, or start slowly every time, when they cannot write their folder. */
-const BUILDS: [folder: string, variable: string][] = [
+const BUILDS: Cache[] = [
   ['.cache/go-build', 'GOCACHE'],
   ['.cache/ccache', 'CCACHE_DIR'],
   ['.cache/zig', 'ZIG_GLOBAL_CACHE_DIR'],
@@ -61,13 +69,25 @@ const BUILDS: [folder: string, variable: string][] = [
   ['.node-spawn-wrap', 'SPAWN_WRAP_SHIM_ROOT'],
 ];
 
-function cachePath(folder: string, variable: string | undefined): string {
+function cachePath(folder: string, variable?: string): string {
   return (variable && process.env[variable]) || join(homedir(), folder);
 }
 
 /** The download caches that `setup_command` may write to. */
 export function downloadCaches(): string[] {
   return DOWNLOADS.map(([folder, variable]) => cachePath(folder, variable));
+}
+
+/** The download caches that a build fills, in a project that `has` the build tool's project file. */
+export function cachesFilledByBuilds(has: (file: string) => boolean): string[] {
+  return Object.entries(FILLED_BY_BUILDS).flatMap(([file, caches]) =>
+    has(file) ? caches.map((cache) => cachePath(...cache)) : [],
+  );
+}
+
+/** JMH projects run `mvn install` to hand the library to their benchmark. That must reach neither the user nor another run. */
+export function cachesThatRunsWrite(): string[] {
+  return [cachePath(MAVEN_REPOSITORY)];
 }
 
 /**

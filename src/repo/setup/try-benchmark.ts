@@ -9,6 +9,7 @@ import { checkOutputCommand } from '../../measure/doctor/output-command.js';
 import { impliedDirection } from '../../measure/formats/read-score.js';
 import { isSourceFile } from '../../measure/parse-command.js';
 import type { Runner } from '../../measure/runner.js';
+import { allowingFirstDownload } from '../../measure/sandbox/first-download.js';
 import { fromSubfolder } from '../../measure/sandbox/shared-paths.js';
 import { namePaths } from '../../measure/seals/check-diff.js';
 import type { MeasureContext } from '../../measure/verdict/types.js';
@@ -40,10 +41,11 @@ export class FailedChecks extends PawlError {
 /** Takes the baseline and tests the benchmark. Sets the draft's format, `python_path` and `output_paths` to match. */
 export async function tryBenchmark(topic: Topic, draft: SetupDraft, parts: Parts): Promise<CheckedBaseline> {
   const { settings, start, chosen, notes } = draft;
+  const runner = allowingFirstDownload(parts.runner, topic.repo, [start.commit], parts.onEvent);
   // Pawl makes no exceptions to seals that the user chose.
-  if ('sealed_files' in chosen || 'output_paths' in chosen) return measureAndCheck(topic, draft, parts);
-  const runner = discoveringOutputPaths(parts.runner, topic.repo, start.commit, settings);
-  const checked = await measureAndCheck(topic, draft, { ...parts, runner });
+  if ('sealed_files' in chosen || 'output_paths' in chosen) return measureAndCheck(topic, draft, { ...parts, runner });
+  const discovering = discoveringOutputPaths(runner, topic.repo, start.commit, settings);
+  const checked = await measureAndCheck(topic, draft, { ...parts, runner: discovering });
   if (settings.output_paths.length > 0) {
     notes.push(
       `Your commands write to sealed paths: ${namePaths(settings.output_paths)}. Runs may, and no change to them is committed (output_paths).`,

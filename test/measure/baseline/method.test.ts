@@ -193,4 +193,6 @@ test('the advice on noise names an exact figure and CPU time', async () => {
   );
   const ofJmh = { ...(await takeBaseline(context, 'tip')), format: 'jmh' };
   expect(describeNoise(context, ofJmh).message).not.toContain('--format cpu');
+  const ofSuite = { ...ofJmh, method: { ...ofJmh.method, cases: ['allocs', 'other'] } };
+  expect(describeNoise(context, ofSuite).message).not.toContain('exact figure');
 });
