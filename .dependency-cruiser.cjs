@@ -48,7 +48,7 @@ const layers = {
   'src/agents': ['calls', 'drivers', 'backends', 'reply prices', 'agent'],
   'src/tuner': ['tune', 'next-step', 'trial-history trial-commits', 'search measurements', 'knobs'],
   'src/measure': [
-    'doctor',
+    'doctor profile',
     'outputs baseline',
     'verdict local',
     'seals',
