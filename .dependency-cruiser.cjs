@@ -16,7 +16,7 @@ const layers = {
     'stats markdown',
     'system',
   ],
-  'src/cli': ['main', 'flags', 'repo compare worker', 'skill compare-settings', 'terminal flag-values'],
+  'src/cli': ['main try', 'flags', 'repo compare worker', 'skill compare-settings', 'terminal flag-values'],
   'src/report': ['page', 'chart', 'repo skill', 'format markup'],
   'src/remote': [
     'coordinator worker status',
@@ -26,9 +26,11 @@ const layers = {
   ],
   'src/repo': [
     'loop doctor clean revert stop report-data',
-    'resume setup finish attempt-details',
+    'resume setup finish',
     'round',
+    'pawl-folder rules',
     'run prompts',
+    'attempt-details',
     'omc',
     'measure-context',
     'events worktrees',

@@ -87,7 +87,14 @@ for (const row of ROWS) {
 
 heading(
   'Gaussian noise, by the size of the one real gain.',
-  ...['True gain', 'Kept', 'Runs in the round', 'Mean reported gain', 'Interval holds the true gain'],
+  ...[
+    'True gain',
+    'Kept',
+    'Useless change merged too',
+    'Runs in the round',
+    'Mean reported gain',
+    'Interval holds the true gain',
+  ],
 );
 for (const gain of [1, 2, 4, 8]) {
   const played = await simulate(pawlRule, { ...scenarioOf({ clock: CLOCKS.gaussian }, gain), rounds: 4 });
@@ -97,10 +104,24 @@ for (const gain of [1, 2, 4, 8]) {
   line(
     `${gain} sigma`,
     percent(kept.length / played.length),
+    percent(average(played, (round) => round.uselessMerged)),
     average(played, (round) => round.runs).toFixed(1),
     `${average(kept, (round) => (round.estimate?.gain ?? Number.NaN) / SIGMA).toFixed(2)} sigma`,
     percent(average(kept, holds)),
   );
+}
+
+heading(
+  'Gaussian noise, and three candidates that each gain a little.',
+  'Gain of each',
+  'Changes kept',
+  'Runs in the round',
+);
+for (const gain of [0.5, 0.75, 1]) {
+  const scenario = { ...scenarioOf({ clock: CLOCKS.gaussian }, gain), everyOne: true, rounds: 4 };
+  const played = await simulate(pawlRule, scenario);
+  const runs = average(played, (round) => round.runs);
+  line(`${gain} sigma`, percent(average(played, (round) => round.merged) / 3), runs.toFixed(1));
 }
 
 heading(

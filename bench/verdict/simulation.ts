@@ -47,7 +47,9 @@ async function startPawl(given: MeasureContext, start: string): Promise<Round> {
     );
     noise = result.noise;
     incumbent = result.winners.at(-1)?.scored ?? incumbent;
-    return result.winners.map(({ id, scored, estimate }) => ({ id, commit: scored.commit, estimate }));
+    return result.winners.flatMap(({ id, scored, estimate, secondChance }) =>
+      (secondChance?.changes ?? [{ id }]).map((change) => ({ id: change.id, commit: scored.commit, estimate })),
+    );
   };
 }
 
@@ -78,6 +80,8 @@ export interface Scenario {
   slowness: readonly number[];
   /** The true gain of one of the candidates, in sigma. The others change nothing. */
   gain: number;
+  /** Whether every candidate has that gain. */
+  everyOne?: boolean;
   candidates: number;
   /** How many loops to run from a fresh baseline, and how many rounds each lasts. */
   loops: number;
@@ -89,6 +93,7 @@ export interface Played {
   runs: number;
   uselessMerged: boolean;
   gainKept: boolean;
+  merged: number;
   /** What was reported of the gain, if it was kept. */
   estimate?: Estimate;
 }
@@ -104,7 +109,10 @@ export async function simulate(rule: Rule, scenario: Scenario): Promise<Played[]
       const real = scenario.gain > 0 ? Math.floor(random() * scenario.candidates) : -1;
       const candidates = Array.from({ length: scenario.candidates }, (_, index) => ({
         id: `c${index}`,
-        commit: commitOf(`${round}-${index}`, truthOf(tip) - (index === real ? scenario.gain * SIGMA : 0)),
+        commit: commitOf(
+          `${round}-${index}`,
+          truthOf(tip) - (index === real || scenario.everyOne ? scenario.gain * SIGMA : 0),
+        ),
       }));
       const runsBefore = runner.runs;
       const merges = await play(candidates, round);
@@ -115,6 +123,7 @@ export async function simulate(rule: Rule, scenario: Scenario): Promise<Played[]
         runs: runner.runs - runsBefore,
         uselessMerged: merges.some((merge) => merge !== kept),
         gainKept: kept !== undefined,
+        merged: merges.length,
         estimate: kept?.estimate,
       });
     }

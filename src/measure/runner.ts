@@ -108,6 +108,8 @@ export type Outcome =
       /** The cases whose geometric mean is the score. Each is a key of `sub_scores`, with its value in `unit`. */
       cases?: string[];
       printed?: Printed;
+      /** For the benchmark: the end of what it printed. */
+      output?: string | undefined;
     }
   | {
       ok: false;
@@ -138,7 +140,17 @@ export type MeasureEvent =
   /** `done` runs of at most `of` in this phase. */
   | {
       type: 'measuring';
-      phase: 'baseline' | 'pairing' | 'watch' | 'guard' | 'outputs' | 'screen' | 'confirm' | 'holdout' | 'tune';
+      phase:
+        | 'baseline'
+        | 'pairing'
+        | 'watch'
+        | 'guard'
+        | 'outputs'
+        | 'screen'
+        | 'confirm'
+        | 'holdout'
+        | 'tune'
+        | 'profile';
       candidate?: string;
       done: number;
       of: number;

@@ -31,10 +31,10 @@ export interface AttemptDetail extends AttemptRecord {
   diff: string | null;
 }
 
+export type JudgedAttempt = AttemptRecord & Pick<AttemptDetail, 'verdict' | 'failure_analysis'>;
+
 /** A round's attempts, the kept ones first. */
-export function attemptsIn(
-  record: RoundRecord,
-): (AttemptRecord & Pick<AttemptDetail, 'verdict' | 'failure_analysis'>)[] {
+export function attemptsIn(record: RoundRecord): JudgedAttempt[] {
   return [
     ...keptIn(record).map((attempt) => ({
       ...attempt,

@@ -6,7 +6,8 @@ import type { Summary } from './summary.js';
 export type Step = 'research' | 'planning' | 'critic_review' | 'execution' | 'tuning' | 'tournament' | 'recording';
 
 /** What an entrant is doing. The event's `detail` is its hypothesis, or for `out` the reason for the rejection. */
-export type EntrantStep = 'planning' | 'planned' | 'reviewing' | 'approved' | 'editing' | 'tuning' | 'ready' | 'out';
+export type EntrantStep =
+  'waiting' | 'planning' | 'planned' | 'reviewing' | 'approved' | 'editing' | 'tuning' | 'ready' | 'out';
 
 /** All that the loop reports. The terminal, `--json` and a program's callback read the same events. */
 export type RepoEvent =

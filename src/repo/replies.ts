@@ -42,7 +42,15 @@ export const criticReply = z.object({
   history_aware: passOrFail,
 });
 
-export const executorReply = z.object({ summary: z.string() });
+/** Every editing reply may have these. One that does not fit is ignored, since the edit is paid for. */
+const editNotes = z.object({
+  notes: z.string().optional().catch(undefined),
+  unfinished: z.boolean().optional().catch(undefined),
+});
+
+export const executorReply = z.object({ summary: z.string(), ...editNotes.shape });
+export const followUpReply = executorReply.extend({ hypothesis: z.string().optional().catch(undefined) });
+export const entrantReply = planReply.extend(editNotes.shape);
 
 export const auditReply = z.object({
   verdict: z.enum(['sound', 'breaks', 'cheats']),
@@ -52,6 +60,7 @@ export const auditReply = z.object({
 
 export type Research = z.infer<typeof researchReply>;
 export type PlanReply = z.infer<typeof planReply>;
+export type EditNotes = z.infer<typeof editNotes>;
 export type ArchitectReview = z.infer<typeof architectReply>;
 export type CriticReply = z.infer<typeof criticReply>;
 export type AuditReply = z.infer<typeof auditReply>;

@@ -16,7 +16,7 @@ import { refuseIfCheckedOut } from './run/branch.js';
 import { measureIfChanged } from './run/remeasure.js';
 import { checkpointForRound } from './state/checkpoint.js';
 import { holdCommit } from './state/held-commits.js';
-import { type AttemptRecord, keptIn, type Revert, type RoundRecord, stillKept } from './state/records.js';
+import { type AttemptRecord, changesIn, keptIn, type Revert, type RoundRecord, stillKept } from './state/records.js';
 import type { Topic } from './state/topic.js';
 import { writeTopicStatus } from './state/topic-status.js';
 import { readSummary, type Summary } from './summary.js';
@@ -57,6 +57,8 @@ export async function revertKeptChange(topic: Topic, options: RevertOptions): Pr
 
     if (commit) await updateRefs(topic.repo, [{ ref: `refs/heads/${branch}`, to: commit, from: tip }], 'revert');
     attempt.reverted = { because, commit, after_round: store.rounds, at: new Date().toISOString(), total };
+    for (const other of keptIn(record).filter(({ plan_id }) => attempt.together?.includes(plan_id)))
+      other.reverted = attempt.reverted;
     store.updateRound(record);
     await measureIfChanged(
       { ...open, context: { ...open.context, onEvent: undefined }, emit: () => {} },
@@ -72,7 +74,7 @@ export async function revertKeptChange(topic: Topic, options: RevertOptions): Pr
 function attemptToRevert(record: RoundRecord, entrant: string | undefined): AttemptRecord {
   const kept = keptIn(record);
   const names = (attempts: AttemptRecord[]): string => attempts.map(({ plan_id }) => shortName(plan_id)).join(', ');
-  const named = kept.filter((attempt) => entrant === undefined || matchesAttemptName(attempt, entrant));
+  const named = entrant === undefined ? changesIn(record) : kept.filter((one) => matchesAttemptName(one, entrant));
   const [attempt, another] = named.filter(({ reverted }) => !reverted);
   if (attempt && !another) return attempt;
   const round = `Round ${record.iteration}`;

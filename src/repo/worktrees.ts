@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, renameSync, statSync } from 'node:fs';
-import { dirname, join, posix, relative } from 'node:path';
+import { basename, dirname, join, posix, relative } from 'node:path';
 import * as z from 'zod';
 import { pathMatcher } from '../git/patterns.js';
 import { linkedWorktrees, unlinkWorktrees } from '../git/pool/linked-worktrees.js';
@@ -26,8 +26,19 @@ export function topicPoolFolder(
   return poolFolder(repo, `${slug}-${sha256(root).slice(0, 6)}`, settings.worktree_root, formerTop);
 }
 
+/** The worktree of the roles that only read, of the researcher, and of the agents that help with the set-up. */
+export const READER_SLOT = 'reader';
+
 /** The auditor's two worktrees: with the change, and without it. */
 export const AUDIT_SLOTS = { after: 'audit', before: 'audit-before' };
+
+/** In the folder where an agent works. It holds the earlier attempts and the script `try`. */
+export const PAWL_FOLDER = '.pawl';
+
+/** Where `.pawl/try` keeps its settings and checkouts. It is outside the worktree, so that no test runner finds those. */
+export function tryFolder(worktree: string): string {
+  return join(dirname(worktree), '.private', basename(worktree), 'try');
+}
 
 const locationSchema = z.object({ top: z.string() });
 
@@ -69,7 +80,7 @@ export function agentView({ subfolder, hidden_files, shared_paths, max_copy_mb }
   };
 }
 
-/** How large an attempt may be. What an agent leaves in `output_paths` is no part of it. */
+/** How large an attempt may be. What is in `output_paths` or in pawl's own folder is no part of it. */
 export function attemptLimits({
   max_attempt_mb,
   max_attempt_files,
@@ -79,6 +90,6 @@ export function attemptLimits({
   return {
     maxBytes: max_attempt_mb * 2 ** 20,
     maxFiles: max_attempt_files,
-    leftOut: pathMatcher(output_paths, subfolder),
+    leftOut: pathMatcher([...output_paths, PAWL_FOLDER], subfolder),
   };
 }

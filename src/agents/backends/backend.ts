@@ -36,7 +36,7 @@ export function installedProgram(kind: string, npmPackage: string): Description 
   return {
     kind,
     form: `${kind}[:MODEL]`,
-    caveat: `When it edits, ${kind} runs shell commands with your rights. It is told to install nothing and stay offline, but that is not enforced.`,
+    caveat: `In most roles, ${kind} runs shell commands with your rights. It is told to install nothing and stay offline, but that is not enforced.`,
     detailFault: (spec, model) => (model === undefined ? undefined : modelFault(kind, spec, model)),
     missing: (spec) =>
       findProgram(kind)

@@ -31,12 +31,13 @@ const resultSchema = z.object({
 });
 
 function toolFlags(request: AgentRequest): string[] {
-  const { role } = request;
-  if (hasShell(request)) {
-    return ['--tools', `${READ_TOOLS},Edit,Write,Bash`, '--allowedTools', 'Bash', '--permission-mode', 'acceptEdits'];
-  }
-  const tools = role === 'researcher' ? [`${READ_TOOLS},${WEB_TOOLS}`, '--allowedTools', WEB_TOOLS] : [READ_TOOLS];
-  return ['--tools', ...tools, '--permission-mode', 'dontAsk'];
+  const shell = hasShell(request);
+  const allowed = [...(shell ? ['Bash'] : []), ...(request.role === 'researcher' ? [WEB_TOOLS] : [])];
+  return [
+    ...['--tools', [READ_TOOLS, ...(shell ? ['Edit,Write'] : []), ...allowed].join(',')],
+    ...(allowed.length > 0 ? ['--allowedTools', allowed.join(',')] : []),
+    ...['--permission-mode', shell ? 'acceptEdits' : 'dontAsk'],
+  ];
 }
 
 const program: Program = {

@@ -15,7 +15,6 @@ import { crash, modelFlag, type Program } from './program.js';
 const LOGIN = 'Run `gemini` and log in, or set GEMINI_API_KEY.';
 const NOT_LOGGED_IN = 41;
 const READ_TOOLS = ['read_file', 'read_many_files', 'list_directory', 'glob', 'grep_search'];
-const WEB_TOOLS = ['google_web_search', 'web_fetch'];
 
 const tokensSchema = z.object({ prompt: optionalAmount, candidates: optionalAmount, thoughts: optionalAmount });
 const resultSchema = z.object({
@@ -49,8 +48,7 @@ function lastObject(text: string): z.infer<typeof resultSchema> | undefined {
 
 const program: Program = {
   invoke(request, model) {
-    const tools = request.role === 'researcher' ? [...READ_TOOLS, ...WEB_TOOLS] : READ_TOOLS;
-    const rights = hasShell(request) ? ['yolo'] : ['default', '--policy', policyAllowing(tools)];
+    const rights = hasShell(request) ? ['yolo'] : ['default', '--policy', policyAllowing(READ_TOOLS)];
     const flags = ['--skip-trust', '--output-format', 'json', '--approval-mode', ...rights];
     const argv = ['gemini', ...flags, ...modelFlag(model)];
     const prompt = promptWithSchema(request);

@@ -33,7 +33,7 @@ function configuration(request: AgentRequest, writable: readonly string[]): stri
   const given = parseUserJson(process.env.OPENCODE_CONFIG_CONTENT || '{}', 'OPENCODE_CONFIG_CONTENT');
   const allowed = ['read', 'grep', 'glob', 'list'];
   if (hasShell(request)) allowed.push('edit', 'bash', 'todowrite');
-  else if (request.role === 'researcher') allowed.push('webfetch', 'websearch');
+  if (request.role === 'researcher') allowed.push('webfetch', 'websearch');
   const allow = (names: readonly string[]): object => Object.fromEntries(names.map((name) => [name, 'allow']));
   const folders = request.canRun ? [...writable, tmpdir()].map((folder) => `${folder}/*`) : [];
   const permission = {

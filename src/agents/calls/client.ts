@@ -55,7 +55,7 @@ async function ask<T>(state: ClientState, call: CallRequest<T>): Promise<CallRes
       } else if (nextTry.attempt < MAX_TRIES) nextTry = { attempt: nextTry.attempt + 1, fault: message };
       else return { ok: false, kind: kind === 'timeout' ? kind : 'agent_error', message, cost_usd };
     }
-    const reservation = await state.limiter.waitForReservation(maskSecrets(call.agent.name));
+    const reservation = await state.limiter.waitForReservation(maskSecrets(call.agent.name), call.onWait);
     if (typeof reservation === 'string')
       return { ok: false, kind: 'budget', message: limitMessage(reservation, state.limits()), cost_usd };
     try {
@@ -76,9 +76,8 @@ async function tryOnce<T>(
 ): Promise<{ parsed: ParsedReply<T>; record: TryRecord }> {
   const { id, role } = call;
   const agent = maskSecrets(call.agent.name);
-  const prompt = fault === undefined ? call.prompt : retryPrompt(call, fault);
   const schema = z.toJSONSchema(call.reply, { target: 'draft-7', io: 'input', unrepresentable: 'any' });
-  await call.prepare?.();
+  const prompt = promptOfTry(call, fault, (await call.prepare?.()) ?? undefined);
   state.signal?.throwIfAborted();
   const start = state.log.begin({ id, role, agent, attempt, reserved_usd: reservation.reserved }, prompt);
   state.onEvent({ type: 'call_started', id, role, agent, attempt });
@@ -138,9 +137,12 @@ function parseReply<T>(call: CallRequest<T>, reply: AgentReply): ParsedReply<T> 
   return { failure: { kind: 'other', message } };
 }
 
-function retryPrompt({ prompt, canEdit, prepare }: CallRequest<unknown>, fault: string): string {
-  const undone = canEdit && prepare ? ' Its edits have been undone.' : '';
-  return `${prompt}\n\n## Second try\n\nYour first try failed.${undone} The fault was:\n\n${fault}\n\nDo the task again, and end with a reply that fits the schema.\n`;
+/** `folder` is what `prepare` said of the working folder. */
+function promptOfTry(call: CallRequest<unknown>, fault: string | undefined, folder: string | undefined): string {
+  const prompt = folder ? `${call.prompt}\n\n${folder}` : call.prompt;
+  if (fault === undefined) return prompt;
+  const undone = call.canEdit && call.prepare && folder === undefined ? ' Its edits have been undone.' : '';
+  return `${prompt}\n\n## Second try\n\nYour first try failed.${undone} The fault was:\n\n${fault}\n\nFinish the task, and end with a reply that fits the schema.\n`;
 }
 
 function fatalError({ agent }: CallRequest<unknown>, { kind, message }: AgentFailure): PawlError {

@@ -38,14 +38,15 @@ export class CallLimiter {
   }
 
   /** Waits until a try of this agent can start, or returns the limit that forbids it. */
-  async waitForReservation(agent: string): Promise<Reservation | LimitKind> {
-    for (;;) {
+  async waitForReservation(agent: string, onWait?: () => void): Promise<Reservation | LimitKind> {
+    for (let waited = false; ; waited = true) {
       this.signal?.throwIfAborted();
       const limit = this.exhausted();
       if (limit) return limit;
       const pause = this.pausedUntil - Date.now();
       const reservation = pause > 0 ? undefined : this.reserve(agent);
       if (reservation) return reservation;
+      if (!waited) onWait?.();
       await this.waitForChange(pause > 0 ? Math.min(pause, RECHECK_MS) : RECHECK_MS);
     }
   }

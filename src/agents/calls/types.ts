@@ -28,8 +28,13 @@ export interface CallRequest<T> {
   /** For a role that the agent may not know. A failed log-in or a missing program then fails only this call. */
   optional?: boolean | undefined;
   context: Record<string, unknown>;
-  /** Makes `cwd` ready. Runs before every try, and not for an answer from an earlier process. */
-  prepare?: () => Promise<void>;
+  /**
+   * Makes `cwd` ready. Runs before every try, and not for an answer from an earlier process. If it does not simply reset
+   * the folder, it returns what the prompt must say of that.
+   */
+  prepare?: () => Promise<string | undefined> | Promise<void>;
+  /** Is told when a try has to wait for another call, or for a rate limit to pass. */
+  onWait?: () => void;
   /** Start the agent even if the call was finished before. For a call whose edits were lost. */
   again?: boolean;
   timeoutMs?: number | undefined;

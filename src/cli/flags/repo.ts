@@ -28,6 +28,12 @@ export function addRepoCommands(program: Command): void {
     .option('--seal <glob...>', 'files that no change may touch (default: the benchmark and the tests)')
     .option('--scope <glob...>', 'the only files that a change may touch')
     .option('--agent <spec>', agentForms('tuner'))
+    .addOption(
+      new Option(
+        '--workflow <name>',
+        'full (default): research, plan and review first; lean: one call for each attempt',
+      ).choices(['full', 'lean']),
+    )
     .option('--set <key=value...>', 'any setting; the value is JSON, or else text', collect)
     .option('-y, --yes', 'agree to the commands that are shown')
     .action(async (flags) => (await import('../repo/init.js')).init(flags));

@@ -111,7 +111,7 @@ export class RunBoard {
 function entrantLine({ plan_id, step, detail = '' }: Of<'entrant'>): Line {
   return [
     `  ${shortName(plan_id).padEnd(10)}`,
-    [step === 'out' ? 'red' : step === 'ready' ? 'green' : 'yellow', step.padEnd(10)],
+    [step === 'out' ? 'red' : step === 'ready' ? 'green' : step === 'waiting' ? 'dim' : 'yellow', step.padEnd(10)],
     ['dim', detail],
   ];
 }

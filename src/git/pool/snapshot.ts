@@ -1,10 +1,13 @@
 import { lstatSync } from 'node:fs';
+import { join } from 'node:path';
 import { PawlError } from '../../system/errors.js';
 import { ifPresent } from '../../system/files.js';
 import { removeTree } from '../../system/remove.js';
+import { withTempFolder } from '../../system/temp-folder.js';
 import { formatNumber, oneLine } from '../../system/text.js';
+import type { Repo } from '../git.js';
 import { type Checkout, changedFiles, copyIndex, gitIn, updateIndex } from './checkout.js';
-import { fromRaw, isUnder, onDisk, type RawPath, rawFields } from './listing.js';
+import { fromRaw, isUnder, onDisk, type RawPath, rawFields, toRaw } from './listing.js';
 
 interface ExcludedPaths {
   /** Tracked files that pawl took out of the checkout. They do not count as deleted. */
@@ -54,6 +57,21 @@ export async function snapshotTree(
   const tree = await gitIn(checkout, ['write-tree']);
   removeTree(checkout.index);
   return tree.toString().trim();
+}
+
+/** The same for a checkout that pawl has no index of: the files of `repo`, as a change to `commit`. */
+export function snapshotOnto(
+  repo: Repo,
+  commit: string,
+  unrecorded: readonly string[],
+  limits: SnapshotLimits,
+): Promise<string> {
+  return withTempFolder('pawl-index-', async (folder) => {
+    const checkout = { gitDir: repo.commonDir, path: repo.top, index: join(folder, 'index') };
+    await gitIn(checkout, ['read-tree', commit]);
+    await gitIn(checkout, ['update-index', '-q', '--refresh']);
+    return snapshotTree(checkout, { hidden: [], unrecorded: unrecorded.map(toRaw) }, limits);
+  });
 }
 
 function requireWithin(

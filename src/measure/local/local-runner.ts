@@ -27,6 +27,8 @@ export interface LocalRunnerOptions {
   pidDir?: string | undefined;
   /** Whether a job waits for other pawl processes' jobs. Default: true. */
   machineLock?: boolean | undefined;
+  /** The file whose lock is held during a job. Default: the pool's lock, in the cache folder. */
+  lock?: string | undefined;
   /** The checkout that has the shared paths. Default: the repository's top. */
   sharedFrom?: string | undefined;
   /** Without a sandbox, shared paths of up to this size are copied into each worktree. Default: 2 GiB. */
@@ -42,6 +44,7 @@ export function createLocalRunner(options: LocalRunnerOptions): Runner {
     pidDir,
     slots = 5,
     machineLock = true,
+    lock = poolLock(folder),
     sharedFrom = repo.top,
     maxCopyBytes = 2 ** 31,
   } = options;
@@ -85,7 +88,7 @@ export function createLocalRunner(options: LocalRunnerOptions): Runner {
       if (!(await usesSandbox(job.bench)) && job.bench.sandbox === 'auto') {
         warnOnce(`Commands run without a sandbox: ${await sandboxFault()}`);
       }
-      const inPool = (): Promise<Sample[]> => withLock(poolLock(folder), () => runJob(job, signal), { signal });
+      const inPool = (): Promise<Sample[]> => withLock(lock, () => runJob(job, signal), { signal });
       const onWait = (): void => warnOnce('Waiting for another pawl on this machine to finish a measurement.');
       return machineLock ? withMachineLock(inPool, { signal, onWait }) : inPool();
     },

@@ -1,7 +1,8 @@
 import { constants } from 'node:os';
 import { toRaw } from '../../git/pool/listing.js';
 import { maskSecrets } from '../../system/environment.js';
-import { clip, duration, tail } from '../../system/text.js';
+import { excerpt } from '../../system/excerpt.js';
+import { clip, duration } from '../../system/text.js';
 import { readScore } from '../formats/read-score.js';
 import type { Bench, Outcome, Run, RunFailure } from '../runner.js';
 import { type CommandResult, KEPT_BYTES } from './run-command.js';
@@ -11,10 +12,22 @@ export type FailedOutcome = Outcome & { ok: false };
 /** The messages of V8, Python, C++, Rust, Java, Go and CUDA. */
 const OUT_OF_MEMORY = /out of memory|\bMemoryError\b|std::bad_alloc|memory allocation of \d+ bytes|OutOfMemoryError/i;
 
+/** How much of the end of each stream is searched for the lines that name an error. */
+const SEARCHED = 2 ** 16;
+
+function outputOf({ report, stdout, stderr }: CommandResult): string {
+  const ends = [stdout.subarray(-SEARCHED).toString(), stderr.subarray(-SEARCHED).toString()];
+  const written = report.slice(-SEARCHED);
+  // The report is either stdout or the result file.
+  if (written.slice(-100) !== ends[0]?.slice(-100)) ends.splice(1, 0, written);
+  return ends
+    .map((text) => excerpt(maskSecrets(text), 20, 2000))
+    .filter(Boolean)
+    .join('\n');
+}
+
 export function failedOutcome(failure: RunFailure, message: string, result?: CommandResult): FailedOutcome {
-  const ends = [result?.report ?? '', result?.stderr.subarray(-8000).toString() ?? ''];
-  const output = ends.map((text) => tail(maskSecrets(text.slice(-8000)), 20, 2000));
-  return { ok: false, failure, message, output: output.filter(Boolean).join('\n') };
+  return { ok: false, failure, message, output: result ? outputOf(result) : '' };
 }
 
 /** A failure to start, a timeout or a kill. These give no score in any format. `name` starts the message. */
@@ -59,7 +72,7 @@ function printedOutcome(name: string, result: CommandResult): Outcome {
     .toString('latin1')
     .replaceAll(toRaw(folders.top), '<checkout>')
     .replaceAll(toRaw(folders.temp), '<tmp>');
-  const stderr = tail(maskSecrets(result.stderr.subarray(-8000).toString()));
+  const stderr = excerpt(maskSecrets(result.stderr.subarray(-SEARCHED).toString()));
   const printed = { code: code ?? 128 + constants.signals[signal ?? 'SIGKILL'], stdout, stderr };
   return { ok: true, score: 1, sub_scores: {}, printed };
 }
@@ -93,7 +106,7 @@ export function runOutcome(bench: Bench, command: Run['command'], result: Comman
     },
     { stdout: result.report, log: `${result.stdout}\n${result.stderr}`, exitCode: result.code ?? 1, seconds },
   );
-  if (score.ok) return score;
+  if (score.ok) return command === 'benchmark' ? { ...score, output: outputOf(result) } : score;
   const failed = failedOutcome(score.failure, score.message, result);
   if (score.evidence === undefined) return failed;
   // The report of a failure may be far from the end of the output, so it is shown in place of that.

@@ -1,6 +1,7 @@
 // Says how two runs' outputs differ. Pure.
 import { maskSecrets } from '../../system/environment.js';
-import { indent, tail } from '../../system/text.js';
+import { excerpt } from '../../system/excerpt.js';
+import { indent } from '../../system/text.js';
 import type { Printed } from '../runner.js';
 
 /** Digits inside a word, a hash or a version such as 1.2.3 are not a number. */
@@ -14,7 +15,7 @@ const SHOWN_WIDTH = 160;
  */
 export function differenceBetween(before: Printed, after: Printed, tolerance: number): string | undefined {
   const lines = before.stdout === after.stdout ? [] : differingLines(before.stdout, after.stdout, tolerance);
-  const stderr = after.stderr ? `, and stderr ended:\n${indent(tail(after.stderr, 6, 500))}` : '';
+  const stderr = after.stderr ? `, and stderr ended:\n${indent(excerpt(after.stderr, 6, 500))}` : '';
   const codes = before.code === after.code ? [] : [`exit code ${before.code} became ${after.code}${stderr}`];
   return [...lines, ...codes].join('\n') || undefined;
 }
@@ -26,7 +27,7 @@ function differingLines(before: string, after: string, tolerance: number): strin
     const [one, other] = [old[at], now[at]];
     if (one !== undefined && other !== undefined && agree(one, other, tolerance)) continue;
     const from = Math.max(0, sharedStart(one ?? '', other ?? '') - SHOWN_WIDTH / 2);
-    shown.push(`line ${at + 1}\n- ${excerpt(one, from)}\n+ ${excerpt(other, from)}`);
+    shown.push(`line ${at + 1}\n- ${partOf(one, from)}\n+ ${partOf(other, from)}`);
     if (one === undefined || other === undefined) break;
   }
   return shown;
@@ -51,7 +52,7 @@ function sharedStart(one: string, other: string): number {
 }
 
 /** A part of a line. What a terminal would not show is written as an escape, since the difference may lie there. */
-function excerpt(line: string | undefined, from: number): string {
+function partOf(line: string | undefined, from: number): string {
   if (line === undefined) return '(the output has ended)';
   const text = Buffer.from(line.slice(from, from + SHOWN_WIDTH), 'latin1').toString();
   const escaped = text.replace(/[\p{Cc}\p{Cf}]| $/gu, (found) => `\\u{${found.codePointAt(0)?.toString(16)}}`);

@@ -3,17 +3,18 @@ import { mapParallel } from '../../system/parallel.js';
 import { oneLine } from '../../system/text.js';
 import type { Job, MeasureEvent, Run, Sample } from '../runner.js';
 import { namePaths } from '../seals/check-diff.js';
-import type { CandidateCommit, MeasureContext, ScoredCommit } from './types.js';
+import type { CandidateCommit, MeasureContext, ScoredCommit, SecondChance } from './types.js';
 
 export type ScoredSample = Sample & { ok: true };
 export type FailedSample = Sample & { ok: false };
 
 /** A candidate that is being measured in a tournament. */
-export interface MeasuredCandidate extends CandidateCommit {
+export interface MeasuredCandidate extends Omit<CandidateCommit, 'earlier'> {
   /** Every run made for this candidate is added here. */
   samples: Sample[];
   /** Why it is decided in turn, although the benchmark runs together. */
   inTurn?: string | undefined;
+  secondChance?: SecondChance | undefined;
 }
 
 /** Two runs with one seed, on one machine: next to each other, or at once on one core. */

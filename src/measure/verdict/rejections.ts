@@ -1,4 +1,5 @@
-import { formatNumber, indent, oneLine, pluralize, tail } from '../../system/text.js';
+import { excerpt } from '../../system/excerpt.js';
+import { formatNumber, indent, oneLine, pluralize } from '../../system/text.js';
 import { formatScore, inScoreUnits } from '../score.js';
 import { LAYOUT_SHIFT } from './estimate.js';
 import type { FailedRun, FailedSample } from './pairs.js';
@@ -44,7 +45,7 @@ function describe(estimate: Estimate, withInterval: boolean): string {
 
 /** The run's cause of failure, and the end of what it printed. */
 export function describeFailure({ message, output }: FailedSample): string {
-  const end = tail(output);
+  const end = excerpt(output);
   return `${message.replace(/\.$/, '')}.${end ? ` Its output ended:\n${indent(end)}` : ''}`;
 }
 

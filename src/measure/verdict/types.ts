@@ -113,12 +113,20 @@ export interface CandidateCommit {
   id: string;
   /** The incumbent with this candidate's change. */
   commit: string;
+  /** An earlier version of the change, to try if this one loses. */
+  earlier?: string | undefined;
 }
 
-interface Measured {
+export interface Measured {
   id: string;
   /** Every run made for this candidate, including the incumbent's runs. */
   samples: Sample[];
+}
+
+/** Changes that lost, as they are tried again: one in its earlier version, one on top of the winners, or several together. */
+export interface SecondChance {
+  kind: 'earlier' | 'on_top' | 'together';
+  changes: (CandidateCommit & Measured)[];
 }
 
 export interface Winner extends Measured {
@@ -127,6 +135,8 @@ export interface Winner extends Measured {
   estimate: Estimate;
   /** Absent if the runs have no figures. */
   memory?: Memory | undefined;
+  /** Set if it won as a second chance. */
+  secondChance?: SecondChance | undefined;
 }
 
 export interface Loser extends Measured, Rejection {

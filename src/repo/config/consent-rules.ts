@@ -8,6 +8,7 @@ type SettingKey = keyof Settings;
 /** Changes to these apply in the next round. Every other key is a safeguard, so a new setting is safe by default. */
 const NO_CONSENT_NEEDED: readonly SettingKey[] = [
   'number_of_agents',
+  'follow_ups',
   'target_value',
   'plateau_threshold',
   'knobs',

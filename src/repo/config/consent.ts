@@ -87,6 +87,7 @@ export async function termsOf(
     ['Guard', settings.guard_command],
     ['Outputs', settings.same_output_command],
     ['Prune', settings.prune_command],
+    ['Profile', settings.profile_command],
     ['Holdout', settings.holdout_command],
     ['Agent', settings.agent === 'tuner' ? 'tuner (built in: no model, no cost)' : settings.agent],
     ...Object.entries(settings.role_agents).map(([role, spec]): [string, string] => [

@@ -89,6 +89,8 @@ const schema = z.looseObject({
     .default({}),
   number_of_agents: count.max(26, 'expected at most 26').default(3),
   workflow: z.enum(['full', 'lean'], 'expected "full" or "lean"').default('full'),
+  follow_ups: flag.default(true),
+  profile_command: maybeText,
   prices: z.record(z.string(), z.object({ input: fromZero, output: fromZero })).default({}),
 
   benchmark_command: z

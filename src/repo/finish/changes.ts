@@ -1,6 +1,6 @@
 import { commitTree, mergeTree, treeOf } from '../../git/commits.js';
 import { git, type Repo, splitNul } from '../../git/git.js';
-import { isUnaudited, keptIn, type RoundRecord } from '../state/records.js';
+import { changesIn, isUnaudited, type RoundRecord } from '../state/records.js';
 
 /** A merge that the loop made on the improvement branch. */
 export interface KeptChange {
@@ -21,13 +21,13 @@ export async function keptChanges(
   history: readonly RoundRecord[],
 ): Promise<KeptChange[]> {
   const args = ['log', '-z', '--first-parent', '--merges', '--reverse', '--format=%H %s', `${origin}..${tip}`, '--'];
-  const recorded = new Map(history.flatMap(keptIn).map((attempt) => [attempt.merge_commit, attempt]));
+  const recorded = new Map(history.flatMap(changesIn).map((attempt) => [attempt.merge_commit, attempt]));
   return splitNul(await git(repo.top, args)).flatMap((line) => {
     const [, commit, round, subject = ''] = line.match(/^(\w+) Iteration (\d+): (.*?)(?: \(score: [^()]*\))?$/) ?? [];
     if (!commit) return [];
     const attempt = recorded.get(commit);
     if (attempt?.reverted) return [];
-    const hypothesis = attempt?.hypothesis ?? subject;
+    const hypothesis = attempt && !attempt.together ? attempt.hypothesis : subject;
     const unaudited = attempt === undefined || isUnaudited(attempt);
     return [{ commit, round: Number(round), hypothesis, kept_gain: attempt?.estimate?.gain ?? null, unaudited }];
   });

@@ -37,8 +37,8 @@ export function auditorPrompt(briefing: Briefing, change: AuditedChange): string
   const { probes } = briefing.settings;
   return compose(
     opening(
+      briefing,
       'auditor',
-      briefing.round,
       'A change has won the benchmark, and is merged unless you stop it. Try to break it.',
       'the code with that change',
     ),

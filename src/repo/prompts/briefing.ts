@@ -1,11 +1,13 @@
 // The parts that the prompts share. None of them mentions the holdout, a hidden file or a path of the user's checkout.
 import { unitOfSubScore } from '../../measure/formats/read-score.js';
+import type { HotFunction, Profile } from '../../measure/profile/profile.js';
 import { formatScore } from '../../measure/score.js';
 import { formatChange } from '../../measure/verdict/rejections.js';
 import type { Method, ScoredCommit } from '../../measure/verdict/types.js';
-import { clip, formatNumber } from '../../system/text.js';
+import { clip, duration, formatNumber, oneLine } from '../../system/text.js';
 import type { Phase } from '../config/goal.js';
 import type { Harness } from '../config/harness.js';
+import type { Instructions } from '../config/instructions.js';
 import type { Settings } from '../config/settings.js';
 
 /** What every role is told about a round. */
@@ -15,14 +17,18 @@ export interface Briefing {
   goal: string;
   phase: Phase | undefined;
   harness: Harness;
-  baseline: number;
+  instructions: Instructions[];
+  baseline: Omit<ScoredCommit, 'commit'>;
   incumbent: ScoredCommit;
   method: Method | undefined;
   /** The least gain that the verdict can tell from noise; 0 on a deterministic benchmark. */
   detectable: number;
   /** How long a benchmark run takes, if known. */
   benchmarkSeconds: number | undefined;
+  profile: Exclude<Profile, { failure: string }> | undefined;
   digest: string;
+  /** Takes quotes of hidden files out of a command's output. */
+  conceal(text: string): string;
 }
 
 /** Joins the parts of a prompt, leaving out the empty ones. */
@@ -41,25 +47,58 @@ export function bullets(items: readonly (string | false | undefined | null)[]): 
   return items.flatMap((item) => (item ? `- ${item}` : [])).join('\n');
 }
 
-export function opening(role: string, round: number, job: string, held = 'the best version so far'): string {
-  return `You are the ${role} in round ${round} of an unattended loop that improves this repository against a benchmark. ${job} Nobody is there to answer questions. The working folder holds ${held}, and all paths are relative to it.`;
+export function opening(
+  { round, settings }: Briefing,
+  role: string,
+  job: string,
+  held = 'the best version so far',
+): string {
+  return `You are the ${role} in round ${round} of an unattended loop that improves this repository against a benchmark. ${job} Nobody is there to answer questions. The working folder holds ${held}, and all paths are relative to it. ${timeLimit(settings)}`;
 }
 
-export function goalSection({ goal, phase }: Briefing): string {
+export function timeLimit({ agent_timeout_s: seconds }: Settings): string {
+  return `Your time limit is ${formatNumber(seconds)} seconds${seconds >= 90 ? ` (${duration(seconds)})` : ''}, after which you are stopped.`;
+}
+
+export function goalSection({ goal, phase, instructions }: Briefing): string {
   return compose(
     `## The user's goal\n\n${fenced(clip(goal, 12_000), 'markdown')}`,
     phase && `The current phase of that goal is: ${phase.text}`,
+    instructionsSection(instructions),
+  );
+}
+
+const LONGEST_INSTRUCTIONS = 16_000;
+
+export function instructionsSection(files: readonly Instructions[]): string | false {
+  const limit = Math.floor(LONGEST_INSTRUCTIONS / files.length);
+  return (
+    files.length > 0 &&
+    compose(
+      "## The repository's instructions\n\nFollow them, except where this task says otherwise.",
+      ...files.map(
+        ({ path, text }) =>
+          `\`${path}\`${text.length > limit ? ', cut short' : ''}:\n\n${fenced(clip(text, limit), 'markdown')}`,
+      ),
+    )
   );
 }
 
 const MOST_SUB_SCORES = 40;
 
-/** If there are too many, it keeps the guarded ones, and then the cases with the largest values. */
-function subScoresNow({ incumbent, method, settings }: Briefing): string | false {
+/**
+ * If there are too many, it keeps the guarded ones and those that the goal names, then the cases with the largest values,
+ * then those that have moved since the baseline.
+ */
+function subScoresNow({ incumbent, baseline, goal, method, settings }: Briefing): string | false {
   const cases = new Set(method?.cases);
-  const rank = (name: string): number => (Object.hasOwn(settings.guard_metrics, name) ? 0 : cases.has(name) ? 1 : 2);
+  const words = new Set(goal.match(/[\p{L}\p{N}_./-]*[\p{L}\p{N}_]/gu));
+  const rank = ([name, value]: [string, number]): number => {
+    if (Object.hasOwn(settings.guard_metrics, name) || words.has(name)) return 0;
+    return cases.has(name) ? 1 : baseline.sub_scores[name] === value ? 3 : 2;
+  };
   const all = Object.entries(incumbent.sub_scores).sort(
-    ([a, one], [b, other]) => rank(a) - rank(b) || (rank(a) === 1 ? other - one : 0),
+    (a, b) => rank(a) - rank(b) || (rank(a) === 1 ? b[1] - a[1] : 0),
   );
   const shown = all
     .slice(0, MOST_SUB_SCORES)
@@ -108,8 +147,31 @@ export function situation(briefing: Briefing): string {
   );
 }
 
-export function historySection({ digest }: Briefing): string {
-  return `## What has been tried\n\n${digest}`;
+export function historySection({ digest, round }: Briefing): string {
+  return compose(
+    `## What has been tried\n\n${digest}`,
+    round > 1 &&
+      "`.pawl/attempts/` has each attempt's diff, result, notes and output, and `index.md` there lists them. Read those near your idea before you start: an attempt that lost may be one step from a gain, and its diff can be used again.",
+  );
+}
+
+export function describeHotFunction({ name, file, line }: HotFunction): string {
+  return `\`${oneLine(name, 120)}\` (${oneLine(file)}${line > 0 ? `:${line}` : ''})`;
+}
+
+export function profileSection({ profile }: Briefing): string | undefined {
+  if (!profile) return undefined;
+  if ('text' in profile) return `## A profile of the best version so far\n\n${fenced(profile.text)}`;
+  const percent = (share: number): string => `${formatNumber(100 * share, 2)}%`;
+  const lines = profile.functions.map((hot) => {
+    const { share, total_share: total = share } = hot;
+    return `${percent(share)} ${describeHotFunction(hot)}${total > 1.2 * share ? `; ${percent(total)} with all that it calls` : ''}`;
+  });
+  return compose(
+    '## A profile of the best version so far',
+    'The hottest functions that you may change, with their share of the samples in one run of the benchmark. Time in libraries and built-ins counts for the function that called them.',
+    bullets(lines),
+  );
 }
 
 export function customRules({ harness }: Briefing): string | undefined {
@@ -122,24 +184,10 @@ export function planSection(plan: object): string {
   return `## The plan\n\n${fenced(JSON.stringify(plan, null, 2), 'json')}`;
 }
 
-export const READ_ONLY =
-  'Read the code as much as you need, and run or profile it if you have a shell. Write no files here.';
+export const READ_ONLY = 'Read the code as much as you need. Write no files here.';
 
-export function editingRules({ settings, benchmarkSeconds }: Briefing): string {
-  const quick = benchmarkSeconds !== undefined && benchmarkSeconds < 60;
-  return bullets([
-    'Edit files in the working folder only. Install nothing, and stay offline.',
-    settings.shared_paths.length > 0 &&
-      `Leave ${settings.shared_paths.join(', ')} as they are: your change is measured with the user's versions of them.`,
-    settings.setup_command &&
-      `The harness prepares its own checkouts with \`${settings.setup_command}\`. That has not been run here; run only the parts that build.`,
-    settings.guard_command && `Run \`${settings.guard_command}\` before you finish, and mend what you broke.`,
-    quick
-      ? 'You may run the benchmark. Others are working on this machine, so treat timings as rough.'
-      : 'Do not run the benchmark: it takes too long, and the harness will.',
-    'Leave your edits in the files, and remove scratch files: everything that differs and is not git-ignored becomes the attempt, committed or not. This repository is yours alone, so use git as you like, but leave nothing in the stash.',
-  ]);
-}
+export const THROWAWAY =
+  'You have a shell, and this folder is thrown away afterwards, so run, profile and try whatever helps. `.pawl/try` checks and scores what you have changed. Install nothing.';
 
 export function replySection(fields: readonly (string | false)[]): string {
   return `## Your reply\n\nAnswer with one JSON object and nothing else:\n\n${bullets(fields)}`;

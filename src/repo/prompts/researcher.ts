@@ -6,9 +6,10 @@ import {
   customRules,
   historySection,
   opening,
-  READ_ONLY,
+  profileSection,
   replySection,
   situation,
+  THROWAWAY,
 } from './briefing.js';
 
 /** The stage of the search, which decides what kind of idea to ask for. */
@@ -25,17 +26,14 @@ const ADVICE: Record<Stage, string> = {
 
 export function researcherPrompt(briefing: Briefing, stage: Stage, earlierIdeas: readonly string[]): string {
   return compose(
-    opening(
-      'researcher',
-      briefing.round,
-      `You find ideas; each of ${briefing.settings.number_of_agents} planners then turns one into a plan.`,
-    ),
+    opening(briefing, 'researcher', `You find ideas; each planner then turns one into a plan.`),
     situation(briefing),
     customRules(briefing),
+    profileSection(briefing),
     historySection(briefing),
     earlierIdeas.length > 0 &&
       `## Ideas from earlier rounds\n\nSome of these were never tried. Offer such a one again if it is still promising.\n\n${bullets(earlierIdeas.map((idea) => oneLine(idea, 120)))}`,
-    `## Your task\n\n${READ_ONLY} Start from the benchmark, and follow it into the code that it exercises. ${ADVICE[stage]}`,
+    `## Your task\n\n${THROWAWAY} Start from the benchmark, and follow it into the code that it exercises. ${ADVICE[stage]}`,
     'Give up to eight ideas, best first. Each is one change, grounded in code that you read or a technique that you can name. Ideas that touch different places are worth more, since every gain that merges cleanly is kept. Do not offer what already failed, unless you can say what would be different; an inconclusive attempt has not failed. If nothing is left, give no ideas.',
     replySection([
       '`repo_analysis_summary`: a paragraph on what decides the score, naming files and functions',

@@ -9,6 +9,7 @@ import {
   historySection,
   opening,
   planSection,
+  profileSection,
   READ_ONLY,
   replySection,
   situation,
@@ -17,11 +18,12 @@ import {
 export function architectPrompt(briefing: Briefing, plan: PlanReply): string {
   return compose(
     opening(
+      briefing,
       'architect',
-      briefing.round,
       'You check one plan against the code. Your review is advice, and even "reject" stops nothing: it goes to the critic, who decides, and to the agent who carries the plan out.',
     ),
     situation(briefing),
+    profileSection(briefing),
     historySection(briefing),
     planSection(plan),
     `## Your task\n\n${READ_ONLY} Open the files that the plan names, and ask:`,
@@ -43,7 +45,7 @@ export function architectPrompt(briefing: Briefing, plan: PlanReply): string {
 
 export function criticPrompt(briefing: Briefing, plan: PlanReply, advice: ArchitectReview | null): string {
   return compose(
-    opening('critic', briefing.round, 'You decide whether one plan may be carried out. A rejection is final.'),
+    opening(briefing, 'critic', 'You decide whether one plan may be carried out. A rejection is final.'),
     situation(briefing),
     customRules(briefing),
     historySection(briefing),

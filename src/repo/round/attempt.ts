@@ -1,12 +1,18 @@
 import type { CallResult } from '../../agents/calls/types.js';
+import type { Winner } from '../../measure/verdict/types.js';
+import { oneLine } from '../../system/text.js';
+import type { Parent } from '../rules/seats.js';
 import type { Plan } from '../state/plans.js';
-import type { Audit, Category } from '../state/records.js';
+import type { Audit, Category, FollowUp, Job } from '../state/records.js';
 
 /** What one entrant has done so far in a round. */
 export interface Attempt {
   kind: 'model' | 'tuner';
-  /** The commit that it starts from. */
-  parent: string;
+  /** The commit that it is a change to. */
+  base: string;
+  job?: Job | undefined;
+  /** The attempt that it follows up, and how. */
+  parent?: (Parent & { job: FollowUp }) | undefined;
   /** From 1. */
   position: number;
   /** `planner_a`, or `tuner`. */
@@ -15,18 +21,29 @@ export interface Attempt {
   agent: string;
   plan?: Plan;
   summary?: string;
-  audit?: Audit;
+  audit?: Audit | undefined;
   /** Absent until it has changed something. */
-  commit?: string;
+  commit?: string | undefined;
+  /** What an earlier try of its call left, if that differs. */
+  earlier?: string;
+  /** The commit that entered the tournament. It differs from `commit` if the user has added commits since `base`. */
+  measured?: string;
+  /** Why its call gave no reply, if it left an edit all the same. */
+  cutOff?: string | undefined;
+  notes?: string | undefined;
+  unfinished?: boolean;
   /** Set once the attempt is rejected. */
-  rejection?: { category: Category; why: string };
+  rejection?: { category: Category; why: string } | undefined;
   /** Whether a cap prevented one of its calls. */
   stoppedByCap?: boolean;
   /** null once any of its calls has an unknown cost. */
   cost: number | null;
 }
 
-export function newAttempt(round: number, start: Pick<Attempt, 'kind' | 'parent' | 'position' | 'agent'>): Attempt {
+export function newAttempt(
+  round: number,
+  start: Pick<Attempt, 'kind' | 'base' | 'job' | 'parent' | 'position' | 'agent'>,
+): Attempt {
   const name = start.kind === 'tuner' ? 'tuner' : plannerName(start.position);
   return { ...start, name, planId: `round_${round}_${name}`, cost: 0 };
 }
@@ -42,6 +59,16 @@ export function agentSlot(position: number): string {
 
 export function notRejected(attempts: readonly Attempt[]): Attempt[] {
   return attempts.filter(({ rejection }) => rejection === undefined);
+}
+
+/** The attempts that a winner is made of. Several can have won together. */
+export function attemptsOf({ id, secondChance }: Winner, attempts: readonly Attempt[]): Attempt[] {
+  const changes = secondChance?.changes ?? [{ id }];
+  return changes.flatMap((change) => attempts.filter(({ planId }) => planId === change.id));
+}
+
+export function hypothesisOf(attempts: readonly Attempt[], limit: number): string {
+  return attempts.map(({ plan }) => oneLine(plan?.hypothesis ?? '', Math.floor(limit / attempts.length))).join(' + ');
 }
 
 /** The rejection for an attempt whose call failed. */

@@ -14,7 +14,7 @@ import { auditorPrompt } from '../prompts/auditor.js';
 import { type AuditReply, auditReply } from '../replies.js';
 import { keptIn } from '../state/records.js';
 import { AUDIT_SLOTS, agentView } from '../worktrees.js';
-import type { Attempt } from './attempt.js';
+import { type Attempt, hypothesisOf } from './attempt.js';
 import type { Round } from './context.js';
 
 /** How many characters of the diff go into the call's `context`. The prompt has fewer. */
@@ -25,6 +25,7 @@ const ALWAYS_AUDITED: Amount = '50%';
 /** A would-be winner, on top of `tip`. */
 interface Audited {
   attempt: Attempt;
+  hypothesis: string;
   winner: Winner;
   tip: string;
   files: string[];
@@ -36,12 +37,23 @@ interface Audited {
  */
 export async function audit(
   round: Round,
-  attempt: Attempt | undefined,
+  attempts: readonly Attempt[],
   winner: Winner,
   tip: string,
 ): Promise<Rejection | undefined> {
+  const attempt = attempts.find(({ kind }) => kind === 'model');
+  if (!attempt) return undefined;
+  // An audit of an earlier version, or on another tip, says nothing about this one.
+  attempt.audit = undefined;
+  const rejection = await auditIfDue(round, { attempt, hypothesis: hypothesisOf(attempts, 2000), winner, tip });
+  for (const each of attempts) each.audit = attempt.audit;
+  return rejection;
+}
+
+async function auditIfDue(round: Round, change: Omit<Audited, 'files'>): Promise<Rejection | undefined> {
+  const { attempt, winner, tip } = change;
   const { settings, session } = round;
-  if (settings.audit_above === null || attempt?.kind !== 'model') return undefined;
+  if (settings.audit_above === null) return undefined;
   const { before, gain } = winner.estimate;
   const files = (await changedEntries(session.topic.repo, tip, winner.scored.commit)).map(({ path }) => path);
   const named = pathsNamedBy(settings.benchmark_command, settings.subfolder);
@@ -53,7 +65,7 @@ export async function audit(
     session.hasSuppliedAgent || session.agentFor?.('auditor', attempt.position).name.startsWith('command:');
   const optional = isProgram === true && settings.audit_above === 0 && !isAbove(ALWAYS_AUDITED);
   session.emit({ type: 'notice', message: `Auditing ${attempt.planId} (${formatScores(winner.estimate)}).` });
-  const audited = { attempt, winner, tip, files };
+  const audited = { ...change, files };
   const answer = await askAuditor(round, audited, optional);
   if (!answer.ok && (!optional || (answer.kind === 'budget' && hasAudited(round)))) {
     return {
@@ -78,18 +90,18 @@ function hasAudited({ session }: Round): boolean {
 }
 
 async function askAuditor(round: Round, audited: Audited, optional: boolean): Promise<CallResult<AuditReply>> {
-  const { attempt, winner, tip, files } = audited;
+  const { attempt, hypothesis, winner, tip, files } = audited;
   const { session, settings, briefing } = round;
   const { commit } = winner.scored;
   const [withChange, without] = [session.pool.slot(AUDIT_SLOTS.after), session.pool.slot(AUDIT_SLOTS.before)];
   const prepare = async (): Promise<void> => {
-    await Promise.all([withChange.reset(commit, agentView(settings)), without.reset(tip, agentView(settings))]);
+    await Promise.all([round.reset(withChange, commit), without.reset(tip, agentView(settings))]);
   };
   const diff = await diffBetween(session.topic.repo, tip, commit, LONGEST_DIFF);
   const facts = { before: join(without.path, settings.subfolder), memory: winner.memory ?? null };
   const prompt = auditorPrompt(briefing, {
     ...facts,
-    hypothesis: attempt.plan?.hypothesis ?? '',
+    hypothesis,
     result: formatScores(winner.estimate),
     cases: winner.estimate,
     files,
@@ -99,7 +111,8 @@ async function askAuditor(round: Round, audited: Audited, optional: boolean): Pr
   });
   const context = { ...facts, diff: diff.text, goal: briefing.goal };
   // A verdict holds for the change on top of one tip, so a resumed round must not reuse it for another.
-  const idSuffix = tip === round.checkpoint.base ? '' : `_on_${tip.slice(0, 8)}`;
+  const onTip = tip === round.checkpoint.base ? '' : `_on_${tip.slice(0, 8)}`;
+  const idSuffix = winner.secondChance ? `_of_${commit.slice(0, 8)}` : onTip;
   const call = { role: 'auditor' as const, attempt, prompt, reply: auditReply, context, optional, idSuffix };
   return round.ask(call, { path: withChange.path, canEdit: false, canRun: true, prepare });
 }

@@ -4,15 +4,14 @@ import { unusedRefNames } from '../../git/refs.js';
 import { formatScore } from '../../measure/score.js';
 import { describeRatio, formatScores } from '../../measure/verdict/rejections.js';
 import type { TournamentResult } from '../../measure/verdict/select-winners.js';
-import type { Winner } from '../../measure/verdict/types.js';
-import { maskSecrets } from '../../system/environment.js';
-import { clip, formatNumber, oneLine, pluralize } from '../../system/text.js';
+import type { Measured, Winner } from '../../measure/verdict/types.js';
+import { formatNumber, pluralize } from '../../system/text.js';
 import type { RoundDecision } from '../state/checkpoint.js';
 import type { AttemptRecord, LostAttemptRecord } from '../state/records.js';
 import { attemptRef } from '../state/topic.js';
-import type { Attempt } from './attempt.js';
+import { type Attempt, attemptsOf, hypothesisOf } from './attempt.js';
+import { attemptRecordOf, lostRecordsOf } from './attempt-record.js';
 import type { Round } from './context.js';
-import { LESSONS } from './lessons.js';
 
 /** Turns the tournament's result into merge commits, tag names and a record. Stores them before any ref moves. */
 export async function buildDecision(
@@ -27,22 +26,25 @@ export async function buildDecision(
   const kept: AttemptRecord[] = [];
   let tip = incumbent;
   for (const winner of result.winners) {
-    const attempt = attempts.find(({ planId }) => planId === winner.id);
-    if (!attempt) continue;
-    const { scored, estimate } = winner;
+    const members = attemptsOf(winner, attempts);
+    const { scored, estimate, secondChance } = winner;
+    if (secondChance?.kind === 'earlier') for (const attempt of members) useEarlierTry(attempt);
     const checks = await checksOf(round, tip.commit, winner);
-    tip = { ...scored, commit: await mergeCommit(round, tip.commit, attempt, winner) };
-    kept.push({
-      ...attemptRecordOf(attempt),
-      score: scored.score,
-      sub_scores: scored.sub_scores,
-      estimate,
-      checks,
-      merge_commit: tip.commit,
-    });
+    tip = { ...scored, commit: await mergeCommit(round, tip.commit, members, winner) };
+    const together = members.length > 1 ? members.map(({ planId }) => planId) : undefined;
+    for (const [at, attempt] of members.entries()) {
+      kept.push({
+        ...attemptRecordOf({ ...attempt, measured: scored.commit }, winner.samples),
+        score: scored.score,
+        sub_scores: scored.sub_scores,
+        ...(at === 0 && { estimate, checks }),
+        together,
+        merge_commit: tip.commit,
+      });
+    }
   }
   const lost = attempts.filter(({ planId }) => !kept.some(({ plan_id }) => plan_id === planId));
-  const losers = lost.map((attempt) => loserOf(attempt, result));
+  const losers = await lostRecordsOf(round, lost, result.losers);
   const record = {
     iteration: round.number,
     baseline_score: incumbent.score,
@@ -58,16 +60,28 @@ export async function buildDecision(
     started_at: checkpoint.started_at,
     finished_at: new Date().toISOString(),
   };
-  const samples = Object.fromEntries([...result.winners, ...result.losers].map(({ id, samples }) => [id, samples]));
   checkpoint.decision = {
     from: incumbent.commit,
     to: tip.commit,
     record,
-    samples,
+    samples: samplesOf(result),
     ideas_done: ideasDone(checkpoint.ideas, attempts[0]),
   };
   round.save();
   return checkpoint.decision;
+}
+
+function useEarlierTry(attempt: Attempt): void {
+  attempt.commit = attempt.earlier;
+  attempt.summary = 'This is what its first try left. The second try changed it further, and that version lost.';
+}
+
+/** By plan id. The record has the end of one run's output, which is enough of the runs that gave a score. */
+function samplesOf({ winners, losers }: TournamentResult): RoundDecision['samples'] {
+  const measured = [...winners.flatMap((winner): Measured[] => winner.secondChance?.changes ?? [winner]), ...losers];
+  return Object.fromEntries(
+    measured.map(({ id, samples }) => [id, samples.map((run) => (run.ok ? { ...run, output: undefined } : run))]),
+  );
 }
 
 async function checksOf(round: Round, tip: string, { scored, memory }: Winner): Promise<AttemptRecord['checks']> {
@@ -75,8 +89,13 @@ async function checksOf(round: Round, tip: string, { scored, memory }: Winner): 
   return { guard: round.settings.guard_command !== null, ...(await round.outputChecks()).matched, memory, lines };
 }
 
-/** A merge of the attempt whose tree is exactly the one that was confirmed. */
-async function mergeCommit(round: Round, tip: string, attempt: Attempt, { scored, estimate }: Winner): Promise<string> {
+/** A merge of the attempts whose tree is exactly the one that was confirmed. */
+async function mergeCommit(
+  round: Round,
+  tip: string,
+  attempts: readonly Attempt[],
+  { scored, estimate }: Winner,
+): Promise<string> {
   const { repo } = round.session.topic;
   const { gain, interval, pairs } = estimate;
   const ratio = describeRatio(estimate);
@@ -84,40 +103,14 @@ async function mergeCommit(round: Round, tip: string, attempt: Attempt, { scored
     interval[0] === interval[1]
       ? `Gain ${formatScore(gain, estimate.unit)}, confirmed by a fresh run.`
       : `${ratio ? `Ratio ${ratio}` : `Gain ${formatNumber(gain, 3)} (95% interval ${formatNumber(interval[0], 3)} to ${formatNumber(interval[1], 3)})`}, from ${pluralize(pairs, 'fresh pair')} of runs.`;
-  const subject = `Iteration ${round.number}: ${oneLine(attempt.plan?.hypothesis ?? '', 240)} (score: ${formatScores(estimate)})`;
+  const subject = `Iteration ${round.number}: ${hypothesisOf(attempts, 240)} (score: ${formatScores(estimate)})`;
   const tree = await treeOf(repo, scored.commit);
-  const unaudited = attempt.audit?.verdict === 'unaudited' ? ' The change is unaudited.' : '';
-  const message = `${subject}\n\n${evidence}${unaudited}\n\nPawl-Plan: ${attempt.planId}`;
-  return commitTree(repo, { tree, parents: [tip, attempt.commit ?? scored.commit], message });
-}
-
-function attemptRecordOf(attempt: Attempt): AttemptRecord {
-  const { kind, planId, plan, position, agent, summary, commit, audit, cost } = attempt;
-  return {
-    plan_id: planId,
-    score: null,
-    approach_family: plan ? clip(plan.approach_family, 100) : kind === 'tuner' ? 'optimization/tuner' : 'other',
-    hypothesis: clip(plan?.hypothesis ?? '', 2000),
-    sub_scores: {},
-    entrant: position,
-    agent: maskSecrets(agent),
-    summary: summary && clip(summary, 2000),
-    commit,
-    audit,
-    cost_usd: cost,
-  };
-}
-
-function loserOf(attempt: Attempt, result: TournamentResult): LostAttemptRecord {
-  const measured = result.losers.find(({ id }) => id === attempt.planId);
-  const rejection = attempt.rejection ?? measured;
-  if (!rejection) throw new Error(`${attempt.planId} neither won nor lost`);
-  const { what, lesson } = LESSONS[rejection.category];
-  return {
-    ...attemptRecordOf(attempt),
-    ...(measured && { score: measured.score, sub_scores: measured.sub_scores, estimate: measured.estimate }),
-    failure_analysis: { what, why: clip(maskSecrets(rejection.why), 2000), category: rejection.category, lesson },
-  };
+  const unaudited = attempts[0]?.audit?.verdict === 'unaudited' ? ' The change is unaudited.' : '';
+  const together =
+    attempts.length > 1 ? ` These ${attempts.length} edits were proved together, and not one by one.` : '';
+  const trailers = attempts.map(({ planId }) => `Pawl-Plan: ${planId}`).join('\n');
+  const message = `${subject}\n\n${evidence}${together}${unaudited}\n\n${trailers}`;
+  return commitTree(repo, { tree, parents: [tip, ...attempts.flatMap(({ commit }) => commit ?? [])], message });
 }
 
 async function withTags(round: Round, losers: LostAttemptRecord[]): Promise<LostAttemptRecord[]> {

@@ -1,30 +1,30 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type * as z from 'zod';
-import type { CallResult } from '../../agents/calls/types.js';
-import { unusedRefNames } from '../../git/refs.js';
+import type { CallRequest, CallResult } from '../../agents/calls/types.js';
+import type { Worktree } from '../../git/pool/worktree.js';
 import { OutputChecks } from '../../measure/outputs/output-checks.js';
-import { leastDetectableGain } from '../../measure/verdict/noise.js';
 import { PawlError } from '../../system/errors.js';
 import type { Role, Settings } from '../config/settings.js';
 import type { EntrantStep, Step } from '../events.js';
 import { freshSeed } from '../measure-context.js';
 import { writeIterationState } from '../omc/iteration-state.js';
+import { PawlFolder } from '../pawl-folder/pawl-folder.js';
 import type { Briefing } from '../prompts/briefing.js';
-import { digestOf } from '../prompts/digest.js';
 import type { Session } from '../run/session.js';
-import { type Checkpoint, dropCheckpoint, saveCheckpoint } from '../state/checkpoint.js';
-import { clearPlans } from '../state/plans.js';
-import { attemptRef } from '../state/topic.js';
+import { type Checkpoint, saveCheckpoint } from '../state/checkpoint.js';
 import { lastUserCommit } from '../state/user-commit.js';
-import { agentView } from '../worktrees.js';
-import type { Attempt } from './attempt.js';
+import { agentView, READER_SLOT } from '../worktrees.js';
+import { type Attempt, agentSlot } from './attempt.js';
+import { briefingFor, newCheckpoint } from './start.js';
 
 export interface Call<T> {
   role: Role;
   prompt: string;
   reply: z.ZodType<T>;
   attempt?: Attempt;
+  /** What the attempt is reported to be doing, once the call has its turn. */
+  step?: EntrantStep;
   context?: Record<string, unknown>;
   optional?: boolean;
   /** Tells this call from another of the same role and attempt. */
@@ -35,7 +35,6 @@ export interface Call<T> {
 export class Round {
   readonly number: number;
   readonly settings: Settings;
-  readonly briefing: Briefing;
   private readerReady: Promise<void> | undefined;
   private outputs: OutputChecks | undefined;
 
@@ -43,32 +42,27 @@ export class Round {
     readonly session: Session,
     readonly checkpoint: Checkpoint,
     readonly resumed: boolean,
+    readonly briefing: Briefing,
+    private readonly pawlFolder: PawlFolder,
   ) {
-    const { config, store } = session;
-    const { baseline, incumbent, noise } = session.measured;
     this.number = checkpoint.iteration;
-    this.settings = config.settings;
-    this.briefing = {
-      round: this.number,
-      settings: config.settings,
-      goal: config.goal.text,
-      phase: session.phase,
-      harness: config.harness,
-      baseline: baseline.baseline_score,
-      incumbent,
-      method: baseline.method,
-      detectable: leastDetectableGain(noise, incumbent.score, { ...config.settings, min_gain: 0 }, baseline.method),
-      benchmarkSeconds: baseline.samples.at(-1)?.seconds,
-      digest: session.agentFor ? digestOf(store.history, baseline.after_round) : '',
-    };
+    this.settings = session.config.settings;
   }
 
   static async begin(session: Session, interrupted: Checkpoint | undefined): Promise<Round> {
     const number = session.store.rounds + 1;
     session.marker.beginRound(number);
-    const round = new Round(session, interrupted ?? (await newCheckpoint(session, number)), interrupted !== undefined);
-    session.emit({ type: 'round_started', round: number, resumed: round.resumed });
-    return round;
+    const checkpoint = interrupted ?? (await newCheckpoint(session, number));
+    const resumed = interrupted !== undefined;
+    session.emit({ type: 'round_started', round: number, resumed });
+    const briefing = await briefingFor(session, checkpoint);
+    return new Round(
+      session,
+      checkpoint,
+      resumed,
+      briefing,
+      new PawlFolder(session, checkpoint.base, briefing.conceal),
+    );
   }
 
   save(): void {
@@ -107,18 +101,31 @@ export class Round {
     return this.outputs;
   }
 
+  /** Makes a worktree hold a commit as agents see it. */
+  async reset(worktree: Worktree, commit: string, branch?: string): Promise<void> {
+    await worktree.reset(commit, { ...agentView(this.settings), branch });
+    await this.pawlFolder.write(worktree);
+  }
+
   /** Calls a read-only role. Those roles share one worktree, which is prepared when the first of them needs it. */
   read<T>(call: Call<T>): Promise<CallResult<T>> {
-    const worktree = this.session.pool.slot('reader');
+    const worktree = this.session.pool.slot(READER_SLOT);
     const prepare = async (): Promise<void> => {
       const last = this.readerReady;
       await last;
       // Another reader may have begun the reset in the meantime.
       if ((!last || !worktree.exists()) && this.readerReady === last)
-        this.readerReady = worktree.reset(this.checkpoint.base, agentView(this.settings));
+        this.readerReady = this.reset(worktree, this.checkpoint.base);
       await this.readerReady;
     };
     return this.ask(call, { path: worktree.path, canEdit: false, prepare });
+  }
+
+  /** Calls a role that has a shell, and whose edits are not kept. Its worktree is reset before anyone else uses it. */
+  explore<T>(call: Call<T>): Promise<CallResult<T>> {
+    const worktree = this.session.pool.slot(call.attempt ? agentSlot(call.attempt.position) : READER_SLOT);
+    const prepare = (): Promise<void> => this.reset(worktree, this.checkpoint.base);
+    return this.ask(call, { path: worktree.path, canEdit: false, canRun: true, prepare });
   }
 
   /** Discards the call's stored answer, if any, so that the call is made again. */
@@ -131,8 +138,8 @@ export class Round {
   }
 
   async ask<T>(
-    { role, prompt, reply, attempt, context, optional, idSuffix }: Call<T>,
-    worktree: { path: string; canEdit: boolean; canRun?: boolean; prepare: () => Promise<void> },
+    { role, prompt, reply, attempt, step, context, optional, idSuffix }: Call<T>,
+    worktree: { path: string; canEdit: boolean; canRun?: boolean; prepare: NonNullable<CallRequest<T>['prepare']> },
   ): Promise<CallResult<T>> {
     const { agentFor, client } = this.session;
     if (!agentFor)
@@ -141,6 +148,7 @@ export class Round {
       );
     const agent = agentFor(role, attempt?.position ?? 1);
     const cwd = join(worktree.path, this.settings.subfolder);
+    const time_limit_s = this.settings.agent_timeout_s;
     this.session.agentsRanSinceBranchCheck = true;
     const answer = await client.ask({
       id: this.callId({ role, attempt, idSuffix }),
@@ -152,11 +160,14 @@ export class Round {
       canEdit: worktree.canEdit,
       canRun: worktree.canRun,
       optional,
-      context: { round: this.number, ...(attempt && { entrant: attempt.position }), ...context },
+      context: { round: this.number, ...(attempt && contextOf(attempt)), ...context, time_limit_s },
+      onWait: () => attempt && step && this.report(attempt, 'waiting'),
       prepare: async () => {
-        await worktree.prepare();
-        // The subfolder does not exist if all its files are hidden.
+        if (attempt && step) this.report(attempt, step);
+        const note = await worktree.prepare();
+        // An earlier try may have deleted it.
         mkdirSync(cwd, { recursive: true });
+        return note ?? undefined;
       },
     });
     if (attempt) {
@@ -168,26 +179,6 @@ export class Round {
   }
 }
 
-async function newCheckpoint(session: Session, iteration: number): Promise<Checkpoint> {
-  const { topic, config } = session;
-  const entrants = session.agentFor ? config.settings.number_of_agents : 0;
-  const wanted = Array.from({ length: entrants }, (_, index) => ({
-    name: attemptRef(topic, 'experiment', iteration, index + 1),
-  }));
-  const checkpoint: Checkpoint = {
-    iteration,
-    started_at: new Date().toISOString(),
-    base: session.measured.incumbent.commit,
-    workflow: config.settings.workflow,
-    ideas: session.agentFor ? config.ideas : [],
-    branches: await unusedRefNames(topic.repo, 'refs/heads/', wanted),
-    commits: {},
-    salvaged: {},
-  };
-  // A new round must never reuse the answers of an abandoned round with the same number.
-  session.client.forget(`round_${iteration}`);
-  dropCheckpoint(topic);
-  clearPlans(topic);
-  saveCheckpoint(topic, checkpoint);
-  return checkpoint;
+function contextOf({ position, job, parent }: Attempt): Record<string, unknown> {
+  return { entrant: position, job, parent: parent?.attempt.plan_id ?? null };
 }

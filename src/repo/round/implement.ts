@@ -1,137 +1,89 @@
-import type { CallResult } from '../../agents/calls/types.js';
-import { commitTree, treeOf } from '../../git/commits.js';
-import { changedFiles } from '../../git/pool/checkout.js';
-import { TooLargeError } from '../../git/pool/snapshot.js';
-import type { Worktree } from '../../git/pool/worktree.js';
-import { updateRefs } from '../../git/refs.js';
-import { withoutOutput } from '../../measure/seals/check-diff.js';
-import { isDiskFull, requireFreeSpace } from '../../system/disk-space.js';
-import { messageOrRethrow } from '../../system/errors.js';
 import { mapParallel } from '../../system/parallel.js';
-import { oneLine, printable } from '../../system/text.js';
 import { executorPrompt } from '../prompts/executor.js';
+import { failureOf, followUpPrompt } from '../prompts/follow-up.js';
 import { entrantPrompt } from '../prompts/planner.js';
-import { executorReply, planReply } from '../replies.js';
-import { agentView, attemptLimits } from '../worktrees.js';
-import { type Attempt, agentSlot, notRejected, rejectionForCall } from './attempt.js';
-import type { Call, Round } from './context.js';
+import { type EditNotes, entrantReply, executorReply, followUpReply, type PlanReply, planReply } from '../replies.js';
+import { APPROVED } from '../rules/plan-rules.js';
+import { lineOf } from '../rules/seats.js';
+import { readArchivedPlan } from '../state/plans.js';
+import { type Attempt, notRejected } from './attempt.js';
+import type { Round } from './context.js';
+import { describeEdit, edit } from './edit.js';
 import { type AssignedAttempt, adoptPlan, plannerContext } from './plan.js';
-import { APPROVED } from './plan-rules.js';
-import { enforceRules, planReplyOf, recordReview } from './review.js';
+import { planReplyOf, recordReview } from './review.js';
 
-/** Each approved plan is carried out in its own worktree. */
-export async function implement(round: Round, attempts: readonly Attempt[]): Promise<void> {
+/** Each entrant edits in its own worktree: by its approved plan, by a plan of its own in `lean`, or as a follow-up. */
+export async function implement(round: Round, assigned: readonly AssignedAttempt[]): Promise<void> {
   round.enter('execution');
-  await mapParallel(notRejected(attempts), attempts.length, async (attempt) => {
-    const { plan } = attempt;
-    if (!plan) return;
-    const prompt = executorPrompt(round.briefing, planReplyOf(plan), plan.architect_review);
-    await edit(round, attempt, { role: 'executor', prompt, reply: executorReply, context: { plan } }, ({ summary }) => {
-      attempt.summary = summary;
-    });
+  const open = assigned.filter(({ attempt }) => notRejected([attempt]).length > 0);
+  await mapParallel(open, open.length, async (entrant) => {
+    const { attempt } = entrant;
+    if (attempt.parent) await followUp(round, entrant, attempt.parent);
+    else if (attempt.plan) await execute(round, attempt, planReplyOf(attempt.plan));
+    else await planAndEdit(round, entrant);
+    await recordUnreviewedPlan(round, attempt);
     round.report(attempt, 'ready');
   });
 }
 
-/** The `lean` workflow: each entrant plans and edits in one call. The harness rules are checked afterwards. */
-export async function planAndImplement(round: Round, assigned: readonly AssignedAttempt[]): Promise<void> {
-  round.enter('execution');
-  await mapParallel(assigned, assigned.length, async ({ attempt, assignment }) => {
-    const prompt = entrantPrompt(round.briefing, assignment);
-    const call = { role: 'entrant' as const, prompt, reply: planReply, context: plannerContext(assignment) };
-    await edit(round, attempt, call, (proposal) => adoptPlan(round, attempt, proposal));
-    if (!attempt.plan) round.report(attempt, 'out');
+function execute(round: Round, attempt: Attempt, steps: PlanReply): Promise<void> {
+  const { plan } = attempt;
+  const prompt = executorPrompt(round.briefing, steps, plan?.architect_review ?? null);
+  return edit(round, attempt, { role: 'executor', prompt, reply: executorReply, context: { plan } }, (reply) => {
+    attempt.summary = reply.summary;
+    takeNotes(attempt, reply);
   });
-  const attempts = assigned.map(({ attempt }) => attempt);
-  for (const attempt of enforceRules(round, attempts)) recordReview(round, attempt, APPROVED);
 }
 
-/** Runs an editing role and commits what it leaves. The diff is the attempt, whatever the agent says or commits. */
-async function edit<T>(round: Round, attempt: Attempt, call: Call<T>, onReply: (reply: T) => void): Promise<void> {
-  const { checkpoint, session } = round;
-  const worktree = session.pool.slot(agentSlot(attempt.position));
-  const branch = checkpoint.branches[attempt.position - 1] ?? '';
-  round.report(attempt, 'editing');
-  const answer = await askToEdit(round, { ...call, attempt }, worktree, branch);
-  if (answer.ok) onReply(answer.value);
-  else attempt.rejection = rejectionForCall(call.role, answer);
-  // The agent never started, so the worktree still holds an earlier round's files.
-  if (!answer.ok && answer.kind === 'budget') return;
-  if (!Object.hasOwn(checkpoint.commits, attempt.planId)) await commitEdits(round, attempt, worktree, branch);
-  const commit = checkpoint.commits[attempt.planId];
-  if (commit) attempt.commit = commit;
-  else
-    attempt.rejection ??= {
-      category: 'no_change',
-      why: `The ${call.role} changed nothing.${attempt.summary ? ` It said: ${oneLine(attempt.summary, 300)}` : ''}`,
-    };
+function planAndEdit(round: Round, { attempt, assignment }: AssignedAttempt): Promise<void> {
+  return askEntrant(round, attempt, entrantPrompt(round.briefing, assignment), plannerContext(assignment));
 }
 
-/** A stored answer is useless without the edits that it describes. If they are gone, the call is made again. */
-async function askToEdit<T>(
+function askEntrant(round: Round, attempt: Attempt, prompt: string, context: Record<string, unknown>): Promise<void> {
+  return edit(round, attempt, { role: 'entrant', prompt, reply: entrantReply, context }, (reply) => {
+    adoptPlan(round, attempt, planReply.parse(reply));
+    takeNotes(attempt, reply);
+  });
+}
+
+/** The attempt has its parent's plan, until its author describes it anew. */
+async function followUp(
   round: Round,
-  call: Call<T> & { attempt: Attempt },
-  worktree: Worktree,
-  branch: string,
-): Promise<CallResult<T>> {
-  const { base, commits, salvaged } = round.checkpoint;
-  const { planId } = call.attempt;
-  const isSaved = (): boolean => Object.hasOwn(commits, planId) || Object.hasOwn(salvaged, planId);
-  const hasEdits = (): boolean => isSaved() || worktree.state()?.branch === branch;
-  const prepare = async (): Promise<void> => {
-    if (isSaved()) {
-      delete commits[planId];
-      delete salvaged[planId];
-      round.save();
-    }
-    await worktree.reset(base, { ...agentView(round.settings), branch });
-  };
-  const ask = (): Promise<CallResult<T>> => {
-    if (!hasEdits()) round.forget(call);
-    return round.ask(call, { path: worktree.path, canEdit: true, prepare });
-  };
-  let answer = await ask();
-  if (answer.ok && !hasEdits()) {
-    round.session.warn(`The worktree ${worktree.path} was deleted while in use, so ${planId} is carried out again.`);
-    answer = await ask();
-  }
-  if (!isSaved() && hasEdits() && isDiskFull(worktree.path)) {
-    // The full disk may have kept the agent from writing, so the next run repeats the call.
-    if (!answer.ok || (await changedFiles(worktree.checkout)).length === 0) round.forget(call);
-    requireFreeSpace([worktree.path]);
-  }
-  return answer;
+  { attempt, assignment }: AssignedAttempt,
+  parent: NonNullable<Attempt['parent']>,
+): Promise<void> {
+  const { briefing, checkpoint, session } = round;
+  const { plan_id, hypothesis, approach_family } = parent.attempt;
+  const archived = readArchivedPlan(session.topic, parent.record.iteration, plan_id);
+  const plan = { ...barePlan(hypothesis, approach_family), plan_id, ...archived };
+  const inherited = adoptPlan(round, attempt, planReply.omit({ user_ideas_used: true }).parse(plan));
+  const role = checkpoint.workflow === 'lean' ? 'entrant' : 'executor';
+  const line = lineOf(parent.attempt, session.store.history);
+  const prompt = followUpPrompt(briefing, { role, job: parent.job, line, plan: planReplyOf(inherited), assignment });
+  const context = { plan, failure: failureOf(briefing, parent.attempt) };
+  if (role === 'entrant') return askEntrant(round, attempt, prompt, { ...plannerContext(assignment), ...context });
+  return edit(round, attempt, { role, prompt, reply: followUpReply, context }, (reply) => {
+    attempt.summary = reply.summary;
+    inherited.hypothesis = reply.hypothesis?.trim() || hypothesis;
+    takeNotes(attempt, reply);
+  });
 }
 
-async function commitEdits(round: Round, attempt: Attempt, worktree: Worktree, branch: string): Promise<void> {
-  const { checkpoint } = round;
-  const { repo } = round.session.topic;
-  let tree: string;
-  try {
-    const edited = checkpoint.salvaged[attempt.planId] ?? (await worktree.snapshot(attemptLimits(round.settings)));
-    tree = await withoutOutput(repo, checkpoint.base, edited, round.settings);
-  } catch (error) {
-    if (error instanceof TooLargeError) {
-      const setting = error.limit === 'maxBytes' ? 'max_attempt_mb' : 'max_attempt_files';
-      attempt.rejection ??= {
-        category: 'too_large',
-        why: `${error.message} That is over the limit of ${round.settings[setting]} (${setting}).`,
-      };
-      return;
-    }
-    // A machine failure ends the run, and the edits stay for the next run. Other failures reject only this attempt.
-    const cause = messageOrRethrow(error);
-    attempt.rejection ??= { category: 'infrastructure', why: `Its edits could not be committed: ${cause}` };
-    return;
-  }
-  let commit: string | null = null;
-  if (tree !== (await treeOf(repo, checkpoint.base))) {
-    const subject = oneLine(attempt.plan?.hypothesis ?? '', 200) || `Attempt ${attempt.planId}`;
-    const message = [subject, printable(attempt.summary ?? '').trim()].filter(Boolean).join('\n\n');
-    const date = new Date(checkpoint.started_at);
-    commit = await commitTree(repo, { tree, parents: [checkpoint.base], message, date });
-    await updateRefs(repo, [{ ref: `refs/heads/${branch}`, to: commit }], 'commit an attempt');
-  }
-  checkpoint.commits[attempt.planId] = commit;
-  round.save();
+function takeNotes(attempt: Attempt, { notes, unfinished }: EditNotes): void {
+  attempt.notes = notes?.trim() || undefined;
+  attempt.unfinished = unfinished === true;
+}
+
+function barePlan(hypothesis: string, approach_family: string): PlanReply {
+  const blanks = { target_files: [], steps: [], expected_outcome: {}, history_reference: {} };
+  return planReply.parse({ hypothesis, approach_family, ...blanks });
+}
+
+/** No rule rejects a plan whose edit is paid for already. */
+async function recordUnreviewedPlan(round: Round, attempt: Attempt): Promise<void> {
+  const { commit, plan } = attempt;
+  if (plan?.critic_review) return;
+  if (commit && !plan?.hypothesis.trim())
+    adoptPlan(round, attempt, { ...(plan ?? barePlan('', 'other')), hypothesis: await describeEdit(round, commit) });
+  if (attempt.plan) recordReview(round, Object.assign(attempt, { plan: attempt.plan }), APPROVED);
 }

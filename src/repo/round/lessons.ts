@@ -1,8 +1,11 @@
 import type { Category } from '../state/records.js';
 
-/** For each category of rejection: what happened, and what a later planner should learn from it. */
+/** For each category of rejection: what happened, and a general lesson for the record. */
 export const LESSONS: Record<Category, { what: string; lesson: string }> = {
-  regression: { what: 'The score got worse.', lesson: 'The idea hurts as it was done. Its opposite may help.' },
+  regression: {
+    what: 'The score got worse.',
+    lesson: 'Find out why from its diff and output, before trying a variant.',
+  },
   no_gain: {
     what: 'The score did not improve.',
     lesson: 'Any gain is small beside what limits the score now. Look there first.',

@@ -2,21 +2,22 @@ import { mapParallel } from '../../system/parallel.js';
 import { familyLabel } from '../config/harness.js';
 import { type Assignment, plannerPrompt } from '../prompts/planner.js';
 import { type PlanReply, planReply, type Research } from '../replies.js';
+import { barredLabel } from '../rules/plan-rules.js';
+import { findParent } from '../rules/seats.js';
 import { type Plan, savePlan } from '../state/plans.js';
 import { type Attempt, newAttempt, rejectionForCall } from './attempt.js';
 import type { Round } from './context.js';
-import { barredLabel } from './plan-rules.js';
 
 export interface AssignedAttempt {
   attempt: Attempt;
   assignment: Assignment;
 }
 
-/** Gives each entrant a different lead, so that H002 and H003 reject few plans. */
+/** Gives each entrant its job and a different lead, so that H002 and H003 reject few plans. */
 export function assign(round: Round, research: Research | undefined): AssignedAttempt[] {
   const { harness } = round.briefing;
   const { agent } = round.settings;
-  const { base, branches, ideas: userIdeas } = round.checkpoint;
+  const { base, branches, seats, ideas: userIdeas } = round.checkpoint;
   const barred = barredLabel(round.session.store.history, harness);
   const openFamilies = harness.families.filter((family) => family !== barred);
   const ideas = research?.ideas ?? [];
@@ -25,17 +26,29 @@ export function assign(round: Round, research: Research | undefined): AssignedAt
     (_, index) => labels[index] !== barred && labels.indexOf(labels[index] ?? '') === index,
   );
   const ranked = [...distinct, ...ideas.filter((idea) => !distinct.includes(idea))];
-  const leads = [...(userIdeas.length > 0 ? [undefined] : []), ...ranked].slice(0, branches.length);
-  return branches.map((_, index) => ({
-    attempt: newAttempt(round.number, { kind: 'model', parent: base, position: index + 1, agent }),
+  const attempts = branches.map((_, index) => {
+    const { job = 'new', parent } = seats[index] ?? {};
+    const start = { kind: 'model' as const, base, position: index + 1, agent, job };
+    const found = findParent(parent, round.session.store.history);
+    return newAttempt(
+      round.number,
+      found && job !== 'new' && job !== 'restart' ? { ...start, parent: { ...found, job } } : start,
+    );
+  });
+  const fresh = attempts.filter(({ job }) => job === 'new').length;
+  const leads = [...(userIdeas.length > 0 ? [undefined] : []), ...ranked].slice(0, fresh);
+  return attempts.map((attempt, index) => ({
+    attempt,
     assignment: {
       position: index + 1,
       entrants: branches.length,
+      restart: attempt.job === 'restart',
       openFamilies,
       barred,
       userIdeas: index === 0 ? userIdeas : [],
       research,
       leads,
+      followedUp: attempts.flatMap(({ parent }) => parent?.attempt.hypothesis ?? []),
     },
   }));
 }
@@ -44,13 +57,21 @@ export function plannerContext({ openFamilies, userIdeas }: Assignment): Record<
   return { open_families: openFamilies, user_ideas: userIdeas };
 }
 
+/** A follow-up needs no plan of its own. */
 export async function plan(round: Round, assigned: readonly AssignedAttempt[]): Promise<void> {
   round.enter('planning');
-  await mapParallel(assigned, assigned.length, async ({ attempt, assignment }) => {
-    round.report(attempt, 'planning');
+  const planners = assigned.filter(({ attempt }) => !attempt.parent);
+  await mapParallel(planners, planners.length, async ({ attempt, assignment }) => {
     const prompt = plannerPrompt(round.briefing, assignment);
     const context = plannerContext(assignment);
-    const answer = await round.read({ role: 'planner', attempt, prompt, reply: planReply, context });
+    const answer = await round.explore({
+      role: 'planner',
+      step: 'planning',
+      attempt,
+      prompt,
+      reply: planReply,
+      context,
+    });
     if (answer.ok) savePlan(round.session.topic, adoptPlan(round, attempt, answer.value));
     else attempt.rejection = rejectionForCall('planner', answer);
     round.report(attempt, 'planned');

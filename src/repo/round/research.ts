@@ -15,7 +15,7 @@ const titlesSchema = z.object({ ideas: z.array(z.object({ title: z.string() })) 
 export async function research(round: Round): Promise<Research | undefined> {
   round.enter('research');
   const prompt = researcherPrompt(round.briefing, stageOf(round), earlierIdeas(round));
-  const answer = await round.read({ role: 'researcher', prompt, reply: researchReply });
+  const answer = await round.explore({ role: 'researcher', prompt, reply: researchReply });
   if (!answer.ok) {
     if (answer.kind !== 'budget')
       round.session.warn(`Research failed, so the planners go on from the history: ${answer.message}`);
@@ -36,7 +36,7 @@ function stageOf({ session, settings, briefing }: Round): Stage {
   const { target_value: target, benchmark_direction: direction } = settings;
   if (recent.length === 0) return 'start';
   const { baseline, incumbent } = briefing;
-  if (target !== null && gainOf(direction, incumbent.score, target) < 0.1 * gainOf(direction, baseline, target))
+  if (target !== null && gainOf(direction, incumbent.score, target) < 0.1 * gainOf(direction, baseline.score, target))
     return 'near_target';
   if (recent.length < 2 || recent[0] !== recent[1]) return 'under_way';
   return recent[0] === undefined ? 'stuck' : 'streak';

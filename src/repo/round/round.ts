@@ -4,7 +4,7 @@ import type { RoundRecord } from '../state/records.js';
 import type { Attempt } from './attempt.js';
 import { buildDecision } from './build-decision.js';
 import { Round } from './context.js';
-import { implement, planAndImplement } from './implement.js';
+import { implement } from './implement.js';
 import { assign, plan } from './plan.js';
 import { publish } from './publish.js';
 import { research } from './research.js';
@@ -36,16 +36,15 @@ async function makeModelAttempts(round: Round): Promise<{ attempts: Attempt[]; r
   const { checkpoint, session } = round;
   if (checkpoint.branches.length === 0) return { attempts: [], researched: false };
   await session.outside.beforeAgents();
-  const brief = checkpoint.workflow === 'full' ? await research(round) : undefined;
+  const plans = checkpoint.workflow === 'full' && checkpoint.branches.some((_, at) => !checkpoint.seats[at]?.parent);
+  const brief = plans ? await research(round) : undefined;
   const assigned = assign(round, brief);
   const attempts = assigned.map(({ attempt }) => attempt);
-  if (checkpoint.workflow === 'lean') {
-    await planAndImplement(round, assigned);
-  } else {
+  if (plans) {
     await plan(round, assigned);
     await review(round, attempts);
-    await implement(round, attempts);
   }
+  await implement(round, assigned);
   await session.outside.afterAgents();
   session.outside.requireSharedUnchanged();
   return { attempts, researched: brief !== undefined };

@@ -8,7 +8,7 @@ import { outputCommandFiles } from '../config/files-in-command.js';
 import { sealsOf } from '../config/settings.js';
 import { holdCommit } from '../state/held-commits.js';
 import { workingPath } from '../state/topic.js';
-import { type Attempt, notRejected } from './attempt.js';
+import { type Attempt, attemptsOf, notRejected } from './attempt.js';
 import { audit } from './audit.js';
 import type { Round } from './context.js';
 import { replayRunner } from './replay-runner.js';
@@ -29,15 +29,14 @@ export async function tournament(round: Round, attempts: readonly Attempt[]): Pr
     warn: (message) => session.warn(message),
   });
   const outputs = await round.outputChecks();
-  const attemptFor = ({ id }: { id: string }): Attempt | undefined => attempts.find(({ planId }) => planId === id);
   const result = await selectWinners(session.context(round.seed, runner), {
     incumbent,
     baseline: original,
     noise,
     candidates,
-    stack: (tip, candidate) => stack(round, tip, attemptFor(candidate)?.commit ?? candidate.commit),
+    stack: (tip, candidate) => stack(round, tip, candidate.commit),
     checkOutputs: (commit) => outputs.rejectionOf(commit),
-    veto: (winner, tip) => audit(round, attemptFor(winner), winner, tip),
+    veto: (winner, tip) => audit(round, attemptsOf(winner, attempts), winner, tip),
   });
   session.outside.requireSharedUnchanged();
   return result;
@@ -48,13 +47,17 @@ async function candidateFor(round: Round, attempt: Attempt): Promise<CandidateCo
   if (!attempt.commit) return [];
   // The round's base is older than the incumbent if the user added commits while the round was interrupted.
   const onTip = round.checkpoint.base === incumbent.commit;
-  const result =
-    (await brokenSeal(round, attempt.parent, attempt.commit)) ??
-    (onTip ? { commit: attempt.commit } : await stack(round, incumbent.commit, attempt.commit));
-  if ('commit' in result) return [{ id: attempt.planId, commit: result.commit }];
-  attempt.rejection = result;
-  round.report(attempt, 'out');
-  return [];
+  const enter = async (commit: string): Promise<{ commit: string } | NonNullable<Attempt['rejection']>> =>
+    (await brokenSeal(round, attempt.base, commit)) ?? (onTip ? { commit } : stack(round, incumbent.commit, commit));
+  const result = await enter(attempt.commit);
+  if ('category' in result) {
+    attempt.rejection = result;
+    round.report(attempt, 'out');
+    return [];
+  }
+  attempt.measured = result.commit;
+  const earlier = attempt.earlier ? await enter(attempt.earlier) : undefined;
+  return [{ id: attempt.planId, ...result, earlier: earlier && 'commit' in earlier ? earlier.commit : undefined }];
 }
 
 async function brokenSeal({ session, settings }: Round, base: string, commit: string): Promise<Attempt['rejection']> {

@@ -2,13 +2,13 @@ import { commitTree, treeOf } from '../../git/commits.js';
 import { deriveSeed } from '../../stats/random.js';
 import { pluralize } from '../../system/text.js';
 import { tune } from '../../tuner/tune.js';
+import { APPROVED } from '../rules/plan-rules.js';
 import type { Checkpoint } from '../state/checkpoint.js';
 import { holdCommit } from '../state/held-commits.js';
 import { workingPath } from '../state/topic.js';
 import { type Attempt, newAttempt } from './attempt.js';
 import type { Round } from './context.js';
 import { adoptPlan } from './plan.js';
-import { APPROVED } from './plan-rules.js';
 import { recordReview } from './review.js';
 
 type Tuned = NonNullable<Checkpoint['tuned']>;
@@ -16,8 +16,8 @@ type Tuned = NonNullable<Checkpoint['tuned']>;
 /** The tuner's attempt, if there are knobs. It searches after the agents are done, so that they disturb no trial. */
 export async function makeTunerAttempt(round: Round, position: number): Promise<Attempt[]> {
   const { session, checkpoint, settings } = round;
-  const parent = session.measured.incumbent.commit;
-  const attempt = newAttempt(round.number, { kind: 'tuner', parent, position, agent: 'tuner' });
+  const base = session.measured.incumbent.commit;
+  const attempt = newAttempt(round.number, { kind: 'tuner', base, position, agent: 'tuner' });
   checkpoint.tuned ??= await search(round, attempt);
   const { tuned } = checkpoint;
   if (!tuned) return [];
@@ -30,7 +30,7 @@ export async function makeTunerAttempt(round: Round, position: number): Promise<
   const { hypothesis, files, trials } = tuned;
   attempt.commit = tuned.commit;
   // A resumed round may have searched from an earlier incumbent.
-  attempt.parent = `${tuned.commit}^`;
+  attempt.base = `${tuned.commit}^`;
   attempt.summary = `The best point after ${pluralize(trials, 'trial')} this round.`;
   const plan = adoptPlan(round, attempt, {
     hypothesis,
@@ -44,6 +44,7 @@ export async function makeTunerAttempt(round: Round, position: number): Promise<
     },
   });
   recordReview(round, Object.assign(attempt, { plan }), APPROVED);
+  round.report(attempt, 'ready');
   return [attempt];
 }
 

@@ -14,7 +14,8 @@ export function unsavedEdits(pool: Pool, checkpoint: Checkpoint): { slot: string
   return checkpoint.branches.flatMap((branch, index) => {
     const [slot, planId] = [agentSlot(index + 1), `round_${checkpoint.iteration}_${plannerName(index + 1)}`];
     const unsaved = !Object.hasOwn(checkpoint.commits, planId) && pool.slot(slot).state()?.branch === branch;
-    return unsaved && !checkpoint.decision ? [{ slot, planId, branch }] : [];
+    const started = checkpoint.started === undefined || Object.hasOwn(checkpoint.started, planId);
+    return unsaved && started && !checkpoint.decision ? [{ slot, planId, branch }] : [];
   });
 }
 
@@ -58,7 +59,8 @@ export async function abandonRound(
   checkpoint: Checkpoint,
   branches: readonly string[],
 ): Promise<string[]> {
-  const commits = [checkpoint.base, ...Object.values(checkpoint.commits).flatMap((commit) => commit ?? [])];
+  const edits = [...Object.values(checkpoint.commits), ...Object.values(checkpoint.earlier)];
+  const commits = [checkpoint.base, ...edits.flatMap((commit) => commit ?? [])];
   const present = await readRefs(topic.repo, commits);
   const salvaged = present.delete(checkpoint.base)
     ? await salvageEdits(topic, pool, checkpoint, attemptLimits(config.settings))

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import type { Isolation } from '../../agents/drivers/isolation.js';
 import { git, type Repo, splitNul } from '../../git/git.js';
@@ -10,7 +11,7 @@ import type { Env } from '../../system/process.js';
 import { agentsAreSandboxed } from '../config/protection.js';
 import type { Settings } from '../config/settings.js';
 import type { Topic } from '../state/topic.js';
-import { AUDIT_SLOTS, topicPoolFolder } from '../worktrees.js';
+import { AUDIT_SLOTS, topicPoolFolder, tryFolder } from '../worktrees.js';
 
 /** Bubblewrap takes a few thousand mounts at most, and each one slows its start. */
 const MOST_HIDDEN = 200;
@@ -42,8 +43,9 @@ export async function agentIsolation(topic: Topic, settings: Settings): Promise<
     // If the agent deletes its `.git`, git must not find the user's in a folder above.
     const env = { ...redirectedVariables(shared, repo.top, top), GIT_CEILING_DIRECTORIES: realPath(pool) };
     const tops = basename(top) === AUDIT_SLOTS.after ? [top, join(pool, AUDIT_SLOTS.before)] : [top];
+    const tried = [tryFolder(top)].filter((folder) => existsSync(folder));
     // A program's own sandbox keeps `.git` read-only unless that is named too.
-    return { ...rules, writable: tops.flatMap((each) => [each, join(each, '.git')]), env };
+    return { ...rules, writable: [...tops.flatMap((each) => [each, join(each, '.git')]), ...tried], env };
   };
 }
 

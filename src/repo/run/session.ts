@@ -7,6 +7,7 @@ import { peakOf } from '../../measure/verdict/memory.js';
 import type { Noise } from '../../measure/verdict/noise.js';
 import type { MeasureContext, ScoredCommit } from '../../measure/verdict/types.js';
 import { PawlError } from '../../system/errors.js';
+import { onceEach } from '../../system/once.js';
 import type { Config } from '../config/config.js';
 import { currentPhase, type Phase } from '../config/goal.js';
 import { limitsOf } from '../config/settings.js';
@@ -71,6 +72,8 @@ export class Session {
   readonly client: AgentClient;
   /** Whether agents have run since the branch was last known to be where pawl left it. */
   agentsRanSinceBranchCheck = false;
+  /** The diffs of earlier attempts, by commit. They never change, so a run reads each one once. */
+  readonly attemptDiffs = new Map<string, string>();
   private readonly startedAt = Date.now();
 
   /** The topic must be locked. */
@@ -135,6 +138,8 @@ export class Session {
       signal: this.signal,
     });
   }
+
+  readonly warnOnce = onceEach((message) => this.warn(message));
 
   warn(message: string): void {
     this.emit({ type: 'warning', message });

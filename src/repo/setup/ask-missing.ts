@@ -32,8 +32,15 @@ export async function askMissing(
     });
   }
   const answered = lacksGoal ? await askTheRest(options, dialogue) : options;
-  const hasOutputCommand = options.buildSameOutput || chosenSettings(topic, options).same_output_command;
-  if (!hasModel || hasOutputCommand || !(missing.includes('goal') || missing.includes('benchmark'))) return answered;
+  if (!hasModel || !(missing.includes('goal') || missing.includes('benchmark'))) return answered;
+  const chosen = chosenSettings(topic, options);
+  if (!chosen.workflow) {
+    answered.workflow = await dialogue.choose('How should a round work?', {
+      full: 'Full: ideas are researched, planned and reviewed first. 13 calls for three attempts',
+      lean: 'Lean: each agent picks an idea and iterates on it. 3 calls for three attempts, and no critic',
+    });
+  }
+  if (options.buildSameOutput || chosen.same_output_command) return answered;
   const wanted = await dialogue.choose(
     'Tests miss many wrong changes. Should the agent write a command that compares outputs?',
     {

@@ -26,6 +26,7 @@ export interface InitOptions extends TopicChoice {
   scope?: string[] | undefined;
   /** An agent's name, or your own agent, which you then also pass to each run. */
   agent?: string | Agent | undefined;
+  workflow?: 'full' | 'lean' | undefined;
   /** Any setting, under its name in `settings.json`. */
   settings?: Record<string, unknown> | undefined;
   /** Without it, nothing runs. */
@@ -47,6 +48,7 @@ export function givenSettings(options: InitOptions): Record<string, unknown> {
     setup_command: options.setup,
     sealed_files: options.seal,
     editable_files: options.scope,
+    workflow: options.workflow,
     agent: typeof options.agent === 'object' ? 'library' : options.agent,
   };
   return {

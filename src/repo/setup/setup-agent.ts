@@ -10,11 +10,13 @@ import { findSharedPaths } from '../../measure/sandbox/shared-paths.js';
 import { PawlError } from '../../system/errors.js';
 import { makeIgnoredFolder } from '../../system/files.js';
 import { setupAgentTerms } from '../config/consent.js';
+import { readInstructions } from '../config/instructions.js';
 import { limitsOf, parseSettings, type Settings } from '../config/settings.js';
+import { compose, instructionsSection, timeLimit } from '../prompts/briefing.js';
 import { OutsideChanges } from '../run/outside-changes.js';
 import { roleAgents } from '../run/role-agents.js';
 import type { Topic } from '../state/topic.js';
-import { agentView, topicPoolFolder } from '../worktrees.js';
+import { agentView, READER_SLOT, topicPoolFolder } from '../worktrees.js';
 import { chosenSettings } from './draft.js';
 import type { InitOptions } from './options.js';
 
@@ -78,7 +80,7 @@ export async function openSetupAgent(
   if (!('shared_paths' in chosen))
     settings.shared_paths = await findSharedPaths(topic.repo, settings.subfolder, settings.setup_command);
   const head = (await resolveCommit(topic.repo, 'HEAD')) ?? 'HEAD';
-  const worktree = openPool(topic.repo, topicPoolFolder(topic, settings)).slot('reader');
+  const worktree = openPool(topic.repo, topicPoolFolder(topic, settings)).slot(READER_SLOT);
   const client = openAgentClient({
     folder: topic.paths.calls_dir,
     limits: () => limitsOf(settings),
@@ -91,7 +93,8 @@ export async function openSetupAgent(
   return {
     settings,
     worktree,
-    async ask({ role, commit = head }, prompt, reply, context) {
+    async ask({ role, commit = head }, task, reply, context) {
+      const prompt = compose(task, instructionsSection(readInstructions(topic, settings, warn)), timeLimit(settings));
       const agent = agentFor(role, 1);
       const prepare = (): Promise<void> => worktree.reset(commit, agentView(settings));
       const id = `setup/${role}_${client.spending().calls + 1}`;

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { writeJson } from '../../system/files.js';
 import { readStored } from '../../system/json.js';
-import { objectId, roundRecordSchema, samplesSchema } from './records.js';
+import { jobSchema, objectId, roundRecordSchema, samplesSchema } from './records.js';
 import { FORMAT_VERSION, type Topic, workingPath } from './topic.js';
 
 const decisionSchema = z.object({
@@ -18,6 +18,8 @@ const tunedSchema = z.union([
   z.object({ none: z.string() }),
 ]);
 
+const seatSchema = z.object({ job: jobSchema, parent: z.string().optional() });
+
 const schema = z.object({
   iteration: z.int(),
   started_at: z.string(),
@@ -27,6 +29,12 @@ const schema = z.object({
   ideas: z.array(z.string()),
   /** The experiment branch of each model entrant. */
   branches: z.array(z.string()),
+  /** The job of each model entrant. It is `new` where none is listed. */
+  seats: z.array(seatSchema).default([]),
+  /** By plan id: the tree in the entrant's worktree, once that was ready for it. */
+  started: z.record(z.string(), objectId).optional(),
+  /** By plan id: the commit of what a try left, before the next try carried on from it. */
+  earlier: z.record(z.string(), objectId).default({}),
   /** By plan id: the commit of each entrant that has finished editing; null if it changed nothing. */
   commits: z.record(z.string(), objectId.nullable()),
   /** By plan id: the tree that `pawl clean` found in a worktree before removing it. */
@@ -43,6 +51,7 @@ const schema = z.object({
  * runner return those again, so a resumed round simply plays again from its start.
  */
 export type Checkpoint = z.infer<typeof schema>;
+export type Seat = z.infer<typeof seatSchema>;
 export type RoundDecision = z.infer<typeof decisionSchema>;
 
 export function readCheckpoint(topic: Topic): Checkpoint | undefined {

@@ -79,6 +79,8 @@ const revertSchema = z.object({
   total: estimateSchema,
 });
 
+export const jobSchema = z.enum(['new', 'restart', 'repair', 'combine', 'continue']);
+
 const attemptSchema = z.object({
   plan_id: text,
   score,
@@ -88,8 +90,26 @@ const attemptSchema = z.object({
   /** The planner's position, from 1. */
   entrant: z.int().optional(),
   agent: z.string().optional(),
+  job: jobSchema.optional().catch(undefined),
+  /** The plan id of the attempt that it followed up. */
+  parent: z.string().optional().catch(undefined),
   /** What the executor said it did. */
   summary: z.string().optional(),
+  /** What its author learnt, and would try next. */
+  notes: z.string().optional().catch(undefined),
+  unfinished: z.boolean().optional().catch(undefined),
+  /** Why its author's call gave no reply, if it left an edit all the same. */
+  cut_off: z.string().optional(),
+  /** The end of what its last run of the guard or the benchmark printed. */
+  output: z.string().optional().catch(undefined),
+  /** Whether it gave a score, and printed an error that the baseline does not print. */
+  printed_error: z.boolean().optional(),
+  /** Whether it was not kept, and did better than its unfinished parent. */
+  beat_parent: z.boolean().optional(),
+  /** The same for two losers that make the same change. */
+  change_id: z.string().optional(),
+  /** The plan ids of winners that were proved and merged as one change. The first has its `estimate` and `checks`. */
+  together: z.array(z.string()).optional(),
   /** The attempt's own commit, whose parent is the round's `base`. */
   commit: objectId.optional(),
   /** The archive tag of a loser. */
@@ -132,6 +152,9 @@ export const roundRecordSchema = z.object({
 /** One entrant's part in a round. */
 export type AttemptRecord = z.infer<typeof attemptSchema>;
 export type LostAttemptRecord = z.infer<typeof loserSchema>;
+export type Job = z.infer<typeof jobSchema>;
+/** The jobs that start from an earlier attempt. */
+export type FollowUp = Exclude<Job, 'new' | 'restart'>;
 export type Audit = z.infer<typeof auditSchema>;
 export type Revert = z.infer<typeof revertSchema>;
 export type RoundRecord = z.infer<typeof roundRecordSchema>;
@@ -164,9 +187,14 @@ export function keptIn(record: RoundRecord): AttemptRecord[] {
   return record.winner ? [record.winner, ...record.also_merged] : [];
 }
 
-/** The merged attempts that have not been reverted, oldest first. */
+/** One attempt for each merge commit. Of those that were merged together, it is the first. */
+export function changesIn(record: RoundRecord): AttemptRecord[] {
+  return keptIn(record).filter(({ together, plan_id }) => !together || together[0] === plan_id);
+}
+
+/** The merged changes that have not been reverted, oldest first. */
 export function stillKept(history: readonly RoundRecord[]): AttemptRecord[] {
-  return history.flatMap(keptIn).filter(({ reverted }) => !reverted);
+  return history.flatMap(changesIn).filter(({ reverted }) => !reverted);
 }
 
 export function isByTuner({ plan_id }: Pick<AttemptRecord, 'plan_id'>): boolean {

@@ -77,6 +77,7 @@ export function workingPath(
     | 'current_round.json'
     | 'jobs.jsonl'
     | 'tuner_trials.jsonl'
+    | 'profile.json'
     | 'location.json',
 ): string {
   return join(paths.state_dir, name);

@@ -2,7 +2,7 @@
 import { type Amount, type Direction, gainOf, inScoreUnits } from '../../measure/score.js';
 import { ratioOf } from '../../measure/verdict/estimate.js';
 import type { Ratio } from '../../measure/verdict/types.js';
-import { type BaselineRecord, keptIn, type Revert, type RoundRecord } from './records.js';
+import { type BaselineRecord, changesIn, type Revert, type RoundRecord } from './records.js';
 
 export interface Counters {
   plateau: number;
@@ -23,7 +23,7 @@ export function sinceBaseline(history: readonly RoundRecord[], baseline: Baselin
 
 /** The reverts that were measured by the present benchmark, oldest first. */
 export function revertsSince(history: readonly RoundRecord[], baseline: BaselineRecord): Revert[] {
-  const reverts = history.flatMap(keptIn).flatMap(({ reverted }) => reverted ?? []);
+  const reverts = history.flatMap(changesIn).flatMap(({ reverted }) => reverted ?? []);
   return reverts.filter(({ at }) => at > baseline.recorded_at).sort((a, b) => a.at.localeCompare(b.at));
 }
 
@@ -34,7 +34,7 @@ export function countersOf(
   const counters = { plateau: 0, circuitBreaker: 0 };
   for (const round of rounds) {
     if (!round.winner) {
-      counters.circuitBreaker++;
+      if (!round.losers.some(({ beat_parent }) => beat_parent)) counters.circuitBreaker++;
       continue;
     }
     const gain = keptGainsOf(round, settings.benchmark_direction).reduce((sum, kept) => sum + kept.gain, 0);
@@ -54,7 +54,7 @@ interface KeptGain {
 }
 
 function keptGainsOf(round: RoundRecord, direction: Direction): KeptGain[] {
-  return keptIn(round).flatMap(({ estimate, score }): KeptGain[] => {
+  return changesIn(round).flatMap(({ estimate, score }): KeptGain[] => {
     if (estimate) return [estimate];
     const before = round.baseline_score;
     return before === null || score === null

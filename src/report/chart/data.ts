@@ -13,6 +13,8 @@ export interface ChartPoint {
   family: string;
   score: number | null;
   kept: boolean;
+  /** The `id` of the attempt that it followed up. */
+  parent?: string | undefined;
 }
 
 export interface ChartData {
@@ -47,8 +49,11 @@ export function chartData(history: readonly RoundRecord[], baseline: BaselineRec
       revert?.total.after ?? record.tip?.score ?? keptIn(record).at(-1)?.score ?? best.at(-1)?.score ?? first;
     best.push({ round: record.iteration, score, sd: record.noise ? noiseSd(record.noise, score) : 0 });
   }
+  const ids = new Map(
+    rounds.flatMap((record) => attemptsIn(record).map(({ plan_id }, at) => [plan_id, attemptId(record.iteration, at)])),
+  );
   const points = rounds.flatMap((record) =>
-    attemptsIn(record).map(({ approach_family, plan_id, score, verdict }, index, all) => ({
+    attemptsIn(record).map(({ approach_family, plan_id, score, verdict, parent }, index, all) => ({
       id: attemptId(record.iteration, index),
       round: record.iteration,
       // A winner has no offset, so that it sits on the step that it makes in the line of best scores.
@@ -57,6 +62,7 @@ export function chartData(history: readonly RoundRecord[], baseline: BaselineRec
       family: isByTuner({ plan_id }) ? 'tuner' : approach_family.split('/')[0] || 'other',
       score,
       kept: verdict === 'merged',
+      parent: parent && ids.get(parent),
     })),
   );
   const higherIsBetter = settings.benchmark_direction === 'higher_is_better';

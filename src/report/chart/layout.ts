@@ -105,6 +105,7 @@ function legendOf(
     ...families.map((family, index) => ({ kind: `c${index}`, text: clip(family, 22) })),
     ...(points.some(({ family }) => !families.includes(family)) ? [{ kind: `c${COLOURS}`, text: 'the rest' }] : []),
     { kind: 'ring', text: 'kept' },
+    ...(points.some(({ parent }) => parent) ? [{ kind: 'parent', text: 'from its parent' }] : []),
     { kind: 'best', text: 'best so far' },
     { kind: 'baseline', text: `baseline ${formatScore(best[0]?.score ?? 0, scoreUnit, 4)}` },
     ...(target === null ? [] : [{ kind: 'target', text: `target ${formatScore(target, scoreUnit, 4)}` }]),

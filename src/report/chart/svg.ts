@@ -18,7 +18,7 @@ export function drawChart(
 ): { body: Markup; height: number; places: [string, number, number][] } {
   const layout = layOut(data, width, plotHeight, title ? 62 : 0);
   const body = markup`${title && markup`<text class="title" x="16" y="28">${title.main}</text><text class="sub" x="16" y="50">${title.sub}</text>`}
-${axes(data, layout)}${levels(data, layout)}${marks(data, layout)}${layout.legend.map(legendKey)}`;
+${axes(data, layout)}${levels(data, layout)}${parents(data, layout)}${marks(data, layout)}${layout.legend.map(legendKey)}`;
   return { body, height: layout.height, places: data.points.map((point) => [point.id, ...placeOf(point, layout)]) };
 }
 
@@ -54,6 +54,13 @@ function levels({ best, baseline, target }: ChartData, { left, right, x, y, inRa
 <path class="baseline" d="M${left} ${roundTenth(y(baseline))}H${right}"/>
 ${target !== null && inRange(target) && markup`<path class="target" d="M${left} ${roundTenth(y(target))}H${right}"/>`}
 <path class="best" d="${forward(0)}"/>`;
+}
+
+/** A line from each follow-up to its parent. */
+function parents({ points }: ChartData, layout: Layout): Markup | false {
+  const places = new Map(points.map((point) => [point.id, placeOf(point, layout).join(' ')]));
+  const lines = points.flatMap(({ id, parent }) => (parent ? `M${places.get(parent)}L${places.get(id)}` : []));
+  return lines.length > 0 && markup`<path class="parent" d="${lines}"/>`;
 }
 
 /** One path for each colour, and no mark twice in one place, so that thousands of attempts draw quickly. */

@@ -14,6 +14,7 @@ export const PHASES = {
   confirm: 'Confirming',
   holdout: 'Running the holdout',
   tune: 'Searching the knobs',
+  profile: 'Profiling',
 };
 
 /** A long phase gets a line this often. */

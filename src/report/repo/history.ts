@@ -2,7 +2,7 @@ import { formatScore } from '../../measure/score.js';
 import { describeCases } from '../../measure/verdict/case-table.js';
 import { describeMemory } from '../../measure/verdict/memory.js';
 import { formatScores } from '../../measure/verdict/rejections.js';
-import { type AttemptDetail, attemptsIn, shortName } from '../../repo/attempt-details.js';
+import { type AttemptDetail, attemptsIn, type JudgedAttempt, shortName } from '../../repo/attempt-details.js';
 import type { Plan } from '../../repo/state/plans.js';
 import { isUnaudited, keptIn, type RoundRecord } from '../../repo/state/records.js';
 import { oneLine, pluralize } from '../../system/text.js';
@@ -39,11 +39,16 @@ export function describeRound(record: RoundRecord): string {
   return [roundHeading(record), ...lines].join('\n');
 }
 
-/** The hypothesis, with a mark if the change is on the branch and its audit is missing or left a doubt. */
-export function attemptTitle(attempt: ReturnType<typeof attemptsIn>[number], limit?: number): string {
+/** The hypothesis, with its parent, and a mark if the change is on the branch and its audit is missing or left a doubt. */
+export function attemptTitle(attempt: JudgedAttempt, limit?: number): string {
   const { verdict, audit, hypothesis, failure_analysis } = attempt;
   const mark = isUnaudited(attempt) ? '(unaudited) ' : audit?.unproven ? '(doubted) ' : '';
-  return (verdict === 'merged' ? mark : '') + oneLine(hypothesis || (failure_analysis?.why ?? ''), limit);
+  return `${verdict === 'merged' ? mark : ''}${lineageMark(attempt)}${oneLine(hypothesis || (failure_analysis?.why ?? ''), limit)}`;
+}
+
+function lineageMark({ job, parent, together }: JudgedAttempt): string {
+  const marks = [parent ? `${job} of ${oneLine(parent, 40)}` : job === 'restart' && job, together && 'together'];
+  return marks.some(Boolean) ? `(${marks.filter(Boolean).join('; ')}) ` : '';
 }
 
 export function describeAttempt(attempt: AttemptDetail): string {
@@ -62,11 +67,15 @@ export function attemptRows(attempt: AttemptDetail): Row[] {
     ['Attempt', `${attempt.plan_id}${attempt.agent ? `, by ${attempt.agent}` : ''}`],
     ['Hypothesis', attempt.hypothesis],
     ['Family', attempt.approach_family],
+    ['Job', attempt.job !== 'new' && attempt.job],
+    ['Parent', attempt.parent],
+    ['Cut off', attempt.cut_off && `${attempt.cut_off} What it had left was measured.`],
     ['Verdict', analysis ? `${analysis.category}. ${analysis.why}` : merged],
     [
       'Reverted',
       reverted && `${reverted.commit ? `by ${reverted.commit.slice(0, 12)}` : 'by hand'}, because: ${reverted.because}`,
     ],
+    ['Together', attempt.together && `${attempt.together.join(', ')} were proved and merged as one change`],
     ['Lesson', analysis?.lesson],
     ['Score', scores ?? (score !== null && formatScore(score, attempt.unit))],
     ['Gain', estimate && describeGain(estimate, estimate.before)],
@@ -77,6 +86,7 @@ export function attemptRows(attempt: AttemptDetail): Row[] {
     ],
     ...planRows(plan ?? {}),
     ['Summary', attempt.summary],
+    ['Notes', [attempt.unfinished && 'Unfinished.', attempt.notes].filter(Boolean).join(' ')],
     ['Auditor', describeAudit(attempt)],
     ['Passed', checks && describePassed(checks)],
     ['Memory', checks?.memory && `${describeMemory(checks.memory)} at the peak, from the baseline`],

@@ -23,9 +23,9 @@ const FILES = {
   'test.js': "require('assert')(require('read-cost')() > 0); require('fs').writeSync(1, 'Tests' + ' passed');\n",
 };
 
-/** Edits, uses git, runs the project's tests, and tries to write to the user's checkout, unseen by the program's own rules. */
+/** Edits, uses git, runs `.pawl/try` and the project's tests, and tries to write to the user's checkout, unseen by the program's own rules. */
 const work = (repo) =>
-  `echo 20 > cost.txt && git stash -q && git stash pop -q && git commit -qam Lower && git log --format=%s -1 | tr L l && npm test --no-update-notifier; sh -c 'touch ${repo}/stray'; true`;
+  `echo 20 > cost.txt && git stash -q && git stash pop -q && git commit -qam Lower && git log --format=%s -1 | tr L l && .pawl/try && npm test --no-update-notifier; sh -c 'touch ${repo}/stray'; true`;
 
 const REPLIES = {
   researcher: {
@@ -64,11 +64,16 @@ export function roundCase(backEnd) {
     const roles = new Set();
     let printed;
     let compared;
+    const explored = {};
     await connect(backEnd, ({ prompt, results }) => {
       const role = new RegExp(`You are the (${Object.keys(REPLIES).join('|')})`).exec(prompt)[1];
       roles.add(role);
       if (role === 'executor' && results.length === 0) return backEnd.shell(work(cwd));
       if (role === 'executor') [printed] = results;
+      if (role === 'researcher' || role === 'planner') {
+        if (results.length === 0) return backEnd.shell(`echo ${role} >> cost.txt && cat cost.txt | tr '\\n' -`);
+        [explored[role]] = results;
+      }
       if (role === 'auditor' && results.length === 0) {
         const [, before] = /without the change is in (\S+)\. /.exec(prompt);
         return backEnd.shell(`echo 1 > scratch && cat scratch ${before}/cost.txt cost.txt | tr '\\n' -`);
@@ -83,7 +88,11 @@ export function roundCase(backEnd) {
     const run = await pawl(['run', '--rounds', '1', '--yes', '--json'], { cwd });
     expect(run.code, run.stderr).toBe(0);
 
-    expect(printed).toMatch(/lower.*Tests passed.*Read-only file system/s);
+    expect(printed).toMatch(/lower.*Score: 20 with your edit, and 100.*Tests passed.*Read-only file system/s);
+    expect(explored).toEqual({
+      researcher: expect.stringContaining('100-researcher-'),
+      planner: expect.stringContaining('100-planner-'),
+    });
     expect(compared).toContain('1-100-20-');
     expect([...roles], run.stdout).toEqual(Object.keys(REPLIES));
     expect(git(cwd, 'diff', '--name-only', 'trunk', 'improve/cheaper')).toBe('cost.txt');

@@ -282,3 +282,57 @@ describe('on workers', () => {
     expect(context.jobs.every(({ runs }) => runs.some((run) => run.commit === 'tip'))).toBe(true);
   });
 });
+
+describe('second chances', () => {
+  /** Each change adds its own gain to a stack. */
+  const additive = (gains) => {
+    const stacks = (stack, left) =>
+      left.flatMap((id) => [
+        [...stack, id],
+        ...stacks(
+          [...stack, id],
+          left.filter((other) => other !== id),
+        ),
+      ]);
+    const all = stacks([], Object.keys(gains)).flatMap((ids) => {
+      const run = noisy(100 - ids.reduce((sum, id) => sum + gains[id], 0));
+      return [
+        [ids.join('+'), run],
+        [['tip', ...ids].join('+'), run],
+      ];
+    });
+    return { tip: noisy(100), ...Object.fromEntries(all) };
+  };
+  const keptTogether = async (script) => {
+    let count = 0;
+    for (let seed = 0; seed < 60; seed++) {
+      const { winners } = await playTournament(script, { seed });
+      if (winners.some(({ secondChance }) => secondChance?.kind === 'together')) count++;
+    }
+    return count;
+  };
+
+  test('gains within the noise are proved together, and useless changes seldom ride along with a real one', async () => {
+    expect(await keptTogether(additive({ a: 0.75, b: 0.75, c: 0.75 }))).toBeGreaterThan(30);
+    expect(await keptTogether(additive({ a: 1.2, b: 0, c: 0 }))).toBeLessThanOrEqual(5);
+  });
+
+  test.each(['thorough', 'frugal'])(
+    'a noisy tie wins on top of the winner, when measuring is %s',
+    async (measuring) => {
+      const script = { tip: noisy(100), a: noisy(90), b: noisy(100), 'a+b': noisy(50) };
+      const { winners } = await playTournament(script, { rules: { measuring } });
+      expect(winners.map(({ scored }) => scored.commit)).toEqual(['a', 'a+b']);
+    },
+  );
+
+  test('a change that was worse gets none, and a tie that the auditor refuses on top is recorded as refused', async () => {
+    const veto = async ({ id }) => (id === 'c' ? { category: 'audit_failed', why: 'It cheats.' } : undefined);
+    const script = { tip: 100, a: 90, b: 101, c: 100, 'a+b': 10, 'a+c': 10 };
+    expect((await playTournament(script, {}, { veto })).results).toEqual({
+      a: 'won',
+      b: 'regression',
+      c: 'audit_failed',
+    });
+  });
+});

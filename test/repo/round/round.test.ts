@@ -116,7 +116,7 @@ describe('a full round', () => {
     expect(s.calls('critic').at(-1).prompt).toContain('No new dependencies.');
   });
 
-  test('a failed call is retried once in a reset worktree, then its entrant is skipped', async () => {
+  test('a failed call is retried once, and an entrant that has then left no edit is skipped', async () => {
     const s = await scenario();
     const tries = { 1: 0, 2: 0 };
     const error = { kind: 'other', message: 'It broke.' };
@@ -124,14 +124,13 @@ describe('a full round', () => {
       researcher: () => ({ error }),
       critic: ({ entrant }) => (entrant === 3 ? { error } : {}),
       executor: (call) => {
-        lower(call);
+        if (call.entrant === 1) lower(call);
         return ++tries[call.entrant] === 2 && call.entrant === 1 ? {} : { error };
       },
     });
     expect(tries).toEqual({ 1: 2, 2: 2 });
     expect(s.verdicts(1)).toEqual(['merged', 'agent_error', 'agent_error']);
-    expect(s.history(1)).toMatchObject({ research_brief_id: null, winner: { score: 290 } });
-    expect(s.refs('refs/tags')).toEqual(['archive/round_1_executor_2']);
+    expect(s.history(1)).toMatchObject({ research_brief_id: null, winner: { score: 280 } });
   });
 
   test('edits that cannot be committed are never read as no change', async () => {
@@ -142,17 +141,20 @@ describe('a full round', () => {
   });
 });
 
-test('a lean round is three calls and the audits, and the harness rules still apply', async () => {
+test('a lean round is three calls and the audits, and no label drops a finished edit', async () => {
   const s = await scenario({ settings: { workflow: 'lean' } });
   await s.run({
     entrant: (call) => {
       lower(call);
-      return call.entrant < 3 ? { approach_family: 'data' } : {};
+      return call.entrant < 3 ? { approach_family: 'data' } : { approach_family: 'magic', hypothesis: ' ' };
     },
   });
-  expect(s.calls().map(({ role }) => role)).toEqual(['entrant', 'entrant', 'entrant', 'auditor', 'auditor']);
-  expect(s.verdicts(1)).toEqual(['merged', 'plan_rejected', 'merged']);
-  expect(s.refs('refs/tags')).toEqual(['archive/round_1_executor_2']);
+  expect(s.calls().map(({ role }) => role)).toEqual([...Array(3).fill('entrant'), ...Array(3).fill('auditor')]);
+  expect(s.verdicts(1)).toEqual(['merged', 'merged', 'merged']);
+  expect(s.merges()[0]).toBe('Iteration 1: Edit c.txt (score: 300 → 270)');
+  await s.run({ entrant: (call) => ({ ...lower(call), approach_family: 'data' }) }, { rounds: 3 });
+  expect(s.calls('entrant').at(-1).prompt).toContain('"data" won the last two rounds');
+  expect(s.verdicts(4)).toEqual(['merged', 'merged', 'guard_failed']);
 });
 
 test('the tuner enters beside a model when there are knobs', async () => {

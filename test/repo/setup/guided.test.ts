@@ -32,7 +32,7 @@ function person(answers, choice) {
   return {
     seen,
     text: record(() => answers.shift() ?? 'Yes.'),
-    choose: record(() => choice),
+    choose: (question, choices) => record(() => ('lean' in choices ? 'lean' : choice))(question),
     show: (text) => seen.push(text),
   };
 }
@@ -55,6 +55,7 @@ test.each([
     benchmark_command: 'sh bench.sh',
     target_value: 200,
     editable_files: ['*.txt'],
+    workflow: 'lean',
   });
   expect(read(setUp.root, 'config/goal.md')).toContain('Never touch the API.');
   expect(setUp.cost_usd).toBeCloseTo(0.1 * (asked + 1));

@@ -10,7 +10,7 @@ const won = (before, after, margin = 0) => {
     winner: { score: after, estimate: { before, after, gain, interval: [gain - margin, gain + margin] } },
   };
 };
-const lost = { winner: null, also_merged: [] };
+const lost = { winner: null, also_merged: [], losers: [] };
 
 test('a merge resets the breaker; a round with none leaves the plateau count alone', () => {
   const settings = { benchmark_direction: 'lower_is_better', plateau_threshold: 0.01 };

@@ -1,0 +1,44 @@
+// What every editing role is told.
+import { duration } from '../../system/text.js';
+import { type Briefing, bullets } from './briefing.js';
+
+/** With less time than this many runs of the benchmark, an agent has none to spare for one. */
+const LEAST_RUNS = 4;
+
+export function editingRules(briefing: Briefing): string {
+  const { settings } = briefing;
+  return bullets([
+    'Edit files in the working folder only. Install nothing, and stay offline.',
+    settings.shared_paths.length > 0 &&
+      `Leave ${settings.shared_paths.join(', ')} as they are: your change is measured with the user's versions of them.`,
+    settings.setup_command &&
+      `The harness prepares its own checkouts with \`${settings.setup_command}\`. That has not been run here; run only the parts that build.`,
+    tryRule(briefing),
+    'Whatever is in the files when you finish, or when your time runs out, is measured. So keep your best working version there, and try risky things on a copy in `.pawl/` or the temporary folder. End well before the limit: without your reply, your notes are lost.',
+    'Remove scratch files: everything that differs and is not git-ignored becomes the attempt, committed or not. This repository is yours alone, so use git as you like, but leave nothing in the stash.',
+  ]);
+}
+
+function tryRule({ settings, benchmarkSeconds: seconds = 0 }: Briefing): string {
+  const checks = [
+    'the seals',
+    settings.guard_command && `\`${settings.guard_command}\``,
+    settings.same_output_command && 'the outputs',
+    settings.probes && "earlier auditors' probes",
+  ].filter(Boolean);
+  const what = `\`.pawl/try\` checks your edit as the harness will (${checks.join(', ')}), and prints its score beside the best so far. It decides nothing.`;
+  const run = `One run of the benchmark takes ${duration(seconds)}`;
+  if (seconds * LEAST_RUNS > settings.agent_timeout_s)
+    return `${what} ${run}, which is too long for you, so use \`.pawl/try --no-benchmark\`, and mend what it finds.`;
+  return seconds < 60
+    ? `${what} Iterate with it: edit, try, look at what still limits the score, and improve, for as long as that pays. A first version is seldom the best. ${run}, and \`--no-benchmark\` leaves that out.`
+    : `${what} ${run}, so try only the few versions that your time allows, and leave the best. \`--no-benchmark\` runs the checks alone.`;
+}
+
+export function noteFields({ settings }: Briefing): (string | false)[] {
+  return [
+    '`notes`: for the agents after you, who see nothing else of your work. First what to try next, then what you learnt: what you tried, the figures, and the dead ends',
+    settings.follow_ups &&
+      '`unfinished`: true if this line of work has clearly more to give, even if it is worse so far. An agent then carries on from your files in the next round. Otherwise false',
+  ];
+}
