@@ -1,11 +1,10 @@
 // Finds where a native function is defined, by its name. A release build has names, and usually no files or lines.
 const { posix } = require('node:path');
-const { filesNamed, remembered, textOf, top, tracked } = require('./sources.cjs');
+const { filesNamed, remembered, textOf, top, tracked, trackedFile } = require('./sources.cjs');
 
 const C_FAMILY = /\.(c|cc|cpp|cxx|h|hh|hpp|hxx)$/;
 const DEFINITIONS = [
   [/\.rs$/, /\bfn\s+(\w+)\s*[<(]/g],
-  [/\.go$/, /^func (?:\(.*?\) )?(\w+)/gm],
   // A name, its parameters and a brace. A call has a semicolon or a bracket before any brace.
   [C_FAMILY, /(?<![\w.])(\w+)(?=\s*\((?:[^(){};]|\([^(){};]*\))*\)[\s\w&]*(?:(?::|->)[^{};]*)?\{)/g],
 ];
@@ -16,14 +15,14 @@ const plainName = remembered((symbol) => {
     .replace(/^<([\w:]+)(?:<.*>)?(?: as .*)?>(?=::)/, '$1')
     .replace(/<impl (?:.* for )?(?:\w+::)*(\w+).*?>(?=::)/, '$1')
     .replace(/\(anonymous namespace\)::|::h[\da-f]{16}.*|\.(isra|constprop|part|cold|llvm|lto_priv)\b.*/g, '');
-  for (let before; before !== name; ) [before, name] = [name, name.replace(/(::)?<[^<>]*>|(?<!\.)\([^()]*\)/g, '')];
-  // What is left around the name is a return type, a qualifier or the path of a Go package.
-  return name.replace(/( const| ?\[.*\])+$/, '').replace(/^[^(]*\/|^(?!.*operator).* /, '');
+  for (let before; before !== name; ) [before, name] = [name, name.replace(/(::)?<[^<>]*>|\([^()]*\)/g, '')];
+  // What is left around the name is a return type or a qualifier.
+  return name.replace(/( const| ?\[.*\])+$/, '').replace(/^(?!.*operator).* /, '');
 });
 
 /** The parts of a name. A closure counts as the function that holds it. */
 function partsOf(name) {
-  return name.replace(/(::_?\{.*|(\.func\d+)[.\d]*)$/, '').match(/\w+/g) ?? [];
+  return name.replace(/::_?\{.*/, '').match(/\w+/g) ?? [];
 }
 
 /** For each name that a file defines, the lines where it does. */
@@ -86,4 +85,15 @@ const findDefinition = remembered((symbol) => {
   return isClear ? [[name, `${top}/${best.file}`, best.line]] : [];
 });
 
-module.exports = { definitionAbove, findDefinition, plainName };
+/** The frame of the Go function that holds a line, if that is in a tracked file. */
+function goFunctionAt(path, line) {
+  const file = trackedFile(path);
+  if (!file) return [];
+  const above = textOf(file).split('\n', line);
+  const at = above.findLastIndex((text) => /^(func|var) /.test(text));
+  const [, type, name] = /^func (?:\((?:\w+ )?\*?(\w+).*?\) )?(\w+)/.exec(above[at] ?? '') ?? [];
+  const inPackage = /^package (\w+)/m.exec(textOf(file))?.[1];
+  return name ? [[[inPackage, type, name].filter(Boolean).join('.'), `${top}/${file}`, at + 1]] : [];
+}
+
+module.exports = { definitionAbove, findDefinition, goFunctionAt, plainName };

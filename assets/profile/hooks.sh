@@ -1,4 +1,13 @@
 # Adds each language's hook to the variable that loads it, unless it is there. What the variable held stays.
+
+# Older versions of Go do not read quotes here, so only a path that needs them gets them.
+go_flags() {
+  case $PAWL_PROFILE in
+    *' '*) printf %s "\"-exec='$PAWL_PROFILE/go-exec.sh'\" \"-overlay=$PAWL_PROFILE/overlay.json\"" ;;
+    *) printf %s "-exec=$PAWL_PROFILE/go-exec.sh -overlay=$PAWL_PROFILE/overlay.json" ;;
+  esac
+}
+
 for language in $PAWL_PROFILE_LANGUAGES; do
   case $language in
     node)
@@ -16,7 +25,7 @@ for language in $PAWL_PROFILE_LANGUAGES; do
     go)
       case $GOFLAGS in
         *"$PAWL_PROFILE"*) ;;
-        *) export GOFLAGS="\"-exec='$PAWL_PROFILE/go-exec.sh'\" \"-overlay=$PAWL_PROFILE/overlay.json\" $GOFLAGS" ;;
+        *) export GOFLAGS="$(go_flags) $GOFLAGS" ;;
       esac
       ;;
   esac

@@ -3,6 +3,7 @@ const { appendFileSync, readFileSync } = require('node:fs');
 const { Session } = require('node:inspector');
 const { SourceMap } = require('node:module');
 const { isAbsolute, join } = require('node:path');
+const { performance } = require('node:perf_hooks');
 const { fileURLToPath, pathToFileURL } = require('node:url');
 const { parentPort, threadId } = require('node:worker_threads');
 

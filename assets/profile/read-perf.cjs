@@ -2,7 +2,8 @@
 const { spawn, spawnSync } = require('node:child_process');
 const { closeSync, existsSync, openSync, readSync, realpathSync } = require('node:fs');
 const { createInterface } = require('node:readline');
-const { definitionAbove, findDefinition, plainName } = require('./find-definition.cjs');
+const { definitionAbove, findDefinition, goFunctionAt, plainName } = require('./find-definition.cjs');
+const { dropMappingsAtExec } = require('./repair-perf.cjs');
 const { remembered, top, trackedFile } = require('./sources.cjs');
 
 const BUILD_FOLDERS = [top, '/tmp', process.env.TMPDIR, process.env.CARGO_TARGET_DIR]
@@ -19,6 +20,7 @@ const mayBeBuilt = remembered(
 
 /** Returns a list of samples for each process id. */
 async function readPerf(file) {
+  dropMappingsAtExec(file);
   const { samples, places } = await readStacks(file);
   for (const [binary, byOffset] of places) addFrames(binary, [...byOffset.values()]);
   const byProcess = new Map();
@@ -30,7 +32,7 @@ async function readPerf(file) {
 }
 
 async function readStacks(file) {
-  const args = ['script', '--input', file, '--fields', 'pid,period,ip,sym,dso', '--no-inline'];
+  const args = ['script', '--input', file, '--fields', 'pid,period,ip,sym,symoff,dso', '--no-inline'];
   const perf = spawn('perf', args, { stdio: ['ignore', 'pipe', 'inherit'] });
   const ended = new Promise((resolve) => perf.on('close', resolve));
   const [samples, places] = [[], new Map()];
@@ -41,40 +43,58 @@ async function readStacks(file) {
       samples.push({ pid, ms: nanoseconds / 1e6, stack: [] });
       depth = 0;
     }
-    const [, address, symbol, binary] = /^\t *([\da-f]+) (.*?) \(([/[].*)\)$/.exec(line) ?? [];
+    const [, address, symbol, into = '0', binary] =
+      /^\t *([\da-f]+) (.*?)(?:\+0x([\da-f]+))? \(([/[].*)\)$/.exec(line) ?? [];
     if (!address) continue;
     // A caller's address is where its call returns to, which may be in the next inlined function.
     const offset = Number.parseInt(address, 16) - (depth++ > 0 ? 1 : 0);
     if (!mayBeBuilt(binary)) continue;
     if (!places.has(binary)) places.set(binary, new Map());
     const byOffset = places.get(binary);
-    if (!byOffset.has(offset)) byOffset.set(offset, { offset, symbol });
+    const start = Number.parseInt(address, 16) - Number.parseInt(into, 16);
+    if (!byOffset.has(offset)) byOffset.set(offset, { offset, start, symbol });
     samples.at(-1).stack.push(byOffset.get(offset));
   }
   if ((await ended) !== 0) throw new Error('`perf script` could not read the recording.');
   return { samples, places };
 }
 
-/** Gives each place its `frames`: from the debug information, with inlined functions, or else from its symbol. */
+/** Gives each place its `frames`. */
 function addFrames(binary, places) {
   const segments = loadedSegments(binary);
-  const addresses = places.map(({ offset }) => {
+  const addressOf = (offset) => {
     const segment = segments.find(({ start, size }) => offset >= start && offset < start + size);
     return segment ? (offset - segment.start + segment.address).toString(16) : '0';
-  });
-  const options = { input: `${addresses.join('\n')}\n`, encoding: 'utf8', maxBuffer: 2 ** 29 };
-  const { stdout } = spawnSync('addr2line', ['-a', '-f', '-i', '-C', '-e', binary], options);
-  const answers = (stdout ?? '').split(/^0x[\da-f]+\n/m).slice(1);
-  for (const [at, place] of places.entries()) {
+  };
+  const ask = (program, args, offsets) => {
+    const input = offsets.map((offset) => `${addressOf(offset)}\n`).join('');
+    return spawnSync(program, [...args, binary], { input, encoding: 'utf8', maxBuffer: 2 ** 29 }).stdout ?? '';
+  };
+  const isGo = places.some(({ symbol }) => symbol.startsWith('runtime.'));
+  for (const [at, frames] of (isGo ? goFrames : nativeFrames)(places, ask).entries()) places[at].frames = frames;
+}
+
+/** From the debug information, with inlined functions, or else from the symbol. */
+function nativeFrames(places, ask) {
+  const offsets = places.map(({ offset }) => offset);
+  const [, ...answers] = ask('addr2line', ['-a', '-f', '-i', '-C', '-e'], offsets).split(/^0x[\da-f]+\n/m);
+  return places.map(({ symbol }, at) => {
     const found = [...(answers[at] ?? '').matchAll(/^(.*)\n(.+):([1-9]\d*)\b.*\n/gm)];
-    place.frames =
-      found.length === 0
-        ? findDefinition(place.symbol)
-        : found.flatMap(([, symbol, path, line]) => {
-            const [name, file] = [plainName(symbol), trackedFile(path)];
-            return file ? [[name, `${top}/${file}`, definitionAbove(name, file, Number(line))]] : [];
-          });
-  }
+    if (found.length === 0) return findDefinition(symbol);
+    return found.flatMap(([, inlined, path, line]) => {
+      const [name, file] = [plainName(inlined), trackedFile(path)];
+      return file ? [[name, `${top}/${file}`, definitionAbove(name, file, Number(line))]] : [];
+    });
+  });
+}
+
+/** Go's tool gives one line for an address, which may be inlined. So it is also asked about the function's start. */
+function goFrames(places, ask) {
+  const offsets = places.flatMap(({ offset, start }) => [offset, start]);
+  const answers = [...ask('go', ['tool', 'addr2line'], offsets).matchAll(/^.*\n(.*):(-?\d+)\n/gm)];
+  return places.map((_, at) =>
+    answers.slice(2 * at, 2 * at + 2).flatMap(([, path, line]) => goFunctionAt(path, Number(line))),
+  );
 }
 
 /** perf gives offsets in the file, and addr2line takes addresses. The program headers of a 64-bit ELF file relate them. */

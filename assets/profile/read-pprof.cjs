@@ -1,6 +1,7 @@
 // Reads a CPU profile of Go. The numbers of the fields are from profile.proto in github.com/google/pprof.
 // `go tool pprof` could do it, but recent versions of Go first have to build that tool.
 const { gunzipSync } = require('node:zlib');
+const { goFunctionAt } = require('./find-definition.cjs');
 
 function varint(cursor) {
   let value = 0;
@@ -39,8 +40,14 @@ function readPprof(compressed) {
   const [samples, locations, functions] = [2, 4, 5].map((number) => profile(number).map(decode));
   const text = ([index = 0]) => profile(6)[index].toString();
   const byId = (messages, read) => new Map(messages.map((message) => [message(1)[0], read(message)]));
-  const frames = byId(functions, (one) => [text(one(2)).replace(/^[^[(]*\//, ''), text(one(4)), one(5)[0] ?? 1]);
-  const inlined = byId(locations, (location) => location(4).map((line) => frames.get(decode(line)(1)[0])));
+  const functionsById = byId(functions, (one) => one);
+  const frameOf = (line) => {
+    const one = functionsById.get(line(1)[0]);
+    const [name, path, [start]] = [text(one(2)), text(one(4)), one(5)];
+    // Before Go 1.20, a profile does not say where a function starts.
+    return start ? [[name.replace(/^[^[(]*\//, ''), path, start]] : goFunctionAt(path, line(2)[0]);
+  };
+  const inlined = byId(locations, (location) => location(4).map(decode).flatMap(frameOf));
   return samples.map((sample) => [numbers(sample(2))[1] / 1e6, numbers(sample(1)).flatMap((id) => inlined.get(id))]);
 }
 

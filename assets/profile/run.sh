@@ -41,7 +41,7 @@ shim() {
         --user-callchains --call-graph "$call_graph" --max-size 2G "$@"
     }
     if ! command -v perf >/dev/null; then
-      echo 'It is not on PATH.' >"$PAWL_PROFILE/perf-fault"
+      echo 'it is not on PATH' >"$PAWL_PROFILE/perf-fault"
     elif record --output "$PAWL_PROFILE/trial.data" true >"$PAWL_PROFILE/perf-fault" 2>&1; then
       rm "$PAWL_PROFILE/perf-fault"
       set -- record --output "$PAWL_PROFILE/perf.data" -- "$@"

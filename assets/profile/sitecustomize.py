@@ -12,6 +12,7 @@ def profile():
     # The names are bound now, because a benchmark may replace them, as gevent does.
     from _json import encode_basestring_ascii as quote
     from _thread import get_ident, start_new_thread
+    from os import close, open as open_file, write
     from threading import _active as threads
     from time import clock_gettime, process_time, sleep
 
@@ -58,8 +59,9 @@ def profile():
         while True:
             clocks, lines = sample(clocks)
             if lines:
-                with open(path, "ab", buffering=0) as file:
-                    file.write(lines.encode())
+                file = open_file(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+                write(file, lines.encode())
+                close(file)
             sleep(INTERVAL)
 
     def start():

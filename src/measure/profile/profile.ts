@@ -39,7 +39,7 @@ const REMEDY = 'Set profile_command to a command that prints a profile, or to "t
 const NEEDS: Record<Language, string> = {
   node: 'Compiled or bundled JavaScript needs source maps.',
   python: 'Python must be 3.7 or later, run without -I, -E and -S, and import the files of the checkout.',
-  go: 'A Go program that the benchmark does not build needs perf and its debug information.',
+  go: 'A Go program that the benchmark does not build needs perf, and a binary that is not stripped.',
   native: 'Native code needs perf, and a binary that is not stripped.',
 };
 
