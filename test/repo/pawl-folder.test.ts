@@ -29,8 +29,9 @@ describe('.pawl/attempts', () => {
     const seen = {};
     const look =
       (role) =>
-      ({ cwd }) =>
-        void (seen[role] = filesIn(join(cwd, '.pawl/attempts')));
+      ({ cwd }) => {
+        seen[role] = filesIn(join(cwd, '.pawl/attempts'));
+      };
     const roles = ['researcher', 'planner', 'architect', 'critic', 'auditor'];
     await s.run({
       ...Object.fromEntries(roles.map((role) => [role, look(role)])),
@@ -188,7 +189,12 @@ describe('.pawl/try', () => {
   test('says so when the benchmark needs hidden files', async () => {
     const s = await scenario({ settings: { ...LEAN, hidden_files: ['c.txt'] } });
     let printed;
-    await s.run({ entrant: ({ cwd, add }) => void [add('a.txt', -1), (printed = tryIn(cwd))] });
+    await s.run({
+      entrant: ({ cwd, add }) => {
+        add('a.txt', -1);
+        printed = tryIn(cwd);
+      },
+    });
     expect(printed).toMatch(/Guard: not checked\. It cannot run without the hidden.*Score: not checked.*exit 2$/s);
     expect(s.verdicts(1)).toEqual(['merged']);
   });

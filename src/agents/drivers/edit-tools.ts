@@ -5,6 +5,7 @@ import { type SandboxSettings, sandboxed, usesSandbox } from '../../measure/sand
 import { maskSecrets, untrustedEnv } from '../../system/environment.js';
 import { writeAtomic } from '../../system/files.js';
 import { runProcess, shell } from '../../system/process.js';
+import { withTempFolder } from '../../system/temp-folder.js';
 import { type DriverOptions, isolated } from './isolation.js';
 import { MAX_TOOL_OUTPUT, pathField, readTextFile } from './read-tools.js';
 import { confine } from './tool-paths.js';
@@ -21,7 +22,13 @@ function replaceOnce(text: string, old: string, replacement: string): string {
   throw new Error(`old_text occurs ${parts.length - 1} times in the file, and must occur exactly once.`);
 }
 
-async function runShell(root: string, command: string, options: DriverOptions, signal?: AbortSignal): Promise<string> {
+/** `temp` is its TMPDIR, since the user's own may be read-only in the sandbox. */
+async function runShell(
+  { root, temp }: { root: string; temp: string },
+  command: string,
+  options: DriverOptions,
+  signal?: AbortSignal,
+): Promise<string> {
   const { sandbox: settings = DEFAULT_SANDBOX } = options;
   const isolation = options.isolate?.(root);
   // The benchmark's sandbox is the stricter one, so the shell gets that where it is on.
@@ -29,6 +36,7 @@ async function runShell(root: string, command: string, options: DriverOptions, s
   const argv = (await usesSandbox(settings))
     ? await sandboxed(shell(command), {
         ...paths,
+        writable: [...paths.writable, temp],
         settings: { ...settings, writable_paths: [...(isolation?.granted ?? settings.writable_paths)] },
         cwd: root,
       })
@@ -36,7 +44,7 @@ async function runShell(root: string, command: string, options: DriverOptions, s
   const { ending, code, stdout, stderr } = await runProcess({
     argv,
     cwd: root,
-    env: untrustedEnv({ ...process.env, ...isolation?.env }),
+    env: untrustedEnv({ ...process.env, ...isolation?.env, TMPDIR: temp }),
     timeoutMs: SHELL_TIMEOUT_S * 1000,
     keepBytes: MAX_TOOL_OUTPUT / 2,
     pidDir: options.pidDir,
@@ -68,7 +76,8 @@ export function editTools(root: string, options: DriverOptions): ToolSet {
     shell: tool({
       description: `Runs a shell command in the working folder, for at most ${SHELL_TIMEOUT_S} seconds. Gives the end of its output.`,
       inputSchema: z.object({ command: z.string() }),
-      execute: ({ command }, { abortSignal }) => runShell(root, command, options, abortSignal),
+      execute: ({ command }, { abortSignal }) =>
+        withTempFolder('pawl-shell-', (temp) => runShell({ root, temp }, command, options, abortSignal)),
     }),
   };
 }

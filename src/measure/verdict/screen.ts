@@ -75,7 +75,7 @@ export async function screen(
 /** After this many rounds in which the incumbent did not run, the machine's speed is measured again. */
 const STALE_ROUNDS = 3;
 
-/** One run of each candidate, against what is known of the incumbent. It must gain one run's deviation. */
+/** One run of each candidate, against what is known of the incumbent. It must gain one run's deviation, or two for a second chance. */
 async function screenFrugally(
   context: MeasureContext,
   tip: ScoredCommit,
@@ -92,10 +92,8 @@ async function screenFrugally(
   const noise = level === undefined ? known : { ...known, machine: { factor, age: age + 1 } };
   const expected = { ...tip, score: tip.score * factor };
   const runs = await runCandidatesOnly(context, expected, candidates, { key, pairCount: 1, level });
-  return {
-    screenResults: runs.map((each) => screenResultOf(context, tip, noise, each, noiseSd(noise, tip.score))),
-    noise,
-  };
+  const cutoff = ({ candidate }: ScreenRuns): number => (candidate.secondChance ? 2 : 1) * noiseSd(noise, tip.score);
+  return { screenResults: runs.map((each) => screenResultOf(context, tip, noise, each, cutoff(each))), noise };
 }
 
 function screenResultOf(

@@ -12,6 +12,8 @@ import type { Estimate, Loser, MeasureContext, Rejection, Winner } from './types
  * chances have one more between them. Screening stops about half of the useless ones, so the real chance is about 1%.
  */
 const ROUND_RISK = 0.024;
+/** Frugal screening stops five useless changes in six. */
+const FRUGAL_ROUND_RISK = 0.03;
 
 export interface TournamentResult {
   /** In the order of merging: each was confirmed against the one before it. */
@@ -54,8 +56,8 @@ export async function selectWinners(context: MeasureContext, tournament: Tournam
 
 function riskOfOne({ method, rules }: MeasureContext, { candidates }: Tournament): number {
   // With more pairs, screening stops fewer useless changes, so confirmation takes less risk.
-  const share = method?.frugal ? 1 : Math.min(1, (15 / rules.max_pairs) ** 0.3);
-  return (share * ROUND_RISK) / (candidates.length + 1);
+  const risk = method?.frugal ? FRUGAL_ROUND_RISK : ROUND_RISK * Math.min(1, (15 / rules.max_pairs) ** 0.3);
+  return risk / (candidates.length + 1);
 }
 
 /** Decides on one screened candidate, on top of the winners so far. */

@@ -14,7 +14,7 @@ export function editingRules(briefing: Briefing): string {
     settings.setup_command &&
       `The harness prepares its own checkouts with \`${settings.setup_command}\`. That has not been run here; run only the parts that build.`,
     tryRule(briefing),
-    'Whatever is in the files when you finish, or when your time runs out, is measured. So keep your best working version there, and try risky things on a copy in `.pawl/` or the temporary folder. End well before the limit: without your reply, your notes are lost.',
+    'Whatever is in the files when you finish, or when your time runs out, is measured. So keep your best working version there, and try risky things on a copy in `.pawl/`, which is no part of the change. End well before the limit: without your reply, your notes are lost.',
     'Remove scratch files: everything that differs and is not git-ignored becomes the attempt, committed or not. This repository is yours alone, so use git as you like, but leave nothing in the stash.',
   ]);
 }

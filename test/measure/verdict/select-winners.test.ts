@@ -317,14 +317,16 @@ describe('second chances', () => {
     expect(await keptTogether(additive({ a: 1.2, b: 0, c: 0 }))).toBeLessThanOrEqual(5);
   });
 
-  test.each(['thorough', 'frugal'])(
-    'a noisy tie wins on top of the winner, when measuring is %s',
-    async (measuring) => {
-      const script = { tip: noisy(100), a: noisy(90), b: noisy(100), 'a+b': noisy(50) };
-      const { winners } = await playTournament(script, { rules: { measuring } });
-      expect(winners.map(({ scored }) => scored.commit)).toEqual(['a', 'a+b']);
-    },
-  );
+  test.each([
+    ['thorough', 18],
+    ['frugal', 8],
+  ])('a noisy tie wins on top of the winner, if %s measuring has runs to spare', async (measuring, least) => {
+    const script = { tip: noisy(100), a: noisy(90), b: noisy(100), 'a+b': noisy(50) };
+    const tips = [];
+    for (let seed = 0; seed < 20; seed++)
+      tips.push((await playTournament(script, { seed, rules: { measuring } })).winners.at(-1).scored.commit);
+    expect(tips.filter((commit) => commit === 'a+b').length).toBeGreaterThanOrEqual(least);
+  });
 
   test('a change that was worse gets none, and a tie that the auditor refuses on top is recorded as refused', async () => {
     const veto = async ({ id }) => (id === 'c' ? { category: 'audit_failed', why: 'It cheats.' } : undefined);
