@@ -34,13 +34,13 @@ export async function selectWinners(context: MeasureContext, tournament: Tournam
   screenResults.push(...admitted.filter(({ inTurn }) => inTurn).map((candidate) => ({ candidate, pairs: [] })));
 
   const bestFirst = screenResults.toSorted((a, b) => screenedGain(b) - screenedGain(a));
-  const risk = riskOfOne(context, tournament);
+  const risk = risksOf(context, tournament);
   const judged: Judged[] = [...rejected].map(([candidate, rejection]) => ({ result: loserOf(candidate, rejection) }));
   for (;;) {
     const screened = bestFirst[judged.length - rejected.size];
     const next = screened
-      ? await judge(context, tournament, winnersOf(judged), screened, risk, noise)
-      : await judgeSecondChance(context, tournament, judged, risk, noise);
+      ? await judge(context, tournament, winnersOf(judged), screened, risk.each, noise)
+      : await judgeSecondChance(context, tournament, judged, risk.second, noise);
     if (!next) break;
     noise = next.noise;
     judged.push(next.judged);
@@ -54,10 +54,14 @@ export async function selectWinners(context: MeasureContext, tournament: Tournam
   };
 }
 
-function riskOfOne({ method, rules }: MeasureContext, { candidates }: Tournament): number {
+/** The risk of each candidate, and that of all second chances together. */
+function risksOf({ method, rules }: MeasureContext, { candidates }: Tournament): { each: number; second: number } {
   // With more pairs, screening stops fewer useless changes, so confirmation takes less risk.
   const risk = method?.frugal ? FRUGAL_ROUND_RISK : ROUND_RISK * Math.min(1, (15 / rules.max_pairs) ** 0.3);
-  return risk / (candidates.length + 1);
+  // A frugal round seldom has the runs for a second chance.
+  const secondShare = method?.frugal ? 0.5 : 1;
+  const each = risk / (candidates.length + secondShare);
+  return { each, second: secondShare * each };
 }
 
 /** Decides on one screened candidate, on top of the winners so far. */
