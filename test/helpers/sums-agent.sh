@@ -1,5 +1,6 @@
 # A `command:` agent that starts in a millisecond, for a repository whose score is a.txt + b.txt + c.txt.
 # In each round entrant 1 wins, entrant 2 wins on top of it, and entrant 3 loses.
+# With BREAKS set, entrant 3 fails the guard instead, and its repair wins.
 # Each call that has done its work is added to the file $1.
 log=$1
 set -- $(sed -E 's/^.{0,20}"role":"([a-z]+)".*"context":\{"round":([0-9]+)(,"entrant":([0-9]+))?.*/\1 \2 \4/')
@@ -10,7 +11,7 @@ add() { read -r number <"$1" && echo $((number + $2)) >"$1"; }
 case $role$entrant in
   executor1 | entrant1) add a.txt -3 ;;
   executor2 | entrant2) add b.txt -2 ;;
-  executor3 | entrant3) add c.txt 1 ;;
+  executor3 | entrant3) if [ -z "$BREAKS" ]; then add c.txt 1; else add c.txt $((round == 1 ? -100 : 99)); fi ;;
 esac
 
 case $role in

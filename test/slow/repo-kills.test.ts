@@ -16,8 +16,14 @@ function kindOf(step) {
   return `${kind} ${command ?? file.replace(/^[0-9a-f]{20,}/, '')}`;
 }
 
-async function survivesKills(options) {
-  const [undisturbed, interrupted] = [await sums(options), await sums(options)];
+/** The kills begin after `roundsBefore` undisturbed rounds. */
+async function survivesKills(options, roundsBefore = 0) {
+  const topic = async () => {
+    const made = await sums(options);
+    if (roundsBefore > 0) await made.run({ rounds: roundsBefore });
+    return made;
+  };
+  const [undisturbed, interrupted] = [await topic(), await topic()];
   const firstRun = await withSteps(['run'], { cwd: undisturbed.repo, env });
   expect(firstRun.code, firstRun.stderr).toBe(0);
 
@@ -28,7 +34,10 @@ async function survivesKills(options) {
   expect(outcomeOf(interrupted)).toEqual(outcomeOf(undisturbed));
   expect(outcomeOf(interrupted)).toMatchObject({ locks: [], chart: true });
   expect(interrupted.refs('refs/heads')).toEqual(['improve/smaller_sum', 'trunk']);
-  expect(interrupted.json('state/agent-settings.json')).toMatchObject({ status: 'max_iterations', iterations: 1 });
+  expect(interrupted.json('state/agent-settings.json')).toMatchObject({
+    status: 'max_iterations',
+    iterations: roundsBefore + 1,
+  });
   expect(processesWith(interrupted.repo)).toEqual([]);
   git(interrupted.repo, 'fsck', '--no-dangling');
 
@@ -37,7 +46,7 @@ async function survivesKills(options) {
   for (const [at, kind] of firstRun.steps.map(kindOf).entries()) {
     if (killed.has(kind)) continue;
     killed.add(kind);
-    const once = await sums(options);
+    const once = await topic();
     expect((await killedAt(at + 1, ['run'], { cwd: once.repo, env })).signal).toBe('SIGKILL');
     await once.run();
     expect(outcomeOf(once), kind).toEqual(outcomeOf(undisturbed));
@@ -64,4 +73,17 @@ test.concurrent("the tuner's round", { timeout }, async () => {
   );
   expect(interrupted).toEqual(undisturbed);
   expect(both[1].merges()).toHaveLength(1);
+});
+
+test.concurrent('a round with a repair and a combination', { timeout }, async () => {
+  // In round 1, entrant 2 also edits the line that entrant 1 wins with. In round 2 it resolves that conflict.
+  const before = `export BREAKS=1
+case "$(git branch --show-current)" in
+  *1_executor_2) echo 99 >a.txt; echo 101 >b.txt ;;
+  *2_executor_2) [ ! -f .git/MERGE_HEAD ] || echo 97 >a.txt ;;
+esac`;
+  const [, interrupted] = await survivesKills({ before, guard: 'sh guard.sh', settings: { max_iterations: 2 } }, 1);
+  const { winner, also_merged, losers } = interrupted.history(2);
+  expect([winner, ...also_merged].map(({ job }) => job).sort()).toEqual(['combine', 'new', 'repair']);
+  expect(losers).toEqual([]);
 });

@@ -19,12 +19,12 @@ export function editingRules(briefing: Briefing): string {
   ]);
 }
 
-function tryRule({ settings, benchmarkSeconds: seconds = 0 }: Briefing): string {
+function tryRule({ settings, hasProbes, benchmarkSeconds: seconds = 0 }: Briefing): string {
   const checks = [
     'the seals',
     settings.guard_command && `\`${settings.guard_command}\``,
     settings.same_output_command && 'the outputs',
-    settings.probes && "earlier auditors' probes",
+    hasProbes && "earlier auditors' probes",
   ].filter(Boolean);
   const what = `\`.pawl/try\` checks your edit as the harness will (${checks.join(', ')}), and prints its score beside the best so far. It decides nothing.`;
   const run = `One run of the benchmark takes ${duration(seconds)}`;

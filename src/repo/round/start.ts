@@ -77,6 +77,7 @@ export async function briefingFor(session: Session, { iteration, base, branches 
     detectable: leastDetectableGain(noise, incumbent.score, { ...settings, min_gain: 0 }, baseline.method),
     benchmarkSeconds: baseline.samples.at(-1)?.seconds,
     profile: hasModels ? await profileOf(session, base) : undefined,
+    hasProbes: config.probes.length > 0,
     digest: hasModels ? conceal(digestOf(store.history, baseline.after_round, settings.benchmark_direction)) : '',
     conceal,
   };
