@@ -124,7 +124,7 @@ export function situation(briefing: Briefing): string {
     '## How a change is judged',
     bullets([
       `The harness runs \`${settings.benchmark_command}\` itself, on a clean checkout. No number that an agent reports counts.`,
-      `${better} is better. ${metric} is now ${formatScore(incumbent.score, unit, detectable > 0 ? 6 : 12)}${settings.target_value === null ? '' : `; the target is ${formatScore(settings.target_value, unit)}`}.`,
+      `${better} is better. ${metric} is now ${formatScore(incumbent.score, unit, detectable > 0 ? undefined : 12)}${settings.target_value === null ? '' : `; the target is ${formatScore(settings.target_value, unit)}`}.`,
       cases.length > 1 &&
         `It is the geometric mean of ${cases.length} cases, and each is judged too. A gain in one case is enough, and no case may vanish or worsen by over ${formatNumber(settings.regression_threshold * 100)}%.`,
       subScoresNow(briefing),

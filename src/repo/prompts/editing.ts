@@ -15,6 +15,7 @@ export function editingRules(briefing: Briefing): string {
       `The harness prepares its own checkouts with \`${settings.setup_command}\`. That has not been run here; run only the parts that build.`,
     tryRule(briefing),
     'Whatever is in the files when you finish, or when your time runs out, is measured. So keep your best working version there, and try risky things on a copy in `.pawl/`, which is no part of the change. End well before the limit: without your reply, your notes are lost.',
+    'If you find nothing that a maintainer would want, change nothing, and say why in your notes. That is a useful result.',
     'Remove scratch files: everything that differs and is not git-ignored becomes the attempt, committed or not. This repository is yours alone, so use git as you like, but leave nothing in the stash.',
   ]);
 }
@@ -37,7 +38,7 @@ function tryRule({ settings, hasProbes, benchmarkSeconds: seconds = 0 }: Briefin
 
 export function noteFields({ settings }: Briefing): (string | false)[] {
   return [
-    '`notes`: for the agents after you, who see nothing else of your work. First what to try next, then what you learnt: what you tried, the figures, and the dead ends',
+    '`notes`: for the agents after you, who see nothing else of your work. First what to try next, then what you learnt: what you tried, the figures, and the dead ends. Your scratch files are not kept, so describe any script that is worth writing again',
     settings.follow_ups &&
       '`unfinished`: true if this line of work has clearly more to give, even if it is worse so far. An agent then carries on from your files in the next round. Otherwise false',
   ];

@@ -123,7 +123,7 @@ function lead(briefing: Briefing, { position, entrants, restart, userIdeas, lead
     : whereToLook(briefing, position);
   return compose(
     '## Your lead',
-    restart ? RESTART : start,
+    restart ? RESTART : own ? start : `${start} If that does not fit the code as it is now, look elsewhere.`,
     entrants > 1 &&
       `You are number ${position} of ${entrants} who work at the same time${others.length > 0 ? `; others were pointed at ${others.join(', ')}` : ', each with another lead'}. Every gain that merges cleanly with the others is kept, so touch only the lines that your idea needs.`,
   );
