@@ -53,14 +53,27 @@ export async function commitTree(repo: Repo, { tree, parents, message, date }: N
   return commit;
 }
 
-/** The tree that merging two commits gives, or undefined if they conflict. */
-export async function mergeTree(repo: Repo, ours: string, theirs: string): Promise<string | undefined> {
-  const args = ['merge-tree', '--write-tree', '--no-messages', ours, theirs];
+/**
+ * The tree that merging two commits gives. If they conflict, it has markers, and `stages` has the index entries of those
+ * files, with one character for each byte.
+ */
+export async function tryMerge(
+  repo: Repo,
+  ours: string,
+  theirs: string,
+): Promise<{ tree: string; clean: boolean; stages: string[] }> {
+  const args = ['merge-tree', '--write-tree', '--no-messages', '-z', ours, theirs];
   // A merge driver is the user's own program, and may wait for input that never comes.
   const result = await tryGit(repo.top, args, { timeoutMs: 600_000 });
-  if (result.code === 0) return result.stdout.toString().trim();
-  if (result.code === 1 && result.stdout.length > 0) return undefined;
-  throw gitError(repo.top, args, result);
+  const [tree, ...stages] = splitNul(result.stdout.toString('latin1'));
+  if (!tree || (result.code !== 0 && result.code !== 1)) throw gitError(repo.top, args, result);
+  return { tree, clean: result.code === 0, stages: stages.filter(Boolean) };
+}
+
+/** The tree that merging two commits gives, or undefined if they conflict. */
+export async function mergeTree(repo: Repo, ours: string, theirs: string): Promise<string | undefined> {
+  const { tree, clean } = await tryMerge(repo, ours, theirs);
+  return clean ? tree : undefined;
 }
 
 export interface TreeEntry {

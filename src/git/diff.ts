@@ -1,5 +1,5 @@
 // Reads diffs in bounded memory. Git loads both versions of a file to compare them, so sizes are looked up first.
-import { type GitOptions, git, gitBytes, gitError, type Repo, splitNul, tryGit } from './git.js';
+import { type GitOptions, git, gitBytes, gitError, type Repo, tryGit } from './git.js';
 import { readRefs } from './refs.js';
 
 const DIFF_TREE = ['diff-tree', '-r', '--no-renames', '--ignore-submodules=none'];
@@ -50,12 +50,6 @@ export async function countLines(
   const summary = await git(repo.top, [...DIFF_TREE, '--shortstat', base, commit], { config });
   const count = (sign: string): number => Number(summary.match(new RegExp(`(\\d+) \\w+\\([${sign}]\\)`))?.[1] ?? 0);
   return { added: count('+'), removed: count('-') };
-}
-
-/** The files in which a change adds or removes a line that git writes around a conflict. */
-export async function filesWithConflictMarkers(repo: Repo, base: string, commit: string): Promise<string[]> {
-  const args = [...DIFF_TREE, '--name-only', '-z', '-G^(<{7}|>{7}) ', base, commit];
-  return splitNul(await git(repo.top, args, { config: [`core.bigFileThreshold=${MAX_BYTES}`] }));
 }
 
 /** Each commit's diff against its one parent, with few git calls. Commits that are gone or empty are left out. */

@@ -47,7 +47,16 @@ export async function revertKeptChange(topic: Topic, options: RevertOptions): Pr
         `Round ${store.rounds + 1} was cut off while it was being recorded. Run \`pawl run${topic.flags} --rounds 1\` first.`,
       );
     await refuseIfCheckedOut(topic, settings, branch);
-    const commit = await commitWithout(open, record, attempt, because);
+    const members = keptIn(record).filter(
+      ({ merge_commit }) => attempt.together && merge_commit === attempt.merge_commit,
+    );
+    const hypothesis = attempt.together ? members.map((member) => member.hypothesis).join(' + ') : attempt.hypothesis;
+    if (attempt.together)
+      open.emit({
+        type: 'notice',
+        message: `${attempt.together.join(', ')} were merged as one change, so all go out.`,
+      });
+    const commit = await commitWithout(open, record, { ...attempt, hypothesis }, because);
     const shared = fingerprintOf(readSharedFiles(topic.repo, settings.subfolder, settings.shared_paths));
     await measureIfChanged(open, tip, shared);
     const total = await totalGainAt(
@@ -57,8 +66,7 @@ export async function revertKeptChange(topic: Topic, options: RevertOptions): Pr
 
     if (commit) await updateRefs(topic.repo, [{ ref: `refs/heads/${branch}`, to: commit, from: tip }], 'revert');
     attempt.reverted = { because, commit, after_round: store.rounds, at: new Date().toISOString(), total };
-    for (const other of keptIn(record).filter(({ plan_id }) => attempt.together?.includes(plan_id)))
-      other.reverted = attempt.reverted;
+    for (const member of members) member.reverted = attempt.reverted;
     store.updateRound(record);
     await measureIfChanged(
       { ...open, context: { ...open.context, onEvent: undefined }, emit: () => {} },
@@ -66,7 +74,7 @@ export async function revertKeptChange(topic: Topic, options: RevertOptions): Pr
       shared,
       total.after,
     ).finally(() => saveStatus(open));
-    const { plan_id, hypothesis, reverted } = attempt;
+    const { plan_id, reverted } = attempt;
     return { ...readSummary(topic), reverted: { round: record.iteration, plan_id, hypothesis, ...reverted } };
   });
 }

@@ -107,6 +107,7 @@ describe('bad input gets one message, the right exit code, and leaves nothing', 
     ['a failing benchmark', [...INIT, ...agent, '--benchmark', 'echo Broken >&2; exit 3', '--yes'], 1, /Broken/],
     ['a missing agent', [...INIT, '--agent', 'command:no-such-agent', '--yes'], 1, /no-such-agent.*not on PATH/],
     ['a tuner with no knobs', [...INIT, '--agent', 'tuner', '--yes'], 1, /tune: 8\.\.512/],
+    ['an unknown workflow', ['init', '--workflow', 'quick'], 2, /full, lean/],
     ['no set-up', ['run'], 1, /pawl init/],
     ['an unknown flag', ['run', '--round', '2'], 2, /--rounds/],
   ])('%s', async (_, args, code, message) => {

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { changedEntries, editTree, listTree, readBlob, type TreeEntry } from '../../git/commits.js';
-import type { Repo } from '../../git/git.js';
+import { git, type Repo, splitNul, tryGit } from '../../git/git.js';
 import { pathMatcher } from '../../git/patterns.js';
 import { oneLine } from '../../system/text.js';
 import type { Bench } from '../runner.js';
@@ -61,6 +61,20 @@ export async function checkSeals(
   const escaping = await escapingLinks(repo, commit, changes);
   if (escaping.length === 0) return undefined;
   return { category: 'scope_error', why: `It adds a symlink that leaves the checkout: ${namePaths(escaping)}.` };
+}
+
+/** Markers in a file that nothing runs would pass every other check. A file that had some before does not count. */
+export async function checkConflictMarkers(repo: Repo, base: string, commit: string): Promise<string | undefined> {
+  const marker = '^(<{7}|>{7}) ';
+  const touched = splitNul(await git(repo.top, ['diff-tree', '-r', '--name-only', '-z', `-G${marker}`, base, commit]));
+  if (touched.length === 0) return undefined;
+  const markedIn = async (version: string): Promise<string[]> => {
+    const found = await tryGit(repo.top, ['grep', '-lzE', marker, version, '--', ...touched.slice(0, 200)]);
+    return splitNul(found.stdout.toString()).map((name) => name.slice(version.length + 1));
+  };
+  const [before, after] = [await markedIn(base), await markedIn(commit)];
+  const marked = after.filter((path) => !before.includes(path));
+  return marked.length > 0 ? `It left conflict markers in ${namePaths(marked)}.` : undefined;
 }
 
 async function escapingLinks(repo: Repo, commit: string, changes: readonly TreeEntry[]): Promise<string[]> {

@@ -86,7 +86,7 @@ async function checkAgainstBest(
 
 /** Near misses are tried together only once. */
 function keyOf({ kind, changes }: SecondChance): string {
-  return kind === 'together' ? kind : `${kind}/${changes[0]?.id}`;
+  return kind === 'together' ? kind : `${kind}/${changes[0]?.id}${kind === 'earlier' ? `/${changes[0]?.commit}` : ''}`;
 }
 
 /** The second chances in the order of their trials, and the most that this tournament can come to have. */
@@ -98,8 +98,8 @@ function secondChances(
 ): { chances: SecondChance[]; most: number } {
   const lost = firstLosses(judged);
   const changeOf = ({ result: { id, samples } }: Lost, version: 'commit' | 'earlier'): SecondChance['changes'] => {
-    const commit = candidates.find((candidate) => candidate.id === id)?.[version];
-    return commit ? [{ id, samples, commit }] : [];
+    const commits = candidates.find((candidate) => candidate.id === id)?.[version] ?? [];
+    return [commits].flat().map((commit) => ({ id, samples, commit }));
   };
   const earlier = lost
     .filter(({ result }) => result.category !== 'audit_failed' && result.category !== 'sealed_file_violation')
@@ -117,7 +117,9 @@ function secondChances(
     { kind: 'together', changes: together.flatMap((one) => changeOf(one, 'commit')) },
   ];
   const chances = [
-    ...earlier.map((change) => ({ kind: 'earlier' as const, changes: [change] })),
+    ...earlier
+      .filter(({ id }) => !isSettled(judged, id))
+      .map((change) => ({ kind: 'earlier' as const, changes: [change] })),
     ...(hasRunsLeft(context, judged, noise) ? nearMisses : []),
   ];
   return { chances: chances.filter(({ changes }) => changes.length > 0), most };
@@ -192,7 +194,7 @@ export function losersOf(judged: readonly Judged[]): Loser[] {
 }
 
 function describeChance({ kind, changes }: SecondChance, id: string): string {
-  if (kind === 'earlier') return 'What its first try had left was measured too.';
+  if (kind === 'earlier') return 'What an earlier try had left was measured too.';
   if (kind === 'on_top') return "It was also tried on top of this round's winners.";
   return `It was also tried together with ${changes.flatMap((other) => (other.id === id ? [] : other.id)).join(' and ')}.`;
 }

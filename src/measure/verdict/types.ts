@@ -113,8 +113,8 @@ export interface CandidateCommit {
   id: string;
   /** The incumbent with this candidate's change. */
   commit: string;
-  /** An earlier version of the change, to try if this one loses. */
-  earlier?: string | undefined;
+  /** Earlier versions of the change, to try if this one loses. */
+  earlier?: readonly string[];
 }
 
 export interface Measured {
@@ -123,7 +123,7 @@ export interface Measured {
   samples: Sample[];
 }
 
-/** Changes that lost, as they are tried again: one in its earlier version, one on top of the winners, or several together. */
+/** Changes that lost, as they are tried again: one in an earlier version, one on top of the winners, or several together. */
 export interface SecondChance {
   kind: 'earlier' | 'on_top' | 'together';
   changes: (CandidateCommit & Measured)[];

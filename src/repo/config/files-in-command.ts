@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { readBlob, type TreeEntry } from '../../git/commits.js';
+import { listTree, readBlob, type TreeEntry } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
 import { pathMatcher } from '../../git/patterns.js';
 import {
@@ -10,7 +10,7 @@ import {
   withoutCodeToImprove,
   wordsOf,
 } from '../../measure/parse-command.js';
-import type { Settings } from './settings.js';
+import { type Settings, sealsOf } from './settings.js';
 
 const MAKEFILES = ['Makefile', 'makefile', 'GNUmakefile', 'Makefile.in', 'Makefile.am', 'Makefile.inc'];
 const RUNS_SCRIPTS = /\b(npm|pnpm|yarn|bun)\b|\bnode\s+--run\b/;
@@ -147,4 +147,12 @@ function isShellScript(path: string): boolean {
 
 async function textOf(repo: Repo, entry: TreeEntry | undefined): Promise<string> {
   return entry && isSourceFile(entry.path) ? (await readBlob(repo, entry.object)).toString() : '';
+}
+
+/** All that a change to `base` may not touch. `init` seals the output command's files, but the user may have added it since. */
+export async function sealsAt(repo: Repo, base: string, settings: Settings): Promise<string[]> {
+  const files = settings.same_output_command
+    ? await outputCommandFiles(repo, await listTree(repo, base), settings)
+    : [];
+  return [...sealsOf(settings), ...files];
 }

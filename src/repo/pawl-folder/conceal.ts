@@ -1,6 +1,6 @@
 // A command that reads hidden files may quote them, as a traceback does. Agents get its output without those quotes.
 import { posix } from 'node:path';
-import { listTree } from '../../git/commits.js';
+import { listTree, type TreeEntry } from '../../git/commits.js';
 import { type Repo, tryGit } from '../../git/git.js';
 import { pathMatcher } from '../../git/patterns.js';
 import type { SealSettings } from '../config/settings.js';
@@ -13,11 +13,19 @@ const MOST_BYTES = 16 * 2 ** 20;
 
 export type Conceal = (text: string) => string;
 
+export function hiddenBy({ hidden_files, subfolder }: SealSettings): (path: string) => boolean {
+  return pathMatcher(hidden_files, subfolder);
+}
+
+export async function hiddenEntries(repo: Repo, commit: string, settings: SealSettings): Promise<TreeEntry[]> {
+  const isHidden = hiddenBy(settings);
+  return settings.hidden_files.length > 0 ? (await listTree(repo, commit)).filter(({ path }) => isHidden(path)) : [];
+}
+
 /** Returns a function that cuts each line of a text off where it begins to quote or name a hidden file. */
 export async function concealerAt(repo: Repo, commit: string, settings: SealSettings): Promise<Conceal> {
-  if (settings.hidden_files.length === 0) return (text) => text;
-  const isHidden = pathMatcher(settings.hidden_files, settings.subfolder);
-  const hidden = (await listTree(repo, commit)).filter(({ path }) => isHidden(path));
+  const hidden = await hiddenEntries(repo, commit, settings);
+  if (hidden.length === 0) return (text) => text;
   const stdin = hidden.map(({ object }) => `${object}\n`).join('');
   const { stdout } = await tryGit(repo.top, ['cat-file', '--batch'], { stdin, keepBytes: MOST_BYTES });
   const names = hidden.map(({ path }) => posix.relative(`/${settings.subfolder}`, `/${path}`));

@@ -1,20 +1,34 @@
 // Writes `.pawl/` into an agent's worktree.
-import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, posix, resolve } from 'node:path';
-import { commitTree, editTree, listTree } from '../../git/commits.js';
-import { pathMatcher } from '../../git/patterns.js';
+import { commitTree, editTree } from '../../git/commits.js';
 import type { Worktree } from '../../git/pool/worktree.js';
+import { isInside, realPath } from '../../system/files.js';
 import { expandHome, packagePath } from '../../system/folders.js';
 import { removeTree } from '../../system/remove.js';
 import { shellQuote } from '../../system/text.js';
-import { outputCommandFiles } from '../config/files-in-command.js';
+import { sealsAt } from '../config/files-in-command.js';
 import type { Session } from '../run/session.js';
 import { holdCommit } from '../state/held-commits.js';
 import { lastUserCommit } from '../state/user-commit.js';
 import { PAWL_FOLDER, tryFolder } from '../worktrees.js';
 import { attemptFiles } from './attempt-files.js';
-import type { Conceal } from './conceal.js';
+import { type Conceal, hiddenBy, hiddenEntries } from './conceal.js';
 import { TRY_SETTINGS, type TrySettings } from './try-edit.js';
+
+/** Settings that `try` does not need, and that may hold a password, or name the holdout or a hidden file. */
+const WITHHELD = {
+  agent: 'tuner',
+  role_agents: {},
+  queue_url: null,
+  current_repo_url: null,
+  fork_url: null,
+  upstream_url: null,
+  holdout_command: null,
+  hidden_files: [],
+  prune_command: null,
+  profile_command: null,
+};
 
 interface Contents {
   attempts: Map<string, string>;
@@ -53,11 +67,21 @@ export class PawlFolder {
     chmodSync(join(folder, 'try'), 0o755);
   }
 
+  /** For a worktree that an agent has used, and goes on using. */
+  async writeIfMissing(worktree: Worktree): Promise<void> {
+    const cwd = realPath(join(worktree.path, this.session.config.settings.subfolder));
+    if (isInside(realPath(worktree.path), cwd) && !existsSync(join(cwd, PAWL_FOLDER, 'try')))
+      await this.write(worktree);
+  }
+
   private async read(): Promise<Contents> {
     const { topic, store, config, attemptDiffs: diffs } = this.session;
-    const isHidden = pathMatcher(config.settings.hidden_files, config.settings.subfolder);
     return {
-      attempts: await attemptFiles(topic.repo, store.history, { conceal: this.conceal, isHidden, diffs }),
+      attempts: await attemptFiles(topic.repo, store.history, {
+        conceal: this.conceal,
+        isHidden: hiddenBy(config.settings),
+        diffs,
+      }),
       settings: await this.trySettings(),
     };
   }
@@ -67,25 +91,13 @@ export class PawlFolder {
     const { topic, store, config, measured } = this.session;
     const { repo } = topic;
     const { settings } = config;
-    const ofOutputCommand = settings.same_output_command
-      ? await outputCommandFiles(repo, await listTree(repo, this.base), settings)
-      : [];
-    const isHidden = pathMatcher(settings.hidden_files, settings.subfolder);
-    const isVisible = (pattern: string): boolean => !isHidden(posix.join(settings.subfolder, pattern));
+    const isVisible = (pattern: string): boolean => !hiddenBy(settings)(posix.join(settings.subfolder, pattern));
     const original = settings.same_output_command ? await lastUserCommit(repo, this.base, store.history) : this.base;
     return {
       settings: {
         ...settings,
-        ...{
-          agent: 'tuner',
-          role_agents: {},
-          queue_url: null,
-          current_repo_url: null,
-          fork_url: null,
-          upstream_url: null,
-        },
-        ...{ holdout_command: null, hidden_files: [], prune_command: null, profile_command: null },
-        sealed_files: [...settings.sealed_files, ...ofOutputCommand].filter(isVisible),
+        ...WITHHELD,
+        sealed_files: (await sealsAt(repo, this.base, { ...settings, hidden_files: [] })).filter(isVisible),
         writable_paths: settings.writable_paths.map((path) => resolve(repo.top, settings.subfolder, expandHome(path))),
       },
       incumbent: { ...measured.incumbent, commit: await this.withoutHiddenFiles(this.base) },
@@ -99,10 +111,8 @@ export class PawlFolder {
 
   private async withoutHiddenFiles(commit: string): Promise<string> {
     const { topic, config } = this.session;
-    const { hidden_files, subfolder } = config.settings;
-    if (hidden_files.length === 0) return commit;
-    const isHidden = pathMatcher(hidden_files, subfolder);
-    const hidden = (await listTree(topic.repo, commit)).filter(({ path }) => isHidden(path));
+    const hidden = await hiddenEntries(topic.repo, commit, config.settings);
+    if (hidden.length === 0) return commit;
     const removals = hidden.map((entry) => ({ ...entry, mode: '000000' }));
     const tree = await editTree(topic.repo, commit, removals);
     const visible = await commitTree(topic.repo, { tree, parents: [], message: 'As agents see it', date: new Date(0) });

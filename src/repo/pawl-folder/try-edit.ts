@@ -6,10 +6,9 @@ import { commitTree, treeOf } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
 import { snapshotOnto } from '../../git/pool/snapshot.js';
 import { createLocalRunner } from '../../measure/local/local-runner.js';
-import type { Probe } from '../../measure/outputs/output-checks.js';
-import { OutputChecks } from '../../measure/outputs/output-checks.js';
+import { OutputChecks, type Probe } from '../../measure/outputs/output-checks.js';
 import { formatScore, gainOf } from '../../measure/score.js';
-import { checkSeals } from '../../measure/seals/check-diff.js';
+import { checkConflictMarkers, checkSeals } from '../../measure/seals/check-diff.js';
 import { describeCases } from '../../measure/verdict/case-table.js';
 import { summarisePairs } from '../../measure/verdict/estimate.js';
 import {
@@ -93,6 +92,7 @@ export async function tryEdit(folder: string, { benchmark, print, signal }: TryO
   const results = [await seals(trial, repo)];
   for (const step of [guard, outputs, ...(benchmark ? [score] : [])])
     if (!results.includes('failed')) results.push(await step(trial));
+  if (given.hasHiddenFiles) print('Some files are hidden from you, so the harness may check more than this.');
   return results.includes('failed') ? 'failed' : results.includes('unknown') ? 'unknown' : 'passed';
 }
 
@@ -100,7 +100,9 @@ async function seals({ settings, incumbent, edit, print }: Trial, repo: Repo): P
   const { subfolder, sealed_files: sealed, editable_files: editable } = settings;
   const broken = await checkSeals(repo, incumbent.commit, edit, { subfolder, sealed, editable });
   print(broken ? `Seals: FAILED. ${broken.why}` : 'Seals: passed.');
-  return broken ? 'failed' : 'passed';
+  const markers = await checkConflictMarkers(repo, incumbent.commit, edit);
+  if (markers) print(`Merge: FAILED. ${markers}`);
+  return broken || markers ? 'failed' : 'passed';
 }
 
 async function guard(trial: Trial): Promise<TryResult> {

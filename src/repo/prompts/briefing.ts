@@ -160,9 +160,9 @@ export function describeHotFunction({ name, file, line }: HotFunction): string {
   return `\`${oneLine(name, 120)}\` (${oneLine(file)}${line > 0 ? `:${line}` : ''})`;
 }
 
-export function profileSection({ profile }: Briefing): string | undefined {
+export function profileSection({ profile, conceal }: Briefing): string | undefined {
   if (!profile) return undefined;
-  if ('text' in profile) return `## A profile of the best version so far\n\n${fenced(profile.text)}`;
+  if ('text' in profile) return `## A profile of the best version so far\n\n${fenced(conceal(profile.text))}`;
   const percent = (share: number): string => `${formatNumber(100 * share, 2)}%`;
   const lines = profile.functions.map((hot) => {
     const { share, total_share: total = share } = hot;
@@ -170,7 +170,7 @@ export function profileSection({ profile }: Briefing): string | undefined {
   });
   return compose(
     '## A profile of the best version so far',
-    'The hottest functions that you may change, with their share of the samples in one run of the benchmark. Time in libraries and built-ins counts for the function that called them.',
+    'The hottest functions that you may change, with their share of the samples in one run of the benchmark. Time in libraries and built-ins counts for the function that called them. The profile is of the whole process, so check in the benchmark which part is timed.',
     bullets(lines),
   );
 }

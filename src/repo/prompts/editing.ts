@@ -27,7 +27,7 @@ function tryRule({ settings, hasProbes, benchmarkSeconds: seconds = 0 }: Briefin
     settings.same_output_command && 'the outputs',
     hasProbes && "earlier auditors' probes",
   ].filter(Boolean);
-  const what = `\`.pawl/try\` checks your edit as the harness will (${checks.join(', ')}), and prints its score beside the best so far. It decides nothing.`;
+  const what = `\`.pawl/try\` checks a clean copy of your edit (${checks.join(', ')}), and prints its score beside the best so far. It decides nothing.`;
   const run = `One run of the benchmark takes ${duration(seconds)}`;
   if (seconds * LEAST_RUNS > settings.agent_timeout_s)
     return `${what} ${run}, which is too long for you, so use \`.pawl/try --no-benchmark\`, and mend what it finds.`;

@@ -97,5 +97,5 @@ export const EDITS_KEPT =
 export function conflictsNote(conflicts: readonly string[], subfolder: string): string {
   if (conflicts.length === 0) return '';
   const paths = conflicts.map((path) => posix.relative(`/${subfolder}`, `/${path}`));
-  return `## Conflicts\n\nThe merge of that attempt is begun, and these files conflict: ${namePaths(paths, 30)}. The side of HEAD is the best version so far. Resolve them first, and \`git add\` each.`;
+  return `## Conflicts\n\nThe merge of that attempt is begun, and these files conflict: ${namePaths(paths, 30)}. In each conflict the first side is the best version so far. Resolve them first, and \`git add\` each.`;
 }

@@ -1,3 +1,4 @@
+import type { HotFunction } from '../../measure/profile/profile.js';
 import { clip, oneLine } from '../../system/text.js';
 import type { Research } from '../replies.js';
 import {
@@ -97,10 +98,14 @@ const LEAST_SHARE = 0.08;
 const RESTART =
   'The last rounds kept nothing, so small steps on the present method seem to be used up. Use a different method: another algorithm, representation or overall design than the code has and than was tried. Rewrite as much as that takes.';
 
+function hotFunctions({ profile }: Briefing): HotFunction[] {
+  return profile && 'functions' in profile ? profile.functions.filter(({ share }) => share >= LEAST_SHARE) : [];
+}
+
 /** Each entrant gets a hot function of its own while there are enough, and after that the hottest from another angle. */
-function whereToLook({ profile }: Briefing, position: number): string {
+function whereToLook(briefing: Briefing, position: number): string {
   const angle = ANGLES[(position - 1) % ANGLES.length];
-  const hot = profile && 'functions' in profile ? profile.functions.filter(({ share }) => share >= LEAST_SHARE) : [];
+  const hot = hotFunctions(briefing);
   const [own, hottest] = [hot[position - 1], hot[0]];
   if (own)
     return `Look first at ${describeHotFunction(own)}, which is hot in the profile: make it cheaper, or call it less.`;
@@ -117,6 +122,8 @@ function lead(briefing: Briefing, { position, entrants, restart, userIdeas, lead
   }
   const own = leads[position - 1];
   const titles = leads.flatMap((idea) => (idea && idea !== own ? idea.title : []));
+  const fresh = hotFunctions(briefing).slice(0, entrants - followedUp.length);
+  if (titles.length === 0) titles.push(...fresh.flatMap(({ name }, at) => (at === position - 1 ? [] : name)));
   const others = [...titles, ...followedUp].map((title) => `"${oneLine(title, 100)}"`);
   const start = own
     ? `Start from the idea "${oneLine(own.title)}". Leave it only if the code shows that it cannot work.`
@@ -132,7 +139,7 @@ function lead(briefing: Briefing, { position, entrants, restart, userIdeas, lead
 function rules({ harness }: Briefing, { openFamilies, barred }: Assignment, heading: string): string {
   return `${heading}\n\n${bullets([
     harness.h001 && 'Test exactly one hypothesis. Several edits are fine if they serve one idea.',
-    `\`approach_family\` is one of ${openFamilies.join(', ')}. Add a specific subtype of your own, as in "optimization/caching", or keep your lead's. Labels are compared whole.`,
+    `\`approach_family\` is one of ${openFamilies.join(', ')}. Add a specific subtype of your own, as in "optimization/caching". Labels are compared whole.`,
     barred && `The label "${barred}" won the last two rounds and may not enter this one.`,
     harness.h003 &&
       'No two plans in a round may have the same label. You cannot see the others, so make the subtype specific.',

@@ -33,6 +33,7 @@ export function attemptRecordOf(attempt: Attempt, samples: readonly Sample[] = [
     notes: notes && clip(printable(maskSecrets(notes)), LONGEST_NOTES),
     unfinished: attempt.unfinished || undefined,
     cut_off: cutOff && clip(maskSecrets(cutOff), 500),
+    other_tries: attempt.otherTries?.length ? attempt.otherTries : undefined,
     output: outputOf(attempt, samples),
     commit,
     audit,
@@ -63,8 +64,9 @@ export async function lostRecordsOf(
       ...(measured && { score: measured.score, sub_scores: measured.sub_scores, estimate: measured.estimate }),
     };
     const { category } = rejection;
-    const printedError = hasNewError(round, category, record.output);
-    const why = printedError
+    const error = errorBesideScore(round, category, record.output);
+    const printedError = error === 'new';
+    const why = error
       ? `${rejection.why} It printed an error, although it gave a score:\n${indent(excerpt(record.output ?? ''))}`
       : rejection.why;
     const { what, lesson } = LESSONS[category];
@@ -75,19 +77,23 @@ export async function lostRecordsOf(
       beat_parent: beatsUnfinishedParent(round, attempt, record.score) || undefined,
       change_id: diff?.complete ? sha256(diff.text.replace(/^(index|@@) .*/gm, '')).slice(0, 16) : undefined,
       failure_analysis: {
-        ...{ what, why: clip(maskSecrets(why), LONGEST_REASON), category },
+        what,
+        why: clip(maskSecrets(why), LONGEST_REASON),
+        category,
         lesson: printedError ? LESSONS.logic_error.lesson : lesson,
       },
     };
   });
 }
 
-/** An evaluator may catch a crash, and print a poor score for it. */
-function hasNewError({ session }: Round, category: Category, output = ''): boolean {
-  if (category !== 'regression' && category !== 'no_gain') return false;
+/** An evaluator may catch a crash, and print a poor score for it. A baseline of pawl 0.1.0 has no output to compare with. */
+function errorBesideScore({ session }: Round, category: Category, output = ''): 'new' | 'perhaps new' | undefined {
+  if (category !== 'regression' && category !== 'no_gain') return undefined;
   const withoutDigits = (line: string): string => line.replace(/\d+/g, '');
-  const usual = session.measured.baseline.samples.flatMap((sample) => crashLines(sample.output ?? ''));
-  return crashLines(output).some((line) => !usual.map(withoutDigits).includes(withoutDigits(line)));
+  const known = session.measured.baseline.samples.flatMap((sample) => sample.output ?? []);
+  const usual = known.flatMap(crashLines).map(withoutDigits);
+  if (crashLines(output).every((line) => usual.includes(withoutDigits(line)))) return undefined;
+  return known.length > 0 ? 'new' : 'perhaps new';
 }
 
 /** Each score counts against its own round's incumbent, so that other changes' gains do not pass for the line's. */

@@ -1,4 +1,5 @@
 import type { CallResult } from '../../agents/calls/types.js';
+import { git, type Repo } from '../../git/git.js';
 import type { Winner } from '../../measure/verdict/types.js';
 import { oneLine } from '../../system/text.js';
 import type { Parent } from '../rules/seats.js';
@@ -24,8 +25,8 @@ export interface Attempt {
   audit?: Audit | undefined;
   /** Absent until it has changed something. */
   commit?: string | undefined;
-  /** What an earlier try of its call left, if that differs. */
-  earlier?: string;
+  /** The commits of what the other tries of its call left, where that differs. */
+  otherTries?: string[];
   /** The commit that entered the tournament. It differs from `commit` if the user has added commits since `base`. */
   measured?: string;
   /** Why its call gave no reply, if it left an edit all the same. */
@@ -61,10 +62,19 @@ export function notRejected(attempts: readonly Attempt[]): Attempt[] {
   return attempts.filter(({ rejection }) => rejection === undefined);
 }
 
-/** The attempts that a winner is made of. Several can have won together. */
+/** Makes what another try left the attempt. The last try's reply does not describe that. */
+export async function useOtherTry(repo: Repo, attempt: Attempt, commit: string): Promise<void> {
+  attempt.otherTries = [...(attempt.otherTries ?? []), attempt.commit ?? commit].filter((other) => other !== commit);
+  attempt.commit = commit;
+  attempt.summary = 'This is what an earlier try left. The last try changed it further, and that version lost.';
+  if (attempt.plan) attempt.plan.hypothesis = await git(repo.top, ['log', '-1', '--format=%s', commit, '--']);
+}
+
+/** The attempts that a winner is made of. Several can have won together, and then a model's comes first. */
 export function attemptsOf({ id, secondChance }: Winner, attempts: readonly Attempt[]): Attempt[] {
   const changes = secondChance?.changes ?? [{ id }];
-  return changes.flatMap((change) => attempts.filter(({ planId }) => planId === change.id));
+  const members = changes.flatMap((change) => attempts.filter(({ planId }) => planId === change.id));
+  return members.sort((a, b) => Number(a.kind === 'tuner') - Number(b.kind === 'tuner'));
 }
 
 export function hypothesisOf(attempts: readonly Attempt[], limit: number): string {

@@ -9,7 +9,7 @@ import { formatNumber, pluralize } from '../../system/text.js';
 import type { RoundDecision } from '../state/checkpoint.js';
 import type { AttemptRecord, LostAttemptRecord } from '../state/records.js';
 import { attemptRef } from '../state/topic.js';
-import { type Attempt, attemptsOf, hypothesisOf } from './attempt.js';
+import { type Attempt, attemptsOf, hypothesisOf, useOtherTry } from './attempt.js';
 import { attemptRecordOf, lostRecordsOf } from './attempt-record.js';
 import type { Round } from './context.js';
 
@@ -28,7 +28,8 @@ export async function buildDecision(
   for (const winner of result.winners) {
     const members = attemptsOf(winner, attempts);
     const { scored, estimate, secondChance } = winner;
-    if (secondChance?.kind === 'earlier') for (const attempt of members) useEarlierTry(attempt);
+    const earlier = secondChance?.kind === 'earlier' && secondChance.changes[0]?.commit;
+    if (earlier && members[0]) await useOtherTry(round.session.topic.repo, members[0], earlier);
     const checks = await checksOf(round, tip.commit, winner);
     tip = { ...scored, commit: await mergeCommit(round, tip.commit, members, winner) };
     const together = members.length > 1 ? members.map(({ planId }) => planId) : undefined;
@@ -69,11 +70,6 @@ export async function buildDecision(
   };
   round.save();
   return checkpoint.decision;
-}
-
-function useEarlierTry(attempt: Attempt): void {
-  attempt.commit = attempt.earlier;
-  attempt.summary = 'This is what its first try left. The second try changed it further, and that version lost.';
 }
 
 /** By plan id. The record has the end of one run's output, which is enough of the runs that gave a score. */

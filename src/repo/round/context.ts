@@ -43,7 +43,7 @@ export class Round {
     readonly checkpoint: Checkpoint,
     readonly resumed: boolean,
     readonly briefing: Briefing,
-    private readonly pawlFolder: PawlFolder,
+    readonly pawlFolder: PawlFolder,
   ) {
     this.number = checkpoint.iteration;
     this.settings = session.config.settings;

@@ -2,7 +2,6 @@
 import { join } from 'node:path';
 import type { CallResult } from '../../agents/calls/types.js';
 import { changedEntries, commitTree, treeOf } from '../../git/commits.js';
-import { filesWithConflictMarkers } from '../../git/diff.js';
 import { beginMerge } from '../../git/pool/begin-merge.js';
 import { changedFiles } from '../../git/pool/checkout.js';
 import { TooLargeError } from '../../git/pool/snapshot.js';
@@ -18,6 +17,7 @@ import { holdCommit } from '../state/held-commits.js';
 import { attemptLimits } from '../worktrees.js';
 import { type Attempt, agentSlot, rejectionForCall } from './attempt.js';
 import type { Call, Round } from './context.js';
+import { isStarted } from './unsaved-edits.js';
 
 /** Where one entrant edits. */
 interface Editing {
@@ -45,33 +45,29 @@ export async function edit<T>(
   const failed = answer.ok ? undefined : rejectionForCall(call.role, answer);
   const mustCommit = !Object.hasOwn(checkpoint.commits, planId) && (answer.ok || hasEdits(editing));
   const uncommitted = mustCommit ? await commitEdits(editing, answer.ok) : undefined;
-  const [last, earlier] = [checkpoint.commits[planId], checkpoint.earlier[planId]];
-  attempt.commit = last ?? earlier;
-  if (!attempt.commit) {
-    const said = attempt.summary ? ` It said: ${oneLine(attempt.summary, 300)}` : '';
-    attempt.rejection = failed ??
-      uncommitted ?? { category: 'no_change', why: `The ${call.role} changed nothing.${said}` };
-    return;
-  }
-  attempt.cutOff = failed?.why;
-  const { repo } = session.topic;
-  if (earlier && (await treeOf(repo, earlier)) !== (await treeOf(repo, attempt.commit))) attempt.earlier = earlier;
-  attempt.rejection = await unresolvedConflict(editing, attempt.commit);
+  const last = checkpoint.commits[planId];
+  const earlier = checkpoint.earlier[planId] ?? [];
+  // An author that replies and leaves nothing has withdrawn the edit.
+  attempt.commit = last ?? (answer.ok && !uncommitted ? undefined : earlier.at(-1));
+  const trees = await Promise.all(earlier.map((commit) => treeOf(session.topic.repo, commit)));
+  const own = attempt.commit && (await treeOf(session.topic.repo, attempt.commit));
+  attempt.otherTries = earlier.filter((_, at) => trees[at] !== own);
+  const said = attempt.summary ? ` It said: ${oneLine(attempt.summary, 300)}` : '';
+  const unchanged = { category: 'no_change' as const, why: `The ${call.role} changed nothing.${said}` };
+  if (attempt.commit) attempt.cutOff = failed?.why;
+  else attempt.rejection = failed ?? uncommitted ?? unchanged;
 }
 
 function isSaved({ round: { checkpoint }, attempt: { planId } }: Editing): boolean {
   return Object.hasOwn(checkpoint.commits, planId) || Object.hasOwn(checkpoint.salvaged, planId);
 }
 
-/** Whether the worktree was made ready for this attempt. Otherwise it holds an earlier round's files. */
-function isStarted({ round: { checkpoint }, attempt, worktree, branch }: Editing): boolean {
-  // Pawl 0.1.0 did not store `started`.
-  const wasReady = checkpoint.started === undefined || Object.hasOwn(checkpoint.started, attempt.planId);
-  return wasReady && worktree.state()?.branch === branch;
+function isInPlace({ round, attempt, worktree, branch }: Editing): boolean {
+  return isStarted(round.checkpoint, attempt.planId, worktree, branch);
 }
 
 function hasEdits(editing: Editing): boolean {
-  return isSaved(editing) || isStarted(editing);
+  return isSaved(editing) || isInPlace(editing);
 }
 
 /** A stored answer is useless without the edits that it describes. If they are gone, the call is made again. */
@@ -88,7 +84,7 @@ async function askToEdit<T>(editing: Editing, call: Call<T>): Promise<CallResult
     );
     answer = await ask();
   }
-  if (!isSaved(editing) && isStarted(editing) && isDiskFull(worktree.path)) {
+  if (!isSaved(editing) && isInPlace(editing) && isDiskFull(worktree.path)) {
     // The full disk may have kept the agent from writing, so the next run repeats the call.
     if (!answer.ok || (await changedFiles(worktree.checkout)).length === 0) round.forget(call);
     requireFreeSpace([worktree.path]);
@@ -102,7 +98,7 @@ async function prepareTry(editing: Editing): Promise<string> {
   const { checkpoint } = round;
   const { planId } = attempt;
   const hasWork = await saveEarlierTry(editing);
-  const staysInPlace = hasWork && isStarted(editing);
+  const staysInPlace = hasWork && isInPlace(editing);
   if (hasEdits(editing)) {
     delete checkpoint.commits[planId];
     delete checkpoint.salvaged[planId];
@@ -112,12 +108,13 @@ async function prepareTry(editing: Editing): Promise<string> {
   if (staysInPlace) {
     // The try may have been ended inside a git command.
     removeTree(join(worktree.path, '.git', 'index.lock'));
+    await round.pawlFolder.writeIfMissing(worktree);
     return EDITS_KEPT;
   }
   await round.reset(worktree, checkpoint.base, branch);
-  const earlier = checkpoint.earlier[planId];
+  const earlier = checkpoint.earlier[planId]?.at(-1);
   const start = earlier ?? attempt.parent?.attempt.commit;
-  const conflicts = start ? await beginMerge(worktree.path, start) : [];
+  const conflicts = start ? await beginMerge(round.session.topic.repo, worktree.path, checkpoint.base, start) : [];
   if (checkpoint.started) {
     checkpoint.started[planId] = start && !earlier ? await worktree.snapshot() : await baseTree(round);
     round.save();
@@ -136,7 +133,9 @@ async function saveEarlierTry(editing: Editing): Promise<boolean> {
   if (await isUntouched(editing, tree)) return false;
   const commit = await commitOf(editing, tree);
   await holdCommit(session.topic, 'round', commit);
-  checkpoint.earlier[attempt.planId] = commit;
+  const others = (checkpoint.earlier[attempt.planId] ?? []).filter((other) => other !== commit);
+  // A long rate limit can mean many tries. The first and the latest are the likeliest to work.
+  checkpoint.earlier[attempt.planId] = [...new Set([...others.slice(0, 1), ...others.slice(-1), commit])];
   return true;
 }
 
@@ -191,12 +190,4 @@ export async function describeEdit({ session, checkpoint }: Round, edited: strin
   const changes = await changedEntries(session.topic.repo, checkpoint.base, edited);
   const paths = changes.map(({ path }) => path);
   return oneLine(`Edit ${namePaths(paths, 3)}`);
-}
-
-/** Markers in a file that nothing runs would pass every other check. */
-async function unresolvedConflict({ round, attempt }: Editing, commit: string): Promise<Rejection | undefined> {
-  if (!attempt.parent) return undefined;
-  const marked = await filesWithConflictMarkers(round.session.topic.repo, round.checkpoint.base, commit);
-  if (marked.length === 0) return undefined;
-  return { category: 'merge_conflict', why: `It left conflict markers in ${namePaths(marked)}.` };
 }

@@ -1,11 +1,12 @@
+import { messageOrRethrow } from '../../system/errors.js';
 import { mapParallel } from '../../system/parallel.js';
 import { executorPrompt } from '../prompts/executor.js';
 import { failureOf, followUpPrompt } from '../prompts/follow-up.js';
 import { entrantPrompt } from '../prompts/planner.js';
 import { type EditNotes, entrantReply, executorReply, followUpReply, type PlanReply, planReply } from '../replies.js';
 import { APPROVED } from '../rules/plan-rules.js';
-import { lineOf } from '../rules/seats.js';
-import { readArchivedPlan } from '../state/plans.js';
+import { lineOf, type Parent } from '../rules/seats.js';
+import { type Plan, readArchivedPlan } from '../state/plans.js';
 import { type Attempt, notRejected } from './attempt.js';
 import type { Round } from './context.js';
 import { describeEdit, edit } from './edit.js';
@@ -54,12 +55,12 @@ async function followUp(
 ): Promise<void> {
   const { briefing, checkpoint, session } = round;
   const { plan_id, hypothesis, approach_family } = parent.attempt;
-  const archived = readArchivedPlan(session.topic, parent.record.iteration, plan_id);
-  const plan = { ...barePlan(hypothesis, approach_family), plan_id, ...archived };
-  const inherited = adoptPlan(round, attempt, planReply.omit({ user_ideas_used: true }).parse(plan));
+  const plan = { ...barePlan(hypothesis, approach_family), plan_id, ...archivedPlan(round, parent), hypothesis };
+  const steps = planReplyOf(plan);
+  const inherited = adoptPlan(round, attempt, steps);
   const role = checkpoint.workflow === 'lean' ? 'entrant' : 'executor';
   const line = lineOf(parent.attempt, session.store.history);
-  const prompt = followUpPrompt(briefing, { role, job: parent.job, line, plan: planReplyOf(inherited), assignment });
+  const prompt = followUpPrompt(briefing, { role, job: parent.job, line, plan: steps, assignment });
   const context = { plan, failure: failureOf(briefing, parent.attempt) };
   if (role === 'entrant') return askEntrant(round, attempt, prompt, { ...plannerContext(assignment), ...context });
   return edit(round, attempt, { role, prompt, reply: followUpReply, context }, (reply) => {
@@ -67,6 +68,16 @@ async function followUp(
     inherited.hypothesis = reply.hypothesis?.trim() || hypothesis;
     takeNotes(attempt, reply);
   });
+}
+
+/** The parent's hypothesis is enough to go on, so a damaged file only warns. */
+function archivedPlan({ session }: Round, { record, attempt }: Parent): Partial<Plan> | undefined {
+  try {
+    return readArchivedPlan(session.topic, record.iteration, attempt.plan_id);
+  } catch (error) {
+    session.warn(`The follow-up of ${attempt.plan_id} goes on without its plan. ${messageOrRethrow(error)}`);
+    return undefined;
+  }
 }
 
 function takeNotes(attempt: Attempt, { notes, unfinished }: EditNotes): void {

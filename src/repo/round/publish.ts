@@ -10,7 +10,8 @@ import type { Session } from '../run/session.js';
 import { type Checkpoint, dropCheckpoint, type RoundDecision } from '../state/checkpoint.js';
 import { releaseUpdates } from '../state/held-commits.js';
 import { archivePlans } from '../state/plans.js';
-import { FORMAT_VERSION, roundFile } from '../state/topic.js';
+import { keptIn } from '../state/records.js';
+import { FORMAT_VERSION, roundFile, savedRefUpdate } from '../state/topic.js';
 
 /**
  * Carries out a decision: refs first, then files, and last the history record, which marks the round as finished. Every
@@ -47,9 +48,11 @@ async function moveRefs(
 ): Promise<void> {
   const { topic, branch } = session;
   const checkedOut = await checkedOutByUser(topic, session.config.settings, [branch, ...branches]);
+  const otherTries = [...keptIn(record), ...record.losers].flatMap(({ other_tries = [] }) => other_tries);
   const updates: RefUpdate[] = [
     ...record.losers.flatMap(({ tag, commit }) => (tag && commit ? [{ ref: `refs/tags/${tag}`, to: commit }] : [])),
     ...branches.filter((name) => !checkedOut.has(name)).map((name) => ({ ref: `refs/heads/${name}`, to: null })),
+    ...[...new Set(otherTries)].map((commit) => savedRefUpdate(topic, commit)),
     ...(await releaseUpdates(topic, 'round')),
   ];
   if (moveBranch) await restoreBranch(session, from);

@@ -57,6 +57,6 @@ export function recordReview(round: Round, attempt: Planned, result: PlanReview)
 }
 
 /** What the planner wrote, without the fields that pawl adds or uses for tracking. */
-export function planReplyOf(plan: Plan): PlanReply {
+export function planReplyOf(plan: PlanReply): PlanReply {
   return planReply.omit({ user_ideas_used: true }).parse(plan);
 }

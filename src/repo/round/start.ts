@@ -1,13 +1,13 @@
 // What is settled at the start of a round: its seats, and what its agents are told.
-import { isAncestor } from '../../git/commits.js';
-import { readRefs, unusedRefNames } from '../../git/refs.js';
+import { isAncestor, tryMerge } from '../../git/commits.js';
+import { unusedRefNames } from '../../git/refs.js';
 import { leastDetectableGain } from '../../measure/verdict/noise.js';
-import { attemptsIn } from '../attempt-details.js';
+import { messageOrRethrow } from '../../system/errors.js';
 import { readInstructions } from '../config/instructions.js';
 import { concealerAt } from '../pawl-folder/conceal.js';
 import type { Briefing } from '../prompts/briefing.js';
 import { digestOf } from '../prompts/digest.js';
-import { chooseSeats } from '../rules/seats.js';
+import { chooseSeats, findParent, type Parent, possibleFollowUps } from '../rules/seats.js';
 import { profileOf } from '../run/profile.js';
 import type { Session } from '../run/session.js';
 import { type Checkpoint, dropCheckpoint, type Seat, saveCheckpoint } from '../state/checkpoint.js';
@@ -42,20 +42,30 @@ export async function newCheckpoint(session: Session, iteration: number): Promis
   return checkpoint;
 }
 
-async function seatsOf({ topic, config, store, measured }: Session): Promise<Seat[]> {
+async function seatsOf(session: Session): Promise<Seat[]> {
+  const { config, store, measured } = session;
   const history = sinceBaseline(store.history, measured.baseline);
-  const last = history.at(-1);
-  // If the user has dropped the last round's base from the branch, merging one of its attempts would bring that back.
-  const isOnBranch = last?.base && (await isAncestor(topic.repo, last.base, measured.incumbent.commit));
-  const commits = isOnBranch ? attemptsIn(last).flatMap(({ commit }) => commit ?? []) : [];
-  const present = await readRefs(topic.repo, commits);
-  return chooseSeats({
-    history,
-    seats: config.settings.number_of_agents,
-    hasUserIdeas: config.ideas.length > 0,
-    direction: config.settings.benchmark_direction,
-    canStartFrom: (commit) => present.has(commit),
-  });
+  const followUps: Seat[] = [];
+  for (const seat of possibleFollowUps(history, config.settings.benchmark_direction)) {
+    const parent = findParent(seat.parent, history);
+    if (parent && (await canStartFrom(session, parent))) followUps.push(seat);
+  }
+  return chooseSeats(history, followUps, config.settings.number_of_agents, config.ideas.length > 0);
+}
+
+/** If the user has dropped the attempt or its base from the branch, a follow-up would bring that back. */
+async function canStartFrom(session: Session, { attempt, record }: Parent): Promise<boolean> {
+  const { repo } = session.topic;
+  const tip = session.measured.incumbent.commit;
+  const needed = attempt.merge_commit ?? record.base;
+  if (!attempt.commit || !needed || !(await isAncestor(repo, needed, tip))) return false;
+  try {
+    await tryMerge(repo, tip, attempt.commit);
+    return true;
+  } catch (error) {
+    session.warn(`${attempt.plan_id} gets no follow-up, since it cannot be merged. ${messageOrRethrow(error)}`);
+    return false;
+  }
 }
 
 export async function briefingFor(session: Session, { iteration, base, branches }: Checkpoint): Promise<Briefing> {

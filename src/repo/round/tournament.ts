@@ -1,14 +1,13 @@
-import { commitTree, listTree, mergeTree, treeOf } from '../../git/commits.js';
-import { checkSeals } from '../../measure/seals/check-diff.js';
+import { commitTree, mergeTree, treeOf } from '../../git/commits.js';
+import { checkConflictMarkers, checkSeals } from '../../measure/seals/check-diff.js';
 import { selectWinners, type TournamentResult } from '../../measure/verdict/select-winners.js';
 import type { CandidateCommit, Rejection } from '../../measure/verdict/types.js';
 import { messageOrRethrow } from '../../system/errors.js';
 import { mapParallel } from '../../system/parallel.js';
-import { outputCommandFiles } from '../config/files-in-command.js';
-import { sealsOf } from '../config/settings.js';
+import { sealsAt } from '../config/files-in-command.js';
 import { holdCommit } from '../state/held-commits.js';
 import { workingPath } from '../state/topic.js';
-import { type Attempt, attemptsOf, notRejected } from './attempt.js';
+import { type Attempt, attemptsOf, notRejected, useOtherTry } from './attempt.js';
 import { audit } from './audit.js';
 import type { Round } from './context.js';
 import { replayRunner } from './replay-runner.js';
@@ -47,29 +46,46 @@ async function candidateFor(round: Round, attempt: Attempt): Promise<CandidateCo
   if (!attempt.commit) return [];
   // The round's base is older than the incumbent if the user added commits while the round was interrupted.
   const onTip = round.checkpoint.base === incumbent.commit;
-  const enter = async (commit: string): Promise<{ commit: string } | NonNullable<Attempt['rejection']>> =>
-    (await brokenSeal(round, attempt.base, commit)) ?? (onTip ? { commit } : stack(round, incumbent.commit, commit));
-  const result = await enter(attempt.commit);
+  const broken = await brokenSeal(round, attempt.base, attempt.commit);
+  // Only a cheat loses its other tries too.
+  const others = broken || !onTip ? [] : (attempt.otherTries ?? []);
+  const faults = await Promise.all(
+    others.map(
+      async (commit) => (await brokenSeal(round, attempt.base, commit)) ?? leftMarkers(round, attempt, commit),
+    ),
+  );
+  const earlier = others.filter((_, at) => !faults[at]).reverse();
+  const marked = broken ? undefined : await leftMarkers(round, attempt, attempt.commit);
+  const standIn = marked && earlier.shift();
+  if (standIn) await useOtherTry(round.session.topic.repo, attempt, standIn);
+  const { commit } = attempt;
+  const result =
+    broken ?? (standIn ? undefined : marked) ?? (onTip ? { commit } : await stack(round, incumbent.commit, commit));
   if ('category' in result) {
     attempt.rejection = result;
     round.report(attempt, 'out');
     return [];
   }
   attempt.measured = result.commit;
-  const earlier = attempt.earlier ? await enter(attempt.earlier) : undefined;
-  return [{ id: attempt.planId, ...result, earlier: earlier && 'commit' in earlier ? earlier.commit : undefined }];
+  return [{ id: attempt.planId, commit: result.commit, earlier }];
+}
+
+/** Only a follow-up starts with a merge. */
+async function leftMarkers(
+  { session }: Round,
+  { parent, base }: Attempt,
+  commit: string,
+): Promise<Attempt['rejection']> {
+  const why = parent && (await checkConflictMarkers(session.topic.repo, base, commit));
+  return why ? { category: 'merge_conflict', why } : undefined;
 }
 
 async function brokenSeal({ session, settings }: Round, base: string, commit: string): Promise<Attempt['rejection']> {
   const { repo } = session.topic;
   try {
-    // `init` seals these too, but the user may have added the command to settings.json since.
-    const ofOutputCommand = settings.same_output_command
-      ? await outputCommandFiles(repo, await listTree(repo, base), settings)
-      : [];
     return await checkSeals(repo, base, commit, {
       subfolder: settings.subfolder,
-      sealed: [...sealsOf(settings), ...ofOutputCommand],
+      sealed: await sealsAt(repo, base, settings),
       editable: settings.editable_files,
     });
   } catch (error) {

@@ -1,6 +1,7 @@
 import { commitTree, treeOf } from '../../git/commits.js';
 import type { Pool } from '../../git/pool/pool.js';
 import { type SnapshotLimits, TooLargeError } from '../../git/pool/snapshot.js';
+import type { Worktree } from '../../git/pool/worktree.js';
 import { readRefs, updateRefs } from '../../git/refs.js';
 import type { Session } from '../run/session.js';
 import { type Checkpoint, dropCheckpoint, saveCheckpoint } from '../state/checkpoint.js';
@@ -9,13 +10,19 @@ import { savedRefUpdate, type Topic } from '../state/topic.js';
 import { attemptLimits } from '../worktrees.js';
 import { agentSlot, plannerName } from './attempt.js';
 
+/** Whether the worktree was made ready for this attempt. Otherwise it holds an earlier round's files. */
+export function isStarted({ started }: Checkpoint, planId: string, worktree: Worktree, branch: string): boolean {
+  // Pawl 0.1.0 did not store `started`.
+  return (started === undefined || Object.hasOwn(started, planId)) && worktree.state()?.branch === branch;
+}
+
 /** The entrants of an interrupted round whose edits exist only in their worktrees. */
 export function unsavedEdits(pool: Pool, checkpoint: Checkpoint): { slot: string; planId: string; branch: string }[] {
   return checkpoint.branches.flatMap((branch, index) => {
     const [slot, planId] = [agentSlot(index + 1), `round_${checkpoint.iteration}_${plannerName(index + 1)}`];
-    const unsaved = !Object.hasOwn(checkpoint.commits, planId) && pool.slot(slot).state()?.branch === branch;
-    const started = checkpoint.started === undefined || Object.hasOwn(checkpoint.started, planId);
-    return unsaved && started && !checkpoint.decision ? [{ slot, planId, branch }] : [];
+    const unsaved =
+      !Object.hasOwn(checkpoint.commits, planId) && isStarted(checkpoint, planId, pool.slot(slot), branch);
+    return unsaved && !checkpoint.decision ? [{ slot, planId, branch }] : [];
   });
 }
 
@@ -59,7 +66,7 @@ export async function abandonRound(
   checkpoint: Checkpoint,
   branches: readonly string[],
 ): Promise<string[]> {
-  const edits = [...Object.values(checkpoint.commits), ...Object.values(checkpoint.earlier)];
+  const edits = [...Object.values(checkpoint.commits), ...Object.values(checkpoint.earlier).flat()];
   const commits = [checkpoint.base, ...edits.flatMap((commit) => commit ?? [])];
   const present = await readRefs(topic.repo, commits);
   const salvaged = present.delete(checkpoint.base)

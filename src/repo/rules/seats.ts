@@ -2,39 +2,49 @@
 import { type Direction, gainOf } from '../../measure/score.js';
 import { attemptsIn, type JudgedAttempt } from '../attempt-details.js';
 import type { Seat } from '../state/checkpoint.js';
-import { type FollowUp, isByTuner, type RoundRecord } from '../state/records.js';
+import { type FollowUp, isByTuner, type Job, type RoundRecord } from '../state/records.js';
 
 /** How often a line of attempts may have each job. */
 const MOST: Record<FollowUp, number> = { combine: 1, repair: 2, continue: 3 };
 /** When seats are short, the jobs that are likeliest to gain come first. */
-const ORDER: readonly FollowUp[] = ['continue', 'combine', 'repair'];
+const ORDER: readonly Job[] = ['continue', 'combine', 'repair'];
 const BROKEN = ['guard_failed', 'output_changed', 'logic_error', 'benchmark_parse_error', 'timeout', 'oom'];
 const NEVER_FOLLOWED = ['sealed_file_violation', 'scope_error', 'audit_failed', 'holdout_failed', 'reverted'];
 const ROUNDS_BEFORE_RESTART = 2;
 
-interface Situation {
-  /** The rounds that the present benchmark has scored. */
-  history: readonly RoundRecord[];
-  seats: number;
-  hasUserIdeas: boolean;
-  direction: Direction;
-  /** Whether the branch still has the commit that the last round began from, and this attempt's commit exists. */
-  canStartFrom(commit: string): boolean;
-}
+/** A follow-up that ends like this, with no edit, has not taken place. */
+const NEVER_BEGAN = ['infrastructure', 'agent_error', 'timeout'];
 
-/** The first seat is the one that tries something new, since the user's ideas go to it. */
-export function chooseSeats({ history, seats, hasUserIdeas, direction, canStartFrom }: Situation): Seat[] {
+/** The follow-ups that the last round calls for, best first. `history` has the rounds that the present benchmark scored. */
+export function possibleFollowUps(history: readonly RoundRecord[], direction: Direction): Seat[] {
   const last = history.at(-1);
   const gain = ({ score }: JudgedAttempt): number =>
     score === null ? -Number.MAX_VALUE : gainOf(direction, last?.baseline_score ?? 0, score);
-  const followUps = (last ? attemptsIn(last) : [])
-    .filter(({ commit }) => commit && canStartFrom(commit))
+  return (last ? attemptsIn(last) : [])
     .sort((a, b) => gain(b) - gain(a))
     .flatMap((attempt) => {
-      const job = jobFor(attempt, gain(attempt) > 0, history);
-      return job ? { job, parent: attempt.plan_id } : [];
+      const { commit, verdict, plan_id, score } = attempt;
+      if (!commit) return NEVER_BEGAN.includes(verdict) ? sameAgain(attempt, history) : [];
+      // One that is decided in turn has no score before its conflict.
+      const job = jobFor(attempt, score === null || gain(attempt) > 0, history);
+      return job ? [{ job, parent: plan_id }] : [];
     })
     .sort((a, b) => ORDER.indexOf(a.job) - ORDER.indexOf(b.job));
+}
+
+/** Such a follow-up is offered once more. */
+function sameAgain({ job, parent }: JudgedAttempt, history: readonly RoundRecord[]): Seat[] {
+  const isFirstOffer = findParent(parent, history)?.record === history.at(-2);
+  return job && parent && isFirstOffer ? [{ job, parent }] : [];
+}
+
+/** The first seat is the one that tries something new, since the user's ideas go to it. */
+export function chooseSeats(
+  history: readonly RoundRecord[],
+  followUps: readonly Seat[],
+  seats: number,
+  hasUserIdeas: boolean,
+): Seat[] {
   const wanted: Seat[] = [...followUps];
   const recent = history.slice(-ROUNDS_BEFORE_RESTART);
   // Where attempts often break, repairs would otherwise take every seat for ever.
@@ -57,7 +67,7 @@ function jobFor(attempt: JudgedAttempt, gained: boolean, history: readonly Round
   return fitting.find((job): job is FollowUp => !!job && line.filter((one) => one.job === job).length < MOST[job]);
 }
 
-/** An attempt, its parent, and so on. Each parent is in the round before its child. */
+/** An attempt, its parent, and so on. */
 export function lineOf(attempt: JudgedAttempt, history: readonly RoundRecord[]): JudgedAttempt[] {
   const parent = findParent(attempt.parent, history);
   return [attempt, ...(parent ? lineOf(parent.attempt, history) : [])];

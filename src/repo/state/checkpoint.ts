@@ -33,8 +33,8 @@ const schema = z.object({
   seats: z.array(seatSchema).default([]),
   /** By plan id: the tree in the entrant's worktree, once that was ready for it. */
   started: z.record(z.string(), objectId).optional(),
-  /** By plan id: the commit of what a try left, before the next try carried on from it. */
-  earlier: z.record(z.string(), objectId).default({}),
+  /** By plan id: the commits of what each try left, before the next try carried on from it. */
+  earlier: z.record(z.string(), z.array(objectId)).default({}),
   /** By plan id: the commit of each entrant that has finished editing; null if it changed nothing. */
   commits: z.record(z.string(), objectId.nullable()),
   /** By plan id: the tree that `pawl clean` found in a worktree before removing it. */

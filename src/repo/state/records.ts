@@ -100,6 +100,8 @@ const attemptSchema = z.object({
   unfinished: z.boolean().optional().catch(undefined),
   /** Why its author's call gave no reply, if it left an edit all the same. */
   cut_off: z.string().optional(),
+  /** The commits of what its other tries left. Refs under `refs/pawl/saved/` keep them. */
+  other_tries: z.array(objectId).optional(),
   /** The end of what its last run of the guard or the benchmark printed. */
   output: z.string().optional().catch(undefined),
   /** Whether it gave a score, and printed an error that the baseline does not print. */

@@ -93,6 +93,7 @@ export function attemptRows(attempt: AttemptDetail): Row[] {
     ['Samples', describeSamples(attempt)],
     ['Cost', cost === null ? 'unknown' : cost !== undefined && dollars(cost)],
     ['Tag', attempt.tag],
+    ['Other tries', attempt.other_tries?.map((commit) => commit.slice(0, 12)).join(', ')],
   ];
 }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { addIdea } from '../../../src/repo/config/ideas.js';
 import { findTopic } from '../../../src/repo/state/topic.js';
-import { read } from '../../helpers/files.js';
+import { read, writeFiles } from '../../helpers/files.js';
 import { git } from '../../helpers/git.js';
 import { pawl } from '../../helpers/pawl.js';
 import { BRANCH, scenario } from '../../helpers/scenario.js';
@@ -112,6 +112,32 @@ test('conflict markers are never merged, and a line is combined once', async () 
   expect(s.merges()).toHaveLength(1);
 });
 
+test('the markers that a first try left are not merged either', async () => {
+  const s = await search('lean', { number_of_agents: 2 }, { 'notes.md': 'Old\n' });
+  await s.play(2, ({ round, entrant, job, cwd, write, add }) => {
+    if (round === 1) void [write('notes.md', `By ${entrant}`), add(entrant === 1 ? 'a.txt' : 'b.txt', -20 + entrant)];
+    if (job !== 'combine') return;
+    if (read(cwd, 'b.txt') === '82\n') return { ...write('b.txt', 70), error: { kind: 'other', message: 'Down.' } };
+    void [write('notes.md', 'Both'), write('b.txt', 200)];
+  });
+  expect(s.verdicts(2)).toEqual(['no_change', 'regression']);
+});
+
+test('a follow-up starts from a file that breaks its own attributes, with a damaged plan, and without hidden files', async () => {
+  const files = { 'w.c': 'a\r\nb\r\n', 'unseen.txt': 'Secret\n' };
+  const s = await search('full', { hidden_files: ['unseen.txt'] }, files);
+  writeFiles(s.repo, { '.git/info/attributes': '*.c text\n' });
+  await s.play(1, ({ write, add }) => ({ ...write('w.c', 'a\r\nc\r'), ...add('a.txt', 1), unfinished: true }));
+  writeFiles(s.root, { 'state/plan_archive/round_1/plan_planner_a.json': '{' });
+  let found;
+  await s.play(1, ({ cwd, add }) => {
+    found = [read(cwd, 'w.c').replaceAll('\r', ''), existsSync(join(cwd, 'unseen.txt'))];
+    add('a.txt', -2);
+  });
+  expect(found).toEqual(['a\nc\n', false]);
+  expect(s.history(2).winner).toMatchObject({ hypothesis: 'Idea 1.1', score: 299 });
+});
+
 test('a follow-up has the gains that were kept meanwhile, which do not count as its own progress', async () => {
   const s = await search('lean', { number_of_agents: 2 });
   const summary = await s.play(2, ({ round, entrant, add }) => {
@@ -122,10 +148,13 @@ test('a follow-up has the gains that were kept meanwhile, which do not count as 
   expect(summary.circuit_breaker_count).toBe(1);
 });
 
-test('a kept change that is unfinished is continued too', async () => {
+test('a kept change that is unfinished is continued too, unless the user has dropped it', async () => {
   const s = await search('lean');
-  await s.play(2, ({ round, add }) => ({ ...add('a.txt', -10), unfinished: round === 1 }));
+  await s.play(2, ({ add }) => ({ ...add('a.txt', -10), unfinished: true }));
   expect(s.history(2).winner).toMatchObject({ job: 'continue', score: 280 });
+  git(s.repo, 'branch', '-f', BRANCH, `${BRANCH}^`);
+  await s.play(1, () => {});
+  expect([s.jobs()[2], s.file('a.txt')]).toEqual(['new', '90']);
 });
 
 test("the auditor sees the parent's part too, and a cheat has no follow-up", async () => {

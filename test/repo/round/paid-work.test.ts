@@ -21,7 +21,7 @@ test('what a call left at its time limit is measured, with no reply to describe 
 
 test.each([
   ['carries on from the first', 90, 'The plan', 240],
-  ['breaks what the first left, which is then kept', 0, 'first try left', 250],
+  ['breaks what the first left, which is then kept', 0, 'earlier try left', 250],
 ])('a second try %s', async (_, b, summary, score) => {
   const s = await scenario({ settings: { number_of_agents: 1 } });
   await s.run({
@@ -48,16 +48,41 @@ test.each(['its worktree', 'what `pawl clean` saved'])('an interrupted call carr
   expect(s.calls('entrant')[1].prompt).toContain('edits are still in the working folder');
 });
 
+test('an edit that its author withdrew is saved, and not merged', async () => {
+  const s = await scenario({ settings: LEAN });
+  await s.run({
+    entrant: ({ cwd, write }) =>
+      read(cwd, 'a.txt') === '100\n' ? { ...write('a.txt', 50), error } : void git(cwd, 'reset', '--hard'),
+  });
+  expect(s.verdicts(1)).toEqual(['no_change']);
+  expect(git(s.repo, 'show', `${s.refs('refs/pawl/saved')[0]}:a.txt`)).toBe('50');
+});
+
+test("the first try's edit outlasts an interruption of the second", async () => {
+  const s = await scenario({ settings: LEAN });
+  const stop = new AbortController();
+  const entrant = ({ cwd, write, add }) => {
+    if (read(cwd, 'a.txt') === '100\n') return { ...write('a.txt', 50), error };
+    add('b.txt', 100);
+    stop.abort();
+    throw stop.signal.reason;
+  };
+  await s.run({ entrant }, { signal: stop.signal });
+  await s.run({ entrant: ({ add }) => add('b.txt', 1) });
+  expect(s.merges()).toEqual(['Iteration 1: Edit a.txt (score: 300 → 250)']);
+});
+
 test('an edit is measured when the cap allows no second try', async () => {
   const s = await scenario({ settings: { ...LEAN, max_agent_calls: 1, audit_above: null } });
   expect(await s.run({ entrant: ({ add }) => ({ ...add('a.txt', -1), error }) })).toMatchObject({ best_score: 299 });
 });
 
-test('an edit that was cut off and lost is repaired, and a follow-up that never began is not measured', async () => {
-  const s = await scenario({ settings: LEAN });
-  await s.run({ entrant: ({ round, write }) => ({ ...(round === 1 && write('a.txt', 150)), error }) }, { rounds: 2 });
-  expect(s.calls('entrant').at(-1).context).toMatchObject({ job: 'repair', failure: expect.stringContaining('slow') });
+test('an edit that was cut off and lost is repaired, and a follow-up that never began is offered once more', async () => {
+  const s = await scenario({ settings: { ...LEAN, circuit_breaker_threshold: 9 } });
+  await s.run({ entrant: ({ round, write }) => ({ ...(round === 1 && write('a.txt', 150)), error }) }, { rounds: 4 });
+  expect(s.calls('entrant')[2].context).toMatchObject({ job: 'repair', failure: expect.stringContaining('slow') });
   expect([1, 2].flatMap(s.verdicts)).toEqual(['regression', 'timeout']);
+  expect([2, 3, 4].map((round) => s.history(round).losers[0].job)).toEqual(['repair', 'repair', 'restart']);
 });
 
 test('a tie is tried on top of the winner, and kept only if it gains there', async () => {
