@@ -98,8 +98,13 @@ const LEAST_SHARE = 0.08;
 const RESTART =
   'The last rounds kept nothing, so small steps on the present method seem to be used up. Use a different method: another algorithm, representation or overall design than the code has and than was tried. Rewrite as much as that takes.';
 
+/** A file's top level mostly runs on import, before the benchmark starts its clock. */
+function isLead({ name, share }: HotFunction): boolean {
+  return share >= LEAST_SHARE && name !== '<module>' && name !== '(top level)';
+}
+
 function hotFunctions({ profile }: Briefing): HotFunction[] {
-  return profile && 'functions' in profile ? profile.functions.filter(({ share }) => share >= LEAST_SHARE) : [];
+  return profile && 'functions' in profile ? profile.functions.filter(isLead) : [];
 }
 
 /** Each entrant gets a hot function of its own while there are enough, and after that the hottest from another angle. */
