@@ -136,8 +136,9 @@ export function situation(briefing: Briefing): string {
         `\`${settings.same_output_command}\` must print exactly what it does now${settings.output_tolerance > 0 ? ` (numbers may differ by a share of ${settings.output_tolerance})` : ''}, for any integer in PAWL_SEED.`,
       settings.memory_limit !== null &&
         `The benchmark's peak memory may grow by at most ${settings.memory_limit}${typeof settings.memory_limit === 'number' ? ' MB' : ''}.`,
+      'Unless the goal allows it, all that callers and plug-ins can rely on must stay the same, whether or not a test covers it.',
       settings.audit_above === 0 &&
-        'An auditor runs both versions on unusual inputs and repeated calls. Unless the goal allows it, any change in behaviour loses, whether or not a test covers it.',
+        'An auditor runs both versions on unusual inputs and repeated calls, and any such change in behaviour loses.',
       guarded.length > 0 &&
         `These sub-scores may not worsen by over ${formatNumber(settings.regression_threshold * 100)}%: ${code(guarded)}.`,
       settings.editable_files.length > 0 && `Only these paths may change: ${code(settings.editable_files)}.`,

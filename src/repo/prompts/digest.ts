@@ -74,7 +74,7 @@ export function digestOf(
       losers.slice(-RECENT_LOSERS).map((entry) => brief(entry, 200) + (isCurrent(entry) ? `\n${reason(entry)}` : '')),
     ),
     ...section(
-      'Notes that earlier authors left. They are claims, and only the scores above were measured:',
+      'The start of the notes that earlier authors left. They are claims, and only the scores above were measured:',
       bestNotes(wins.filter(isCurrent), losers.filter(isCurrent), direction).map(
         ({ attempt }) => `- ${oneLine(attempt.plan_id, 40)}: ${oneLine(attempt.notes ?? '', 800)}`,
       ),
