@@ -71,6 +71,13 @@ test('init, idea, run, status, log, show, paths and doctor', async () => {
   });
 });
 
+test('init --workflow lean stores the choice, and forecasts its calls', async () => {
+  const repo = makeRepo(SUMS);
+  const init = await pawl([...INIT, '--agent', commandAgent('{}').spec, '--workflow', 'lean', ...QUICK], { cwd: repo });
+  expect(init.stdout).toContain('1 agent call and');
+  expect(inspect(repo).json('config/settings.json').workflow).toBe('lean');
+});
+
 test('`stop` and signals end the loop and its agent, and a second loop is refused meanwhile', async () => {
   const repo = makeRepo(SUMS);
   const agent = commandAgent('{ planner: () => sleep(600_000) }');

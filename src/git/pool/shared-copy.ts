@@ -71,13 +71,16 @@ export function isTooLargeToCopy(source: string, maxBytes: number): boolean {
   return existsSync(source) && listSource(realpathSync(source), maxBytes) === undefined;
 }
 
-/** Makes the copy equal to the user's files. Returns false, and changes nothing, if they are larger than `maxBytes`. */
-export async function refreshCopy(copy: SharedCopy, maxBytes: number): Promise<boolean> {
+/**
+ * Makes the copy equal to the user's files. Returns false, and changes nothing, if they are larger than `maxBytes`.
+ * `sourceIsSame` says that the user's files have not changed since the last refresh, so only the copy is looked at.
+ */
+export async function refreshCopy(copy: SharedCopy, maxBytes: number, sourceIsSame = false): Promise<boolean> {
   const source = realpathSync(join(copy.sourceTop, copy.path));
   const target = join(copy.top, copy.path);
   const identity = [source, statSync(source).ino, target, maxBytes].join('\n');
   const sameCopy = ifPresent(() => readFileSync(copy.marker, 'utf8')) === identity;
-  if (sameCopy && (await untouchedSince(copy.marker, [source, target]))) return true;
+  if (sameCopy && (await untouchedSince(copy.marker, sourceIsSame ? [target] : [source, target]))) return true;
 
   const began = new Date(Date.now() - TIME_STEP_MS);
   const wanted = listSource(source, maxBytes);

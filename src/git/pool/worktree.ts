@@ -26,6 +26,8 @@ export interface ResetOptions {
   sharedPaths?: readonly string[] | undefined;
   /** A shared path of up to this size is copied, and a larger one is linked. Default: every one is linked. */
   maxCopyBytes?: number | undefined;
+  /** Whether the user's shared paths are known to be as they were at this worktree's last reset. */
+  sourceIsSame?: boolean | undefined;
   /** Not reset: they keep what the previous use of this worktree put there. */
   cachePaths?: readonly string[] | undefined;
   /** Where shared paths and submodules come from. Default: the repository's top. */
@@ -86,7 +88,7 @@ export function openWorktree(
       const found = state();
       if (!found) return;
       const shared = pathsInside(options.sharedPaths).filter((path) => found.unrecorded.includes(toRaw(path)));
-      await bringSharedPaths(checkout, shared, options.sharedFrom ?? repo.top, options.maxCopyBytes);
+      await bringSharedPaths(checkout, shared, options.sharedFrom ?? repo.top, options);
     },
   };
 }
@@ -131,7 +133,7 @@ async function reset(
     await forceCheckout(checkout, commit, listing, unrecorded);
     await hide(checkout, hidden);
     await fillSubmodules(checkout, listing, source, unrecorded);
-    await bringSharedPaths(checkout, shared, source, options.maxCopyBytes);
+    await bringSharedPaths(checkout, shared, source, options);
     writeOwnRepository(checkout, { ...options, commit, ignored: shared });
   };
 
@@ -186,14 +188,14 @@ async function bringSharedPaths(
   { path: top, index }: Checkout,
   paths: readonly string[],
   sourceTop: string,
-  maxCopyBytes: number | undefined,
+  { maxCopyBytes, sourceIsSame }: ResetOptions,
 ): Promise<void> {
   for (const path of paths.filter((one) => !isUnder(paths, dirname(one)) && hasOnlyFoldersAbove(top, one))) {
     const [source, target] = [join(sourceTop, path), join(top, path)];
     const exists = existsSync(source);
     if (exists) mkdirSync(dirname(target), { recursive: true });
     const copy = { sourceTop, top, path, marker: join(dirname(index), `copied-${sha256(path).slice(0, 16)}`) };
-    if (exists && maxCopyBytes !== undefined && (await refreshCopy(copy, maxCopyBytes))) continue;
+    if (exists && maxCopyBytes !== undefined && (await refreshCopy(copy, maxCopyBytes, sourceIsSame))) continue;
     removeTree(target);
     if (exists) symlinkSync(source, target);
   }

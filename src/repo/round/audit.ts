@@ -13,7 +13,7 @@ import { newProbe, saveProbe } from '../config/probes.js';
 import { auditorPrompt } from '../prompts/auditor.js';
 import { type AuditReply, auditReply } from '../replies.js';
 import { keptIn } from '../state/records.js';
-import { AUDIT_SLOTS, agentView } from '../worktrees.js';
+import { AUDIT_SLOTS } from '../worktrees.js';
 import { type Attempt, hypothesisOf } from './attempt.js';
 import type { Round } from './context.js';
 
@@ -95,7 +95,7 @@ async function askAuditor(round: Round, audited: Audited, optional: boolean): Pr
   const { commit } = winner.scored;
   const [withChange, without] = [session.pool.slot(AUDIT_SLOTS.after), session.pool.slot(AUDIT_SLOTS.before)];
   const prepare = async (): Promise<void> => {
-    await Promise.all([round.reset(withChange, commit), without.reset(tip, agentView(settings))]);
+    await Promise.all([round.reset(withChange, commit), round.reset(without, tip)]);
   };
   const diff = await diffBetween(session.topic.repo, tip, commit, LONGEST_DIFF);
   const facts = { before: join(without.path, settings.subfolder), memory: winner.memory ?? null };

@@ -103,7 +103,14 @@ export class Round {
 
   /** Makes a worktree hold a commit as agents see it. */
   async reset(worktree: Worktree, commit: string, branch?: string): Promise<void> {
-    await worktree.reset(commit, { ...agentView(this.settings), branch });
+    // A change to the user's shared paths ends the run, so each worktree is compared with them only once.
+    const { usedWorktrees } = this.session;
+    await worktree.reset(commit, {
+      ...agentView(this.settings),
+      branch,
+      sourceIsSame: usedWorktrees.has(worktree.path),
+    });
+    usedWorktrees.add(worktree.path);
     await this.pawlFolder.write(worktree);
   }
 

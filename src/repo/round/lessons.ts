@@ -18,7 +18,10 @@ export const LESSONS: Record<Category, { what: string; lesson: string }> = {
     what: 'Another change did the same or better.',
     lesson: 'Check whether the kept change left anything of this idea to gain.',
   },
-  no_change: { what: 'Nothing was changed.', lesson: 'Check that the plan fits the code as it is now.' },
+  no_change: {
+    what: 'Nothing was changed.',
+    lesson: 'Read what its author said. The idea may not fit the code as it is now.',
+  },
   merge_conflict: {
     what: 'It conflicted with a change that was kept.',
     lesson: 'The idea looked promising. Redo it on the present code.',

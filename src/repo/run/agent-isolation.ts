@@ -43,7 +43,7 @@ export async function agentIsolation(topic: Topic, settings: Settings): Promise<
     // If the agent deletes its `.git`, git must not find the user's in a folder above.
     const env = { ...redirectedVariables(shared, repo.top, top), GIT_CEILING_DIRECTORIES: realPath(pool) };
     const tops = basename(top) === AUDIT_SLOTS.after ? [top, join(pool, AUDIT_SLOTS.before)] : [top];
-    const tried = [tryFolder(top)].filter((folder) => existsSync(folder));
+    const tried = tops.map(tryFolder).filter((folder) => existsSync(folder));
     // A program's own sandbox keeps `.git` read-only unless that is named too.
     return { ...rules, writable: [...tops.flatMap((each) => [each, join(each, '.git')]), ...tried], env };
   };

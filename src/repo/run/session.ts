@@ -74,6 +74,8 @@ export class Session {
   agentsRanSinceBranchCheck = false;
   /** The diffs of earlier attempts, by commit. They never change, so a run reads each one once. */
   readonly attemptDiffs = new Map<string, string>();
+  /** The paths of the agents' worktrees that this run has reset. */
+  readonly usedWorktrees = new Set<string>();
   private readonly startedAt = Date.now();
 
   /** The topic must be locked. */
