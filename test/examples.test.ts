@@ -156,7 +156,8 @@ describe('the benchmark of circle-packing', () => {
 
 test('the README of circle-packing gives the settings in its pawl.json', () => {
   const folder = fileURLToPath(new URL('../examples/circle-packing', import.meta.url));
-  const given = [...read(folder, 'README.md').matchAll(/--set (\w+=\S+)/g)].map(([, setting]) => setting);
+  const readme = read(folder, 'README.md').replace('--workflow ', '--set workflow=');
+  const given = [...readme.matchAll(/--set (\w+=\S+)/g)].map(([, setting]) => setting);
   expect(given).toEqual(
     Object.entries(readJson(folder, 'pawl.json').settings).map(([key, value]) => `${key}=${value}`),
   );

@@ -114,7 +114,7 @@ describe('a failure with the exit code 0', () => {
 
   it('is quoted in the output however early it comes, and never in the message', () => {
     const report = `--- FAIL: BenchmarkSecret\n${GO.repeat(50)}`;
-    const result = { code: 0, report, stderr: Buffer.from(''), resources: {}, seconds: 1 };
+    const result = { code: 0, report, stdout: Buffer.from(report), stderr: Buffer.from(''), resources: {}, seconds: 1 };
     const outcome = runOutcome({ benchmark_format: 'go', primary_metric: 'primary' }, 'holdout', result);
     expect(outcome.output).toContain('BenchmarkSecret');
     expect(outcome.message).not.toContain('Secret');
