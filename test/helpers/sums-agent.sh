@@ -6,7 +6,8 @@ log=$1
 set -- $(sed -E 's/^.{0,20}"role":"([a-z]+)".*"context":\{"round":([0-9]+)(,"entrant":([0-9]+))?.*/\1 \2 \4/')
 role=$1 round=$2 entrant=$3
 
-add() { read -r number <"$1" && echo $((number + $2)) >"$1"; }
+# A second try finds the first one's edit. With ONCE set, it starts from the commit all the same.
+add() { { [ -z "$ONCE" ] || git checkout -q -- "$1"; } && read -r number <"$1" && echo $((number + $2)) >"$1"; }
 
 case $role$entrant in
   executor1 | entrant1) add a.txt -3 ;;

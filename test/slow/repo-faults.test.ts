@@ -36,7 +36,7 @@ describe('on a small disk of its own', () => {
       ${fix}
       (cd "$REPO" && "$@" >/dev/null)
       cp -a "$DISK/." "$COPY/out" && umount -l "$DISK" && rm -r "$DISK" && mv "$COPY/out" "$DISK"`;
-    const env = { ...process.env, DISK: disk, REPO: s.repo, COPY: tempFolder() };
+    const env = { ...process.env, ONCE: '1', DISK: disk, REPO: s.repo, COPY: tempFolder() };
     const result = spawnSync('unshare', [...MOUNTS, script, 'sh', process.execPath, PAWL, 'run'], {
       env,
       encoding: 'utf8',
@@ -161,7 +161,7 @@ test('a benchmark that prints without end, and whose grandchild holds the pipe, 
 test('an agent that outlives a killed pawl is ended before its worktree is used, and its call is charged', async () => {
   const pid = join(tempFolder(), 'pid');
   const { code, arm } = runOnce(
-    `echo $$ >${pid}.new; mv ${pid}.new ${pid}; while :; do echo 1 >a.txt; sleep 0.05; done`,
+    `echo $$ >${pid}.new; mv ${pid}.new ${pid}; while :; do echo 100 >${pid}.a; mv ${pid}.a a.txt; sleep 0.05; done`,
   );
   const s = await sums({ before: code });
   arm();

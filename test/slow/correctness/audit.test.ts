@@ -61,7 +61,7 @@ test('a command: agent that cannot audit blocks only a gain over 50%, and the ch
 
 describe('a probe', () => {
   test('rejects the change, is kept, and rejects the next with no model call until the user deletes it', async () => {
-    const s = await parserScenario();
+    const s = await parserScenario({ settings: { follow_ups: false } });
     await s.run({ entrant: entrants([10, WRONG]), auditor: () => breaks() });
     expect(s.history(1).losers[0].failure_analysis.why).toMatch(/no longer a boolean.*- true\s+\+ True/s);
     const [name] = probesOf(s);

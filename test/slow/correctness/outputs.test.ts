@@ -25,7 +25,7 @@ test('a change in stdout or exit code loses before any timing, and shows the see
 
 test("small differences may not add up past output_tolerance, and the user's own commit becomes the reference", async () => {
   const files = { 'pi.txt': '1000\n', 'outputs.sh': 'echo "$PAWL_SEED"; cat pi.txt\n' };
-  const s = await parserScenario({ files, sameOutput, settings: { output_tolerance: 0.01 } });
+  const s = await parserScenario({ files, sameOutput, settings: { output_tolerance: 0.01, follow_ups: false } });
   const drift = {
     entrant: ({ add }) => {
       add('a.txt', -10);
