@@ -15,7 +15,7 @@ function filesIn(folder) {
 }
 
 function tryIn(cwd, ...flags) {
-  const { status, stdout, stderr } = spawnSync('.pawl/try', flags, { cwd, encoding: 'utf8' });
+  const { status, stdout, stderr } = spawnSync(join(cwd, '.pawl/try'), flags, { cwd, encoding: 'utf8' });
   return `${stdout}${stderr}exit ${status}`;
 }
 
