@@ -1,11 +1,12 @@
 // Finds where a benchmark's time goes. A profile runs in place of the output command, as a probe does.
-import { posix } from 'node:path';
+
 import { listTree } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
 import { deriveSeed } from '../../stats/random.js';
 import { maskSecrets } from '../../system/environment.js';
 import { clip, indent, oneLine, printable } from '../../system/text.js';
 import { runForOutputs } from '../outputs/compare-outputs.js';
+import { fromSubfolder } from '../sandbox/shared-paths.js';
 import { describeFailure } from '../verdict/rejections.js';
 import type { MeasureContext } from '../verdict/types.js';
 import { type Language, languagesOf } from './languages.js';
@@ -76,7 +77,7 @@ async function builtInProfile(context: MeasureContext, request: ProfileRequest):
     .map((hot) => ({
       ...hot,
       name: oneLine(maskSecrets(hot.name), 120),
-      file: posix.relative(posix.join('/', bench.subfolder), `/${hot.file}`),
+      file: fromSubfolder(bench.subfolder, hot.file),
     }));
   return functions.length > 0 ? { functions } : { failure: explainEmpty(languages, collected.perf_fault) };
 }

@@ -1,10 +1,11 @@
 // The shell scripts that take a profile. Each carries all that it needs, so that it also runs on a worker.
+
 import { readFileSync } from 'node:fs';
-import { posix } from 'node:path';
 import { listFolder } from '../../system/files.js';
 import { packagePath } from '../../system/folders.js';
 import { shellQuote } from '../../system/text.js';
 import type { Bench } from '../runner.js';
+import { fromSubfolder } from '../sandbox/shared-paths.js';
 import type { Language } from './languages.js';
 
 /** Writes the files of `assets/profile/` to TMPDIR, and runs the benchmark under them. */
@@ -15,7 +16,7 @@ export function builtInScript({ subfolder, benchmark_command }: Bench, languages
       const text = readFileSync(packagePath('assets', 'profile', name), 'utf8').replaceAll('\r\n', '\n');
       return `printf %s ${shellQuote(text)} >"$PAWL_PROFILE/${name}"`;
     });
-  const toTop = posix.relative(posix.join('/', subfolder), '/') || '.';
+  const toTop = fromSubfolder(subfolder, '');
   const args = [process.execPath, toTop, callGraph(languages), benchmark_command];
   return [
     `export PAWL_PROFILE="$TMPDIR/pawl-profile" PAWL_PROFILE_LANGUAGES=${shellQuote(languages.join(' '))}`,

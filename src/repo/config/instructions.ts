@@ -1,7 +1,9 @@
 // The repository's instructions for agents. They come from the user's checkout, where no attempt can have changed them.
+
 import { statSync } from 'node:fs';
 import { join, posix, relative } from 'node:path';
 import { pathMatcher } from '../../git/patterns.js';
+import { fromSubfolder } from '../../measure/sandbox/shared-paths.js';
 import { messageOrRethrow } from '../../system/errors.js';
 import { ifPresent, isInside, readText, realPath } from '../../system/files.js';
 import type { Topic } from '../state/topic.js';
@@ -32,7 +34,7 @@ export function readInstructions(
       const text = isReadable && ifPresent(() => statSync(file))?.isFile() && readText(file);
       const clean = text ? text.replaceAll('\r\n', '\n').trim() : '';
       if (clean && !found.some((other) => other.text === clean))
-        found.push({ path: posix.relative(`/${subfolder}`, `/${path}`), text: clean });
+        found.push({ path: fromSubfolder(subfolder, path), text: clean });
     } catch (error) {
       warn(`Agents are not given ${path}. ${messageOrRethrow(error)}`);
     }

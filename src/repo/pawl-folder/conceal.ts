@@ -1,8 +1,9 @@
 // A command that reads hidden files may quote them, as a traceback does. Agents get its output without those quotes.
-import { posix } from 'node:path';
+
 import { listTree, type TreeEntry } from '../../git/commits.js';
 import { type Repo, tryGit } from '../../git/git.js';
 import { pathMatcher } from '../../git/patterns.js';
+import { fromSubfolder } from '../../measure/sandbox/shared-paths.js';
 import type { SealSettings } from '../config/settings.js';
 
 /** Shorter lines, such as a closing brace, say nothing and occur everywhere. */
@@ -28,7 +29,7 @@ export async function concealerAt(repo: Repo, commit: string, settings: SealSett
   if (hidden.length === 0) return (text) => text;
   const stdin = hidden.map(({ object }) => `${object}\n`).join('');
   const { stdout } = await tryGit(repo.top, ['cat-file', '--batch'], { stdin, keepBytes: MOST_BYTES });
-  const names = hidden.map(({ path }) => posix.relative(`/${settings.subfolder}`, `/${path}`));
+  const names = hidden.map(({ path }) => fromSubfolder(settings.subfolder, path));
   const byStart = new Map<string, Set<string>>();
   for (const line of [...stdout.toString().split('\n'), ...names]) {
     const quote = line.trim().slice(0, LONGEST);

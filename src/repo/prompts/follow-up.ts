@@ -1,4 +1,4 @@
-import { posix } from 'node:path';
+import { fromSubfolder } from '../../measure/sandbox/shared-paths.js';
 import { formatScore } from '../../measure/score.js';
 import { namePaths } from '../../measure/seals/check-diff.js';
 import { clip } from '../../system/text.js';
@@ -96,6 +96,6 @@ export const EDITS_KEPT =
 /** `conflicts` start at the repository's top. */
 export function conflictsNote(conflicts: readonly string[], subfolder: string): string {
   if (conflicts.length === 0) return '';
-  const paths = conflicts.map((path) => posix.relative(`/${subfolder}`, `/${path}`));
+  const paths = conflicts.map((path) => fromSubfolder(subfolder, path));
   return `## Conflicts\n\nThe merge of that attempt is begun, and these files conflict: ${namePaths(paths, 30)}. In each conflict the first side is the best version so far. Resolve them first, and \`git add\` each.`;
 }

@@ -1,9 +1,10 @@
 // Has the agent write the benchmark, the output command or both, and sends it back with what the checks found.
-import { posix } from 'node:path';
+
 import { changedEntries, commitTree, listTree, treeOf } from '../../git/commits.js';
 import { updateRefs } from '../../git/refs.js';
 import type { Baseline } from '../../measure/baseline/baseline.js';
 import type { Check } from '../../measure/doctor/check.js';
+import { fromSubfolder } from '../../measure/sandbox/shared-paths.js';
 import { PawlError } from '../../system/errors.js';
 import { clip, formatNumber, oneLine, shellQuote } from '../../system/text.js';
 import {
@@ -176,7 +177,7 @@ export class BuiltFiles {
     const before = new Set((await listTree(repo, base)).map(({ path }) => path));
     const changed = (await changedEntries(repo, base, this.commit)).map(({ path }) => ({
       isNew: !before.has(path),
-      path: posix.relative(`/${agent.settings.subfolder}`, `/${path}`),
+      path: fromSubfolder(agent.settings.subfolder, path),
     }));
     this.added = changed.filter(({ isNew }) => isNew).map(({ path }) => path);
     this.description = [
