@@ -26,7 +26,7 @@ const layers = {
   ],
   'src/repo': [
     'loop doctor clean revert stop report-data',
-    'resume setup finish',
+    'resume setup finish live-check',
     'round',
     'pawl-folder rules',
     'run prompts',
@@ -47,7 +47,7 @@ const layers = {
     'candidate find input',
     'state-root defaults',
   ],
-  'src/agents': ['calls', 'drivers', 'backends', 'reply prices', 'agent'],
+  'src/agents': ['calls', 'drivers', 'terms', 'prices', 'backends', 'reply usage', 'agent'],
   'src/tuner': ['tune', 'next-step', 'trial-history trial-commits', 'search measurements', 'knobs'],
   'src/measure': [
     'doctor profile',

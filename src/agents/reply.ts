@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { maskSecrets } from '../system/environment.js';
 import { isRecord, tryParseJson } from '../system/json.js';
-import type { AgentFailure, AgentReply, AgentRequest } from './agent.js';
+import { type AgentFailure, type AgentReply, type AgentRequest, FAILURE_KINDS } from './agent.js';
 
 export const MAX_REPLY_BYTES = 32 * 2 ** 20;
 export const REPLY_LIMIT = `A reply may have at most ${MAX_REPLY_BYTES / 2 ** 20} MiB.`;
@@ -9,13 +9,26 @@ export const REPLY_LIMIT = `A reply may have at most ${MAX_REPLY_BYTES / 2 ** 20
 /** A figure that is absent, negative or not a number is unknown. */
 export const optionalAmount = z.number().nonnegative().optional().catch(undefined);
 
-const usage = z
-  .object({ input_tokens: optionalAmount, output_tokens: optionalAmount, cost_usd: optionalAmount })
+const figures = z.object({
+  input_tokens: optionalAmount,
+  cached_input_tokens: optionalAmount,
+  cache_write_tokens: optionalAmount,
+  output_tokens: optionalAmount,
+  cost_usd: optionalAmount,
+  requests: optionalAmount,
+  model: z.string().max(200).optional().catch(undefined),
+});
+
+const usage = figures
+  .extend({
+    by_model: z.array(figures).min(1).optional().catch(undefined),
+    incomplete: z.boolean().optional().catch(undefined),
+  })
   .optional()
   .catch(undefined);
 
 const error = z.object({
-  kind: z.enum(['rate_limit', 'auth', 'missing', 'timeout', 'other']).catch('other'),
+  kind: z.enum(FAILURE_KINDS).catch('other'),
   message: z.string().catch('The agent reported an error and gave no message.'),
   retry_after_s: optionalAmount,
 });

@@ -1,3 +1,4 @@
+import { ProviderUnavailable } from '../agents/calls/unavailable.js';
 import { asPawlError, messageOf } from '../system/errors.js';
 import { makeIgnoredFolder } from '../system/files.js';
 import { killOrphans, trackGitCalls } from '../system/orphans.js';
@@ -6,7 +7,7 @@ import { Config } from './config/config.js';
 import { type Consent, saveConsent } from './config/consent.js';
 import { resumeTopic } from './resume.js';
 import { playRound } from './round/round.js';
-import { reloadAndCheckStop } from './run/between-rounds.js';
+import { reloadAndCheckStop, requireWorkingAgents } from './run/between-rounds.js';
 import { pushBranch } from './run/branch.js';
 import { closeSession } from './run/close-session.js';
 import { preflight } from './run/preflight.js';
@@ -52,6 +53,8 @@ export async function runLoop(topic: Topic, options: LoopOptions): Promise<Summa
     } catch (error) {
       if (session.signal.aborted && !(error instanceof RootDeleted))
         return await closeSession(session, { status: 'user_stopped', reason: 'Stopped on request.' });
+      if (error instanceof ProviderUnavailable)
+        return await closeSession(session, { status: 'budget_exhausted', reason: error.message });
       await closeSession(session, { status: 'error', reason: messageOf(asPawlError(error) ?? error) });
       throw error;
     }
@@ -89,5 +92,6 @@ async function playRounds(
     const record = await playRound(session, interrupted);
     if (!record) return budgetStop(session.config.settings, session.client.exhausted() ?? 'time');
     await followUp(record);
+    requireWorkingAgents(session);
   }
 }

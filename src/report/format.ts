@@ -1,6 +1,6 @@
-import type { Tally } from '../agents/calls/types.js';
+import type { CallEvent, Tally } from '../agents/calls/types.js';
 import type { Check } from '../measure/doctor/check.js';
-import { pluralize } from '../system/text.js';
+import { duration, pluralize } from '../system/text.js';
 
 /** A label and its value. A row with no value is not shown. */
 export type Row = readonly [string, string | null | undefined | false];
@@ -19,9 +19,15 @@ export function describeChecks(checks: readonly Check[]): string {
 }
 
 /** An unknown cost is never shown as $0. */
-export function describeSpending({ calls, cost_usd, unpriced_calls }: Tally): string {
+export function describeSpending(tally: Tally): string {
+  const { calls, cost_usd, unpriced_calls } = tally;
   const unknown = unpriced_calls > 0 ? ` and ${unpriced_calls} of unknown cost` : '';
-  return `${pluralize(calls, 'agent call')}, ${cost_usd === null ? 'cost unknown' : `$${cost_usd.toFixed(2)}${unknown}`}.`;
+  return `${pluralize(calls, 'agent call')}, ${cost_usd === null ? 'cost unknown' : `${dollars(cost_usd)}${estimateNote(tally)}${unknown}`}.`;
+}
+
+/** Follows an amount that includes calls of a model with no known price. */
+export function estimateNote({ estimated_calls }: Tally): string {
+  return estimated_calls ? ' (a high estimate)' : '';
 }
 
 export function dollars(amount: number): string {
@@ -29,8 +35,13 @@ export function dollars(amount: number): string {
 }
 
 /** An unknown cost is never shown as $0. */
-export function describeCost({ calls, cost_usd, unpriced_calls }: Tally): string {
+export function describeCost(tally: Tally): string {
+  const { calls, cost_usd, unpriced_calls } = tally;
   if (calls === 0) return '$0 (no agent calls)';
   if (cost_usd === null) return `unknown, for ${pluralize(calls, 'call')}`;
-  return `${unpriced_calls > 0 ? 'at least ' : ''}${dollars(cost_usd)} for ${pluralize(calls, 'call')}${unpriced_calls > 0 ? ` (${unpriced_calls} of unknown cost)` : ''}`;
+  return `${unpriced_calls > 0 ? 'at least ' : ''}${dollars(cost_usd)}${estimateNote(tally)} for ${pluralize(calls, 'call')}${unpriced_calls > 0 ? ` (${unpriced_calls} of unknown cost)` : ''}`;
+}
+
+export function describePause({ wait_s, message, outage }: Extract<CallEvent, { type: 'rate_limited' }>): string {
+  return `${outage ? 'The server is failing' : 'Rate limited'}: all calls wait ${duration(wait_s)}. ${message}`;
 }

@@ -3,6 +3,7 @@ import type { Agent } from '../agents/agent.js';
 import { openAgentClient } from '../agents/calls/client.js';
 import type { AgentClient, CallEvent, CallRequest, CallResult } from '../agents/calls/types.js';
 import { createAgent } from '../agents/drivers/create.js';
+import type { Prices } from '../agents/prices.js';
 import { killOrphans } from '../system/orphans.js';
 import { withTempFolder } from '../system/temp-folder.js';
 
@@ -23,16 +24,17 @@ interface AgentSessionOptions {
   folder: string;
   maxCostUsd: number;
   maxCalls: number;
+  prices?: Prices | undefined;
   onEvent: (event: CallEvent) => void;
   signal?: AbortSignal | undefined;
 }
 
 /** Also kills the orphans of an earlier command that used the same folder. */
 export async function openAgentSession(options: AgentSessionOptions): Promise<AgentSession> {
-  const { agent, folder, maxCostUsd, maxCalls, onEvent, signal } = options;
+  const { agent, folder, maxCostUsd, maxCalls, prices, onEvent, signal } = options;
   const pidDir = join(folder, 'processes');
   await killOrphans(pidDir);
-  const limits = { maxCostUsd, maxCalls, timeoutMs: CALL_TIMEOUT_MS };
+  const limits = { maxCostUsd, maxCalls, prices, timeoutMs: CALL_TIMEOUT_MS };
   return {
     folder,
     agent: typeof agent === 'string' ? await createAgent(agent, { pidDir }) : agent,

@@ -1,9 +1,13 @@
 import { describe } from 'vitest';
 import { APIS } from './helpers/apis.js';
 import { backEndCases } from './helpers/back-end-cases.js';
+import { doctorCase } from './helpers/doctor-case.js';
+import { providerCases } from './helpers/provider-cases.js';
 import { roundCase } from './helpers/round-case.js';
 
 describe.each(APIS)('$spec', (api) => {
   backEndCases(api);
+  providerCases(api);
+  doctorCase(api);
   roundCase(api);
 });

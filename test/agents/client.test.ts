@@ -59,12 +59,24 @@ describe('failures', () => {
     expect(agent.requests).toHaveLength(2);
   });
 
-  test.each(['auth', 'missing'])('%s throws, costs nothing, and is tried again after a restart', async (kind) => {
-    const first = testClient();
-    const agent = scripted(failed(kind), fine());
-    await expect(first.ask(agent)).rejects.toMatchObject({ name: 'PawlError', exitCode: 1 });
-    expect(first.client.spending()).toMatchObject({ calls: 0, cost_usd: 0 });
-    expect(await first.reopen().ask(agent)).toMatchObject({ ok: true });
+  test.each(['auth', 'no_credit', 'missing'])(
+    '%s throws, costs nothing, and is tried again after a restart',
+    async (kind) => {
+      const first = testClient();
+      const agent = scripted(failed(kind), fine());
+      await expect(first.ask(agent)).rejects.toMatchObject({ name: 'PawlError', exitCode: 1 });
+      expect(first.client.spending()).toMatchObject({ calls: 0, cost_usd: 0 });
+      expect(await first.reopen().ask(agent)).toMatchObject({ ok: true });
+    },
+  );
+
+  test('a failed log-in is tried once more if the agent has answered before', async () => {
+    const { ask } = testClient();
+    const agent = scripted(fine(), failed('auth'), fine(), failed('auth'));
+    await ask(agent, { id: 'first' });
+    expect(await ask(agent, { id: 'second' })).toMatchObject({ ok: true });
+    await expect(ask(agent)).rejects.toThrow('could not log in');
+    expect(agent.requests).toHaveLength(5);
   });
 
   test('a failure to prepare releases its reservation', async () => {
@@ -74,7 +86,7 @@ describe('failures', () => {
   });
 });
 
-describe('rate limits', () => {
+describe('limits and outages', () => {
   test('four in a row use no retry, no call and no money', async () => {
     const limited = failed('rate_limit', { retry_after_s: 0 });
     const { ask, client } = testClient({ maxCalls: 2 });
@@ -86,7 +98,7 @@ describe('rate limits', () => {
   test('one pauses every call, until the signal ends the wait', async () => {
     const stop = new AbortController();
     const { ask, events } = testClient({ signal: stop.signal });
-    const agent = scripted(failed('rate_limit', { retry_after_s: 3600 }), fine());
+    const agent = scripted(failed('rate_limit', { retry_after_s: 600 }), fine());
     const answers = askMany(ask, agent, 3);
     await vi.waitUntil(() => events.some(({ type }) => type === 'rate_limited'));
     await sleep(30);
@@ -97,9 +109,45 @@ describe('rate limits', () => {
 
   test('one that outlasts the deadline is not waited for', async () => {
     const { ask, client } = testClient({ deadline: Date.now() + 600_000 });
-    const answer = await ask(scripted(failed('rate_limit', { retry_after_s: 3600 })));
-    expect(answer).toMatchObject({ ok: false, kind: 'budget' });
-    expect(client.exhausted()).toBe('time');
+    const agent = scripted(failed('rate_limit', { retry_after_s: 3600 }));
+    await expect(ask(agent)).rejects.toThrow(/limit.*again after .*\d\d:\d\d.*\(in 60 min\)/s);
+    await expect(ask(agent, { id: 'next' })).rejects.toThrow('in 60 min');
+    expect(agent.requests).toHaveLength(1);
+    expect(client.spending().calls).toBe(0);
+  });
+
+  test('with no deadline, waits that add up to more than the patience end the command', async () => {
+    const agent = scripted(failed('outage', { retry_after_s: 0.05 }));
+    await expect(testClient({ patienceMs: 500 }).ask(agent)).rejects.toThrow('The server of scripted:model is failing');
+    expect(agent.requests.length).toBeGreaterThan(1);
+    await expect(testClient().ask(scripted(failed('rate_limit', { retry_after_s: 7200 })))).rejects.toThrow('in 2 h');
+  });
+
+  test('an outage is waited out in the same way', async () => {
+    const down = failed('outage', { retry_after_s: 0 });
+    const { ask, client, events } = testClient({ maxCalls: 1 });
+    expect(await ask(scripted(down, down, down, down, down, down, fine()))).toMatchObject({ ok: true });
+    expect(events.filter(({ outage }) => outage)).toHaveLength(6);
+    expect(client.spending().calls).toBe(1);
+  });
+
+  test('a request that the server always fails, while it answers others, is no outage', async () => {
+    const { ask } = testClient();
+    let others = 0;
+    const agent = scripted(async ({ role }) => {
+      if (role === 'other') return fine();
+      await ask(agent, { id: `other_${others++}`, role: 'other' });
+      return failed('outage', { retry_after_s: 0 });
+    });
+    await ask(agent, { id: 'first', role: 'other' });
+    expect(await ask(agent)).toMatchObject({ ok: false, kind: 'agent_error' });
+  });
+
+  test('a limit that cut off unreported work is charged like a time-out', async () => {
+    const { ask, client } = testClient();
+    await ask(scripted(fine(2)), { id: 'first' });
+    await ask(scripted({ ...failed('rate_limit', { retry_after_s: 0 }), usage: { incomplete: true } }, fine(1)));
+    expect(client.spending()).toMatchObject({ calls: 3, cost_usd: 5 });
   });
 });
 
@@ -163,6 +211,20 @@ describe('caps', () => {
     await expect(ask(agent)).rejects.toThrow('interrupted');
     expect(client.spending().cost_usd).toBe(2.25);
     expect(readSpending(folder)).toEqual(client.spending());
+  });
+
+  test('calls that report as they go share what is left of the cap', async () => {
+    const { ask, client } = testClient({ maxCostUsd: 10 });
+    await ask(scripted(fine(0.25)), { id: 'first' });
+    const agent = scripted(async ({ reportUsage }) => {
+      let cost_usd = 0;
+      for (; reportUsage({ cost_usd }) > 0; cost_usd += 0.25) await sleep(0);
+      return fine(cost_usd);
+    });
+    await askMany(ask, agent, 3);
+    expect(agent.maxParallel).toBe(3);
+    expect(client.spending().cost_usd).toBeGreaterThanOrEqual(10);
+    expect(client.spending().cost_usd).toBeLessThanOrEqual(10.5);
   });
 
   test('a cap lowered mid-run applies from the next try', async () => {

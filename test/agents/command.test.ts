@@ -109,6 +109,6 @@ test("a message over 32 MiB in Codex's stream is not taken for an empty reply", 
   writeNote(spool, { kind: 'codex', schema: {}, litter: [] });
   expect(recoverReply(spool).reply).toEqual({
     error: { kind: 'other', message: expect.stringContaining('at most 32 MiB') },
-    usage: { output_tokens: 7 },
+    usage: { output_tokens: 7, requests: 1 },
   });
 });

@@ -1,8 +1,9 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { agentCaveat, agentMissing, agentSpecFault, detectAgents } from '../../src/agents/backends/registry.js';
+import { agentMissing, agentSpecFault, detectAgents } from '../../src/agents/backends/registry.js';
 import { createAgent } from '../../src/agents/drivers/create.js';
+import { agentTerms } from '../../src/agents/terms.js';
 import { tempFolder } from '../helpers/files.js';
 import { testClient } from './helpers/client.js';
 
@@ -55,7 +56,7 @@ test.each(['claude', 'gemini', 'opencode'])('a call of %s where it is not instal
 });
 
 test('only an agent that runs something has a caveat', () => {
-  expect(agentCaveat('tuner')).toBeUndefined();
-  expect(agentCaveat('claude:opus')).toContain('not enforced');
-  expect(agentCaveat('openai:m')).toContain('`prices`');
+  expect(agentTerms(['tuner'])).toEqual([]);
+  expect(agentTerms(['claude:opus']).join()).toContain('not enforced');
+  expect(agentTerms(['openai:m']).join()).toContain('`prices`');
 });

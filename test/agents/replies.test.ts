@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
-import { providerFailure, retryAfter } from '../../src/agents/backends/failures.js';
 import { fromStrict, toStrict } from '../../src/agents/backends/strict-schema.js';
 import { extractJson } from '../../src/agents/reply.js';
 
@@ -77,22 +76,3 @@ test.each([
 test.each(['No JSON.', '{"cut": {"short": 1}, "of', ''])('%j holds no reply', (text) => {
   expect(extractJson(text)).toBe(text);
 });
-
-test.each([
-  ['anything', 401, 'auth', undefined],
-  ['Your credit balance is too low', 400, 'auth', undefined],
-  ['No such model', 404, 'missing', undefined],
-  ['Please try again in 1m30.5s.', 429, 'rate_limit', 90.5],
-  ["You've hit your usage limit. Try again in 2 hours 5 minutes.", undefined, 'rate_limit', 7500],
-  ['Quota exceeded. Please retry in 250ms', undefined, 'rate_limit', 0.25],
-  ['prompt is too long', 400, 'other', undefined],
-])('"%s" with status %s is %s', (message, status, kind, wait) => {
-  const failure = providerFailure(message, status, 'Log in.');
-  expect([failure.kind, failure.retry_after_s]).toEqual([kind, wait]);
-});
-
-test.each([
-  ['30', 30],
-  ['Mon, 01 Jan 2001 00:00:00 GMT', 0],
-  ['soon', undefined],
-])('Retry-After: %s', (given, seconds) => expect(retryAfter({ 'retry-after': given })).toBe(seconds));

@@ -94,8 +94,8 @@ test('a model that never stops calling tools is stopped at the cap', async () =>
   const { turns } = await connect(api, () => ({ tool: 'list', input: {} }));
   const { ask, client } = testClient({ maxCostUsd: 1, prices: { 'qwen3:8b': { input: 300, output: 0 } } });
   expect(await ask(await createAgent(api.spec))).toMatchObject({ ok: false, kind: 'budget' });
-  expect(turns).toHaveLength(4);
-  expect(client.spending().cost_usd).toBe(1.2);
+  expect(turns).toHaveLength(3);
+  expect(client.spending().cost_usd).toBe(0.9);
 });
 
 test('a rate limit in mid-conversation does not throw away the steps before it', async () => {

@@ -1,11 +1,15 @@
-import type { generateText, LanguageModel } from 'ai';
+import type { generateText, LanguageModel, ModelMessage } from 'ai';
+import * as z from 'zod';
+import { tryParseJson } from '../../system/json.js';
 
 export interface ApiModel {
   model: LanguageModel;
-  /** Whether the API can make the last message fit a schema. If not, the schema goes into the prompt. */
+  /** Whether the API takes a schema together with tools. If not, the schema goes into the prompt. */
   takesSchema: boolean;
   login: string;
   settings: Pick<Parameters<typeof generateText>[0], 'providerOptions' | 'maxOutputTokens'>;
+  /** For an API that caches a conversation only up to the messages that carry this. */
+  cacheMark?: ModelMessage['providerOptions'];
 }
 
 interface UndiciDispatcher {
@@ -16,7 +20,7 @@ interface UndiciDispatcher {
 const POOL = Symbol.for('undici.globalDispatcher.1');
 
 /** `fetch` without its five-minute limit, since a local model may take longer. The call has its own time limit. */
-export function fetchWithoutTimeout(input: string | URL | Request, init?: RequestInit): Promise<Response> {
+function fetchWithoutTimeout(input: string | URL | Request, init?: RequestInit): Promise<Response> {
   // Creating a `Headers` makes Node load undici, which creates the pool.
   const headers = new Headers(init?.headers);
   const pool: UndiciDispatcher | undefined = Reflect.get(globalThis, POOL);
@@ -25,4 +29,21 @@ export function fetchWithoutTimeout(input: string | URL | Request, init?: Reques
     dispatch: (options, handler) => pool.dispatch({ ...options, headersTimeout: 0, bodyTimeout: 0 }, handler),
   };
   return fetch(input, { ...init, headers, dispatcher } as RequestInit);
+}
+
+const errorSchema = z.union([z.string().min(1), z.looseObject({ message: z.string() })]);
+const failedBodySchema = z.union([
+  z.object({ error: errorSchema }),
+  z.object({ choices: z.tuple([z.object({ error: errorSchema })]) }).transform(({ choices }) => choices[0]),
+]);
+
+/** A gateway that has already sent the status 200 puts a later error in the body. This gives that error a status. */
+export async function apiFetch(input: string | URL | Request, init?: RequestInit): Promise<Response> {
+  const response = await fetchWithoutTimeout(input, init);
+  const found = response.ok && failedBodySchema.safeParse(tryParseJson(await response.clone().text())).data?.error;
+  if (!found) return response;
+  const error: Record<string, unknown> = typeof found === 'string' ? { message: found } : found;
+  const code = Number(error.code);
+  const status = code >= 400 && code < 600 ? code : 400;
+  return Response.json({ type: 'error', error: { type: 'error', ...error } }, { status, headers: response.headers });
 }

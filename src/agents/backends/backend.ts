@@ -2,13 +2,24 @@ import { findProgram } from '../../system/process.js';
 import type { ApiModel } from './api-model.js';
 import type { Program } from './program.js';
 
+/** Where an agent's calls go, as far as its name and the user's settings say. */
+export interface Target {
+  model?: string | undefined;
+  /** As the price list names it. */
+  provider?: string | undefined;
+  url?: string | undefined;
+}
+
 interface Description {
   /** The part of an agent's name before the colon. */
   kind: string;
   /** How the agent is written, for help and error messages. */
   form: string;
-  /** What pawl cannot enforce for it. The user reads this before consenting. */
-  caveat: string;
+  /** What pawl cannot enforce for it, and what may surprise. The user reads this before consenting. */
+  caveats(): string[];
+  /** Whether it reports dollars. Otherwise its tokens are priced. */
+  reportsCost?: 'always' | 'sometimes';
+  target(detail: string | undefined): Target;
   /** What is wrong with the part of `spec` after the colon, if anything. */
   detailFault(spec: string, detail: string | undefined): string | undefined;
   /** The program or key that it lacks, with the remedy. It makes no call, so a login may still fail. */
@@ -32,27 +43,38 @@ export function modelFault(kind: string, spec: string, model: string | undefined
 }
 
 /** The usual description of a coding agent that is installed from npm as the program `kind`. */
-export function installedProgram(kind: string, npmPackage: string): Description {
+export function installedProgram(kind: string, npmPackage: string, logIn = 'log in'): Description {
   return {
     kind,
     form: `${kind}[:MODEL]`,
-    caveat: `In most roles, ${kind} runs shell commands with your rights. It is told to install nothing and stay offline, but that is not enforced.`,
+    caveats: () => [
+      `In most roles, ${kind} runs shell commands with your rights. It is told to install nothing and stay offline, but that is not enforced.`,
+    ],
+    target: (model) => ({ model }),
     detailFault: (spec, model) => (model === undefined ? undefined : modelFault(kind, spec, model)),
     missing: (spec) =>
       findProgram(kind)
         ? undefined
-        : `The agent ${spec} needs the program \`${kind}\`, which is not on PATH. Install it (\`npm install -g ${npmPackage}\`) and log in, or choose another agent.`,
+        : `The agent ${spec} needs the program \`${kind}\`, which is not on PATH. Install it (\`npm install -g ${npmPackage}\`) and ${logIn}, or choose another agent.`,
     isInstalled: () => findProgram(kind) !== undefined,
   };
 }
 
-/** The usual description of an API that needs one of these `variables`. `value` says what to set the first to. */
-export function hostedApi(kind: string, variables: readonly string[], value = 'your key'): Description {
+/**
+ * The usual description of an API whose URL is in the variable `address`, and that needs one of these `variables`.
+ * `value` says what to set the first to.
+ */
+export function hostedApi(
+  kind: string,
+  address: string,
+  variables: readonly string[],
+  value = 'your key',
+): Description {
   return {
     kind,
     form: `${kind}:MODEL`,
-    caveat:
-      "The model's shell commands are confined only as far as the benchmark's are. The API reports no cost, so the spending cap needs `prices`.",
+    caveats: () => ["The model's shell commands are confined only as far as the benchmark's are."],
+    target: (model) => ({ model, provider: kind, url: process.env[address] }),
     detailFault: (spec, model) => modelFault(kind, spec, model),
     missing: (spec) =>
       variables.some((name) => process.env[name])

@@ -1,10 +1,15 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import * as z from 'zod';
-import { type AgentRequest, hasShell } from '../agent.js';
-import { sumKnown } from '../prices.js';
+import { maskKeys } from '../../system/environment.js';
+import { oneLine } from '../../system/text.js';
+import { type AgentFailure, type AgentRequest, hasShell } from '../agent.js';
 import { extractJson, optionalAmount } from '../reply.js';
+import { sumKnown } from '../usage.js';
 import { type Backend, installedProgram } from './backend.js';
+import { claudeSettings } from './claude-settings.js';
 import { providerFailure } from './failures.js';
-import { crash, linesOf, modelFlag, type Program } from './program.js';
+import { crash, linesOf, modelFlag, type Program, type ProgramOutput } from './program.js';
 
 const LOGIN = 'Run `claude` and log in, or set ANTHROPIC_API_KEY.';
 const READ_TOOLS = 'Read,Grep,Glob';
@@ -20,6 +25,8 @@ const resultSchema = z.object({
   result: z.string().catch(''),
   structured_output: z.unknown().optional(),
   total_cost_usd: optionalAmount,
+  modelUsage: z.record(z.string(), z.unknown()).catch({}),
+  permission_denials: z.array(z.object({ tool_name: z.string(), tool_input: z.unknown() })).catch([]),
   usage: z
     .object({
       input_tokens: optionalAmount,
@@ -28,6 +35,11 @@ const resultSchema = z.object({
       output_tokens: optionalAmount,
     })
     .optional(),
+});
+
+const limitSchema = z.object({
+  type: z.literal('rate_limit_event'),
+  rate_limit_info: z.object({ status: z.string(), resetsAt: optionalAmount }),
 });
 
 function toolFlags(request: AgentRequest): string[] {
@@ -41,17 +53,25 @@ function toolFlags(request: AgentRequest): string[] {
 }
 
 const program: Program = {
-  invoke(request, model, _scratch, writable) {
+  invoke(request, { detail: model, scratch, writable, readable, project }) {
     const { prompt, schema, maxCostUsd } = request;
+    const settings = claudeSettings(project);
+    settings.permissions?.deny?.push(
+      ...readable.filter((path) => !writable.includes(path)).map((path) => `Edit(/${path}/**)`),
+    );
+    // It may hold a key, which other users could read on a command line.
+    const settingsFile = join(scratch, 'settings.json');
+    writeFileSync(settingsFile, JSON.stringify(settings));
+    const folders = [...readable, ...(request.canRun ? writable : [])];
     return {
       argv: [
-        ...['claude', '-p', '--output-format', 'json', '--json-schema', JSON.stringify(schema)],
+        ...['claude', '-p', '--output-format', 'stream-json', '--verbose', '--json-schema', JSON.stringify(schema)],
         // Without these, it would run the repository's hooks and keep a transcript.
-        ...['--safe-mode', '--restricted', '--no-session-persistence'],
+        ...['--safe-mode', '--restricted', '--no-session-persistence', '--settings', settingsFile],
         ...(maxCostUsd && Number.isFinite(maxCostUsd) ? ['--max-budget-usd', String(maxCostUsd)] : []),
         ...modelFlag(model),
         ...toolFlags(request),
-        ...(request.canRun ? writable.flatMap((folder) => ['--add-dir', folder]) : []),
+        ...folders.flatMap((folder) => ['--add-dir', folder]),
       ],
       stdin: prompt.startsWith('/') ? `The task:\n${prompt}` : prompt,
       env: {
@@ -63,20 +83,54 @@ const program: Program = {
     };
   },
 
-  read(output) {
+  read(printed) {
+    const { env } = claudeSettings([]);
+    const output = { ...printed, stdout: maskKeys(printed.stdout, env), stderr: maskKeys(printed.stderr, env) };
     const result = linesOf(output.stdout, resultSchema).at(-1);
-    if (!result) return { error: crash(output) };
+    if (!result) return { error: explainCrash(output) };
     const used = result.usage;
     const usage = {
       input_tokens: sumKnown([used?.input_tokens, used?.cache_creation_input_tokens, used?.cache_read_input_tokens]),
+      cached_input_tokens: used?.cache_read_input_tokens,
+      cache_write_tokens: used?.cache_creation_input_tokens,
       output_tokens: used?.output_tokens,
       cost_usd: result.total_cost_usd,
+      model: Object.keys(result.modelUsage).join(', ') || undefined,
     };
-    if (!result.is_error) return { output: result.structured_output ?? extractJson(result.result), usage };
-    const message = result.result || result.errors.join('; ') || `It ended with ${result.subtype}.`;
-    const status = result.api_error === 'no_credential' ? 401 : result.api_error_status;
-    return { error: providerFailure(message, status, LOGIN), usage };
+    if (result.is_error) return { error: failureOf(result, output), usage };
+    const refused = result.permission_denials.map((call) =>
+      oneLine(`${call.tool_name} ${JSON.stringify(call.tool_input)}`),
+    );
+    return { output: result.structured_output ?? extractJson(result.result), usage, refused };
   },
 };
 
-export const claude: Backend = { ...installedProgram('claude', '@anthropic-ai/claude-code'), program };
+function failureOf(result: z.infer<typeof resultSchema>, { stdout }: ProgramOutput): AgentFailure {
+  const message = result.result || result.errors.join('; ') || `It ended with ${result.subtype}.`;
+  const status = result.api_error === 'no_credential' ? 401 : result.api_error_status;
+  const failure = providerFailure(message, { status }, LOGIN);
+  const limit = linesOf(stdout, limitSchema).at(-1)?.rate_limit_info;
+  const wait = (limit?.resetsAt ?? 0) - Date.now() / 1000;
+  return limit?.status === 'rejected' && wait > 0 ? { ...failure, kind: 'rate_limit', retry_after_s: wait } : failure;
+}
+
+function explainCrash(output: ProgramOutput): AgentFailure {
+  const { message, kind } = crash(output);
+  if (!/unknown option '--(restricted|safe-mode)'/.test(output.stderr)) return { kind, message };
+  return { kind: 'missing', message: `${message}\nPawl needs Claude Code 2.1.248 or later. Run \`claude update\`.` };
+}
+
+const description = installedProgram('claude', '@anthropic-ai/claude-code');
+
+export const claude: Backend = {
+  ...description,
+  reportsCost: 'always',
+  caveats: () => [
+    ...description.caveats(),
+    'Claude Code reports list prices on a subscription too, so the cap can end a run over money that was never charged. On a subscription, set the cap to the share of your allowance that pawl may use, in those dollars.',
+    process.env.ANTHROPIC_API_KEY || claudeSettings([]).env.ANTHROPIC_API_KEY
+      ? 'ANTHROPIC_API_KEY is set, and outranks a subscription: every call is charged to that key. Unset it to use a subscription.'
+      : 'If you export ANTHROPIC_API_KEY, it outranks the subscription, and calls are charged to that key.',
+  ],
+  program,
+};

@@ -8,7 +8,7 @@ import type { Backend } from './backend.js';
 import { crash, type Program } from './program.js';
 
 const program: Program = {
-  invoke({ role, prompt, schema, cwd, canEdit, canRun, context }, line = '') {
+  invoke({ role, prompt, schema, cwd, canEdit, canRun, context }, { detail: line = '' }) {
     const request = { protocol: 1, role, prompt, schema, cwd, can_edit: canEdit, can_run: canRun, context };
     return { argv: shell(line), stdin: `${JSON.stringify(request)}\n` };
   },
@@ -28,7 +28,9 @@ const program: Program = {
 export const command: Backend = {
   kind: 'command',
   form: 'command:CMD',
-  caveat: 'The agent command runs with your rights and your keys. Nothing keeps it offline.',
+  caveats: () => ['The agent command runs with your rights and your keys. Nothing keeps it offline.'],
+  reportsCost: 'sometimes',
+  target: () => ({}),
   detailFault: (spec, line) =>
     line?.trim()
       ? undefined

@@ -1,47 +1,88 @@
 import { oneLine } from '../../system/text.js';
 import type { AgentFailure } from '../agent.js';
+import { waitInHeaders, waitInMessage } from './wait-time.js';
 
-const BY_STATUS = new Map<number | undefined, AgentFailure['kind']>([
+type Kind = AgentFailure['kind'];
+
+/** These words mean the same under any status. */
+const OVER_STATUS: [RegExp, Kind][] = [
+  [/insufficient.(quota|credits|balance)|out of credits|credit balance|Quota exceeded\. Check your plan/i, 'no_credit'],
+  // OpenAI's words for that. Google uses the same for a limit that passes, and then says more.
+  [/^(?!.*(rate-limits|retry in|RESOURCE_EXHAUSTED)).*check your plan and billing details/is, 'no_credit'],
+  // Moderation refuses one request, with the status of a failed log-in.
+  [/moderation|was flagged|content.(policy|filter)/i, 'other'],
+  // A local server answers 500 when its model writes a broken tool call.
+  [/failed to parse (input|tool)|error parsing tool call|does not match the expected .*format/i, 'invalid'],
+  [
+    /self.signed certificate|certificate has expired|unable to (verify the first|get local issuer) certificate/i,
+    'missing',
+  ],
+];
+
+const BY_STATUS = new Map<number | undefined, Kind>([
   [401, 'auth'],
-  [402, 'auth'],
+  [402, 'no_credit'],
   [403, 'auth'],
   [404, 'missing'],
+  [408, 'outage'],
   [429, 'rate_limit'],
   // Anthropic's "overloaded".
   [529, 'rate_limit'],
 ]);
 
-const RATE_LIMIT_WORDS =
-  /rate.?limit|usage limit|hit your( \w+)? limit|too many requests|quota|resource.exhausted|overloaded/i;
-const AUTH_WORDS =
-  /unauthori[sz]ed|not logged in|(log|sign) ?in again|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|missing)|credit balance/i;
+const BY_WORDS: [RegExp, Kind][] = [
+  [
+    /unauthori[sz]ed|not logged in|(log|sign) ?in again|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|missing)/i,
+    'auth',
+  ],
+  [
+    /rate.?limit|usage limit|hit your( [\w-]+)* limit|too many requests|quota|resource.exhausted|overloaded/i,
+    'rate_limit',
+  ],
+  [
+    /at capacity|high demand|service unavailable|(internal )?server.error|bad gateway|gateway time|(cannot|unable to) connect|connection (error|failed|refused|reset|closed)|stream disconnected|fetch failed|socket hang up|other side closed|request timed out|\bE(CONN[A-Z]+|NOTFOUND|AI_AGAIN|TIMEDOUT|NETUNREACH|HOSTUNREACH)\b/i,
+    'outage',
+  ],
+];
+
+const FULL_CONTEXT =
+  /context.(length|window|size)|(prompt|input) is too long|maximum (number of|prompt) (tokens|length)|request.too.large|exceed_context/i;
+
+/** What is known of a provider's error besides its message. */
+export interface ErrorDetails {
+  status?: number | undefined;
+  headers?: Record<string, string> | undefined;
+  /** The response as it came, which may hold a code that the message lacks. */
+  body?: string | undefined;
+}
+
+/** Whether the conversation was too long for the model. */
+export function isFullContext(message: string, { status, body = '' }: ErrorDetails): boolean {
+  return status === 413 || (status !== 429 && FULL_CONTEXT.test(message + body));
+}
 
 /**
- * Classifies a provider's error by its HTTP status, or else by its words. Pass only text that a back end marked as an
- * error, since a good reply may also mention rate limits. `login` says how to log in.
+ * Classifies a provider's error by its HTTP status and its words. Pass only text that a back end marked as an error, since
+ * a good reply may also mention rate limits. `login` says how to log in.
  */
-export function providerFailure(message: string, status: number | undefined, login: string): AgentFailure {
-  const byWords = AUTH_WORDS.test(message) ? 'auth' : RATE_LIMIT_WORDS.test(message) ? 'rate_limit' : 'other';
-  const kind = BY_STATUS.get(status) ?? byWords;
+export function providerFailure(message: string, details: ErrorDetails, login: string): AgentFailure {
+  const kind = kindOf(`${message}\n${details.body ?? ''}`.slice(0, 4000), details.status);
   const text = oneLine(message, 1000);
   if (kind === 'auth') return { kind, message: `${text}\n${login}` };
   if (kind === 'missing') return { kind, message: `${text}\nCheck the model's name and the server's address.` };
-  return { kind, message: text, retry_after_s: kind === 'rate_limit' ? parseWaitSeconds(message) : undefined };
+  if (!passesWithTime({ kind })) return { kind, message: text };
+  return { kind, message: text, retry_after_s: waitInHeaders(details.headers) ?? waitInMessage(message) };
 }
 
-/** The seconds in "try again in 1m30s" or "retry after 20 seconds". */
-function parseWaitSeconds(message: string): number | undefined {
-  const span = /(?:again|retry|resets?) (?:in|after) ((?:[\d.]+ ?[a-z]+,? ?){1,4})/i.exec(message)?.[1] ?? '';
-  const parts = [...span.toLowerCase().matchAll(/(\d+(?:\.\d+)?) ?(ms|milli|[smhd])/g)];
-  const units: Record<string, number> = { ms: 0.001, milli: 0.001, s: 1, m: 60, h: 3600, d: 86_400 };
-  if (parts.length === 0) return undefined;
-  return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (units[unit] ?? 0), 0);
+function kindOf(words: string, status: number | undefined): Kind {
+  const byWords = (table: [RegExp, Kind][]): Kind | undefined => table.find(([pattern]) => pattern.test(words))?.[1];
+  const known = byWords(OVER_STATUS) ?? BY_STATUS.get(status);
+  if (known) return known;
+  if (status !== undefined && status >= 500) return FULL_CONTEXT.test(words) ? 'other' : 'outage';
+  return byWords(BY_WORDS) ?? 'other';
 }
 
-/** A `Retry-After` header in seconds. It holds a number or a date. */
-export function retryAfter(headers: Record<string, string> | undefined): number | undefined {
-  const given = headers?.['retry-after'];
-  if (!given) return undefined;
-  const seconds = /^[\d.]+$/.test(given) ? Number(given) : (Date.parse(given) - Date.now()) / 1000;
-  return Number.isNaN(seconds) ? undefined : Math.max(0, seconds);
+/** Whether the failure is the provider's, and waiting mends it. */
+export function passesWithTime({ kind }: Pick<AgentFailure, 'kind'>): boolean {
+  return kind === 'rate_limit' || kind === 'outage';
 }

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { PawlError } from '../../system/errors.js';
@@ -6,38 +8,60 @@ import { cacheFolder } from '../../system/folders.js';
 import { tryParseJson } from '../../system/json.js';
 import { sha256 } from '../../system/text.js';
 import { hasShell } from '../agent.js';
-import { sumKnown } from '../prices.js';
 import { extractJson, optionalAmount, promptWithSchema } from '../reply.js';
+import { sumKnown, totalUsage } from '../usage.js';
 import { type Backend, installedProgram } from './backend.js';
 import { providerFailure } from './failures.js';
 import { crash, modelFlag, type Program } from './program.js';
 
-const LOGIN = 'Run `gemini` and log in, or set GEMINI_API_KEY.';
+const LOGIN = 'Set GEMINI_API_KEY, or set up Vertex AI. Gemini CLI no longer takes a personal Google log-in.';
 const NOT_LOGGED_IN = 41;
 const READ_TOOLS = ['read_file', 'read_many_files', 'list_directory', 'glob', 'grep_search'];
+const CHANGING_TOOLS = [
+  'write_file',
+  'replace',
+  'run_shell_command',
+  'enter_plan_mode',
+  'exit_plan_mode',
+  'save_memory',
+  'mcp_*',
+];
 
-const tokensSchema = z.object({ prompt: optionalAmount, candidates: optionalAmount, thoughts: optionalAmount });
+const tokensSchema = z.object({
+  prompt: optionalAmount,
+  cached: optionalAmount,
+  candidates: optionalAmount,
+  thoughts: optionalAmount,
+});
+const modelSchema = z.object({ tokens: tokensSchema, api: z.object({ totalRequests: optionalAmount }).optional() });
 const resultSchema = z.object({
   response: z.string().optional(),
   stats: z
-    .object({ models: z.record(z.string(), z.object({ tokens: tokensSchema })) })
+    .object({ models: z.record(z.string(), modelSchema) })
     .optional()
     .catch(undefined),
   error: z.object({ message: z.string(), code: optionalAmount }).optional(),
 });
 
-/** Gemini has no read-only mode. Denying all other tools also covers those of extensions and later releases. */
-function policyAllowing(names: string[]): string {
+/**
+ * Gemini has no read-only mode. The user's policies may deny a reading tool, and cannot allow one that changes things.
+ * Their folder is named too, since `--policy` replaces it.
+ */
+function readOnlyPolicies(): string[] {
   const rule = (tools: unknown, decision: string, priority: number): string =>
     `[[rule]]\ntoolName = ${JSON.stringify(tools)}\ndecision = "${decision}"\npriority = ${priority}\n`;
-  const policy = rule('*', 'deny', 998) + rule(names, 'allow', 999);
-  const path = join(cacheFolder(), 'gemini', `${sha256(policy).slice(0, 16)}.toml`);
+  const policy = rule('*', 'deny', 0) + rule(READ_TOOLS, 'allow', 1) + rule(CHANGING_TOOLS, 'deny', 999);
+  const own = join(cacheFolder(), 'gemini', `${sha256(policy).slice(0, 16)}.toml`);
+  const users = join(process.env.GEMINI_CLI_HOME || homedir(), '.gemini', 'policies');
+  const paths = [own, ...(existsSync(users) ? [users] : [])];
   // Gemini would split the path at the comma, find no policy, and run without one.
-  if (path.includes(',')) {
-    throw new PawlError(`Gemini cannot load ${path}, as it holds a comma. Set XDG_CACHE_HOME to a folder without one.`);
+  const split = paths.find((path) => path.includes(','));
+  if (split) {
+    const variable = split === own ? 'XDG_CACHE_HOME' : 'GEMINI_CLI_HOME';
+    throw new PawlError(`Gemini cannot load ${split}, as it holds a comma. Set ${variable} to a folder without one.`);
   }
-  writeAtomic(path, policy);
-  return path;
+  writeAtomic(own, policy);
+  return paths;
 }
 
 /** The indented JSON object that ends a stream. */
@@ -47,8 +71,10 @@ function lastObject(text: string): z.infer<typeof resultSchema> | undefined {
 }
 
 const program: Program = {
-  invoke(request, model) {
-    const rights = hasShell(request) ? ['yolo'] : ['default', '--policy', policyAllowing(READ_TOOLS)];
+  invoke(request, { detail: model }) {
+    const rights = hasShell(request)
+      ? ['yolo']
+      : ['default', ...readOnlyPolicies().flatMap((path) => ['--policy', path])];
     const flags = ['--skip-trust', '--output-format', 'json', '--approval-mode', ...rights];
     const argv = ['gemini', ...flags, ...modelFlag(model)];
     const prompt = promptWithSchema(request);
@@ -57,25 +83,27 @@ const program: Program = {
 
   read(output) {
     const result = lastObject(output.stdout) ?? lastObject(output.stderr);
-    const tokens = Object.values(result?.stats?.models ?? {}).map((model) => model.tokens);
-    const usage = {
-      input_tokens: sumKnown(tokens.map(({ prompt }) => prompt)),
-      output_tokens: sumKnown(tokens.flatMap(({ candidates, thoughts }) => [candidates, thoughts])),
-    };
+    const by_model = Object.entries(result?.stats?.models ?? {}).map(([model, { tokens, api }]) => ({
+      model,
+      input_tokens: tokens.prompt,
+      cached_input_tokens: tokens.cached,
+      output_tokens: sumKnown([tokens.candidates, tokens.thoughts]),
+      requests: api?.totalRequests,
+    }));
+    const usage = { ...totalUsage(by_model), by_model };
     if (result?.error) {
       const known = output.stderr.includes('ModelNotFoundError') ? 404 : result.error.code;
       const status = output.code === NOT_LOGGED_IN ? 401 : known;
-      return { error: providerFailure(result.error.message, status, LOGIN), usage };
+      const body = output.stderr.includes('RetryableQuotaError') ? 'RESOURCE_EXHAUSTED' : undefined;
+      return { error: providerFailure(result.error.message, { status, body }, LOGIN), usage };
     }
     if (result?.response === undefined) return { error: crash(output), usage };
     return { output: extractJson(result.response), usage };
   },
 };
 
-const description = installedProgram('gemini', '@google/gemini-cli');
-
 export const gemini: Backend = {
-  ...description,
-  caveat: `${description.caveat} It reports no cost, so the spending cap needs \`prices\`.`,
+  ...installedProgram('gemini', '@google/gemini-cli', 'set GEMINI_API_KEY'),
+  target: (model) => ({ model, provider: 'google', url: process.env.GOOGLE_GEMINI_BASE_URL }),
   program,
 };

@@ -1,8 +1,8 @@
 import type { z } from 'zod';
 import { tryParseJson } from '../../system/json.js';
 import type { Env } from '../../system/process.js';
-import { tail } from '../../system/text.js';
-import type { AgentFailure, AgentReply, AgentRequest } from '../agent.js';
+import { oneLine, tail } from '../../system/text.js';
+import type { AgentFailure, AgentReply, AgentRequest, Usage } from '../agent.js';
 
 /** What a program left behind when it exited. */
 export interface ProgramOutput {
@@ -18,17 +18,42 @@ interface Invocation {
   env?: Env;
 }
 
+/** A folder of the project: in the user's checkout, and in the agent's own. */
+export interface ProjectFolder {
+  user: string;
+  own: string;
+}
+
+/** What a program is started with, besides the request. */
+export interface Workplace {
+  /** What follows the colon in the agent's name. */
+  detail: string | undefined;
+  /** A private folder for this call's files. */
+  scratch: string;
+  /** The folders besides `cwd` that a role with a shell may write to. */
+  writable: readonly string[];
+  /** The user's folders that links in `cwd` may lead to. */
+  readable: readonly string[];
+  /** The repository's top, then `cwd` if that is below it. Empty outside the repo loop. */
+  project: readonly ProjectFolder[];
+}
+
+/** What a program that is still running has shown so far. */
+export interface Progress {
+  usage?: Usage | undefined;
+  /** The provider's fault that it is waiting out by itself, if that is the last thing that happened. */
+  waitingOut?: AgentFailure | undefined;
+}
+
 /** A back end that is a program: its arguments and its parser. Spawning is shared. */
 export interface Program {
-  /**
-   * `detail` is what follows the colon in the agent's name. `scratch` is a private folder for this call's files.
-   * `writable` lists the folders besides `cwd` that a role with a shell may write to.
-   */
-  invoke(request: AgentRequest, detail: string | undefined, scratch: string, writable: readonly string[]): Invocation;
-  /** Whether it runs its commands in a sandbox of its own. */
-  hasOwnSandbox?: boolean;
-  /** Must use only its arguments, since a later pawl process may be the one that reads the output. */
+  invoke(request: AgentRequest, workplace: Workplace): Invocation;
+  /** For one that runs commands in a sandbox of its own: a command that tries that sandbox, and calls no model. */
+  sandboxProbe?: readonly string[];
+  /** Must need nothing from `invoke`, since a later pawl process may be the one that reads the output. */
   read(output: ProgramOutput, schema: AgentRequest['schema']): AgentReply;
+  /** For one that does not stop by itself at the spending cap, or when its provider fails. */
+  progress?(output: Omit<ProgramOutput, 'code'>): Progress;
 }
 
 /** The failure of a program that exited without an answer. */
@@ -49,4 +74,21 @@ export function linesOf<T>(text: string, schema: z.ZodType<T>): T[] {
 
 export function modelFlag(model: string | undefined): string[] {
   return model === undefined ? [] : ['--model', model];
+}
+
+/** The failure of a program whose own sandbox cannot start, if that is what a command of its printed. */
+export function ownSandboxFailure(printed: string): AgentFailure | undefined {
+  const said = /^bwrap: .*/m.exec(printed)?.[0];
+  const message = `Its own sandbox cannot start, so it can run no command: ${oneLine(said ?? '')}\nAllow user namespaces on this machine.`;
+  return said ? { kind: 'missing', message } : undefined;
+}
+
+/** The first lines of a command's output that look like a sandbox's refusal. */
+export function refusalsIn(printed: string): string[] {
+  const refusal = /\b(EPERM|EROFS|EACCES)\b|Operation not permitted|Read-only file system|Permission denied|^bwrap: /i;
+  return printed
+    .split('\n')
+    .filter((line) => refusal.test(line))
+    .slice(0, 3)
+    .map((line) => oneLine(line));
 }

@@ -1,5 +1,5 @@
 import { anthropic } from './anthropic.js';
-import type { Backend } from './backend.js';
+import type { Backend, Target } from './backend.js';
 import { claude } from './claude.js';
 import { codex } from './codex.js';
 import { command } from './command.js';
@@ -51,7 +51,7 @@ export function detectAgents(): string[] {
   return BACKENDS.filter((backend) => backend.isInstalled?.()).map(({ kind }) => kind);
 }
 
-/** What pawl cannot enforce for this agent, for the user to read before consenting. */
-export function agentCaveat(spec: string): string | undefined {
-  return parseSpec(spec).backend?.caveat;
+export function agentTarget(spec: string): Target {
+  const { backend, detail } = parseSpec(spec);
+  return backend?.target(detail) ?? { model: detail ?? spec };
 }

@@ -6,8 +6,9 @@ import { ifPresent, isInside, writeAtomic, writeJson } from '../../system/files.
 import { readStored } from '../../system/json.js';
 import type { AgentReply } from '../agent.js';
 import { recoverReply } from '../drivers/captured-output.js';
-import { costOf, priceOf, roundDollars } from '../prices.js';
+import { costOf } from '../prices.js';
 import { maskStrings, replySchema } from '../reply.js';
+import { roundDollars } from '../usage.js';
 import { readCalls, recordResult, recordStart, type TryRecord, type TryResult, type TryStart } from './ledger.js';
 import { chargeFor, SpendingTotals } from './spending.js';
 import type { ClientOptions } from './types.js';
@@ -74,13 +75,20 @@ export class CallLog {
 
   /** Records a reply. `fault` says why an output was not valid. */
   finish(start: TryStart, reply: AgentReply, seconds: number, fault?: string): TryRecord {
-    const { input_tokens, output_tokens } = reply.usage ?? {};
-    const cost_usd = costOf(reply.usage, priceOf(start.agent, this.options.limits().prices));
+    const { input_tokens, cached_input_tokens, output_tokens, incomplete } = reply.usage ?? {};
+    const cost = costOf(start.agent, reply.usage, this.options.limits().prices);
+    const priced = { cost_usd: cost?.usd ?? null, estimated: cost?.estimated || undefined };
     const outcome = 'error' in reply ? reply.error.kind : fault ? 'invalid' : 'answered';
-    const result = { number: start.number, outcome, seconds: Number(seconds.toFixed(3)), cost_usd } as const;
+    const result = { number: start.number, outcome, seconds: Number(seconds.toFixed(3)), ...priced } as const;
     const stored = { format_version: 1, ...start, ...result, ...maskStrings(reply), fault };
     writeJson(this.file(start, 'reply.json'), stored);
-    return this.record(start, { ...result, input_tokens, output_tokens });
+    return this.record(start, {
+      ...result,
+      incomplete: incomplete || undefined,
+      input_tokens,
+      cached_input_tokens,
+      output_tokens,
+    });
   }
 
   /** Records a try whose end pawl did not see: with its reply if the spool has all of it, or else as killed. */

@@ -1,65 +1,69 @@
 import * as z from 'zod';
 import { maskKeys, maskSecrets } from '../../system/environment.js';
-import { asPawlError, messageOf, PawlError } from '../../system/errors.js';
+import { asPawlError, messageOf } from '../../system/errors.js';
 import { describeIssues } from '../../system/json.js';
 import { clip, oneLine } from '../../system/text.js';
-import type { AgentFailure, AgentReply } from '../agent.js';
-import { priceOf } from '../prices.js';
+import type { AgentFailure, AgentReply, AgentRequest } from '../agent.js';
+import { costOf, userPrice } from '../prices.js';
 import { MAX_REPLY_BYTES, maskStrings, REPLY_LIMIT, replySchema } from '../reply.js';
 import { addCharge, CallLog } from './call-log.js';
 import type { TryRecord, TryStart } from './ledger.js';
 import { CallLimiter, type LimitKind, type Reservation } from './limiter.js';
+import { Retries } from './retries.js';
 import type { AgentClient, CallLimits, CallRequest, CallResult, ClientOptions } from './types.js';
-
-const MAX_TRIES = 2;
+import { ProviderUnavailable } from './unavailable.js';
 
 interface ClientState extends ClientOptions {
   log: CallLog;
   limiter: CallLimiter;
+  /** By agent. */
+  lastFailures: Map<string, string>;
 }
 
 type ParsedReply<T> = { value: T } | { failure: AgentFailure };
-
-/** The number of a try, and what was wrong with the one before. */
-interface NextTry {
-  attempt: number;
-  fault?: string | undefined;
-}
 
 /** Opens the ledger in `options.folder`. Call `killOrphans` first. */
 export function openAgentClient(options: ClientOptions): AgentClient {
   const log = new CallLog(options);
   const limiter = new CallLimiter(log.totals, options.limits, options.signal);
-  const state = { ...options, log, limiter };
+  const state = { ...options, log, limiter, lastFailures: new Map<string, string>() };
   return {
     ask: (call) => ask(state, call),
     forget: (id) => log.forget(id),
     spending: () => log.totals.spending(),
+    neverAnswered: () =>
+      [...state.lastFailures].flatMap(([agent, message]) => (log.totals.knows(agent) ? [] : { agent, message })),
     exhausted: () => limiter.exhausted(),
   };
 }
 
 async function ask<T>(state: ClientState, call: CallRequest<T>): Promise<CallResult<T>> {
+  const agent = maskSecrets(call.agent.name);
   const earlier = state.log.earlier(call.id);
   let cost_usd = earlier.cost;
   let parsed = earlier.reply && !call.again ? parseReply(call, earlier.reply) : undefined;
-  let nextTry: NextTry = { attempt: parsed ? earlier.attempt : 1 };
-  for (let rateLimits = 0; ; ) {
+  const retries = new Retries(agent, state.log.totals, call.optional === true, parsed ? earlier.attempt : 1);
+  for (;;) {
     if (parsed && 'value' in parsed) return { ok: true, value: parsed.value, cost_usd };
     if (parsed) {
-      const { kind, message, retry_after_s } = parsed.failure;
-      if ((kind === 'auth' || kind === 'missing') && !call.optional) throw fatalError(call, parsed.failure);
-      if (kind === 'rate_limit') {
-        const wait_s = state.limiter.pause(retry_after_s, ++rateLimits);
-        state.onEvent({ type: 'rate_limited', id: call.id, wait_s, message: oneLine(message) });
-      } else if (nextTry.attempt < MAX_TRIES) nextTry = { attempt: nextTry.attempt + 1, fault: message };
-      else return { ok: false, kind: kind === 'timeout' ? kind : 'agent_error', message, cost_usd };
+      const { failure } = parsed;
+      const { kind, message } = failure;
+      const next = retries.after(failure);
+      if (next === 'failed') {
+        state.lastFailures.set(agent, message);
+        return { ok: false, kind: kind === 'timeout' ? kind : 'agent_error', message, cost_usd };
+      }
+      if (next !== 'again') {
+        state.limiter.pause(next, retries.waitingSince, () => new ProviderUnavailable(agent, failure));
+        const outage = kind === 'outage' && { outage: true };
+        state.onEvent({ type: 'rate_limited', id: call.id, wait_s: next, message: oneLine(message), ...outage });
+      }
     }
-    const reservation = await state.limiter.waitForReservation(maskSecrets(call.agent.name), call.onWait);
+    const reservation = await state.limiter.waitForReservation(agent, call.onWait);
     if (typeof reservation === 'string')
       return { ok: false, kind: 'budget', message: limitMessage(reservation, state.limits()), cost_usd };
     try {
-      const tried = await tryOnce(state, call, nextTry, reservation);
+      const tried = await tryOnce(state, call, retries, reservation);
       parsed = tried.parsed;
       cost_usd = addCharge(cost_usd, tried.record);
     } finally {
@@ -71,7 +75,7 @@ async function ask<T>(state: ClientState, call: CallRequest<T>): Promise<CallRes
 async function tryOnce<T>(
   state: ClientState,
   call: CallRequest<T>,
-  { attempt, fault }: NextTry,
+  { attempt, fault }: Retries,
   reservation: Reservation,
 ): Promise<{ parsed: ParsedReply<T>; record: TryRecord }> {
   const { id, role } = call;
@@ -82,7 +86,14 @@ async function tryOnce<T>(
   const start = state.log.begin({ id, role, agent, attempt, reserved_usd: reservation.reserved }, prompt);
   state.onEvent({ type: 'call_started', id, role, agent, attempt });
   const began = performance.now();
-  const reply = await callAgent(state, call, start, { prompt, schema, maxCostUsd: reservation.allowance });
+  const { prices } = state.limits();
+  const reply = await callAgent(state, call, start, {
+    prompt,
+    schema,
+    maxCostUsd: reservation.allowance,
+    price: userPrice(call.agent.name, prices),
+    reportUsage: (usage) => reservation.spent(costOf(agent, usage, prices)?.usd ?? 0),
+  });
   const seconds = (performance.now() - began) / 1000;
   const parsed = parseReply(call, reply);
   const error = 'failure' in parsed ? parsed.failure.message : null;
@@ -96,22 +107,10 @@ async function callAgent(
   { log, limits, signal }: ClientState,
   { agent, role, cwd, canEdit, canRun, context, timeoutMs = limits().timeoutMs }: CallRequest<unknown>,
   start: TryStart,
-  parts: { prompt: string; schema: Record<string, unknown>; maxCostUsd: number },
+  parts: Pick<AgentRequest, 'prompt' | 'schema' | 'maxCostUsd' | 'price' | 'reportUsage'>,
 ): Promise<AgentReply> {
-  const price = priceOf(agent.name, limits().prices);
   try {
-    const request = {
-      role,
-      cwd,
-      canEdit,
-      canRun,
-      context,
-      timeoutMs,
-      price,
-      spool: log.spool(start),
-      signal,
-      ...parts,
-    };
+    const request = { role, cwd, canEdit, canRun, context, timeoutMs, spool: log.spool(start), signal, ...parts };
     const reply = replySchema.safeParse(await agent.call(request));
     if (!reply.success)
       return { error: { kind: 'other', message: 'The agent returned neither an `output` nor an `error`.' } };
@@ -143,15 +142,6 @@ function promptOfTry(call: CallRequest<unknown>, fault: string | undefined, fold
   if (fault === undefined) return prompt;
   const undone = call.canEdit && call.prepare && folder === undefined ? ' Its edits have been undone.' : '';
   return `${prompt}\n\n## Second try\n\nYour first try failed.${undone} The fault was:\n\n${fault}\n\nFinish the task, and end with a reply that fits the schema.\n`;
-}
-
-function fatalError({ agent }: CallRequest<unknown>, { kind, message }: AgentFailure): PawlError {
-  const name = oneLine(maskSecrets(agent.name));
-  return new PawlError(
-    kind === 'auth'
-      ? `The agent ${name} could not log in: ${message}\nFix its login or key, then run the command again.`
-      : `The agent ${name} could not be started: ${message}\nFix that or choose another agent, then run the command again.`,
-  );
 }
 
 function limitMessage(limit: LimitKind, { maxCostUsd, maxCalls }: CallLimits): string {

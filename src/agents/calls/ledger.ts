@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { appendJsonl, readJsonl } from '../../system/jsonl.js';
+import { FAILURE_KINDS } from '../agent.js';
 
 const VERSION = 1;
 const amount = z.number().nonnegative();
@@ -21,11 +22,16 @@ const startSchema = z.object({
 
 const resultSchema = z.object({
   number: z.int().min(1),
-  outcome: z.enum(['answered', 'invalid', 'other', 'timeout', 'killed', 'rate_limit', 'auth', 'missing']),
+  outcome: z.enum(['answered', 'killed', ...FAILURE_KINDS]),
   seconds: amount.nullable(),
   /** As the agent reported it, or as its tokens are priced; null when unknown. */
   cost_usd: amount.nullable(),
+  /** Set if the cost rests on the high price for an unknown model. */
+  estimated: z.boolean().optional(),
+  /** Set if the try did paid work that its figures leave out. */
+  incomplete: z.boolean().optional(),
   input_tokens: amount.optional(),
+  cached_input_tokens: amount.optional(),
   output_tokens: amount.optional(),
 });
 

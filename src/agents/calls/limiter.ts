@@ -1,6 +1,7 @@
-import { roundDollars } from '../prices.js';
+import { roundDollars } from '../usage.js';
 import type { SpendingTotals } from './spending.js';
 import type { CallLimits } from './types.js';
+import type { ProviderUnavailable } from './unavailable.js';
 
 export type LimitKind = 'cost' | 'calls' | 'time';
 
@@ -9,19 +10,21 @@ export interface Reservation {
   reserved: number | null;
   /** What is left of the cap for this try. */
   allowance: number;
+  /** Takes the try's cost so far. Returns what is left of the cap, after all that the running tries have spent. */
+  spent(dollars: number): number;
   release(): void;
 }
 
-const FIRST_PAUSE_S = 2;
-const LONGEST_PAUSE_S = 900;
+const PATIENCE_MS = 3_600_000;
 /** A waiting call checks again this often, since a limit may have changed. */
 const RECHECK_MS = 1000;
 
-/** Decides when a try may start: within the limits, and not during a rate limit. */
+/** Decides when a try may start: within the limits, and not during a pause. */
 export class CallLimiter {
-  private readonly running = new Set<{ reserved: number; unknownCost: boolean }>();
+  private readonly running = new Set<{ reserved: number; spent: number; unknownCost: boolean }>();
   private readonly waiting = new Set<() => void>();
   private pausedUntil = 0;
+  private unavailable: ProviderUnavailable | undefined;
 
   constructor(
     private readonly totals: SpendingTotals,
@@ -34,13 +37,14 @@ export class CallLimiter {
     const { maxCalls, deadline } = this.limits();
     if (!this.fitsCostCap(this.totals.committed())) return 'cost';
     if (this.totals.calls >= maxCalls) return 'calls';
-    return deadline !== undefined && Math.max(Date.now(), this.pausedUntil) >= deadline ? 'time' : undefined;
+    return deadline !== undefined && Date.now() >= deadline ? 'time' : undefined;
   }
 
   /** Waits until a try of this agent can start, or returns the limit that forbids it. */
   async waitForReservation(agent: string, onWait?: () => void): Promise<Reservation | LimitKind> {
     for (let waited = false; ; waited = true) {
       this.signal?.throwIfAborted();
+      if (this.unavailable) throw this.unavailable;
       const limit = this.exhausted();
       if (limit) return limit;
       const pause = this.pausedUntil - Date.now();
@@ -51,13 +55,16 @@ export class CallLimiter {
     }
   }
 
-  /** Pauses all new tries after a call's `streak`-th rate limit in a row. Returns the length in seconds. */
-  pause(asked: number | undefined, streak: number): number {
-    const backOff = (first: number): number => Math.min(first * 2 ** (streak - 1), LONGEST_PAUSE_S);
-    // An agent that keeps asking for a wait of 0 must not be restarted in a tight loop.
-    const seconds = asked === undefined ? backOff(FIRST_PAUSE_S) : Math.max(asked, Math.min(backOff(0.01), 5));
-    this.pausedUntil = Math.max(this.pausedUntil, Date.now() + seconds * 1000);
-    return seconds;
+  /**
+   * Pauses all new tries, for a call that has been waiting `since` then. If that is too long, this throws `tooLong`, and so
+   * does every call that wants to start a try.
+   */
+  pause(seconds: number, since: number, tooLong: () => ProviderUnavailable): void {
+    const { deadline, patienceMs = PATIENCE_MS } = this.limits();
+    const until = Date.now() + seconds * 1000;
+    if (until >= (deadline ?? since + patienceMs)) this.unavailable ??= tooLong();
+    if (this.unavailable) throw this.unavailable;
+    this.pausedUntil = Math.max(this.pausedUntil, until);
   }
 
   private fitsCostCap(committed: number): boolean {
@@ -69,10 +76,10 @@ export class CallLimiter {
     const { maxCostUsd, maxCalls } = this.limits();
     const { maxCallCost } = this.totals;
     const others = [...this.running];
-    const next = { reserved: maxCallCost ?? 0, unknownCost: !this.totals.knows(agent) };
+    const next = { reserved: maxCallCost ?? 0, spent: 0, unknownCost: !this.totals.knows(agent) };
     // A try of unknown cost may exceed the cap, so only one such try runs at a time.
     if (next.unknownCost && others.some((other) => other.unknownCost)) return undefined;
-    const held = others.map((other) => Math.max(other.reserved, next.reserved));
+    const held = others.map((other) => Math.max(other.reserved, other.spent, next.reserved));
     const committed = held.reduce((sum, amount) => sum + amount, this.totals.committed());
     if (!this.fitsCostCap(committed) || this.totals.calls + others.length >= maxCalls) return undefined;
     this.running.add(next);
@@ -80,7 +87,12 @@ export class CallLimiter {
       this.running.delete(next);
       for (const wake of [...this.waiting]) wake();
     };
-    return { reserved: maxCallCost, allowance: roundDollars(maxCostUsd - committed), release };
+    const spent = (dollars: number): number => {
+      next.spent = dollars;
+      const all = [...this.running].reduce((sum, each) => sum + each.spent, this.totals.committed());
+      return roundDollars(this.limits().maxCostUsd - all);
+    };
+    return { reserved: maxCallCost, allowance: roundDollars(maxCostUsd - committed), spent, release };
   }
 
   /** Resolves when a try ends, the signal fires or the time is up. */

@@ -1,4 +1,4 @@
-import { roundDollars } from '../prices.js';
+import { roundDollars } from '../usage.js';
 import { readCalls, type TryRecord } from './ledger.js';
 import type { Spending, Tally } from './types.js';
 
@@ -9,19 +9,20 @@ interface Counts {
   calls: number;
   cost: number;
   unpriced: number;
+  estimated: number;
   /** Calls that were cut off while no cost was known. Each is charged `maxCallCost`, once that is known. */
   unknownCost: number;
 }
 
-const zeroCounts = (): Counts => ({ calls: 0, cost: 0, unpriced: 0, unknownCost: 0 });
+const zeroCounts = (): Counts => ({ calls: 0, cost: 0, unpriced: 0, estimated: 0, unknownCost: 0 });
 
 /** The provider refused the try, or it never started. */
-function wasRefused({ outcome }: TryRecord): boolean {
-  return outcome === 'rate_limit' || outcome === 'auth' || outcome === 'missing';
+function wasRefused({ outcome, incomplete }: TryRecord): boolean {
+  return !incomplete && ['rate_limit', 'outage', 'auth', 'no_credit', 'missing'].includes(outcome);
 }
 
-function wasCutOff({ outcome }: TryRecord): boolean {
-  return outcome === 'unfinished' || outcome === 'killed' || outcome === 'timeout';
+function wasCutOff({ outcome, incomplete }: TryRecord): boolean {
+  return incomplete || outcome === 'unfinished' || outcome === 'killed' || outcome === 'timeout';
 }
 
 /** What one try is charged; null when unknown. A try that was cut off may have reported only part of its cost. */
@@ -37,7 +38,7 @@ export class SpendingTotals {
   maxCallCost: number | null = null;
   private readonly total = zeroCounts();
   private readonly roles = new Map<string, Counts>();
-  private readonly completedAgents = new Set<string>();
+  private readonly answers = new Map<string, number>();
   /** The reservations of tries that crashed without saying what they had spent. */
   private crashedReservations = 0;
 
@@ -48,13 +49,16 @@ export class SpendingTotals {
     this.roles.set(call.role, role);
     for (const counts of [this.total, role]) {
       counts.calls++;
+      if (call.estimated) counts.estimated++;
       if (charge !== null) counts.cost += charge;
       else if (wasCutOff(call)) counts.unknownCost++;
       else counts.unpriced++;
     }
-    if (charge === null && call.outcome === 'other') this.crashedReservations += call.reserved_usd ?? 0;
+    if (charge === null && call.outcome === 'other' && !call.incomplete)
+      this.crashedReservations += call.reserved_usd ?? 0;
     if (call.cost_usd !== null) this.maxCallCost = Math.max(this.maxCallCost ?? 0, call.cost_usd);
-    if (call.outcome === 'answered' || call.outcome === 'invalid') this.completedAgents.add(call.agent);
+    if (call.outcome === 'answered' || call.outcome === 'invalid')
+      this.answers.set(call.agent, this.answersOf(call.agent) + 1);
   }
 
   get calls(): number {
@@ -63,20 +67,25 @@ export class SpendingTotals {
 
   /** Whether a call of this agent has completed, so that `maxCallCost` includes its cost, if it reports one. */
   knows(agent: string): boolean {
-    return this.completedAgents.has(agent);
+    return this.answers.has(agent);
+  }
+
+  /** How many of this agent's calls have completed, with a valid reply or not. */
+  answersOf(agent: string): number {
+    return this.answers.get(agent) ?? 0;
   }
 
   /** What counts against the cap: the known costs, plus estimates for tries that crashed or were cut off. */
   committed(): number {
-    const guess = this.maxCallCost ?? (this.completedAgents.size === 0 ? UNKNOWN_COST_GUESS_USD : 0);
+    const guess = this.maxCallCost ?? (this.answers.size === 0 ? UNKNOWN_COST_GUESS_USD : 0);
     return roundDollars(this.total.cost + this.crashedReservations + this.total.unknownCost * guess);
   }
 
-  tally({ calls, cost, unpriced, unknownCost }: Counts = this.total): Tally {
+  tally({ calls, cost, unpriced, estimated, unknownCost }: Counts = this.total): Tally {
     const unpriced_calls = unpriced + (this.maxCallCost === null ? unknownCost : 0);
     const known = calls === 0 || unpriced_calls < calls;
     const cost_usd = known ? roundDollars(cost + unknownCost * (this.maxCallCost ?? 0)) : null;
-    return { calls, cost_usd, unpriced_calls };
+    return { calls, cost_usd, unpriced_calls, ...(estimated > 0 && { estimated_calls: estimated }) };
   }
 
   spending(): Spending {

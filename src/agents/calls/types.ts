@@ -8,8 +8,10 @@ export interface CallLimits {
   /** For one try. */
   timeoutMs: number;
   prices?: Prices | undefined;
-  /** Epoch milliseconds after which no try starts. A rate limit that lasts beyond it is not waited for. */
+  /** Epoch milliseconds after which no try starts. A limit or an outage that lasts beyond it is not waited for. */
   deadline?: number | undefined;
+  /** With no deadline, how long one call waits for those. Default: an hour. */
+  patienceMs?: number | undefined;
 }
 
 export interface CallRequest<T> {
@@ -33,7 +35,7 @@ export interface CallRequest<T> {
    * the folder, it returns what the prompt must say of that.
    */
   prepare?: () => Promise<string | undefined> | Promise<void>;
-  /** Is told when a try has to wait for another call, or for a rate limit to pass. */
+  /** Is told when a try has to wait for another call, or for its provider. */
   onWait?: () => void;
   /** Start the agent even if the call was finished before. For a call whose edits were lost. */
   again?: boolean;
@@ -50,6 +52,8 @@ export interface Tally {
   /** The sum of the known costs; null when there were calls and no cost is known. */
   cost_usd: number | null;
   unpriced_calls: number;
+  /** How many calls were counted at the high price for an unknown model, if any were. */
+  estimated_calls?: number | undefined;
 }
 
 export interface Spending extends Tally {
@@ -59,7 +63,8 @@ export interface Spending extends Tally {
 export type CallEvent =
   | { type: 'call_started'; id: string; role: string; agent: string; attempt: number }
   | { type: 'call_finished'; id: string; role: string; seconds: number; error: string | null; spent: Tally }
-  | { type: 'rate_limited'; id: string; wait_s: number; message: string }
+  /** All calls wait. With `outage`, the cause is a failing server and not a limit. */
+  | { type: 'rate_limited'; id: string; wait_s: number; message: string; outage?: boolean }
   | { type: 'warning'; message: string };
 
 export interface ClientOptions {
@@ -71,13 +76,18 @@ export interface ClientOptions {
   signal?: AbortSignal | undefined;
 }
 
-/** All calls go through this. It validates, retries, waits during rate limits, enforces the caps and records. */
+/** All calls go through this. It validates, retries, waits out limits and outages, enforces the caps and records. */
 export interface AgentClient {
-  /** Throws a `PawlError` for a failed log-in or a missing program, and the signal's reason when aborted. */
+  /**
+   * Throws a `PawlError` for a failed log-in, no credit or a missing program, `ProviderUnavailable` for a wait that is too
+   * long, and the signal's reason when aborted.
+   */
   ask<T>(call: CallRequest<T>): Promise<CallResult<T>>;
   /** Marks the replies stored at or below this id as void, so that no process reuses them. */
   forget(id: string): void;
   spending(): Spending;
+  /** The agents whose calls have failed in this process and have never been answered, each with its last failure. */
+  neverAnswered(): { agent: string; message: string }[];
   /** The limit that would forbid the next try. */
   exhausted(): 'cost' | 'calls' | 'time' | undefined;
 }

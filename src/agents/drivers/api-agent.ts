@@ -1,116 +1,97 @@
 import { realpathSync } from 'node:fs';
-import {
-  APICallError,
-  generateText,
-  jsonSchema,
-  type LanguageModelUsage,
-  type ModelMessage,
-  NoObjectGeneratedError,
-  Output,
-  RetryError,
-} from 'ai';
-import { maskSecrets } from '../../system/environment.js';
-import { messageOf } from '../../system/errors.js';
+import { jsonSchema, Output, type ToolSet } from 'ai';
+import { isRecord } from '../../system/json.js';
 import { startTimeLimit } from '../../system/process.js';
-import {
-  type Agent,
-  type AgentFailure,
-  type AgentReply,
-  type AgentRequest,
-  hasShell,
-  timedOut,
-  type Usage,
-} from '../agent.js';
+import { type Agent, type AgentReply, type AgentRequest, hasShell, STOPPED_AT_CAP, timedOut } from '../agent.js';
 import type { ApiModel } from '../backends/api-model.js';
-import { providerFailure, retryAfter } from '../backends/failures.js';
 import { agentMissing } from '../backends/registry.js';
 import { fromStrict, toStrict } from '../backends/strict-schema.js';
-import { costOf, sumKnown } from '../prices.js';
+import { contextWindowOf } from '../prices.js';
 import { extractJson, promptWithSchema } from '../reply.js';
+import { totalUsage } from '../usage.js';
+import { type ApiCall, type Step, takeStep } from './api-step.js';
+import { Conversation, contextLimit } from './conversation.js';
 import { editTools } from './edit-tools.js';
 import type { DriverOptions } from './isolation.js';
 import { readTools } from './read-tools.js';
 
 const MAX_STEPS = 100;
-/** Once steps have been paid for, a temporary error is retried inside the call, so that they are not lost. */
-const RETRIES_AFTER_FIRST_STEP = 5;
-
-interface ApiCall {
-  request: AgentRequest;
-  model: ApiModel;
-  shell: DriverOptions;
-  signal: AbortSignal;
-  /** Grows with every step, so that a failed call still has its cost. */
-  usage: Usage;
-}
+/** The model is asked for its answer once this much of its time has passed. */
+const WORKING_SHARE = 0.85;
+const ANSWER_NOW =
+  'This is your last step, and you can call no more tools. Give your final answer now, as one JSON value that fits the schema, and keep it short. If the work is not finished, say so in it.';
 
 /** An agent that talks to a provider's API, and runs the model's tool calls in `request.cwd`. */
 export function apiAgent(name: string, loadModel: () => Promise<ApiModel>, shell: DriverOptions): Agent {
+  const limit = contextLimit(contextWindowOf(name));
   return {
     name,
     async call(request) {
       const missing = agentMissing(name, request.cwd);
       if (missing) return { error: { kind: 'auth', message: missing } };
       const model = await loadModel();
+      const root = realpathSync(request.cwd);
+      const tools = { ...readTools(root), ...(hasShell(request) ? editTools(root, shell) : {}) };
+      const conversation = new Conversation(model.takesSchema ? request.prompt : promptWithSchema(request), limit);
       const timer = new AbortController();
-      const cancelLimit = startTimeLimit(request.timeoutMs, () => timer.abort());
       const signal = AbortSignal.any(request.signal ? [request.signal, timer.signal] : [timer.signal]);
-      const usage: Usage = {};
+      const call: ApiCall = { model, conversation, signal, used: [] };
+      let isLate = false;
+      const cancels = [
+        startTimeLimit(request.timeoutMs, () => timer.abort()),
+        startTimeLimit(request.timeoutMs * WORKING_SHARE, () => {
+          isLate = true;
+        }),
+      ];
       try {
-        return { ...(await runToolLoop({ request, model, shell, signal, usage })), usage };
+        return { ...(await converse(call, request, tools, () => isLate)), usage: totalUsage(call.used) };
       } catch (error) {
         request.signal?.throwIfAborted();
-        return { error: timer.signal.aborted ? timedOut(request.timeoutMs) : failureOf(error, model), usage };
+        if (!timer.signal.aborted) throw error;
+        return { error: call.waitingOut ?? timedOut(request.timeoutMs), usage: totalUsage(call.used) };
       } finally {
-        cancelLimit();
+        for (const cancel of cancels) cancel();
       }
     },
   };
 }
 
-async function runToolLoop({ request, model, shell, signal, usage }: ApiCall): Promise<AgentReply> {
-  const { schema, maxCostUsd = Infinity } = request;
-  const root = realpathSync(request.cwd);
-  const tools = { ...readTools(root), ...(hasShell(request) ? editTools(root, shell) : {}) };
-  const output = model.takesSchema ? Output.object({ schema: jsonSchema(toStrict(schema)) }) : undefined;
-  const messages: ModelMessage[] = [{ role: 'user', content: output ? request.prompt : promptWithSchema(request) }];
-  const answer = (text: string): AgentReply => ({
-    output: output ? fromStrict(extractJson(text), schema) : extractJson(text),
-  });
-  for (let step = 0; step < MAX_STEPS; step++) {
-    if ((costOf(usage, request.price) ?? 0) >= maxCostUsd) {
-      return { error: { kind: 'other', message: `It was stopped on reaching the $${maxCostUsd} left under the cap.` } };
-    }
-    try {
-      const result = await generateText({
-        model: model.model,
-        ...model.settings,
-        messages,
-        tools,
-        output,
-        abortSignal: signal,
-        maxRetries: step === 0 ? 0 : RETRIES_AFTER_FIRST_STEP,
-        onStepFinish: (finished) => addUsage(usage, finished.usage),
-      });
-      if (result.toolCalls.length === 0) return answer(result.text);
-      messages.push(...result.response.messages);
-    } catch (error) {
-      if (NoObjectGeneratedError.isInstance(error)) return answer(error.text ?? '');
-      throw error;
-    }
+/** Lets the model use its tools until it answers. If steps, time or money run short, the last step asks for the answer. */
+async function converse(
+  call: ApiCall,
+  request: AgentRequest,
+  tools: ToolSet,
+  isLate: () => boolean,
+): Promise<AgentReply> {
+  const { schema, reportUsage = () => Number.POSITIVE_INFINITY } = request;
+  const { takesSchema } = call.model;
+  const output = Output.object({ schema: jsonSchema(toStrict(schema)) });
+  for (let left = reportUsage({}), mustAnswer = false; !mustAnswer; ) {
+    const step = await takeStep(call, { tools, output: takesSchema ? output : undefined });
+    if ('error' in step) return step;
+    const hasStopped = step.toolCalls.length === 0;
+    // A server that cannot hold the model to a schema while it has tools can do so in the last step.
+    const needsLastStep = step.finishReason === 'length' || (!takesSchema && !isRecord(extractJson(step.text)));
+    if (hasStopped && (!needsLastStep || step.finishReason === 'content-filter'))
+      return replyOf(step, takesSchema ? schema : undefined);
+    call.conversation.add(step.response.messages);
+    const before = left;
+    left = reportUsage(totalUsage(call.used));
+    if (left <= 0) return hasStopped ? replyOf(step) : { error: STOPPED_AT_CAP };
+    mustAnswer = hasStopped || call.used.length >= MAX_STEPS - 1 || isLate() || left < 2 * (before - left);
   }
-  return { error: { kind: 'other', message: `It had not answered after ${MAX_STEPS} rounds of tool calls.` } };
+  const last = await takeStep(call, { output, request: ANSWER_NOW });
+  return 'error' in last ? last : replyOf(last, schema);
 }
 
-function addUsage(usage: Usage, step: LanguageModelUsage): void {
-  usage.input_tokens = sumKnown([usage.input_tokens, step.inputTokens]);
-  usage.output_tokens = sumKnown([usage.output_tokens, step.outputTokens]);
-}
-
-function failureOf(thrown: unknown, { login }: ApiModel): AgentFailure {
-  const error = RetryError.isInstance(thrown) ? thrown.lastError : thrown;
-  const message = maskSecrets(messageOf(error));
-  if (!APICallError.isInstance(error)) return { kind: 'other', message };
-  const failure = providerFailure(`${message} (${error.url})`, error.statusCode, login);
-  return { ...failure, retry_after_s: retryAfter(error.responseHeaders) ?? failure.retry_after_s };
+/** `strict` is the schema, if the server was asked to keep to its strict form. */
+function replyOf({ text, finishReason, toolCalls }: Step, strict?: AgentRequest['schema']): AgentReply {
+  const value = extractJson(text);
+  const faults: Record<string, string> = {
+    length: "The reply was cut off at the model's limit on output or context. Give a shorter one.",
+    'content-filter': "The provider's content filter stopped the reply.",
+  };
+  const message = toolCalls.length > 0 ? 'It called a tool when it was asked for its answer.' : faults[finishReason];
+  if (message && !isRecord(value)) return { error: { kind: 'invalid', message } };
+  return { output: strict ? fromStrict(value, strict) : value };
 }

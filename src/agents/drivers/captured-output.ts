@@ -46,9 +46,13 @@ export function spooled(
 export function readSpool(spool: string): (ProgramOutput & { endedAt: number; truncated: boolean }) | undefined {
   const code = ifPresent(() => readFileSync(join(spool, 'code'), 'utf8'));
   if (!code?.endsWith('\n')) return undefined;
+  return { ...readStreams(spool), code: Number(code), endedAt: statSync(join(spool, 'code')).mtimeMs };
+}
+
+/** What a program has printed so far. */
+export function readStreams(spool: string): { stdout: string; stderr: string; truncated: boolean } {
   const [stdout, stderr] = [readStream(spool, 'stdout'), readStream(spool, 'stderr')];
-  const endedAt = statSync(join(spool, 'code')).mtimeMs;
-  return { stdout: stdout.text, stderr: stderr.text, code: Number(code), endedAt, truncated: stdout.truncated };
+  return { stdout: stdout.text, stderr: stderr.text, truncated: stdout.truncated };
 }
 
 function readStream(spool: string, name: 'stdout' | 'stderr'): { text: string; truncated: boolean } {

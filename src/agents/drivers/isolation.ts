@@ -1,6 +1,7 @@
 import type { PathRules } from '../../measure/sandbox/bubblewrap.js';
 import { protecting, type SandboxSettings } from '../../measure/sandbox/sandbox.js';
 import type { Env } from '../../system/process.js';
+import type { ProjectFolder } from '../backends/program.js';
 
 /** What keeps an agent away from the user's files during one call. */
 export interface Isolation extends PathRules {
@@ -8,6 +9,10 @@ export interface Isolation extends PathRules {
   sandboxed: boolean;
   /** Folders that the user lets it write to, whatever the other rules say. */
   granted: readonly string[];
+  /** The user's folders that its checkout may hold links to. */
+  readable: readonly string[];
+  /** Where the user's settings for the project are. */
+  project: readonly ProjectFolder[];
   /** Changes to its environment. They apply with or without a sandbox. */
   env: Env;
 }

@@ -1,14 +1,16 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { protecting } from '../../measure/sandbox/sandbox.js';
 import { worktreeEnv } from '../../system/environment.js';
 import { runProcess } from '../../system/process.js';
 import { withTempFolder } from '../../system/temp-folder.js';
 import { type Agent, type AgentReply, type AgentRequest, timedOut } from '../agent.js';
 import type { Backend } from '../backends/backend.js';
-import type { Program } from '../backends/program.js';
+import { ownSandboxFailure, type Program } from '../backends/program.js';
 import { agentMissing, parseSpec } from '../backends/registry.js';
 import { recoverReply, spooled, writeNote } from './captured-output.js';
 import { type DriverOptions, isolated } from './isolation.js';
+import { watchProgram } from './watch-program.js';
 
 /** An agent that starts one process for each call.  */
 export function programAgent(
@@ -22,14 +24,15 @@ export function programAgent(
     const { cwd, timeoutMs, signal, schema } = request;
     mkdirSync(spool, { recursive: true, mode: 0o700 });
     const isolation = isolate?.(cwd);
-    const { argv, stdin, env } = program.invoke(
-      request,
+    const { argv, stdin, env } = program.invoke(request, {
       detail,
-      spool,
-      isolation ? [...isolation.writable, ...isolation.granted] : [],
-    );
-    // macOS allows no sandbox inside another.
-    const enforced = program.hasOwnSandbox && process.platform === 'darwin' ? undefined : isolation;
+      scratch: spool,
+      writable: isolation ? [...isolation.writable, ...isolation.granted] : [],
+      readable: isolation?.readable ?? [],
+      project: isolation?.project ?? [],
+    });
+    const enforced = fitsInSandbox(program) ? isolation : undefined;
+    const watch = watchProgram(program, spool, request);
     writeNote(spool, { kind, schema });
     writeFileSync(join(spool, 'stdin'), stdin);
 
@@ -46,16 +49,19 @@ export function programAgent(
       timeoutMs,
       signal,
       pidDir,
+      monitor: watch.monitor,
     });
     const found = recoverReply(spool);
     if (found && 'error' in found.reply && found.reply.error.kind === 'missing') {
       found.reply.error.message = agentMissing(name, cwd) ?? found.reply.error.message;
     }
     if (found) return found.reply;
-    if (ending === 'timeout') return { error: timedOut(timeoutMs) };
+    const { usage, waitingOut, endedFor } = watch.last();
+    const error = endedFor ?? (ending === 'timeout' ? (waitingOut ?? timedOut(timeoutMs)) : undefined);
+    if (error) return { error, usage };
     const flooded = existsSync(join(spool, 'flooded'));
     const message = flooded ? 'It printed without end, and was stopped.' : 'It was killed before it answered.';
-    return { error: { kind: 'other', message } };
+    return { error: { kind: 'other', message }, usage };
   }
 
   return {
@@ -65,4 +71,23 @@ export function programAgent(
       return withTempFolder('pawl-call-', (spool) => run(request, spool));
     },
   };
+}
+
+/** macOS allows no sandbox inside another. */
+function fitsInSandbox({ sandboxProbe }: Program): boolean {
+  return !sandboxProbe || process.platform !== 'darwin';
+}
+
+/** Why an agent program's own sandbox cannot start, inside pawl's if agents are `sandboxed`. It calls no model. */
+export async function ownSandboxFault(spec: string, sandboxed: boolean): Promise<string | undefined> {
+  const { backend } = parseSpec(spec);
+  if (!backend || !('program' in backend) || !backend.program.sandboxProbe) return undefined;
+  const probe = backend.program.sandboxProbe;
+  const { stderr } = await withTempFolder('pawl-probe-', (cwd) => {
+    const noRules = { writable: [], readOnly: [], hidden: [] };
+    const argv = sandboxed && fitsInSandbox(backend.program) ? protecting(probe, noRules, [], cwd) : probe;
+    return runProcess({ argv, cwd, env: worktreeEnv(), timeoutMs: 60_000 });
+  });
+  const failure = ownSandboxFailure(stderr.toString());
+  return failure && `The agent ${spec} cannot work here. ${failure.message}`;
 }

@@ -88,8 +88,14 @@ export function addRepoCommands(program: Command): void {
     .option('--pr', 'push the branch and open the pull request with `gh`')
     .option('-y, --yes', 'agree to the commands that are shown')
     .action(async (flags) => (await import('../repo/finish.js')).finish(flags));
-  add('doctor', 'Test the benchmark, guard, sandbox and agent before money is spent', 'pawl doctor')
-    .option('-y, --yes', 'agree to the commands that are shown')
+  add(
+    'doctor',
+    'Test the benchmark, guard, sandbox and agent before money is spent',
+    'pawl doctor',
+    'pawl doctor --live',
+  )
+    .option('--live', 'also make one small paid call, in which the agent edits a file and runs the guard')
+    .option('-y, --yes', 'agree to the commands that are shown, and to the call')
     .action(async (flags) => (await import('../repo/doctor.js')).doctor(flags));
   add('paths', "Show where the topic's files are", 'pawl paths --json')
     .option('--ensure-dirs', 'create the folders')

@@ -8,10 +8,10 @@ import { showProgress } from '../terminal/run-progress.js';
 import { consentFrom } from './consent.js';
 import type { TopicFlags } from './topic-flags.js';
 
-export async function doctor(flags: TopicFlags & { yes?: boolean }): Promise<void> {
+export async function doctor(flags: TopicFlags & { yes?: boolean; live?: boolean }): Promise<void> {
   const topic = await openTopic(flags, note);
   const checks = await interruptible((signal) =>
-    diagnose(topic, { consent: consentFrom(flags.yes), openRunner, onEvent: showProgress(), signal }),
+    diagnose(topic, { consent: consentFrom(flags.yes), live: flags.live, openRunner, onEvent: showProgress(), signal }),
   );
   const ok = checks.every(({ status }) => status !== 'failed');
   if (flags.json) printJson({ ok, checks });

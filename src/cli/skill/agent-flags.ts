@@ -1,11 +1,15 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { agentCaveat, agentForms, agentMissing, agentSpecFault } from '../../agents/backends/registry.js';
+import { agentForms, agentMissing, agentSpecFault } from '../../agents/backends/registry.js';
 import type { CallEvent, Tally } from '../../agents/calls/types.js';
-import { describeSpending } from '../../report/format.js';
+import { type Prices, pricesSchema } from '../../agents/prices.js';
+import { agentTerms } from '../../agents/terms.js';
+import { describePause, describeSpending } from '../../report/format.js';
 import { type AgentSession, openAgentSession } from '../../skill/agent-session.js';
 import { DEFAULTS } from '../../skill/defaults.js';
 import { makeStateRoot, newId, runFolder } from '../../skill/state-root.js';
 import { PawlError, UsageError } from '../../system/errors.js';
+import { readText } from '../../system/files.js';
+import { describeIssues, parseUserJson } from '../../system/json.js';
 import { pluralize } from '../../system/text.js';
 import { finiteNumber, positiveInteger } from '../flag-values.js';
 import { askYesNo, canAsk } from '../terminal/ask.js';
@@ -15,6 +19,7 @@ export interface AgentFlags {
   agent: string;
   maxCost: number;
   maxCalls: number;
+  prices?: Prices | undefined;
   yes?: boolean | undefined;
 }
 
@@ -31,12 +36,28 @@ export function withAgentFlags(command: Command): Command {
     .option('--agent <agent>', agentForms('none'), 'none')
     .option('--max-cost <dollars>', 'the most to spend in all', dollars, DEFAULTS.maxCostUsd)
     .option('--max-calls <count>', 'the most agent calls in all', positiveInteger, DEFAULTS.maxCalls)
+    .option(
+      '--prices <json>',
+      'dollars per million tokens, as JSON or a file: {"MODEL": {"input": 2, "output": 10}}',
+      prices,
+    )
     .option('-y, --yes', "do not ask before spending, and allow a suite's judges to run commands");
 }
 
 function dollars(value: string): number {
   if (finiteNumber(value) <= 0) throw new InvalidArgumentError('Give an amount above 0.');
   return Number(value);
+}
+
+function prices(value: string): Prices {
+  const isInline = /^\s*[{[]/.test(value);
+  const text = isInline ? value : readText(value);
+  if (text === undefined) throw new InvalidArgumentError('Give JSON, or a file that holds it. There is no such file.');
+  const result = pricesSchema.safeParse(parseUserJson(text, isInline ? '--prices' : value));
+  if (result.success) return result.data;
+  throw new InvalidArgumentError(
+    `Write it like {"MODEL": {"input": 2, "output": 10}}.\n${describeIssues(result.error.issues)}`,
+  );
 }
 
 /** Throws unless `agent` names a model that can be called from here. Makes no call. */
@@ -58,8 +79,7 @@ export async function approveSpending(flags: AgentFlags, { calls, feedback }: Ca
   noteProse(
     feedback ? 'Excerpts of your feedback will be sent to the model.' : 'No feedback will be sent to the model.',
   );
-  const caveat = agentCaveat(flags.agent);
-  if (caveat) noteProse(caveat);
+  for (const term of agentTerms([flags.agent], flags.prices, '--prices')) noteProse(term);
   if (!flags.yes && canAsk() && !(await askYesNo('Go on?'))) throw new PawlError('Cancelled. Nothing was spent.');
 }
 
@@ -88,6 +108,7 @@ export async function openApprovedAgent(
     folder: runFolder(makeStateRoot(options.stateRoot), runId ?? newId()),
     maxCostUsd: flags.maxCost,
     maxCalls: flags.maxCalls,
+    prices: flags.prices,
     onEvent: noteCallEvent,
     signal: options.signal,
   });
@@ -95,7 +116,7 @@ export async function openApprovedAgent(
 
 /** Prints the call events that the user needs to see: pauses and warnings. */
 export function noteCallEvent(event: CallEvent): void {
-  if (event.type === 'rate_limited') note(`Rate limit: waiting ${Math.ceil(event.wait_s)} s. ${event.message}`);
+  if (event.type === 'rate_limited') note(describePause(event));
   if (event.type === 'warning') note(`warning: ${event.message}`);
 }
 

@@ -47,7 +47,7 @@ export class RunBoard {
   lines(): Line[] {
     const pause = (this.pausedUntil - Date.now()) / 1000;
     const paused: Line[] =
-      pause > 0 ? [[['yellow', `  Rate limited: calls go on in ${duration(Math.ceil(pause))}`]]] : [];
+      pause > 0 ? [[['yellow', `  Waiting for the provider: calls go on in ${duration(Math.ceil(pause))}`]]] : [];
     return [
       ...this.heading(),
       ...[...this.entrants.values()].map(entrantLine),

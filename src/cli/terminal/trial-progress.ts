@@ -1,4 +1,5 @@
 import type { Tally } from '../../agents/calls/types.js';
+import { dollars, estimateNote } from '../../report/format.js';
 import type { EvaluateEvent } from '../../skill/evaluate/evaluator.js';
 import { oneLine, pluralize } from '../../system/text.js';
 import { note } from './output.js';
@@ -15,8 +16,8 @@ export function trialProgress(spending: () => Tally): (event: EvaluateEvent) => 
     if (event.passed === null) note(`Task ${event.task_id} got no score: ${oneLine(event.reason)}`);
     if (Date.now() - last < QUIET_MS) return;
     last = Date.now();
-    const { cost_usd } = spending();
-    const cost = cost_usd === null ? '' : `, $${cost_usd.toFixed(2)}`;
+    const spent = spending();
+    const cost = spent.cost_usd === null ? '' : `, ${dollars(spent.cost_usd)}${estimateNote(spent)}`;
     note(`${pluralize(trials, 'trial')} run${cost}; ${event.of - event.done} more in this batch.`);
   };
 }

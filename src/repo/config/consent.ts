@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { agentCaveat } from '../../agents/backends/registry.js';
+import { agentTerms } from '../../agents/terms.js';
 import { maskSecrets } from '../../system/environment.js';
 import { PawlError } from '../../system/errors.js';
 import { writeJson } from '../../system/files.js';
@@ -110,7 +110,6 @@ export async function termsOf(
     ['Pushes to', (settings.auto_push || settings.auto_pr) && pushTarget(settings)],
     ['Opens a PR', settings.auto_pr && (settings.upstream_url ?? 'on reaching the target')],
   ];
-  const caveats = new Set(models.flatMap((spec) => agentCaveat(spec) ?? []));
   return maskSecrets(
     [
       "pawl will run these commands, which executes this repository's code, with each candidate's changes.",
@@ -120,7 +119,7 @@ export async function termsOf(
         : []),
       ...(await describeProtection(topic, settings)),
       ...(await describeProbes(topic, settings)),
-      ...caveats,
+      ...agentTerms(models, settings.prices).map(escapeControls),
       ...(changes.length > 0
         ? ['Changed since you last agreed:', ...changes.map((change) => `  ${describeSettingChange(change)}`)]
         : []),
@@ -132,7 +131,7 @@ export async function termsOf(
 export async function setupAgentTerms(topic: Topic, settings: Settings, job: string): Promise<string> {
   const caveats = new Set([
     ...(await describeProtection(topic, settings)),
-    ...modelAgents(settings).flatMap((spec) => agentCaveat(spec) ?? []),
+    ...agentTerms(modelAgents(settings), settings.prices).map(escapeControls),
   ]);
   const rows = [
     `Repository  ${join(topic.repo.top, settings.subfolder)}`,

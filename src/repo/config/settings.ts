@@ -3,6 +3,7 @@ import { parseTree } from 'jsonc-parser';
 import * as z from 'zod';
 import { agentSpecFault } from '../../agents/backends/registry.js';
 import type { CallLimits } from '../../agents/calls/types.js';
+import { pricesSchema } from '../../agents/prices.js';
 import { FORMATS } from '../../measure/formats/read-score.js';
 import { patternFault } from '../../measure/formats/regex.js';
 import type { Bench } from '../../measure/runner.js';
@@ -91,7 +92,7 @@ const schema = z.looseObject({
   workflow: z.enum(['full', 'lean'], 'expected "full" or "lean"').default('full'),
   follow_ups: flag.default(true),
   profile_command: maybeText,
-  prices: z.record(z.string(), z.object({ input: fromZero, output: fromZero })).default({}),
+  prices: pricesSchema.default({}),
 
   benchmark_command: z
     .string('expected the command that prints the score')

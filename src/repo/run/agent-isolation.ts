@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, lstatSync, statSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import type { Isolation } from '../../agents/drivers/isolation.js';
 import { git, type Repo, splitNul } from '../../git/git.js';
@@ -44,9 +44,25 @@ export async function agentIsolation(topic: Topic, settings: Settings): Promise<
     const env = { ...redirectedVariables(shared, repo.top, top), GIT_CEILING_DIRECTORIES: realPath(pool) };
     const tops = basename(top) === AUDIT_SLOTS.after ? [top, join(pool, AUDIT_SLOTS.before)] : [top];
     const tried = tops.map(tryFolder).filter((folder) => existsSync(folder));
+    const project = [...new Set(['', settings.subfolder])].map((path) => ({
+      user: join(repo.top, path),
+      own: join(top, path),
+    }));
+    const readable = shared.filter((path) => isLinkToFolder(join(top, relative(repo.top, path)))).map(realPath);
     // A program's own sandbox keeps `.git` read-only unless that is named too.
-    return { ...rules, writable: [...tops.flatMap((each) => [each, join(each, '.git')]), ...tried], env };
+    return {
+      ...rules,
+      writable: [...tops.flatMap((each) => [each, join(each, '.git')]), ...tried],
+      readable,
+      project,
+      env,
+    };
   };
+}
+
+/** A shared path that is too large to copy is a link. */
+function isLinkToFolder(path: string): boolean {
+  return existsSync(path) && lstatSync(path).isSymbolicLink() && statSync(path).isDirectory();
 }
 
 /** The paths in the user's checkout that cover all the hidden files. If there are very many, these are their folders. */

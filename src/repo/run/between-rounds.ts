@@ -1,3 +1,7 @@
+import { maskSecrets } from '../../system/environment.js';
+import { PawlError } from '../../system/errors.js';
+import { oneLine } from '../../system/text.js';
+import { keptIn } from '../state/records.js';
 import { countersOf, sinceBaseline } from '../state/totals.js';
 import type { Session } from './session.js';
 import { type Stop, stopRule } from './stop-rules.js';
@@ -20,6 +24,19 @@ export function reloadAndCheckStop(session: Session, resuming: boolean): Stop | 
     unit: store.baseline?.method?.unit,
     exhausted,
   });
+}
+
+/** An agent that has neither answered nor left an edit by the end of a round is broken, and more rounds would only fail. */
+export function requireWorkingAgents({ client, store }: Session): void {
+  const hasEdited = (name: string): boolean =>
+    store.history
+      .flatMap((round) => [...keptIn(round), ...round.losers])
+      .some(({ agent = '', commit }) => commit && maskSecrets(agent) === name);
+  const broken = client.neverAnswered().find(({ agent }) => !hasEdited(agent));
+  if (!broken) return;
+  throw new PawlError(
+    `The agent ${oneLine(broken.agent)} has never answered or left an edit. Its last call failed: ${broken.message}\nFix that or choose another agent. \`pawl doctor --live\` tries it with one small call.`,
+  );
 }
 
 function notePhase({ store, tracking, phase, emit }: Session): void {

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { Agent } from '../../agents/agent.js';
 import { agentMissing } from '../../agents/backends/registry.js';
 import { createAgent } from '../../agents/drivers/create.js';
+import type { DriverOptions } from '../../agents/drivers/isolation.js';
 import { PawlError } from '../../system/errors.js';
 import { modelAgents, type Role, type Settings } from '../config/settings.js';
 import { pidDirOf, type Topic } from '../state/topic.js';
@@ -18,6 +19,10 @@ export function missingAgents(topic: Topic, settings: Settings): string[] {
   return modelAgents(settings).flatMap((spec) => agentMissing(spec, join(topic.repo.top, settings.subfolder)) ?? []);
 }
 
+export async function driverOptions(topic: Topic, settings: Settings): Promise<DriverOptions> {
+  return { pidDir: pidDirOf(topic), sandbox: settings, isolate: await agentIsolation(topic, settings) };
+}
+
 /** `supplied` is the calling program's own agent. If given, it plays every role. */
 export async function roleAgents(topic: Topic, settings: Settings, supplied: Agent | undefined): Promise<AgentForRole> {
   if (supplied) return () => supplied;
@@ -29,7 +34,7 @@ export async function roleAgents(topic: Topic, settings: Settings, supplied: Age
   }
   const missing = missingAgents(topic, settings);
   if (missing.length > 0) throw new PawlError(missing.join('\n'));
-  const options = { pidDir: pidDirOf(topic), sandbox: settings, isolate: await agentIsolation(topic, settings) };
+  const options = await driverOptions(topic, settings);
   const main = await createAgent(settings.agent, options);
   const others = new Map<string, Agent>();
   for (const spec of Object.values(settings.role_agents).flat()) others.set(spec, await createAgent(spec, options));

@@ -5,7 +5,7 @@ import { type AttemptDetail, shortName } from '../../repo/attempt-details.js';
 import type { ReportData } from '../../repo/report-data.js';
 import { formatNumber, oneLine, pluralize } from '../../system/text.js';
 import { attemptId, chartData } from '../chart/data.js';
-import { describeCost, dollars } from '../format.js';
+import { describeCost, dollars, estimateNote } from '../format.js';
 import { type Markup, markup } from '../markup.js';
 import { correctnessHeadline, correctnessRows, type KnownCorrectness, worthShowing } from '../repo/correctness.js';
 import { ABLATION_LABELS, contribution } from '../repo/final-check.js';
@@ -102,7 +102,7 @@ function correctnessSection(data: ReportData): Markup | undefined {
 function costTile({ summary: { spending, gain_per_usd, unit } }: ReportData): Markup {
   const { cost_usd, calls, unpriced_calls } = spending;
   const value = cost_usd === null ? 'Unknown' : `${dollars(cost_usd)}${unpriced_calls > 0 ? ' or more' : ''}`;
-  const count = `${pluralize(calls, 'agent call')}${unpriced_calls > 0 ? `, ${unpriced_calls} of unknown cost` : ''}`;
+  const count = `${pluralize(calls, 'agent call')}${unpriced_calls > 0 ? `, ${unpriced_calls} of unknown cost` : ''}${estimateNote(spending)}`;
   return tile(
     'Cost',
     value,

@@ -1,7 +1,8 @@
 import { formatScore } from '../../measure/score.js';
 import { shortName } from '../../repo/attempt-details.js';
 import type { RepoEvent } from '../../repo/events.js';
-import { duration, oneLine } from '../../system/text.js';
+import { oneLine } from '../../system/text.js';
+import { describePause } from '../format.js';
 import { describeRound } from './history.js';
 
 export const PHASES = {
@@ -49,7 +50,7 @@ export function plainLines(): (event: RepoEvent) => string | undefined {
       case 'round_finished':
         return describeRound(event.record);
       case 'rate_limited':
-        return `  Rate limited: all calls wait ${duration(event.wait_s)}.`;
+        return `  ${describePause(event)}`;
       case 'notice':
         return event.message;
       case 'warning':

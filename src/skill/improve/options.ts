@@ -1,4 +1,4 @@
-import type { Agent } from '../../agents/agent.js';
+import type { Agent, Price } from '../../agents/agent.js';
 import type { CallEvent, Tally } from '../../agents/calls/types.js';
 import type { EvaluateEvent } from '../evaluate/evaluator.js';
 import type { Judge } from '../evaluate/judge.js';
@@ -27,6 +27,8 @@ export interface ImproveOptions {
   /** For the whole call, across restarts. Defaults: $25 and 1,000. */
   maxCostUsd?: number | undefined;
   maxCalls?: number | undefined;
+  /** Dollars per million tokens, by agent or model. They outrank list prices. */
+  prices?: Record<string, Price> | undefined;
   /** Keep low-risk edits that tasks did not prove. */
   allowUnproven?: boolean | undefined;
   /** Work out the repairs, write nothing and call no agent. */

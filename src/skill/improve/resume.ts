@@ -18,7 +18,7 @@ export function withResumableRun<T>(
   root: string,
   identity: unknown,
   { signal, onEvent }: { signal?: AbortSignal | undefined; onEvent?: ((event: CallEvent) => void) | undefined },
-  work: (runId: string, resumed: boolean) => Promise<T>,
+  work: (runId: string, resumed: boolean, leaveUnfinished: () => void) => Promise<T>,
 ): Promise<T> {
   const stem = stemOf(makeStateRoot(root), identity);
   const onWait = (): void =>
@@ -27,8 +27,11 @@ export function withResumableRun<T>(
     const marker = readStored(`${stem}.json`, markerSchema, FORMAT_VERSION, 'Delete it to start a new run.');
     const run_id = marker?.run_id ?? newId();
     if (!marker) writeJson(`${stem}.json`, { format_version: FORMAT_VERSION, run_id });
-    const result = await work(run_id, marker !== undefined);
-    rmSync(`${stem}.json`);
+    let isFinished = true;
+    const result = await work(run_id, marker !== undefined, () => {
+      isFinished = false;
+    });
+    if (isFinished) rmSync(`${stem}.json`);
     return result;
   };
   return withLock(`${stem}.lock`, run, { signal, onWait });

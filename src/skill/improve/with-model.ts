@@ -1,4 +1,5 @@
 import type { Agent } from '../../agents/agent.js';
+import { ProviderUnavailable } from '../../agents/calls/unavailable.js';
 import { PawlError } from '../../system/errors.js';
 import { type AgentSession, openAgentSession } from '../agent-session.js';
 import { DEFAULTS } from '../defaults.js';
@@ -17,7 +18,7 @@ interface ImproveRun {
   session: AgentSession;
   options: ImproveOptions;
   emit: (event: ImproveEvent) => void;
-  /** A failed log-in or a full disk. Every later skill would fail in the same way, so those get only their repairs. */
+  /** A failed log-in, a limit or a full disk. Every later skill would fail in the same way, so those get only their repairs. */
   fatal?: unknown;
 }
 
@@ -37,9 +38,17 @@ export async function improveWithModel(
   await options.approve?.(estimateRun(ready, limitsOf(options)));
   const agentName = typeof agent === 'string' ? agent : agent.name;
   const identity = [agentName, folders.map((folder) => skillKey(root, folder)).sort()];
-  return withResumableRun(root, identity, options, async (run_id, resumed) => {
+  return withResumableRun(root, identity, options, async (run_id, resumed, leaveUnfinished) => {
     const folder = runFolder(root, run_id);
-    const session = await openAgentSession({ agent, folder, maxCostUsd, maxCalls, onEvent, signal });
+    const session = await openAgentSession({
+      agent,
+      folder,
+      maxCostUsd,
+      maxCalls,
+      prices: options.prices,
+      onEvent,
+      signal,
+    });
     if (resumed) onEvent({ type: 'resumed', run_id, spent: session.client.spending() });
     const skills: SkillOutcome[] = [];
     const run: ImproveRun = { runId: run_id, session, options, emit: onEvent };
@@ -48,6 +57,7 @@ export async function improveWithModel(
       onEvent({ type: 'skill_finished', skill: outcome.path, outcome });
       skills.push(outcome);
     }
+    if (run.fatal instanceof ProviderUnavailable) leaveUnfinished();
     return { run_id, dry_run: false, skills: [...skills, ...refused], spent: session.client.spending() };
   });
 }

@@ -8,7 +8,7 @@ import { git, makeRepo } from '../../helpers/git.js';
 import { filesHolding, testClient } from './client.js';
 import { KEY, startModel } from './model-server.js';
 
-const done = { reply: { summary: 'done' } };
+export const done = { reply: { summary: 'done' } };
 
 /** Points a back end at a scripted model for the length of one test. */
 export async function connect(backEnd, script) {
@@ -18,20 +18,24 @@ export async function connect(backEnd, script) {
   return model;
 }
 
+/** A back end, its scripted model and a checkout to work in. `limits` are the client's. */
+export async function setUpCall(backEnd, script, { files = {}, ...limits } = {}) {
+  const model = await connect(backEnd, script);
+  const repo = makeRepo({ 'a.txt': 'the old text\n', ...files });
+  const cwd = join(tempFolder(), 'work tree');
+  git(repo, 'clone', '-q', '--shared', '.', cwd);
+  const opened = testClient(limits);
+  const agent = await createAgent(backEnd.spec);
+  return { ...opened, model, repo, cwd, ask: (request = {}) => opened.ask(agent, { cwd, ...request }) };
+}
+
 /**
  * What every back end must do. `backEnd` has its `spec`, the `environment(url)` that points it at a server, and its
  * own tool calls: `shell(command)`, `read(path)` and `writes(path)`. `strict`: its replies are held to strict mode.
  */
 export function backEndCases(backEnd) {
-  async function setUp(script, files = {}) {
-    const model = await connect(backEnd, script);
-    const repo = makeRepo({ 'a.txt': 'the old text\n', ...files });
-    const cwd = join(tempFolder(), 'work tree');
-    git(repo, 'clone', '-q', '--shared', '.', cwd);
-    const opened = testClient({ prices: { [backEnd.spec]: { input: 10, output: 100 } } });
-    const agent = await createAgent(backEnd.spec);
-    return { ...opened, model, repo, cwd, ask: (request = {}) => opened.ask(agent, { cwd, ...request }) };
-  }
+  const setUp = (script, files) =>
+    setUpCall(backEnd, script, { files, prices: { [backEnd.spec]: { input: 10, output: 100 } } });
 
   test('edits its worktree and nothing else, and reports what it used', async () => {
     const files = { 'opencode.json': '{}\n', '.opencode/notes.md': 'mine\n' };

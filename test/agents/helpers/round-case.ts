@@ -103,3 +103,21 @@ export function roundCase(backEnd) {
     expect(git(cwd, 'log', '--all') + init.stdout + init.stderr + run.stdout + run.stderr).not.toContain(KEY);
   });
 }
+
+/** A shared path that is too large to copy is a link out of the checkout, which a program's file tools may refuse to follow. */
+export function linkedPathCase(backEnd) {
+  test('lets a read-only role read a linked node_modules', async () => {
+    const cwd = makeRepo(FILES);
+    let seen;
+    await connect(backEnd, ({ prompt, results }) => {
+      const role = /You are the (\w+)/.exec(prompt)[1];
+      if (role === 'architect' && results.length === 0) return backEnd.read('node_modules/read-cost/index.js');
+      if (role === 'architect') [seen] = results;
+      return { reply: REPLIES[role] };
+    });
+    const flags = ['--goal', 'cheaper', '--benchmark', 'sh bench.sh', '--direction', 'lower', '--agent', backEnd.spec];
+    await pawl(['init', ...flags, '--set', 'number_of_agents=1', '--set', 'max_copy_mb=0', '--yes'], { cwd });
+    const run = await pawl(['run', '--rounds', '1'], { cwd });
+    expect(seen, run.stderr).toContain('module.exports');
+  });
+}
