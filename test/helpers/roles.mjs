@@ -35,5 +35,5 @@ export async function answer(script, request, log) {
     usage = script.usage,
     ...fields
   } = (await script[role]?.({ ...context, cwd, prompt, write, add })) ?? {};
-  return error ? { error, usage } : { output: { ...DEFAULTS[role](context), ...fields }, usage };
+  return error ? { error, usage } : { output: { ...DEFAULTS[role]?.(context), ...fields }, usage };
 }

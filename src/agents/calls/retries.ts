@@ -1,9 +1,9 @@
 // What follows a failed try of one call: a wait, the second try, or the end.
-import { PawlError } from '../../system/errors.js';
 import { oneLine } from '../../system/text.js';
 import type { AgentFailure } from '../agent.js';
 import { passesWithTime } from '../backends/failures.js';
 import type { SpendingTotals } from './spending.js';
+import { AgentUnavailable } from './unavailable.js';
 
 const MAX_TRIES = 2;
 const FIRST_WAIT_S = 2;
@@ -65,12 +65,14 @@ export class Retries {
   }
 }
 
-function fatalError(agent: string, { kind, message }: AgentFailure): PawlError {
+function fatalError(agent: string, { kind, message }: AgentFailure): AgentUnavailable {
   const [what, remedy] =
     kind === 'auth'
       ? ['could not log in', 'Fix its login or key']
       : kind === 'no_credit'
         ? ['has no credit left', 'Add credit with its provider or choose another agent']
         : ['could not be started', 'Fix that or choose another agent'];
-  return new PawlError(`The agent ${oneLine(agent)} ${what}: ${message}\n${remedy}, then run the command again.`);
+  return new AgentUnavailable(
+    `The agent ${oneLine(agent)} ${what}: ${message}\n${remedy}, then run the command again.`,
+  );
 }

@@ -2,8 +2,11 @@ import { PawlError } from '../../system/errors.js';
 import { duration, oneLine } from '../../system/text.js';
 import type { AgentFailure } from '../agent.js';
 
-/** A limit or an outage lasts longer than this command may wait. Whatever it interrupts is left as after a stop. */
-export class ProviderUnavailable extends PawlError {
+/** No call of an agent can work for now. The work that this interrupts is left so that it can resume. */
+export class AgentUnavailable extends PawlError {}
+
+/** A limit or an outage lasts longer than this command may wait. */
+export class ProviderUnavailable extends AgentUnavailable {
   constructor(agent: string, { kind, message, retry_after_s: wait }: AgentFailure) {
     const name = oneLine(agent);
     const what =

@@ -6,7 +6,6 @@ import { pickCandidate, readCandidates } from '../../skill/edit/candidate-file.j
 import { previewEdit } from '../../skill/edit/preview.js';
 import { type EditToEvaluate, estimateCalls, evaluateAlone, evaluateEdit } from '../../skill/evaluate/evaluate.js';
 import { requireCommandConsent } from '../../skill/evaluate/trials.js';
-import { withResumableRun } from '../../skill/improve/resume.js';
 import { openSkill, type Skill } from '../../skill/skill.js';
 import { refuseIfStale } from '../../skill/stages/execute.js';
 import { newId, runFolder, safeName, skillKey } from '../../skill/state-root.js';
@@ -16,10 +15,9 @@ import { loadSuite, runsCommands, type Suite } from '../../skill/suite/suite.js'
 import { PawlError, UsageError } from '../../system/errors.js';
 import { writeJson } from '../../system/files.js';
 import { shellQuote } from '../../system/text.js';
-import { interruptible } from '../terminal/interrupt.js';
 import { note, print } from '../terminal/output.js';
 import { trialProgress } from '../terminal/trial-progress.js';
-import { type AgentFlags, approveSpending, noteCallEvent, noteSpending, openApprovedAgent } from './agent-flags.js';
+import { type AgentFlags, approveSpending, withAgentRun } from './agent-flags.js';
 import { checkOutput } from './stage-files.js';
 
 interface EvaluateFlags extends AgentFlags {
@@ -49,7 +47,7 @@ export async function evaluate(flags: EvaluateFlags): Promise<void> {
   const suite = await approvedSuite(skill, flags);
   const calls = estimateCalls(suite, { edits: edit ? 1 : 0, repeats: flags.repeats, passK: flags.passK });
   await approveSpending(flags, { calls, feedback: false });
-  const evaluation = await interruptible((signal) => runTrials({ skill, suite, edit }, flags, signal));
+  const evaluation = await runTrials({ skill, suite, edit }, flags);
   const name = candidate_id === null ? 'evaluation.json' : `evaluation-${safeName(candidate_id)}.json`;
   const path = resolve(flags.output ?? join(runFolder(skill.root, run_id), name));
   writeJson(path, evaluationFile({ run_id, candidate_id, evaluation }));
@@ -63,24 +61,18 @@ export async function evaluate(flags: EvaluateFlags): Promise<void> {
   if (flags.strict && evaluation.verdict !== 'pass') process.exitCode = 1;
 }
 
-/** After an interruption, the same command resumes the same run, and so reuses the answers that were paid for. */
 function runTrials(
   { skill, suite, edit }: { skill: Skill; suite: Suite; edit: EditToEvaluate | undefined },
   flags: EvaluateFlags,
-  signal: AbortSignal,
 ): Promise<Evaluation> {
   const { repeats, passK, parallel, yes: allowCommands = false } = flags;
   const stateRoot = skill.root;
-  const identity = ['evaluate', flags.agent, skillKey(stateRoot, skill.folder), edit?.text];
-  return withResumableRun(stateRoot, identity, { signal, onEvent: noteCallEvent }, async (runId, resumed) => {
-    const session = await openApprovedAgent(flags, { stateRoot, signal }, runId);
-    if (resumed) note('Carrying on with the interrupted run.');
+  const key = skillKey(stateRoot, skill.folder);
+  return withAgentRun(flags, { stateRoot, inputs: ['evaluate', key, edit?.text] }, (session, signal) => {
     const onEvent = trialProgress(() => session.client.spending());
     const settings = { allowCommands, repeats, passK, parallel, onEvent, signal };
     const evaluator = { skill: skill.folder, stateRoot, suite, session, ...settings };
-    const result = await (edit ? evaluateEdit(evaluator, edit) : evaluateAlone(evaluator));
-    noteSpending(session.client.spending());
-    return result;
+    return edit ? evaluateEdit(evaluator, edit) : evaluateAlone(evaluator);
   });
 }
 

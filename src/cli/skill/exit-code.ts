@@ -1,3 +1,4 @@
+import { AgentUnavailable } from '../../agents/calls/unavailable.js';
 import { asPawlError } from '../../system/errors.js';
 import { note } from '../terminal/output.js';
 
@@ -9,7 +10,7 @@ export function raiseExitCode(code: number): void {
 /** Reports one bad path or skill, so that the command can continue with the others. */
 export function reportAndContinue(error: unknown): void {
   const known = asPawlError(error);
-  if (!known) throw error;
+  if (!known || known instanceof AgentUnavailable) throw error;
   note(`pawl: ${known.message}`);
   raiseExitCode(known.exitCode);
 }

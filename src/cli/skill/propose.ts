@@ -3,7 +3,7 @@ import { describeProposal } from '../../report/skill/stages.js';
 import type { AgentSession } from '../../skill/agent-session.js';
 import { stageFile } from '../../skill/candidate.js';
 import { receiptFolder } from '../../skill/edit/receipt.js';
-import { findSkills } from '../../skill/find.js';
+import { findSkills, readSkillFile } from '../../skill/find.js';
 import { openSkill, type Skill } from '../../skill/skill.js';
 import { propose } from '../../skill/stages/propose.js';
 import { newId, skillKey } from '../../skill/state-root.js';
@@ -13,7 +13,7 @@ import { readTraces } from '../../skill/steering/trace-file.js';
 import { PawlError } from '../../system/errors.js';
 import { interruptible } from '../terminal/interrupt.js';
 import { note } from '../terminal/output.js';
-import { type AgentFlags, approveAndOpenAgent, noteSpending } from './agent-flags.js';
+import { type AgentFlags, approveSpending, withAgentRun } from './agent-flags.js';
 import { raiseExitCode, reportAndContinue } from './exit-code.js';
 import { checkOutput, type StageFlags, writeStageFile } from './stage-files.js';
 
@@ -27,6 +27,7 @@ interface ProposeFlags extends StageFlags, AgentFlags {
 
 interface Target {
   skill: Skill;
+  text: string;
   traces: Trace[];
   complaints: Complaint[];
 }
@@ -39,13 +40,7 @@ export async function proposeCommand(flags: ProposeFlags): Promise<void> {
   checkOutput(flags.output, single ? 'file' : 'folder');
   const targets = readTargets(single ? [named] : found, flags);
   const runId = flags.runId ?? newId();
-  await interruptible(async (signal) => {
-    const estimate = { calls: targets.length, feedback: targets.some(({ complaints }) => complaints.length > 0) };
-    const stateRoot = targets[0]?.skill.root;
-    const session =
-      flags.agent !== 'none' && stateRoot
-        ? await approveAndOpenAgent(flags, { ...estimate, stateRoot, signal })
-        : undefined;
+  const proposeAll = async (session: AgentSession | undefined, signal: AbortSignal): Promise<void> => {
     for (const target of targets) {
       signal.throwIfAborted();
       const { root, folder } = target.skill;
@@ -53,9 +48,16 @@ export async function proposeCommand(flags: ProposeFlags): Promise<void> {
       const path = (single ? flags.output : inFolder) ?? join(receiptFolder(target.skill, runId), 'candidates.json');
       await proposeFor(target, flags, { session, runId, path }).catch(reportAndContinue);
     }
-    if (session) noteSpending(session.client.spending());
-    else note('With no --agent, only repairs are proposed.');
-  });
+  };
+  const stateRoot = targets[0]?.skill.root;
+  if (flags.agent === 'none' || !stateRoot) {
+    await interruptible((signal) => proposeAll(undefined, signal));
+    return note('With no --agent, only repairs are proposed.');
+  }
+  const feedback = targets.some(({ complaints }) => complaints.length > 0);
+  await approveSpending(flags, { calls: targets.length, feedback });
+  const given = targets.map(({ skill, ...rest }) => [skill.folder, rest]);
+  await withAgentRun(flags, { stateRoot, inputs: ['propose', flags.maxCandidates, given] }, proposeAll);
 }
 
 /** Reads every input before anything is paid for. The most corrected skills come first. */
@@ -67,7 +69,7 @@ function readTargets(folders: string[], flags: ProposeFlags): Target[] {
     try {
       const skill = openSkill(folder, flags);
       const traces = trace.flatMap((path) => readTraces(path, skill.records));
-      return { skill, traces, complaints: complaintsAbout(skill, complaints) };
+      return { skill, text: readSkillFile(skill.file), traces, complaints: complaintsAbout(skill, complaints) };
     } catch (error) {
       reportAndContinue(error);
       return [];

@@ -7,9 +7,8 @@ import { openSkill } from '../../skill/skill.js';
 import { REVIEWERS, withPanel } from '../../skill/stages/panel.js';
 import { type ScoredEdit, score } from '../../skill/stages/score.js';
 import { PawlError } from '../../system/errors.js';
-import { interruptible } from '../terminal/interrupt.js';
 import { note } from '../terminal/output.js';
-import { type AgentFlags, approveAndOpenAgent, noteSpending } from './agent-flags.js';
+import { type AgentFlags, approveSpending, withAgentRun } from './agent-flags.js';
 import { checkOutput, type StageFlags, writeStageFile } from './stage-files.js';
 
 interface ScoreFlags extends StageFlags, AgentFlags {
@@ -33,14 +32,16 @@ export async function scoreCommand(flags: ScoreFlags): Promise<void> {
   if (flags.strict && candidates.every((one) => one.recommendation !== 'accept_for_execution')) process.exitCode = 1;
 }
 
-function review(scored: ScoredEdit[], stateRoot: string, flags: ScoreFlags): Promise<ScoredCandidate[]> {
-  return interruptible(async (signal) => {
-    const open = scored.filter(({ candidate }) => candidate.recommendation !== 'reject');
-    const calls = open.length * Object.keys(REVIEWERS).length;
-    const session = await approveAndOpenAgent(flags, { calls, feedback: false, stateRoot, signal });
-    const candidates: ScoredCandidate[] = [];
-    for (const one of scored) candidates.push(await withPanel(session, one));
-    noteSpending(session.client.spending());
-    return candidates;
-  });
+async function review(scored: ScoredEdit[], stateRoot: string, flags: ScoreFlags): Promise<ScoredCandidate[]> {
+  const open = scored.filter(({ candidate }) => candidate.recommendation !== 'reject');
+  await approveSpending(flags, { calls: open.length * Object.keys(REVIEWERS).length, feedback: false });
+  return withAgentRun(
+    flags,
+    { stateRoot, inputs: ['score', open.map(({ preview }) => preview.diff)] },
+    async (session) => {
+      const candidates: ScoredCandidate[] = [];
+      for (const one of scored) candidates.push(await withPanel(session, one));
+      return candidates;
+    },
+  );
 }

@@ -1,7 +1,7 @@
 import { maskSecrets } from '../../system/environment.js';
 import { PawlError } from '../../system/errors.js';
 import { oneLine } from '../../system/text.js';
-import { keptIn } from '../state/records.js';
+import { attemptsIn } from '../attempt-details.js';
 import { countersOf, sinceBaseline } from '../state/totals.js';
 import type { Session } from './session.js';
 import { type Stop, stopRule } from './stop-rules.js';
@@ -29,9 +29,7 @@ export function reloadAndCheckStop(session: Session, resuming: boolean): Stop | 
 /** An agent that has neither answered nor left an edit by the end of a round is broken, and more rounds would only fail. */
 export function requireWorkingAgents({ client, store }: Session): void {
   const hasEdited = (name: string): boolean =>
-    store.history
-      .flatMap((round) => [...keptIn(round), ...round.losers])
-      .some(({ agent = '', commit }) => commit && maskSecrets(agent) === name);
+    store.history.flatMap(attemptsIn).some(({ agent = '', commit }) => commit && maskSecrets(agent) === name);
   const broken = client.neverAnswered().find(({ agent }) => !hasEdited(agent));
   if (!broken) return;
   throw new PawlError(

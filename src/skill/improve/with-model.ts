@@ -1,5 +1,5 @@
 import type { Agent } from '../../agents/agent.js';
-import { ProviderUnavailable } from '../../agents/calls/unavailable.js';
+import { AgentUnavailable } from '../../agents/calls/unavailable.js';
 import { PawlError } from '../../system/errors.js';
 import { type AgentSession, openAgentSession } from '../agent-session.js';
 import { DEFAULTS } from '../defaults.js';
@@ -57,7 +57,7 @@ export async function improveWithModel(
       onEvent({ type: 'skill_finished', skill: outcome.path, outcome });
       skills.push(outcome);
     }
-    if (run.fatal instanceof ProviderUnavailable) leaveUnfinished();
+    if (run.fatal instanceof AgentUnavailable) leaveUnfinished();
     return { run_id, dry_run: false, skills: [...skills, ...refused], spent: session.client.spending() };
   });
 }
