@@ -71,12 +71,13 @@ function lastObject(text: string): z.infer<typeof resultSchema> | undefined {
 }
 
 const program: Program = {
-  invoke(request, { detail: model }) {
+  invoke(request, { detail: model, readable }) {
     const rights = hasShell(request)
       ? ['yolo']
       : ['default', ...readOnlyPolicies().flatMap((path) => ['--policy', path])];
     const flags = ['--skip-trust', '--output-format', 'json', '--approval-mode', ...rights];
-    const argv = ['gemini', ...flags, ...modelFlag(model)];
+    const folders = readable.flatMap((folder) => ['--include-directories', folder]);
+    const argv = ['gemini', ...flags, ...folders, ...modelFlag(model)];
     const prompt = promptWithSchema(request);
     return { argv, stdin: prompt.startsWith('/') ? `The task:\n${prompt}` : prompt };
   },

@@ -85,8 +85,14 @@ export function opencodeConfig(request: AgentRequest, { writable, readable, proj
 
 type Rule = [pattern: string, action: string];
 
-/** The last rule that matches counts. Nobody is there to ask, and the user has agreed to the role's tools. */
-function inOrder(rules: readonly Rule[]): Record<string, string> {
+/**
+ * The last rule that matches counts. Nobody is there to ask, and the user has agreed to the role's tools. Some tools take
+ * no patterns, so a rule for `*` alone is given as its action.
+ */
+function inOrder(rules: readonly Rule[]): string | Record<string, string> {
   const latest = rules.filter(([pattern], at) => rules.findLastIndex(([other]) => other === pattern) === at);
-  return Object.fromEntries(latest.map(([pattern, action]) => [pattern, action === 'deny' ? 'deny' : 'allow']));
+  const actions = Object.fromEntries(
+    latest.map(([pattern, action]) => [pattern, action === 'deny' ? 'deny' : 'allow']),
+  );
+  return (latest.length === 1 && actions['*']) || actions;
 }

@@ -47,7 +47,10 @@ function describeSetUp({ paths, flags }: Topic, setUp: InitResult, hasPlanners: 
     ['Branch', branch],
     ['Rules', hasPlanners && (rules.map((rule) => rule.join(' ')).join('\n') || 'none')],
     ['Config', `${paths.config_dir} (settings.json, goal.md, harness.md)`],
-    ['Next', `pawl run${flags}`],
+    [
+      'Next',
+      `pawl run${flags}${hasPlanners ? `\nTo try the agent first with one small call: pawl doctor --live${flags}` : ''}`,
+    ],
   ]);
   // Warnings have been shown already.
   return [describeChecks(checks.filter(({ status }) => status !== 'warning')), notes.join('\n'), facts]

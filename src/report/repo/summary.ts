@@ -94,9 +94,10 @@ export function nextCommand({ status, gain }: Summary, flags: string, checked?: 
   if (checked && offered && hasWrongOutput(offered)) return afterWrongOutput(checked, flags);
   if (offered?.verdict === 'better' && offered.holdout?.passed !== false) return `git merge ${offered.branch}`;
   if (['idle', 'paused', 'error'].includes(status) || (status === 'user_stopped' && !gain)) return `pawl run${flags}`;
-  if (!gain) return `pawl log${flags}, to see why nothing was kept`;
+  const goOn = status === 'budget_exhausted' ? `, or pawl run${flags} when the limit allows` : '';
+  if (!gain) return `pawl log${flags}, to see why nothing was kept${goOn}`;
   if (checked) return `pawl report${flags}, to see why the gain was not confirmed`;
-  return `pawl finish${flags}${status === 'user_stopped' ? `, or pawl run${flags} to go on` : ''}`;
+  return `pawl finish${flags}${status === 'user_stopped' ? `, or pawl run${flags} to go on` : goOn}`;
 }
 
 export function afterWrongOutput(checked: LastCheck, flags: string): string {
