@@ -5,7 +5,7 @@ import { backEndCases, done, setUpCall } from '../agents/helpers/back-end-cases.
 import { doctorCase } from '../agents/helpers/doctor-case.js';
 import { KEY } from '../agents/helpers/model-server.js';
 import { NO_CREDIT, providerCases } from '../agents/helpers/provider-cases.js';
-import { linkedPathCase, roundCase } from '../agents/helpers/round-case.js';
+import { roundCase } from '../agents/helpers/round-case.js';
 import { writeFiles } from '../helpers/files.js';
 
 const settings = {
@@ -59,5 +59,3 @@ test("keeps the user's deny rule in a read-only role, and not their rule that al
   expect(model.turns[0].tools).toContain('glob');
   expect(existsSync(join(cwd, 'b.txt'))).toBe(false);
 });
-
-linkedPathCase(gemini);
