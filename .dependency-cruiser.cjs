@@ -16,13 +16,13 @@ const layers = {
     'stats markdown',
     'system',
   ],
-  'src/cli': ['main try', 'flags', 'repo compare worker', 'skill compare-settings', 'terminal flag-values'],
+  'src/cli': ['main try', 'flags', 'repo compare worker', 'skill compare-settings', 'terminal flag-values keep-awake'],
   'src/report': ['page', 'chart', 'repo skill', 'format markup'],
   'src/remote': [
     'coordinator worker status',
     'membership commit-transfer',
     'connection messages',
-    'settings outage-warnings wakeable-sleep',
+    'settings server-faults outage-warnings wakeable-sleep',
   ],
   'src/repo': [
     'loop doctor clean revert stop report-data',

@@ -1,8 +1,10 @@
-// Real Redis and real workers: `npm run bench -- workers [speed | slow [ROUNDS]]`. Needs redis-server.
+// Real Redis and real workers: `npm run bench -- workers [speed | idle | slow [ROUNDS]]`. Needs redis-server.
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Redis } from 'ioredis';
 import { git } from '../src/git/git.js';
 import { findRepo } from '../src/git/repo.js';
 import type { MeasureEvent, Runner } from '../src/measure/runner.js';
@@ -12,6 +14,7 @@ import { benchOf, freePort, startRedis } from './workers/fleet.js';
 import { prepareRounds, startFleet, withPart } from './workers/trial.js';
 
 const [only, rounds = '500'] = process.argv.slice(2);
+if (only && !['speed', 'idle', 'slow'].includes(only)) throw new Error(`Give speed, idle or slow, not ${only}.`);
 const DATA_BYTES = 5 * 2 ** 20;
 
 /**
@@ -110,10 +113,32 @@ async function slow(): Promise<void> {
   report('useless merges, one of 4 workers twice as slow', figure, 'at most 2%', share <= 0.02 && machines.size === 4);
 }
 
+/** Redis's own count of the commands in two minutes, with those inside scripts, after one job has been measured. */
+async function idleRate(workers: number): Promise<number> {
+  const seconds = 120;
+  const redis = new Redis(url);
+  const count = async (): Promise<number> => Number((await redis.info()).match(/total_commands_processed:(\d+)/)?.[1]);
+  const { rate } = await withFleet(Array(workers).fill(1), async (runner) => {
+    await runner.run({ bench: benchOf('echo 1'), runs: [{ commit: start, command: 'benchmark', seed: 1 }] });
+    await sleep(3000);
+    const before = await count();
+    await sleep(seconds * 1000);
+    return { rate: ((await count()) - before - 1) / seconds };
+  });
+  redis.disconnect();
+  return rate;
+}
+
+async function idle(): Promise<void> {
+  const [one, three] = [await idleRate(1), await idleRate(3)];
+  const worker = (three - one) / 2;
+  const figure = `${worker.toFixed(2)} for each worker, ${(one - worker).toFixed(2)} for the loop`;
+  report('commands a second while idle', figure, 'under 0.5 for each worker', worker < 0.5);
+}
+
 const stopRedis = await startRedis(port);
 try {
-  if (only !== 'slow') await speed();
-  if (only !== 'speed') await slow();
+  for (const [name, part] of Object.entries({ speed, idle, slow })) if (!only || only === name) await part();
 } finally {
   await stopRedis();
   rmSync(scratch, { recursive: true, force: true });

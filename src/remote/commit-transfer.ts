@@ -1,7 +1,9 @@
 import { git, gitBytes, type Repo } from '../git/git.js';
-import { sha256 } from '../system/text.js';
+import { messageOf, PawlError } from '../system/errors.js';
+import { formatNumber, sha256 } from '../system/text.js';
 import { ignore, NAMES, type RedisConnection } from './connection.js';
 import type { CommitBundle } from './messages.js';
+import { isOutOfMemory, memoryLimit, parseInfo } from './server-faults.js';
 
 /** A worker keeps a ref with this prefix for each commit that it has fully received. */
 export const REFS = 'refs/pawl/';
@@ -62,7 +64,11 @@ export function createBundleUploader(connection: RedisConnection, repo: Repo): B
     baseCommit ??= first;
     const whole = await send([baseCommit], []);
     const rest = wants.filter((commit) => commit !== baseCommit);
-    return rest.length > 0 ? [whole, await send(rest, [baseCommit])] : [whole];
+    if (rest.length === 0) return [whole];
+    const changes = await send(rest, [baseCommit]);
+    // Each may fit alone, while Redis evicts the first to store the second.
+    if (await renew(connection, whole.chunks)) return [whole, changes];
+    throw await noRoom(connection, (whole.chunks.length + changes.chunks.length) * CHUNK_BYTES);
   };
 }
 
@@ -93,15 +99,45 @@ async function renew({ redis }: RedisConnection, hashes: string[]): Promise<bool
   return !renewed.includes(0);
 }
 
+/** Throws a `PawlError` if Redis has no room for the whole bundle. */
 async function upload(connection: RedisConnection, bundle: Buffer): Promise<string[]> {
-  const hashes: string[] = [];
-  for (let start = 0; start < bundle.length; start += CHUNK_BYTES) {
-    const chunk = bundle.subarray(start, start + CHUNK_BYTES);
-    const hash = sha256(chunk);
-    if (!(await renew(connection, [hash]))) await connection.redis.set(NAMES.chunk(hash), chunk, 'EX', EXPIRY_S);
-    hashes.push(hash);
+  const limit = memoryLimit(parseInfo(await connection.redis.info()));
+  const chunks = Array.from({ length: Math.ceil(bundle.length / CHUNK_BYTES) }, (_, index) => {
+    const bytes = bundle.subarray(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES);
+    return { bytes, hash: sha256(bytes) };
+  });
+  if (bundle.length < limit && (await storeAllOrNone(connection, chunks))) return chunks.map(({ hash }) => hash);
+  throw await noRoom(connection, bundle.length);
+}
+
+async function noRoom(connection: RedisConnection, size: number): Promise<PawlError> {
+  const limit = memoryLimit(parseInfo(await connection.redis.info()));
+  const mebibytes = (bytes: number): string => `${formatNumber(bytes / 2 ** 20, 3)} MiB`;
+  const memory = Number.isFinite(limit) ? `, which has ${mebibytes(limit)} in all` : '';
+  return new PawlError(
+    `A bundle of ${mebibytes(size)} with the repository's files does not fit in the memory of Redis at ${connection.shown}${memory}. Raise its maxmemory until ${mebibytes(2 * size)} are free, or take large files out of git and give them to the workers with --shared.`,
+  );
+}
+
+/** Whether there was room. If not, it deletes what it stored, which would keep Redis full for an hour. */
+async function storeAllOrNone(
+  connection: RedisConnection,
+  chunks: { bytes: Buffer; hash: string }[],
+): Promise<boolean> {
+  const added: string[] = [];
+  try {
+    for (const { bytes, hash } of chunks) {
+      if (await renew(connection, [hash])) continue;
+      await connection.redis.set(NAMES.chunk(hash), bytes, 'EX', EXPIRY_S);
+      added.push(hash);
+    }
+    // With an eviction policy, Redis refuses nothing, and drops earlier chunks to make room for later ones.
+    if (await renew(connection, added)) return true;
+  } catch (error) {
+    if (!isOutOfMemory(messageOf(error))) throw error;
   }
-  return hashes;
+  if (added.length > 0) await connection.redis.del(added.map(NAMES.chunk));
+  return false;
 }
 
 /** The chunks of a bundle, each checked against its signed hash. */

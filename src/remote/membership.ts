@@ -1,5 +1,5 @@
 import { Queue } from 'bullmq';
-import { ignore, NAMES, type RedisConnection } from './connection.js';
+import { BULLMQ_OPTIONS, ignore, NAMES, type RedisConnection } from './connection.js';
 import { type Message, parseUnverified, sign, verify } from './messages.js';
 
 type MemberKind = 'loop' | 'worker';
@@ -77,7 +77,7 @@ export async function withQueue<T>(
   work: (queue: Queue<string>) => Promise<T>,
 ): Promise<T> {
   if (connection.redis.status !== 'ready') throw new Error('Connection is closed.');
-  const queue = new Queue<string>(loop, { connection: connection.redis, prefix: NAMES.prefix, skipMetasUpdate: true });
+  const queue = new Queue<string>(loop, { ...BULLMQ_OPTIONS, connection: connection.redis, skipMetasUpdate: true });
   queue.on('error', ignore);
   try {
     return await work(queue);

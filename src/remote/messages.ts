@@ -48,7 +48,13 @@ const SCHEMAS = {
     z.object({ ...reportFields, type: z.literal('return'), fault: z.string().optional() }),
   ]),
   /** The answer: `wait` while bundles are made, `go` with what to fetch, `over` once the claim has ended. */
-  grant: z.object({ claim: id, state: z.enum(['wait', 'go', 'over']), bundles: z.array(bundle) }),
+  grant: z.object({
+    claim: id,
+    state: z.enum(['wait', 'go', 'over']),
+    bundles: z.array(bundle),
+    /** Why the bundles cannot be sent, if that ended the claim. */
+    fault: z.string().optional(),
+  }),
 };
 
 type Kind = keyof typeof SCHEMAS;

@@ -52,8 +52,10 @@ export function requireSecret(): string {
 export interface QueueTiming {
   /** How long a member may send no heartbeat before a worker loses its job, or a coordinator its workers. */
   lockMs: number;
-  /** How often each side shows that it is alive. */
+  /** How often the two sides of a job show that they are alive, and how soon a failed step is tried again. */
   heartbeatMs: number;
+  /** How often a member renews its entry when nothing else is due. A hosted Redis may charge for each command. */
+  idleHeartbeatMs: number;
 }
 
 export function readQueueTiming(): QueueTiming {
@@ -62,7 +64,8 @@ export function readQueueTiming(): QueueTiming {
   if (!(seconds >= 1 && seconds <= 86_400)) {
     throw new UsageError(`PAWL_QUEUE_LOCK_S is "${given}". Give a number of seconds from 1 to 86400, or unset it.`);
   }
-  return { lockMs: Math.round(seconds * 1000), heartbeatMs: Math.min(1000, Math.round(seconds * 200)) };
+  const lockMs = Math.round(seconds * 1000);
+  return { lockMs, heartbeatMs: Math.min(1000, lockMs / 5), idleHeartbeatMs: Math.min(60_000, lockMs / 3) };
 }
 
 export function hasTags(worker: { tags: readonly string[] }, wanted: readonly string[]): boolean {

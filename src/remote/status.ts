@@ -30,6 +30,7 @@ export async function queueStatus(url: string, tags?: readonly string[] | null):
   const connection = openConnection(url);
   try {
     await connection.attempted;
+    await connection.checkServer();
     const workers = await listWorkers(connection, tags ?? []);
     return { url: connection.shown, reachable: true, workers, ...(await countJobs(connection)) };
   } catch (thrown) {

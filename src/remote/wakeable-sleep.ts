@@ -8,7 +8,8 @@ export class WakeableSleep {
     this.endSleep?.();
   };
 
-  async wait(ms: number): Promise<void> {
+  /** Returns whether it was woken. */
+  async wait(ms: number): Promise<boolean> {
     if (!this.woken) {
       let timer: NodeJS.Timeout | undefined;
       await new Promise<void>((resolve) => {
@@ -17,7 +18,9 @@ export class WakeableSleep {
       });
       clearTimeout(timer);
     }
+    const { woken } = this;
     this.woken = false;
     this.endSleep = undefined;
+    return woken;
   }
 }

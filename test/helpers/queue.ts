@@ -10,7 +10,7 @@ export const SECRET = 'a secret that is long enough';
 export const PASSWORD = 'pass/w0rd@queue';
 
 /** A Redis with a password for this test alone, and the environment that pawl needs to use it. */
-export async function openQueue(context, { lockSeconds = 30 } = {}) {
+export async function openQueue(context, { lockSeconds = 30, redisArgs = [] } = {}) {
   needs(context, 'redis-server');
   Object.assign(process.env, { PAWL_QUEUE_SECRET: SECRET, PAWL_QUEUE_LOCK_S: String(lockSeconds) });
   const port = await freePort();
@@ -21,7 +21,7 @@ export async function openQueue(context, { lockSeconds = 30 } = {}) {
     stop: async () => {},
     /** Redis starts with no data each time. */
     async start() {
-      queue.stop = await startRedis(port, ['--requirepass', PASSWORD]);
+      queue.stop = await startRedis(port, ['--requirepass', PASSWORD, ...redisArgs]);
     },
     client() {
       const redis = new Redis(url).on('error', () => {});

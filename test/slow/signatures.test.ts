@@ -49,7 +49,7 @@ it('accepts a message only whole, with its secret and as its kind', () => {
 
 it('runs nothing of an altered job, nor a finished one that is queued again', async (context) => {
   const rig = await openRig(context);
-  const { samples, queue, stored } = await waitingJob(context, rig, await rig.coordinator());
+  const { samples, redis, queue, stored } = await waitingJob(context, rig, await rig.coordinator());
   const genuine = stored.data;
   await stored.updateData(genuine.replace('cat score', 'echo 999'));
   const worker = await rig.worker('one');
@@ -59,6 +59,7 @@ it('runs nothing of an altered job, nor a finished one that is queued again', as
   await worker.ended(1);
   await until(async () => !(await queue.getJob(stored.id)));
   await queue.add('measure', genuine, { jobId: stored.id });
+  await redis.publish('pawl:jobs', '');
   expect((await worker.ended(2))[1].outcome).toBe('cancelled');
   expect(rig.gate.runs()).toHaveLength(1);
 });

@@ -23,45 +23,63 @@ interface DispatcherOptions {
  */
 export class Dispatcher {
   private readonly pendingJobs = new Map<string, PendingJob>();
+  /** By claim: why its bundles could not be sent. */
+  private readonly uploadFaults = new Map<string, string>();
   private readonly background = new Set<Promise<unknown>>();
 
   constructor(private readonly options: DispatcherOptions) {}
 
   /** Waits for the job's samples, however long that takes. `enqueue` puts it in the queue. */
-  wait(job: Message<'job'>, signal: AbortSignal | undefined): Promise<Sample[]> {
+  wait(job: Message<'job'>, signal: AbortSignal): Promise<Sample[]> {
     return new Promise((resolve, reject) => {
-      signal?.throwIfAborted();
-      const cancel = (): void => settle({ error: signal?.reason });
+      signal.throwIfAborted();
+      const cancel = (): void => settle({ error: signal.reason });
       const settle: PendingJob['settle'] = (outcome) => {
         if (!this.pendingJobs.delete(job.id)) return;
-        signal?.removeEventListener('abort', cancel);
+        signal.removeEventListener('abort', cancel);
         this.inBackground(this.retract(pending));
         if (Array.isArray(outcome)) resolve(outcome);
         else reject(outcome.error);
       };
       const pending: PendingJob = { job, claims: new Set(), lostWorkers: 0, faults: new Map(), settle };
       this.pendingJobs.set(job.id, pending);
-      signal?.addEventListener('abort', cancel);
+      signal.addEventListener('abort', cancel);
     });
   }
 
-  /** Adds each job that no live worker holds and that the queue lacks: a new one, or one that Redis lost. */
-  async enqueue(): Promise<void> {
+  get isIdle(): boolean {
+    return this.pendingJobs.size === 0;
+  }
+
+  /**
+   * Queues each job that no live worker holds: a new one, one that Redis lost, or one whose worker's lock has expired.
+   * Workers do not poll, so it wakes them: all for a new job, and the `idle` ones for as long as a job waits.
+   */
+  async enqueue(idle: readonly { id: string }[]): Promise<void> {
     const { connection, loop, secret } = this.options;
     const silentBefore = performance.now() - connection.lockMs;
     const unheld = [...this.pendingJobs.values()].filter(({ holder }) => !holder || holder.reportedAt < silentBefore);
     if (unheld.length === 0) return;
     await withQueue(connection, loop, async (queue) => {
-      const states = await Promise.all(unheld.map(({ job }) => queue.getJobState(job.id)));
-      const missing = unheld.filter(({ job }, index) => states[index] === 'unknown' && this.pendingJobs.has(job.id));
-      if (missing.length === 0) return;
-      const entries = missing.map(({ job }) => ({
-        name: 'measure',
-        data: sign(secret, 'job', job),
-        opts: { removeOnComplete: true, removeOnFail: true, jobId: job.id },
-      }));
-      await queue.addBulk(entries);
-      await connection.redis.publish(NAMES.jobs, '');
+      const states = await Promise.all(
+        unheld.map(async ({ job }) => {
+          const state = await queue.getJobState(job.id);
+          // BullMQ removes a job only if it is not locked.
+          return state === 'active' && (await queue.remove(job.id)) === 1 ? 'dropped' : state;
+        }),
+      );
+      const entries = unheld.flatMap(({ job }, index) => {
+        const dropped = states[index] === 'dropped';
+        if (!(dropped || states[index] === 'unknown') || !this.pendingJobs.has(job.id)) return [];
+        const opts = { removeOnComplete: true, removeOnFail: true, jobId: job.id, lifo: dropped };
+        return { name: 'measure', data: sign(secret, 'job', job), opts };
+      });
+      if (entries.length > 0) {
+        await queue.addBulk(entries);
+        await connection.redis.publish(NAMES.jobs, '');
+      } else if (states.includes('waiting')) {
+        await Promise.all(idle.map(({ id }) => connection.redis.publish(NAMES.inbox(id), '')));
+      }
     });
   }
 
@@ -105,7 +123,7 @@ export class Dispatcher {
       holder.uploading = true;
       holder.bundles = await this.options
         .uploadBundles(report.wants, report.haves)
-        .catch((error) => this.uploadFailed(pending, error));
+        .catch((error) => this.uploadFailed(pending, report.claim, error));
       holder.uploading = false;
       // The job may have been cancelled or reassigned meanwhile.
       if (this.pendingJobs.get(report.job)?.holder !== holder) return this.grant(report, 'over');
@@ -131,11 +149,15 @@ export class Dispatcher {
     if (failed) pending.settle(failed);
   }
 
-  /** A git failure is final. After a Redis failure, the upload is tried again when the worker repeats its claim. */
-  private uploadFailed(pending: PendingJob, error: unknown): undefined {
+  /** A git failure or a lack of room is final. After an outage, the worker's next report starts the upload again. */
+  private uploadFailed(pending: PendingJob, claim: string, error: unknown): undefined {
     const { connection, warn } = this.options;
-    if (error instanceof PawlError) pending.settle({ error });
-    else warn(`Cannot put a bundle in the queue at ${connection.shown}: ${connection.explain(error)}. Trying again.`);
+    if (error instanceof PawlError) {
+      this.uploadFaults.set(claim, error.message);
+      pending.settle({ error });
+    } else if (!connection.unusable.aborted) {
+      warn(`Cannot put a bundle in the queue at ${connection.shown}: ${connection.explain(error)}. Trying again.`);
+    }
     return undefined;
   }
 
@@ -146,7 +168,7 @@ export class Dispatcher {
     bundles: CommitBundle[] = [],
   ): Promise<void> {
     const { connection, secret } = this.options;
-    const text = sign(secret, 'grant', { claim, state, bundles });
+    const text = sign(secret, 'grant', { claim, state, bundles, fault: this.uploadFaults.get(claim) });
     await Promise.all([
       connection.redis.set(NAMES.grant(claim), text, 'PX', connection.lockMs),
       connection.redis.publish(NAMES.inbox(worker), ''),

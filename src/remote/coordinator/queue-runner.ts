@@ -27,7 +27,8 @@ const CLOSE_TIMEOUT_MS = 2000;
 
 /**
  * A runner that measures on `pawl worker` processes. It needs `PAWL_QUEUE_SECRET`. While Redis or the workers are
- * missing it warns and its jobs wait. Close it, or the process stays alive.
+ * missing it warns and its jobs wait. With a Redis that can never carry them, it throws. Close it, or the process
+ * stays alive.
  */
 export async function openQueueRunner({ repo, url, tags, onEvent }: QueueRunnerOptions): Promise<Runner> {
   const secret = requireSecret();
@@ -35,22 +36,24 @@ export async function openQueueRunner({ repo, url, tags, onEvent }: QueueRunnerO
   const self = { id: randomUUID(), tags: [...(tags ?? [])] };
   const say = (message: string): void => onEvent?.({ type: 'warning', message });
   const warn = onceEach(say);
-  const connection = openConnection(url);
+  const connection = openConnection(url, warn);
   const uploadBundles = createBundleUploader(connection, repo);
   const dispatcher = new Dispatcher({ connection, secret, loop: self.id, uploadBundles, warn });
   const listen = connection.listen([NAMES.inbox(self.id)], (text) => dispatcher.receive(text));
   const check = checkSubmodulesAndLfs(repo, warn);
   const sleeper = new WakeableSleep();
+  connection.onChange(sleeper.wake);
   let closed = false;
 
   /** Returns what keeps jobs from running, if anything does. */
   const heartbeat = async (): Promise<string | undefined> => {
     try {
+      await connection.checkServer();
       await listen();
       await announceMember(connection, secret, 'loop', self);
-      await dispatcher.enqueue();
       const members = await listMembersAndRemoveExpired(connection, secret, 'worker');
       const workers = members.trusted.filter((worker) => hasTags(worker, self.tags));
+      await dispatcher.enqueue(workers.filter(({ busy }) => !busy));
       dispatcher.failUnrunnableJobs(workers);
       return workers.length > 0 ? undefined : noWorkerMessage(connection.shown, self.tags, members);
     } catch (error) {
@@ -60,19 +63,23 @@ export async function openQueueRunner({ repo, url, tags, onEvent }: QueueRunnerO
   };
   const keepSendingHeartbeats = async (): Promise<void> => {
     const report = outageWarnings(say, 'The queue and a worker are there, so measuring goes on.');
-    await connection.attempted;
     while (!closed) {
       const problem = await heartbeat();
-      if (!closed) report(problem);
-      await sleeper.wait(connection.heartbeatMs);
+      if (closed || connection.unusable.aborted) return;
+      report(problem);
+      await sleeper.wait(dispatcher.isIdle && !problem ? connection.idleHeartbeatMs : connection.heartbeatMs);
     }
   };
+  // The first heartbeat shows most faults of the server, before any agent is paid.
+  await connection.attempted;
+  await heartbeat();
+  if (connection.unusable.aborted) connection.close();
+  connection.unusable.throwIfAborted();
   const heartbeats = keepSendingHeartbeats();
 
   return {
     distributed: true,
     async width() {
-      await connection.attempted;
       const members = await listMembers(connection, secret, 'worker').catch(ignore);
       return members?.trusted.filter((worker) => hasTags(worker, self.tags)).length || 1;
     },
@@ -80,7 +87,8 @@ export async function openQueueRunner({ repo, url, tags, onEvent }: QueueRunnerO
       if (job.runs.length === 0) return [];
       await check(job);
       if (closed) throw new Error('The queue runner is closed.');
-      const samples = dispatcher.wait({ id: randomUUID(), loop: self.id, ...origin, ...job }, signal);
+      const stop = AbortSignal.any(signal ? [signal, connection.unusable] : [connection.unusable]);
+      const samples = dispatcher.wait({ id: randomUUID(), loop: self.id, ...origin, ...job }, stop);
       sleeper.wake();
       return samples;
     },

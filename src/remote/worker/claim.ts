@@ -40,6 +40,8 @@ export class Claim {
   /** Aborted when the claim has ended. */
   readonly signal = this.controller.signal;
   readonly ended: Promise<Ending>;
+  /** Why the coordinator could not send the bundles, if that ended the claim. */
+  fault: string | undefined;
 
   constructor(
     private readonly claimant: Claimant,
@@ -100,6 +102,7 @@ export class Claim {
     }
     const grant = verify(secret, 'grant', await connection.redis.get(NAMES.grant(this.id)));
     if (grant?.claim === this.id) {
+      this.fault = grant.fault;
       if (grant.state === 'over') return 'over';
       if (grant.state === 'go') this.onGrant(grant.bundles);
       this.unanswered = 0;

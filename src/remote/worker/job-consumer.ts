@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { type Job, Worker } from 'bullmq';
-import { ignore, NAMES, type RedisConnection } from '../connection.js';
+import { BULLMQ_OPTIONS, ignore, type RedisConnection } from '../connection.js';
 
-/** A job from BullMQ, not yet verified. If a method fails, the coordinator or an expiring lock fixes the queue. */
+/** A job from BullMQ, not yet verified. If a method fails, the coordinator fixes the queue. */
 export interface Delivery {
   loop: string;
   id: string | undefined;
@@ -23,8 +23,8 @@ export class JobConsumer {
 
   /** The next job of any of these coordinators. They take turns, so a busy one cannot block the others. */
   async take(loops: readonly string[]): Promise<Delivery | undefined> {
-    for (const loop of this.consumers.keys()) if (!loops.includes(loop)) this.drop(loop);
-    for (const loop of loops) if (!this.consumers.has(loop)) await this.open(loop);
+    this.keepOnly(loops);
+    for (const loop of loops) if (!this.consumers.has(loop)) this.open(loop);
     for (const [loop, consumer] of this.consumers) {
       const token = randomUUID();
       const job: Job | undefined = await consumer.getNextJob(token, { block: false });
@@ -43,28 +43,19 @@ export class JobConsumer {
     return undefined;
   }
 
-  /** Also call this after an error, since a consumer that failed to start never recovers. */
-  dropAll(): void {
-    for (const loop of this.consumers.keys()) this.drop(loop);
+  /** Closes the queues of all other coordinators. Keep none after an error: one that failed to start never recovers. */
+  keepOnly(loops: readonly string[]): void {
+    for (const [loop, consumer] of this.consumers) {
+      if (loops.includes(loop)) continue;
+      consumer.close(true).catch(ignore);
+      this.consumers.delete(loop);
+    }
   }
 
-  private async open(loop: string): Promise<void> {
-    const { redis, lockMs, heartbeatMs } = this.connection;
-    const consumer = new Worker(loop, null, {
-      connection: redis,
-      prefix: NAMES.prefix,
-      lockDuration: lockMs,
-      stalledInterval: 2 * heartbeatMs,
-      // The coordinator decides when to give a job up.
-      maxStalledCount: 1_000_000,
-      runRetryDelay: heartbeatMs,
-    });
+  /** BullMQ's check for stalled jobs is never started. It polls, and the coordinator knows which workers are silent. */
+  private open(loop: string): void {
+    const { redis, lockMs } = this.connection;
+    const consumer = new Worker(loop, null, { ...BULLMQ_OPTIONS, connection: redis, lockDuration: lockMs });
     this.consumers.set(loop, consumer.on('error', ignore));
-    await consumer.startStalledCheckTimer();
-  }
-
-  private drop(loop: string): void {
-    this.consumers.get(loop)?.close(true).catch(ignore);
-    this.consumers.delete(loop);
   }
 }

@@ -69,7 +69,12 @@ export async function claimAndRunJob(
   if (ending === 'orphaned') problem = { outcome: 'orphaned' };
   else if (stop.aborted && !measured) problem = { outcome: 'handed_back', reason: 'this worker is stopping' };
   await (problem ? delivery.handBack() : delivery.finish());
-  return { outcome: measured ? 'measured' : 'cancelled', bytes, ...problem };
+  return {
+    outcome: measured ? 'measured' : 'cancelled',
+    bytes,
+    ...(claim?.fault && { reason: claim.fault }),
+    ...problem,
+  };
 }
 
 /** The commits to tell the coordinator about: the job's own, which are most like the missing ones, then the newest. */

@@ -50,23 +50,26 @@ export function checkWorker(url: string): string {
   return parseAddress(url).shown;
 }
 
-/** Measures jobs from the queue, one at a time, until `signal` aborts. */
+/** Measures jobs from the queue, one at a time, until `signal` aborts. Throws if Redis cannot carry the queue. */
 export async function runWorker(options: WorkerOptions): Promise<void> {
-  const { url, tags = [], onEvent: emit, signal: stop } = options;
+  const { url, tags = [], onEvent: emit, signal } = options;
   checkWorker(url);
   const workspace = await openWorkspace(options.root, options.shared);
   const name = options.name ?? `${hostname()}-${workspace.number}`;
-  const connection = openConnection(url);
   const warn = onceEach((message) => emit({ type: 'warning', message }));
+  const connection = openConnection(url, warn);
+  const stop = AbortSignal.any([signal, connection.unusable]);
   const identity = { id: randomUUID(), name, tags, secret: requireSecret() };
   const sleeper = new WakeableSleep();
   const self: WorkerState = { ...identity, connection, sleeper, busy: false, workspace, stop, emit, warn };
   const announceSleeper = new WakeableSleep();
   stop.addEventListener('abort', self.sleeper.wake);
   stop.addEventListener('abort', announceSleeper.wake);
+  connection.onChange(announceSleeper.wake);
   try {
     await Promise.all([keepAnnouncing(self, announceSleeper), serve(self, announceSleeper)]);
     await removeMember(connection, 'worker', self.id).catch(ignore);
+    connection.unusable.throwIfAborted();
   } finally {
     connection.close();
     await workspace.close();
@@ -81,53 +84,64 @@ async function keepAnnouncing(self: WorkerState, announceSleeper: WakeableSleep)
   let ready = false;
   await connection.attempted;
   while (!self.stop.aborted) {
+    let problem: string | undefined;
     try {
+      await connection.checkServer();
       await listen();
       await announceMember(connection, self.secret, 'worker', { id, name, tags, busy: self.busy });
-      report(undefined);
-      if (!ready) emit({ type: 'ready', name, queue: connection.shown, tags, folder: self.workspace.folder });
+      if (!ready) {
+        emit({ type: 'ready', name, queue: connection.shown, tags, folder: self.workspace.folder });
+        self.sleeper.wake();
+      }
       ready = true;
     } catch (error) {
-      report(`Cannot use the queue at ${connection.shown}: ${connection.explain(error)}. Waiting for it.`);
+      problem = `Cannot use the queue at ${connection.shown}: ${connection.explain(error)}. Waiting for it.`;
     }
-    await announceSleeper.wait(connection.heartbeatMs);
+    if (self.stop.aborted) return;
+    report(problem);
+    await announceSleeper.wait(problem ? connection.heartbeatMs : connection.idleHeartbeatMs);
   }
 }
 
+/** Looks for a job only when it is woken. A coordinator goes on waking idle workers while it has a job that waits. */
 async function serve(self: WorkerState, announceSleeper: WakeableSleep): Promise<void> {
-  const { connection } = self;
+  const { connection, sleeper, stop } = self;
   const consumer = new JobConsumer(connection);
   /** For each coordinator whose job failed here: until when its jobs are left to other workers. */
   const skippedUntil = new Map<string, number>();
-  await connection.attempted;
-  while (!self.stop.aborted) {
-    const delivery = await findJob(self, consumer, skippedUntil).catch((error) => {
-      if (connection.redis.status === 'ready')
+  const takeJob = async (): Promise<Delivery | undefined> => consumer.take(await loopsToServe(self, skippedUntil));
+  const forgetGoneLoops = async (): Promise<void> => consumer.keepOnly(await loopsToServe(self, skippedUntil));
+  while (!stop.aborted) {
+    const woken = await sleeper.wait(2 * connection.lockMs);
+    if (stop.aborted) break;
+    if (!woken) {
+      await forgetGoneLoops().catch(ignore);
+      continue;
+    }
+    const delivery = await takeJob().catch((error) => {
+      if (connection.redis.status === 'ready' && !stop.aborted)
         self.warn(`Cannot take a job: ${connection.explain(error)}. Trying again.`);
-      consumer.dropAll();
+      consumer.keepOnly([]);
     });
     if (self.busy !== Boolean(delivery)) announceSleeper.wake();
     self.busy = Boolean(delivery);
-    const outcome = delivery ? await handleDelivery(self, delivery) : undefined;
-    if (delivery && outcome === 'broken') skippedUntil.set(delivery.loop, performance.now() + connection.lockMs);
-    if (!delivery && !self.stop.aborted) await self.sleeper.wait(connection.heartbeatMs);
+    if (!delivery) continue;
+    const outcome = await handleDelivery(self, delivery);
+    if (outcome === 'broken') skippedUntil.set(delivery.loop, performance.now() + connection.lockMs);
+    sleeper.wake();
   }
-  consumer.dropAll();
+  consumer.keepOnly([]);
 }
 
-async function findJob(
-  self: WorkerState,
-  consumer: JobConsumer,
-  skippedUntil: Map<string, number>,
-): Promise<Delivery | undefined> {
+/** Also deletes the queues of coordinators that are gone. */
+async function loopsToServe(self: WorkerState, skippedUntil: Map<string, number>): Promise<string[]> {
   const { trusted, unverified } = await listMembersAndRemoveExpired(self.connection, self.secret, 'loop');
   if (unverified.length > 0) {
     const loops = pluralize(unverified.length, 'loop');
     self.warn(`Refusing the jobs of ${loops} with another PAWL_QUEUE_SECRET or pawl release.`);
   }
   for (const [loop, until] of skippedUntil) if (until < performance.now()) skippedUntil.delete(loop);
-  const eligible = trusted.filter(({ id, tags }) => hasTags(self, tags) && !skippedUntil.has(id));
-  return consumer.take(eligible.map(({ id }) => id));
+  return trusted.filter(({ id, tags }) => hasTags(self, tags) && !skippedUntil.has(id)).map(({ id }) => id);
 }
 
 async function handleDelivery(self: WorkerState, delivery: Delivery): Promise<JobResult['outcome'] | undefined> {
