@@ -3,6 +3,13 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
+if (process.platform === 'win32') {
+  console.error(
+    'pawl: Windows is not supported. Use WSL 2: run `wsl --install`, then install Node, git and pawl inside it, and keep your repository there too.',
+  );
+  process.exit(1);
+}
+
 const root = new URL('..', import.meta.url);
 const read = (path) => JSON.parse(readFileSync(new URL(path, root), 'utf8'));
 const { dependencies, devDependencies } = read('package.json');

@@ -9,12 +9,13 @@ import { type InitResult, initialise } from '../repo/setup/init.js';
 import type { InitOptions } from '../repo/setup/options.js';
 import { openTopic, type TopicChoice } from '../repo/state/topic.js';
 import type { Summary } from '../repo/summary.js';
-import { messageOf } from '../system/errors.js';
+import { messageOf, refuseWindows } from '../system/errors.js';
 import { writeAtomic } from '../system/files.js';
 import { autoPullRequest } from './finish-repo.js';
 
 /** Does what `pawl init` does. Throws a `PawlError` if the set-up is refused. */
-export function initRepo(options: InitOptions): Promise<InitResult> {
+export async function initRepo(options: InitOptions): Promise<InitResult> {
+  refuseWindows();
   return initialise(options, openRunner);
 }
 
@@ -34,6 +35,7 @@ export interface RunOptions extends TopicChoice {
 
 /** Does what `pawl run` does. Throws a `PawlError` if the run is refused or ends with the status `error`. */
 export async function runRepo(options: RunOptions = {}): Promise<Summary> {
+  refuseWindows();
   const { rounds, consent, agent, runner, signal, onEvent = () => {} } = options;
   const topic = await openTopic(options, (message) => onEvent({ type: 'warning', message }));
   // `run_finished` must be the last event, so it is held back until the pull request is open.

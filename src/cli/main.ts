@@ -1,13 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { asPawlError } from '../system/errors.js';
+import { asPawlError, refuseWindows } from '../system/errors.js';
 import { packagePath } from '../system/folders.js';
 import { withExamples } from './flag-values.js';
 import { addCompareCommand } from './flags/compare.js';
 import { addRepoCommands } from './flags/repo.js';
 import { addSkillCommands } from './flags/skill.js';
 import { addWorkerCommand } from './flags/worker.js';
+import { keepAwake } from './keep-awake.js';
 import { note, surviveClosedPipes } from './terminal/output.js';
+
+/** The commands that a user leaves running, by their last word. */
+const LONG_COMMANDS = ['run', 'finish', 'compare', 'worker', 'improve', 'evaluate'];
 
 /** Runs one command line, and sets the exit code. */
 export async function main(args: string[]): Promise<void> {
@@ -18,6 +22,7 @@ export async function main(args: string[]): Promise<void> {
   };
   process.once('beforeExit', onEarlyExit);
   try {
+    refuseWindows();
     await buildProgram().parseAsync(args, { from: 'user' });
   } catch (error) {
     process.exitCode = report(error);
@@ -44,6 +49,9 @@ export function buildProgram(): Command {
     .description(description)
     .version(version)
     .showHelpAfterError('Add --help to see the usage.')
+    .hook('preAction', (_program, command) => {
+      if (LONG_COMMANDS.includes(command.name())) keepAwake();
+    })
     .exitOverride();
   addRepoCommands(program);
   addCompareCommand(program);

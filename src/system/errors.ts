@@ -11,6 +11,14 @@ export class UsageError extends PawlError {
   override readonly exitCode = 2;
 }
 
+/** Each way into pawl calls this first. `scripts/install.mjs`, which runs before any build, has the same refusal. */
+export function refuseWindows(): void {
+  if (process.platform !== 'win32') return;
+  throw new PawlError(
+    'Windows is not supported. Use WSL 2: run `wsl --install`, then install Node, git and pawl inside it, and keep your repository there too.',
+  );
+}
+
 /** The `code` of a Node system error, such as `ENOENT`. */
 export function errorCode(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;

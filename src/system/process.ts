@@ -106,6 +106,16 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
   return { ...outcome, stdout: stdout.bytes(), stderr: stderr.bytes(), truncated: stdout.truncated(), seconds };
 }
 
+/**
+ * Starts a command whose stdin stays open until pawl ends, even by SIGKILL. The command must end when that closes. It
+ * has no terminal to ask on, its output and its failure are ignored, and pawl never waits for it.
+ */
+export function startCompanion([program = '', ...args]: readonly string[]): void {
+  spawn(program, args, { cwd: '/', detached: true, stdio: ['pipe', 'ignore', 'ignore'] })
+    .on('error', () => {})
+    .unref();
+}
+
 type Exit = Pick<ProcessResult, 'ending' | 'code' | 'signal'>;
 
 /** Waits for the command to exit. Ends it at the time limit, when the signal aborts, or if `stop` gives true. */

@@ -11,6 +11,14 @@ test('on a terminal, prose wraps under its column and a long path stays whole', 
   ]);
 });
 
+test('a command in backticks stays on one line', () => {
+  expect(wrap('Allow it with `sudo tee /etc/a && sudo b`. Or not.', { isTTY: true, columns: 20 }).split('\n')).toEqual([
+    'Allow it with',
+    '`sudo tee /etc/a && sudo b`.',
+    'Or not.',
+  ]);
+});
+
 test('in a pipe nothing is broken', () => {
   expect(wrap(text, { isTTY: false, columns: 32 })).toBe(text);
 });

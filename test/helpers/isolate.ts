@@ -8,6 +8,8 @@ const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'pawl-test-')));
 const kept = /^(PATH|CI|LANG|VITEST\w*|NODE_ENV|PYENV_ROOT)$/;
 for (const name of Object.keys(process.env)) if (!kept.test(name)) delete process.env[name];
 Object.assign(process.env, { HOME: join(scratch, 'home'), TMPDIR: join(scratch, 'tmp'), GIT_CONFIG_NOSYSTEM: '1' });
+// No test may ask the real system to stay awake.
+process.env.PAWL_ALLOW_SLEEP = '1';
 for (const name of ['home', 'tmp']) mkdirSync(join(scratch, name));
 
 afterAll(() => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));

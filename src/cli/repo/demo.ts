@@ -14,7 +14,7 @@ import { formatNumber, shellQuote } from '../../system/text.js';
 import { demoSkill } from '../skill/demo.js';
 import { interruptible } from '../terminal/interrupt.js';
 import { note, print, printJson } from '../terminal/output.js';
-import { showProgress } from '../terminal/run-progress.js';
+import { showProgressWarningOnce } from '../terminal/run-progress.js';
 
 const ROUNDS = 3;
 
@@ -27,7 +27,7 @@ export async function demo(kind: string | undefined, flags: { json?: boolean }):
   const settings = { ...example.settings, worktree_root: join(scratch, 'worktrees') };
   note(`The built-in tuner is improving a small compressor in ${repo}.`);
   const summary = await interruptible(async (signal) => {
-    const shared = { repo, consent: () => true, onEvent: showProgress(), signal };
+    const shared = { repo, consent: () => true, onEvent: showProgressWarningOnce(), signal };
     await initRepo({ ...example, ...shared, agent: 'tuner', settings });
     return runRepo({ ...shared, rounds: ROUNDS });
   });

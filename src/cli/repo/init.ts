@@ -12,7 +12,7 @@ import { parseAssignments } from '../flag-values.js';
 import { canAsk } from '../terminal/ask.js';
 import { interruptible } from '../terminal/interrupt.js';
 import { note, print, printJson, wrap } from '../terminal/output.js';
-import { showProgress } from '../terminal/run-progress.js';
+import { showProgressWarningOnce } from '../terminal/run-progress.js';
 import { consentFrom } from './consent.js';
 import type { TopicFlags } from './topic-flags.js';
 
@@ -23,7 +23,7 @@ export async function init(flags: InitFlags): Promise<void> {
     ...flags,
     settings: parseAssignments(flags.set ?? []),
     consent: consentFrom(flags.yes),
-    onEvent: showProgress(),
+    onEvent: showProgressWarningOnce(),
   };
   const topic = await findTopic(flags, note);
   const hadHarness = existsSync(topic.paths.harness_path);

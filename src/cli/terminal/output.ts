@@ -5,6 +5,9 @@ import { clearLive } from './live.js';
 /** A command must stay on one line so that it can be copied. A line of a diff must stay exact. */
 const VERBATIM = /^ *[+-]|\bpawl skill /;
 
+/** Text between spaces. A command in backticks is one word, so that it can be copied. */
+const WORD = /(?<=^| )(?:`[^`]*`|[^ ])*/g;
+
 /** A result, on stdout. Control characters are dropped, since the text may quote an agent. */
 export function print(text: string): void {
   clearLive();
@@ -53,7 +56,7 @@ export function wrap(
     if (verbatim?.test(line)) return line;
     const lead = line.slice(0, columns / 2).match(/^.* {2}/)?.[0] ?? '';
     const rows: string[] = [];
-    for (const word of line.slice(lead.length).split(' ')) {
+    for (const word of line.slice(lead.length).match(WORD) ?? []) {
       const last = rows.at(-1);
       if (last !== undefined && lead.length + last.length + 1 + word.length < columns)
         rows[rows.length - 1] = `${last} ${word}`;

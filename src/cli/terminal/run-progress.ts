@@ -1,5 +1,6 @@
 import type { RepoEvent } from '../../repo/events.js';
 import { plainLines } from '../../report/repo/event-lines.js';
+import { onceEach } from '../../system/once.js';
 import { canRedraw, hideLive, showLive } from './live.js';
 import { note, wrap } from './output.js';
 import { RunBoard } from './run-board.js';
@@ -19,4 +20,11 @@ export function showProgress(): (event: RepoEvent) => void {
     if (event.type === 'run_finished') hideLive();
     else showLive(() => board.lines());
   };
+}
+
+/** `showProgress` for a command whose steps each come upon the same faults of the set-up, such as a missing sandbox. */
+export function showProgressWarningOnce(): (event: RepoEvent) => void {
+  const show = showProgress();
+  const warn = onceEach((message) => show({ type: 'warning', message }));
+  return (event) => (event.type === 'warning' ? warn(event.message) : show(event));
 }

@@ -2,7 +2,7 @@ import type { Repo } from '../../git/git.js';
 import { clip, formatNumber, indent, tail } from '../../system/text.js';
 import type { Baseline } from '../baseline/baseline.js';
 import { describeMethod } from '../baseline/method.js';
-import { sandboxFault } from '../sandbox/sandbox.js';
+import { noSandboxWarning, sandboxFault } from '../sandbox/sandbox.js';
 import { formatScore } from '../score.js';
 import type { MeasureContext } from '../verdict/types.js';
 import { type Check, type CheckResult, runOnce } from './check.js';
@@ -130,7 +130,7 @@ async function checkSandbox(repo: Repo, context: MeasureContext, baseline: Basel
   const overwriteWarning = sharedInstallWarning(repo, bench);
   const fault = bench.sandbox === 'off' ? 'the setting sandbox is "off".' : await sandboxFault();
   if (fault) {
-    const message = `Candidates' code runs with all your rights, because ${fault}`;
+    const message = noSandboxWarning(fault);
     return { status: 'warning', message: [message, overwriteWarning].filter(Boolean).join(' ') };
   }
   // In this format a failure is a score, so a failure that the sandbox causes would be taken for the baseline.

@@ -11,7 +11,7 @@ import { onceEach } from '../../system/once.js';
 import { mapParallel } from '../../system/parallel.js';
 import { withTempFolder } from '../../system/temp-folder.js';
 import type { Job, MeasureEvent, Run, Runner, Sample } from '../runner.js';
-import { sandboxFault, usesSandbox } from '../sandbox/sandbox.js';
+import { noSandboxWarning, sandboxFault, usesSandbox } from '../sandbox/sandbox.js';
 import { openPreparedCheckouts, type PreparedCheckout } from './prepared-checkouts.js';
 import { type JobContext, type RunMode, removeStaleTemp, tempPrefix } from './run-command.js';
 import { type FailedOutcome, failedOutcome, runOutcome } from './run-outcome.js';
@@ -86,7 +86,7 @@ export function createLocalRunner(options: LocalRunnerOptions): Runner {
     width: async () => 1,
     async run(job, signal) {
       if (!(await usesSandbox(job.bench)) && job.bench.sandbox === 'auto') {
-        warnOnce(`Commands run without a sandbox: ${await sandboxFault()}`);
+        warnOnce(noSandboxWarning(await sandboxFault()));
       }
       const inPool = (): Promise<Sample[]> => withLock(lock, () => runJob(job, signal), { signal });
       const onWait = (): void => warnOnce('Waiting for another pawl on this machine to finish a measurement.');

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { messageOf, PawlError } from '../../system/errors.js';
-import { isInside } from '../../system/files.js';
+import { isInside, readText } from '../../system/files.js';
 import { expandHome } from '../../system/folders.js';
 import { findProgram, type ProcessResult, runProcess, shell } from '../../system/process.js';
-import { oneLine } from '../../system/text.js';
+import { oneLine, shellQuote } from '../../system/text.js';
 import type { Bench } from '../runner.js';
 import { bubblewrapArguments, type Confinement, type PathRules, protectingArguments } from './bubblewrap.js';
 
@@ -148,6 +148,10 @@ export async function sandboxFault(): Promise<string | undefined> {
   return probeOnce(program, []);
 }
 
+export function noSandboxWarning(fault: string | undefined): string {
+  return `Commands run without a sandbox, and so with all your rights: ${fault}`;
+}
+
 function probeOnce(program: string, overlaid: readonly string[]): Promise<string | undefined> {
   const key = [program, ...overlaid].join('\0');
   const probe = probes.get(key) ?? probeSandbox(program, overlaid);
@@ -168,5 +172,16 @@ async function probeSandbox(program: string, overlaid: readonly string[]): Promi
       reason = messageOf(error);
     }
   }
-  return `${program} cannot start here (${oneLine(reason)}). It needs user namespaces, which a container or AppArmor may have to allow.`;
+  return `${program} cannot start here (${oneLine(reason)}). ${startRemedy(program, reason)}`;
+}
+
+/** Ubuntu 24.04 lets a program make a user namespace, and then denies it the first thing that it does there. */
+function startRemedy(program: string, reason: string): string {
+  const byAppArmor =
+    /setting up uid map|Failed RTM_NEWADDR/.test(reason) &&
+    readText('/proc/sys/kernel/apparmor_restrict_unprivileged_userns')?.trim() === '1';
+  if (!byAppArmor) return 'It needs user namespaces, which a container or AppArmor may have to allow.';
+  const profile = `abi <abi/4.0>, profile bwrap "${realpathSync(program)}" flags=(unconfined) { userns, }`;
+  const file = '/etc/apparmor.d/bwrap';
+  return `AppArmor restricts user namespaces on this machine. Allow them for bubblewrap with \`echo ${shellQuote(profile)} | sudo tee ${file} && sudo apparmor_parser -r ${file}\`.`;
 }

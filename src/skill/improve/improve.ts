@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { UsageError } from '../../system/errors.js';
+import { refuseWindows, UsageError } from '../../system/errors.js';
 import { findSkills } from '../find.js';
 import type { ImproveOptions, ImproveResult, SkillOutcome } from './options.js';
 import { errorOutcome } from './outcome.js';
@@ -13,6 +13,7 @@ import { improveWithoutModel } from './without-model.js';
  * resumes.
  */
 export async function improveSkill(options: ImproveOptions): Promise<ImproveResult> {
+  refuseWindows();
   const { folders, missing } = locate(options);
   const result = await improveAll(folders, options);
   return { ...result, skills: [...result.skills, ...missing] };

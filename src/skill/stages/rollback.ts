@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { decodeForEditing } from '../../system/decode.js';
-import { PawlError, UsageError } from '../../system/errors.js';
+import { PawlError, refuseWindows, UsageError } from '../../system/errors.js';
 import { ifPresent } from '../../system/files.js';
 import { sha256 } from '../../system/text.js';
 import { unifiedDiff } from '../edit/diff.js';
@@ -48,6 +48,7 @@ class Refusal extends PawlError {}
 
 /** Puts back what a receipt's edit replaced. A refusal is a `failure`, and changes nothing. */
 export async function rollback(options: RollbackOptions): Promise<RollbackResult> {
+  refuseWindows();
   const given = readReceipts(options.receipt);
   const receipts = statSync(options.receipt).isDirectory() ? given : given.map((one) => asApproved(one, options));
   const written = receipts.filter((applied): applied is Written => Boolean(applied.file && applied.backup));
