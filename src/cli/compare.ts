@@ -10,6 +10,7 @@ import { OUTPUT_SEEDS, OutputComparer, outputSeeds } from '../measure/outputs/co
 import type { MeasureEvent, Runner, Sample } from '../measure/runner.js';
 import { allowingFirstDownload } from '../measure/sandbox/first-download.js';
 import { findCachePaths, findSharedPaths } from '../measure/sandbox/shared-paths.js';
+import { warmingFrom } from '../measure/sandbox/warm-cache.js';
 import { formatScore } from '../measure/score.js';
 import { describeCases } from '../measure/verdict/case-table.js';
 import { type Comparison, compareCommits, NoScoreError } from '../measure/verdict/compare.js';
@@ -40,10 +41,10 @@ export async function compare(nameA: string, nameB: string, flags: CompareFlags)
   if (!given.includes('cache_paths')) settings.cache_paths = await findCachePaths(repo, subfolder);
   const warn = (message: string): void => onEvent({ type: 'warning', message });
   // Only for local runs: workers have their own installs.
-  if (settings.queue_url === null) settings.python_path = await avoidOwnCheckout(repo, benchOf(settings), b, warn);
+  if (settings.queue_url === null) Object.assign(settings, await avoidOwnCheckout(repo, benchOf(settings), b, warn));
 
   const result = await interruptible(async (signal) => {
-    const runner = allowingFirstDownload(await openRunner(repo, settings), repo, [a, b], onEvent);
+    const runner = allowingFirstDownload(warmingFrom(a, await openRunner(repo, settings)), repo, [a, b], onEvent);
     const context = { runner, bench: benchOf(settings), rules: settings, seed: freshSeed(), onEvent, signal };
     try {
       return (await changedOutput(context, a, b)) ?? (await measure(context, a, b, given));

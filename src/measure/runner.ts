@@ -26,6 +26,8 @@ export interface Bench {
   /** Sealed paths that the commands are still allowed to write. */
   output_paths: string[];
   shared_paths: string[];
+  /** Shared paths that are always copied, so that their links into the checkout lead to the worktree. */
+  copied_paths?: string[];
   cache_paths: string[];
   /** Folders of the checkout that go to the front of PYTHONPATH, ahead of an editable install. */
   python_path: string[];
@@ -51,6 +53,8 @@ export interface Job {
   together?: boolean | undefined;
   /** Asks for `threads` in the samples. Watching disturbs a run a little. */
   watch?: boolean | undefined;
+  /** A trusted commit. What its runs compile may be given to other trees. */
+  warmsCache?: string | undefined;
 }
 
 /** Why a run has no score. A failing `setup_command` is a `logic_error`. */

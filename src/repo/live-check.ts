@@ -137,8 +137,8 @@ function promptFor(guard: string): string {
 }
 
 /** The script records the result, since pawl does not take an agent's word for it. */
-async function prepare({ settings, worktree, commit }: LiveCall, guard: string): Promise<void> {
-  await worktree.reset(commit, agentView(settings));
+async function prepare({ topic, settings, worktree, commit }: LiveCall, guard: string): Promise<void> {
+  await worktree.reset(commit, await agentView(topic, settings));
   const cwd = join(worktree.path, settings.subfolder);
   const commands = [settings.setup_command, guard].flatMap((line) => (line ? `sh -c ${shellQuote(line)}` : []));
   mkdirSync(join(cwd, PAWL_FOLDER), { recursive: true });

@@ -11,6 +11,7 @@ import { reloadAndCheckStop, requireWorkingAgents } from './run/between-rounds.j
 import { pushBranch } from './run/branch.js';
 import { closeSession } from './run/close-session.js';
 import { preflight } from './run/preflight.js';
+import { refillWarmCache } from './run/refill-cache.js';
 import { measureTip, needsNewPairingTrial } from './run/remeasure.js';
 import { RootDeleted, RootKeeper } from './run/root-keeper.js';
 import { Session, type SessionOptions } from './run/session.js';
@@ -87,6 +88,7 @@ async function playRounds(
     if (stop) return stop;
     if (session.store.rounds >= last)
       return { status: 'paused', reason: `Paused after ${pluralize(rounds, 'round')}, as asked.` };
+    await refillWarmCache(session);
     if (needsNewPairingTrial(session.store, session.config.settings))
       await measureTip(session, session.measured.incumbent.commit);
     const record = await playRound(session, interrupted);

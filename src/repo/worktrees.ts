@@ -6,6 +6,7 @@ import { linkedWorktrees, unlinkWorktrees } from '../git/pool/linked-worktrees.j
 import { makePoolFolder, poolFolder } from '../git/pool/pool.js';
 import type { SnapshotLimits } from '../git/pool/snapshot.js';
 import type { ResetOptions } from '../git/pool/worktree.js';
+import { outsideVenv } from '../measure/sandbox/python-installs.js';
 import { ifPresent, realPath, writeJson } from '../system/files.js';
 import { readStored } from '../system/json.js';
 import { removeTree } from '../system/remove.js';
@@ -35,9 +36,14 @@ export const AUDIT_SLOTS = { after: 'audit', before: 'audit-before' };
 /** In the folder where an agent works. It holds the earlier attempts and the script `try`. */
 export const PAWL_FOLDER = '.pawl';
 
+/** Where pawl keeps what belongs to a worktree and is no part of its files. */
+export function privateFolder(worktree: string): string {
+  return join(dirname(worktree), '.private', basename(worktree));
+}
+
 /** Where `.pawl/try` keeps its settings and checkouts. It is outside the worktree, so that no test runner finds those. */
 export function tryFolder(worktree: string): string {
-  return join(dirname(worktree), '.private', basename(worktree), 'try');
+  return join(privateFolder(worktree), 'try');
 }
 
 const locationSchema = z.object({ top: z.string() });
@@ -71,11 +77,15 @@ export function followMovedRepository(topic: Topic, settings: Pick<Settings, 'wo
   }
 }
 
-/** How an agent's worktree is reset: without the hidden files, and with its own copies of the shared paths. */
-export function agentView({ subfolder, hidden_files, shared_paths, max_copy_mb }: Settings): ResetOptions {
+/** How an agent's worktree is reset: without the hidden files, and with its own copies of the user's dependencies. */
+export async function agentView({ repo }: Topic, settings: Settings): Promise<ResetOptions> {
+  const { subfolder, hidden_files, max_copy_mb } = settings;
+  const fromTop = (paths: string[]): string[] => paths.map((path) => posix.join(subfolder, path));
   return {
     ...(hidden_files.length > 0 && { hidden: pathMatcher(hidden_files, subfolder) }),
-    sharedPaths: shared_paths.map((path) => posix.join(subfolder, path)),
+    sharedPaths: fromTop(settings.shared_paths),
+    copiedPaths: fromTop(settings.copied_paths),
+    outsideVenv: await outsideVenv(repo.top, settings),
     maxCopyBytes: max_copy_mb * 2 ** 20,
   };
 }

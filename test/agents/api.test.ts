@@ -3,6 +3,7 @@ import { APIS } from './helpers/apis.js';
 import { backEndCases } from './helpers/back-end-cases.js';
 import { doctorCase } from './helpers/doctor-case.js';
 import { providerCases } from './helpers/provider-cases.js';
+import { pythonPathCase } from './helpers/python-path-case.js';
 import { roundCase } from './helpers/round-case.js';
 
 describe.each(APIS)('$spec', (api) => {
@@ -10,4 +11,5 @@ describe.each(APIS)('$spec', (api) => {
   providerCases(api);
   doctorCase(api);
   roundCase(api);
+  pythonPathCase(api);
 });

@@ -64,13 +64,13 @@ test('an editable Python install does not make both sides the same', async (cont
   expect([a.score, b.score]).toEqual([200, 150]);
 });
 
-test("the checkout's absolute path gets a warning, and a linked workspace package is refused", async () => {
+test("the checkout's absolute path gets a warning, and a linked workspace package is each commit's own", async () => {
   const folder = twoCommits({ '.gitignore': 'node_modules/\n', 'lib/n': '2' }, { 'lib/n': '1' });
   const run = (path) => compare(folder, '--benchmark', `cat ${path}`, '--direction', 'lower', '--set', 'max_pairs=1');
   expect((await run(join(folder, 'lib/n'))).stderr).toMatch(/Warning: .*use relative paths/);
   mkdirSync(join(folder, 'node_modules'));
   symlinkSync('../lib', join(folder, 'node_modules/lib'));
-  expect(await run('node_modules/lib/n')).toMatchObject({ code: 1, stderr: expect.stringContaining('--setup') });
+  expect((await run('node_modules/lib/n')).stdout).toMatch(/^A .* 2\nB .* 1\n/);
 });
 
 test.each([

@@ -14,6 +14,7 @@ import { createServer } from 'node:http';
 import { basename, dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { openPool, poolFolder } from '../../src/git/pool/pool.js';
+import { venvCopyOf } from '../../src/git/pool/worktree.js';
 import { findRepo } from '../../src/git/repo.js';
 import { read, tempFolder, writeFiles } from '../helpers/files.js';
 import { commit, git, makeRepo } from '../helpers/git.js';
@@ -190,6 +191,23 @@ describe('a copy of a shared path', () => {
     const targets = ['own', 'near', 'n', 'far'].map((name) => realpathSync(join(slot.path, 'node_modules', name)));
     expect(targets).toEqual([...['src', 'src', 'node_modules/n.js'].map((path) => join(slot.path, path)), outside]);
     expect(read(slot.path, 'build/bin/pip')).toBe(`#!${slot.path}/build/bin/python\n`);
+  });
+
+  it("of a virtual environment elsewhere imports the worktree, and lists none of the user's files as its own", async () => {
+    const { top, slot, head } = await open();
+    const [venv, site] = [tempFolder(), 'lib/python3/site-packages'];
+    writeFiles(top, { 'node_modules/n.js': '' });
+    const files = (checkout, env) => ({
+      [`${site}/a.pth`]: `${checkout}\n${checkout}/src\n${top}/node_modules\n${top}-other/src\n`,
+      [`${site}/__editable___b_finder.py`]: `MAPPING = {'b': '${checkout}/src'}\n`,
+      [`${site}/a.dist-info/RECORD`]: `${env}/${site}/a.pth,sha256=x,1\n`,
+    });
+    writeFiles(venv, { 'pyvenv.cfg': '', ...files(top, venv) });
+    await slot.reset(head, { outsideVenv: venv, maxCopyBytes: 2 ** 20 });
+    const copy = venvCopyOf(dirname(slot.checkout.index));
+    for (const [path, text] of Object.entries(files(slot.path, copy))) expect(read(copy, path)).toBe(text);
+    await slot.reset(head, { outsideVenv: venv, maxCopyBytes: 1 });
+    expect(existsSync(copy)).toBe(false);
   });
 });
 

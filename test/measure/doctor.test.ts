@@ -97,12 +97,13 @@ describe("a benchmark that reads the user's own checkout", () => {
     );
   });
 
-  it('is refused for a linked workspace package', async () => {
+  it('is refused for a linked workspace package, unless its node_modules is copied', async () => {
     const fixture = await project({ ...SHELL, 'packages/a/index.js': '1', '.gitignore': 'node_modules/\n' }, SEALED);
     mkdirSync(join(fixture.top, 'node_modules/@org'), { recursive: true });
     symlinkSync('../../packages/a', join(fixture.top, 'node_modules/@org/a'));
     const settings = { shared_paths: ['node_modules'] };
-    expect((await doctor(fixture, settings)).checkout).toMatch(/^failed.*node_modules\/@org\/a.*setup_command/);
+    expect((await doctor(fixture, settings)).checkout).toMatch(/^failed.*node_modules.*copied_paths/);
+    expect((await doctor(fixture, { ...settings, copied_paths: ['node_modules'] })).checkout).toMatch(/^ok/);
     expect((await doctor(fixture, settings, ['lib.sh'])).checkout).toMatch(/^ok/);
   });
 
@@ -129,9 +130,9 @@ describe("a benchmark that reads the user's own checkout", () => {
     expect(await doctor(fixture, { benchmark_command: `${elsewhere}/bin/python bench.py` })).toMatchObject(redirected);
 
     commit(top, { 'src/pkg/__init__.py': 'from .built import N\n', 'src/pkg/built.py': 'N = 4\n' });
-    expect((await doctor(fixture, { shared_paths: ['.venv'] })).checkout).toMatch(
-      /^failed: An editable Python install/,
-    );
+    expect((await doctor(fixture, { shared_paths: ['.venv'] })).refusal).toContain('not there: src/pkg/built.py');
+    const original = { shared_paths: ['.venv'], benchmark_command: `${elsewhere}/bin/python bench.py` };
+    expect((await doctor(fixture, original)).checkout).toMatch(/^failed: An editable Python install/);
   });
 });
 

@@ -2,11 +2,14 @@ import { join } from 'node:path';
 import { type ToolSet, tool } from 'ai';
 import * as z from 'zod';
 import { type SandboxSettings, sandboxed, usesSandbox } from '../../measure/sandbox/sandbox.js';
+import { cachesThatRunsWrite, sandboxedToolEnv } from '../../measure/sandbox/tool-caches.js';
+import { copyBuildCache } from '../../measure/sandbox/warm-cache.js';
 import { maskSecrets, untrustedEnv } from '../../system/environment.js';
 import { writeAtomic } from '../../system/files.js';
-import { runProcess, shell } from '../../system/process.js';
+import { type Env, runProcess, shell } from '../../system/process.js';
+import { removeTree } from '../../system/remove.js';
 import { withTempFolder } from '../../system/temp-folder.js';
-import { type DriverOptions, isolated } from './isolation.js';
+import { type DriverOptions, type Isolation, isolated } from './isolation.js';
 import { MAX_TOOL_OUTPUT, pathField, readTextFile } from './read-tools.js';
 import { confine } from './tool-paths.js';
 
@@ -22,29 +25,58 @@ function replaceOnce(text: string, old: string, replacement: string): string {
   throw new Error(`old_text occurs ${parts.length - 1} times in the file, and must occur exactly once.`);
 }
 
-/** `temp` is its TMPDIR, since the user's own may be read-only in the sandbox. */
+interface ShellPlace {
+  root: string;
+  /** Its TMPDIR, since the user's own may be read-only in the sandbox. */
+  temp: string;
+  /** Readies the folder for tools' caches, and returns it. Undefined if there is none that outlasts the command. */
+  scratch: () => Promise<string | undefined>;
+}
+
+/** The benchmark's sandbox is the stricter one, so the shell gets that where it is on. */
+async function confined(
+  command: string,
+  { root, temp, scratch }: ShellPlace,
+  { sandbox: settings = DEFAULT_SANDBOX, isolate }: DriverOptions,
+): Promise<{ argv: string[]; env: Env }> {
+  const isolation = isolate?.(root);
+  if (!(await usesSandbox(settings)))
+    return { argv: isolated(shell(command), isolation, root), env: { ...isolation?.env } };
+  const paths = isolation ?? { writable: [root], readOnly: [join(root, '.git')] };
+  const granted = isolation?.granted ?? settings.writable_paths;
+  const caches = (await scratch()) ?? temp;
+  const argv = await sandboxed(shell(command), {
+    ...paths,
+    writable: [...paths.writable, temp, caches],
+    overlaid: cachesThatRunsWrite(),
+    settings: { ...settings, writable_paths: [...granted] },
+    cwd: root,
+  });
+  return {
+    argv,
+    env: { ...isolation?.env, ...sandboxedToolEnv(caches, { granted, network: settings.sandbox_network }) },
+  };
+}
+
+/** A call's caches start afresh, so nothing that an earlier agent left in them reaches it. */
+async function freshScratch(caches: Isolation['caches']): Promise<string | undefined> {
+  if (!caches) return undefined;
+  removeTree(caches.scratch);
+  await copyBuildCache(caches.warm, caches.scratch);
+  return caches.scratch;
+}
+
 async function runShell(
-  { root, temp }: { root: string; temp: string },
+  place: ShellPlace,
   command: string,
   options: DriverOptions,
   signal?: AbortSignal,
 ): Promise<string> {
-  const { sandbox: settings = DEFAULT_SANDBOX } = options;
-  const isolation = options.isolate?.(root);
-  // The benchmark's sandbox is the stricter one, so the shell gets that where it is on.
-  const paths = isolation ?? { writable: [root], readOnly: [join(root, '.git')] };
-  const argv = (await usesSandbox(settings))
-    ? await sandboxed(shell(command), {
-        ...paths,
-        writable: [...paths.writable, temp],
-        settings: { ...settings, writable_paths: [...(isolation?.granted ?? settings.writable_paths)] },
-        cwd: root,
-      })
-    : isolated(shell(command), isolation, root);
+  const { argv, env } = await confined(command, place, options);
   const { ending, code, stdout, stderr } = await runProcess({
     argv,
-    cwd: root,
-    env: untrustedEnv({ ...process.env, ...isolation?.env, TMPDIR: temp }),
+    cwd: place.root,
+    env: untrustedEnv({ ...process.env, ...env, TMPDIR: place.temp }),
     timeoutMs: SHELL_TIMEOUT_S * 1000,
     keepBytes: MAX_TOOL_OUTPUT / 2,
     pidDir: options.pidDir,
@@ -55,6 +87,8 @@ async function runShell(
 
 /** The extra tools of a role with a shell. `root` is a real path. */
 export function editTools(root: string, options: DriverOptions): ToolSet {
+  let started: Promise<string | undefined> | undefined;
+  const scratch: ShellPlace['scratch'] = () => (started ??= freshScratch(options.isolate?.(root).caches));
   return {
     edit: tool({
       description: 'Replaces a piece of a file. old_text must occur exactly once in it.',
@@ -77,7 +111,7 @@ export function editTools(root: string, options: DriverOptions): ToolSet {
       description: `Runs a shell command in the working folder, for at most ${SHELL_TIMEOUT_S} seconds. Gives the end of its output.`,
       inputSchema: z.object({ command: z.string() }),
       execute: ({ command }, { abortSignal }) =>
-        withTempFolder('pawl-shell-', (temp) => runShell({ root, temp }, command, options, abortSignal)),
+        withTempFolder('pawl-shell-', (temp) => runShell({ root, temp, scratch }, command, options, abortSignal)),
     }),
   };
 }

@@ -15,6 +15,8 @@ export interface Isolation extends PathRules {
   project: readonly ProjectFolder[];
   /** Changes to its environment. They apply with or without a sandbox. */
   env: Env;
+  /** For a shell that cannot write the home folder: where its tools keep their caches, and the warm cache to start from. */
+  caches?: { scratch: string; warm: string };
 }
 
 export interface DriverOptions {

@@ -29,8 +29,9 @@ export interface SharedCopy {
   /** The tops of the user's checkout and of the worktree. */
   sourceTop: string;
   top: string;
-  /** The shared path, from either top. */
-  path: string;
+  /** What is copied, and the copy. Both are absolute. */
+  source: string;
+  target: string;
   /**
    * A file outside the worktree. Its change time says when the last full comparison ended, and its modification time is
    * a little before that comparison began.
@@ -41,6 +42,14 @@ export interface SharedCopy {
 /** Each file takes at least a block of the disk, so a great many small ones count as large too. */
 const BLOCK_BYTES = 4096;
 const PARALLEL_COPIES = 8;
+
+/**
+ * The files of a virtual environment that hold absolute paths: its scripts, its editable installs, and the lists of
+ * installed files, by which Poetry deletes them.
+ */
+const NAMES_FOLDERS = /^\/bin\/[^/]+$|\/site-packages\/([^/]+\.(pth|egg-link)|__editable__[^/]+\.py|[^/]+\/RECORD)$/;
+
+type Roots = Record<'from' | 'to' | 'fromTop' | 'toTop', RawPath>;
 
 /** A data set can have millions of files, so one that was found too large is not listed again. */
 const tooLarge = new Set<string>();
@@ -76,8 +85,8 @@ export function isTooLargeToCopy(source: string, maxBytes: number): boolean {
  * `sourceIsSame` says that the user's files have not changed since the last refresh, so only the copy is looked at.
  */
 export async function refreshCopy(copy: SharedCopy, maxBytes: number, sourceIsSame = false): Promise<boolean> {
-  const source = realpathSync(join(copy.sourceTop, copy.path));
-  const target = join(copy.top, copy.path);
+  const { target } = copy;
+  const source = realpathSync(copy.source);
   const identity = [source, statSync(source).ino, target, maxBytes].join('\n');
   const sameCopy = ifPresent(() => readFileSync(copy.marker, 'utf8')) === identity;
   if (sameCopy && (await untouchedSince(copy.marker, sourceIsSame ? [target] : [source, target]))) return true;
@@ -87,7 +96,8 @@ export async function refreshCopy(copy: SharedCopy, maxBytes: number, sourceIsSa
   if (!wanted) return false;
   const soundAt = sameCopy ? statSync(copy.marker).ctimeMs : 0;
   const roots = { from: toRaw(source), to: toRaw(target), fromTop: toRaw(copy.sourceTop), toTop: toRaw(copy.top) };
-  const isVenvScript = (path: RawPath): boolean => wanted.has('/pyvenv.cfg') && /^\/bin\/[^/]+$/.test(path);
+  const isRewritten = (path: RawPath): boolean => wanted.has('/pyvenv.cfg') && NAMES_FOLDERS.test(path);
+  mkdirSync(dirname(target), { recursive: true });
 
   const staleFiles: [RawPath, Stats][] = [];
   for (const [path, original] of wanted) {
@@ -95,7 +105,7 @@ export async function refreshCopy(copy: SharedCopy, maxBytes: number, sourceIsSa
     const found = lstatSync(place, { throwIfNoEntry: false });
     if (original.isDirectory()) refreshFolder(place, found, (name) => wanted.has(`${path}/${name}`));
     else if (original.isSymbolicLink()) refreshLink(place, found, linkTarget(roots, path));
-    else if (!found || !isSound(found, original, soundAt, isVenvScript(path))) {
+    else if (!found || !isSound(found, original, soundAt, isRewritten(path))) {
       if (found) removeTree(place);
       staleFiles.push([path, original]);
     }
@@ -104,7 +114,7 @@ export async function refreshCopy(copy: SharedCopy, maxBytes: number, sourceIsSa
     const place = bytes(roots.to + path);
     // Where the file system can, as on Btrfs, XFS and APFS, the two files share their blocks.
     await copyFile(bytes(roots.from + path), place, constants.COPYFILE_FICLONE);
-    if (isVenvScript(path)) redirectScript(place, [roots.from, toRaw(join(copy.sourceTop, copy.path))], roots.to);
+    if (isRewritten(path)) redirectText(place, roots, toRaw(copy.source));
     utimesSync(place, original.atime, original.mtimeMs / 1000);
   });
   writeFileSync(copy.marker, identity);
@@ -147,7 +157,7 @@ function refreshLink(place: Buffer, found: Stats | undefined, target: RawPath): 
 }
 
 /** A link that leads into the user's checkout leads to the same place in the worktree. Any other keeps its target. */
-function linkTarget(roots: Record<'from' | 'to' | 'fromTop' | 'toTop', RawPath>, path: RawPath): RawPath {
+function linkTarget(roots: Roots, path: RawPath): RawPath {
   const { from, to, fromTop, toTop } = roots;
   const target = resolve(dirname(from + path), readlinkSync(bytes(from + path), 'latin1'));
   const [oldRoot, newRoot] = isInside(from, target) ? [from, to] : [fromTop, toTop];
@@ -155,12 +165,23 @@ function linkTarget(roots: Record<'from' | 'to' | 'fromTop' | 'toTop', RawPath>,
   return relative(dirname(to + path), join(newRoot, relative(oldRoot, target))) || '.';
 }
 
-/** A virtual environment's scripts name its folder, so an unchanged copy of `pip` would install into the user's. */
-function redirectScript(place: Buffer, oldFolders: readonly RawPath[], newFolder: RawPath): void {
+/**
+ * An unchanged copy of `pip` would install into the user's environment, and one of an editable install would import the
+ * user's checkout. `alias` is the source's path with its links unresolved.
+ */
+function redirectText(place: Buffer, { from, to, fromTop, toTop }: Roots, alias: RawPath): void {
   const { size, mode } = statSync(place);
   const text = size < 2 ** 20 ? readFileSync(place, 'latin1') : '\0';
   if (text.includes('\0')) return;
-  const redirected = text.replace(new RegExp(oldFolders.map(escapeRegExp).join('|'), 'g'), () => newFolder);
+  const paths = new RegExp(
+    `${escapeRegExp(from)}|${escapeRegExp(alias)}|${escapeRegExp(fromTop)}(/[^'"\\r\\n]*|(?=['"]|$))`,
+    'gm',
+  );
+  const redirected = text.replace(paths, (path, below: RawPath | undefined) => {
+    if (below === undefined) return to;
+    // What is installed from an ignored folder is only in the user's checkout.
+    return existsSync(bytes(toTop + below)) ? toTop + below : path;
+  });
   rmSync(place);
   writeFileSync(place, redirected, { encoding: 'latin1', mode });
 }

@@ -26,6 +26,10 @@ export interface ResetOptions {
   sharedPaths?: readonly string[] | undefined;
   /** A shared path of up to this size is copied, and a larger one is linked. Default: every one is linked. */
   maxCopyBytes?: number | undefined;
+  /** Shared paths that are copied whatever their size. */
+  copiedPaths?: readonly string[] | undefined;
+  /** A virtual environment outside the user's checkout. It is copied to `venvCopyOf`, unless it is over `maxCopyBytes`. */
+  outsideVenv?: string | undefined;
   /** Whether the user's shared paths are known to be as they were at this worktree's last reset. */
   sourceIsSame?: boolean | undefined;
   /** Not reset: they keep what the previous use of this worktree put there. */
@@ -134,6 +138,7 @@ async function reset(
     await hide(checkout, hidden);
     await fillSubmodules(checkout, listing, source, unrecorded);
     await bringSharedPaths(checkout, shared, source, options);
+    await bringVenv(checkout, source, options);
     writeOwnRepository(checkout, { ...options, commit, ignored: shared });
   };
 
@@ -188,17 +193,40 @@ async function bringSharedPaths(
   { path: top, index }: Checkout,
   paths: readonly string[],
   sourceTop: string,
-  { maxCopyBytes, sourceIsSame }: ResetOptions,
+  { maxCopyBytes, copiedPaths, sourceIsSame }: ResetOptions,
 ): Promise<void> {
+  const alwaysCopied = pathsInside(copiedPaths);
   for (const path of paths.filter((one) => !isUnder(paths, dirname(one)) && hasOnlyFoldersAbove(top, one))) {
     const [source, target] = [join(sourceTop, path), join(top, path)];
     const exists = existsSync(source);
     if (exists) mkdirSync(dirname(target), { recursive: true });
-    const copy = { sourceTop, top, path, marker: join(dirname(index), `copied-${sha256(path).slice(0, 16)}`) };
-    if (exists && maxCopyBytes !== undefined && (await refreshCopy(copy, maxCopyBytes, sourceIsSame))) continue;
+    const copy = {
+      sourceTop,
+      top,
+      source,
+      target,
+      marker: join(dirname(index), `copied-${sha256(path).slice(0, 16)}`),
+    };
+    const limit = alwaysCopied.includes(path) ? Number.POSITIVE_INFINITY : maxCopyBytes;
+    if (exists && limit !== undefined && (await refreshCopy(copy, limit, sourceIsSame))) continue;
     removeTree(target);
     if (exists) symlinkSync(source, target);
   }
+}
+
+/** Where the worktree with this private folder has its copy of `outsideVenv`. */
+export function venvCopyOf(privateFolder: string): string {
+  return join(privateFolder, 'venv');
+}
+
+async function bringVenv(
+  { path: top, index }: Checkout,
+  sourceTop: string,
+  { outsideVenv: source, maxCopyBytes = 0 }: ResetOptions,
+): Promise<void> {
+  const target = venvCopyOf(dirname(index));
+  const marker = `${target}-copied`;
+  if (!source || !(await refreshCopy({ sourceTop, top, source, target, marker }, maxCopyBytes))) removeTree(target);
 }
 
 function hasOnlyFoldersAbove(top: string, path: string): boolean {

@@ -1,7 +1,6 @@
 import { join, resolve } from 'node:path';
 import { listTree, type TreeEntry } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
-import { PawlError } from '../../system/errors.js';
 import { pluralize } from '../../system/text.js';
 import type { Baseline } from '../baseline/baseline.js';
 import { readCommand } from '../parse-command.js';
@@ -9,7 +8,7 @@ import type { Bench } from '../runner.js';
 import { namePaths } from '../seals/check-diff.js';
 import type { MeasureContext } from '../verdict/types.js';
 import type { CheckResult } from './check.js';
-import { installedPythonRoots, likelyPythonRoots, linkedPackages } from './editable-installs.js';
+import { installedPythonRoots, likelyPythonRoots, workspaceInstalls } from './editable-installs.js';
 import { type Editable, type EmptyingEffect, effectOfEmptying, emptiedCommit } from './empty-files-probe.js';
 import { explainFailedRun } from './explain-failure.js';
 
@@ -39,8 +38,12 @@ export async function checkMeasuresWorktree(probe: CheckoutProbe): Promise<Check
   if (editable.length === 0) {
     return refuse('No tracked file may be edited, so nothing can be improved. Widen editable_files, or seal less.');
   }
-  const linked = linkedPackages(repo, bench, editable);
-  if (linked.length > 0) return refuse(linkedPackageFault(linked));
+  const linked = workspaceInstalls(repo, bench, editable).filter((path) => !bench.copied_paths?.includes(path));
+  if (linked.length > 0) {
+    return refuse(
+      `The benchmark would not read the checkout that it runs in: the workspace links in ${namePaths(linked)} lead back to your own. Add that to copied_paths.`,
+    );
+  }
   const pythonPath = [...new Set([...bench.python_path, ...(await installedPythonRoots(repo, bench, editable))])];
   if (baseline.format === 'pass_fail' && baseline.scored.score === 0) {
     const message = 'The benchmark fails already, so emptying files would show nothing.';
@@ -49,22 +52,20 @@ export async function checkMeasuresWorktree(probe: CheckoutProbe): Promise<Check
   return checkByEmptying(probe, pythonPath);
 }
 
-/**
- * Checks, without a run, whether the benchmark would measure the user's own checkout for both commits. Returns the
- * `python_path` that overrides an editable install. Throws for a linked workspace package.
- */
+/** Returns, without a run, the settings that keep the benchmark from measuring the user's own checkout for both commits. */
 export async function avoidOwnCheckout(
   repo: Repo,
   bench: Bench,
   commit: string,
   warn: (message: string) => void,
-): Promise<string[]> {
+): Promise<Pick<Bench, 'python_path' | 'copied_paths'>> {
   const files = (await listTree(repo, commit)).map(({ path }) => path);
-  const linked = linkedPackages(repo, bench, files);
-  if (linked.length > 0) throw new PawlError(linkedPackageFault(linked));
   if (namesOwnCheckout(repo, bench))
     warn(`The benchmark names ${repo.top}. What it reads there is the same for both sides: use relative paths.`);
-  return [...new Set([...bench.python_path, ...(await installedPythonRoots(repo, bench, files))])];
+  return {
+    python_path: [...new Set([...bench.python_path, ...(await installedPythonRoots(repo, bench, files))])],
+    copied_paths: workspaceInstalls(repo, bench, files),
+  };
 }
 
 async function checkByEmptying(probe: CheckoutProbe, known: string[]): Promise<CheckoutCheck> {
@@ -124,8 +125,4 @@ function namesOwnCheckout(repo: Repo, bench: Bench): boolean {
   const { text } = readCommand(bench.benchmark_command, here);
   const rest = bench.shared_paths.reduce((left, path) => left.replaceAll(resolve(here, path), ''), text);
   return rest.split(repo.top).some((after, at) => at > 0 && !/^[\w.-]/.test(after));
-}
-
-function linkedPackageFault(linked: string[]): string {
-  return `The benchmark would not read the checkout that it runs in: the shared workspace link ${namePaths(linked)} leads back to your own. ${OWN_INSTALL}, such as "npm ci", and take node_modules out of shared_paths.`;
 }

@@ -12,6 +12,7 @@ import { mapParallel } from '../../system/parallel.js';
 import { withTempFolder } from '../../system/temp-folder.js';
 import type { Job, MeasureEvent, Run, Runner, Sample } from '../runner.js';
 import { noSandboxWarning, sandboxFault, usesSandbox } from '../sandbox/sandbox.js';
+import { warmCacheOf } from '../sandbox/warm-cache.js';
 import { openPreparedCheckouts, type PreparedCheckout } from './prepared-checkouts.js';
 import { type JobContext, type RunMode, removeStaleTemp, tempPrefix } from './run-command.js';
 import { type FailedOutcome, failedOutcome, runOutcome } from './run-outcome.js';
@@ -31,6 +32,8 @@ export interface LocalRunnerOptions {
   lock?: string | undefined;
   /** The checkout that has the shared paths. Default: the repository's top. */
   sharedFrom?: string | undefined;
+  /** The build cache that each tree gets a copy of. Default: the pool's own. */
+  warmCache?: string | undefined;
   /** Without a sandbox, shared paths of up to this size are copied into each worktree. Default: 2 GiB. */
   maxCopyBytes?: number | undefined;
   onEvent?: ((event: MeasureEvent) => void) | undefined;
@@ -46,16 +49,18 @@ export function createLocalRunner(options: LocalRunnerOptions): Runner {
     machineLock = true,
     lock = poolLock(folder),
     sharedFrom = repo.top,
+    warmCache = warmCacheOf(folder),
     maxCopyBytes = 2 ** 31,
   } = options;
   const checkouts = openPreparedCheckouts(openPool(repo, folder));
   const warnOnce = onceEach((message) => options.onEvent?.({ type: 'warning', message }));
   let staleTempRemoved = false;
 
-  async function runJob({ bench, runs, together, watch }: Job, signal: AbortSignal | undefined): Promise<Sample[]> {
+  async function runJob(job: Job, signal: AbortSignal | undefined): Promise<Sample[]> {
+    const { bench, runs, together, watch } = job;
     if (!staleTempRemoved) removeStaleTemp(folder);
     staleTempRemoved = true;
-    const context: JobContext = { repo, bench, folder, sharedFrom, maxCopyBytes, pidDir, signal, warnOnce };
+    const context: JobContext = { repo, bench, folder, sharedFrom, warmCache, maxCopyBytes, pidDir, signal, warnOnce };
     const trees = new Map<string, string>();
     for (const { commit } of runs) trees.set(commit, trees.get(commit) ?? (await treeOf(repo, commit)));
     const atOnce = together && canShareCore() ? 2 : 1;
@@ -77,6 +82,8 @@ export function createLocalRunner(options: LocalRunnerOptions): Runner {
       const taken = await measureAtOnce(context, ready, watch);
       if (taken.some(({ ok }) => !ok) || bench.benchmark_format === 'pass_fail') requireFreeSpace([folder, tempRoot()]);
       samples.push(...taken);
+      const trusted = ready.find(({ run }) => run.commit === job.warmsCache)?.prepared;
+      if (trusted && !('failure' in trusted) && (await usesSandbox(bench))) await trusted.saveBuildCache(warmCache);
     }
     return samples;
   }

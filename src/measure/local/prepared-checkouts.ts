@@ -10,6 +10,7 @@ import { removeTree } from '../../system/remove.js';
 import type { Bench, Run } from '../runner.js';
 import { usesSandbox } from '../sandbox/sandbox.js';
 import { fingerprintOf, readSharedFiles } from '../sandbox/shared-paths.js';
+import { copyBuildCache } from '../sandbox/warm-cache.js';
 import { namePaths } from '../seals/check-diff.js';
 import { type SealWatch, sealsChangedBySetup, stampOf, watchSeals } from '../seals/check-run.js';
 import { OutsideBuilds } from './outside-builds.js';
@@ -20,6 +21,8 @@ import { type FailedOutcome, failedOutcome, setupFailure } from './run-outcome.j
 export interface PreparedCheckout {
   /** Undoes what the last run changed. Returns false if set-up has to run again. */
   restore(): Promise<boolean>;
+  /** Gives what the runs have compiled to the trees that are set up from now on. */
+  saveBuildCache(warmCache: string): Promise<void>;
   /** `violation` is set if the run altered sealed files or its worktree was deleted. */
   run(
     context: JobContext,
@@ -89,7 +92,7 @@ export function openPreparedCheckouts(pool: Pool): PreparedCheckouts {
 function keyOf(tree: string, bench: Bench): string {
   const paths = [bench.sealed_files, bench.output_paths, bench.shared_paths, bench.cache_paths, bench.python_path];
   const sandbox = [bench.sandbox, bench.sandbox_network, bench.writable_paths];
-  return JSON.stringify([tree, bench.subfolder, bench.setup_command, paths, sandbox]);
+  return JSON.stringify([tree, bench.subfolder, bench.setup_command, paths, bench.copied_paths, sandbox]);
 }
 
 /** Resets the worktree to the run's commit and runs `setup_command` there. */
@@ -102,9 +105,11 @@ async function prepareCheckout(
   const { checkout } = worktree;
   const fromTop = (paths: string[]): string[] => paths.map((path) => posix.join(bench.subfolder, path));
   // The sandbox makes the user's own files read-only, so there a link is as safe as a copy.
-  const maxCopyBytes = (await usesSandbox(bench)) ? undefined : context.maxCopyBytes;
+  const confined = await usesSandbox(bench);
+  const maxCopyBytes = confined ? undefined : context.maxCopyBytes;
   const options = {
     sharedPaths: fromTop(bench.shared_paths),
+    copiedPaths: fromTop(bench.copied_paths ?? []),
     cachePaths: fromTop(bench.cache_paths),
     sharedFrom,
     maxCopyBytes,
@@ -121,9 +126,10 @@ async function prepareCheckout(
   const scratch = scratchOf(checkout);
   removeTree(scratch);
   mkdirSync(scratch);
+  if (confined) await copyBuildCache(context.warmCache, scratch);
   if (bench.setup_command) {
     const command = { line: bench.setup_command, top: worktree.path, scratch, seed: run.seed, isSetup: true };
-    const copied = maxCopyBytes === undefined ? [] : options.sharedPaths;
+    const copied = confined ? options.copiedPaths : options.sharedPaths;
     const stampOfCopy = (path: string): string =>
       fingerprintOf(readSharedFiles({ ...repo, top: worktree.path }, '', [path]));
     const stamps = copied.map(stampOfCopy);
@@ -167,6 +173,7 @@ function openPrepared(worktree: Worktree, setup: SetupResult, seals: SealWatch):
       await gitIn(checkout, ['checkout-index', '--force', '--index', '-z', '--stdin'], { stdin: rawInput(touched) });
       return seals.altered().length === 0;
     },
+    saveBuildCache: (warmCache) => copyBuildCache(scratchOf(checkout), warmCache),
     async run(context, line, seed, mode) {
       // Stays false until the checks below pass, so that the checkout is set up again after an interrupted run.
       reusable = false;

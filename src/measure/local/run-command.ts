@@ -1,17 +1,19 @@
 import { lstatSync, mkdirSync } from 'node:fs';
-import { delimiter, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Repo } from '../../git/git.js';
 import { maskSecrets, untrustedEnv } from '../../system/environment.js';
 import { ifPresent, listFolder, readFileEnd, realPath } from '../../system/files.js';
 import { expandHome, tempRoot } from '../../system/folders.js';
-import { type Env, type ProcessRequest, type ProcessResult, runProcess, shell } from '../../system/process.js';
+import { type ProcessRequest, type ProcessResult, runProcess, shell } from '../../system/process.js';
 import { removeTree } from '../../system/remove.js';
 import { withTempFolder } from '../../system/temp-folder.js';
 import { sha256, tail } from '../../system/text.js';
 import type { Bench, Resources } from '../runner.js';
+import { projectEnv } from '../sandbox/project-environment.js';
+import { outsideVenv } from '../sandbox/python-installs.js';
 import { sandboxed, sandboxFailed, usesSandbox } from '../sandbox/sandbox.js';
-import { cacheFoldersIn, cachesThatRunsWrite, downloadCaches, movedCaches } from '../sandbox/tool-caches.js';
+import { cacheFoldersIn, cachesThatRunsWrite, downloadCaches, sandboxedToolEnv } from '../sandbox/tool-caches.js';
 import { readResources, type Side, underParent } from './run-parent.js';
 
 /** What stays the same for all the commands of a job. */
@@ -21,6 +23,8 @@ export interface JobContext {
   /** The pool's folder. */
   folder: string;
   sharedFrom: string;
+  /** The build cache that each tree gets a copy of. */
+  warmCache: string;
   /** Without a sandbox, shared paths of up to this size are copied. */
   maxCopyBytes: number;
   pidDir: string | undefined;
@@ -86,6 +90,7 @@ async function runCommandOnce(context: JobContext, command: CommandRequest): Pro
   const fromUser = (path: string): string => resolve(sharedFrom, bench.subfolder, expandHome(path));
   const granted = bench.writable_paths.map(fromUser);
   const confined = await usesSandbox(bench);
+  const venv = await outsideVenv(sharedFrom, bench);
   const limitSeconds = isSetup
     ? Math.max(bench.benchmark_timeout_s, MIN_SETUP_SECONDS)
     : Math.min(bench.benchmark_timeout_s, bench.probe_timeout_s ?? Number.POSITIVE_INFINITY) * (together ? 2 : 1);
@@ -97,7 +102,7 @@ async function runCommandOnce(context: JobContext, command: CommandRequest): Pro
       writable: [top, runFolder, scratch, ...(together ? [together.meet] : []), ...(isSetup ? downloadCaches() : [])],
       readOnly: [sharedFrom, repo.commonDir, ...(isSetup ? [] : [join(top, '.git')])],
       hidden: bench.shared_paths
-        .filter((path) => confined && /node_modules\/?$/.test(path))
+        .filter((path) => confined && /node_modules\/?$/.test(path) && !bench.copied_paths?.includes(path))
         .map(fromUser)
         .flatMap(cacheFoldersIn),
       overlaid: cachesThatRunsWrite(),
@@ -106,10 +111,8 @@ async function runCommandOnce(context: JobContext, command: CommandRequest): Pro
     });
     const env = {
       ...untrustedEnv(),
-      ...(confined ? movedCaches(scratch, granted) : {}),
-      // With no committed Cargo.lock, Cargo asks the network unless it is told to use the crates that it has.
-      ...(confined && !isSetup && !bench.sandbox_network && { CARGO_NET_OFFLINE: 'true' }),
-      ...pythonPath(cwd, bench),
+      ...projectEnv(bench, { userTop: sharedFrom, top, venv: venv ? { user: venv, own: venv } : undefined }),
+      ...(confined && sandboxedToolEnv(scratch, { granted, isSetup, network: bench.sandbox_network })),
       // Python would otherwise hold its output back, so that prune_command saw none.
       ...(bench.prune_command && { PYTHONUNBUFFERED: '1' }),
       ...{ TMPDIR: temp, PAWL_RESULT_FILE: resultFile, PAWL_SEED: String(seed) },
@@ -161,12 +164,6 @@ function pruning(context: JobContext, { top, scratch, seed, prunable }: CommandR
       throw error;
     }
   };
-}
-
-function pythonPath(cwd: string, { python_path }: Bench): Env {
-  if (python_path.length === 0) return {};
-  const folders = [...python_path.map((path) => join(cwd, path)), process.env.PYTHONPATH];
-  return { PYTHONPATH: folders.filter(Boolean).join(delimiter) };
 }
 
 /** The end of the file. A link or a pipe in its place is not read. */

@@ -9,13 +9,13 @@ export interface PathRules {
   readOnly: readonly string[];
   /** Their contents cannot be read. */
   hidden: readonly string[];
+  /** Folders that it can write, but whose changes only it sees. They are lost when it ends. */
+  overlaid?: readonly string[];
 }
 
 /** What a command may reach. All paths are real and exist. */
 export interface Confinement extends PathRules {
   cwd: string;
-  /** Folders that it can write, but whose changes only it sees. They are lost when it ends. */
-  overlaid?: readonly string[];
   network: boolean;
   /** Whether the machine's Unix sockets stay reachable. */
   sockets: boolean;
@@ -36,7 +36,7 @@ const NEEDED_IN_RUN = /^(current-system|booted-system|opengl-driver.*|wrappers|m
 const JMH_LOCK = 'jmh.lock';
 
 export function bubblewrapArguments(confinement: Confinement, temporary = ['/tmp', '/dev/shm']): string[] {
-  const { cwd, writable, readOnly, hidden, overlaid = [], network, sockets } = confinement;
+  const { cwd, writable, readOnly, hidden, network, sockets } = confinement;
   const hiddenSockets = sockets ? [] : socketsOutside(writable);
   const programFolders = (process.env.PATH ?? '').split(':').filter((path) => path.startsWith('/'));
   const inUse = [cwd, ...writable, ...readOnly, tmpdir(), homedir(), ...programFolders];
@@ -45,8 +45,7 @@ export function bubblewrapArguments(confinement: Confinement, temporary = ['/tmp
     ...temporary.filter((folder) => !writable.includes(folder)).flatMap((folder) => privateTemp(folder, access)),
     ...(sockets ? [] : privateRun()),
     ...hiddenSockets.map((path) => hide(path)),
-    ...overlaid.map((path): Mount => [path, ['--overlay-src', path, '--tmp-overlay', path]]),
-    ...pathMounts({ writable, readOnly, hidden }),
+    ...pathMounts(confinement),
   ];
 
   return [
@@ -62,8 +61,9 @@ export function protectingArguments(paths: PathRules, cwd: string): string[] {
   return ['--dev-bind', '/', '/', ...inOrder(pathMounts(paths)), '--chdir', cwd];
 }
 
-function pathMounts({ writable, readOnly, hidden }: PathRules): Mount[] {
+function pathMounts({ writable, readOnly, hidden, overlaid = [] }: PathRules): Mount[] {
   return [
+    ...overlaid.map((path): Mount => [path, ['--overlay-src', path, '--tmp-overlay', path]]),
     ...writable.map((path): Mount => [path, ['--bind', path, path]]),
     ...readOnly.map((path): Mount => [path, ['--ro-bind', path, path]]),
     ...hidden.map((path) => hide(path)),

@@ -1,9 +1,8 @@
 // Go, Cargo and Maven download what they need as they build. In a new clone, the sandbox would stop that.
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Repo } from '../../git/git.js';
 import type { MeasureEvent, Runner, Sample } from '../runner.js';
 import { usesSandbox } from './sandbox.js';
+import { projectHas } from './shared-paths.js';
 import { cachesFilledByBuilds } from './tool-caches.js';
 
 /**
@@ -27,9 +26,7 @@ export function allowingFirstDownload(
     const failed = first.find((sample) => !sample.ok && ['logic_error', 'guard_failed'].includes(sample.failure));
     for (const sample of failed ? [failed] : first) seen.add(keyOf(sample));
     if (!failed || bench.sandbox !== 'auto' || !(await usesSandbox(bench))) return samples;
-    const caches = cachesFilledByBuilds((file) =>
-      [bench.subfolder, ''].some((folder) => existsSync(join(repo.top, folder, file))),
-    );
+    const caches = cachesFilledByBuilds((file) => projectHas(repo.top, bench.subfolder, file));
     if (caches.length === 0) return samples;
 
     const { commit, command, seed } = failed;

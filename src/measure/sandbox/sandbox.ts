@@ -30,15 +30,20 @@ export async function sandboxed(argv: readonly string[], options: SandboxOptions
   const { settings } = options;
   if (!(await usesSandbox(settings))) return [...argv];
   const rules = realRules(options, settings.writable_paths);
-  const overlaid = realPaths(options.overlaid).filter((path) => !rules.writable.some((open) => isInside(open, path)));
-  const canOverlay = overlaid.length > 0 && (await probeOnce(requireProgram(), overlaid)) === undefined;
   return confine(argv, {
     ...rules,
-    overlaid: canOverlay ? overlaid : [],
+    overlaid: await overlayable(options.overlaid, rules.writable),
     cwd: realpathSync(options.cwd),
     network: settings.sandbox_network || options.network === true,
     sockets: settings.sandbox_network,
   });
+}
+
+/** Those of `paths` that exist and are not `writable` anyway, or none if the sandbox cannot overlay them here. */
+export async function overlayable(paths: readonly string[] = [], writable: readonly string[]): Promise<string[]> {
+  const overlaid = realPaths(paths).filter((path) => !realPaths(writable).some((open) => isInside(open, path)));
+  if (overlaid.length === 0 || process.platform === 'darwin') return [];
+  return (await probeOnce(requireProgram(), overlaid)) === undefined ? overlaid : [];
 }
 
 /**
@@ -51,7 +56,7 @@ export function protecting(
   writablePaths: readonly string[],
   cwd: string,
 ): string[] {
-  const rules = realRules(paths, writablePaths);
+  const rules = { ...realRules(paths, writablePaths), overlaid: realPaths(paths.overlaid) };
   // The shell gives a program that is missing its usual exit code, which the sandbox's own start would not.
   const started = ['/bin/sh', '-c', 'exec "$@"', 'sh', ...argv];
   if (process.platform !== 'darwin')

@@ -9,7 +9,7 @@ import { readCommand } from '../parse-command.js';
 import { isToolCache } from './tool-caches.js';
 
 const NODE_INSTALL = /\b(npm|pnpm|yarn|bun)\b[^;&|\n]* (ci|i|install|clean-install|add)\b|\byarn( +-\S+)* *($|[;&|])/m;
-const PYTHON_INSTALL = /-m +venv\b|\b(virtualenv|uv +(venv|sync)|(pip3?|poetry|pdm|pipenv) +(install|sync))\b/;
+export const PYTHON_INSTALL = /-m +venv\b|\b(virtualenv|uv +(venv|sync)|(pip3?|poetry|pdm|pipenv) +(install|sync))\b/;
 const VENDOR_INSTALL = /\b(composer|bundle) +install\b|\b(go +mod|cargo) +vendor\b/;
 
 /** The kinds of path to share (installed dependencies and local settings), and the commands that install them. */
@@ -31,6 +31,11 @@ export async function untrackedPaths(repo: Repo, which: 'all' | 'not ignored' = 
 /** Makes a path from the repository's top relative to `subfolder`, as paths in the settings are. */
 export function fromSubfolder(subfolder: string, path: string): string {
   return posix.relative(`/${subfolder}`, `/${path}`) || '.';
+}
+
+/** Whether a project file, such as `go.mod`, is where the commands run or at the checkout's `top`. */
+export function projectHas(top: string, subfolder: string, file: string): boolean {
+  return [subfolder, ''].some((folder) => existsSync(join(top, folder, file)));
 }
 
 /** Whether the set-up command seems to write the absolute `path`. `setupText` comes from `readCommand`. */

@@ -33,6 +33,7 @@ export function cacheFoldersIn(sharedPath: string): string[] {
 type Cache = [folder: string, variable?: string];
 
 const MAVEN_REPOSITORY = '.m2/repository';
+const UV_CACHE: Cache = ['.cache/uv', 'UV_CACHE_DIR'];
 
 /** The download caches of the tools that download as they build, by the project file that each tool reads. */
 const FILLED_BY_BUILDS: Record<string, Cache[]> = {
@@ -51,7 +52,7 @@ const DOWNLOADS: Cache[] = [
   ['.cache/node-gyp'],
   ['.bun/install/cache'],
   ['.cache/pip', 'PIP_CACHE_DIR'],
-  ['.cache/uv', 'UV_CACHE_DIR'],
+  UV_CACHE,
   ['.cache/pypoetry'],
   ['.gradle/caches'],
   ...Object.values(FILLED_BY_BUILDS).flat(),
@@ -90,13 +91,24 @@ export function cachesThatRunsWrite(): string[] {
   return [cachePath(MAVEN_REPOSITORY)];
 }
 
+interface ToolAccess {
+  /** The folders that the user lets commands write to. */
+  granted: readonly string[];
+  /** Whether the command may write to the download caches, and use the network. */
+  isSetup?: boolean;
+  network: boolean;
+}
+
 /**
- * Variables that move caches into `scratch`, unless the user `granted` write access to them. A compiler's cache always
- * moves. A package manager's moves only if it does not exist yet, because the sandbox would not let it be created.
+ * Variables that let tools work where the home folder is read-only. They move caches into `scratch`, unless the user
+ * granted write access to them. A compiler's cache always moves, and so does uv's where it is read-only, since uv will
+ * not start then. Another package manager's moves only if it does not exist yet, because it could not be created.
  */
-export function movedCaches(scratch: string, granted: readonly string[]): Env {
-  const moved = [...DOWNLOADS.filter((cache) => !existsSync(cachePath(...cache))), ...BUILDS];
-  const env: Env = {};
+export function sandboxedToolEnv(scratch: string, { granted, isSetup, network }: ToolAccess): Env {
+  const absent = DOWNLOADS.filter((cache) => !existsSync(cachePath(...cache)));
+  const moved = [...absent, ...BUILDS, ...(isSetup ? [] : [UV_CACHE])];
+  // With no committed Cargo.lock, Cargo asks the network unless it is told to use the crates that it has.
+  const env: Env = isSetup || network ? {} : { CARGO_NET_OFFLINE: 'true' };
   for (const [folder, variable] of moved) {
     const isGranted = granted.some((path) => isInside(path, cachePath(folder, variable)));
     if (variable && !isGranted) env[variable] = join(scratch, variable);

@@ -25,6 +25,7 @@ export async function writableSharedWarning({ repo }: Topic, settings: Settings)
   const measuredSafely = settings.queue_url !== null || (await usesSandbox(settings));
   if (measuredSafely && (settings.agent === 'tuner' || (await agentsAreSandboxed(settings)))) return undefined;
   const isLinked = (path: string): boolean =>
+    !settings.copied_paths.includes(path) &&
     isTooLargeToCopy(join(repo.top, settings.subfolder, path), settings.max_copy_mb * 2 ** 20);
   const linked = settings.shared_paths.filter(isLinked);
   if (linked.length === 0) return undefined;

@@ -1,12 +1,13 @@
 // `.pawl/try`: takes an agent's edit through the cheap checks of the tournament. It runs with the agent's rights, in the
 // worktree's own repository, and nothing that it finds is recorded.
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { commitTree, treeOf } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
 import { snapshotOnto } from '../../git/pool/snapshot.js';
 import { createLocalRunner } from '../../measure/local/local-runner.js';
 import { OutputChecks, type Probe } from '../../measure/outputs/output-checks.js';
+import { warmCacheOf } from '../../measure/sandbox/warm-cache.js';
 import { formatScore, gainOf } from '../../measure/score.js';
 import { checkConflictMarkers, checkSeals } from '../../measure/seals/check-diff.js';
 import { describeCases } from '../../measure/verdict/case-table.js';
@@ -82,6 +83,7 @@ export async function tryEdit(folder: string, { benchmark, print, signal }: TryO
     repo,
     folder: join(folder, 'checkouts'),
     lock: join(folder, 'lock'),
+    warmCache: warmCacheOf(dirname(top)),
     machineLock: false,
     slots: 3,
     maxCopyBytes: 0,

@@ -106,7 +106,7 @@ export class Round {
     // A change to the user's shared paths ends the run, so each worktree is compared with them only once.
     const { usedWorktrees } = this.session;
     await worktree.reset(commit, {
-      ...agentView(this.settings),
+      ...(await agentView(this.session.topic, this.settings)),
       branch,
       sourceIsSame: usedWorktrees.has(worktree.path),
     });

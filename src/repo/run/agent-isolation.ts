@@ -1,17 +1,23 @@
 import { existsSync, lstatSync, statSync } from 'node:fs';
-import { basename, delimiter, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { basename, delimiter, dirname, join, relative, resolve, sep } from 'node:path';
 import type { Isolation } from '../../agents/drivers/isolation.js';
 import { git, type Repo, splitNul } from '../../git/git.js';
 import { pathMatcher } from '../../git/patterns.js';
 import { isUnder } from '../../git/pool/listing.js';
+import { venvCopyOf } from '../../git/pool/worktree.js';
 import { listCheckouts } from '../../git/refs.js';
+import { projectEnv } from '../../measure/sandbox/project-environment.js';
+import { defaultSitePackages, outsideVenv } from '../../measure/sandbox/python-installs.js';
+import { overlayable } from '../../measure/sandbox/sandbox.js';
+import { projectHas } from '../../measure/sandbox/shared-paths.js';
+import { cachesThatRunsWrite } from '../../measure/sandbox/tool-caches.js';
+import { warmCacheOf } from '../../measure/sandbox/warm-cache.js';
 import { isInside, realPath } from '../../system/files.js';
 import { expandHome, userStateFolder } from '../../system/folders.js';
-import type { Env } from '../../system/process.js';
 import { agentsAreSandboxed } from '../config/protection.js';
 import type { Settings } from '../config/settings.js';
 import type { Topic } from '../state/topic.js';
-import { AUDIT_SLOTS, topicPoolFolder, tryFolder } from '../worktrees.js';
+import { AUDIT_SLOTS, privateFolder, topicPoolFolder, tryFolder } from '../worktrees.js';
 
 /** Bubblewrap takes a few thousand mounts at most, and each one slows its start. */
 const MOST_HIDDEN = 200;
@@ -27,23 +33,36 @@ export async function agentIsolation(topic: Topic, settings: Settings): Promise<
     repo.top,
     ...listed.map(({ path }) => path).filter((path) => !isInside(realPath(dirname(pool)), path)),
   ];
+  const sandboxed = await agentsAreSandboxed(settings);
+  const granted = settings.writable_paths.map(fromUser);
+  const venv = await outsideVenv(repo.top, settings);
+  const installs = await protectInstalls(repo, settings, { venv, granted, sandboxed });
+  const warm = warmCacheOf(pool);
   const rules = {
-    sandboxed: await agentsAreSandboxed(settings),
+    sandboxed,
     // The user's state folder holds their consent. A shared path may be a link that leads out of the checkout.
-    readOnly: [...checkouts, repo.commonDir, paths.root, userStateFolder(), ...shared],
+    readOnly: [...checkouts, repo.commonDir, paths.root, userStateFolder(), ...shared, ...installs.readOnly, warm],
+    overlaid: installs.overlaid,
     // The other worktrees hold the other entrants' edits, and those for measuring hold the hidden files.
     hidden: [
       dirname(pool),
       ...(await hiddenPaths(repo, settings)).flatMap((path) => checkouts.map((top) => join(top, path))),
     ],
-    granted: settings.writable_paths.map(fromUser),
+    granted,
   };
   return (cwd) => {
     const top = join(pool, relative(realPath(pool), realPath(cwd)).split(sep)[0] ?? '');
+    const isAuditor = basename(top) === AUDIT_SLOTS.after;
+    const tops = isAuditor ? [top, join(pool, AUDIT_SLOTS.before)] : [top];
+    const venvCopy = venvCopyOf(privateFolder(top));
+    const ownVenv = venv ? { user: venv, own: existsSync(venvCopy) ? venvCopy : venv } : undefined;
+    const env = projectEnv(settings, { userTop: repo.top, top, venv: ownVenv });
     // If the agent deletes its `.git`, git must not find the user's in a folder above.
-    const env = { ...redirectedVariables(shared, repo.top, top), GIT_CEILING_DIRECTORIES: realPath(pool) };
-    const tops = basename(top) === AUDIT_SLOTS.after ? [top, join(pool, AUDIT_SLOTS.before)] : [top];
-    const tried = tops.map(tryFolder).filter((folder) => existsSync(folder));
+    env.GIT_CEILING_DIRECTORIES = realPath(pool);
+    // Relative folders follow the auditor into its other worktree.
+    if (isAuditor && settings.python_path.length > 0)
+      env.PYTHONPATH = [...settings.python_path, env.PYTHONPATH].join(delimiter);
+    const beside = [...tops.map(tryFolder), venvCopy].filter((folder) => existsSync(folder));
     const project = [...new Set(['', settings.subfolder])].map((path) => ({
       user: join(repo.top, path),
       own: join(top, path),
@@ -52,12 +71,27 @@ export async function agentIsolation(topic: Topic, settings: Settings): Promise<
     // A program's own sandbox keeps `.git` read-only unless that is named too.
     return {
       ...rules,
-      writable: [...tops.flatMap((each) => [each, join(each, '.git')]), ...tried],
+      writable: [...tops.flatMap((each) => [each, join(each, '.git')]), ...beside],
       readable,
       project,
       env,
+      caches: { scratch: join(privateFolder(top), 'scratch'), warm },
     };
   };
+}
+
+/** Keeps an agent's `pip install -e .` or `mvn install` from replacing what the user has installed outside the checkout. */
+async function protectInstalls(
+  { top }: Repo,
+  { subfolder, python_path }: Settings,
+  { venv, granted, sandboxed }: { venv: string | undefined; granted: string[]; sandboxed: boolean },
+): Promise<{ readOnly: string[]; overlaid: string[] }> {
+  if (!sandboxed) return { readOnly: [], overlaid: [] };
+  const python = [venv ?? [], python_path.length > 0 ? await defaultSitePackages() : []].flat();
+  const maven = projectHas(top, subfolder, 'pom.xml') ? cachesThatRunsWrite() : [];
+  const overlaid = await overlayable(maven, granted);
+  const isGranted = (path: string): boolean => granted.some((folder) => isInside(folder, path));
+  return { readOnly: [...python, ...(overlaid.length > 0 ? [] : maven)].filter((path) => !isGranted(path)), overlaid };
 }
 
 /** A shared path that is too large to copy is a link. */
@@ -76,15 +110,4 @@ async function hiddenPaths(repo: Repo, { hidden_files, subfolder }: Settings): P
   while (paths.length > MOST_HIDDEN && paths.some((path) => path.includes('/')))
     paths = [...new Set(paths.map((path) => (path.includes('/') ? dirname(path) : path)))];
   return paths.filter((path) => !isUnder(paths, dirname(path)));
-}
-
-/** An activated virtual environment is named in PATH and VIRTUAL_ENV. Such variables must lead to the worktree's copy. */
-function redirectedVariables(shared: readonly string[], userTop: string, top: string): Env {
-  const redirect = (path: string): string =>
-    isAbsolute(path) && shared.some((folder) => isInside(folder, path)) ? join(top, relative(userTop, path)) : path;
-  const changed = Object.entries(process.env).flatMap(([name, value = '']) => {
-    const redirected = value.split(delimiter).map(redirect).join(delimiter);
-    return redirected === value ? [] : [[name, redirected]];
-  });
-  return Object.fromEntries(changed);
 }

@@ -2,6 +2,7 @@
 import { BACKENDS, detectAgents } from '../../agents/backends/registry.js';
 import { listTree, type TreeEntry } from '../../git/commits.js';
 import { pathMatcher } from '../../git/patterns.js';
+import { workspaceInstalls } from '../../measure/doctor/editable-installs.js';
 import { FORMATS, hasUnits, impliedDirection } from '../../measure/formats/read-score.js';
 import { findCachePaths, findSharedPaths } from '../../measure/sandbox/shared-paths.js';
 import { PawlError, UsageError } from '../../system/errors.js';
@@ -12,6 +13,7 @@ import { describeRange } from '../../tuner/knobs/range.js';
 import { outputCommandFiles } from '../config/files-in-command.js';
 import { parseGoal } from '../config/goal.js';
 import { FOR_NEW_TOPICS, parseSettings, readRawSettings, type Settings } from '../config/settings.js';
+import { editableBy } from '../measure-context.js';
 import { KnobFinder, requireKnobs } from '../run/knob-finder.js';
 import { missingAgents } from '../run/role-agents.js';
 import type { TopicStore } from '../state/store.js';
@@ -110,6 +112,10 @@ export async function draftOf(
     notes.push(...(await updateSeals(topic.repo, tree, settings, stored, 'editable_files' in given)));
   const ofOutputCommand = await outputCommandFiles(topic.repo, tree, settings);
   settings.sealed_files = [...new Set([...settings.sealed_files, ...ofOutputCommand, ...(built?.added ?? [])])];
+  if (!('copied_paths' in given)) {
+    const linked = workspaceInstalls(topic.repo, settings, tree.map(({ path }) => path).filter(editableBy(settings)));
+    settings.copied_paths = [...new Set([...settings.copied_paths, ...linked])];
+  }
   notes.push(describeSeals(tree, settings), ...(await fixedInputsNote(topic.repo, start.commit, tree, settings)));
   const hasKnobs = await chooseAgent(topic, start.commit, settings, chosen.agent !== undefined, notes);
   return {

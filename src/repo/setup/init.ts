@@ -26,6 +26,7 @@ import { affordableTrials, forecast } from './forecast.js';
 import type { Dialogue } from './interview.js';
 import type { InitOptions } from './options.js';
 import { saveSetUp } from './save.js';
+import { sayingWhatRuns } from './still-running.js';
 import { type CheckedBaseline, FailedChecks, tryBenchmark } from './try-benchmark.js';
 
 export interface InitResult extends Summary {
@@ -143,7 +144,8 @@ async function measure(
 ): Promise<CheckedBaseline> {
   const { onEvent = () => {}, signal } = options;
   await killOrphans(pidDirOf(topic));
-  const runner = await openRunner(topic, draft.settings, onEvent);
+  const opened = await openRunner(topic, draft.settings, onEvent);
+  const runner = sayingWhatRuns(opened, (message) => onEvent({ type: 'notice', message }));
   try {
     return await tryBenchmark(topic, draft, { runner, seed: freshSeed(), onEvent, signal }).finally(() =>
       runner.close(),

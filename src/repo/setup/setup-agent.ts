@@ -96,7 +96,7 @@ export async function openSetupAgent(
     async ask({ role, commit = head }, task, reply, context) {
       const prompt = compose(task, instructionsSection(readInstructions(topic, settings, warn)), timeLimit(settings));
       const agent = agentFor(role, 1);
-      const prepare = (): Promise<void> => worktree.reset(commit, agentView(settings));
+      const prepare = async (): Promise<void> => worktree.reset(commit, await agentView(topic, settings));
       const id = `setup/${role}_${client.spending().calls + 1}`;
       const cwd = join(worktree.path, settings.subfolder);
       const canEdit = role !== 'interviewer';

@@ -11,6 +11,7 @@ import { isSourceFile } from '../../measure/parse-command.js';
 import type { Runner } from '../../measure/runner.js';
 import { allowingFirstDownload } from '../../measure/sandbox/first-download.js';
 import { fromSubfolder } from '../../measure/sandbox/shared-paths.js';
+import { warmingFrom } from '../../measure/sandbox/warm-cache.js';
 import { namePaths } from '../../measure/seals/check-diff.js';
 import type { MeasureContext } from '../../measure/verdict/types.js';
 import { PawlError, UsageError } from '../../system/errors.js';
@@ -41,7 +42,12 @@ export class FailedChecks extends PawlError {
 /** Takes the baseline and tests the benchmark. Sets the draft's format, `python_path` and `output_paths` to match. */
 export async function tryBenchmark(topic: Topic, draft: SetupDraft, parts: Parts): Promise<CheckedBaseline> {
   const { settings, start, chosen, notes } = draft;
-  const runner = allowingFirstDownload(parts.runner, topic.repo, [start.commit], parts.onEvent);
+  const runner = allowingFirstDownload(
+    warmingFrom(start.commit, parts.runner),
+    topic.repo,
+    [start.commit],
+    parts.onEvent,
+  );
   // Pawl makes no exceptions to seals that the user chose.
   if ('sealed_files' in chosen || 'output_paths' in chosen) return measureAndCheck(topic, draft, { ...parts, runner });
   const discovering = discoveringOutputPaths(runner, topic.repo, start.commit, settings);

@@ -6,6 +6,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { tempFolder, writeFiles } from '../../helpers/files.js';
 import { commit, git, makeRepo } from '../../helpers/git.js';
 import { needs } from '../../helpers/needs.js';
+import { pawl } from '../../helpers/pawl.js';
 import { BRANCH, SUMS, scenario } from '../../helpers/scenario.js';
 
 const LEAN = { workflow: 'lean', number_of_agents: 1 };
@@ -22,19 +23,20 @@ describe("a benchmark that reads the user's checkout is refused at init", () => 
     expect([existsSync(join(repo, '.omc')), git(repo, 'branch', '--list', 'improve/*')]).toEqual([false, '']);
     expect(git(repo, 'worktree', 'list').split('\n')).toHaveLength(1);
   });
+});
 
-  test('through a linked workspace package', async () => {
-    const repo = makeRepo({
-      '.gitignore': 'node_modules\n',
-      'packages/core/index.js': 'module.exports = 5;',
-      'bench.js': "console.log(String(require('core')));",
-    });
-    mkdirSync(join(repo, 'node_modules'));
-    symlinkSync('../packages/core', join(repo, 'node_modules/core'));
-    await expect(scenario({ repo, benchmark: 'node bench.js', guard: undefined, settings: CHECKED })).rejects.toThrow(
-      /setup_command|--setup/,
-    );
+test('a linked workspace package is measured as it is committed', async () => {
+  const repo = makeRepo({
+    '.gitignore': 'node_modules\n',
+    'packages/core/index.js': 'module.exports = 5;',
+    'bench.js': "console.log(String(require('core')));",
   });
+  mkdirSync(join(repo, 'node_modules'));
+  symlinkSync('../packages/core', join(repo, 'node_modules/core'));
+  writeFiles(repo, { 'packages/core/index.js': 'module.exports = 7;' });
+  const flags = ['--goal', 'less', '--benchmark', 'node bench.js', '--direction', 'lower', '--agent', 'command:true'];
+  const init = await pawl(['init', ...flags, '--yes', '--json'], { cwd: repo });
+  expect(init.json(), init.stderr).toMatchObject({ baseline_score: 5 });
 });
 
 test("an editable Python install is fixed by putting the checkout's own source first", async (context) => {
