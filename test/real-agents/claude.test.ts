@@ -6,6 +6,7 @@ import { filesHolding } from '../agents/helpers/client.js';
 import { doctorCase, initFor, liveCheck } from '../agents/helpers/doctor-case.js';
 import { KEY } from '../agents/helpers/model-server.js';
 import { providerCases } from '../agents/helpers/provider-cases.js';
+import { pythonPathCase } from '../agents/helpers/python-path-case.js';
 import { linkedPathCase, roundCase } from '../agents/helpers/round-case.js';
 import { read, tempFolder } from '../helpers/files.js';
 
@@ -28,6 +29,7 @@ backEndCases(claude);
 roundCase(claude);
 providerCases(claude);
 doctorCase(claude);
+pythonPathCase(claude);
 
 test("stops at a subscription's weekly limit, with the exact time of its reset", async () => {
   const headers = {

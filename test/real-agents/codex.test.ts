@@ -6,6 +6,7 @@ import { backEndCases, connect, done, setUpCall } from '../agents/helpers/back-e
 import { doctorCase, initFor, liveCheck } from '../agents/helpers/doctor-case.js';
 import { KEY } from '../agents/helpers/model-server.js';
 import { providerCases } from '../agents/helpers/provider-cases.js';
+import { pythonPathCase } from '../agents/helpers/python-path-case.js';
 import { roundCase } from '../agents/helpers/round-case.js';
 import { tempFolder } from '../helpers/files.js';
 
@@ -44,6 +45,7 @@ backEndCases(codex);
 roundCase(codex);
 providerCases(codex);
 doctorCase(codex);
+pythonPathCase(codex);
 
 /** Codex with no model in its name, and with more in its home folder. */
 const configured = (top, files = {}) => ({

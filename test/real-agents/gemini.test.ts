@@ -5,6 +5,7 @@ import { backEndCases, done, setUpCall } from '../agents/helpers/back-end-cases.
 import { doctorCase } from '../agents/helpers/doctor-case.js';
 import { KEY } from '../agents/helpers/model-server.js';
 import { NO_CREDIT, providerCases } from '../agents/helpers/provider-cases.js';
+import { pythonPathCase } from '../agents/helpers/python-path-case.js';
 import { roundCase } from '../agents/helpers/round-case.js';
 import { writeFiles } from '../helpers/files.js';
 
@@ -32,6 +33,7 @@ backEndCases(gemini);
 roundCase(gemini);
 providerCases(gemini);
 doctorCase(gemini);
+pythonPathCase(gemini);
 
 test("takes Google's words for a passing limit as that, though OpenAI uses them for no credit", async () => {
   const limit = { status: 429, message: NO_CREDIT.message };

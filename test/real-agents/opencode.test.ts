@@ -4,6 +4,7 @@ import { backEndCases, connect, done, setUpCall } from '../agents/helpers/back-e
 import { doctorCase, initFor, liveCheck } from '../agents/helpers/doctor-case.js';
 import { KEY } from '../agents/helpers/model-server.js';
 import { providerCases } from '../agents/helpers/provider-cases.js';
+import { pythonPathCase } from '../agents/helpers/python-path-case.js';
 import { linkedPathCase, roundCase } from '../agents/helpers/round-case.js';
 import { tempFolder } from '../helpers/files.js';
 
@@ -40,6 +41,7 @@ backEndCases(opencode);
 roundCase(opencode);
 providerCases(opencode);
 doctorCase(opencode);
+pythonPathCase(opencode);
 
 const editing = { role: 'executor', canEdit: true };
 
