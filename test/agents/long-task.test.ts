@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import * as z from 'zod';
 import { APIS } from './helpers/apis.js';
 import { done, setUpCall } from './helpers/back-end-cases.js';
 
@@ -7,6 +8,12 @@ const files = { 'big.txt': `${'0123456789 '.repeat(9)}\n`.repeat(300) };
 const sizeOf = ({ body }) => JSON.stringify(body).length;
 const readBig = anthropic.read('big.txt');
 const asksForAnswer = ({ prompt, tools }) => prompt.includes('This is your last step') && !tools.includes('read');
+const full = {
+  status: 400,
+  code: 'exceed_context_size_error',
+  message: 'request (12031 tokens) exceeds the available context size (4096 tokens), try increasing it',
+};
+const cutOff = { prose: 'Next I will', finishReason: 'length' };
 
 test("Anthropic's API is asked to cache the prompt and the conversation so far", async () => {
   const { ask, model } = await setUpCall(anthropic, ({ results }) => (results.length < 6 ? readBig : done), { files });
@@ -26,7 +33,6 @@ test.each(APIS)('$spec drops old tool output before the context fills, and seldo
 });
 
 test('a context that is smaller than pawl assumed is survived, and remembered', async () => {
-  const full = { status: 400, message: 'the request exceeds the available context size, try increasing it' };
   let reads = 0;
   const script = (turn) => (sizeOf(turn) > 12_000 ? full : ++reads % 20 ? readBig : done);
   const { ask, model, client } = await setUpCall(compatible, script, { files });
@@ -36,6 +42,21 @@ test('a context that is smaller than pawl assumed is survived, and remembered', 
   expect(model.turns.length - firstCall).toBe(20);
   expect(model.turns.at(-1).results.at(-1)).toContain(files['big.txt'].slice(0, 2000));
   expect(client.spending().calls).toBe(2);
+});
+
+test('a message that the end of the context cuts off does not end the work', async () => {
+  const moves = [readBig, cutOff, full, compatible.read('a.txt'), done];
+  const { ask, model } = await setUpCall(compatible, () => moves[model.turns.length - 1], { files });
+  expect(await ask()).toMatchObject({ ok: true });
+  expect(model.turns.filter(asksForAnswer)).toEqual([]);
+  expect(model.turns.at(-1).results).toEqual([expect.stringContaining('dropped to save room'), 'the old text\n']);
+});
+
+test('a model that is cut off twice in a row is asked for its answer', async () => {
+  const script = (turn) => (asksForAnswer(turn) ? done : turn.results.length ? cutOff : compatible.read('a.txt'));
+  const { ask, model } = await setUpCall(compatible, script);
+  expect(await ask()).toMatchObject({ ok: true });
+  expect(model.turns.map(asksForAnswer)).toEqual([false, false, false, true]);
 });
 
 test('a prompt that alone overfills the context fails with the remedy', async () => {
@@ -83,6 +104,28 @@ test('after prose, a compatible server is given the schema and no tools, or no s
     [undefined, 0],
   ]);
   expect(client.spending().calls).toBe(1);
+});
+
+test('JSON that does not fit gets the last step, with the schema that the prompt has', async () => {
+  const reply = z.object({ edits: z.array(z.looseObject({ action: z.string(), old: z.string().optional() })) });
+  const value = { edits: [{ action: 'cut' }] };
+  const script = (turn) => ({ reply: asksForAnswer(turn) ? value : { edits: ['cut'] } });
+  const { ask, model } = await setUpCall(compatible, script);
+  expect(await ask({ reply })).toMatchObject({ ok: true, value });
+  expect(model.turns).toHaveLength(2);
+  const { schema, strict } = model.turns[1].body.response_format.json_schema;
+  expect(model.turns[0].prompt).toContain(JSON.stringify(schema));
+  expect(strict).toBe(false);
+});
+
+test.each([
+  ['a tool call', { ...compatible.read('a.txt'), tokens: 400_000 }, ['user', 'assistant', 'tool', 'assistant', 'user']],
+  ['an empty message', { prose: '' }, ['user', 'assistant', 'user']],
+])("after %s, the request for the answer still follows a turn of the model's", async (_, move, roles) => {
+  const limits = { maxCostUsd: 1, prices: { 'qwen3:8b': { input: 1, output: 0 } } };
+  const { ask, model } = await setUpCall(compatible, (turn) => (asksForAnswer(turn) ? done : move), limits);
+  expect(await ask()).toMatchObject({ ok: true });
+  expect(model.turns[1].body.messages.map(({ role }) => role)).toEqual(roles);
 });
 
 test.each([

@@ -4,7 +4,7 @@ import { tryParseJson } from '../../system/json.js';
 
 export interface ApiModel {
   model: LanguageModel;
-  /** Whether the API takes a schema together with tools. If not, the schema goes into the prompt. */
+  /** Whether the API takes a strict schema together with tools. If not, the prompt and the last step get the plain one. */
   takesSchema: boolean;
   login: string;
   settings: Pick<Parameters<typeof generateText>[0], 'providerOptions' | 'maxOutputTokens'>;

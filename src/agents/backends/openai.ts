@@ -30,7 +30,9 @@ export const openaiCompatible: Backend = {
       supportsStructuredOutputs: true,
       fetch: apiFetch,
     });
+    // No limit on output is sent, since it would replace the one that a local server was started with.
+    const settings = { providerOptions: { server: { strictJsonSchema: false } } };
     // A server that enforces a schema by grammar leaves the model no way to call a tool.
-    return { model: provider(id), takesSchema: false, login, settings: {} };
+    return { model: provider(id), takesSchema: false, login, settings };
   },
 };

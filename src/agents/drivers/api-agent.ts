@@ -1,5 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { jsonSchema, Output, type ToolSet } from 'ai';
+import * as z from 'zod';
 import { isRecord } from '../../system/json.js';
 import { startTimeLimit } from '../../system/process.js';
 import { type Agent, type AgentReply, type AgentRequest, hasShell, STOPPED_AT_CAP, timedOut } from '../agent.js';
@@ -18,6 +19,7 @@ import { readTools } from './read-tools.js';
 const MAX_STEPS = 100;
 /** The model is asked for its answer once this much of its time has passed. */
 const WORKING_SHARE = 0.85;
+const GO_ON = 'Your last message was cut off. Go on with the task, in shorter messages.';
 const ANSWER_NOW =
   'This is your last step, and you can call no more tools. Give your final answer now, as one JSON value that fits the schema, and keep it short. If the work is not finished, say so in it.';
 
@@ -65,23 +67,34 @@ async function converse(
 ): Promise<AgentReply> {
   const { schema, reportUsage = () => Number.POSITIVE_INFINITY } = request;
   const { takesSchema } = call.model;
-  const output = Output.object({ schema: jsonSchema(toStrict(schema)) });
-  for (let left = reportUsage({}), mustAnswer = false; !mustAnswer; ) {
+  // A server that enforces a grammar does not show it to the model, so it must be the schema that the prompt has.
+  const strict = takesSchema ? schema : undefined;
+  const output = Output.object({ schema: jsonSchema(strict ? toStrict(strict) : schema) });
+  for (let left = reportUsage({}), mayGoOn = false; ; ) {
     const step = await takeStep(call, { tools, output: takesSchema ? output : undefined });
     if ('error' in step) return step;
     const hasStopped = step.toolCalls.length === 0;
+    const isCut = step.finishReason === 'length';
     // A server that cannot hold the model to a schema while it has tools can do so in the last step.
-    const needsLastStep = step.finishReason === 'length' || (!takesSchema && !isRecord(extractJson(step.text)));
-    if (hasStopped && (!needsLastStep || step.finishReason === 'content-filter'))
-      return replyOf(step, takesSchema ? schema : undefined);
+    const isAnswer = hasStopped && !isCut && (takesSchema || fits(step.text, schema));
+    if (isAnswer || (hasStopped && step.finishReason === 'content-filter')) return replyOf(step, strict);
     call.conversation.add(step.response.messages);
     const before = left;
     left = reportUsage(totalUsage(call.used));
     if (left <= 0) return hasStopped ? replyOf(step) : { error: STOPPED_AT_CAP };
-    mustAnswer = hasStopped || call.used.length >= MAX_STEPS - 1 || isLate() || left < 2 * (before - left);
+    if (call.used.length >= MAX_STEPS - 1 || isLate() || left < 2 * (before - left)) break;
+    if (hasStopped && !(isCut && mayGoOn)) break;
+    // A local server cuts a message off where the context ends. It refuses the next request, and that makes room.
+    if (hasStopped) call.conversation.say(GO_ON);
+    mayGoOn = !hasStopped;
   }
-  const last = await takeStep(call, { output, request: ANSWER_NOW });
-  return 'error' in last ? last : replyOf(last, schema);
+  call.conversation.say(ANSWER_NOW);
+  const last = await takeStep(call, { output });
+  return 'error' in last ? last : replyOf(last, strict);
+}
+
+function fits(text: string, schema: AgentRequest['schema']): boolean {
+  return z.fromJSONSchema(schema).safeParse(extractJson(text)).success;
 }
 
 /** `strict` is the schema, if the server was asked to keep to its strict form. */

@@ -38,8 +38,6 @@ export interface ApiCall {
 export interface StepOptions {
   tools?: ToolSet | undefined;
   output?: ReturnType<typeof Output.object> | undefined;
-  /** Follows the conversation in this request. */
-  request?: string | undefined;
 }
 
 /** Returns the model's next message, after its tool calls have run. Throws only when the signal aborts. */
@@ -70,10 +68,10 @@ export async function takeStep(call: ApiCall, given: StepOptions): Promise<Step 
   }
 }
 
-async function send(call: ApiCall, { tools, output, request }: StepOptions): Promise<Step> {
+async function send(call: ApiCall, { tools, output }: StepOptions): Promise<Step> {
   const { model, settings, cacheMark } = call.model;
-  const messages: ModelMessage[] = call.conversation.messages(request ? undefined : cacheMark);
-  if (request) messages.push({ role: 'user', content: request });
+  // Only the last step has no tools, and nothing would read what it caches.
+  const messages = call.conversation.messages(tools && cacheMark);
   const steps: Step[] = [];
   const onStepFinish = (step: Step): void => {
     steps.push(step);

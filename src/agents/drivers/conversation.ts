@@ -24,7 +24,7 @@ export function contextLimit(window = USUAL_WINDOW): ContextLimit {
 
 /** A prompt and the steps that followed, kept small enough for the model's context. */
 export class Conversation {
-  /** Each is one message of the model's, with the results of its tool calls. */
+  /** Each is one message of the model's, with the results of its tool calls and what pawl said next. */
   private steps: ModelMessage[][] = [];
 
   constructor(
@@ -34,6 +34,14 @@ export class Conversation {
 
   add(step: ModelMessage[]): void {
     this.steps.push(step);
+  }
+
+  /** Adds a message of pawl's. Some chat templates refuse one that does not follow a message of the model's. */
+  say(text: string): void {
+    const latest = this.steps.pop() ?? [];
+    const turn: ModelMessage[] =
+      latest.at(-1)?.role === 'assistant' ? [] : [{ role: 'assistant', content: 'I will wait.' }];
+    this.steps.push([...latest, ...turn, { role: 'user', content: text }]);
   }
 
   /** What to send. `cacheMark` goes on the prompt and on the latest message. */
