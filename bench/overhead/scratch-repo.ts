@@ -18,8 +18,12 @@ export function git(cwd: string, ...args: string[]): string {
   return execFileSync('git', [...config, ...args], { cwd, env, encoding: 'utf8', stdio: 'pipe' }).trim();
 }
 
-export function startPawl(cwd: string, args: string[]): ChildProcessByStdio<null, Readable, Readable> {
-  return spawn(process.execPath, [PAWL, ...args], { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
+export function startPawl(
+  cwd: string,
+  args: string[],
+  more: NodeJS.ProcessEnv = {},
+): ChildProcessByStdio<null, Readable, Readable> {
+  return spawn(process.execPath, [PAWL, ...args], { cwd, env: { ...env, ...more }, stdio: ['ignore', 'pipe', 'pipe'] });
 }
 
 export function makeFolder(files: Record<string, string>): string {

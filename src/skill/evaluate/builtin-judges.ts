@@ -15,7 +15,7 @@ import { filesUnder, hashFiles, type SkillVersion } from './skill-version.js';
 
 const PATTERN_TIMEOUT_MS = 2000;
 
-const gradeSchema = z.object({ score: z.number().min(0).max(1), reason: z.string() });
+export const gradeSchema = z.object({ score: z.number().min(0).max(1), reason: z.string() });
 
 /** The trial that is being judged. */
 interface TrialContext {

@@ -17,7 +17,7 @@ const DEFAULT_TASKS = 12;
 const TRIGGERS = 12;
 
 /** A model may not write a judge that runs code. */
-const replySchema = z.object({
+export const replySchema = z.object({
   tasks: z.array(
     z.object({
       id: z.string(),

@@ -19,8 +19,8 @@ export const scoredSchema = z.object({
 type ScoredTrial = z.infer<typeof scoredSchema>;
 export type Trial = ScoredTrial | { error: string };
 
-const answerSchema = z.object({ text: z.string() });
-const routeSchema = z.object({ skill: z.string().nullable() });
+export const answerSchema = z.object({ text: z.string() });
+export const routeSchema = z.object({ skill: z.string().nullable() });
 /** These judges read only the answer. The others may read the trial's folder. */
 const TEXT_JUDGES = ['contains', 'not_contains', 'regex'];
 const MAX_STORED_LENGTH = 20_000;

@@ -16,7 +16,7 @@ export const REVIEWERS = {
 /** A reviewer is in favour from this score up. */
 const IN_FAVOUR = 6;
 
-const reply = z.object({ score: z.number().min(0).max(10), reason: z.string() });
+export const reply = z.object({ score: z.number().min(0).max(10), reason: z.string() });
 
 /** Has four reviewers judge a candidate independently. They can hold it or reject it, but never promote it. */
 export async function withPanel(session: AgentSession, { candidate, preview }: ScoredEdit): Promise<ScoredCandidate> {

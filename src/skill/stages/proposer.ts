@@ -74,7 +74,7 @@ const proposal = z.looseObject({
   rationale: text,
   execution_plan: plan,
 });
-const reply = z.object({ candidates: z.array(proposal) });
+export const reply = z.object({ candidates: z.array(proposal) });
 
 /** The model's candidates, in its order, without ids. */
 export async function askProposer(
