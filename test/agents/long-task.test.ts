@@ -74,6 +74,14 @@ test.each(APIS)('$spec is asked for its answer at step 100', async (api) => {
   expect(model.turns).toHaveLength(100);
 });
 
+test('the answer is asked for after ten failed tool calls in a row', async () => {
+  const script = (turn) =>
+    asksForAnswer(turn) ? done : compatible.read(turn.results.length === 5 ? 'a.txt' : 'absent');
+  const { ask, model } = await setUpCall(compatible, script);
+  expect(await ask()).toMatchObject({ ok: true });
+  expect(model.turns.at(-1).results).toHaveLength(16);
+});
+
 test('the answer is asked for while the cap still pays for it', async () => {
   const script = (turn) => ({ ...(asksForAnswer(turn) ? done : openai.read('a.txt')), tokens: 100_000 });
   const { ask, model, client } = await setUpCall(openai, script, { maxCostUsd: 1 });

@@ -17,6 +17,8 @@ import type { DriverOptions } from './isolation.js';
 import { readTools } from './read-tools.js';
 
 const MAX_STEPS = 100;
+/** A model is stuck once this many steps in a row have had no tool call that worked. */
+const MAX_FAILED_STEPS = 10;
 /** The model is asked for its answer once this much of its time has passed. */
 const WORKING_SHARE = 0.85;
 const GO_ON = 'Your last message was cut off. Go on with the task, in shorter messages.';
@@ -58,7 +60,7 @@ export function apiAgent(name: string, loadModel: () => Promise<ApiModel>, shell
   };
 }
 
-/** Lets the model use its tools until it answers. If steps, time or money run short, the last step asks for the answer. */
+/** Lets the model use its tools until it answers. If it is stuck, or steps, time or money run short, it is asked to. */
 async function converse(
   call: ApiCall,
   request: AgentRequest,
@@ -70,7 +72,7 @@ async function converse(
   // A server that enforces a grammar does not show it to the model, so it must be the schema that the prompt has.
   const strict = takesSchema ? schema : undefined;
   const output = Output.object({ schema: jsonSchema(strict ? toStrict(strict) : schema) });
-  for (let left = reportUsage({}), mayGoOn = false; ; ) {
+  for (let left = reportUsage({}), mayGoOn = false, failed = 0; ; ) {
     const step = await takeStep(call, { tools, output: takesSchema ? output : undefined });
     if ('error' in step) return step;
     const hasStopped = step.toolCalls.length === 0;
@@ -83,7 +85,8 @@ async function converse(
     left = reportUsage(totalUsage(call.used));
     if (left <= 0) return hasStopped ? replyOf(step) : { error: STOPPED_AT_CAP };
     if (call.used.length >= MAX_STEPS - 1 || isLate() || left < 2 * (before - left)) break;
-    if (hasStopped && !(isCut && mayGoOn)) break;
+    failed = step.toolResults.length > 0 ? 0 : failed + 1;
+    if (failed >= MAX_FAILED_STEPS || (hasStopped && !(isCut && mayGoOn))) break;
     // A local server cuts a message off where the context ends. It refuses the next request, and that makes room.
     if (hasStopped) call.conversation.say(GO_ON);
     mayGoOn = !hasStopped;
