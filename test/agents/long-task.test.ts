@@ -65,7 +65,10 @@ test('a prompt that alone overfills the context fails with the remedy', async ()
     code: 'context_length_exceeded',
     message: 'Too long',
   }));
-  expect(await ask()).toMatchObject({ ok: false, message: expect.stringContaining('OLLAMA_CONTEXT_LENGTH') });
+  expect(await ask()).toMatchObject({
+    ok: false,
+    message: expect.stringMatching(/^The prompt.*OLLAMA_CONTEXT_LENGTH/),
+  });
 });
 
 test.each(APIS)('$spec is asked for its answer at step 100', async (api) => {

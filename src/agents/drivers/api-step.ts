@@ -52,7 +52,7 @@ export async function takeStep(call: ApiCall, given: StepOptions): Promise<Step 
       const error = providerFailure(message, details, call.model.login);
       if (!passesWithTime(error) && isFullContext(message, details)) {
         if (call.conversation.shrink()) continue;
-        return { error: { kind: 'other', message: `${error.message}\n${FULL_CONTEXT_REMEDY}` } };
+        return { error: { kind: 'other', message: `${FULL_CONTEXT_REMEDY}\n${error.message}` } };
       }
       // Not every server takes a schema, and the prompt has it too.
       if (options.output && !call.model.takesSchema && error.kind === 'other') {
