@@ -27,11 +27,14 @@ triggers:
 `,
 };
 
-async function pawl(cwd: string, args: string[]): Promise<{ code: number; stdout: string; stderr: string }> {
+/** Returns the exit code. */
+async function pawl(cwd: string, args: string[]): Promise<number> {
   const child = startPawl(cwd, args, { OPENAI_BASE_URL: process.env.OPENAI_BASE_URL });
+  process.on('exit', () => child.kill());
   const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
-  console.log(`$ pawl ${args.join(' ')}\n${stderr}${stdout}`.trim().replace(/^/gm, '    '));
-  return { code, stdout, stderr };
+  if (args[0] !== 'init' || code !== 0)
+    console.log(`$ pawl ${args.join(' ')}\n${stderr}${stdout}`.trim().replace(/^/gm, '    '));
+  return code;
 }
 
 /** Counts the tries in the ledgers under `folder`, and checks that they ended and were free. */
@@ -58,9 +61,8 @@ export async function round(trial: Trial, workflow: string): Promise<void> {
   const start = git(top, 'rev-parse', 'HEAD');
   const flags = ['--goal', 'Shorter', '--benchmark', 'sh bench.sh', '--guard', 'sh guard.sh', '--direction', 'lower'];
   const agents = ['--agent', trial.agent, '--workflow', workflow, '--set', 'number_of_agents=1'];
-  const init = await pawl(top, ['init', '--yes', ...flags, ...agents]);
-  if (init.code !== 0) throw new Error('pawl init failed.');
-  const { code } = await pawl(top, ['run', '--rounds', '1', '--yes']);
+  if ((await pawl(top, ['init', '--yes', ...flags, ...agents])) !== 0) throw new Error('pawl init failed.');
+  const code = await pawl(top, ['run', '--rounds', '1', '--yes']);
   const merged = git(top, 'rev-list', '--count', `${start}..improve/shorter`);
   const lost = git(top, 'tag', '--list', 'archive/*').split('\n').filter(Boolean).length;
   trial.check(
@@ -76,7 +78,7 @@ export async function round(trial: Trial, workflow: string): Promise<void> {
 export async function skill(trial: Trial): Promise<void> {
   const top = makeFolder(SKILL);
   const flags = ['--skill-path', 'capitals', '--agent', trial.agent, '--repeats', '1', '--parallel', '1', '--yes'];
-  const { code } = await pawl(top, [
+  const code = await pawl(top, [
     'skill',
     'evaluate',
     '--standalone',
