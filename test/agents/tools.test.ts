@@ -41,12 +41,14 @@ test('no file tool reaches outside the worktree or into .git', async () => {
     'inner/config',
   ];
   const input = { content: 'x', old_text: 'private', new_text: 'x', pattern: '.' };
-  const calls = ['read', 'write', 'edit', 'list', 'search'].flatMap((tool) =>
-    paths.map((path) => [tool, { ...input, path }]),
-  );
-  const [found, ...refusals] = await useTools(cwd, [['search', { pattern: 'private' }], ...calls]);
-  expect(found).toBe('No matches.');
-  expect(refusals.filter((told) => !told.includes('Refused'))).toEqual([]);
+  expect(await useTools(cwd, [['search', { pattern: 'private' }]])).toEqual(['No matches.']);
+  for (const tool of ['read', 'write', 'edit', 'list', 'search']) {
+    const refusals = await useTools(
+      cwd,
+      paths.map((path) => [tool, { ...input, path }]),
+    );
+    expect(refusals.filter((told) => !told.includes('Refused'))).toEqual([]);
+  }
   expect(readdirSync(outside)).toEqual(['file']);
   expect([read(outside, 'file'), read(cwd, '.git/config')]).toEqual(['private', 'private']);
 });

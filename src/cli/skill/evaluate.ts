@@ -17,7 +17,8 @@ import { writeJson } from '../../system/files.js';
 import { shellQuote } from '../../system/text.js';
 import { note, print } from '../terminal/output.js';
 import { trialProgress } from '../terminal/trial-progress.js';
-import { type AgentFlags, approveSpending, withAgentRun } from './agent-flags.js';
+import { type AgentFlags, approveSpending } from './agent-flags.js';
+import { withAgentRun } from './agent-run.js';
 import { checkOutput } from './stage-files.js';
 
 interface EvaluateFlags extends AgentFlags {

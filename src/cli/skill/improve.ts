@@ -6,7 +6,8 @@ import { ImproveBoard } from '../terminal/improve-board.js';
 import { interruptible } from '../terminal/interrupt.js';
 import { canRedraw, hideLive, showLive } from '../terminal/live.js';
 import { note, noteProse, printJson, printProse } from '../terminal/output.js';
-import { type AgentFlags, approveSpending, checkAgent, noteCallEvent } from './agent-flags.js';
+import { type AgentFlags, approveSpending, checkAgent } from './agent-flags.js';
+import { noteCallEvent } from './agent-run.js';
 import { raiseExitCode } from './exit-code.js';
 
 type SharedFlags =

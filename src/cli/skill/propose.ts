@@ -13,7 +13,8 @@ import { readTraces } from '../../skill/steering/trace-file.js';
 import { PawlError } from '../../system/errors.js';
 import { interruptible } from '../terminal/interrupt.js';
 import { note } from '../terminal/output.js';
-import { type AgentFlags, approveSpending, withAgentRun } from './agent-flags.js';
+import { type AgentFlags, approveSpending } from './agent-flags.js';
+import { withAgentRun } from './agent-run.js';
 import { raiseExitCode, reportAndContinue } from './exit-code.js';
 import { checkOutput, type StageFlags, writeStageFile } from './stage-files.js';
 

@@ -8,7 +8,8 @@ import { REVIEWERS, withPanel } from '../../skill/stages/panel.js';
 import { type ScoredEdit, score } from '../../skill/stages/score.js';
 import { PawlError } from '../../system/errors.js';
 import { note } from '../terminal/output.js';
-import { type AgentFlags, approveSpending, withAgentRun } from './agent-flags.js';
+import { type AgentFlags, approveSpending } from './agent-flags.js';
+import { withAgentRun } from './agent-run.js';
 import { checkOutput, type StageFlags, writeStageFile } from './stage-files.js';
 
 interface ScoreFlags extends StageFlags, AgentFlags {

@@ -7,7 +7,8 @@ import { complaintsAbout, readSources } from '../../skill/steering/sources.js';
 import { oneLine, pluralize, shellQuote } from '../../system/text.js';
 import { note, print } from '../terminal/output.js';
 import { trialProgress } from '../terminal/trial-progress.js';
-import { type AgentFlags, approveSpending, withAgentRun } from './agent-flags.js';
+import { type AgentFlags, approveSpending } from './agent-flags.js';
+import { withAgentRun } from './agent-run.js';
 
 interface SuiteFlags extends AgentFlags {
   tasks: number;

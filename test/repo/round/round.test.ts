@@ -177,7 +177,7 @@ test("the user's ideas go to the first planner, and are cleared only once tried"
   const topic = await findTopic({ repo: s.repo });
   await addIdea(topic, 'First');
   await addIdea(topic, 'Second');
-  await s.run({ entrant: () => ({ error: { kind: 'other', message: 'Down.' } }) });
+  await expect(s.run({ entrant: () => ({ error: { kind: 'other', message: 'Down.' } }) })).rejects.toThrow('Down.');
   expect(readIdeas(topic)).toEqual(['First', 'Second']);
   await s.run({
     entrant: async ({ entrant }) =>
