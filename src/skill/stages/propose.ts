@@ -9,7 +9,7 @@ import { analyseEdit, describeFinding } from '../edit/static-analysis.js';
 import type { TaskObservation } from '../evaluate/observe.js';
 import { checkNow, currentText, type Skill } from '../skill.js';
 import { memoryOf } from '../steering/memory.js';
-import { type HashedCandidate, type Ranked, rank, type Steering } from '../steering/rank.js';
+import { failuresOf, type HashedCandidate, type Ranked, rank, type Steering } from '../steering/rank.js';
 import type { Complaint } from '../steering/sources.js';
 import type { Trace } from '../steering/trace.js';
 import { askProposer } from './proposer.js';
@@ -61,12 +61,13 @@ export async function propose(skill: Skill, options: ProposeOptions): Promise<Pr
  * call and evaluating costs hundreds. If no other category comes, the first answer is used.
  */
 export async function proposeAvoidingFailures(skill: Skill, options: ProposeOptions): Promise<ProposeResult> {
+  const hasFailed = ({ category }: Candidate): boolean => failuresOf(category, options.traces ?? []) > 0;
   const first = await propose(skill, options);
-  if (!first.ok || !first.candidates[0]?.trace_adjusted) return first;
+  if (!first.ok || !first.candidates[0] || !hasFailed(first.candidates[0])) return first;
   for (let ask = 2; ask <= MOST_PROPOSER_CALLS; ask++) {
     const next = await propose(skill, { ...options, callId: `${options.callId}-ask${ask}` });
     if (!next.ok) break;
-    if (next.candidates[0]?.trace_adjusted === false) return next;
+    if (next.candidates[0] && !hasFailed(next.candidates[0])) return next;
   }
   return first;
 }

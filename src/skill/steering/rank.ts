@@ -1,7 +1,7 @@
-import { type Candidate, dimensionOf, slug } from '../candidate.js';
+import { type Candidate, slug } from '../candidate.js';
 import type { Memory } from './memory.js';
 import { type Complaint, complaintStrength } from './sources.js';
-import type { Trace } from './trace.js';
+import { failedDimension, type Trace } from './trace.js';
 
 /** The most that feedback and past success can each raise a priority, as a share of its distance from 1. */
 const FEEDBACK_BOOST = 0.8;
@@ -32,7 +32,8 @@ function canonical(category: string): string {
   return category === 'guardrail' ? 'add_guardrail' : category;
 }
 
-function failuresOf(category: string, traces: readonly Trace[]): number {
+/** How many of the traces are of an edit in this category. */
+export function failuresOf(category: string, traces: readonly Trace[]): number {
   return traces.filter(({ failed_category }) => canonical(failed_category ?? '') === canonical(category)).length;
 }
 
@@ -55,7 +56,7 @@ export function rank(drafts: readonly HashedCandidate[], steering: Steering): Ra
     }
     offered.add(hash);
     const tier = tierOf(candidate, steering.traces);
-    tiers[tier]?.push({ ...candidate, priority_score: priorityOf(candidate, steering), trace_adjusted: tier === 2 });
+    tiers[tier]?.push({ ...candidate, priority_score: priorityOf(candidate, steering), trace_adjusted: tier > 0 });
   }
   // Each tier is scaled to below the one before, so that the scores agree with the order.
   let ceiling = 1;
@@ -85,8 +86,7 @@ function exclusion(candidate: Candidate, hash: string | undefined, steering: Ste
 /** 2 for a category that failed, 1 for another in a dimension that failed, else 0. */
 function tierOf({ category, dimension }: Candidate, traces: readonly Trace[]): number {
   if (failuresOf(category, traces) > 0) return 2;
-  const failed = traces.map((trace) => trace.failed_dimension ?? dimensionOf(trace.failed_category ?? ''));
-  return failed.includes(dimension) ? 1 : 0;
+  return traces.map(failedDimension).includes(dimension) ? 1 : 0;
 }
 
 function priorityOf({ priority_score, category, dimension }: Candidate, { memory, complaints }: Steering): number {

@@ -7,6 +7,10 @@ import { normaliseFields, readInputText, readRecords, validInput } from '../inpu
 import { currentText, type Skill } from '../skill.js';
 
 const WHAT = 'feedback: a feedback.jsonl, a memory file or notes';
+const AN_EVENT =
+  'a feedback event, such as {"skill_id": "tidy", "outcome": "correction", "user_message_snippet": "It lost a row"}';
+const A_MEMORY_RECORD =
+  'a memory record, such as {"type": "add_guardrail", "succeeded": false, "context": {"dimension": "security"}}';
 const HALF_LIFE_MS = 30 * 86_400_000;
 /** The lowest factor by which age can scale the weight of a correction. */
 const MIN_RECENCY = 0.1;
@@ -52,9 +56,10 @@ export function readSources(paths: readonly string[], now = Date.now()): Complai
     return readRecords(source, WHAT).flatMap(({ where, value }) => {
       const record = normaliseFields(value);
       if (isRecord(record) && 'succeeded' in record) {
-        return fromMemory(source, validInput(where, 'a memory record', memorySchema, record));
+        return fromMemory(source, validInput(where, A_MEMORY_RECORD, memorySchema, record));
       }
-      const event = validInput(where, 'a feedback event', eventSchema, record);
+      if (!isRecord(record) || !('outcome' in record || 'event_id' in record)) return notesInJson(source, record);
+      const event = validInput(where, AN_EVENT, eventSchema, record);
       const key = `${event.skill_id}\0${event.event_id}`;
       const repeated = event.event_id !== undefined && seen.size === seen.add(key).size;
       return repeated ? [] : fromEvent(source, event, now);
@@ -80,13 +85,34 @@ function fromMemory(source: string, record: z.infer<typeof memorySchema>): Compl
   return [{ source, skill: record.skill_id, dimension: record.context?.dimension, text, weight }];
 }
 
-/** Each paragraph or list item is a note. It counts for a dimension that it names as a whole word. */
+/** Each paragraph or list item is a note. */
 function notes(source: string, text: string): Complaint[] {
   const pieces = text.replace(/\r\n?/g, '\n').split(/\n[ \t]*\n|\n(?=[-*] )/);
-  return pieces.flatMap((piece) => {
-    const dimension = Object.values(CATEGORIES).find((name) => `_${slug(piece)}_`.includes(`_${name}_`));
-    return piece.trim() ? { source, skill: undefined, dimension, text: piece.trim(), weight: NOTE_WEIGHT } : [];
-  });
+  return pieces.flatMap((piece) => (piece.trim() ? note(source, piece.trim()) : []));
+}
+
+/**
+ * Reads JSON in a shape of the user's own. Each text in a list is a note, and so are the plain fields of each object
+ * that has a text. A note starts with the key that it is under, since `worked` and `failed` mean opposite things.
+ */
+function notesInJson(source: string, value: unknown, key = '', outerSkill?: string): Complaint[] {
+  const noted = (text: string, skill = outerSkill): Complaint => note(source, key ? `${key}: ${text}` : text, skill);
+  if (Array.isArray(value)) return value.flatMap((item) => notesInJson(source, item, key, outerSkill));
+  if (!isRecord(value)) return typeof value === 'string' && value.trim() ? [noted(value.trim())] : [];
+  const { skill_id, skill = skill_id, ...fields } = value;
+  const about = typeof skill === 'string' ? skill : outerSkill;
+  const plain = Object.entries(fields).filter(([, field]) => typeof field !== 'object');
+  const text = plain.map(([name, field]) => `${name}: ${field}`).join('; ');
+  const inner = Object.entries(value).flatMap(([name, field]) =>
+    typeof field === 'object' ? notesInJson(source, field, name, about) : [],
+  );
+  return plain.some(([, field]) => typeof field === 'string') ? [noted(text, about), ...inner] : inner;
+}
+
+/** A note counts for a dimension that it names as a whole word. */
+function note(source: string, text: string, skill?: string): Complaint {
+  const dimension = Object.values(CATEGORIES).find((name) => `_${slug(text)}_`.includes(`_${name}_`));
+  return { source, skill, dimension, text, weight: NOTE_WEIGHT };
 }
 
 /** The skill's complaints, highest weight first. They match its name or its folder's, with any `plugin:` prefix. */

@@ -1,8 +1,19 @@
 import { oneLine } from '../../system/text.js';
+import { dimensionOf } from '../candidate.js';
 import type { DecisionRecord, Scores } from '../store/decision-log.js';
 
 /** About 500 tokens of English. Counted in bytes, since other scripts take more tokens per character. */
 const PROMPT_BYTES = 1800;
+
+/** For each dimension, those in which an edit is most likely to mend the same failures. */
+const RELATED_DIMENSIONS = new Map([
+  ['accuracy', ['coverage', 'reliability']],
+  ['coverage', ['accuracy', 'trigger_quality']],
+  ['reliability', ['accuracy', 'security']],
+  ['efficiency', ['accuracy', 'trigger_quality']],
+  ['security', ['reliability', 'accuracy']],
+  ['trigger_quality', ['coverage', 'efficiency']],
+]);
 
 /** Why an edit failed, for steering the next proposal. */
 export interface Trace {
@@ -39,10 +50,25 @@ export function reasonWithoutHoldout({ reason, evaluation }: DecisionRecord): st
   return evaluation ? reason.replaceAll(evaluation.reason, () => evaluation.trace.reason) : reason;
 }
 
-/** The traces for a prompt, newest first, as many as fit. */
+export function failedDimension({ failed_dimension, failed_category = '' }: Trace): string | undefined {
+  return failed_dimension ?? dimensionOf(failed_category);
+}
+
+/** The traces for a prompt, newest first, as many as fit. After two failures of one kind, it says where else to look. */
 export function describeTraces(traces: readonly Trace[]): string {
   const bytes = Buffer.from(traces.toReversed().map(describeTrace).join('\n'));
-  return bytes.length <= PROMPT_BYTES ? bytes.toString() : `${bytes.toString('utf8', 0, PROMPT_BYTES).slice(0, -1)}…`;
+  const list =
+    bytes.length <= PROMPT_BYTES ? bytes.toString() : `${bytes.toString('utf8', 0, PROMPT_BYTES).slice(0, -1)}…`;
+  return list + requestForOtherDimensions(traces);
+}
+
+function requestForOtherDimensions(traces: readonly Trace[]): string {
+  const failed = traces.flatMap((trace) => failedDimension(trace) ?? trace.failed_category ?? []);
+  const twice = new Set(failed.filter((name, index) => failed.indexOf(name) < index));
+  if (twice.size === 0) return '';
+  const related = new Set([...twice].flatMap((name) => RELATED_DIMENSIONS.get(name) ?? []));
+  const others = [...related].filter((name) => !twice.has(name)).join(', ');
+  return `\n\nEdits for ${oneLine([...twice].join(', '), 100)} have failed twice. Try a neighbouring dimension${others && `: ${others}`}.`;
 }
 
 function describeTrace(trace: Trace): string {

@@ -5,7 +5,7 @@ import { openAgentSession } from '../../../src/skill/agent-session.js';
 import { CATEGORIES } from '../../../src/skill/candidate.js';
 import { openSkill } from '../../../src/skill/skill.js';
 import { withPanel } from '../../../src/skill/stages/panel.js';
-import { propose } from '../../../src/skill/stages/propose.js';
+import { propose, proposeAvoidingFailures } from '../../../src/skill/stages/propose.js';
 import { score } from '../../../src/skill/stages/score.js';
 import { memoryOf } from '../../../src/skill/steering/memory.js';
 import { rank } from '../../../src/skill/steering/rank.js';
@@ -54,17 +54,30 @@ describe('traces', () => {
     const result = await proposed(THREE, { traces: traces(once) });
     expect(result.candidates.map(({ title, trace_adjusted }) => [title, trace_adjusted])).toEqual([
       ['guard', false],
-      ['outputs', false],
+      ['outputs', true],
       ['examples', true],
     ]);
     expect(score(result.skill, result.candidates).map(({ candidate }) => candidate.title)).toEqual(titles(result));
     expect(result.request.prompt).toContain('It made the answers long.');
+    expect(result.request.prompt).not.toContain('neighbouring');
     expect(result.request.context).toEqual({ skill_text: TIDY, avoid_categories: ['add_code_examples'] });
+  });
+
+  test('another category of the failed dimension is taken without asking again', async () => {
+    const agent = scripted({ propose: () => THREE.slice(0, 2) });
+    const options = { session: await sessionOf(agent), callId: 'p', maxCandidates: 9, traces: traces(once) };
+    const result = await proposeAvoidingFailures(openSkill(makeSkill().folder), options);
+    expect([titles(result)[0], agent.requests.length]).toEqual(['outputs', 1]);
   });
 
   test('after two failures it is gone, however the model spells it', async () => {
     const list = [proposal('again', 'Add Code-Examples'), ...THREE];
     expect(titles(await proposed(list, { traces: traces(once, once) }))).toEqual(['guard', 'outputs']);
+  });
+
+  test('after two failures the prompt asks for neighbouring dimensions', async () => {
+    const { request } = await proposed(THREE, { traces: traces(once, { failed_category: 'add_output_artifacts' }) });
+    expect(request.prompt).toContain('failed twice. Try a neighbouring dimension: accuracy, trigger_quality.');
   });
 
   test('an attempted strategy is not offered again, nor the same edit under another name', async () => {
@@ -208,6 +221,23 @@ describe('feedback', () => {
       (file) => pressure(file) > 0,
     );
     expect(raised).toEqual([true, false, true, false]);
+  });
+
+  test("JSON in the user's own shape is read as notes, or the message shows the shape that is wanted", () => {
+    const memory = {
+      version: 2,
+      failed: ['It lost a row'],
+      lessons: [
+        { skill: 'tidy', note: 'Security is weak', times: 2 },
+        { skill: 'other', notes: ['Too slow'] },
+      ],
+    };
+    expect(complaints(JSON.stringify(memory))).toMatchObject([
+      { text: 'failed: It lost a row' },
+      { text: 'lessons: note: Security is weak; times: 2', dimension: 'security' },
+    ]);
+    expect(() => complaints('{"outcome": "bad"}')).toThrow('such as {"skill_id": "tidy", "outcome": "correction"');
+    expect(() => complaints('{"succeeded": "no"}')).toThrow('such as {"type": "add_guardrail", "succeeded": false');
   });
 
   test('a file reads the same however it was saved, and a bad line is named', () => {
