@@ -47,6 +47,17 @@ const layers = {
     'candidate find input',
     'state-root defaults',
   ],
+  'src/skill/check': [
+    'batch left-out',
+    'check',
+    'body-rules example-rules frontmatter-rules link-rules path-rules text-rules',
+    'path-use',
+    'mentions',
+    'fence-rules quoting',
+    'finding files',
+    'rules secrets',
+    'hosts',
+  ],
   'src/agents': ['calls', 'drivers', 'terms', 'prices', 'backends', 'reply usage', 'agent'],
   'src/tuner': ['tune', 'next-step', 'trial-history trial-commits', 'search measurements', 'knobs'],
   'src/measure': [

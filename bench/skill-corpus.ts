@@ -1,5 +1,6 @@
 // Compares the editor with commonmark.js on real skills, and lists check's findings. Changes nothing on disk.
-// Usage: npm run bench -- skill-corpus FOLDER
+// With SEED, it also draws a sample of the findings, for a reader to mark as true or false.
+// Usage: npm run bench -- skill-corpus FOLDER [SEED]
 import { isDeepStrictEqual } from 'node:util';
 import { createPatch, diffLines } from 'diff';
 import { parse } from 'yaml';
@@ -9,12 +10,14 @@ import { parseFrontmatter } from '../src/markdown/frontmatter.js';
 import { parseSections, type Section } from '../src/markdown/sections.js';
 import { checkSkills } from '../src/skill/check/batch.js';
 import { findSkills, readSkillFile, skillFile } from '../src/skill/find.js';
+import { deriveSeed, seededRandom, shuffled } from '../src/stats/random.js';
 import { type OracleSection, oracle } from './skill-corpus/oracle.js';
 
 const NEW_BODY = 'A new body.';
-const [corpus] = process.argv.slice(2);
+const SAMPLE_SIZE = 40;
+const [corpus, seed] = process.argv.slice(2);
 if (!corpus) {
-  console.error('Usage: npm run bench -- skill-corpus FOLDER\nFOLDER holds skills, at any depth.');
+  console.error('Usage: npm run bench -- skill-corpus FOLDER [SEED]\nFOLDER holds skills, at any depth.');
   process.exit(2);
 }
 
@@ -104,7 +107,11 @@ function showFindings(): void {
   console.log(
     `${reports.filter(({ findings }) => findings.some(({ severity }) => severity === 'error')).length} skills have an error`,
   );
-  for (const repair of reports.flatMap(({ findings }) => findings.flatMap((finding) => finding.repair ?? []))) {
+  const all = reports.flatMap(({ findings }) => findings);
+  const sample = seed === undefined ? [] : shuffled(all, seededRandom(deriveSeed(seed))).slice(0, SAMPLE_SIZE);
+  for (const [index, { file, line, rule, message }] of sample.entries())
+    console.log(`${index + 1}. ${file}:${line}: ${message} [${rule}]`);
+  for (const repair of all.flatMap((finding) => finding.repair ?? [])) {
     const before = readSkillFile(repair.file);
     console.log(`${repair.title}\n${createPatch(repair.file, before, applyEdit(before, repair.edit).text)}`);
   }

@@ -3,6 +3,7 @@ import { checkSarif } from '../../report/skill/sarif.js';
 import { checkSkills } from '../../skill/check/batch.js';
 import type { SkillReport } from '../../skill/check/check.js';
 import type { Host } from '../../skill/check/hosts.js';
+import { leaveOut, readBaseline } from '../../skill/check/left-out.js';
 import { findSkills } from '../../skill/find.js';
 import { applyRepairs } from '../../skill/stages/repair.js';
 import { interruptible } from '../terminal/interrupt.js';
@@ -13,30 +14,42 @@ export interface CheckFlags {
   host?: Host;
   format: 'text' | 'json' | 'sarif';
   json?: boolean;
+  ignore?: string[];
+  baseline?: string;
+  strict?: boolean;
   fix?: boolean;
   stateRoot?: string;
 }
 
-export async function check(paths: string[], flags: CheckFlags): Promise<void> {
-  const folders = findSkills(paths, reportAndContinue);
-  if (folders.length === 0) return;
-  let reports = checkSkills(folders, flags);
-  const repaired = flags.fix ? await interruptible((signal) => repairAll(reports, flags, signal)) : undefined;
-  if (repaired) reports = checkSkills(folders, flags);
-  if (flags.json || flags.format === 'json') printJson(checkJson(reports, repaired));
-  else if (flags.format === 'sarif') printJson(checkSarif(reports, process.cwd()));
-  else print(checkText(reports, process.cwd(), repaired));
-  if (reports.some(({ findings }) => findings.some(({ severity }) => severity === 'error'))) raiseExitCode(1);
+export async function check(given: string[], flags: CheckFlags): Promise<void> {
+  const baseline = flags.baseline === undefined ? undefined : readBaseline(flags.baseline);
+  const paths = findSkills(given, reportAndContinue);
+  if (paths.length === 0) return;
+  let all = checkSkills(paths, flags);
+  const repaired = flags.fix ? await interruptible((signal) => repairAll(all, flags, signal)) : undefined;
+  if (repaired) all = checkSkills(paths, flags);
+  const cwd = process.cwd();
+  const { reports, leftOut } = leaveOut(all, { ignore: flags.ignore, baseline, cwd });
+  if (flags.json || flags.format === 'json') printJson(checkJson(reports, repaired, leftOut));
+  else if (flags.format === 'sarif') printJson(checkSarif(reports, cwd, leftOut));
+  else print(checkText(reports, cwd, repaired, leftOut));
+  const failing = flags.strict ? ['error', 'warning'] : ['error'];
+  if (reports.some(({ findings }) => findings.some(({ severity }) => failing.includes(severity)))) raiseExitCode(1);
 }
 
 async function repairAll(
   reports: SkillReport[],
-  { host, stateRoot }: CheckFlags,
+  { host, stateRoot, ignore }: CheckFlags,
   signal: AbortSignal,
 ): Promise<Repaired> {
   const repaired: Repaired = new Map();
   for (const { path, findings } of reports) {
     if (!findings.some((finding) => finding.fixable)) continue;
+    const unwanted = findings.find(({ fixable, rule }) => fixable && ignore?.includes(rule));
+    if (unwanted) {
+      note(`${path} was not repaired, because --fix would also repair ${unwanted.rule}, which you ignore.`);
+      continue;
+    }
     try {
       repaired.set(path, await applyRepairs(path, { host, stateRoot, signal, onWarning: note }));
     } catch (error) {

@@ -1,15 +1,16 @@
 import { relative } from 'node:path';
 import type { Finding, SkillReport } from '../../skill/check/check.js';
+import type { LeftOut } from '../../skill/check/left-out.js';
 import { DIMENSIONS } from '../../skill/check/rules.js';
 import type { Repairs } from '../../skill/stages/repair.js';
 import { isInside } from '../../system/files.js';
 import { pluralize, shellQuote } from '../../system/text.js';
 
-/** What `--fix` did, by skill folder. */
+/** What `--fix` did, by the path of each report. */
 export type Repaired = Map<string, Pick<Repairs, 'changes' | 'undo'>>;
 
 /** Leaves out the repairs' edits and diffs: they quote the file, which may hold a secret. */
-export function checkJson(reports: readonly SkillReport[], repaired?: Repaired): object {
+export function checkJson(reports: readonly SkillReport[], repaired?: Repaired, leftOut?: LeftOut): object {
   const skills = reports.map(({ path, scores, findings }) => {
     const { changes = [], undo = null } = repaired?.get(path) ?? {};
     const repairs = changes.map(({ title, category, file, receipt }) => ({ title, category, file, receipt }));
@@ -20,11 +21,16 @@ export function checkJson(reports: readonly SkillReport[], repaired?: Repaired):
       ...(repaired && { repairs, undo }),
     };
   });
-  return { format_version: 1, skills };
+  return { format_version: 1, skills, left_out: leftOut };
 }
 
 /** One `file:line: severity: message [rule]` for each finding, which editors and terminals can follow. */
-export function checkText(reports: readonly SkillReport[], cwd: string, repaired?: Repaired): string {
+export function checkText(
+  reports: readonly SkillReport[],
+  cwd: string,
+  repaired?: Repaired,
+  leftOut?: LeftOut,
+): string {
   const shown = (path: string): string => (isInside(cwd, path) ? relative(cwd, path) : path);
   const groups = reports.map(({ path, findings }) => {
     const { changes = [], undo } = repaired?.get(path) ?? {};
@@ -37,10 +43,10 @@ export function checkText(reports: readonly SkillReport[], cwd: string, repaired
       ),
     ].join('\n');
   });
-  return [...groups.filter(Boolean), summary(reports, repaired).join('\n')].join('\n\n');
+  return [...groups.filter(Boolean), summary(reports, repaired, leftOut).join('\n')].join('\n\n');
 }
 
-function summary(reports: readonly SkillReport[], repaired: Repaired | undefined): string[] {
+function summary(reports: readonly SkillReport[], repaired?: Repaired, leftOut?: LeftOut): string[] {
   const findings = reports.flatMap((report) => report.findings);
   const repairs = [...(repaired?.values() ?? [])].flatMap(({ changes }) => changes).length;
   const made = repaired ? ` and made ${pluralize(repairs, 'repair')}` : '';
@@ -48,10 +54,24 @@ function summary(reports: readonly SkillReport[], repaired: Repaired | undefined
   const mean = (dimension: (typeof DIMENSIONS)[number]): string =>
     (reports.reduce((sum, { scores }) => sum + scores[dimension], 0) / reports.length).toFixed(2);
   return [
-    `Checked ${pluralize(reports.length, 'skill')}${made}: ${tally(findings)}.${fixable > 0 && !repaired ? ` --fix repairs ${fixable}.` : ''}`,
+    `Checked ${checked(reports)}${made}: ${tally(findings)}.${fixable > 0 && !repaired ? ` --fix repairs ${fixable}.` : ''}`,
+    ...(leftOut ? [`Left out: ${describeLeftOut(leftOut)}.`] : []),
     `${reports.length > 1 ? 'Mean hygiene' : 'Hygiene'}: ${DIMENSIONS.map((name) => `${name} ${mean(name)}`).join(', ')}`,
     'Hygiene counts defects. Whether a skill works takes tasks: pawl skill evaluate --help',
   ];
+}
+
+function checked(reports: readonly SkillReport[]): string {
+  const files = reports.filter(({ path, file }) => path === file).length;
+  const skills = reports.length - files;
+  return [skills && pluralize(skills, 'skill'), files && pluralize(files, 'file')].filter(Boolean).join(' and ');
+}
+
+function describeLeftOut({ ignored, in_baseline }: LeftOut): string {
+  return [
+    ...(ignored === undefined ? [] : [`${pluralize(ignored, 'finding')} of ignored rules`]),
+    ...(in_baseline === undefined ? [] : [`${pluralize(in_baseline, 'finding')} in the baseline`]),
+  ].join(', and ');
 }
 
 function tally(findings: readonly Finding[]): string {

@@ -1,13 +1,14 @@
 import { relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { SkillReport } from '../../skill/check/check.js';
+import type { LeftOut } from '../../skill/check/left-out.js';
 import { RULES } from '../../skill/check/rules.js';
 import { isInside } from '../../system/files.js';
 
 const LEVELS = { error: 'error', warning: 'warning', info: 'note' } as const;
 
 /** SARIF 2.1.0. Paths under `cwd` are relative, since code scanning matches files by their path in the repository. */
-export function checkSarif(reports: readonly SkillReport[], cwd: string): object {
+export function checkSarif(reports: readonly SkillReport[], cwd: string, leftOut?: LeftOut): object {
   const ids = Object.keys(RULES);
   const rules = Object.entries(RULES).map(([id, { summary, severity, dimension }]) => ({
     id,
@@ -30,6 +31,6 @@ export function checkSarif(reports: readonly SkillReport[], cwd: string): object
   return {
     $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
     version: '2.1.0',
-    runs: [{ tool: { driver: { name: 'pawl', rules } }, results }],
+    runs: [{ tool: { driver: { name: 'pawl', rules } }, results, properties: leftOut && { left_out: leftOut } }],
   };
 }

@@ -1,8 +1,8 @@
-import { basename, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { type Markdown, parseAsModelReads } from '../../markdown/blocks.js';
 import { parseFrontmatter } from '../../markdown/frontmatter.js';
 import { LIMITS, LimitError, withCommas } from '../../markdown/limits.js';
-import { lineStarts, withEnding } from '../../markdown/lines.js';
+import { lineAt, lineStarts, withEnding } from '../../markdown/lines.js';
 import { asPawlError } from '../../system/errors.js';
 import { realPath } from '../../system/files.js';
 import { pluralize } from '../../system/text.js';
@@ -10,58 +10,73 @@ import { readSkillFile, UnusableFile } from '../find.js';
 import { bodyFaults } from './body-rules.js';
 import { exampleFaults } from './example-rules.js';
 import { fenceFaults } from './fence-rules.js';
+import { reachedFiles, unreferencedFiles } from './files/reachable-files.js';
+import { isFile, listSkillFiles, MOST_FILES, type SkillFiles } from './files/skill-files.js';
+import { kindOfFile } from './files/surroundings.js';
 import { type Finding, findingAt, findingsOf, quoteForMessage, type RuleFault, type Source } from './finding.js';
-import { frontmatterFaults } from './frontmatter-rules.js';
+import { frontmatterFaults, startsWithFields } from './frontmatter-rules.js';
 import type { Host } from './hosts.js';
 import { linkFaults } from './link-rules.js';
-import { reachedFiles, unreferencedFiles } from './reachable-files.js';
+import { pathFaults } from './path-rules.js';
 import { type Dimension, scoresOf } from './rules.js';
-import { listSkillFiles, MOST_FILES, type SkillFiles } from './skill-files.js';
 import { invisibleFaults, personalPathFaults, secretFaults } from './text-rules.js';
 
 export type { Finding };
 
 export interface CheckOptions {
   host?: Host | undefined;
-  /** Text to check in place of what is on disk, by absolute path. */
+  /** Text to check in place of what is on disk, by absolute path. A file that is not on disk counts as being there. */
   overrides?: ReadonlyMap<string, string> | undefined;
 }
 
 export interface SkillReport {
-  /** The folder, absolute. */
+  /** The skill's folder, or the instruction file. Absolute. */
   path: string;
-  /** From the frontmatter, with its line. */
+  /** The SKILL.md. For an instruction file, the same as `path`. */
+  file: string;
+  /** A skill's name from its frontmatter, with its line. */
   name?: { text: string; line: number } | undefined;
   scores: Record<Dimension, number>;
   findings: Finding[];
 }
 
-/** Checks one skill without running any of it. A skill that cannot be read gives a finding, not an exception. */
-export function checkSkill(folder: string, options: CheckOptions = {}): SkillReport {
-  const path = resolve(folder);
-  let main = join(path, 'SKILL.md');
+/**
+ * Checks a skill's folder or one instruction file, without running any of it. What cannot be read gives a finding, not
+ * an exception.
+ */
+export function checkSkill(given: string, { host, overrides }: CheckOptions = {}): SkillReport {
+  const isMainFile = basename(given).toLowerCase() === 'skill.md' && isFile(given);
+  const path = resolve(isMainFile ? dirname(given) : given);
+  let file = join(path, 'SKILL.md');
   try {
-    const skill = listSkillFiles(path);
-    main = skill.main;
-    return inspect(skill, options);
+    const replaced = new Map([...(overrides ?? [])].map(([name, text]) => [realPath(name), text]));
+    const skill = listSkillFiles(path, [...replaced.keys()]);
+    file = skill.main;
+    // A host's profile says how it loads skills, and nothing about other files.
+    const { name, findings } = inspect(skill, replaced, skill.alone ? undefined : host);
+    return { path, file, name, scores: scoresOf(findings), findings };
   } catch (error) {
-    const findings = [findingAt(main, unreadable(error), options.host)];
-    return { path, scores: scoresOf(findings), findings };
+    const findings = [findingAt(file, unreadable(error), host)];
+    return { path, file, scores: scoresOf(findings), findings };
   }
 }
 
-function inspect(skill: SkillFiles, { host, overrides }: CheckOptions): SkillReport {
-  const replaced = new Map([...(overrides ?? [])].map(([file, text]) => [realPath(file), text]));
+function inspect(
+  skill: SkillFiles,
+  replaced: ReadonlyMap<string, string>,
+  host: Host | undefined,
+): Pick<SkillReport, 'name' | 'findings'> {
   const read = (file: string): string =>
     withEnding((replaced.size > 0 ? replaced.get(realPath(file)) : undefined) ?? readSkillFile(file), '\n');
   const markdown = parseAsModelReads(read(skill.main));
   const source = { ...markdown, path: skill.main };
   const frontmatter = parseFrontmatter(markdown.text);
+  const kind = skill.alone ? kindOfFile(skill.main, startsWithFields(markdown.text, true)) : 'skill';
   const others = readOthers(skill, read);
   const reached = reachedFiles(skill, new Map([...others.texts, [skill.main, markdown.text]]));
   const checks = [
-    fileFaults(skill, reached, others.skipped),
-    frontmatterFaults(source, frontmatter, host),
+    skill.alone ? [] : fileFaults(skill, reached, others.skipped),
+    frontmatterFaults(source, frontmatter, kind, host),
     bodyFaults(markdown),
     exampleFaults(markdown),
     ...markdownChecks(markdown, skill.main, skill),
@@ -69,14 +84,13 @@ function inspect(skill: SkillFiles, { host, overrides }: CheckOptions): SkillRep
   ];
   const findings = sortedFindings(source, checks, host);
   for (const [file, text] of others.texts) findings.push(...checkOther(file, text, skill, reached.has(file), host));
-  const name = frontmatter.status === 'ok' ? frontmatter.fields.name : undefined;
-  const line = lineStarts(markdown.text.slice(0, Math.max(0, markdown.text.search(/^name:/m)))).length;
-  const named = typeof name === 'string' ? { text: name, line } : undefined;
-  return { path: skill.folder, name: named, scores: scoresOf(findings), findings };
+  if (skill.alone || frontmatter.status !== 'ok' || typeof frontmatter.fields.name !== 'string') return { findings };
+  const line = lineAt(markdown.starts, frontmatter.keys.get('name') ?? 0);
+  return { name: { text: frontmatter.fields.name, line }, findings };
 }
 
 function markdownChecks(markdown: Markdown, file: string, skill: SkillFiles): Iterable<RuleFault>[] {
-  return [fenceFaults(markdown), linkFaults(markdown, file, skill)];
+  return [fenceFaults(markdown), linkFaults(markdown, file, skill), ...pathFaults(markdown, file, skill)];
 }
 
 function textChecks(source: Source): Iterable<RuleFault>[] {

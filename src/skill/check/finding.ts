@@ -45,6 +45,12 @@ export interface RuleFault {
 }
 
 const MOST_FROM_ONE_CHECK = 100;
+const CUT_SHORT = ` More follow: only the first ${MOST_FROM_ONE_CHECK} of this kind are listed.`;
+
+/** Whether more findings of this kind were left unlisted. */
+export function isCutShort({ message }: { message: string }): boolean {
+  return message.endsWith(CUT_SHORT);
+}
 
 /** Turns the faults that one check finds in one file into findings. */
 export function findingsOf(source: Source, faults: Iterable<RuleFault>, host: Host | undefined): Finding[] {
@@ -53,7 +59,7 @@ export function findingsOf(source: Source, faults: Iterable<RuleFault>, host: Ho
   for (const fault of faults) {
     const last = findings[MOST_FROM_ONE_CHECK - 1];
     if (last) {
-      last.message += ` More follow: only the first ${MOST_FROM_ONE_CHECK} of this kind are listed.`;
+      last.message += CUT_SHORT;
       break;
     }
     const finding = findingAt(source.path, fault, host);

@@ -6,6 +6,7 @@ import type { Frontmatter } from '../../markdown/frontmatter.js';
 import { withCommas } from '../../markdown/limits.js';
 import { BOM, lineAt } from '../../markdown/lines.js';
 import { isRecord } from '../../system/json.js';
+import type { FileKind } from './files/surroundings.js';
 import { quoteForMessage, type RuleFault, type Source } from './finding.js';
 import { type Host, knownKeys } from './hosts.js';
 import { indentQuotedLines, isQuotable, quoteBrokenValues, quoteValues, TEXT_KEYS, yamlFieldsIn } from './quoting.js';
@@ -16,11 +17,20 @@ type Invalid = Extract<Frontmatter, { status: 'invalid' }>;
 interface Header extends Extract<Frontmatter, { status: 'ok' }> {
   source: Source;
   lines: Map<string, number>;
+  kind: FileKind;
 }
 
 const LONGEST = { name: 64, description: 1024, compatibility: 500 };
 
-export function* frontmatterFaults(source: Source, frontmatter: Frontmatter, host?: Host): Generator<RuleFault> {
+/** Only a skill and a subagent need frontmatter, and only a skill is held to a host's keys and limits. */
+export function* frontmatterFaults(
+  source: Source,
+  frontmatter: Frontmatter,
+  kind: FileKind,
+  host?: Host,
+): Generator<RuleFault> {
+  const required = kind === 'skill' || kind === 'subagent';
+  if (!required && !startsWithFields(source.text, kind === 'command')) return;
   if (source.text.startsWith(BOM)) {
     const splice = { start: 0, end: /^\ufeff+/.exec(source.text)?.[0].length ?? 1, text: '' };
     const message = 'The file starts with a byte order mark, which hides the frontmatter from some hosts.';
@@ -31,13 +41,19 @@ export function* frontmatterFaults(source: Source, frontmatter: Frontmatter, hos
   else if (frontmatter.status === 'invalid') yield invalidFault(source, frontmatter);
   else {
     const lines = new Map([...frontmatter.keys].map(([key, offset]) => [key, lineAt(source.starts, offset)]));
-    const header = { ...frontmatter, source, lines };
-    yield* nameFaults(header);
-    yield* descriptionFaults(header);
+    const header = { ...frontmatter, source, lines, kind };
+    if (required) yield* nameFaults(header);
+    if (required) yield* descriptionFaults(header);
     yield* truncationFaults(header);
-    yield* valueFaults(header, host);
-    yield* keyFaults(header, host);
+    if (kind !== 'prompt') yield* valueFaults(header, host);
+    if (kind === 'skill') yield* keyFaults(header, host);
   }
+}
+
+/** Whether the author meant to start with frontmatter. In plain Markdown, `---` is also a horizontal rule. */
+export function startsWithFields(text: string, afterBlankLines = false): boolean {
+  const start = text.slice(0, 2000).replace(afterBlankLines ? /^\s+/ : /^\ufeff+/, '');
+  return /^---[ \t]*\n(?:[ \t]*(?:#.*)?\n)*["']?[a-z][\w-]*["']?[:：]/.test(start);
 }
 
 function missingFault({ text }: Source): RuleFault {
@@ -77,7 +93,8 @@ function* nameFaults(header: Header): Generator<RuleFault> {
   const line = header.lines.get('name') ?? 1;
   const folder = dirname(header.source.path);
   if (name == null || (typeof name === 'string' && name.trim() === '')) {
-    yield { rule: 'name-missing', line, message: `There is no name. Add "name: ${basename(folder)}".` };
+    const usual = header.kind === 'skill' ? basename(folder) : basename(header.source.path, '.md');
+    yield { rule: 'name-missing', line, message: `There is no name. Add "name: ${usual}".` };
     return;
   }
   if (typeof name !== 'string') {
@@ -89,6 +106,12 @@ function* nameFaults(header: Header): Generator<RuleFault> {
   if (!wellFormed || length(name) > LONGEST.name) {
     const message = `The name ${quoteForMessage(name)} must be 1 to ${LONGEST.name} lower-case letters, digits and single inner hyphens.`;
     yield { rule: 'name-invalid', line, message };
+  }
+  if (header.kind !== 'skill') return;
+  const reserved = /claude|anthropic/i.exec(name)?.[0];
+  if (reserved) {
+    const message = `The name holds "${reserved}", a reserved word. Claude's apps and API refuse to take such a skill.`;
+    yield { rule: 'name-reserved', line, message };
   }
   const isNamed = (path: string): boolean => basename(path).normalize('NFKC') === name.normalize('NFKC');
   if (!isNamed(folder) && !isNamed(realpathSync.native(folder))) {
@@ -111,9 +134,15 @@ function* descriptionFaults(header: Header): Generator<RuleFault> {
       .toLowerCase()
       .replace(/[\s_.-]+/g, ' ')
       .trim();
-  const advice = 'An agent picks a skill by its description: say what it does and when to use it.';
+  const isSkill = header.kind === 'skill';
+  const tag = isSkill && /<\/?[A-Za-z][^<>]{0,200}>/.exec(text)?.[0];
+  if (tag) {
+    const message = `The description holds the tag ${quoteForMessage(tag, 40)}. Claude's apps and API refuse that, and so does Codex's validator. Drop the angle brackets.`;
+    yield { rule: 'description-tag', line, message };
+  }
+  const advice = `An agent picks a ${header.kind} by its description: say what it does and when to use it.`;
   if (text === '') yield { rule: 'description-missing', line, message: `There is no description. ${advice}` };
-  else if (length(text) > LONGEST.description) {
+  else if (isSkill && length(text) > LONGEST.description) {
     const message = `The description has ${withCommas(length(text))} characters, and the limit is ${withCommas(LONGEST.description)}.`;
     yield { rule: 'description-too-long', line, message };
   } else if (
@@ -152,7 +181,8 @@ function quoteKey({ source, span }: Header, key: string): RuleFault['fix'] {
   return quoteValues(source.text, span, fields.filter(isQuotable));
 }
 
-function* valueFaults({ fields, lines }: Header, host?: Host): Generator<RuleFault> {
+function* valueFaults(header: Header, host?: Host): Generator<RuleFault> {
+  const { fields, lines, source, span } = header;
   const fault = (key: string, problem: string): RuleFault => ({
     rule: 'field-invalid',
     line: lines.get(key) ?? 1,
@@ -166,6 +196,13 @@ function* valueFaults({ fields, lines }: Header, host?: Host): Generator<RuleFau
     yield fault('compatibility', `is ${kindOf(compatibility)}, and must be text`);
   }
   if (metadata != null && !isRecord(metadata)) yield fault('metadata', `is ${kindOf(metadata)}, and must be a map`);
+  const hint = fields['argument-hint'];
+  if (hint != null && typeof hint === 'object' && knownKeys(host).includes('argument-hint')) {
+    // With quotation marks or a comment on the line, it is not certain what the author wants to show.
+    const isPlain = /^argument-hint:[^"'#\n]*[\]}][ \t]*$/m.test(source.text.slice(span.start, span.end));
+    const fix = isPlain ? quoteKey(header, 'argument-hint') : undefined;
+    yield { ...fault('argument-hint', `is ${kindOf(hint)} to YAML, and must be text. Quote it`), fix };
+  }
   for (const key of ['disable-model-invocation', 'user-invocable', 'background']) {
     const value = fields[key];
     if (value == null || !knownKeys(host).includes(key)) continue;

@@ -5,7 +5,7 @@ import { secretsIn } from './secrets.js';
 
 export function* secretFaults({ text, starts }: Source): Generator<RuleFault> {
   for (const { kind, offset, masked } of secretsIn(text)) {
-    const message = `This looks like ${kind} (${masked}). Revoke it, and have the skill read it from the environment.`;
+    const message = `This looks like ${kind} (${masked}). Revoke it, and have the agent read it from the environment.`;
     yield { rule: 'secret', line: lineAt(starts, offset), message };
   }
 }
@@ -50,7 +50,7 @@ export function* personalPathFaults({ text, starts }: Source): Generator<RuleFau
   for (const { 0: home, 1: owner = '', index } of text.matchAll(HOME)) {
     if (seen.has(owner) || GENERIC_USER.test(owner)) continue;
     seen.add(owner);
-    const message = `${quoteForMessage(home)} exists on one person's machine only. Use ~ or a path inside the skill.`;
+    const message = `${quoteForMessage(home)} exists on one person's machine only. Use ~ or a relative path.`;
     yield { rule: 'personal-path', line: lineAt(starts, index), message };
   }
 }

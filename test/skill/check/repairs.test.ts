@@ -10,6 +10,7 @@ const withLine = (line) =>
 test.each([
   ['description: Tidy tables. Good for: CSV', 'frontmatter-invalid:3', 'description: "Tidy tables. Good for: CSV"'],
   ['argument-hint: [src] [dest]', 'frontmatter-invalid:3', 'argument-hint: "[src] [dest]"'],
+  ['argument-hint: [table]', 'field-invalid:3', 'argument-hint: "[table]"'],
   ['description: Triage bug #12 first', 'value-truncated:3', 'description: "Triage bug #12 first"'],
   ['description: For: "C:\\x" and Bob\'s #1', 'frontmatter-invalid:3', "description: 'For: \"C:\\x\" and Bob''s #1'"],
   [
@@ -57,6 +58,11 @@ test.each([
     '[a]({baseDir}/api.md)\n\n[b]: <style guide.md>',
     '[a]({baseDir}/references/api.md)\n\n[b]: <references/Style%20Guide.md>',
   ],
+  [
+    'Read References/API.md.\n\n```sh\ncat {baseDir}/references/Api.md ./A/twin.md\n```\n\n詳細はReferences/API.mdを参照',
+    'Read references/api.md.\n\n```sh\ncat {baseDir}/references/api.md ./a/twin.md\n```\n\n詳細はreferences/api.mdを参照',
+  ],
+  ['[a](A/Twin.md) and [b](References/)', '[a](a/twin.md) and [b](references/)'],
   ['```sh\n# build\nmake', '```sh\n# build\nmake\n```'],
   ['```json\n{\n\n}', '```json\n{\n\n}\n```'],
   ['```sh\nmake\n``\n\n## Next\n\nText.', '```sh\nmake\n```\n\n## Next\n\nText.'],
@@ -81,6 +87,9 @@ test.each([
   withLine('description: "Tidy tables'),
   withLine('description: Tidy tables\n  license: MIT'),
   withLine('description: Explains the # sign'),
+  withLine('argument-hint: ["table"]'),
+  withLine('argument-hint: [table] # shown in the menu'),
+  skill({ body: 'Write the summary to references/API.md.' }),
   skill({ body: '[a](twin.md)' }),
   skill({ body: '[a](../other/references/api.md) [b](../other/SKILL.md)' }),
   skill({ body: '```sh\nmake\n\nThen read the output.' }),

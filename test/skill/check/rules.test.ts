@@ -28,7 +28,10 @@ test.each([
   [described('Tidy C# tables. # owner: docs'), []],
   [`${named('demo')}\nname: again`, ['frontmatter-invalid:4']],
   ['- a list', ['frontmatter-invalid:2']],
-  [`${named('demo')}\nargument-hint: [file]\nallowed-tools: [Read]`, []],
+  [`${named('demo')}\nargument-hint: "[file]"\nallowed-tools: [Read]`, []],
+  [described('Fills a <table> tag'), ['description-tag:3']],
+  [described('Keeps rows where a < b and b > c'), []],
+  [named('claude-tables'), ['name-reserved:2', 'name-mismatch:2']],
   [`${named('demo')}\nmetadata: text\nuser-invocable: never`, ['field-invalid:4', 'field-invalid:5']],
 ])('frontmatter case %#', (header, expected) => {
   expect(rulesOf(makeSkill(skill({ header })))).toEqual(expected);
@@ -111,6 +114,20 @@ test('severity follows the host', () => {
   expect(levels('portable')).toEqual(['2 error', '2 error', '4 error', '5 error']);
   expect(levels('codex')).toEqual(['2 warning', '2 info', '4 warning', '5 warning']);
   expect(checkSkill(folder).findings[2].message).toContain('Did you mean "allowed-tools"?');
+});
+
+test('a tag, a reserved word and a missing script are errors for portable', () => {
+  const text = skill({ header: 'name: claude\ndescription: Fills a <table>.', body: 'Run `python scripts/fill.py`.' });
+  const folder = join(tempFolder({ 'claude/SKILL.md': text }), 'claude');
+  const levels = (host) => checkSkill(folder, { host }).findings.map(({ rule, severity }) => `${rule} ${severity}`);
+  expect(levels('portable')).toEqual(['name-reserved error', 'description-tag error', 'script-missing error']);
+  expect(levels('codex')).toEqual(['name-reserved info', 'description-tag warning', 'script-missing warning']);
+});
+
+test('a duplicate name is reported on its line, even if the key is quoted', () => {
+  const text = skill({ header: 'description: Tidy tables.\n"name": demo' });
+  const [{ findings }] = checkSkills([makeSkill(text), makeSkill(text)]);
+  expect(findings).toMatchObject([{ rule: 'name-duplicate', line: 3 }]);
 });
 
 test('well-named empty headings score 0', () => {

@@ -1,14 +1,17 @@
-import { relative } from 'node:path';
+import { join, relative } from 'node:path';
 import type { SkillFiles } from './skill-files.js';
 
 /** Files that are there for people, tests or tools, and that no instruction needs to name. */
 const NOT_FOR_AGENTS =
-  /(?:^|\/)(?:\.|(?:readme|licen[cs]e|notice|changelog|contributing|task_suite|__init__|test_|requirements)[^/]*$|(?:package(?:-lock)?|_meta|tsconfig)\.json$|pyproject\.toml$|(?:tests?|evals?|agents|fixtures|expected_outputs)\/)|\.(?:lock|pyc)$|[._]test\.\w+$/i;
+  /(?:^|\/)(?:\.|(?:readme|licen[cs]e|notice|changelog|contributing|task_suite|__init__|test_|requirements)[^/]*$|(?:package(?:-lock)?|_meta|tsconfig)\.json$|pyproject\.toml$|(?:tests?|evals?|evaluations|agents|fixtures|expected_outputs)\/)|\.(?:lock|pyc)$|[._]test\.\w+$/i;
 
 /** Each name is searched for in each text. After this many characters, the remaining files count as reached. */
 const MOST_SEARCHED = 200_000_000;
 
-/** The files that the main file names, directly or through other files. `texts` holds the files that were read. */
+/** A host reads this file itself. It names the skill's icons. */
+const HOST_FILE = 'agents/openai.yaml';
+
+/** The files that the main file or a host leads to, even through other files. `texts` holds the files that were read. */
 export function reachedFiles(skill: SkillFiles, texts: ReadonlyMap<string, string>): Set<string> {
   const waiting = new Map<string, string[]>();
   for (const file of skill.files) {
@@ -17,7 +20,7 @@ export function reachedFiles(skill: SkillFiles, texts: ReadonlyMap<string, strin
       waiting.get(word)?.push(file);
     }
   }
-  const reached = new Set([skill.main]);
+  const reached = new Set([skill.main, ...skill.files.filter((file) => file === join(skill.folder, HOST_FILE))]);
   let searched = 0;
   for (const current of reached) {
     const text = reached.size > skill.files.length ? undefined : texts.get(current)?.toLowerCase();
@@ -32,12 +35,16 @@ export function reachedFiles(skill: SkillFiles, texts: ReadonlyMap<string, strin
   return reached;
 }
 
-/** The words that refer to a file. Code imports a module without its extension, and a folder stands for its files. */
+/**
+ * The words that refer to a file. Code imports a module without its extension, and a folder stands for its files:
+ * `fonts/`, or its name at the end of a quoted path.
+ */
 function wordsFor(path: string): Set<string> {
   const folders = path.normalize('NFC').split('/');
   const name = folders.pop() ?? '';
   const moduleName = name.replace(/(?<=.)\.(?:py|[cm]?[jt]s|rb)$/, '');
-  const words = [name, encodeURI(name), moduleName, ...folders.map((folder) => `${folder}/`)];
+  const forFolders = folders.flatMap((folder) => [`${folder}/`, ...['"', "'", '`'].map((mark) => folder + mark)]);
+  const words = [name, encodeURI(name), moduleName, ...forFolders];
   return new Set(words.map((word) => word.toLowerCase()));
 }
 
