@@ -59,6 +59,14 @@ const layers = {
     'hosts',
   ],
   'src/agents': ['calls', 'drivers', 'terms', 'prices', 'backends', 'reply usage', 'agent'],
+  'src/agents/backends': [
+    'registry',
+    'claude codex gemini opencode anthropic openai command',
+    'config',
+    'backend',
+    'program api-model failures strict-schema',
+    'wait-time',
+  ],
   'src/tuner': ['tune', 'next-step', 'trial-history trial-commits', 'search measurements', 'knobs'],
   'src/measure': [
     'doctor profile',

@@ -7,7 +7,7 @@ import { type AgentFailure, type AgentRequest, hasShell } from '../agent.js';
 import { extractJson, optionalAmount } from '../reply.js';
 import { sumKnown } from '../usage.js';
 import { type Backend, installedProgram } from './backend.js';
-import { claudeSettings } from './claude-settings.js';
+import { claudeSettings } from './config/claude-settings.js';
 import { providerFailure } from './failures.js';
 import { crash, linesOf, modelFlag, type Program, type ProgramOutput } from './program.js';
 

@@ -6,7 +6,7 @@ import { cacheFolder } from '../../system/folders.js';
 import { type AgentFailure, hasShell } from '../agent.js';
 import { extractJson, optionalAmount } from '../reply.js';
 import { type Backend, installedProgram } from './backend.js';
-import { codexTarget, forbidsCommands, opensNetwork } from './codex-config.js';
+import { codexTarget, forbidsCommands, opensNetwork } from './config/codex-config.js';
 import { providerFailure } from './failures.js';
 import { crash, linesOf, modelFlag, ownSandboxFailure, type Program, refusalsIn } from './program.js';
 import { fromStrict, toStrict } from './strict-schema.js';

@@ -4,8 +4,8 @@ import type { Usage } from '../agent.js';
 import { extractJson, optionalAmount, promptWithSchema } from '../reply.js';
 import { sumKnown, totalUsage } from '../usage.js';
 import { type Backend, installedProgram, modelFault } from './backend.js';
+import { OPENCODE_AGENT, opencodeConfig, opencodeTarget } from './config/opencode-config.js';
 import { providerFailure } from './failures.js';
-import { OPENCODE_AGENT, opencodeConfig, opencodeTarget } from './opencode-config.js';
 import { crash, linesOf, modelFlag, type Program } from './program.js';
 
 const LOGIN = 'Run `opencode auth login`.';

@@ -3,8 +3,8 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { Env } from '../../system/process.js';
-import type { ProjectFolder } from './program.js';
+import type { Env } from '../../../system/process.js';
+import type { ProjectFolder } from '../program.js';
 import { readUserConfig } from './user-config.js';
 
 const text = z.string().optional();

@@ -3,8 +3,8 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import * as z from 'zod';
-import { listFolder, readText } from '../../system/files.js';
-import type { Target } from './backend.js';
+import { listFolder, readText } from '../../../system/files.js';
+import type { Target } from '../backend.js';
 import { readUserConfig } from './user-config.js';
 
 const text = z.string().optional();

@@ -2,9 +2,9 @@
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { type AgentRequest, hasShell } from '../agent.js';
-import type { Target } from './backend.js';
-import type { Workplace } from './program.js';
+import { type AgentRequest, hasShell } from '../../agent.js';
+import type { Target } from '../backend.js';
+import type { Workplace } from '../program.js';
 import { parseUserConfig, readUserConfig } from './user-config.js';
 
 export const OPENCODE_AGENT = 'pawl';

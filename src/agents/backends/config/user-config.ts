@@ -1,7 +1,7 @@
 import type * as z from 'zod';
-import { messageOf, UsageError } from '../../system/errors.js';
-import { readText } from '../../system/files.js';
-import { describeIssues, parseUserJson } from '../../system/json.js';
+import { messageOf, UsageError } from '../../../system/errors.js';
+import { readText } from '../../../system/files.js';
+import { describeIssues, parseUserJson } from '../../../system/json.js';
 
 /**
  * The part of an agent program's own settings that pawl needs, or undefined if the file is absent or blank. A file that
