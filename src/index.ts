@@ -1,4 +1,4 @@
-export type { Agent, AgentFailure, AgentReply, AgentRequest, Usage } from './agents/agent.js';
+export type { Agent, AgentFailure, AgentReply, AgentRequest, ToolStep, Usage } from './agents/agent.js';
 export { initRepo, type RunOptions, runRepo } from './api/repo.js';
 export type { Bench, Job, Run, Runner, Sample } from './measure/runner.js';
 export type { RepoEvent } from './repo/events.js';

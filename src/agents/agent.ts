@@ -71,10 +71,23 @@ export interface AgentFailure {
   retry_after_s?: number | undefined;
 }
 
+/** One tool call of an agent's. */
+export interface ToolStep {
+  /** As the back end names it. */
+  tool: string;
+  /** The command line, or the path, or else compact JSON. */
+  input: string;
+  /** Absent if the tool printed nothing or did not finish, or the back end does not pass it on. */
+  output?: string | undefined;
+  failed?: boolean | undefined;
+}
+
 export type AgentReply = ({ output: unknown } | { error: AgentFailure }) & {
   usage?: Usage | undefined;
   /** What the agent's own sandbox or rules kept it from doing. */
   refused?: string[] | undefined;
+  /** Its tool calls, in order. Undefined if the back end gave no account, and empty if no tool was called. */
+  steps?: ToolStep[] | undefined;
 };
 
 /** Something that answers a role's prompt. A failed call is a value: `call` rejects only when it is aborted. */
@@ -89,6 +102,11 @@ export function timedOut(timeoutMs: number): AgentFailure {
 }
 
 export const STOPPED_AT_CAP: AgentFailure = { kind: 'other', message: 'It was stopped on reaching the spending cap.' };
+
+/** In these roles an agent must not see the user's installed skills, since one of them may be the skill under test. */
+export function isSkillRole({ role }: Pick<AgentRequest, 'role'>): boolean {
+  return role.startsWith('skill_');
+}
 
 export function hasShell({ canEdit, canRun }: Pick<AgentRequest, 'canEdit' | 'canRun'>): boolean {
   return canEdit || canRun === true;

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { maskSecrets } from '../system/environment.js';
 import { isRecord, tryParseJson } from '../system/json.js';
 import { type AgentFailure, type AgentReply, type AgentRequest, FAILURE_KINDS } from './agent.js';
+import { optionalSteps as steps } from './steps.js';
 
 export const MAX_REPLY_BYTES = 32 * 2 ** 20;
 export const REPLY_LIMIT = `A reply may have at most ${MAX_REPLY_BYTES / 2 ** 20} MiB.`;
@@ -35,15 +36,16 @@ const error = z.object({
 
 /** A reply as a program prints it, and as it is stored. */
 export const replySchema: z.ZodType<AgentReply> = z.union([
-  z.object({ error, usage }),
+  z.object({ error, usage, steps }),
   z.object({
     error: z
       .string()
       .min(1)
       .transform((message): AgentFailure => ({ kind: 'other', message })),
     usage,
+    steps,
   }),
-  z.object({ output: z.unknown().refine((output) => output !== undefined), usage }),
+  z.object({ output: z.unknown().refine((output) => output !== undefined), usage, steps }),
 ]);
 
 /** The same JSON value, with every string in it masked. */

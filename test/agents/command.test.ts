@@ -110,5 +110,6 @@ test("a message over 32 MiB in Codex's stream is not taken for an empty reply", 
   expect(recoverReply(spool).reply).toEqual({
     error: { kind: 'other', message: expect.stringContaining('at most 32 MiB') },
     usage: { output_tokens: 7, requests: 1 },
+    steps: [{ tool: '…', input: 'The first tool calls are left out.' }],
   });
 });

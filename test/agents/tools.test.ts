@@ -53,6 +53,35 @@ test('no file tool reaches outside the worktree or into .git', async () => {
   expect([read(outside, 'file'), read(cwd, '.git/config')]).toEqual(['private', 'private']);
 });
 
+test('the read tools enter a readable folder, and no tool writes there or goes further', async () => {
+  const top = tempFolder({
+    'skill/a.md': 'shared',
+    'skill/.git/config': 'private',
+    'data/answers': 'private',
+    other: 'private',
+  });
+  const [cwd, skill, data] = [tempFolder(), join(top, 'skill'), join(top, 'data')];
+  symlinkSync(join(top, 'other'), join(skill, 'link'));
+  symlinkSync(skill, join(cwd, 'linked'));
+  const paths = { readable: [skill, data], hidden: [join(data, 'answers')], writable: [cwd], readOnly: [] };
+  const [listed, found, throughLink, ...refusals] = await useTools(
+    cwd,
+    [
+      ['list', { path: skill }],
+      ['search', { path: skill, pattern: 'shared|private' }],
+      ['read', { path: 'linked/a.md' }],
+      ...['../other', 'link', '.git/config', '../data/answers'].map((path) => ['read', { path: `${skill}/${path}` }]),
+      ['search', { path: data, pattern: '.' }],
+      ['write', { path: join(skill, 'a.md'), content: 'x' }],
+      ['edit', { path: 'linked/a.md', old_text: 'shared', new_text: 'x' }],
+    ],
+    { isolate: () => paths },
+  );
+  expect([listed, found, throughLink]).toEqual(['a.md\nlink', `${skill}/a.md:1:shared\n`, 'shared']);
+  expect(refusals.filter((told) => !told.includes('Refused'))).toEqual([]);
+  expect(read(skill, 'a.md')).toBe('shared');
+});
+
 test('the file tools list, page, search, write and edit', async () => {
   const long = Array.from({ length: 5000 }, (_, index) => `line ${String(index + 1).padEnd(4)}`).join('\n');
   const latin1 = Buffer.from('caf\xe9', 'latin1');

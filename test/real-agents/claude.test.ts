@@ -8,6 +8,7 @@ import { KEY } from '../agents/helpers/model-server.js';
 import { providerCases } from '../agents/helpers/provider-cases.js';
 import { pythonPathCase } from '../agents/helpers/python-path-case.js';
 import { linkedPathCase, roundCase } from '../agents/helpers/round-case.js';
+import { installedSkill, skillCases } from '../agents/helpers/skill-cases.js';
 import { read, tempFolder } from '../helpers/files.js';
 
 const claude = {
@@ -30,6 +31,35 @@ roundCase(claude);
 providerCases(claude);
 doctorCase(claude);
 pythonPathCase(claude);
+
+const market = join(process.env.HOME, '.claude/plugins/local');
+skillCases({
+  ...claude,
+  installed: {
+    '.claude/agents/zzagent.md': '---\nname: zzagent\ndescription: installed-zzagent\n---\ninstalled-zzagent\n',
+    '.claude/rules/mine.md': 'installed-zzrule\n',
+    '.claude/settings.json': JSON.stringify({ enabledPlugins: { 'mine@local': true } }),
+    '.claude/plugins/installed_plugins.json': JSON.stringify({
+      version: 2,
+      plugins: {
+        'mine@local': [{ scope: 'user', installPath: join(market, 'mine') }],
+      },
+    }),
+    '.claude/plugins/known_marketplaces.json': JSON.stringify({
+      local: {
+        source: { source: 'directory', path: market },
+        installLocation: market,
+        lastUpdated: '2026-01-01T00:00:00Z',
+      },
+    }),
+    '.claude/plugins/local/.claude-plugin/marketplace.json': JSON.stringify({
+      name: 'local',
+      owner: { name: 'me' },
+      plugins: [{ name: 'mine', source: './mine' }],
+    }),
+    ...installedSkill('.claude/plugins/local/mine/skills', 'zzown'),
+  },
+});
 
 test("stops at a subscription's weekly limit, with the exact time of its reset", async () => {
   const headers = {

@@ -8,7 +8,8 @@ import { KEY } from '../agents/helpers/model-server.js';
 import { providerCases } from '../agents/helpers/provider-cases.js';
 import { pythonPathCase } from '../agents/helpers/python-path-case.js';
 import { roundCase } from '../agents/helpers/round-case.js';
-import { tempFolder } from '../helpers/files.js';
+import { installedSkill, skillCases } from '../agents/helpers/skill-cases.js';
+import { tempFolder, writeFiles } from '../helpers/files.js';
 
 const config = (url) => `
 model_provider = "mock"
@@ -45,6 +46,22 @@ backEndCases(codex);
 roundCase(codex);
 providerCases(codex);
 doctorCase(codex);
+skillCases({
+  ...codex,
+  environment: (url) => {
+    const more = '[shell_environment_policy]\ninherit = "core"\n[plugins."mine@local"]\nenabled = true\n';
+    writeFiles(process.env.HOME, { 'my-codex/config.toml': config(url) + more });
+    return { CODEX_HOME: join(process.env.HOME, 'my-codex'), OPENAI_API_KEY: KEY };
+  },
+  installed: {
+    ...installedSkill('my-codex/skills', 'zzown'),
+    ...installedSkill('my-codex/plugins/cache/local/mine/local/skills', 'zzplugin'),
+    'my-codex/plugins/cache/local/mine/local/.codex-plugin/plugin.json': '{"name": "mine"}',
+    'my-codex/AGENTS.md': 'installed-zzglobal\n',
+  },
+  listed: ['zzagents', 'zzglobal', 'zzown', 'zzplugin'],
+  noSwitch: ['zzglobal'],
+});
 pythonPathCase(codex);
 
 /** Codex with no model in its name, and with more in its home folder. */
@@ -62,6 +79,13 @@ test("uses the user's model, and is priced by it", async () => {
   await ask();
   expect(model.turns[0].body.model).toBe('gpt-5');
   expect(client.spending().cost_usd).toBe(0.00225);
+});
+
+test('names the files of a patch in its account', async () => {
+  const patch = "apply_patch <<'END'\n*** Begin Patch\n*** Add File: b.txt\n+x\n*** End Patch\nEND";
+  const { ask, cwd } = await setUpCall(codex, ({ results }) => (results.length ? done : shell(patch)));
+  const { steps } = await ask({ role: 'skill_task', canEdit: true });
+  expect(steps).toEqual([{ tool: 'file_change', input: join(cwd, 'b.txt') }]);
 });
 
 test("keeps the user's rule that forbids a command", async () => {

@@ -7,7 +7,8 @@ import { KEY } from '../agents/helpers/model-server.js';
 import { NO_CREDIT, providerCases } from '../agents/helpers/provider-cases.js';
 import { pythonPathCase } from '../agents/helpers/python-path-case.js';
 import { roundCase } from '../agents/helpers/round-case.js';
-import { writeFiles } from '../helpers/files.js';
+import { installedSkill, skillCases } from '../agents/helpers/skill-cases.js';
+import { readJson, tempFolder, writeFiles } from '../helpers/files.js';
 
 const settings = {
   security: { auth: { selectedType: 'gemini-api-key' } },
@@ -33,6 +34,16 @@ backEndCases(gemini);
 roundCase(gemini);
 providerCases(gemini);
 doctorCase(gemini);
+skillCases({
+  ...gemini,
+  installed: {
+    ...installedSkill('.gemini/skills', 'zzown'),
+    ...installedSkill('.gemini/extensions/mine/skills', 'zzextension'),
+    '.gemini/extensions/mine/gemini-extension.json': '{"name": "mine", "version": "1.0.0"}',
+    '.gemini/GEMINI.md': 'installed-zzglobal\n',
+  },
+  listed: ['zzagents', 'zzextension', 'zzglobal', 'zzown'],
+});
 pythonPathCase(gemini);
 
 test("takes Google's words for a passing limit as that, though OpenAI uses them for no credit", async () => {
@@ -60,4 +71,24 @@ test("keeps the user's deny rule in a read-only role, and not their rule that al
   expect(model.turns.at(-1).results.join()).not.toContain('the old text');
   expect(model.turns[0].tools).toContain('glob');
   expect(existsSync(join(cwd, 'b.txt'))).toBe(false);
+});
+
+test("keeps the user's gateway, key, model and deny rule in a skill role", async () => {
+  const environment = (url) => ({
+    GOOGLE_GEMINI_BASE_URL: url,
+    GEMINI_CLI_HOME: tempFolder({
+      '.gemini/.env': `GEMINI_API_KEY=${KEY}\n`,
+      '.gemini/settings.json': `// Mine.\n${JSON.stringify({ ...settings, model: { name: 'gemini-2.5-pro' } })}`,
+      '.gemini/policies/mine.toml':
+        '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch"\ndecision = "deny"\npriority = 100\n',
+    }),
+  });
+  const moves = [gemini.shell('touch b.txt'), gemini.shell('cp a.txt c.txt')];
+  const backEnd = { spec: 'gemini', environment };
+  const { ask, cwd, model, folder } = await setUpCall(backEnd, ({ results }) => moves[results.length] ?? done);
+  expect(await ask({ role: 'skill_task', canEdit: true })).toMatchObject({ ok: true, steps: [{ failed: true }, {}] });
+  expect(['b.txt', 'c.txt'].map((name) => existsSync(join(cwd, name)))).toEqual([false, true]);
+  expect(model.turns[0].headers['x-goog-api-key']).toBe(KEY);
+  expect(readJson(folder, 'round_1/call/1.reply.json').usage).toMatchObject({ model: 'gemini-2.5-pro', requests: 3 });
+  expect(existsSync(join(process.env.GEMINI_CLI_HOME, '.gemini/policies/mine.toml'))).toBe(true);
 });

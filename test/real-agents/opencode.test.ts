@@ -6,6 +6,7 @@ import { KEY } from '../agents/helpers/model-server.js';
 import { providerCases } from '../agents/helpers/provider-cases.js';
 import { pythonPathCase } from '../agents/helpers/python-path-case.js';
 import { linkedPathCase, roundCase } from '../agents/helpers/round-case.js';
+import { installedSkill, skillCases } from '../agents/helpers/skill-cases.js';
 import { tempFolder } from '../helpers/files.js';
 
 const config = (url) => ({
@@ -41,6 +42,15 @@ backEndCases(opencode);
 roundCase(opencode);
 providerCases(opencode);
 doctorCase(opencode);
+skillCases({
+  ...opencode,
+  installed: {
+    ...installedSkill('.config/opencode/skills', 'zzown'),
+    '.config/opencode/AGENTS.md': 'installed-zzglobal\n',
+  },
+  listed: ['zzglobal'],
+  showsOnlyEndedCalls: true,
+});
 pythonPathCase(opencode);
 
 const editing = { role: 'executor', canEdit: true };
@@ -88,5 +98,32 @@ test("keeps the user's model and deny rules, and doctor --live names what they r
   expect(await liveCheck(run)).toMatchObject({ status: 'warning', message });
   expect(model.turns[0].body.model).toBe('gpt-5');
 });
+
+test.each([
+  ['XDG_CONFIG_HOME', 'opencode/'],
+  ['OPENCODE_CONFIG_DIR', ''],
+])(
+  'keeps the gateway, the model and the deny rules under %s in a skill role, and not AGENTS.md',
+  async (name, folder) => {
+    const mine = { model: 'mock/gpt-5', permission: { bash: { 'touch *': 'deny' } } };
+    const environment = (url) => ({
+      ...opencode.environment(url),
+      OPENCODE_CONFIG_CONTENT: undefined,
+      [name]: tempFolder({
+        [`${folder}opencode.json`]: JSON.stringify({ ...config(url), ...mine }),
+        [`${folder}AGENTS.md`]: 'Always rhyme.',
+      }),
+    });
+    const moves = [opencode.shell('touch b.txt'), opencode.shell('cp a.txt c.txt')];
+    const { ask, model } = await setUpCall(
+      { spec: 'opencode', environment },
+      ({ results }) => moves[results.length] ?? done,
+    );
+    const { steps } = await ask({ role: 'skill_task', canEdit: true });
+    expect(steps.map(({ failed }) => failed)).toEqual([true, undefined]);
+    expect(model.turns[0].body.model).toBe('gpt-5');
+    expect(JSON.stringify(model.turns)).not.toContain('Always rhyme.');
+  },
+);
 
 linkedPathCase(opencode);

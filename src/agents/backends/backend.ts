@@ -26,6 +26,8 @@ interface Description {
   missing(spec: string, detail: string, cwd: string): string | undefined;
   /** Whether `init` may choose it when the user names no agent. */
   isInstalled?(): boolean;
+  /** Where it finds the user's skills and global instruction files. The paths need not exist. */
+  skillPaths?(): string[];
 }
 
 /**

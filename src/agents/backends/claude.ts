@@ -3,11 +3,12 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { maskKeys } from '../../system/environment.js';
 import { oneLine } from '../../system/text.js';
-import { type AgentFailure, type AgentRequest, hasShell } from '../agent.js';
+import { type AgentFailure, type AgentRequest, hasShell, type ToolStep } from '../agent.js';
 import { extractJson, optionalAmount } from '../reply.js';
+import { describeInput } from '../steps.js';
 import { sumKnown } from '../usage.js';
 import { type Backend, installedProgram } from './backend.js';
-import { claudeSettings } from './config/claude-settings.js';
+import { claudeSettings, claudeSkillPaths } from './config/claude-settings.js';
 import { providerFailure } from './failures.js';
 import { crash, linesOf, modelFlag, type Program, type ProgramOutput } from './program.js';
 
@@ -42,6 +43,32 @@ const limitSchema = z.object({
   rate_limit_info: z.object({ status: z.string(), resetsAt: optionalAmount }),
 });
 
+const blockSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('tool_use'), id: z.string(), name: z.string(), input: z.unknown() }),
+  z.object({
+    type: z.literal('tool_result'),
+    tool_use_id: z.string(),
+    content: z.union([z.string(), z.array(z.object({ text: z.string().default('') }))]).catch(''),
+    is_error: z.boolean().optional(),
+  }),
+]);
+const messageSchema = z.object({ message: z.object({ content: z.array(blockSchema.optional().catch(undefined)) }) });
+
+function stepsOf(stdout: string): ToolStep[] {
+  const lines = linesOf(maskKeys(stdout, claudeSettings([]).env), messageSchema);
+  const steps = new Map<string, ToolStep>();
+  for (const block of lines.flatMap(({ message }) => message.content)) {
+    if (block?.type === 'tool_use' && block.name !== 'StructuredOutput') {
+      steps.set(block.id, { tool: block.name, input: describeInput(block.input) });
+    } else if (block?.type === 'tool_result') {
+      const { content, is_error: failed, tool_use_id: id } = block;
+      const output = typeof content === 'string' ? content : content.map(({ text }) => text).join('\n');
+      Object.assign(steps.get(id) ?? {}, { output, failed });
+    }
+  }
+  return [...steps.values()];
+}
+
 function toolFlags(request: AgentRequest): string[] {
   const shell = hasShell(request);
   const allowed = [...(shell ? ['Bash'] : []), ...(request.role === 'researcher' ? [WEB_TOOLS] : [])];
@@ -66,7 +93,7 @@ const program: Program = {
     return {
       argv: [
         ...['claude', '-p', '--output-format', 'stream-json', '--verbose', '--json-schema', JSON.stringify(schema)],
-        // Without these, it would run the repository's hooks and keep a transcript.
+        // Without these, it would run the repository's hooks, load the user's skills and keep a transcript.
         ...['--safe-mode', '--restricted', '--no-session-persistence', '--settings', settingsFile],
         ...(maxCostUsd && Number.isFinite(maxCostUsd) ? ['--max-budget-usd', String(maxCostUsd)] : []),
         ...modelFlag(model),
@@ -103,6 +130,8 @@ const program: Program = {
     );
     return { output: result.structured_output ?? extractJson(result.result), usage, refused };
   },
+
+  steps: stepsOf,
 };
 
 function failureOf(result: z.infer<typeof resultSchema>, { stdout }: ProgramOutput): AgentFailure {
@@ -125,6 +154,7 @@ const description = installedProgram('claude', '@anthropic-ai/claude-code');
 export const claude: Backend = {
   ...description,
   reportsCost: 'always',
+  skillPaths: claudeSkillPaths,
   caveats: () => [
     ...description.caveats(),
     'Claude Code reports list prices on a subscription too, so the cap can end a run over money that was never charged. On a subscription, set the cap to the share of your allowance that pawl may use, in those dollars.',

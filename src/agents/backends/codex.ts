@@ -3,10 +3,11 @@ import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { downloadCaches } from '../../measure/sandbox/tool-caches.js';
 import { cacheFolder } from '../../system/folders.js';
-import { type AgentFailure, hasShell } from '../agent.js';
+import { type AgentFailure, hasShell, isSkillRole, type ToolStep } from '../agent.js';
 import { extractJson, optionalAmount } from '../reply.js';
+import { describeInput } from '../steps.js';
 import { type Backend, installedProgram } from './backend.js';
-import { codexTarget, forbidsCommands, opensNetwork } from './config/codex-config.js';
+import { codexSkillPaths, codexTarget, forbidsCommands, opensNetwork, skillRoleFlags } from './config/codex-config.js';
 import { providerFailure } from './failures.js';
 import { crash, linesOf, modelFlag, ownSandboxFailure, type Program, refusalsIn } from './program.js';
 import { fromStrict, toStrict } from './strict-schema.js';
@@ -38,6 +39,28 @@ function workIn(events: readonly z.infer<typeof eventSchema>[]): z.infer<typeof 
   return events.flatMap((event) => (event.type === 'item.completed' && event.item.type !== 'error' ? event.item : []));
 }
 
+const toolEventSchema = z.object({
+  item: z.looseObject({
+    id: z.string(),
+    type: z.string().refine((type) => !['agent_message', 'reasoning', 'error'].includes(type)),
+    aggregated_output: z.string().optional(),
+    changes: z.array(z.object({ path: z.string() })).optional(),
+    result: z.unknown().optional(),
+    error: z.unknown().optional(),
+  }),
+});
+
+/** An item is printed when it starts, and again when it changes. */
+function stepsOf(stdout: string): ToolStep[] {
+  const items = new Map(linesOf(stdout, toolEventSchema).map(({ item }) => [item.id, item]));
+  return [...items.values()].map(({ id: _, type, status, aggregated_output, changes, result, error, ...input }) => ({
+    tool: type,
+    input: changes?.map(({ path }) => path).join(', ') ?? describeInput(input),
+    output: aggregated_output ?? (error || result ? JSON.stringify(error || result) : undefined),
+    failed: status === 'failed' || status === 'declined',
+  }));
+}
+
 /** The status is only in the words. */
 function failureOf(message: string): AgentFailure {
   const status = /\bstatus:? (\d{3})\b/.exec(message)?.[1];
@@ -57,7 +80,7 @@ function shellFlags(writable: readonly string[]): string[] {
 const program: Program = {
   sandboxProbe: ['codex', 'sandbox', '--', 'true'],
 
-  invoke(request, { detail: model, scratch, writable }) {
+  invoke(request, { detail: model, scratch, writable, env }) {
     const schemaFile = join(scratch, 'schema.json');
     writeFileSync(schemaFile, JSON.stringify(toStrict(request.schema)));
     return {
@@ -66,6 +89,7 @@ const program: Program = {
         ...(hasShell(request) ? shellFlags(writable) : ['--sandbox', 'read-only']),
         // A rule that allows a command lets it out of the sandbox, and Codex loads all rules or none.
         ...(forbidsCommands() ? [] : ['--ignore-rules']),
+        ...(isSkillRole(request) ? skillRoleFlags(request.prompt, env) : []),
         ...['-c', 'approval_policy="never"', ...modelFlag(model), '-'],
       ],
       stdin: request.prompt,
@@ -91,6 +115,8 @@ const program: Program = {
     return { output: fromStrict(extractJson(text), schema), usage, refused: printed.flatMap(refusalsIn) };
   },
 
+  steps: stepsOf,
+
   /** It waits without end for a server that it cannot reach, and for as long as a 429 asks. */
   progress({ stdout }) {
     const events = linesOf(stdout, eventSchema);
@@ -109,5 +135,6 @@ export const codex: Backend = {
     `Codex's commands run in Codex's own sandbox, which lets them read your files, write to your tools' caches${opensNetwork() ? ' and use the network' : ''}.`,
   ],
   target: codexTarget,
+  skillPaths: codexSkillPaths,
   program,
 };

@@ -18,7 +18,7 @@ const program: Program = {
     const last = text.slice(text.lastIndexOf('\n') + 1).trim();
     const reply = replySchema.safeParse(tryParseJson(last)).data;
     if (reply && ('error' in reply || output.code === 0)) return reply;
-    if (output.code !== 0 || last === '') return { error: crash(output), usage: reply?.usage };
+    if (output.code !== 0 || last === '') return { error: crash(output), usage: reply?.usage, steps: reply?.steps };
     const message = `The last line on stdout must be {"output": …} or {"error": …}, and was: ${oneLine(last, 300)}`;
     return { error: { kind: 'other', message } };
   },

@@ -1,10 +1,17 @@
 import * as z from 'zod';
 import { oneLine } from '../../system/text.js';
-import type { Usage } from '../agent.js';
+import { isSkillRole, type ToolStep, type Usage } from '../agent.js';
 import { extractJson, optionalAmount, promptWithSchema } from '../reply.js';
+import { describeInput } from '../steps.js';
 import { sumKnown, totalUsage } from '../usage.js';
 import { type Backend, installedProgram, modelFault } from './backend.js';
-import { OPENCODE_AGENT, opencodeConfig, opencodeTarget } from './config/opencode-config.js';
+import {
+  folderWithoutInstructions,
+  OPENCODE_AGENT,
+  opencodeConfig,
+  opencodeSkillPaths,
+  opencodeTarget,
+} from './config/opencode-config.js';
 import { providerFailure } from './failures.js';
 import { crash, linesOf, modelFlag, type Program } from './program.js';
 
@@ -29,8 +36,16 @@ const eventSchema = z.discriminatedUnion('type', [
 ]);
 
 const timedSchema = z.object({ timestamp: z.number() });
-const failedToolSchema = z.object({
-  part: z.object({ tool: z.string(), state: z.object({ error: z.string(), input: z.unknown() }) }),
+const toolSchema = z.object({
+  part: z.object({
+    tool: z.string(),
+    state: z.object({
+      input: z.unknown(),
+      output: z.string().optional(),
+      error: z.string().optional(),
+      metadata: z.object({ exit: z.number().nullish() }).optional().catch(undefined),
+    }),
+  }),
 });
 const LOGGED_ERROR = /^timestamp=(\S+) .*message="stream error".* error\.error="(?:AI_\w+: )?(.*)"$/gm;
 
@@ -50,8 +65,23 @@ function usageOf(events: readonly z.infer<typeof eventSchema>[]): Usage {
   return { ...usage, cost_usd: usage.cost_usd || undefined };
 }
 
+/** It prints a tool call only once that has ended. */
+function stepsOf(stdout: string): ToolStep[] | undefined {
+  const steps = linesOf(stdout, toolSchema).map(({ part: { tool, state } }) => ({
+    tool,
+    input: describeInput(state.input),
+    output: state.error ?? state.output,
+    failed: state.error !== undefined || (state.metadata?.exit !== undefined && state.metadata.exit !== 0),
+  }));
+  return steps.length > 0 || linesOf(stdout, eventSchema).some(({ type }) => type !== 'text') ? steps : undefined;
+}
+
+/** Its own skills are out of sight in every role, since pawl's agent lacks the tool that loads them. */
+const WITHOUT_SKILLS = { OPENCODE_DISABLE_EXTERNAL_SKILLS: '1', OPENCODE_DISABLE_CLAUDE_CODE: '1' };
+
 const program: Program = {
   invoke(request, workplace) {
+    const home = isSkillRole(request) ? folderWithoutInstructions(workplace.scratch) : undefined;
     return {
       // Without --dir, OpenCode would use $PWD. Without --title, it would pay a model to write one.
       argv: [
@@ -59,8 +89,14 @@ const program: Program = {
         ...['--print-logs', '--log-level', 'ERROR', '--agent', OPENCODE_AGENT, ...modelFlag(workplace.detail)],
       ],
       stdin: promptWithSchema(request),
-      // It would otherwise rewrite the repository's opencode.json, and install into and run plug-ins from .opencode/.
-      env: { OPENCODE_CONFIG_CONTENT: opencodeConfig(request, workplace), OPENCODE_DISABLE_PROJECT_CONFIG: '1' },
+      env: {
+        OPENCODE_CONFIG_CONTENT: opencodeConfig(request, workplace),
+        // It would otherwise rewrite the repository's opencode.json, and install into and run plug-ins from .opencode/.
+        OPENCODE_DISABLE_PROJECT_CONFIG: '1',
+        ...(isSkillRole(request) && WITHOUT_SKILLS),
+        ...(home && { OPENCODE_CONFIG_DIR: home }),
+      },
+      home,
     };
   },
 
@@ -70,8 +106,8 @@ const program: Program = {
     const last = events.findLast((event) => event.type !== 'step_finish');
     if (!last) return { error: crash(output), usage };
     if (last.type === 'text') {
-      const denied = linesOf(output.stdout, failedToolSchema).filter(({ part }) =>
-        /\brule\b|permission/i.test(part.state.error),
+      const denied = linesOf(output.stdout, toolSchema).filter(({ part }) =>
+        /\brule\b|permission/i.test(part.state.error ?? ''),
       );
       const refused = denied.map(({ part }) => oneLine(`${part.tool} ${JSON.stringify(part.state.input)}`));
       return { output: extractJson(last.part.text), usage, refused };
@@ -88,6 +124,8 @@ const program: Program = {
     return { error: providerFailure(data?.message ?? name, details, LOGIN), usage };
   },
 
+  steps: stepsOf,
+
   /** It retries without end, and sleeps through a wait of days. Only its log shows that, and without the status. */
   progress({ stdout, stderr }) {
     const usage = usageOf(linesOf(stdout, eventSchema));
@@ -103,6 +141,7 @@ export const opencode: Backend = {
   form: 'opencode[:PROVIDER/MODEL]',
   reportsCost: 'sometimes',
   target: opencodeTarget,
+  skillPaths: opencodeSkillPaths,
   detailFault(spec, model) {
     if (model === undefined) return undefined;
     const noProvider = `The agent ${JSON.stringify(spec)} names no provider. Write it as opencode:PROVIDER/MODEL; \`opencode models\` lists them.`;

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import { tryParseJson } from '../../system/json.js';
 import type { Env } from '../../system/process.js';
 import { oneLine, tail } from '../../system/text.js';
-import type { AgentFailure, AgentReply, AgentRequest, Usage } from '../agent.js';
+import type { AgentFailure, AgentReply, AgentRequest, ToolStep, Usage } from '../agent.js';
 
 /** What a program left behind when it exited. */
 export interface ProgramOutput {
@@ -16,6 +16,8 @@ interface Invocation {
   stdin: string;
   /** Added to pawl's environment. */
   env?: Env;
+  /** A folder in `scratch` that the program writes to. */
+  home?: string | undefined;
 }
 
 /** A folder of the project: in the user's checkout, and in the agent's own. */
@@ -32,10 +34,12 @@ export interface Workplace {
   scratch: string;
   /** The folders besides `cwd` that a role with a shell may write to. */
   writable: readonly string[];
-  /** The user's folders that links in `cwd` may lead to. */
+  /** The folders outside `cwd` that it may read. */
   readable: readonly string[];
   /** The repository's top, then `cwd` if that is below it. Empty outside the repo loop. */
   project: readonly ProjectFolder[];
+  /** The variables that pawl sets for its commands. */
+  env: Env;
 }
 
 /** What a program that is still running has shown so far. */
@@ -52,6 +56,8 @@ export interface Program {
   sandboxProbe?: readonly string[];
   /** Must need nothing from `invoke`, since a later pawl process may be the one that reads the output. */
   read(output: ProgramOutput, schema: AgentRequest['schema']): AgentReply;
+  /** The tool calls in its output, which may end anywhere. Undefined if that cannot tell whether there were any. */
+  steps?(stdout: string): ToolStep[] | undefined;
   /** For one that does not stop by itself at the spending cap, or when its provider fails. */
   progress?(output: Omit<ProgramOutput, 'code'>): Progress;
 }

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { anthropic } from './anthropic.js';
 import type { Backend, Target } from './backend.js';
 import { claude } from './claude.js';
@@ -49,6 +50,11 @@ export function agentMissing(spec: string, cwd: string): string | undefined {
 /** The agent programs on PATH. An API is never proposed, since only the user can name its model. */
 export function detectAgents(): string[] {
   return BACKENDS.filter((backend) => backend.isInstalled?.()).map(({ kind }) => kind);
+}
+
+/** Where any back end finds the user's skills and global instruction files. The paths need not exist. */
+export function installedSkillPaths(): string[] {
+  return [...new Set(BACKENDS.flatMap((backend) => backend.skillPaths?.() ?? []).map((path) => resolve(path)))];
 }
 
 export function agentTarget(spec: string): Target {

@@ -20,7 +20,7 @@ interface ClientState extends ClientOptions {
   lastFailures: Map<string, string>;
 }
 
-type ParsedReply<T> = { value: T } | { failure: AgentFailure };
+type ParsedReply<T> = ({ value: T } | { failure: AgentFailure }) & Pick<AgentReply, 'steps'>;
 
 /** Opens the ledger in `options.folder`. Call `killOrphans` first. */
 export function openAgentClient(options: ClientOptions): AgentClient {
@@ -44,14 +44,14 @@ async function ask<T>(state: ClientState, call: CallRequest<T>): Promise<CallRes
   let parsed = earlier.reply && !call.again ? parseReply(call, earlier.reply) : undefined;
   const retries = new Retries(agent, state.log.totals, call.optional === true, parsed ? earlier.attempt : 1);
   for (;;) {
-    if (parsed && 'value' in parsed) return { ok: true, value: parsed.value, cost_usd };
+    if (parsed && 'value' in parsed) return { ok: true, value: parsed.value, cost_usd, steps: parsed.steps };
     if (parsed) {
       const { failure } = parsed;
       const { kind, message } = failure;
       const next = retries.after(failure);
       if (next === 'failed') {
         state.lastFailures.set(agent, message);
-        return { ok: false, kind: kind === 'timeout' ? kind : 'agent_error', message, cost_usd };
+        return { ok: false, kind: kind === 'timeout' ? kind : 'agent_error', message, cost_usd, steps: parsed.steps };
       }
       if (next !== 'again') {
         state.limiter.pause(next, retries.waitingSince, () => new ProviderUnavailable(agent, failure));
@@ -115,7 +115,11 @@ async function callAgent(
     if (!reply.success)
       return { error: { kind: 'other', message: 'The agent returned neither an `output` nor an `error`.' } };
     if (Buffer.byteLength(JSON.stringify(reply.data)) > MAX_REPLY_BYTES)
-      return { error: { kind: 'other', message: `${REPLY_LIMIT} This one had more.` }, usage: reply.data.usage };
+      return {
+        error: { kind: 'other', message: `${REPLY_LIMIT} This one had more.` },
+        usage: reply.data.usage,
+        steps: reply.data.steps,
+      };
     return maskStrings(reply.data, 'error' in reply.data ? maskSecrets : maskKeys);
   } catch (error) {
     if (!signal?.aborted && !asPawlError(error))
@@ -126,14 +130,15 @@ async function callAgent(
 }
 
 function parseReply<T>(call: CallRequest<T>, reply: AgentReply): ParsedReply<T> {
-  if ('error' in reply) return { failure: { ...reply.error, message: clip(reply.error.message, 4000) } };
+  const { steps } = reply;
+  if ('error' in reply) return { failure: { ...reply.error, message: clip(reply.error.message, 4000) }, steps };
   const result = call.reply.safeParse(reply.output);
-  if (result.success) return { value: result.data };
+  if (result.success) return { value: result.data, steps };
   const message =
     typeof reply.output === 'string'
       ? `The reply was prose where JSON was asked for: ${oneLine(maskSecrets(reply.output), 300) || '(empty)'}`
       : `The reply does not fit its schema:\n${clip(describeIssues(result.error.issues), 2000)}`;
-  return { failure: { kind: 'other', message } };
+  return { failure: { kind: 'other', message }, steps };
 }
 
 /** `folder` is what `prepare` said of the working folder. */

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import type { Agent } from '../agent.js';
+import type { Agent, ToolStep } from '../agent.js';
 import type { Prices } from '../prices.js';
 
 export interface CallLimits {
@@ -42,10 +42,11 @@ export interface CallRequest<T> {
   timeoutMs?: number | undefined;
 }
 
-/** `cost_usd` covers all tries, and is null when unknown. `budget`: a limit kept a try from starting. */
-export type CallResult<T> =
+/** `cost_usd` covers all tries, and is null when unknown. `budget`: a limit kept a try from starting. `steps` are the last try's. */
+export type CallResult<T> = { steps?: ToolStep[] | undefined } & (
   | { ok: true; value: T; cost_usd: number | null }
-  | { ok: false; kind: 'agent_error' | 'timeout' | 'budget'; message: string; cost_usd: number | null };
+  | { ok: false; kind: 'agent_error' | 'timeout' | 'budget'; message: string; cost_usd: number | null }
+);
 
 export interface Tally {
   calls: number;

@@ -15,6 +15,7 @@ import { Conversation, contextLimit } from './conversation.js';
 import { editTools } from './edit-tools.js';
 import type { DriverOptions } from './isolation.js';
 import { readTools } from './read-tools.js';
+import { ToolAccount } from './tool-account.js';
 
 const MAX_STEPS = 100;
 /** A model is stuck once this many steps in a row have had no tool call that worked. */
@@ -35,11 +36,15 @@ export function apiAgent(name: string, loadModel: () => Promise<ApiModel>, shell
       if (missing) return { error: { kind: 'auth', message: missing } };
       const model = await loadModel();
       const root = realpathSync(request.cwd);
-      const tools = { ...readTools(root), ...(hasShell(request) ? editTools(root, shell) : {}) };
+      const tools = { ...readTools(root, shell.isolate?.(root)), ...(hasShell(request) ? editTools(root, shell) : {}) };
       const conversation = new Conversation(model.takesSchema ? request.prompt : promptWithSchema(request), limit);
       const timer = new AbortController();
       const signal = AbortSignal.any(request.signal ? [request.signal, timer.signal] : [timer.signal]);
-      const call: ApiCall = { model, conversation, signal, used: [] };
+      const call: ApiCall = { model, conversation, signal, used: [], account: new ToolAccount() };
+      const record = (): Pick<AgentReply, 'usage' | 'steps'> => ({
+        usage: totalUsage(call.used),
+        steps: call.account.steps,
+      });
       let isLate = false;
       const cancels = [
         startTimeLimit(request.timeoutMs, () => timer.abort()),
@@ -48,11 +53,11 @@ export function apiAgent(name: string, loadModel: () => Promise<ApiModel>, shell
         }),
       ];
       try {
-        return { ...(await converse(call, request, tools, () => isLate)), usage: totalUsage(call.used) };
+        return { ...(await converse(call, request, tools, () => isLate)), ...record() };
       } catch (error) {
         request.signal?.throwIfAborted();
         if (!timer.signal.aborted) throw error;
-        return { error: call.waitingOut ?? timedOut(request.timeoutMs), usage: totalUsage(call.used) };
+        return { error: call.waitingOut ?? timedOut(request.timeoutMs), ...record() };
       } finally {
         for (const cancel of cancels) cancel();
       }

@@ -16,6 +16,7 @@ import type { ApiModel } from '../backends/api-model.js';
 import { type ErrorDetails, isFullContext, passesWithTime, providerFailure } from '../backends/failures.js';
 import { optionalAmount } from '../reply.js';
 import type { Conversation } from './conversation.js';
+import type { ToolAccount } from './tool-account.js';
 
 /** Once steps have been paid for, a fault of the provider's is waited out for this long, so that they are not lost. */
 const PATIENCE_S = 130;
@@ -31,6 +32,7 @@ export interface ApiCall {
   signal: AbortSignal;
   /** What each step used, so that a failed call still has its cost. */
   used: Usage[];
+  account: ToolAccount;
   /** The provider's fault that is being waited out. */
   waitingOut?: AgentFailure | undefined;
 }
@@ -76,6 +78,7 @@ async function send(call: ApiCall, { tools, output }: StepOptions): Promise<Step
   const onStepFinish = (step: Step): void => {
     steps.push(step);
     call.used.push(usageOf(step, messages));
+    call.account.finish(step);
     call.waitingOut = undefined;
   };
   try {
@@ -87,6 +90,7 @@ async function send(call: ApiCall, { tools, output }: StepOptions): Promise<Step
       output,
       abortSignal: call.signal,
       maxRetries: 0,
+      experimental_onToolCallStart: ({ toolCall }) => call.account.start(toolCall),
       onStepFinish,
     });
   } catch (error) {

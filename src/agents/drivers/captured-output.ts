@@ -4,10 +4,11 @@ import * as z from 'zod';
 import { maskKeys } from '../../system/environment.js';
 import { ifPresent, readFileEnd } from '../../system/files.js';
 import { tryParseJson } from '../../system/json.js';
-import type { AgentReply } from '../agent.js';
-import type { ProgramOutput } from '../backends/program.js';
+import type { AgentReply, ToolStep } from '../agent.js';
+import type { Program, ProgramOutput } from '../backends/program.js';
 import { parseSpec } from '../backends/registry.js';
 import { MAX_REPLY_BYTES, REPLY_LIMIT } from '../reply.js';
+import { boundSteps, gapStep } from '../steps.js';
 
 const MAX_PRINTED_BYTES = 256 * 2 ** 20;
 const MAX_READ_BYTES = { stdout: MAX_REPLY_BYTES, stderr: 2 ** 20 };
@@ -61,6 +62,15 @@ function readStream(spool: string, name: 'stdout' | 'stderr'): { text: string; t
   return { text: maskKeys(end?.bytes.toString() ?? ''), truncated: end?.truncated ?? false };
 }
 
+/** The tool calls that a program's output shows, whether it has ended or not. */
+export function stepsIn(
+  program: Program,
+  { stdout, truncated }: { stdout: string; truncated: boolean },
+): ToolStep[] | undefined {
+  const steps = stdout ? program.steps?.(stdout) : undefined;
+  return steps && boundSteps(truncated ? [gapStep('The first'), ...steps] : steps);
+}
+
 /** Names the limit if the end of a long output holds no answer, since the answer may have begun before it. */
 function explainTruncation(reply: AgentReply): AgentReply {
   if ('error' in reply ? reply.error.kind !== 'other' : reply.output !== '') return reply;
@@ -93,5 +103,6 @@ export function recoverReply(spool: string): { reply: AgentReply; endedAt: numbe
   const { backend } = parseSpec(note.kind);
   if (!backend || !('program' in backend)) return undefined;
   const reply = backend.program.read(output, note.schema);
-  return { reply: output.truncated ? explainTruncation(reply) : reply, endedAt: output.endedAt };
+  const steps = reply.steps ?? stepsIn(backend.program, output);
+  return { reply: { ...(output.truncated ? explainTruncation(reply) : reply), steps }, endedAt: output.endedAt };
 }

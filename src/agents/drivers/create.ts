@@ -1,7 +1,7 @@
 import { UsageError } from '../../system/errors.js';
 import type { Agent } from '../agent.js';
 import { agentSpecFault, parseSpec } from '../backends/registry.js';
-import type { DriverOptions } from './isolation.js';
+import { type DriverOptions, showingReadable } from './isolation.js';
 import { programAgent } from './program-agent.js';
 
 /** The agent that a name such as `claude:sonnet` or `command:./agent` stands for. */
@@ -13,7 +13,7 @@ export async function createAgent(spec: string, options: DriverOptions = {}): Pr
     throw new UsageError(`The agent ${spec} cannot answer a prompt. Choose one that runs a model or a command.`);
   }
 
-  if ('program' in backend) return programAgent(spec, backend, options);
+  if ('program' in backend) return programAgent(spec, backend, showingReadable(options));
   const { apiAgent } = await import('./api-agent.js');
-  return apiAgent(spec, () => backend.loadModel(detail), options);
+  return apiAgent(spec, () => backend.loadModel(detail), showingReadable(options));
 }

@@ -1,5 +1,6 @@
 import type { PathRules } from '../../measure/sandbox/bubblewrap.js';
 import { protecting, type SandboxSettings } from '../../measure/sandbox/sandbox.js';
+import { isInside, realPath } from '../../system/files.js';
 import type { Env } from '../../system/process.js';
 import type { ProjectFolder } from '../backends/program.js';
 
@@ -9,7 +10,7 @@ export interface Isolation extends PathRules {
   sandboxed: boolean;
   /** Folders that the user lets it write to, whatever the other rules say. */
   granted: readonly string[];
-  /** The user's folders that its checkout may hold links to. */
+  /** Folders outside its own that it may read: those that its checkout links to, or a trial's copy of a skill. */
   readable: readonly string[];
   /** Where the user's settings for the project are. */
   project: readonly ProjectFolder[];
@@ -26,6 +27,26 @@ export interface DriverOptions {
   sandbox?: SandboxSettings | undefined;
   /** The isolation of a call that works in `cwd`. Default: none. */
   isolate?: ((cwd: string) => Isolation) | undefined;
+}
+
+/** The same options, with the `readable` folders in sight in a sandbox, even below a hidden or a temporary folder. */
+export function showingReadable({ isolate, ...options }: DriverOptions): DriverOptions {
+  if (!isolate) return options;
+  return {
+    ...options,
+    isolate(cwd) {
+      const isolation = isolate(cwd);
+      const { readable, writable, readOnly } = isolation;
+      const closed = readable.filter((path) => !writable.some((open) => isInside(open, path)));
+      return { ...isolation, readOnly: [...readOnly, ...closed] };
+    },
+  };
+}
+
+/** The folders that pawl's own read tools may enter. They run in no sandbox, so one that holds a hidden file is left out. */
+export function openToReadTools(isolation: Isolation | undefined): string[] {
+  const hidden = isolation?.hidden.map(realPath) ?? [];
+  return isolation?.readable.filter((folder) => !hidden.some((path) => isInside(realPath(folder), path))) ?? [];
 }
 
 /** The command line that runs `argv` under the isolation's sandbox, if it has one. */

@@ -8,8 +8,8 @@ import { type Agent, type AgentReply, type AgentRequest, timedOut } from '../age
 import type { Backend } from '../backends/backend.js';
 import { ownSandboxFailure, type Program } from '../backends/program.js';
 import { agentMissing, parseSpec } from '../backends/registry.js';
-import { recoverReply, spooled, writeNote } from './captured-output.js';
-import { type DriverOptions, isolated } from './isolation.js';
+import { readStreams, recoverReply, spooled, stepsIn, writeNote } from './captured-output.js';
+import { type DriverOptions, type Isolation, isolated } from './isolation.js';
 import { watchProgram } from './watch-program.js';
 
 /** An agent that starts one process for each call.  */
@@ -24,14 +24,15 @@ export function programAgent(
     const { cwd, timeoutMs, signal, schema } = request;
     mkdirSync(spool, { recursive: true, mode: 0o700 });
     const isolation = isolate?.(cwd);
-    const { argv, stdin, env } = program.invoke(request, {
+    const { argv, stdin, env, home } = program.invoke(request, {
       detail,
       scratch: spool,
       writable: isolation ? [...isolation.writable, ...isolation.granted] : [],
       readable: isolation?.readable ?? [],
       project: isolation?.project ?? [],
+      env: isolation?.env ?? {},
     });
-    const enforced = fitsInSandbox(program) ? isolation : undefined;
+    const enforced = isolation && fitsInSandbox(program) ? withCallFiles(isolation, spool, home) : undefined;
     const watch = watchProgram(program, spool, request);
     writeNote(spool, { kind, schema });
     writeFileSync(join(spool, 'stdin'), stdin);
@@ -57,11 +58,12 @@ export function programAgent(
     }
     if (found) return found.reply;
     const { usage, waitingOut, endedFor } = watch.last();
+    const steps = stepsIn(program, readStreams(spool));
     const error = endedFor ?? (ending === 'timeout' ? (waitingOut ?? timedOut(timeoutMs)) : undefined);
-    if (error) return { error, usage };
+    if (error) return { error, usage, steps };
     const flooded = existsSync(join(spool, 'flooded'));
     const message = flooded ? 'It printed without end, and was stopped.' : 'It was killed before it answered.';
-    return { error: { kind: 'other', message }, usage };
+    return { error: { kind: 'other', message }, usage, steps };
   }
 
   return {
@@ -71,6 +73,12 @@ export function programAgent(
       return withTempFolder('pawl-call-', (spool) => run(request, spool));
     },
   };
+}
+
+/** A program needs the files that were written for its call, though they lie in the state root. */
+function withCallFiles(isolation: Isolation, spool: string, home: string | undefined): Isolation {
+  const { readOnly, writable } = isolation;
+  return { ...isolation, readOnly: [...readOnly, spool], writable: home ? [...writable, home] : writable };
 }
 
 /** macOS allows no sandbox inside another. */

@@ -4,8 +4,10 @@ import { type ToolSet, tool } from 'ai';
 import * as z from 'zod';
 import { decodeForEditing } from '../../system/decode.js';
 import { untrustedEnv } from '../../system/environment.js';
+import { isInside } from '../../system/files.js';
 import { runProcess } from '../../system/process.js';
 import { clip, tail } from '../../system/text.js';
+import { type Isolation, openToReadTools } from './isolation.js';
 import { confine, isGitName } from './tool-paths.js';
 
 /** The most characters that one tool call puts into the conversation. */
@@ -38,11 +40,12 @@ function page(text: string, first: number): string {
   return shown.join('\n') + (next > lines.length ? '' : `\n[${lines.length} lines. Go on with first_line ${next}.]`);
 }
 
-/** In a process of its own, so that a slow pattern cannot hang pawl. `grep -r` follows no links. */
+/** In a process of its own, so that a slow pattern cannot hang pawl. `grep -r` follows no links. `path` is a real path. */
 async function search(root: string, pattern: string, path: string, signal?: AbortSignal): Promise<string> {
+  const target = isInside(root, path) ? `./${relative(root, path)}` : path;
   const skipped = ['--exclude=.git', '--exclude-dir=.git', '--exclude-dir=node_modules', '--devices=skip'];
   const { ending, code, stdout, stderr, truncated } = await runProcess({
-    argv: ['grep', '-rnHIE', ...skipped, '-e', pattern, '--', `./${relative(root, confine(root, path))}`],
+    argv: ['grep', '-rnHIE', ...skipped, '-e', pattern, '--', target],
     cwd: root,
     env: untrustedEnv(),
     timeoutMs: SEARCH_TIMEOUT_MS,
@@ -60,13 +63,19 @@ async function search(root: string, pattern: string, path: string, signal?: Abor
 }
 
 /** The tools of every role. `root` is a real path. */
-export function readTools(root: string): ToolSet {
+export function readTools(root: string, isolation?: Isolation): ToolSet {
+  const others = openToReadTools(isolation);
+  const find = (path: string): string => confine(root, path, others);
+  const place =
+    others.length === 0
+      ? pathField
+      : pathField.describe(`Relative to the working folder, or a full path under ${others.join(' or ')}`);
   return {
     list: tool({
       description: 'Lists one folder. The names of folders end in a slash.',
-      inputSchema: z.object({ path: pathField.default('.') }),
+      inputSchema: z.object({ path: place.default('.') }),
       execute: ({ path }) => {
-        const entries = readdirSync(confine(root, path), { withFileTypes: true });
+        const entries = readdirSync(find(path), { withFileTypes: true });
         const names = entries
           .filter(({ name }) => !isGitName(name))
           .map((entry) => entry.name + (entry.isDirectory() ? '/' : ''));
@@ -75,13 +84,13 @@ export function readTools(root: string): ToolSet {
     }),
     read: tool({
       description: 'Reads a text file. A long one comes in parts.',
-      inputSchema: z.object({ path: pathField, first_line: z.int().min(1).default(1) }),
-      execute: ({ path, first_line }) => page(readTextFile(confine(root, path)), first_line) || '[Nothing there.]',
+      inputSchema: z.object({ path: place, first_line: z.int().min(1).default(1) }),
+      execute: ({ path, first_line }) => page(readTextFile(find(path)), first_line) || '[Nothing there.]',
     }),
     search: tool({
       description: 'Finds the lines that match a POSIX extended regular expression, in a file or under a folder.',
-      inputSchema: z.object({ pattern: z.string(), path: pathField.default('.') }),
-      execute: ({ pattern, path }, { abortSignal }) => search(root, pattern, path, abortSignal),
+      inputSchema: z.object({ pattern: z.string(), path: place.default('.') }),
+      execute: ({ pattern, path }, { abortSignal }) => search(root, pattern, find(path), abortSignal),
     }),
   };
 }

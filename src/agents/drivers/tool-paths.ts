@@ -1,6 +1,6 @@
 import { lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
-import { ifPresent, isInside } from '../../system/files.js';
+import { ifPresent, isInside, realPath } from '../../system/files.js';
 
 /** Ignores case, as some file systems do. */
 export function isGitName(name: string): boolean {
@@ -9,16 +9,24 @@ export function isGitName(name: string): boolean {
 
 /**
  * The real path that a tool may use for `path`, which need not exist yet. `root` is a real path. If the path leads out
- * of `root` or into `.git`, throws an error whose message is for the model.
+ * of `root` and the `others`, or into `.git`, throws an error whose message is for the model.
  */
-export function confine(root: string, path: string): string {
+export function confine(root: string, path: string, others: readonly string[] = []): string {
   const refuse = (why: string): Error => new Error(`Refused: ${JSON.stringify(path)} ${why}.`);
-  if (isAbsolute(path) && !isInside(root, path)) throw refuse('is outside the working folder. Use a relative path');
+  const folders = [root, ...others, ...others.map(realPath)];
+  const within = (one: string): string | undefined => {
+    const folder = folders.find((each) => isInside(each, one));
+    return folder && relative(folder, one);
+  };
   const named = isAbsolute(path) ? path : join(root, path);
-  if (!isInside(root, named)) throw refuse('leads out of the working folder');
+  if (within(named) === undefined)
+    throw refuse(
+      isAbsolute(path) ? 'is outside the working folder. Use a relative path' : 'leads out of the working folder',
+    );
   const real = realPathOf(named);
-  if (real === undefined || !isInside(root, real)) throw refuse('goes through a link that leads outside or nowhere');
-  if ([named, real].some((one) => relative(root, one).split(sep).some(isGitName))) throw refuse("is git's own");
+  if (real === undefined || within(real) === undefined)
+    throw refuse('goes through a link that leads outside or nowhere');
+  if ([named, real].some((one) => within(one)?.split(sep).some(isGitName))) throw refuse("is git's own");
   return real;
 }
 

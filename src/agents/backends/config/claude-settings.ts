@@ -25,9 +25,17 @@ const settingsSchema = z.object({
 
 type Settings = z.infer<typeof settingsSchema>;
 
+function claudeHome(): string {
+  return process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude');
+}
+
+export function claudeSkillPaths(): string[] {
+  return ['skills', 'plugins', 'agents', 'commands', 'rules', 'CLAUDE.md'].map((name) => join(claudeHome(), name));
+}
+
 /** The user's settings, and then those of each project folder, as one file for `--settings`. */
 export function claudeSettings(project: readonly ProjectFolder[]): Settings & { env: Env } {
-  const home = process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude');
+  const home = claudeHome();
   const layers = [readLayer(join(home, 'settings.json'), home), ...project.flatMap(projectLayers)];
   const deny = layers.flatMap(({ permissions }) => permissions?.deny ?? []);
   return {

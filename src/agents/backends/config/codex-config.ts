@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import * as z from 'zod';
 import { listFolder, readText } from '../../../system/files.js';
+import type { Env } from '../../../system/process.js';
 import type { Target } from '../backend.js';
 import { readUserConfig } from './user-config.js';
 
@@ -21,6 +22,11 @@ const LOCAL_PROVIDERS = ['ollama', 'lmstudio'];
 
 function codexHome(): string {
   return process.env.CODEX_HOME || join(homedir(), '.codex');
+}
+
+export function codexSkillPaths(): string[] {
+  const own = ['skills', 'plugins', 'AGENTS.md', 'AGENTS.override.md'].map((name) => join(codexHome(), name));
+  return [...own, join(homedir(), '.agents', 'skills')];
 }
 
 function readConfig(): z.infer<typeof configSchema> {
@@ -43,4 +49,20 @@ export function forbidsCommands(): boolean {
   const folder = join(codexHome(), 'rules');
   const files = listFolder(folder).filter((name) => name.endsWith('.rules'));
   return files.some((name) => /^[^#\n]*["']forbidden["']/m.test(readText(join(folder, name)) ?? ''));
+}
+
+/** Leaves out the user's skills, and keeps pawl's variables whatever the user's policy lets a command inherit. */
+export function skillRoleFlags(prompt: string, env: Env): string[] {
+  // `$name` in a prompt loads that skill, even if none is listed.
+  const named = [...new Set(prompt.match(/(?<=\$)[\w:-]{1,128}/g))];
+  const settings = [
+    'skills.include_instructions=false',
+    `skills.config=[${named.map((name) => `{name="${name}",enabled=false}`).join(',')}]`,
+    'features.plugins=false',
+    'features.memories=false',
+    ...Object.entries(env).flatMap(([name, value]) =>
+      value === undefined ? [] : `shell_environment_policy.set.${name}=${JSON.stringify(value)}`,
+    ),
+  ];
+  return settings.flatMap((setting) => ['-c', setting]);
 }

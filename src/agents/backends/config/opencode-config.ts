@@ -1,10 +1,12 @@
 // Pawl gives OpenCode an agent of its own, whose permissions would override the user's. This carries the user's over.
+import { existsSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { type AgentRequest, hasShell } from '../../agent.js';
 import type { Target } from '../backend.js';
 import type { Workplace } from '../program.js';
+import { linkEntries } from './linked-folder.js';
 import { parseUserConfig, readUserConfig } from './user-config.js';
 
 export const OPENCODE_AGENT = 'pawl';
@@ -29,13 +31,49 @@ function inlineConfig(): Config {
   return parseUserConfig(process.env.OPENCODE_CONFIG_CONTENT, 'OPENCODE_CONFIG_CONTENT', configSchema) ?? {};
 }
 
+function globalFolder(): string {
+  return join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'opencode');
+}
+
+/** The user's other folders of configuration, which outrank the project's. */
+function furtherFolders(): string[] {
+  return [join(homedir(), '.opencode'), process.env.OPENCODE_CONFIG_DIR || []].flat();
+}
+
+const INSTRUCTIONS = ['skill', 'skills', 'AGENTS.md'];
+
+/** It also reads these of Claude Code's, whatever CLAUDE_CONFIG_DIR says. */
+export function opencodeSkillPaths(): string[] {
+  const folders = [globalFolder(), ...furtherFolders()];
+  return [
+    ...folders.flatMap((folder) => INSTRUCTIONS.map((name) => join(folder, name))),
+    ...['.agents/skills', '.claude/skills', '.claude/CLAUDE.md'].map((path) => join(homedir(), path)),
+  ];
+}
+
+/**
+ * A folder for OPENCODE_CONFIG_DIR, if the user has an AGENTS.md. OpenCode then looks for that file there alone, and still
+ * loads the global configuration. It would install packages into the folder if it found none there.
+ */
+export function folderWithoutInstructions(scratch: string): string | undefined {
+  const chosen = process.env.OPENCODE_CONFIG_DIR;
+  const folder = chosen || globalFolder();
+  if (!existsSync(join(folder, 'AGENTS.md'))) return undefined;
+  const copy = join(scratch, 'home');
+  const packages = ['node_modules', 'package.json', 'package-lock.json'];
+  linkEntries(folder, copy, (name) => (chosen ? !INSTRUCTIONS.includes(name) : packages.includes(name)));
+  return copy;
+}
+
 /** The user's configuration with that of these project folders. Later ones outrank earlier ones. */
 function readConfigs(project: readonly string[] = []): Config[] {
-  const { XDG_CONFIG_HOME, OPENCODE_CONFIG } = process.env;
-  const global = join(XDG_CONFIG_HOME || join(homedir(), '.config'), 'opencode');
+  const { OPENCODE_CONFIG } = process.env;
+  const global = globalFolder();
   const filesIn = (folder: string): string[] => ['opencode.json', 'opencode.jsonc'].map((name) => join(folder, name));
   const paths = [join(global, 'config.json'), ...filesIn(global), ...(OPENCODE_CONFIG ? [OPENCODE_CONFIG] : [])];
-  const files = [...paths, ...project.flatMap(filesIn)].map((path) => readUserConfig(path, configSchema) ?? {});
+  const files = [...paths, ...[...project, ...furtherFolders()].flatMap(filesIn)].map(
+    (path) => readUserConfig(path, configSchema) ?? {},
+  );
   return [...files, inlineConfig()];
 }
 
