@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { describeIssues } from '../../system/json.js';
 import { oneLine } from '../../system/text.js';
-import { findTaskFile, findTriggerFile, suiteFrom } from '../suite/suite.js';
+import { defaultSuitePath, findTaskFile, findTriggerFile, suiteFrom } from '../suite/suite.js';
 import { taskSchema } from '../suite/suite-schema.js';
 import { askForTrial, DEFAULT_REPEATS, type Evaluator, NoVerdict } from './evaluator.js';
 import { suitePrompt } from './prompts.js';
@@ -38,7 +38,7 @@ type Drafted = Reply['tasks'][number];
 type Dropped = { id: string; reason: string }[];
 
 interface DraftOptions extends Omit<Evaluator, 'suite' | 'allowCommands'> {
-  /** Default: task_suite.yaml in the skill's folder. */
+  /** Default: as `defaultSuitePath` gives it. */
   output?: string | undefined;
   tasks?: number | undefined;
   /** Users' complaints about the skill. They are sent to the model. */
@@ -54,7 +54,7 @@ interface DraftedSuite {
 
 /** The path for the draft. Throws if the draft would replace a file, or be used instead of the skill's own tasks. */
 export function draftPath(skill: string, output?: string): string {
-  const path = resolve(output ?? resolve(skill, 'task_suite.yaml'));
+  const path = resolve(output ?? defaultSuitePath(skill));
   const taken = lstatSync(path, { throwIfNoEntry: false }) ? path : output === undefined && findTaskFile(skill);
   if (taken)
     throw new UsageError(`${taken} exists, and a draft never replaces a suite. Give a new path with --output.`);

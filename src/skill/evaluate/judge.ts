@@ -1,14 +1,20 @@
+import type { Judgement } from '../judges/outcome.js';
+import type { Step } from '../judges/tools.js';
+
+export type { Judgement };
+
 export interface JudgeRequest {
   task: { id: string; prompt: string };
   /** The agent's answer. */
   output: string;
   /** The trial's scratch folder, as the agent left it. */
   folder: string;
+  /** A bounded text on the trial's tool calls and files. */
+  account?: string | undefined;
+  /** The trial's tool calls, in order. Undefined if the back end does not report them. */
+  steps?: readonly Step[] | undefined;
   signal?: AbortSignal | undefined;
 }
-
-/** A score from 0 to 1 with its reason, or why there is none. An error is never counted as a failure. */
-export type Judgement = { score: number; reason: string } | { error: string };
 
 /** Something that scores an agent's answer to a task. */
 export interface Judge {

@@ -4,10 +4,11 @@ import { deriveSeed, seededRandom, shuffled } from '../../stats/random.js';
 import { clip } from '../../system/text.js';
 import type { TriggerTask, WorkTask } from '../suite/suite.js';
 import { judgeOf } from './builtin-judges.js';
+import { runSetup } from './command-judge.js';
 import { askForTrial, type Evaluator } from './evaluator.js';
 import { routerPrompt, taskPrompt } from './prompts.js';
 import { resetFolder, withResumableScratch, withScratch } from './scratch.js';
-import type { SkillListing, SkillVersion } from './skill-version.js';
+import { readSkillVersion, type SkillListing, type SkillVersion } from './skill-version.js';
 
 export const scoredSchema = z.object({
   passed: z.boolean(),
@@ -55,12 +56,16 @@ async function runAndJudge(evaluator: Evaluator, { id, task, version }: Work, fo
     cwd: folder,
     canEdit: true,
     context: { skill_text: skillText, task_id: task.id, task_prompt: task.prompt },
-    prepare: async () => resetFolder(folder, [...(version?.files ?? []), ...task.inputs]),
+    prepare: async () => {
+      resetFolder(folder, [...(version?.files ?? []), ...task.inputs]);
+      await runSetup(task, folder, evaluator);
+    },
     timeoutMs: task.timeoutSeconds === undefined ? undefined : task.timeoutSeconds * 1000,
   });
   if ('error' in reply) return reply;
   const output = reply.value.text;
-  const judge = evaluator.judge ?? judgeOf(task, { id, session, version });
+  const skillFiles = readSkillVersion(evaluator.skill, evaluator.suite, evaluator.stateRoot).files;
+  const judge = evaluator.judge ?? judgeOf(task, { id, session, skillFiles });
   const judgement = await judge.judge({ task: { id: task.id, prompt: task.prompt }, output, folder, signal });
   if ('error' in judgement) return judgement;
   const { score, reason } = judgement;

@@ -1,55 +1,109 @@
 import { existsSync, statSync } from 'node:fs';
-import { basename, dirname, isAbsolute, relative, resolve, sep } from 'node:path';
-import { ifPresent, isInside } from '../../system/files.js';
-import type { JudgeSpec, TaskSpec } from './suite-schema.js';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { isInside } from '../../system/files.js';
+import { type CommandWord, commandWords } from './command-words.js';
+import { commandsOf } from './judge-schema.js';
+import type { Owner } from './owner.js';
+import type { TaskSpec } from './suite-schema.js';
 
 /** A file of a trial's scratch folder: copied from a path, or written out. */
 export type TrialFile = { name: string; from: string } | { name: string; content: string };
 
+/** A file that a judge names. */
+interface JudgeFile {
+  /** Its path in the trial's folder. It is not copied there if this leaves the folder. */
+  name: string;
+  from: string;
+  /** As the suite has it. */
+  word: string;
+}
+
 export interface TaskFiles {
   /** Given to the agent. */
   inputs: TrialFile[];
-  /** Read by the judge, and hidden from every agent. `name` is the path as the judge gives it. */
-  judgeFiles: { name: string; from: string }[];
+  /** Read by the judge or the set-up. No edit may change them, and those that are not part of the skill are hidden. */
+  judgeFiles: JudgeFile[];
+  /** What the trial's folder starts as. `folder` is absolute. */
+  workspace?: { folder?: string; commit?: string };
+  /** A Bash script that makes the task's files. Run it with `runSetup`, before the agent starts. */
+  setup?: string;
+}
+
+type OnFault = (message: string) => void;
+
+/** skill-creator keeps its suite in evals/ and writes paths relative to the skill's folder. */
+function basesOf(home: string): string[] {
+  if (['evals', 'tests'].includes(basename(home))) return [home, dirname(home)];
+  return [home];
+}
+
+function findIn(bases: readonly string[], name: string): string | undefined {
+  return bases.map((base) => resolve(base, name.replaceAll('\\', '/'))).find(existsSync);
+}
+
+/** The file or folder that a suite in `home` means by `name`. */
+export function findNear(name: string, home: string): string | undefined {
+  return findIn(basesOf(home), name);
 }
 
 /** Finds the files that a task names. `onFault` gets a message with the field and what is wrong with it. */
-export function locateFiles(entry: TaskSpec, suitePath: string, onFault: (message: string) => void): TaskFiles {
-  // skill-creator keeps its suite in evals/ and writes paths relative to the skill's folder.
-  const home = dirname(suitePath);
-  const bases = ['evals', 'tests'].includes(basename(home)) ? [home, dirname(home)] : [home];
-  const find = (name: string): string | undefined => bases.map((base) => resolve(base, name)).find(existsSync);
-  const need = (field: string, given: string): { name: string; from: string }[] => {
-    const name = given.replaceAll('\\', '/');
-    const from = find(name);
-    if (from === undefined) onFault(`${field}: ${given} does not exist in ${bases.join(' or ')}`);
-    return from === undefined ? [] : [{ name: staysInside(name) ? name : basename(name), from }];
+export function locateFiles(entry: TaskSpec, home: string, owner: Owner, onFault: OnFault): TaskFiles {
+  const bases = [...new Set([...basesOf(home), owner.folder, owner.pluginRoot ?? home])];
+  const need = (field: string, word: string): JudgeFile[] => {
+    const [name, from] = [word.replaceAll('\\', '/'), findIn(bases, word)];
+    if (from === undefined) onFault(`${field}: ${word} does not exist in ${bases.join(' or ')}`);
+    return from === undefined ? [] : [{ name: staysInside(name) ? name : basename(name), from, word }];
   };
-  const inputs: TrialFile[] = Array.isArray(entry.files)
-    ? entry.files.flatMap((name) => need('files', name))
-    : Object.entries(entry.files).map(([name, content]) => ({ name, content }));
+  const inputs = entry.files.flatMap((file): TrialFile[] =>
+    typeof file === 'string' ? need('files', file).map(({ name, from }) => ({ name, from })) : [file],
+  );
   for (const { name } of inputs)
     if (!staysInside(name)) onFault(`files: ${name} leaves the task's folder; give a plain name`);
-  const given = new Set(inputs.map(({ name }) => resolve(name)));
-  const named = commandWords(entry.judge).flatMap((name) => {
-    const from = basename(name) === 'SKILL.md' || given.has(resolve(name)) ? undefined : find(name);
-    const isOwn = from !== undefined && (!isAbsolute(name) || bases.some((base) => isInside(base, from)));
-    return isOwn && ifPresent(() => statSync(from))?.isFile() ? [{ name, from }] : [];
-  });
-  const testFile = 'test_file' in entry.judge ? entry.judge.test_file : undefined;
-  return { inputs, judgeFiles: [...(testFile === undefined ? [] : need('judge.test_file', testFile)), ...named] };
+  const folder = entry.folder === undefined ? undefined : need('folder', entry.folder)[0]?.from;
+  if (folder !== undefined && !statSync(folder).isDirectory())
+    onFault(`folder: ${entry.folder} is a file; give a folder, or list the file under files`);
+  const workspace = { ...(folder ? { folder } : {}), ...(entry.commit ? { commit: entry.commit.trim() } : {}) };
+  const start = folder ?? (entry.commit === undefined ? undefined : repositoryOf(home));
+  const isTasks = (name: string): boolean =>
+    inputs.some((input) => isInside(resolve(input.name), resolve(name))) ||
+    (start !== undefined && !/^(\.\/)?evals\//.test(name) && existsSync(join(start, name)));
+  const judgeFiles = commandsOf(entry.judge).flatMap((check) => [
+    ...(check.test_file === undefined ? [] : need('judge.test_file', check.test_file)),
+    ...commandWords((check.type === 'command' && check.command) || '')
+      .filter((word) => word.variable !== undefined || !isTasks(word.path))
+      .flatMap((word) => namedFile(word, home, owner)),
+  ]);
+  const setup = entry.setup === undefined ? undefined : need('scaffold_script', entry.setup)[0];
+  return {
+    inputs,
+    judgeFiles: [...judgeFiles, ...(setup ? [{ ...setup, name: `../${setup.name}` }] : [])],
+    ...(start === undefined && entry.commit === undefined ? {} : { workspace }),
+    ...(setup ? { setup: setup.from } : {}),
+  };
+}
+
+/** The file that a word of a command names, if there is one. Wherever the suite is, it may run the skill's scripts. */
+function namedFile({ path, variable, isRun }: CommandWord, home: string, owner: Owner): JudgeFile[] {
+  const root = { CLAUDE_SKILL_DIR: owner.folder, CLAUDE_PLUGIN_ROOT: owner.pluginRoot ?? owner.folder }[variable ?? ''];
+  const bases = root === undefined ? [...basesOf(home), ...(isRun ? [owner.folder] : [])] : [root];
+  const from = basename(path) === 'SKILL.md' ? undefined : findIn(bases, path);
+  if (from === undefined || from === owner.file || !statSync(from).isFile()) return [];
+  if (isAbsolute(path) && !bases.some((base) => isInside(base, from))) return [];
+  // A file that is reached through a variable is read where it is, and must not replace one of the trial's.
+  return [{ name: variable === undefined ? path : `../${path}`, from, word: wordOf({ path, variable }) }];
+}
+
+export function wordOf({ path, variable }: Pick<CommandWord, 'path' | 'variable'>): string {
+  return variable === undefined ? path : `$${variable}/${path}`;
+}
+
+function repositoryOf(folder: string): string | undefined {
+  if (existsSync(join(folder, '.git'))) return folder;
+  return folder === dirname(folder) ? undefined : repositoryOf(dirname(folder));
 }
 
 /** Whether a relative name stays below the folder that it is resolved in. */
 export function staysInside(name: string): boolean {
   const root = `${sep}root`;
   return !isAbsolute(name) && isInside(root, resolve(root, name)) && relative(root, resolve(root, name)) !== '';
-}
-
-/** The words of a judge's command that could be paths. */
-function commandWords(judge: JudgeSpec): string[] {
-  if (judge.type !== 'command' || judge.command === undefined) return [];
-  const words = [...judge.command.matchAll(/"([^"]*)"|'([^']*)'|([^\s"';|&<>()=]+)/g)];
-  const plain = words.map((match) => (match[1] ?? match[2] ?? match[3] ?? '').replace(/^\$\{?PAWL_SUITE_DIR\}?\//, ''));
-  return [...new Set(plain)].filter((word) => word !== '' && word.length < 256 && !word.includes('\0'));
 }

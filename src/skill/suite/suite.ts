@@ -1,124 +1,176 @@
-import { statSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
-import { parseDocument } from 'yaml';
-import type * as z from 'zod';
-import { messageOf, UsageError } from '../../system/errors.js';
-import { ifPresent, isInside, listFolder, readText, realPath } from '../../system/files.js';
-import { checkFormatVersion, isRecord, parseUserJson } from '../../system/json.js';
-import { oneLine, sha256 } from '../../system/text.js';
-import { slug } from '../candidate.js';
-import { locateFiles, type TaskFiles } from './suite-files.js';
-import { evalSchema, type JudgeSpec, type TaskSpec, taskSchema, triggerSchema } from './suite-schema.js';
+import { existsSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { UsageError } from '../../system/errors.js';
+import { ifPresent, isInside, realPath } from '../../system/files.js';
+import { checkFormatVersion, isRecord } from '../../system/json.js';
+import { oneLine } from '../../system/text.js';
+import { evalFolderOf } from '../plugin.js';
+import { readEntries } from './eval-entries.js';
+import { type Source, suitePlaces, taskSources, triggerSources } from './find-suite.js';
+import { commandsOf } from './judge-schema.js';
+import { namesOf, type Owner, ownerAt, stemOf } from './owner.js';
+import { parseFile } from './parse-file.js';
+import { caseFoldersIn, readCases } from './plugin-cases.js';
+import { Remarks, throwIfFaults } from './remarks.js';
+import { partsOfSkill } from './skill-proper.js';
+import type { Entry } from './suite-schema.js';
+import { joinTasks, type Task, tasksOf, type WorkTask } from './tasks.js';
 
-interface BaseTask {
-  id: string;
-  prompt: string;
-  /** Hidden from the proposer. */
-  holdout: boolean;
-}
+export type { Task, TriggerTask, WorkTask } from './tasks.js';
 
-/** Work for an agent that has the skill loaded. */
-export interface WorkTask extends BaseTask, TaskFiles {
-  kind: 'work';
-  judge: JudgeSpec;
-  timeoutSeconds: number | undefined;
-  /** The folder of the file that the task is in. */
-  home: string;
-}
-
-/** A request for which the skill should, or should not, be chosen by its description. */
-export interface TriggerTask extends BaseTask {
-  kind: 'trigger';
-  shouldTrigger: boolean;
-}
-
-export type Task = WorkTask | TriggerTask;
+// In this file, `skill` is a skill's folder or the path of an instruction file.
 
 export interface Suite {
-  /** The files that it was read from. */
+  /** The files that it was read from, or the folder of its cases. */
   paths: string[];
   tasks: Task[];
   modelWritten: boolean;
+  /** For the user: what the suite asks for and pawl does not do. Each is a whole line, which names its file. */
+  warnings: string[];
 }
 
-const TASK_NAMES = /^(task[_-]suite\.(ya?ml|json)|evals\.json)$/i;
-const TRIGGER_NAMES = /^(triggers?([_-]evals?)?|eval[_-]set)\.(json|ya?ml)$/i;
-
-function suiteFiles(skill: string, names: RegExp): string[] {
-  return ['.', 'evals', 'tests'].flatMap((folder) =>
-    listFolder(resolve(skill, folder))
-      .filter((name) => names.test(name))
-      .sort()
-      .reverse()
-      .map((name) => resolve(skill, folder, name)),
-  );
+/** Where a new suite belongs: task_suite.yaml in a skill's folder, or reviewer.task_suite.yaml beside reviewer.md. */
+export function defaultSuitePath(skill: string): string {
+  const { folder, file } = ownerAt(skill);
+  return join(folder, file === undefined ? 'task_suite.yaml' : `${stemOf(file)}.task_suite.yaml`);
 }
 
-/** The suite in a skill's folder: its tasks if it has any, else its trigger list. */
+/** The skill's suite: its tasks if it has any, else its trigger list. */
 export function findSuite(skill: string): string | undefined {
   return findTaskFile(skill) ?? findTriggerFile(skill);
 }
 
 export function findTaskFile(skill: string): string | undefined {
-  return suiteFiles(skill, TASK_NAMES)[0];
+  return firstFor(ownerAt(skill), taskSources);
 }
 
 export function findTriggerFile(skill: string): string | undefined {
-  return suiteFiles(skill, TRIGGER_NAMES)[0];
+  return firstFor(ownerAt(skill), triggerSources);
+}
+
+function firstFor(owner: Owner, sourcesOf: (owner: Owner) => Source[]): string | undefined {
+  return sourcesOf(owner).find((source) => !source.guessed || isSuite(tryReading(source, owner)))?.path;
 }
 
 /** The suite that was named, or else the skill's own tasks together with its own trigger list. */
 export function loadSuite(skill: string, given?: string): Suite | undefined {
-  if (given !== undefined) return readSuite(given);
-  const suites = [findTaskFile(skill), findTriggerFile(skill)].flatMap((path) => (path ? readSuite(path) : []));
+  if (given !== undefined) return readSuite(given, skill);
+  const owner = ownerAt(skill);
+  const found = [taskSources(owner), triggerSources(owner)].flatMap((sources) => readFirst(sources, owner));
+  const [suites, errors] = [found.filter(isSuite), found.filter((one) => one instanceof UsageError)];
+  if (suites.length === 0 && errors[0]) throw errors[0];
   if (suites.length === 0) return undefined;
-  const tasks = suites.flatMap((suite) => suite.tasks);
-  const paths = suites.flatMap((suite) => suite.paths);
-  throwIfFaults(paths.join(' with '), repeatedIds(tasks));
-  return { paths, tasks, modelWritten: suites.some((suite) => suite.modelWritten) };
+  const unread = errors.map(({ message }) => `This is not used: ${oneLine(message, 400)}`);
+  return {
+    paths: suites.flatMap((suite) => suite.paths),
+    tasks: suites.reduce<Task[]>((tasks, suite) => joinTasks(tasks, suite.tasks), []),
+    modelWritten: suites.some((suite) => suite.modelWritten),
+    warnings: [...found.flatMap((one) => (one instanceof UsageError ? [] : one.warnings)), ...unread],
+  };
 }
 
-/** Reads a task_suite.yaml, an evals.json or a trigger list. One error lists all faults, with task and field. */
-export function readSuite(given: string): Suite {
-  const path = resolve(given);
-  return suiteFrom(parseFile(path), path);
+function isSuite(read: Suite | UsageError): read is Suite {
+  return !(read instanceof UsageError) && read.tasks.length > 0;
+}
+
+/** Reads sources up to the first that has tasks for the owner. Its warnings name the owner's sources after it. */
+function readFirst([source, ...rest]: Source[], owner: Owner): (Suite | UsageError)[] {
+  if (source === undefined) return [];
+  const read = tryReading(source, owner);
+  if (!isSuite(read)) return [read, ...readFirst(rest, owner)];
+  const passed = rest.filter((other) => !other.shared || isSuite(tryReading(other, owner)));
+  const warnings = passed.map(({ path }) => `${path}: it is not used, since ${source.path} comes first.`);
+  return [{ ...read, warnings: [...read.warnings, ...warnings] }];
+}
+
+/** A fault in a file that may not be meant for this skill must not stop the use of one that is. */
+function tryReading(source: Source, owner: Owner): Suite | UsageError {
+  try {
+    return readSource(source.path, owner, source.shared);
+  } catch (error) {
+    if (source.guessed && error instanceof UsageError) return error;
+    throw error;
+  }
+}
+
+/**
+ * Reads a file of tasks or triggers, or a folder of cases. One error lists all faults, with task and field. A file is
+ * used whole. Of a plugin's cases, those for its other skills are left out.
+ */
+export function readSuite(given: string, skill?: string): Suite {
+  const named = /^(case\.yaml|prompt\.md)$/.test(basename(given)) ? dirname(resolve(given)) : resolve(given);
+  const path = isFolder(named) && existsSync(join(named, '.claude-plugin')) ? evalFolderOf(named) : named;
+  if (isFolder(path) && caseFoldersIn(path).length === 0)
+    throw new UsageError(`${path} is not a file, and has no cases. Give a task suite, or draft one: pawl skill suite`);
+  const owner = ownerFor(path, skill);
+  const suite = readSource(path, owner, skill !== undefined && isFolder(path) && !isInside(owner.folder, path));
+  if (suite.tasks.length === 0) throwIfFaults(path, ['tasks: none is for this skill', ...suite.warnings]);
+  return suite;
 }
 
 /** The suite that a file at `path` would be, if it held `top`. */
 export function suiteFrom(top: Record<string, unknown>, path: string): Suite {
-  checkFormatVersion(path, { format_version: Number(top.format_version) }, 1);
-  const faults: string[] = [];
-  const read = <T>(key: string, schema: z.ZodType<T>): T[] => readEntries(top[key], key, schema, faults);
-  const work = [...read('tasks', taskSchema), ...read('evals', evalSchema)].map((entry) => toWork(entry, path, faults));
-  const triggers = read('triggers', triggerSchema).map(({ id, query, should_trigger, holdout }) => ({
-    kind: 'trigger' as const,
-    id: id ?? `${[...slug(query)].slice(0, 30).join('')}-${sha256(query).slice(0, 6)}`,
-    prompt: query,
-    shouldTrigger: should_trigger,
-    holdout,
-  }));
-  const tasks = [...holdOut(work), ...holdOut(triggers)];
-  if (tasks.length + faults.length === 0) faults.push('tasks: missing; give a list of at least one task');
-  throwIfFaults(path, [...faults, ...repeatedIds(tasks)]);
-  return { paths: [path], tasks, modelWritten: /^(true|yes)$/i.test(String(top.model_written)) };
+  return fromValue(top, path, ownerFor(path), false);
+}
+
+/** With no skill given, a suite is taken to lie in its skill's folder, or in evals/ or tests/ there. */
+function ownerFor(path: string, skill?: string): Owner {
+  const home = dirname(path);
+  return ownerAt(skill ?? (['evals', 'tests'].includes(basename(home)) ? dirname(home) : home));
+}
+
+function isFolder(path: string): boolean {
+  return ifPresent(() => statSync(path))?.isDirectory() ?? false;
+}
+
+function readSource(path: string, owner: Owner, shared: boolean): Suite {
+  if (!isFolder(path)) return fromValue(parseFile(path), path, owner, shared);
+  const remarks = new Remarks(path);
+  return fromEntries(readCases(path, namesOf(owner, shared), remarks), owner, remarks);
+}
+
+function fromValue(top: unknown, path: string, owner: Owner, shared: boolean): Suite {
+  const { format_version, model_written } = isRecord(top) ? top : {};
+  checkFormatVersion(path, { format_version: Number(format_version) }, 1);
+  const remarks = new Remarks(path);
+  const suite = fromEntries(readEntries(top, namesOf(owner, shared), remarks), owner, remarks);
+  return { ...suite, modelWritten: /^(true|yes)$/i.test(String(model_written)) };
+}
+
+function fromEntries(entries: Entry[], owner: Owner, remarks: Remarks): Suite {
+  const tasks = tasksOf(entries, owner, remarks);
+  throwIfFaults(remarks.path, remarks.faults);
+  const warnings = remarks.warnings();
+  if (entries.length > 0 && tasks.length === 0) throwIfFaults(remarks.path, ['tasks: pawl can run none', ...warnings]);
+  return { paths: [remarks.path], tasks, modelWritten: false, warnings };
+}
+
+function workOf(suite: Suite | undefined): WorkTask[] {
+  return suite?.tasks.filter((task) => task.kind === 'work') ?? [];
 }
 
 /** Whether running the suite runs commands that it names, which needs the user's consent. */
 export function runsCommands(suite: Suite): boolean {
-  return suite.tasks.some((task) => task.kind === 'work' && ['command', 'pytest'].includes(task.judge.type));
+  return workOf(suite).some((task) => task.setup !== undefined || commandsOf(task.judge).length > 0);
 }
 
-/** Files and folders that no agent may see: every suite of the skill, and what the judges read. */
+/** Files and folders that no agent may see: every suite of the skill, and the files that only the judges need. */
 export function hiddenPaths(skill: string, suite?: Suite): string[] {
-  const judged = suite?.tasks.flatMap((task) => (task.kind === 'work' ? task.judgeFiles : [])) ?? [];
-  const own = [...suiteFiles(skill, TASK_NAMES), ...suiteFiles(skill, TRIGGER_NAMES), resolve(skill, 'evals')];
-  return withRealPaths([...own, ...(suite?.paths ?? []), ...judged.map((file) => file.from)]);
+  const owner = ownerAt(skill);
+  const judged = [...new Set(workOf(suite).flatMap((task) => task.judgeFiles.map(({ from }) => from)))];
+  const needed = partsOfSkill(owner, judged);
+  const sources = (suite?.paths ?? []).flatMap((path) => (isInside(path, owner.folder) ? caseFoldersIn(path) : path));
+  return withRealPaths([...suitePlaces(owner), ...sources, ...judged.filter((path) => !needed.includes(path))]);
 }
 
-/** Files and folders that no edit may target: the hidden ones, and the tasks' inputs. Test a path with `isAmong`. */
+/** Files and folders that no edit may target: the hidden ones, and all that tasks and judges use. Test with `isAmong`. */
 export function protectedPaths(skill: string, suite?: Suite): string[] {
-  const inputs = suite?.tasks.flatMap((task) => (task.kind === 'work' ? task.inputs : [])) ?? [];
-  return [...hiddenPaths(skill, suite), ...withRealPaths(inputs.flatMap((file) => ('from' in file ? file.from : [])))];
+  const used = workOf(suite).flatMap(({ inputs, judgeFiles, workspace }) => [
+    ...[...inputs, ...judgeFiles].flatMap((file) => ('from' in file ? file.from : [])),
+    // A task may work in the very folder that holds the skill.
+    ...(workspace?.folder === undefined || isInside(workspace.folder, resolve(skill)) ? [] : [workspace.folder]),
+  ]);
+  return [...hiddenPaths(skill, suite), ...withRealPaths(used)];
 }
 
 /** Whether `path`, or the file that it links to, is one of `paths` or lies under one. */
@@ -128,84 +180,4 @@ export function isAmong(paths: readonly string[], path: string): boolean {
 
 function withRealPaths(paths: string[]): string[] {
   return [...new Set(paths.flatMap((path) => [path, realPath(path)]))];
-}
-
-function parseFile(path: string): Record<string, unknown> {
-  const text = ifPresent(() => statSync(path))?.isDirectory() ? undefined : readText(path);
-  if (text === undefined)
-    throw new UsageError(`${path} is not a file. Give a task suite, or draft one: pawl skill suite`);
-  // A suite pasted from a chat may have a code fence. Blanking the fence keeps the line numbers.
-  const bare = text.replace(/^(\s*)```\w*(\r?\n[\s\S]*\n)```\s*$/, '$1$2');
-  const value = /\.json[c5]?$/i.test(path) ? parseUserJson(bare, path) : parseYaml(bare, path);
-  if (!Array.isArray(value)) return isRecord(value) ? value : {};
-  const has = (key: string): boolean => value.some((entry) => isRecord(entry) && key in entry);
-  return { [has('query') ? 'triggers' : has('judge') ? 'tasks' : 'evals']: value };
-}
-
-function parseYaml(text: string, path: string): unknown {
-  const document = parseDocument(text.replace(/\r\n?/g, '\n'), { schema: 'failsafe', merge: true, logLevel: 'silent' });
-  try {
-    if (document.errors[0]) throw document.errors[0];
-    return document.toJS({ maxAliasCount: 10_000 });
-  } catch (error) {
-    throw new UsageError(`${path} is not valid YAML: ${messageOf(error).trimEnd()}\nCorrect that line.`);
-  }
-}
-
-/** YAML's `null` and `~` arrive as text, like every other scalar. */
-function isBlank(value: unknown): boolean {
-  return value === undefined || value === null || value === '' || value === 'null' || value === '~';
-}
-
-function readEntries<T>(list: unknown, key: string, schema: z.ZodType<T>, faults: string[]): T[] {
-  if (isBlank(list)) return [];
-  if (!Array.isArray(list)) faults.push(`${key}: give a list, each entry starting with "- "`);
-  return (Array.isArray(list) ? list : []).flatMap((entry: unknown, index) => {
-    // A field that was left blank is a field that was not given.
-    const filled = isRecord(entry) ? Object.entries(entry).filter(([, value]) => !isBlank(value)) : [];
-    const given = Object.fromEntries(filled);
-    const result = schema.safeParse(isRecord(entry) ? given : entry);
-    if (result.success) return [result.data];
-    const kind = key === 'triggers' ? 'trigger' : 'task';
-    const name = ['string', 'number'].includes(typeof given.id)
-      ? `"${oneLine(String(given.id), 60)}"`
-      : `number ${index + 1}`;
-    for (const { path, message } of result.error.issues) {
-      faults.push(`${kind} ${name}${path.length > 0 ? ', ' : ''}${path.join('.')}: ${message}`);
-    }
-    return [];
-  });
-}
-
-type HoldoutOptional<T> = Omit<T, 'holdout'> & { holdout: boolean | undefined };
-
-function toWork(entry: TaskSpec, path: string, faults: string[]): HoldoutOptional<WorkTask> {
-  const { id, prompt, judge, holdout, timeout_seconds: timeoutSeconds } = entry;
-  const files = locateFiles(entry, path, (message) => faults.push(`task "${id}", ${message}`));
-  return { kind: 'work', id, prompt, judge, holdout, timeoutSeconds, home: dirname(path), ...files };
-}
-
-/** Holds out the marked tasks; with none marked and six or more, a third, by a hash of the id. */
-function holdOut<T extends { id: string; holdout: boolean | undefined }>(tasks: T[]): (T & { holdout: boolean })[] {
-  const wanted = tasks.length < 6 || tasks.some((task) => task.holdout) ? 0 : Math.floor(tasks.length / 3);
-  const hashes = tasks.filter((task) => task.holdout === undefined).map((task) => sha256(task.id));
-  const chosen = new Set(hashes.sort().slice(0, wanted));
-  return tasks.map((task) => ({ ...task, holdout: task.holdout ?? chosen.has(sha256(task.id)) }));
-}
-
-function repeatedIds(tasks: readonly Task[]): string[] {
-  const ids = new Set<string>();
-  return tasks.flatMap(({ id, kind, prompt }) => {
-    if (ids.size < ids.add(id).size) return [];
-    return kind === 'work'
-      ? `task "${id}", id: used twice`
-      : `trigger "${oneLine(prompt, 60)}", query or id: used twice`;
-  });
-}
-
-function throwIfFaults(path: string, faults: string[]): void {
-  if (faults.length === 0) return;
-  throw new UsageError(
-    `${path} is not a valid task suite:\n  ${faults.join('\n  ')}\nCorrect it and run the command again.`,
-  );
 }

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { judgeContains, judgeNotContains, judgeRegex } from '../../../src/skill/evaluate/builtin-judges.js';
 import { evaluateAlone } from '../../../src/skill/evaluate/evaluate.js';
+import { judgeContains, judgeNotContains, judgeRegex } from '../../../src/skill/judges/text.js';
 import { read, tempFolder } from '../../helpers/files.js';
 import { needs } from '../../helpers/needs.js';
 import { setUp, tasksOf } from './setup.js';
@@ -17,7 +17,14 @@ const PASSES_ONLY_WITH_SKILL = { execution_pass_rate: 1, control_pass_rate: 0 };
 
 test('text judges', () => {
   expect(judgeContains('CAFE\u0301 a\r\nb', ['café', 'a\nb']).score).toBe(1);
-  expect(judgeContains('one', ['one', 'two'])).toEqual({ score: 0.5, reason: 'The answer lacks "two".' });
+  expect(judgeContains('one', ['one', 'two'])).toEqual({
+    score: 0.5,
+    reason: 'The answer lacks "two".',
+    assertions: [
+      { text: 'one', passed: true },
+      { text: 'two', passed: false },
+    ],
+  });
   expect([judgeNotContains('Sorry', ['sorry']).score, judgeNotContains('Fine', ['sorry']).score]).toEqual([0, 1]);
   expect(judgeRegex('a\nTOTAL 5', '(?im)^total (?P<n>\\d)\\Z').score).toBe(1);
   expect(judgeRegex('a\ntotal', '(?m)\\Atotal').score).toBe(0);

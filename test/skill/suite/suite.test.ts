@@ -1,7 +1,15 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { findSuite, loadSuite, readSuite } from '../../../src/skill/suite/suite.js';
+import {
+  defaultSuitePath,
+  findSuite,
+  hiddenPaths,
+  isAmong,
+  loadSuite,
+  protectedPaths,
+  readSuite,
+} from '../../../src/skill/suite/suite.js';
 import { UsageError } from '../../../src/system/errors.js';
 import { tempFolder } from '../../helpers/files.js';
 import { tasksOf } from '../evaluate/setup.js';
@@ -87,10 +95,68 @@ test("skill-creator's files are found and read together", () => {
     {
       id: '1',
       inputs: [{ name: 'evals/files/a.csv' }],
-      judge: { rubric: expect.stringMatching(/A table[\s\S]*- Has a header/) },
+      judge: { expected_output: 'A table', assertions: [{ text: 'Has a header' }], pass_threshold: 0.7 },
     },
-    { id: '2', judge: { type: 'llm-rubric', rubric: expect.stringContaining('- Is short') } },
+    { id: '2', judge: { assertions: [{ type: 'llm-rubric', rubric: 'Is short' }] } },
     { kind: 'trigger', prompt: 'Tidy this', shouldTrigger: true },
   ]);
   expect(loadSuite(tempFolder())).toBeUndefined();
+});
+
+test('notes still load, and those that may be requirements are named', () => {
+  const notes = { comment: 'x', order: 1, assertions: ['Is short'], must_not: 'Swear' };
+  const { tasks, warnings } = suiteOf(stringify({ setup: 'make', tasks: tasksOf(5, { t1: notes, t2: notes }) }));
+  expect(tasks[0]).toMatchObject({ judge: { type: 'contains' } });
+  expect(warnings.map((line) => line.replace(/^.*yaml/, ''))).toEqual([
+    ': the field setup is not used.',
+    ...['order', 'assertions', 'must_not'].map((key) => `, task "t1", task "t2": the field ${key} is not used.`),
+  ]);
+});
+
+test('a task may name a folder and a commit to work in', () => {
+  const tasks = tasksOf(3, { t1: { folder: 'app' }, t2: { commit: 'v1.0' } });
+  const skill = tempFolder({ 'evals/task_suite.yaml': stringify({ tasks }), 'evals/app/a.txt': '' });
+  const workspaces = loadSuite(skill).tasks.map((task) => task.kind === 'work' && task.workspace);
+  expect(workspaces).toEqual([{ folder: join(skill, 'evals/app') }, { commit: 'v1.0' }, undefined]);
+  const wrong = { t1: { folder: 'gone' }, t2: { commit: '--all' }, t3: { folder: 'task_suite.yaml' } };
+  for (const fault of ['"t1", folder: gone does not exist', '"t2", commit: found "--all"', 'task_suite.yaml is a file'])
+    expect(() => suiteOf(stringify({ tasks: tasksOf(3, wrong) }))).toThrow(fault);
+});
+
+test('a broken assertion is refused with its place', () => {
+  const tasks = [{ id: 'a', prompt: 'Go', assertions: ['Fine', { type: 'regex', pattern: 'a', wieght: 2 }] }];
+  expect(() => suiteOf(stringify({ tasks }))).toThrow('task "a", assertions.1: unknown field wieght');
+});
+
+test('an instruction file has its own suite, or else one of the usual names', () => {
+  const suite = (id) => stringify({ tasks: tasksOf(1, { t1: { id, folder: '.' } }) });
+  const top = tempFolder({
+    'reviewer.md': 'Review.',
+    'AGENTS.md': 'Build.',
+    'reviewer.task_suite.yaml': suite('own'),
+    'tests/task_suite.yaml': suite('usual'),
+  });
+  const [reviewer, agents] = [join(top, 'reviewer.md'), join(top, 'AGENTS.md')];
+  expect([reviewer, agents].map((file) => loadSuite(file).tasks[0].id)).toEqual(['own', 'usual']);
+  expect([agents, top].map(defaultSuitePath)).toEqual([
+    join(top, 'AGENTS.task_suite.yaml'),
+    join(top, 'task_suite.yaml'),
+  ]);
+  expect(isAmong(hiddenPaths(agents), join(top, 'reviewer.task_suite.yaml'))).toBe(true);
+  expect(isAmong(protectedPaths(reviewer, loadSuite(reviewer)), reviewer)).toBe(false);
+});
+
+test("a judge's files are all protected, and hidden unless they are part of the skill", () => {
+  const own = ['scripts/unnamed.py', 'tools/named.py', 'tools/beside.py', 'lint.sh'];
+  const kept = ['checks/check.py', 'other/named.py', 'scripts/test_it.py', 'evals/named.py', 'answers.txt'];
+  const command = [...own, ...kept].map((name) => `cat ${name}`).join(' && ');
+  const skill = tempFolder({
+    ...Object.fromEntries([...own, ...kept].map((name) => [name, ''])),
+    'SKILL.md': 'Run `tools/named.py`, check the answers, and read [more](ref/more.md).',
+    'ref/more.md': 'Run {baseDir}/lint.sh.',
+    'task_suite.yaml': stringify({ tasks: tasksOf(1, { t1: { judge: { type: 'command', command } } }) }),
+  });
+  const among = (paths) => [...own, ...kept].filter((name) => isAmong(paths, join(skill, name)));
+  expect(among(hiddenPaths(skill, loadSuite(skill)))).toEqual(kept);
+  expect(among(protectedPaths(skill, loadSuite(skill)))).toEqual([...own, ...kept]);
 });
