@@ -7,6 +7,7 @@ import { isInside, realPath } from '../../system/files.js';
 import { pluralize, sha256 } from '../../system/text.js';
 import { readSkillFile, skillFile } from '../find.js';
 import type { Evaluation } from '../store/evaluation-file.js';
+import { callsGrader } from '../suite/judge-schema.js';
 import { isAmong, protectedPaths, type Suite, type Task } from '../suite/suite.js';
 import { DEFAULT_REPEATS, type Evaluator, NoVerdict } from './evaluator.js';
 import { evaluationTrace, NO_PASS_RATES, type PassRates, passRatesOf } from './pass-rates.js';
@@ -95,7 +96,7 @@ export function estimateCalls(
   options: { edits: number; repeats?: number | undefined; passK?: number | undefined },
 ): number {
   const repeats = repeatsOf(options);
-  const perTrial = (task: Task): number => (task.kind === 'work' && task.judge.type === 'llm-rubric' ? 2 : 1);
+  const perTrial = (task: Task): number => (task.kind === 'work' && callsGrader(task.judge) ? 2 : 1);
   const sameKind = (task: Task): number => suite.tasks.filter((other) => other.kind === task.kind).length;
   return suite.tasks.reduce((calls, task) => {
     const compared = options.edits === 0 ? 0 : (options.edits + 1) * mostTrials(sameKind(task), repeats, true);

@@ -53,8 +53,9 @@ interface Row extends Label {
 }
 
 /** The owner's entries in the value of a task_suite.yaml, an evals.json or a trigger list. */
-export function readEntries(top: unknown, names: Names, remarks: Remarks): Entry[] {
+export function readEntries(top: unknown, known: Names, remarks: Remarks): Entry[] {
   const lists = listsIn(top, remarks);
+  const names = known.shared ? known : { ...known, own: [...earlierNames(lists), ...known.own] };
   if (lists.every(({ entries }) => entries.length === 0) && remarks.faults.length === 0)
     remarks.faults.push('tasks: missing; give a list of at least one task');
   const rows = lists.flatMap((list) => list.entries.map((raw, index) => toRow(raw, index, list, names, remarks)));
@@ -72,6 +73,13 @@ export function readEntries(top: unknown, names: Names, remarks: Remarks): Entry
       `no request should load ${names.own.at(-1)}, so a description that never loads it would pass.`,
     );
   return entries;
+}
+
+/** A skill's own suite may know it by an earlier name: the one at its top, or the only one that it expects to load. */
+function earlierNames(lists: readonly List[]): string[] {
+  const entries = lists.flatMap((list) => list.entries).filter(isRecord);
+  const expected = new Set(entries.flatMap((entry) => textAt(entry, ROUTE_KEYS) ?? []));
+  return [...lists.flatMap((list) => list.under), ...(expected.size === 1 ? expected : [])].map(plainName);
 }
 
 function toRow(raw: unknown, index: number, list: List, names: Names, remarks: Remarks): Row {
@@ -129,8 +137,7 @@ function readEval(row: Row, names: Names, remarks: Remarks): Omit<Entry, 'home'>
   const fields = withoutBlanks(row.fields);
   const promptKey = keyWithText(fields, isTask ? PROMPT_KEYS : ['query', ...PROMPT_KEYS]);
   const prompt = fields[promptKey ?? ''];
-  // A skill's own suite may know it by an earlier name, which the file then gives at its top.
-  const loads = shouldLoad(row, [...names.own, ...(names.shared ? [] : list.under.map(plainName))]);
+  const loads = shouldLoad(row, names.own);
   const rest = without(fields, [promptKey, ...ID_KEYS, ...SKILL_KEYS, 'holdout', ...routing.slice(0, 1)]);
   const unused = names.shared ? without(rest, ['skills', ...routing]) : rest;
   const parse = <T>(schema: z.ZodType<T>, more: Fields): T | undefined =>

@@ -148,6 +148,11 @@ export function isCommand<T extends { type: string }>(check: T): check is Extrac
   return check.type === 'command' || check.type === 'pytest';
 }
 
+/** Whether each trial costs a call of the grader. */
+export function callsGrader(judge: JudgeSpec): boolean {
+  return (judge.type === 'assertions' ? judge.assertions : [judge]).some(({ type }) => type === 'llm-rubric');
+}
+
 /** The parts of a judge that run code. */
 export function commandsOf(judge: JudgeSpec): CommandCheck[] {
   if (judge.type === 'assertions') return judge.assertions.filter(isCommand);

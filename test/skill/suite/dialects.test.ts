@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
+import { estimateCalls } from '../../../src/skill/evaluate/evaluate.js';
 import { hiddenPaths, isAmong, loadSuite, runsCommands } from '../../../src/skill/suite/suite.js';
 import { tempFolder } from '../../helpers/files.js';
 
@@ -228,4 +229,17 @@ test('a case belongs to the skill that its Skill check, tag or folder names, and
   expect(outline(suiteOf('tidy'))).toEqual(['a', '-C', '+A']);
   expect(outline(suiteOf('tidy-up'))).toEqual(['01-tidy-up-rows', 'b']);
   expect(() => suiteOf('mail')).toThrow('cannot resume the conversation');
+});
+
+test("a skill's own suite may know it by an earlier name", () => {
+  const entries = [
+    { ...ENTRY, expected_skill: 'old-name' },
+    { prompt: 'Chat', expected_skill: null },
+  ];
+  expect(outline(load({ 'evals.json': entries }))).toEqual(['one', '-Chat', '+Go']);
+});
+
+test('the estimate counts one call of the grader for a trial with statements, and none without', () => {
+  const calls = (assertions) => estimateCalls(loadEntry({ assertions }), { edits: 0, repeats: 1 });
+  expect([calls(['a', 'b']), calls([{ type: 'contains', value: 'a' }])]).toEqual([4, 2]);
 });
