@@ -17,7 +17,7 @@ const layers = {
     'system',
   ],
   'src/cli': ['main try', 'flags', 'repo compare worker', 'skill compare-settings', 'terminal flag-values keep-awake'],
-  'src/report': ['page', 'chart', 'repo skill', 'format markup'],
+  'src/report': ['page', 'chart', 'repo skill', 'format markup markdown'],
   'src/remote': [
     'coordinator worker status',
     'membership commit-transfer',
@@ -42,11 +42,23 @@ const layers = {
     'improve',
     'stages history feedback',
     'evaluate steering edit',
+    'trial',
     'judges',
-    'skill suite agent-session',
+    'skill suite agent-session verdict',
     'store check',
     'candidate find input plugin',
-    'state-root defaults',
+    'state-root defaults roles',
+  ],
+  'src/skill/check': [
+    'batch left-out',
+    'check',
+    'body-rules example-rules frontmatter-rules link-rules path-rules text-rules',
+    'path-use',
+    'mentions',
+    'fence-rules quoting',
+    'finding files',
+    'rules secrets',
+    'hosts',
   ],
   'src/agents': ['calls', 'drivers', 'terms', 'prices', 'backends', 'reply usage', 'steps', 'agent'],
   'src/agents/backends': [
@@ -76,7 +88,7 @@ const layers = {
     'reader',
     'json-scan units',
   ],
-  'src/git': ['pool diff user-state', 'commits refs push repo patterns', 'git'],
+  'src/git': ['pool diff user-state', 'commits refs push repo patterns export-tree', 'git'],
 };
 
 const MOST_FILES = 18;

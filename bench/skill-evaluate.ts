@@ -10,20 +10,21 @@ console.log(
 );
 console.log('| Edit | Kept | Target | Kept by "mean went up" | Calls | Interval covers |\n|---|---|---|---|---|---|');
 for (const scenario of SCENARIOS) {
-  const { name, atMost, atLeast } = scenario;
+  const { name, atMost, atLeast, mostCalls } = scenario;
   const { kept, keptByMean, calls, covered } = await simulate(scenario, runs);
   const met = kept <= (atMost ?? 1) && kept >= (atLeast ?? 0);
+  const isCheap = calls <= (mostCalls ?? calls);
   const target = atMost !== undefined ? `≤ ${100 * atMost}%` : atLeast !== undefined ? `≥ ${100 * atLeast}%` : '';
   const cells = [
     name,
     percent(kept),
     met ? target : `${target} MISSED`,
     percent(keptByMean),
-    Math.round(calls),
+    `${Math.round(calls)}${mostCalls ? ` (≤ ${mostCalls}${isCheap ? '' : ' MISSED'})` : ''}`,
     percent(covered),
   ];
   console.log(`| ${cells.join(' | ')} |`);
-  if (!met) process.exitCode = 1;
+  if (!met || !isCheap) process.exitCode = 1;
 }
 
 console.log('\n| Proposer | Retries in a failed category, untraced | Traced | Target |\n|---|---|---|---|');

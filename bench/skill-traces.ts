@@ -3,17 +3,17 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { AgentClient } from '../src/agents/calls/types.js';
 import type { AgentSession } from '../src/skill/agent-session.js';
 import { CATEGORIES } from '../src/skill/candidate.js';
 import { DEFAULTS } from '../src/skill/defaults.js';
-import { runSequentialTest } from '../src/skill/evaluate/sequential-test.js';
 import { mostTried, progressOf } from '../src/skill/improve/progress.js';
 import { openSkill } from '../src/skill/skill.js';
 import { gateThenApply } from '../src/skill/stages/gate.js';
 import { proposeAvoidingFailures } from '../src/skill/stages/propose.js';
 import { score } from '../src/skill/stages/score.js';
 import type { Proof } from '../src/skill/store/decision-log.js';
+import type { Outcome } from '../src/skill/verdict/outcome.js';
+import { runSequentialTest } from '../src/skill/verdict/sequential-test.js';
 import { deriveSeed, type Random, seededRandom, shuffled } from '../src/stats/random.js';
 
 const TARGET = 0.05;
@@ -52,7 +52,7 @@ const PROPOSERS: Record<string, { proposer: Proposer; hasTarget: boolean }> = {
 
 function sessionOf(proposer: Proposer, random: Random): AgentSession {
   let serial = 0;
-  const ask: AgentClient['ask'] = async ({ reply }) => {
+  const ask: AgentSession['ask'] = async ({ reply }) => {
     const candidates = proposer(random).map((category) => {
       const title = `Idea ${++serial}`;
       return {
@@ -64,14 +64,16 @@ function sessionOf(proposer: Proposer, random: Random): AgentSession {
     });
     return { ok: true, value: reply.parse({ candidates }), cost_usd: 0 };
   };
-  const agent = { name: 'fond', call: () => Promise.reject(new Error('The client answers for it.')) };
   return {
-    agent,
+    agentOf: () => 'fond',
+    ask,
     folder: '',
+    command: '',
     client: {
-      ask,
+      ask: () => Promise.reject(new Error('The session answers for it.')),
       forget: () => {},
       spending: () => ({ calls: 0, cost_usd: 0, unpriced_calls: 0, by_role: {} }),
+      neverAnswered: () => [],
       exhausted: () => undefined,
     },
   };
@@ -82,17 +84,20 @@ async function evaluate(category: string, random: Random): Promise<Proof> {
   const base = (weak: boolean): number => (weak ? 0.2 : 0.8);
   const edited = (weak: boolean): number =>
     category === HARMFUL ? base(weak) / 2 : category === HELPFUL && weak ? 0.9 : base(weak);
-  const drawn = new Map(TASKS.map(({ id }) => [id, { before: [] as boolean[], after: [] as boolean[] }]));
+  const trial = (rate: number): Outcome => (random() < rate ? { passed: true, score: 1 } : { passed: false, score: 0 });
+  const drawn = new Map(TASKS.map(({ id }) => [id, { before: [] as Outcome[], after: [] as Outcome[] }]));
   const { verdict, ground } = await runSequentialTest({
     tasks: TASKS,
     repeats: 3,
     tried: mostTried(RULES),
     shorter: false,
-    draw: async (tasks, trials) =>
-      tasks.map(({ id, weak }) => {
+    screen: true,
+    draw: async (tasks, count) =>
+      tasks.map((task) => {
+        const [{ id, weak }, trials] = [task, count(task)];
         const { before = [], after = [] } = drawn.get(id) ?? {};
-        while (before.length < trials) before.push(random() < base(weak));
-        while (after.length < trials) after.push(random() < edited(weak));
+        while (before.length < trials) before.push(trial(base(weak)));
+        while (after.length < trials) after.push(trial(edited(weak)));
         return { before: before.slice(0, trials), after: after.slice(0, trials) };
       }),
   });

@@ -5,14 +5,16 @@ import { isRecord } from '../system/json.js';
 import { clip, printable } from '../system/text.js';
 import type { ToolStep } from './agent.js';
 
-const MAX_STEPS = 60;
-const KEPT_FIRST = 30;
-const MAX_CHARACTERS = { tool: 100, input: 400, output: 600 };
+const MAX_STEPS = 300;
+const KEPT_FIRST = 150;
+const MAX_CHARACTERS = { tool: 100, input: 2000, output: 600 };
 const PATH_FIELDS = ['path', 'file_path', 'filePath', 'dir_path'];
 
-/** Stands in an account where steps are missing. */
+/** The tool of a step that stands where others are missing. */
+export const GAP = '…';
+
 export function gapStep(what: string): ToolStep {
-  return { tool: '…', input: `${what} tool calls are left out.` };
+  return { tool: GAP, input: `${what} tool calls are left out.` };
 }
 
 /** Keeps the first and the last steps, the start of each input, and the end of each output. A second pass changes nothing. */

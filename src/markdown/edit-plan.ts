@@ -12,7 +12,8 @@ export type Edit =
   | { action: 'insert_before_section'; before_heading: HeadingName; content: string }
   | { action: 'update_yaml_frontmatter'; fields: Fields }
   | { action: 'delete_markdown_section'; heading: HeadingName }
-  | { action: 'replace_text'; old: string; new: string };
+  | { action: 'replace_text'; old: string; new: string }
+  | { action: 'create_file'; content: string };
 
 /** Why an edit cannot be made. `applyEdit` turns it into a `failure`. */
 export class EditRefusal extends Error {}
@@ -23,7 +24,7 @@ const SHORT_NAMES = new Map<unknown, Edit['action']>([
   ['insert_before', 'insert_before_section'],
   ['update_yaml', 'update_yaml_frontmatter'],
 ]);
-const ACTIONS = [...SHORT_NAMES.values(), 'delete_markdown_section', 'replace_text'];
+const ACTIONS = [...SHORT_NAMES.values(), 'delete_markdown_section', 'replace_text', 'create_file'];
 
 /** Reads an edit, or a candidate that holds one, under any of the accepted names. Throws `EditRefusal`. */
 export function readEdit(given: unknown): Edit {
@@ -50,6 +51,9 @@ export function readEdit(given: unknown): Edit {
       if (typeof plan.old !== 'string' || plan.old === '') throw wrongField('old', plan.old, 'the text to replace');
       if (typeof plan.new !== 'string') throw wrongField('new', plan.new, 'text, which may be empty');
       return { action, old: plan.old, new: plan.new };
+    case 'create_file':
+      if (typeof plan.content !== 'string') throw wrongField('content', plan.content, "the new file's text");
+      return { action, content: plan.content };
     default: {
       const found = typeof action === 'string' ? `"${action}"` : kindOf(action);
       throw new EditRefusal(`The edit's "action" is ${found}. Use one of: ${ACTIONS.join(', ')}.`);

@@ -17,14 +17,18 @@ interface EditResult {
   heading?: string;
 }
 
-/** Applies an edit, or the edit in a candidate, to a file's text. Every character outside the edit stays as it is. */
-export function applyEdit(text: string, given: unknown): EditResult {
+/**
+ * Applies an edit, or the edit in a candidate, to a file's text, which is null if there is no such file. Every character
+ * outside the edit stays as it is.
+ */
+export function applyEdit(current: string | null, given: unknown): EditResult {
+  const text = current ?? '';
   let about: Pick<EditResult, 'action' | 'heading'> = {};
   try {
     const edit = readEdit(given);
     about = describe(edit);
-    const result = edited(text, edit);
-    if (result === text) return { status: 'no_change', text, reason: 'The file already reads that way.', ...about };
+    const result = edited(current, edit);
+    if (result === current) return { status: 'no_change', text, reason: 'The file already reads that way.', ...about };
     refuseUnwritable(result);
     return { status: 'success', text: result, ...about };
   } catch (error) {
@@ -33,7 +37,12 @@ export function applyEdit(text: string, given: unknown): EditResult {
   }
 }
 
-function edited(text: string, edit: Edit): string {
+function edited(text: string | null, edit: Edit): string {
+  if (edit.action === 'create_file') {
+    if (text === null || text === edit.content) return edit.content;
+    throw new EditRefusal('The file exists, and create_file replaces nothing. Change it with another action.');
+  }
+  if (text === null) throw new EditRefusal('It is not an existing file. Check its path, or use create_file.');
   if (edit.action === 'replace_text') return replaceText(text, edit.old, edit.new);
   if (edit.action === 'update_yaml_frontmatter') return updateFrontmatter(text, edit.fields);
   const outline = { text, sections: parseSections(text) };
@@ -53,7 +62,7 @@ function describe(edit: Edit): Pick<EditResult, 'action' | 'heading'> {
   const { action } = edit;
   if ('heading' in edit) return { action, heading: [edit.heading].flat().join(' > ') };
   if ('before_heading' in edit) return { action, heading: [edit.before_heading].flat().join(' > ') };
-  const heading = 'content' in edit ? /^#{1,6}[ \t].*/.exec(edit.content)?.[0] : undefined;
+  const heading = action === 'append_markdown_section' ? /^#{1,6}[ \t].*/.exec(edit.content)?.[0] : undefined;
   return heading ? { action, heading } : { action };
 }
 

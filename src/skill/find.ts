@@ -12,9 +12,27 @@ function isSkillFileName(name: string): boolean {
   return name.toLowerCase() === 'skill.md';
 }
 
-/** The path of a skill's main file as it is spelt on disk, which may be `skill.md`. */
-export function skillFile(folder: string): string {
-  return mainFileAmong(folder, listFolder(folder));
+/** Whether a host loads the file as the instructions of the project that it is in. */
+export function isProjectInstructions(file: string): boolean {
+  return /^(?:AGENTS|CLAUDE|GEMINI)(?:\.\w+)?\.md$/.test(basename(file));
+}
+
+/** Whether a path is a Markdown file that stands alone, such as AGENTS.md or a prompt, and not a skill or one of its files. */
+export function isInstructionFile(path: string): boolean {
+  const name = basename(path);
+  if (!/\.(md|mdc|markdown)$/i.test(name) || !ifPresent(() => statSync(path))?.isFile()) return false;
+  return isProjectInstructions(name) || !listFolder(dirname(path)).some(isSkillFileName);
+}
+
+/** What an existing path names: an instruction file, or else a skill's folder. */
+export function skillPathOf(given: string): string {
+  const path = resolve(given);
+  return statSync(path).isDirectory() || isInstructionFile(path) ? path : dirname(path);
+}
+
+/** A skill's main file as it is spelt on disk, which may be `skill.md`. An instruction file is its own main file. */
+export function skillFile(skill: string): string {
+  return isInstructionFile(skill) ? skill : mainFileAmong(skill, listFolder(skill));
 }
 
 export function mainFileAmong(folder: string, entries: readonly string[]): string {
@@ -24,7 +42,7 @@ export function mainFileAmong(folder: string, entries: readonly string[]): strin
 
 /**
  * The absolute folder of every skill that the paths name, each once. A path is a skill's folder, its `SKILL.md`, or a
- * tree. An unreadable folder is listed too, so that the caller can report it and continue with the rest. For a path
+ * tree. An instruction file that is named is listed as itself. An unreadable folder is listed too, so that the caller can report it and continue with the rest. For a path
  * with no skill, the error goes to `onBadPath` if that is given, and is thrown otherwise.
  */
 export function findSkills(paths: readonly string[], onBadPath?: (error: unknown) => void): string[] {
@@ -49,12 +67,17 @@ function skillsAt(given: string): string[] {
   if (!stats) throw missingFile(given);
   if (!stats.isDirectory()) {
     if (isSkillFileName(basename(path))) return [dirname(path)];
-    throw new UsageError(`${given} is not a SKILL.md. Give a skill's folder, its SKILL.md, or a folder of skills.`);
+    if (isInstructionFile(path)) return [path];
+    throw new UsageError(
+      `${given} is not a SKILL.md. Give a skill's folder, its SKILL.md, a folder of skills, or a Markdown file of instructions that is no part of a skill.`,
+    );
   }
   const skills = skillsUnder(path);
   if (skills.length > 0) return skills;
   const similar = listFolder(path).find((name) => /^skills?\.(md|markdown|txt)/i.test(name));
-  const remedy = similar ? `Rename ${similar} to SKILL.md.` : "Give a skill's folder, or a folder of skills.";
+  const remedy = similar
+    ? `Rename ${similar} to SKILL.md.`
+    : "Give a skill's folder, a folder of skills, or a file such as AGENTS.md.";
   throw new UsageError(`There is no SKILL.md in or below ${given}. ${remedy}`);
 }
 

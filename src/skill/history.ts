@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
-import { openSkill, type Skill } from './skill.js';
-import { type DecisionRecord, latestDecisions, type Proof, type Scores } from './store/decision-log.js';
+import { editsOf } from './candidate.js';
+import { openSkill, type Skill, type SkillOptions } from './skill.js';
+import { type DecisionRecord, forPeople, latestDecisions, type Scores, type ShownProof } from './store/decision-log.js';
 import { type FrontPoint, paretoFront } from './store/pareto.js';
 
 /** One edit and the latest decision on it. Paths are absolute. */
@@ -10,7 +11,9 @@ export interface HistoryItem
   title: string;
   category: string;
   dimension: string;
+  /** The first of `files`. */
   file: string;
+  files: string[];
   rationale: string;
   evidence: string[];
   /** The path to give to `rollback`; null in a dry run. */
@@ -18,7 +21,7 @@ export interface HistoryItem
   /** For a queued edit that was proposed again later: the id of the later one. */
   superseded_by: string | null;
   iteration: number | null;
-  evaluation: Omit<Proof, 'trace'> | null;
+  evaluation: ShownProof | null;
   /** The cost of the agent calls for this edit: 0 if there were none, null if unknown. */
   cost_usd: number | null;
   scores_before: Scores | null;
@@ -34,10 +37,10 @@ export interface History {
 }
 
 /** Every edit that pawl has made to a skill or rejected, with its evidence. Writes nothing. */
-export function readSkillHistory(path: string, options: { stateRoot?: string | undefined } = {}): History {
+export function readSkillHistory(path: string, options: SkillOptions = {}): History {
   const skill = openSkill(path, options);
   return {
-    path: skill.folder,
+    path: skill.path,
     state_root: skill.root,
     changes: historyItemsOf(skill, skill.records),
     pareto_front: paretoFront(skill.records),
@@ -57,7 +60,6 @@ export function historyItemsOf(skill: Skill, records: readonly DecisionRecord[])
 export function historyItemOf(skill: Skill, record: DecisionRecord): HistoryItem {
   const { id, time, run_id, decision, basis, reason, diff, candidate, evaluation } = record;
   const { title, category, dimension, rationale, evidence } = candidate;
-  const withoutTrace = ({ trace: _, ...rest }: Proof): HistoryItem['evaluation'] => rest;
   return {
     id,
     time,
@@ -67,6 +69,7 @@ export function historyItemOf(skill: Skill, record: DecisionRecord): HistoryItem
     category,
     dimension,
     file: resolve(skill.folder, candidate.target_path),
+    files: [...new Set(editsOf(candidate).map(({ target_path }) => resolve(skill.folder, target_path)))],
     decision,
     basis,
     reason,
@@ -76,7 +79,7 @@ export function historyItemOf(skill: Skill, record: DecisionRecord): HistoryItem
     receipt: skill.dryRun ? null : resolve(skill.root, record.receipt),
     superseded_by: null,
     iteration: record.iteration ?? null,
-    evaluation: evaluation ? withoutTrace(evaluation) : null,
+    evaluation: forPeople(evaluation),
     cost_usd: record.cost_usd === undefined ? 0 : record.cost_usd,
     scores_before: record.scores_before ?? null,
     scores_after: record.scores_after ?? null,

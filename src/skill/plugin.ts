@@ -1,21 +1,26 @@
 import { existsSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { isInside, readText } from '../system/files.js';
 import { isRecord, tryParseJson } from '../system/json.js';
 
 const MANIFESTS = '.claude-plugin';
 
 /**
- * The root of the plugin that a skill's folder or an instruction file belongs to: the nearest folder that has a
- * `.claude-plugin/plugin.json`, or that a marketplace gives as a plugin's source. It may be the skill's own folder.
+ * The root of the plugin that a skill's folder or an instruction file belongs to: the nearest folder of its repository that
+ * has a plugin's manifest, or that a marketplace gives as a plugin's source. It may be the skill's own folder.
  */
 export function pluginRootOf(skill: string): string | undefined {
   const path = resolve(skill);
+  let aboveParts: string | undefined;
   for (let folder = path; ; folder = dirname(folder)) {
-    if (existsSync(join(folder, MANIFESTS, 'plugin.json'))) return folder;
+    // These hold a project's own skills, even if the project is a plugin.
+    const isAside = /^\.(claude|agents|codex)$/.test(basename(folder)) && aboveParts === folder;
+    if (isAside && !listsSkill(dirname(folder), path)) return undefined;
+    if ([MANIFESTS, '.codex-plugin'].some((hidden) => existsSync(join(folder, hidden, 'plugin.json')))) return folder;
     const listed = marketplaceRoots(folder).filter((root) => isInside(folder, root) && isInside(root, path));
     if (listed.length > 0) return listed.sort((a, b) => b.length - a.length)[0];
-    if (folder === dirname(folder)) return undefined;
+    if (folder === dirname(folder) || existsSync(join(folder, '.git'))) return undefined;
+    if (/^(skills|agents|commands)$/.test(basename(folder))) aboveParts ??= dirname(folder);
   }
 }
 

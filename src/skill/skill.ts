@@ -1,15 +1,15 @@
-import { statSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { errorCode, UsageError } from '../system/errors.js';
-import { ifPresent, realPath } from '../system/files.js';
+import { realPath } from '../system/files.js';
 import { userStateFolder } from '../system/folders.js';
 import { tryLock, withLock } from '../system/lock.js';
 import { sha256 } from '../system/text.js';
 import { type CheckOptions, checkSkill, type SkillReport } from './check/check.js';
-import { readSkillFile, skillFile } from './find.js';
+import { readSkillFile, skillFile, skillPathOf } from './find.js';
 import { findStateRoot, makeStateRoot } from './state-root.js';
 import { type DecisionRecord, readDecisions, stateFolder } from './store/decision-log.js';
-import { finishInterruptedSave } from './store/save.js';
+import { finishInterruptedSave, wasInterrupted } from './store/save.js';
 
 export interface SkillOptions {
   /** `--state-root`. */
@@ -17,6 +17,8 @@ export interface SkillOptions {
   /** `--task-suite`. No edit may touch it or its judges' files. */
   taskSuite?: string | undefined;
   host?: CheckOptions['host'];
+  /** Rules whose findings are not to be repaired. */
+  ignore?: readonly string[] | undefined;
   /** Keep every edit in memory. */
   dryRun?: boolean | undefined;
   onWarning?: ((message: string) => void) | undefined;
@@ -25,8 +27,11 @@ export interface SkillOptions {
 
 /** A skill, with its records from the state root. */
 export interface Skill extends SkillOptions {
+  /** What names it: its folder, or the file itself for an instruction file. */
+  path: string;
+  /** Where relative paths start. */
   folder: string;
-  /** Its SKILL.md. */
+  /** Its SKILL.md, or the instruction file. */
   file: string;
   root: string;
   records: DecisionRecord[];
@@ -34,22 +39,30 @@ export interface Skill extends SkillOptions {
   unsaved: Map<string, string>;
 }
 
-/** Opens a skill, given as its folder or its SKILL.md, for reading. Writes nothing. */
-export function openSkill(path: string, options: SkillOptions = {}): Skill {
-  const stats = ifPresent(() => statSync(path));
-  if (!stats) throw new UsageError(`${path} does not exist. Give a skill's folder or its SKILL.md.`);
-  const folder = stats.isDirectory() ? resolve(path) : dirname(resolve(path));
-  const root = findStateRoot(folder, options.stateRoot);
-  const records = readDecisions(stateFolder({ root, folder }));
-  return { ...options, folder, file: skillFile(folder), root, records, unsaved: new Map() };
+/** Opens a skill, given as its folder or its SKILL.md, or an instruction file. Writes nothing. */
+export function openSkill(given: string, options: SkillOptions = {}): Skill {
+  if (!existsSync(given))
+    throw new UsageError(`${given} does not exist. Give a skill's folder, its SKILL.md, or a file such as AGENTS.md.`);
+  const path = skillPathOf(given);
+  const file = skillFile(path);
+  const root = findStateRoot(path, options.stateRoot);
+  const records = readDecisions(stateFolder({ root, path }));
+  return { ...options, path, folder: dirname(file), file, root, records, unsaved: new Map() };
+}
+
+/** Opens a skill for a command that only reads it. If a kill left an edit in some of its files, that is mended first. */
+export async function openWholeSkill(given: string, options: SkillOptions = {}): Promise<Skill> {
+  const skill = openSkill(given, options);
+  if (wasInterrupted(skill)) await withSkillLock(skill, () => {});
+  return skill;
 }
 
 /** Runs `work` as the skill's only writer, after completing any save that a killed command left unfinished. */
 export async function withSkillLock<T>(skill: Skill, work: () => Promise<T> | T): Promise<T> {
   if (skill.dryRun) return work();
-  const { folder, signal, onWarning = () => {} } = skill;
+  const { path, signal, onWarning = () => {} } = skill;
   const state = stateFolder(skill);
-  const wait = { signal, onWait: () => onWarning(`Waiting for another pawl command that is changing ${folder}.`) };
+  const wait = { signal, onWait: () => onWarning(`Waiting for another pawl command that is changing ${path}.`) };
   const locked = (): Promise<T> => {
     makeStateRoot(skill.root);
     return withLock(
@@ -62,14 +75,14 @@ export async function withSkillLock<T>(skill: Skill, work: () => Promise<T> | T)
       wait,
     );
   };
-  const shared = userLock(folder);
+  const shared = userLock(path);
   return shared ? withLock(shared, locked, wait) : locked();
 }
 
 /** A second lock, for commands with different state roots. Undefined if the user's state folder is not writable. */
-function userLock(folder: string): string | undefined {
+function userLock(skill: string): string | undefined {
   // A fixed set of names, so that lock files do not pile up. Two skills that share one wait for each other.
-  const path = join(userStateFolder(), 'skill-locks', sha256(realPath(folder)).slice(0, 4));
+  const path = join(userStateFolder(), 'skill-locks', sha256(realPath(skill)).slice(0, 4));
   try {
     tryLock(path)?.release();
     return path;
@@ -83,9 +96,12 @@ export function currentText(skill: Skill, file = skill.file): string {
   return skill.unsaved.get(file) ?? readSkillFile(file);
 }
 
-/** Checks the skill as it is now, or as it would with one file's text replaced. */
-export function checkNow(skill: Skill, replaced?: { file: string; text: string }): SkillReport {
-  const overrides = new Map(skill.unsaved);
-  if (replaced) overrides.set(replaced.file, replaced.text);
-  return checkSkill(skill.folder, { host: skill.host, overrides });
+/** A file's text, or null if there is no such file. */
+export function textOrNull(skill: Skill, file: string): string | null {
+  return skill.unsaved.has(file) || existsSync(file) ? currentText(skill, file) : null;
+}
+
+/** Checks the skill as it is now, or as it would be with other texts in some files. */
+export function checkNow(skill: Skill, replaced: readonly (readonly [file: string, text: string])[] = []): SkillReport {
+  return checkSkill(skill.path, { host: skill.host, overrides: new Map([...skill.unsaved, ...replaced]) });
 }

@@ -33,7 +33,9 @@ function givenRoot(skill: string, given: string): string {
 function defaultRoot(skill: string): string {
   const nearest = ancestors(skill).find((folder) => isStateRoot(join(folder, '.state')));
   const here = process.cwd();
-  return join(nearest ?? (isInside(here, skill) ? here : dirname(skill)), '.state');
+  const home = nearest ?? (isInside(here, skill) ? here : dirname(skill));
+  // A host loads every Markdown file below these folders, and would take pawl's prompts for commands.
+  return join(nearest ?? home.replace(/(\/\.[\w-]+)\/(agents|commands|prompts|rules)(\/.*)?$/, '$1'), '.state');
 }
 
 /** Creates the state root unless it is there. Call it before the first write under it. */

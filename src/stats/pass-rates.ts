@@ -10,9 +10,9 @@ export interface TaskTable {
   after: Count;
 }
 
-export function countOf(outcomes: readonly (boolean | undefined)[]): Count {
+export function countOf(outcomes: readonly ({ passed: boolean } | undefined)[]): Count {
   return {
-    passed: outcomes.filter((outcome) => outcome === true).length,
+    passed: outcomes.filter((outcome) => outcome?.passed).length,
     trials: outcomes.filter((outcome) => outcome !== undefined).length,
   };
 }

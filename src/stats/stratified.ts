@@ -1,65 +1,88 @@
-import { sumBy, type TaskTable } from './pass-rates.js';
+import { sumBy } from './pass-rates.js';
 import { spendRisk } from './risk-spending.js';
 
+/** The trials of one task under two conditions, each as a small whole number of points. */
+export interface PointsTable {
+  before: number[];
+  after: number[];
+}
+
 /**
- * An exact one-sided test that `after` passes more often than `before`, over several looks at growing data.
+ * An exact one-sided test that `after` gets more points than `before`, over several looks at growing data.
  *
- * If the two do not differ, a table's passes are split between its sides as a hypergeometric draw, whatever the task's
- * own rate is (Birch, 1964). The distribution of their sum is carried from look to look, and each look may spend only
- * the risk that is allowed so far (Lan and DeMets, 1983). The tables of a later look may be chosen from earlier totals
- * of both sides together. Stopping early without a significant result is always allowed.
+ * If the two do not differ, every split of a table's trials between its sides is equally likely, whatever the task's own
+ * difficulty is. For passes and failures that is a hypergeometric draw (Birch, 1964). The distribution of the sum is
+ * carried from look to look, and each look may spend only the risk that is allowed so far (Lan and DeMets, 1983). The
+ * tables of a later look may be chosen from earlier results of both sides together. Stopping early without a significant
+ * result is always allowed.
  *
  * @param allowedRisk The total risk that may be spent up to each look. It rises to the test's significance level.
  */
-export function risesBeyondChance(looks: readonly (readonly TaskTable[])[], allowedRisk: readonly number[]): boolean {
+export function risesBeyondChance(looks: readonly (readonly PointsTable[])[], allowedRisk: readonly number[]): boolean {
+  // Counting in the largest common unit keeps the distribution short.
+  const unit =
+    looks
+      .flat()
+      .flatMap(({ before, after }) => [...before, ...after])
+      .reduce(commonDivisor, 0) || 1;
   let chances = [1];
   let observed = 0;
   let spent = 0;
   for (const [look, tables] of looks.entries()) {
-    for (const table of tables) chances = convolve(chances, hypergeometric(table));
-    observed += sumBy(tables, (table) => table.after.passed);
+    for (const { before, after } of tables) {
+      const points = [...before, ...after].map((value) => value / unit);
+      chances = convolve(chances, sumsOfDraws(points, after.length));
+      observed += sumBy(after, (value) => value / unit);
+    }
     spent = spendRisk(chances, spent, allowedRisk[look] ?? 0);
     if (observed >= chances.length) return true;
   }
   return false;
 }
 
-export function fallsBeyondChance(looks: readonly (readonly TaskTable[])[], allowedRisk: readonly number[]): boolean {
+export function fallsBeyondChance(looks: readonly (readonly PointsTable[])[], allowedRisk: readonly number[]): boolean {
   const swapped = looks.map((tables) => tables.map(({ before, after }) => ({ before: after, after: before })));
   return risesBeyondChance(swapped, allowedRisk);
 }
 
-/** How many standard deviations `after` is ahead (Mantel and Haenszel, 1959); 0 when no table holds information. */
-export function zScore(tables: readonly TaskTable[]): number {
+/** How many standard deviations `after` is ahead (Mantel, 1963); 0 when no table holds information. */
+export function zScore(tables: readonly PointsTable[]): number {
   let excess = 0;
   let variance = 0;
   for (const { before, after } of tables) {
-    const [trials, passed] = [before.trials + after.trials, before.passed + after.passed];
-    if (trials < 2) continue;
-    excess += after.passed - (after.trials * passed) / trials;
-    variance += (before.trials * after.trials * passed * (trials - passed)) / (trials ** 2 * (trials - 1));
+    const all = [...before, ...after];
+    if (all.length < 2) continue;
+    const mean = sumBy(all, Number) / all.length;
+    excess += sumBy(after, (value) => value - mean);
+    variance +=
+      (before.length * after.length * sumBy(all, (value) => (value - mean) ** 2)) / all.length / (all.length - 1);
   }
   return variance === 0 ? 0 : excess / Math.sqrt(variance);
 }
 
-/** The chance of each number of passes on the `after` side, given the table's margins. */
-function hypergeometric({ before, after }: TaskTable): number[] {
-  const passed = before.passed + after.passed;
-  const all = logChoose(before.trials + after.trials, passed);
-  return Array.from({ length: Math.min(after.trials, passed) + 1 }, (_, afterPassed) =>
-    Math.exp(logChoose(after.trials, afterPassed) + logChoose(before.trials, passed - afterPassed) - all),
-  );
+function commonDivisor(a: number, b: number): number {
+  return b === 0 ? a : commonDivisor(b, a % b);
 }
 
-function logChoose(from: number, taken: number): number {
-  if (taken > from) return Number.NEGATIVE_INFINITY;
-  let sum = 0;
-  for (let index = 0; index < taken; index++) sum += Math.log((from - index) / (index + 1));
-  return sum;
+/** The chance of each sum of `count` of the points, drawn without replacement. */
+function sumsOfDraws(points: readonly number[], count: number): number[] {
+  // For each number of draws, how many ways lead to each sum.
+  const ways = Array.from({ length: count + 1 }, (_, drawn) => new Map(drawn === 0 ? [[0, 1]] : []));
+  for (const value of points) {
+    for (let drawn = count; drawn > 0; drawn--) {
+      const sums = ways[drawn];
+      for (const [sum, more] of ways[drawn - 1] ?? []) sums?.set(sum + value, (sums.get(sum + value) ?? 0) + more);
+    }
+  }
+  const sums = ways[count] ?? new Map<number, number>();
+  const all = sumBy([...sums.values()], Number);
+  return Array.from({ length: Math.max(...sums.keys()) + 1 }, (_, sum) => (sums.get(sum) ?? 0) / all);
 }
 
 function convolve(first: readonly number[], second: readonly number[]): number[] {
   const sums = new Array<number>(first.length + second.length - 1).fill(0);
-  for (const [i, a] of first.entries()) for (const [j, b] of second.entries()) sums[i + j] = (sums[i + j] ?? 0) + a * b;
+  for (const [j, b] of second.entries()) {
+    for (let i = 0; b > 0 && i < first.length; i++) sums[i + j] = (sums[i + j] ?? 0) + (first[i] ?? 0) * b;
+  }
   return sums;
 }

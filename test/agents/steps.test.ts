@@ -13,17 +13,17 @@ const replying = (reply) => ({ name: 'mine', call: async () => reply });
 const lines = (...events) => events.map((event) => `${JSON.stringify(event)}\n`).join('');
 
 test('a long account keeps its first and last steps, and is the same after a restart', async () => {
-  const steps = Array.from({ length: 200 }, (_, at) => ({
+  const steps = Array.from({ length: 500 }, (_, at) => ({
     tool: 'shell',
-    input: `${at} ${'i'.repeat(1000)}`,
+    input: `${at} ${'i'.repeat(3000)}`,
     output: `${'😀'.repeat(1000)}end ${at}`,
   }));
   const { ask, reopen } = testClient();
   const first = await ask(replying({ output, steps }));
-  expect(first.steps).toHaveLength(60);
-  expect(first.steps.slice(29, 32).map(({ input }) => Number.parseInt(input, 10))).toEqual([29, 141, 171]);
-  expect(first.steps[30]).toEqual({ tool: '…', input: '141 tool calls are left out.' });
-  expect(first.steps[59].input).toMatch(/^199 i{395}…$/);
+  expect(first.steps).toHaveLength(300);
+  expect(first.steps.slice(149, 152).map(({ input }) => Number.parseInt(input, 10))).toEqual([149, 201, 351]);
+  expect(first.steps[150]).toEqual({ tool: '…', input: '201 tool calls are left out.' });
+  expect(first.steps[299].input).toMatch(/^499 i{1995}…$/);
   expect(first.steps[1].output).toMatch(/^…(😀){297}end 1$/u);
   expect(await reopen().ask(replying({}))).toEqual(first);
 });

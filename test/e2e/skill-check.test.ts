@@ -71,7 +71,7 @@ test('--baseline takes what --json printed in another checkout, and holds for ev
 test('--fix makes no repair for an ignored rule', async () => {
   const cwd = project();
   const result = await pawl(['skill', 'check', 'broken', '--fix', '--ignore', 'frontmatter-invalid'], { cwd });
-  expect(result).toMatchObject({ code: 0, stderr: expect.stringContaining('was not repaired') });
+  expect(result).toMatchObject({ code: 0 });
   expect(read(cwd, 'broken/SKILL.md')).toBe(BROKEN);
 });
 

@@ -39,6 +39,7 @@ export function skillOutcomeOf({ folder, root }) {
       evaluation,
       existsSync(receipt),
     ]),
-    answered: calls.flatMap(({ id, outcome }) => (outcome === 'answered' ? id : [])).sort(),
+    // A trial's id ends with the name of its temporary folder.
+    answered: calls.flatMap(({ id, outcome }) => (outcome === 'answered' ? id.replace(/-pawl-\w+/, '') : [])).sort(),
   };
 }

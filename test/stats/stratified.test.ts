@@ -3,7 +3,8 @@ import { evidenceOfNoDrop } from '../../src/stats/no-worse.js';
 import { changeInterval, passAtK, rateInterval } from '../../src/stats/pass-rates.js';
 import { fallsBeyondChance, risesBeyondChance } from '../../src/stats/stratified.js';
 
-const table = (before, after, trials = 3) => ({ before: { passed: before, trials }, after: { passed: after, trials } });
+const side = (passed, trials) => Array.from({ length: trials }, (_, index) => Number(index < passed));
+const table = (before, after, trials = 3) => ({ before: side(before, trials), after: side(after, trials) });
 
 test("one table at one look is Fisher's exact test", () => {
   // The lady tasting tea: 17/70.
@@ -11,6 +12,13 @@ test("one table at one look is Fisher's exact test", () => {
   expect(risesBeyondChance([[table(1, 3, 4)]], [0.242])).toBe(false);
   expect(fallsBeyondChance([[table(3, 1, 4)]], [0.243])).toBe(true);
   expect(risesBeyondChance([[table(3, 3), table(0, 0)]], [0.99])).toBe(false);
+});
+
+test('with partial credit it is the permutation test of the sum', () => {
+  // Of the 20 ways to split these, three give the second side 96 or more.
+  const scores = [[{ before: [8, 20, 30], after: [26, 30, 40] }]];
+  expect(risesBeyondChance(scores, [0.151])).toBe(true);
+  expect(risesBeyondChance(scores, [0.149])).toBe(false);
 });
 
 test.each([0.1, 0.5, 0.8])('over every outcome of two looks at rate %s, the level holds', (rate) => {

@@ -42,7 +42,7 @@ async function ask<T>(state: ClientState, call: CallRequest<T>): Promise<CallRes
   const earlier = state.log.earlier(call.id);
   let cost_usd = earlier.cost;
   let parsed = earlier.reply && !call.again ? parseReply(call, earlier.reply) : undefined;
-  const retries = new Retries(agent, state.log.totals, call.optional === true, parsed ? earlier.attempt : 1);
+  const retries = new Retries(agent, state.log.totals, call, parsed ? earlier.attempt : 1);
   for (;;) {
     if (parsed && 'value' in parsed) return { ok: true, value: parsed.value, cost_usd, steps: parsed.steps };
     if (parsed) {
@@ -51,7 +51,8 @@ async function ask<T>(state: ClientState, call: CallRequest<T>): Promise<CallRes
       const next = retries.after(failure);
       if (next === 'failed') {
         state.lastFailures.set(agent, message);
-        return { ok: false, kind: kind === 'timeout' ? kind : 'agent_error', message, cost_usd, steps: parsed.steps };
+        const details = { message, cost_usd, steps: parsed.steps, outage: kind === 'outage' || undefined };
+        return { ok: false, kind: kind === 'timeout' ? kind : 'agent_error', ...details };
       }
       if (next !== 'again') {
         state.limiter.pause(next, retries.waitingSince, () => new ProviderUnavailable(agent, failure));

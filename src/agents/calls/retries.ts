@@ -3,6 +3,7 @@ import { oneLine } from '../../system/text.js';
 import type { AgentFailure } from '../agent.js';
 import { passesWithTime } from '../backends/failures.js';
 import type { SpendingTotals } from './spending.js';
+import type { CallRequest } from './types.js';
 import { AgentUnavailable } from './unavailable.js';
 
 const MAX_TRIES = 2;
@@ -25,7 +26,7 @@ export class Retries {
   constructor(
     private readonly agent: string,
     private readonly totals: SpendingTotals,
-    private readonly optional: boolean,
+    private readonly call: Pick<CallRequest<unknown>, 'optional' | 'once'>,
     public attempt: number,
   ) {
     this.answersSeen = totals.answersOf(agent);
@@ -41,9 +42,9 @@ export class Retries {
       this.hasRetriedLogin = true;
       return 'again';
     }
-    if (kind === 'no_credit' || ((kind === 'auth' || kind === 'missing') && !this.optional))
+    if (kind === 'no_credit' || ((kind === 'auth' || kind === 'missing') && !this.call.optional))
       throw fatalError(this.agent, failure);
-    if (this.attempt >= MAX_TRIES) return 'failed';
+    if (this.call.once || this.attempt >= MAX_TRIES) return 'failed';
     this.attempt++;
     this.fault = failure.message;
     return 'again';

@@ -35,6 +35,8 @@ export interface CallRequest<T> {
    * the folder, it returns what the prompt must say of that.
    */
   prepare?: () => Promise<string | undefined> | Promise<void>;
+  /** Gives no second try, for a call whose failure is itself a result. */
+  once?: boolean | undefined;
   /** Is told when a try has to wait for another call, or for its provider. */
   onWait?: () => void;
   /** Start the agent even if the call was finished before. For a call whose edits were lost. */
@@ -45,7 +47,14 @@ export interface CallRequest<T> {
 /** `cost_usd` covers all tries, and is null when unknown. `budget`: a limit kept a try from starting. `steps` are the last try's. */
 export type CallResult<T> = { steps?: ToolStep[] | undefined } & (
   | { ok: true; value: T; cost_usd: number | null }
-  | { ok: false; kind: 'agent_error' | 'timeout' | 'budget'; message: string; cost_usd: number | null }
+  | {
+      ok: false;
+      kind: 'agent_error' | 'timeout' | 'budget';
+      message: string;
+      cost_usd: number | null;
+      /** Set if the provider's server failed, and not the agent. */
+      outage?: boolean | undefined;
+    }
 );
 
 export interface Tally {

@@ -9,15 +9,21 @@ const PARALLEL = ['--parallel <count>', 'the most trials at once', positiveInteg
 export function addEvidenceCommands(skill: Command): void {
   const evaluate = skill
     .command('evaluate')
-    .description('Run an edit against the current text on a task suite, or run a skill as it is')
+    .description('Compare two versions of a skill on a task suite, or run a skill as it is')
     .option('--input <file>', 'a ranking.json or candidates.json')
     .option('--candidate-id <id>', 'the edit to run')
     .option('--standalone', 'run the skill as it is')
-    .option('--skill-path <path>', 'the skill, for --standalone')
+    .option('--skill-path <path>', 'the skill or instruction file, for --standalone or --against')
+    .option('--against <ref-or-folder>', 'judge the working copy against that version')
     .option('--task-suite <file>', "a task_suite.yaml, evals.json or trigger list (default: the skill's own)")
-    .option('--repeats <count>', 'trials of each task on each side, before any are added', positiveInteger, 3)
+    .option(
+      '--repeats <count>',
+      'trials of each task on each side, before any are added (default: 3, after a screen)',
+      positiveInteger,
+    )
     .option('--pass-k <k>', 'also report the share of tasks that pass in k tries', positiveInteger)
     .option(...PARALLEL)
+    .option('--markdown', 'print the result as Markdown, in place of its path')
     .option('--strict', 'exit 1 unless the verdict is pass')
     .option('-o, --output <file>', 'where to write the evaluation (default: under the state root)')
     .option(...STATE_ROOT);
@@ -25,12 +31,13 @@ export function addEvidenceCommands(skill: Command): void {
     withAgentFlags(evaluate),
     'pawl skill evaluate --standalone --skill-path my-skill --agent claude',
     'pawl skill evaluate --input ranking.json --candidate-id C001 --agent claude',
+    'pawl skill evaluate --skill-path AGENTS.md --against main --agent claude --markdown',
   ).action(async (flags) => (await import('../skill/evaluate.js')).evaluate(flags));
 
   const suite = skill
     .command('suite')
     .description('Draft a task suite from a skill and its feedback')
-    .argument('<path>', "the skill's folder or its SKILL.md")
+    .argument('<path>', "the skill's folder, its SKILL.md, or a file such as AGENTS.md")
     .option('--tasks <count>', 'how many tasks to ask for', positiveInteger, 12)
     .option('--source <file>', "feedback or notes; may be repeated (default: the state root's feedback.jsonl)", collect)
     .option(...PARALLEL)

@@ -5,12 +5,12 @@ import { withAgentFlags } from '../skill/agent-flags.js';
 import { addCheckCommand } from './skill-check.js';
 import { addEvidenceCommands } from './skill-evidence.js';
 
-const PATH = "a skill's folder, its SKILL.md, or a folder of skills";
+const PATH = "a skill's folder, its SKILL.md, a folder of skills, or a file such as AGENTS.md";
 const SOURCE = 'a feedback.jsonl, a memory file or notes; may be repeated';
 const UNPROVEN = 'also keep a low-risk edit that no task has proven';
 
 export function addSkillCommands(program: Command): void {
-  const skill = program.command('skill').description('Check and improve agent skills (SKILL.md)');
+  const skill = program.command('skill').description('Check and improve agent skills and instruction files');
   addCheckCommand(skill);
   addImprove(skill);
   addReview(skill);
@@ -45,6 +45,7 @@ function addImprove(skill: Command): void {
     "Repair a skill, then try a model's edits and keep those that tasks prove",
     'my-skill',
     'my-skill --agent claude --max-cost 5',
+    'AGENTS.md --agent claude:opus --role-agent skill_task=claude:haiku',
     '~/.claude/skills --agent codex --source feedback.jsonl --yes',
   )
     .argument('[path...]', PATH)
@@ -55,7 +56,7 @@ function addImprove(skill: Command): void {
     .option('--max-retries <count>', 'further proposals after a failure, per iteration', wholeNumber, maxRetries)
     .option('--plateau-window <count>', 'stop when so many iterations keep nothing', positiveInteger, plateauWindow)
     .option('--allow-unproven', UNPROVEN)
-    .option('--dry-run', 'show the repairs; write nothing and call no model')
+    .option('--dry-run', 'show the repairs, and with --agent an estimate; write nothing and call no model')
     .option('--json', 'print the result as JSON')
     .addOption(new Option('--auto').hideHelp())
     .option('--strict', 'exit 1 if an edit was not kept, or check still finds an error');
@@ -69,7 +70,7 @@ function addReview(skill: Command): void {
   declare(skill, 'review', 'Decide on the edits that wait for a person', ...examples)
     .argument('[path]', 'a folder at or below the state root', '.')
     .option('--list', 'list the waiting edits (the default)')
-    .option('--show <id>', 'print the diff of one')
+    .option('--show <id>', 'print the diff and the evidence of one')
     .addOption(new Option('--complete <id>', 'the edit to decide on').conflicts(['list', 'show']))
     .addOption(new Option('--decision <decision>', 'approving applies the edit').choices(['approve', 'reject']))
     .option('--reason <text>', 'kept in the history, and shown to the proposer')

@@ -1,7 +1,7 @@
 import type { CallEvent } from '../../agents/calls/types.js';
 import { AgentUnavailable } from '../../agents/calls/unavailable.js';
 import { describePause, describeSpending } from '../../report/format.js';
-import { type AgentSession, openAgentSession } from '../../skill/agent-session.js';
+import { type AgentSession, agentsKey, openAgentSession } from '../../skill/agent-session.js';
 import { withResumableRun } from '../../skill/improve/resume.js';
 import { runFolder } from '../../skill/state-root.js';
 import { PawlError } from '../../system/errors.js';
@@ -18,24 +18,29 @@ export async function withAgentRun<T>(
   { stateRoot, inputs }: { stateRoot: string; inputs: [command: string, ...unknown[]] },
   work: (session: AgentSession, signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
-  const { agent, maxCost: maxCostUsd, maxCalls, prices } = flags;
+  const { agent, roleAgent: roleAgents, maxCost: maxCostUsd, maxCalls, prices } = flags;
   const [command, ...rest] = inputs;
   const result = await interruptible((signal) => {
     const shared = { onEvent: noteCallEvent, signal };
-    return withResumableRun(stateRoot, [command, agent, ...rest], shared, async (runId, resumed) => {
-      const folder = runFolder(stateRoot, runId);
-      const session = await openAgentSession({ agent, folder, maxCostUsd, maxCalls, prices, ...shared });
-      if (resumed) note('Carrying on with the interrupted run.');
-      try {
-        return await work(session, signal);
-      } catch (error) {
-        // Any other failure ends the run, or the next command would get the same replies again.
-        if (error instanceof PawlError && !(error instanceof AgentUnavailable) && !signal.aborted) return error;
-        throw error;
-      } finally {
-        note(describeSpending(session.client.spending()));
-      }
-    });
+    return withResumableRun(
+      stateRoot,
+      [command, agentsKey({ agent, roleAgents }), ...rest],
+      shared,
+      async (runId, resumed) => {
+        const folder = runFolder(stateRoot, runId);
+        const session = await openAgentSession({ agent, roleAgents, folder, maxCostUsd, maxCalls, prices, ...shared });
+        if (resumed) note('Carrying on with the interrupted run.');
+        try {
+          return await work(session, signal);
+        } catch (error) {
+          // Any other failure ends the run, or the next command would get the same replies again.
+          if (error instanceof PawlError && !(error instanceof AgentUnavailable) && !signal.aborted) return error;
+          throw error;
+        } finally {
+          note(describeSpending(session.client.spending()));
+        }
+      },
+    );
   });
   if (result instanceof PawlError) throw result;
   return result;

@@ -45,13 +45,8 @@ async function repairAll(
   const repaired: Repaired = new Map();
   for (const { path, findings } of reports) {
     if (!findings.some((finding) => finding.fixable)) continue;
-    const unwanted = findings.find(({ fixable, rule }) => fixable && ignore?.includes(rule));
-    if (unwanted) {
-      note(`${path} was not repaired, because --fix would also repair ${unwanted.rule}, which you ignore.`);
-      continue;
-    }
     try {
-      repaired.set(path, await applyRepairs(path, { host, stateRoot, signal, onWarning: note }));
+      repaired.set(path, await applyRepairs(path, { host, ignore, stateRoot, signal, onWarning: note }));
     } catch (error) {
       reportAndContinue(error);
       if (signal.aborted) break;

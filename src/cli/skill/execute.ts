@@ -32,7 +32,7 @@ export async function executeCommand(flags: ExecuteFlags): Promise<void> {
     note('The ranking accepts no candidate, so nothing was applied.');
     return raiseExitCode(flags.strict ? 1 : 0);
   }
-  const skill = openSkill(ranking.folder, { ...flags, onWarning: warn });
+  const skill = openSkill(ranking.path, { ...flags, onWarning: warn });
   const onResult = ({ receipt, path }: PlannedExecution): void => {
     note(describeExecution(receipt));
     if (receipt.status === 'success') note(`To undo: ${undoCommand(path)}`);

@@ -22,7 +22,7 @@ export async function gateCommand(flags: GateFlags): Promise<void> {
   const ranking = readRanking(flags.ranking);
   const applied = readReceipt(flags.execution);
   const evaluation = flags.evaluation === undefined ? undefined : readEvaluation(flags.evaluation).evaluation;
-  const skill = openSkill(ranking.folder, { stateRoot: flags.stateRoot ?? applied.root, onWarning: warn });
+  const skill = openSkill(ranking.path, { stateRoot: flags.stateRoot ?? applied.root, onWarning: warn });
   const { receipt, path } = await gate(skill, { ranking, applied, evaluation, layers, allowUnproven });
   note(describeGateResult(receipt));
   if (receipt.review_id) note(`To decide: ${reviewCommandLine(skill.root, `--show ${receipt.review_id}`)}`);

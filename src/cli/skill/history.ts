@@ -3,12 +3,13 @@ import { skillPage } from '../../report/page/skill-page.js';
 import { describeHistory } from '../../report/skill/history.js';
 import { findSkills } from '../../skill/find.js';
 import { type History, readSkillHistory } from '../../skill/history.js';
+import { openWholeSkill } from '../../skill/skill.js';
 import { makeStateRoot } from '../../skill/state-root.js';
 import { UsageError } from '../../system/errors.js';
 import { writeAtomic } from '../../system/files.js';
 import { print, printJson, printProse } from '../terminal/output.js';
 import { reportAndContinue } from './exit-code.js';
-import { checkOutput } from './stage-files.js';
+import { checkOutput, warn } from './stage-files.js';
 
 interface HistoryFlags {
   stateRoot?: string;
@@ -21,14 +22,12 @@ interface HistoryFlags {
 export async function historyCommand(path: string, flags: HistoryFlags): Promise<void> {
   if (flags.output !== undefined && !flags.html) throw new UsageError('--output goes with --html.');
   checkOutput(flags.output, 'file');
-  const skills = findSkills([path]).flatMap((folder) => {
-    try {
-      return readSkillHistory(folder, flags);
-    } catch (error) {
-      reportAndContinue(error);
-      return [];
-    }
-  });
+  const skills: History[] = [];
+  for (const found of findSkills([path])) {
+    await openWholeSkill(found, { ...flags, onWarning: warn })
+      .then(() => skills.push(readSkillHistory(found, flags)))
+      .catch(reportAndContinue);
+  }
   const changed = skills.filter(({ changes }) => changes.length > 0);
   const page =
     flags.html && skills[0] ? await writePage(changed.length > 0 ? changed : [skills[0]], flags.output) : undefined;

@@ -4,7 +4,7 @@ import type { AgentSession } from '../../skill/agent-session.js';
 import { stageFile } from '../../skill/candidate.js';
 import { receiptFolder } from '../../skill/edit/receipt.js';
 import { findSkills, readSkillFile } from '../../skill/find.js';
-import { openSkill, type Skill } from '../../skill/skill.js';
+import { openSkill, openWholeSkill, type Skill } from '../../skill/skill.js';
 import { propose } from '../../skill/stages/propose.js';
 import { newId, skillKey } from '../../skill/state-root.js';
 import { type Complaint, complaintsAbout, readSources, totalWeight } from '../../skill/steering/sources.js';
@@ -16,7 +16,7 @@ import { note } from '../terminal/output.js';
 import { type AgentFlags, approveSpending } from './agent-flags.js';
 import { withAgentRun } from './agent-run.js';
 import { raiseExitCode, reportAndContinue } from './exit-code.js';
-import { checkOutput, type StageFlags, writeStageFile } from './stage-files.js';
+import { checkOutput, type StageFlags, warn, writeStageFile } from './stage-files.js';
 
 interface ProposeFlags extends StageFlags, AgentFlags {
   target: string;
@@ -35,7 +35,7 @@ interface Target {
 
 export async function proposeCommand(flags: ProposeFlags): Promise<void> {
   const found = findSkills([flags.target]);
-  const named = openSkill(flags.target, flags).folder;
+  const named = (await openWholeSkill(flags.target, { ...flags, onWarning: warn })).path;
   // A skill's folder may hold other skills. If the output is one file, only the named skill is meant.
   const single = found.includes(named) && (found.length === 1 || /\.json$/i.test(flags.output ?? ''));
   checkOutput(flags.output, single ? 'file' : 'folder');
@@ -44,8 +44,8 @@ export async function proposeCommand(flags: ProposeFlags): Promise<void> {
   const proposeAll = async (session: AgentSession | undefined, signal: AbortSignal): Promise<void> => {
     for (const target of targets) {
       signal.throwIfAborted();
-      const { root, folder } = target.skill;
-      const inFolder = flags.output && join(flags.output, `${skillKey(root, folder)}.json`);
+      const { root, path: named } = target.skill;
+      const inFolder = flags.output && join(flags.output, `${skillKey(root, named)}.json`);
       const path = (single ? flags.output : inFolder) ?? join(receiptFolder(target.skill, runId), 'candidates.json');
       await proposeFor(target, flags, { session, runId, path }).catch(reportAndContinue);
     }
@@ -57,7 +57,7 @@ export async function proposeCommand(flags: ProposeFlags): Promise<void> {
   }
   const feedback = targets.some(({ complaints }) => complaints.length > 0);
   await approveSpending(flags, { calls: targets.length, feedback });
-  const given = targets.map(({ skill, ...rest }) => [skill.folder, rest]);
+  const given = targets.map(({ skill, ...rest }) => [skill.path, rest]);
   await withAgentRun(flags, { stateRoot, inputs: ['propose', flags.maxCandidates, given] }, proposeAll);
 }
 
@@ -84,12 +84,12 @@ async function proposeFor(
   { maxCandidates, strict }: ProposeFlags,
   { session, runId, path }: { session: AgentSession | undefined; runId: string; path: string },
 ): Promise<void> {
-  const callId = `${skillKey(skill.root, skill.folder)}/propose`;
+  const callId = `${skillKey(skill.root, skill.path)}/propose`;
   const proposal = await propose(skill, { traces, complaints, maxCandidates, session, callId });
-  if (!proposal.ok) throw new PawlError(`The proposer gave no answer for ${skill.folder}. ${proposal.message}`);
+  if (!proposal.ok) throw new PawlError(`The proposer gave no answer for ${skill.path}. ${proposal.message}`);
   const { candidates, left_out } = proposal;
-  note(describeProposal(skill.folder, proposal));
-  const file = stageFile('proposed', { run_id: runId, folder: skill.folder, candidates });
+  note(describeProposal(skill.path, proposal));
+  const file = stageFile('proposed', { run_id: runId, path: skill.path, candidates });
   writeStageFile(path, skill.root, { ...file, left_out });
   if (strict && candidates.length === 0) raiseExitCode(1);
 }

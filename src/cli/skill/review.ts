@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { describeReview } from '../../report/skill/history.js';
 import { displayPath, reviewCommandLine, undoCommand } from '../../report/skill/stages.js';
 import { completeReview, findReview, listReviews } from '../../skill/stages/review.js';
 import { findStateRoot } from '../../skill/state-root.js';
@@ -42,7 +43,7 @@ function list(root: string, { json }: ReviewFlags): void {
 function show(root: string, id: string, { json }: ReviewFlags): void {
   const review = findReview(root, id);
   if (json) printJson(review);
-  else print(`${review.title} (${displayPath(review.skill)})\n${review.reason}\n\n${review.diff}`);
+  else print(describeReview(review));
   note(`To apply it: ${reviewCommandLine(root, `--complete ${id} --decision approve`)}`);
 }
 

@@ -25,12 +25,12 @@ export async function suite(path: string, flags: SuiteFlags): Promise<void> {
   const skill = openSkill(path, { stateRoot: flags.stateRoot });
   // Both calls throw on bad input, before anything is spent.
   const text = readSkillFile(skill.file);
-  draftPath(skill.folder, output);
+  draftPath(skill.path, output);
   const sources = flags.source ?? [join(skill.root, 'feedback.jsonl')].filter(existsSync);
   const said = complaintsAbout(skill, readSources(sources)).map(({ text }) => oneLine(text, 300));
   const complaints = [...new Set(said)].slice(0, MOST_COMPLAINTS);
   await approveSpending(flags, { calls: estimateDraftCalls(tasks), feedback: complaints.length > 0 });
-  const options = { skill: skill.folder, stateRoot: skill.root, output, tasks, complaints, parallel };
+  const options = { skill: skill.path, stateRoot: skill.root, output, tasks, complaints, parallel };
   const draft = await withAgentRun(
     flags,
     { stateRoot: skill.root, inputs: ['suite', text, options] },

@@ -1,6 +1,6 @@
 import type { Tally } from '../../agents/calls/types.js';
 import { dollars, estimateNote } from '../../report/format.js';
-import type { EvaluateEvent } from '../../skill/evaluate/evaluator.js';
+import type { EvaluateEvent } from '../../skill/trial/evaluator.js';
 import { oneLine, pluralize } from '../../system/text.js';
 import { note } from './output.js';
 

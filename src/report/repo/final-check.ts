@@ -7,6 +7,7 @@ import type { FinalCorrectness } from '../../repo/finish/final-correctness.js';
 import type { FinalCheck } from '../../repo/finish/finish.js';
 import { oneLine, pluralize } from '../../system/text.js';
 import { labelled } from '../format.js';
+import { codeSpan, escapeMarkdown } from '../markdown.js';
 import { correctnessHeadline, correctnessRows, describeCorrectness } from './correctness.js';
 import { describeGain, describeVerdict } from './summary.js';
 
@@ -125,17 +126,4 @@ function correctnessSection(correctness: FinalCorrectness): (string | undefined)
   // Indented text is a code block, which its own content cannot close.
   const failures = correctness.final.failures.map((failure) => `Failed:\n\n${failure.replace(/^/gm, '    ')}`);
   return ['## What is known of correctness', bad && `**${bad}**`, rows.join('\n'), ...failures];
-}
-
-/** Escapes an agent's text, which must not become markup, a link, a mention or a reference to an issue. */
-function escapeMarkdown(text: string, limit = 300): string {
-  return oneLine(text, limit)
-    .replace(/[\\`*_[\]<>|~&$]/g, '\\$&')
-    .replace(/[@#]|:(?=\/\/)|www(?=\.)/g, '$&&#8203;');
-}
-
-function codeSpan(command: string): string {
-  const text = oneLine(command, 1000);
-  const fence = '`'.repeat(Math.max(0, ...(text.match(/`+/g) ?? []).map((run) => run.length)) + 1);
-  return fence.length > 1 ? `${fence} ${text} ${fence}` : `\`${text}\``;
 }

@@ -1,7 +1,8 @@
 import type { FeedbackSummary } from '../../skill/feedback/collect.js';
+import type { ShownProof } from '../../skill/store/decision-log.js';
 import type { Evaluation, TaskResult } from '../../skill/store/evaluation-file.js';
 import { oneLine, pluralize } from '../../system/text.js';
-import { describeRateChange, percent } from './rate-change.js';
+import { describeRateChange, describeScores, percent } from './rate-change.js';
 
 function table(rows: readonly string[][]): string[] {
   const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
@@ -11,32 +12,53 @@ function table(rows: readonly string[][]): string[] {
 
 function tally(result: TaskResult['baseline']): string {
   if (result === null) return '-';
-  return `${result.passed}/${result.trials}${result.errors > 0 ? ` (${pluralize(result.errors, 'error')})` : ''}`;
+  const { passed, trials, score, crashes = 0, errors } = result;
+  const notes = [
+    ...(score === undefined ? [] : [`score ${percent(score)}`]),
+    ...(crashes > 0 ? [pluralize(crashes, 'crash', 'crashes')] : []),
+    ...(errors > 0 ? [pluralize(errors, 'error')] : []),
+  ];
+  return `${passed}/${trials}${notes.length > 0 ? ` (${notes.join(', ')})` : ''}`;
+}
+
+/** An evaluation, or the part of it that a history keeps. */
+export type Evidence = Omit<ShownProof, 'verdict'> &
+  Partial<Omit<Evaluation, keyof ShownProof>> &
+  Pick<Evaluation, 'verdict'>;
+
+/** The head and one row for each task. `against` names the other version, if the working copy was judged against one. */
+export function taskRows({ tasks = [], baseline_pass_rate }: Evidence, against?: string): string[][] {
+  if (tasks.length === 0) return [];
+  const compared = baseline_pass_rate !== null;
+  const rows = tasks.map(({ id, holdout, control, baseline, execution, failure }) => [
+    oneLine(id, 40) + (holdout ? ' (held out)' : ''),
+    ...(compared ? [control, baseline, execution] : [control, execution]).map(tally),
+    oneLine(failure ?? '', 70),
+  ]);
+  const sides = against === undefined ? ['Current', 'Edited'] : [oneLine(against, 30), 'Working copy'];
+  return [['Task', 'No skill', ...(compared ? sides : ['Skill']), 'Latest failure'], ...rows];
+}
+
+export function figureLines(evidence: Evidence): string[] {
+  const { execution_pass_rate: rate, execution_interval: range, pass_at_k, uninformative_tasks = [] } = evidence;
+  const alone = rate !== null && range && `${percent(rate)} (95% interval ${range.map(percent).join(' to ')})`;
+  const [passRate, scores] = [describeRateChange(evidence) ?? alone, describeScores(evidence)];
+  const shares = [pass_at_k?.baseline, pass_at_k?.execution].flatMap((share) => (share == null ? [] : percent(share)));
+  return [
+    passRate && `Pass rate: ${passRate}`,
+    scores && `Mean score: ${scores}`,
+    pass_at_k && `Pass in ${pluralize(pass_at_k.k, 'try', 'tries')}: ${shares.join(' → ')}`,
+    uninformative_tasks.length > 0 &&
+      `These pass with no skill, so they cannot tell skills apart: ${oneLine(uninformative_tasks.join(', '), 1000)}`,
+    evidence.model_written && 'A model wrote this suite.',
+  ].flatMap((line) => line || []);
 }
 
 /** A scored evaluation, task by task, ending with its verdict. */
-export function evaluationReport(evaluation: Evaluation): string {
-  const { tasks, execution_pass_rate: rate, execution_interval: range, pass_at_k, uninformative_tasks } = evaluation;
-  const change = describeRateChange(evaluation);
-  const rows = tasks.map(({ id, holdout, control, baseline, execution, failure }) => [
-    oneLine(id, 40) + (holdout ? ' (held out)' : ''),
-    ...(change ? [control, baseline, execution] : [control, execution]).map(tally),
-    oneLine(failure ?? '', 70),
-  ]);
-  const head = ['Task', 'No skill', ...(change ? ['Current', 'Edited'] : ['Skill']), 'Latest failure'];
-  const lines = rows.length > 0 ? [...table([head, ...rows]), ''] : [];
-  if (rate !== null && range) {
-    lines.push(`Pass rate: ${change ?? `${percent(rate)} (95% interval ${range.map(percent).join(' to ')})`}`);
-  }
-  if (pass_at_k) {
-    const shares = [pass_at_k.baseline, pass_at_k.execution].flatMap((share) => (share === null ? [] : percent(share)));
-    lines.push(`Pass in ${pluralize(pass_at_k.k, 'try', 'tries')}: ${shares.join(' → ')}`);
-  }
-  if (uninformative_tasks.length > 0) {
-    lines.push(`These pass with no skill, so they cannot tell skills apart: ${uninformative_tasks.join(', ')}`);
-  }
-  if (evaluation.model_written) lines.push('A model wrote this suite.');
-  return [...lines, `Verdict: ${evaluation.verdict}. ${evaluation.reason}`].join('\n');
+export function evaluationReport(evidence: Evidence, against?: string): string {
+  const rows = table(taskRows(evidence, against));
+  const verdict = `Verdict: ${evidence.verdict}. ${evidence.reason}`;
+  return [...rows, ...(rows.length > 0 ? [''] : []), ...figureLines(evidence), verdict].join('\n');
 }
 
 export function feedbackReport(summary: FeedbackSummary): string {

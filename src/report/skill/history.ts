@@ -1,6 +1,9 @@
 import type { History, HistoryItem } from '../../skill/history.js';
+import type { QueuedEdit } from '../../skill/stages/review.js';
 import { indent, oneLine } from '../../system/text.js';
-import { describeRateChange } from './rate-change.js';
+import { dollars } from '../format.js';
+import { evaluationReport } from './evidence.js';
+import { describeRateChange, describeScores } from './rate-change.js';
 import { displayPath, reviewCommandLine, undoCommand } from './stages.js';
 
 const STATES: Record<HistoryItem['decision'], string> = {
@@ -28,10 +31,12 @@ export function describeDecision(change: HistoryItem): string {
   const state = stateOf(change);
   const repaired = state === 'repaired';
   const rates = evaluation && describeRateChange(evaluation);
+  const scores = evaluation && describeScores(evaluation);
   const details = [
     ...(repaired ? [] : [oneLine(reason, 600)]),
     ...(rates ? [`Pass rate ${rates}`] : []),
-    ...(cost_usd === 0 ? [] : [cost_usd === null ? 'Cost unknown' : `Cost $${cost_usd.toFixed(2)}`]),
+    ...(scores ? [`Mean score ${scores}`] : []),
+    ...(cost_usd === 0 ? [] : [cost_usd === null ? 'Cost unknown' : `Cost ${dollars(cost_usd)}`]),
   ];
   const head = `${state.padEnd(10)}${oneLine(title)}${repaired ? '' : ` (${category})`}`;
   return [head, ...details.map(underTitle)].join('\n');
@@ -43,8 +48,15 @@ export function underTitle(text: string): string {
 
 /** The lines of a diff that change, without their context. */
 export function changedOnly(diff: string): string {
-  const lines = diff.split(/\r?\n/).slice(2);
-  return lines.flatMap((line) => (/^[+-]/.test(line) ? line.replaceAll('\ufeff', '<BOM>') : [])).join('\n');
+  const named = diff.replace(/^--- .*\n\+\+\+ (?:b\/)?(.*)\n(?=@@)/gm, '\0$1\n');
+  const isSeveral = named.split('\0').length > 2;
+  const lines = named.split(/\r?\n/);
+  return lines
+    .flatMap((line) => {
+      if (line.startsWith('\0')) return isSeveral ? `${line.slice(1)}:` : [];
+      return /^[+-]/.test(line) ? line.replaceAll('\ufeff', '<BOM>') : [];
+    })
+    .join('\n');
 }
 
 export function describeHistory(history: History, { diff }: { diff?: boolean }): string {
@@ -67,4 +79,16 @@ export function describeHistory(history: History, { diff }: { diff?: boolean }):
     return `Pareto front, after ${change_id}: ${figures.join(', ')}`;
   });
   return [displayPath(path), ...[...blocks, ...front].map((block) => indent(block))].join('\n\n');
+}
+
+/** All that a person needs to decide on a queued edit. */
+export function describeReview({ title, skill, reason, rationale, evidence, evaluation, diff }: QueuedEdit): string {
+  const why = [
+    ...(rationale ? [`Its proposer says: ${oneLine(rationale, 1000)}`] : []),
+    ...evidence.map((item) => `Evidence: ${oneLine(item)}`),
+  ];
+  const tried = evaluation ? evaluationReport(evaluation) : 'It was not evaluated on tasks.';
+  return [`${oneLine(title)} (${displayPath(skill)})\n${reason}`, why.join('\n'), tried, diff]
+    .filter(Boolean)
+    .join('\n\n');
 }

@@ -13,3 +13,13 @@ export function describeRateChange(evaluation: RateFields): string | undefined {
   const points = (share: number): string => `${Math.round(share * 100) > 0 ? '+' : ''}${Math.round(share * 100)}`;
   return `${percent(before)} → ${percent(after)} (${points(delta)} points, 95% interval ${range.map(points).join(' to ')})`;
 }
+
+/** `90% → 72%`, or undefined when no trial got partial credit. */
+export function describeScores({
+  tasks = [],
+  baseline_score,
+  execution_score,
+}: Partial<Pick<Evaluation, 'tasks' | 'baseline_score' | 'execution_score'>>): string | undefined {
+  if (tasks.every(({ baseline, execution }) => (baseline?.score ?? execution.score) === undefined)) return undefined;
+  return [baseline_score, execution_score].flatMap((score) => (score == null ? [] : percent(score))).join(' → ');
+}

@@ -41,9 +41,17 @@ export function describeRanking(candidates: readonly ScoredCandidate[]): string 
   return lines.join('\n') || 'There is no candidate to score.';
 }
 
-export function describeExecution({ candidate_id, status, reason, diff, target_file }: Receipt): string {
+export function describeExecution({
+  candidate_id,
+  status,
+  reason,
+  diff,
+  target_file,
+  rollback_pointer,
+}: Receipt): string {
   if (diff === '') return `${candidate_id}: ${status}. ${reason}`;
-  return `${candidate_id}: ${status === 'dry_run' ? 'would change' : 'changed'} ${displayPath(target_file)}\n${diff.trimEnd()}`;
+  const files = rollback_pointer?.files?.map(({ target_path }) => target_path) ?? [target_file];
+  return `${candidate_id}: ${status === 'dry_run' ? 'would change' : 'changed'} ${files.map(displayPath).join(', ')}\n${diff.trimEnd()}`;
 }
 
 export function describeGateResult({ candidate_id, decision, reason, gate_layers }: GateReceipt): string {

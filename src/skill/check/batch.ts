@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { realPath } from '../../system/files.js';
+import { pluginRootOf } from '../plugin.js';
 import { type CheckOptions, checkSkill, type SkillReport } from './check.js';
-import { pluginRootOf } from './files/surroundings.js';
 import { findingAt, quoteForMessage } from './finding.js';
 import { scoresOf } from './rules.js';
 

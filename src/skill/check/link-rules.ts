@@ -2,9 +2,9 @@ import { posix, relative, resolve } from 'node:path';
 import type { Markdown } from '../../markdown/blocks.js';
 import { joinSplices, lineAt } from '../../markdown/lines.js';
 import { isInside } from '../../system/files.js';
+import { isProjectInstructions } from '../find.js';
 import { existsIn, HOST_VARIABLE, startingFolders } from './files/locate.js';
 import type { SkillFiles } from './files/skill-files.js';
-import { isProjectInstructions } from './files/surroundings.js';
 import { quoteForMessage, type RuleFault } from './finding.js';
 import { linksIn } from './mentions.js';
 

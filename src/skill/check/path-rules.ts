@@ -1,9 +1,9 @@
 import { basename, join, relative } from 'node:path';
 import type { Markdown } from '../../markdown/blocks.js';
 import { joinSplices, lineAt } from '../../markdown/lines.js';
+import { isProjectInstructions } from '../find.js';
 import { existsIn, respelt, startingFolders } from './files/locate.js';
 import type { SkillFiles } from './files/skill-files.js';
-import { isProjectInstructions } from './files/surroundings.js';
 import { quoteForMessage, type RuleFault } from './finding.js';
 import { type NamedPath, pathsIn } from './mentions.js';
 import { isExample, isPlaceholder, isRead, isRun, mayBeAbsent } from './path-use.js';

@@ -12,12 +12,13 @@ const WHAT = 'a receipt: a result of `pawl skill execute`, a gate receipt or a r
 
 const text = z.string().nullish();
 const hash = z.string().toLowerCase().nullish();
-const pointerSchema = z.object({
+const filePointer = z.object({
   target_path: z.string().min(1),
-  backup_path: z.string().min(1),
+  backup_path: z.string().min(1).nullable(),
   content_hash: hash,
   content_hash_after: hash,
 });
+const pointerSchema = filePointer.extend({ files: z.array(filePointer).min(1).optional() });
 const resultSchema = z.object({
   status: z.string().default('success'),
   reason: text,
@@ -31,10 +32,21 @@ const resultSchema = z.object({
   content_hash_before: hash,
   content_hash_after: hash,
   original_content: text,
+  original_contents: z.array(text).optional(),
   rollback_pointer: pointerSchema.nullish(),
   result: z.object({ status: z.string(), rollback_pointer: pointerSchema.nullish() }).partial().nullish(),
 });
 const anyObject = z.record(z.string(), z.unknown());
+
+/** A file that an execution wrote. */
+export interface WrittenFile {
+  file: string;
+  /** Undefined if the execution created the file. */
+  backup: string | undefined;
+  hashBefore: string | undefined;
+  hashAfter: string | undefined;
+  original: string | undefined;
+}
 
 /** An execution, from a receipt in any of its forms. */
 export interface AppliedEdit {
@@ -50,14 +62,11 @@ export interface AppliedEdit {
   candidateId: string | undefined;
   changeId: string | undefined;
   sequence: number;
-  folder: string | undefined;
+  skill: string | undefined;
   root: string | undefined;
+  /** The first file that the edit is for. */
   file: string | undefined;
-  /** Undefined if the execution wrote nothing. */
-  backup: string | undefined;
-  hashBefore: string | undefined;
-  hashAfter: string | undefined;
-  original: string | undefined;
+  written: WrittenFile[];
 }
 
 /** The execution that a receipt records, or those of all results in a folder, newest first. */
@@ -86,6 +95,20 @@ export function readReceipt(given: string, followGate = true): AppliedEdit {
   const result = validInput(path, WHAT, resultSchema, fields);
   const pointer = result.rollback_pointer ?? result.result?.rollback_pointer;
   const locate = (name: string | null | undefined): string | undefined => (name ? relocate(resolve(name)) : undefined);
+  const first = pointer && {
+    ...pointer,
+    content_hash: result.content_hash_before ?? pointer.content_hash,
+    content_hash_after: result.content_hash_after ?? pointer.content_hash_after,
+  };
+  const originals = result.original_contents ?? [result.original_content];
+  const written = (pointer?.files ?? (first ? [first] : [])).map((one, index) => ({
+    file: relocate(resolve(one.target_path)),
+    backup: locate(one.backup_path),
+    hashBefore: one.content_hash ?? undefined,
+    hashAfter: one.content_hash_after ?? undefined,
+    original: originals[index] ?? undefined,
+  }));
+  const anyBackup = written.find(({ backup }) => backup)?.backup;
   const needsHash = 'receipt_hash' in raw || 'change_id' in raw;
   return {
     source: path,
@@ -96,13 +119,10 @@ export function readReceipt(given: string, followGate = true): AppliedEdit {
     candidateId: result.candidate_id ?? undefined,
     changeId: result.change_id ?? undefined,
     sequence: result.sequence,
-    folder: locate(result.skill_path),
-    root: locate(result.state_root) ?? (pointer ? enclosingStateRoot(pointer.backup_path) : undefined),
+    skill: locate(result.skill_path),
+    root: locate(result.state_root) ?? (anyBackup && enclosingStateRoot(anyBackup)),
     file: locate(pointer?.target_path ?? result.target_file),
-    backup: locate(pointer?.backup_path),
-    hashBefore: result.content_hash_before ?? pointer?.content_hash ?? undefined,
-    hashAfter: result.content_hash_after ?? pointer?.content_hash_after ?? undefined,
-    original: result.original_content ?? undefined,
+    written,
   };
 }
 
@@ -116,6 +136,8 @@ function relocation(receipt: string, recordedRoot: unknown): (path: string) => s
   const inRuns = isInside(join(root, 'runs'), receipt);
   return (path) => {
     const there = resolve(root, relative(recordedRoot, path));
-    return inRuns && (existsSync(dirname(there)) || isInside(root, there)) ? there : path;
+    // The edit may have created a file's folder, so that need not exist in either place.
+    const isMoved = existsSync(dirname(there)) || !existsSync(dirname(path)) || isInside(root, there);
+    return inRuns && isMoved ? there : path;
   };
 }

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { parseMarkdown } from '../../markdown/blocks.js';
 import { frontmatterSpan, parseFrontmatter } from '../../markdown/frontmatter.js';
@@ -20,8 +21,18 @@ const COMMAND = new RegExp(String.raw`^(?:\$ +\S|\.{1,2}/\S|(?:${PROGRAMS}) +\S)
 /** A command in prose. Only a flag, `sudo` or a pipe into a shell shows that it is not a sentence. */
 const BARE_COMMAND = new RegExp(String.raw`\b(?:${PROGRAMS}) +--?[a-z]|\| *(?:sudo +)?(?:ba|z)?sh\b|\bsudo +[a-z]`);
 const URL = /\b(?:(?:https?|ftps?|wss?):\/\/|www\.)[^\s<>()"'`\]]+/gi;
-/** Frontmatter keys that let a skill do more without asking, or that restrain it. */
-const PERMISSION_KEYS = ['allowed-tools', 'disallowed-tools', 'hooks', 'shell', 'disable-model-invocation'];
+/** Frontmatter keys that let a skill or a subagent do more without asking, or that restrain it. */
+const PERMISSION_KEYS = [
+  'allowed-tools',
+  'disallowed-tools',
+  'hooks',
+  'shell',
+  'disable-model-invocation',
+  'tools',
+  'disallowedTools',
+  'permissionMode',
+  'mcpServers',
+];
 
 export interface EditRisk {
   /** Why a person must see the edit. Empty if there is no need. */
@@ -41,7 +52,7 @@ export function riskOf(file: string, before: string, after: string): EditRisk {
   const deleted = `${pluralize(removed.length, 'line')}, ${Math.round(removedShare * 100)}% of the body`;
   const flags = [
     ...(large ? [`a large deletion: ${deleted}`] : []),
-    ...(/\.(md|markdown|txt)$/i.test(file) ? [] : ['it changes a file that is not prose']),
+    ...(isProse(file) ? [] : [`it changes a file that is not prose: ${basename(file)}`]),
     ...flagNew('a new command', commandsIn, before, after),
     ...flagNew('a new URL', urlsIn, before, after),
     ...flagNew('a `!` before a code span, which Claude Code executes', injectionsIn, before, after),
@@ -50,6 +61,11 @@ export function riskOf(file: string, before: string, after: string): EditRisk {
   const small =
     removedShare <= SMALL_SHARE && added.length <= SMALL_LINES && changedKeys(before, after, ['name']).length === 0;
   return { flags, removedShare, risk: flags.length > 0 ? 'high' : small ? 'low' : 'medium' };
+}
+
+/** Some text files are read by programs, which install or build what they list. */
+export function isProse(file: string): boolean {
+  return /\.(md|mdc|markdown|txt)$/i.test(file) && !/(requirements|constraints|cmakelists)[^/]*\.txt$/i.test(file);
 }
 
 export function higherRisk(a: Risk, b: Risk): Risk {

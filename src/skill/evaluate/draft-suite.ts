@@ -7,11 +7,11 @@ import { describeIssues } from '../../system/json.js';
 import { oneLine } from '../../system/text.js';
 import { defaultSuitePath, findTaskFile, findTriggerFile, suiteFrom } from '../suite/suite.js';
 import { taskSchema } from '../suite/suite-schema.js';
-import { askForTrial, DEFAULT_REPEATS, type Evaluator, NoVerdict } from './evaluator.js';
-import { suitePrompt } from './prompts.js';
-import { resetFolder, withScratch } from './scratch.js';
-import { readSkillVersion, type SkillVersion } from './skill-version.js';
-import { outcomesOf, passesWithoutSkill, runControl, Trials } from './trials.js';
+import { askForTrial, DEFAULT_REPEATS, type Evaluator, NoVerdict } from '../trial/evaluator.js';
+import { suitePrompt } from '../trial/prompts.js';
+import { resetFolder, withScratch } from '../trial/scratch.js';
+import { readSkillVersion, type SkillVersion } from '../trial/skill-version.js';
+import { needsSkill, passesWithoutSkill, runControl, Trials } from '../trial/trials.js';
 
 const DEFAULT_TASKS = 12;
 const TRIGGERS = 12;
@@ -68,7 +68,7 @@ export function estimateDraftCalls(tasks = DEFAULT_TASKS): number {
 /** Has a model write tasks, runs them with no skill, and saves those that need one. */
 export async function draftSuite(options: DraftOptions): Promise<DraftedSuite> {
   const path = draftPath(options.skill, options.output);
-  const version = readSkillVersion(options.skill, undefined, options.stateRoot);
+  const version = await readSkillVersion(options);
   const dropped: Dropped = [];
   try {
     const reply = await askForDraft(options, version);
@@ -124,13 +124,12 @@ function keepValid(drafted: readonly Drafted[], dropped: Dropped): Drafted[] {
 /** Keeps the tasks that fail at least once with no skill. */
 async function keepUseful(options: DraftOptions, tasks: Drafted[], path: string, dropped: Dropped): Promise<Drafted[]> {
   const suite = suiteFrom({ tasks }, path);
-  const trials = new Trials({ ...options, suite, allowCommands: false }, '');
+  const trials = await Trials.open({ ...options, suite, allowCommands: false });
   await runControl(trials, suite.tasks, DEFAULT_REPEATS);
   const useful = new Set<string>();
   for (const task of suite.tasks) {
-    const failed = outcomesOf(trials.of('control', task)).includes(false);
     const reason = passesWithoutSkill(trials, task) ? 'it passes with no skill' : 'its runs ended in errors';
-    if (failed) useful.add(task.id);
+    if (needsSkill(trials, task)) useful.add(task.id);
     else dropped.push({ id: task.id, reason });
   }
   return tasks.filter(({ id }) => useful.has(id));

@@ -1,10 +1,12 @@
-import { countOf } from '../../stats/pass-rates.js';
+import { countOf, sumBy } from '../../stats/pass-rates.js';
 import { clip, oneLine, pluralize } from '../../system/text.js';
 import type { Task } from '../suite/suite.js';
-import { DEFAULT_REPEATS, type Evaluator, NoVerdict } from './evaluator.js';
-import { tagged } from './prompts.js';
-import { readSkillVersion, type SkillListing } from './skill-version.js';
-import { outcomesOf, passesWithoutSkill, runControl, Trials } from './trials.js';
+import { type Evaluator, NoVerdict, repeatsOf } from '../trial/evaluator.js';
+import { tagged } from '../trial/prompts.js';
+import type { SkillListing } from '../trial/skill-version.js';
+import { outcomesOf, passesWithoutSkill, runControl, type TrialSeries, Trials } from '../trial/trials.js';
+import { MOST_POINTS, pointsOf } from '../verdict/outcome.js';
+import { checkEarlierTrials } from './earlier-trials.js';
 
 /** How the current text did on one task that is not held out. */
 interface ObservedTask {
@@ -15,8 +17,10 @@ interface ObservedTask {
   passed: number;
   trials: number;
   passes_without_skill: boolean;
-  /** One failing and one passing run, if they exist. */
-  runs: { passed: boolean; answer: string; reason: string }[];
+  /** The mean of its trials' points, as a share of the most. */
+  credit: number;
+  /** Its worst run if that fell short, and a run that did not, if there is one. */
+  runs: { passed: boolean; answer: string; reason: string; account: string }[];
 }
 
 export interface TaskObservation {
@@ -29,45 +33,48 @@ export interface TaskObservation {
   neighbours?: SkillListing[] | undefined;
 }
 
-/** About 6,000 tokens, however large the suite. */
-const MAX_CHARACTERS = 24_000;
+/** About 10,000 tokens, however large the suite. */
+const MAX_CHARACTERS = 40_000;
 
 /** Runs the skill as it is on the tasks that a proposer may see. No verdict ever uses these trials as its baseline. */
 export async function observe(evaluator: Evaluator): Promise<TaskObservation> {
-  const { skill, suite, stateRoot, repeats = DEFAULT_REPEATS } = evaluator;
-  const version = readSkillVersion(skill, suite, stateRoot);
-  const tasks = suite.tasks.filter((task) => !task.holdout);
-  const trials = new Trials(evaluator, version.listing.name);
+  const tasks = evaluator.suite.tasks.filter((task) => !task.holdout);
+  const trials = await Trials.open(evaluator);
+  const series: TrialSeries = { side: 'execution', version: trials.onDisk, unedited: true };
   try {
-    await trials.fill([{ side: 'execution', version }], tasks, repeats);
-    await runControl(trials, tasks, repeats);
+    await checkEarlierTrials(trials, trials.onDisk, tasks);
+    await trials.fill([series], tasks, repeatsOf(evaluator));
+    await runControl(trials, tasks, repeatsOf(evaluator));
   } catch (error) {
     if (error instanceof NoVerdict) return { status: error.status, reason: error.message, tasks: [] };
     throw error;
   }
-  const seen = tasks.map((task) => summarise(trials, task)).filter((task) => task.trials > 0);
-  seen.sort((a, b) => a.passed / a.trials - b.passed / b.trials);
+  const seen = tasks.map((task) => summarise(trials, series, task)).filter((task) => task.trials > 0);
+  seen.sort((a, b) => a.credit - b.credit);
   return { status: 'success', reason: '', tasks: seen, neighbours: trials.neighbours };
 }
 
-function summarise(trials: Trials, task: Task): ObservedTask {
-  const made = trials.of('execution', task);
-  const scored = made.flatMap((trial) => ('error' in trial ? [] : trial));
-  const runs = [false, true].flatMap((outcome) => scored.find((trial) => trial.passed === outcome) ?? []);
+function summarise(trials: Trials, series: TrialSeries, task: Task): ObservedTask {
+  const scored = outcomesOf(trials.of(series, task)).flatMap((trial) => trial ?? []);
+  const byPoints = scored.toSorted((a, b) => pointsOf(a) - pointsOf(b));
+  const [worst, best] = [byPoints[0], byPoints.at(-1)];
+  const short = worst && pointsOf(worst) < MOST_POINTS ? [{ ...worst, passed: false }] : [];
+  const good = best?.passed && (short.length === 0 || pointsOf(best) > pointsOf(worst ?? best)) ? [best] : [];
   return {
     task_id: task.id,
     kind: task.kind,
     prompt: task.prompt,
-    ...countOf(outcomesOf(made)),
+    ...countOf(scored),
+    credit: sumBy(scored, pointsOf) / scored.length / MOST_POINTS,
     passes_without_skill: passesWithoutSkill(trials, task),
-    runs: runs.map(({ passed, answer, reason }) => ({ passed, answer, reason })),
+    runs: [...short, ...good].map(({ passed, answer, reason, account = '' }) => ({ passed, answer, reason, account })),
   };
 }
 
 /** The runs as a bounded part of the proposer's prompt. If not all fit, one passing task is shown per three failing. */
 export function describeObservation({ tasks, neighbours = [] }: TaskObservation): string {
-  const failing = tasks.filter((task) => task.passed < task.trials);
-  const passing = tasks.filter((task) => task.passed === task.trials);
+  const failing = tasks.filter((task) => task.credit < 1);
+  const passing = tasks.filter((task) => task.credit === 1);
   const byTurn = [
     ...failing.map((task, index) => ({ task, turn: index })),
     ...passing.map((task, index) => ({ task, turn: 3 * index + 2.5 })),
@@ -101,6 +108,7 @@ function describeTask({ task_id, kind, prompt, passed, trials, passes_without_sk
   }
   const answers = runs.flatMap((run) => [
     tagged(run.passed ? 'passing_answer' : 'failing_answer', clip(run.answer, run.passed ? 600 : 1200)),
+    ...(run.account ? [tagged('what_it_did', run.passed ? clip(run.account, 800) : run.account)] : []),
     ...(run.passed ? [] : [`The judge said: ${clip(run.reason, 600)}`]),
   ]);
   return [title, request, ...answers].join('\n');

@@ -1,9 +1,17 @@
-import { type Count, changeInterval, countOf, meanRate, passAtK, rateInterval, sumBy } from '../../stats/pass-rates.js';
+import {
+  type Count,
+  changeInterval,
+  countOf,
+  meanRate,
+  passAtK,
+  rateInterval,
+  rateOf,
+  sumBy,
+} from '../../stats/pass-rates.js';
 import { oneLine } from '../../system/text.js';
 import type { Evaluation, TaskResult } from '../store/evaluation-file.js';
 import type { Task } from '../suite/suite.js';
-import type { Side } from './evaluator.js';
-import { outcomesOf, passesWithoutSkill, type Trials } from './trials.js';
+import { CONTROL, isCrash, outcomesOf, passesWithoutSkill, type TrialSeries, type Trials } from '../trial/trials.js';
 
 export const NO_PASS_RATES = {
   execution_pass_rate: null,
@@ -13,21 +21,26 @@ export const NO_PASS_RATES = {
   execution_interval: null,
   baseline_interval: null,
   control_pass_rate: null,
+  execution_score: null,
+  baseline_score: null,
   uninformative_tasks: [],
   tasks: [],
 } satisfies Partial<Evaluation>;
 
 export type PassRates = Pick<Evaluation, keyof typeof NO_PASS_RATES | 'pass_at_k'>;
 
+type Sides = { baseline?: TrialSeries; execution: TrialSeries };
+type Tally = TaskResult['execution'];
+
 /** The rates of a finished run. A comparison counts the tasks that were scored on both sides. */
-export function passRatesOf(trials: Trials, tasks: readonly Task[], k: number | undefined): PassRates {
-  const results = tasks.map((task) => resultOf(trials, task));
+export function passRatesOf(trials: Trials, sides: Sides, tasks: readonly Task[], k: number | undefined): PassRates {
+  const results = tasks.map((task) => resultOf(trials, sides, task));
   const scored = results.filter(({ baseline, execution }) => execution.trials > 0 && baseline?.trials !== 0);
   const tables = scored.flatMap(({ baseline, execution }) => (baseline ? { before: baseline, after: execution } : []));
   const [before, after] = [tables.map((table) => table.before), scored.map((result) => result.execution)];
   const [from, to] = [meanRate(before), meanRate(after)];
   // A control trial is repeated only after a pass, so only the first trials give an unbiased rate.
-  const firstControls = tasks.map((task) => countOf(outcomesOf(trials.of('control', task).slice(0, 1))));
+  const firstControls = tasks.map((task) => countOf(outcomesOf(trials.of(CONTROL, task).slice(0, 1))));
   return {
     execution_pass_rate: to,
     baseline_pass_rate: from,
@@ -36,10 +49,16 @@ export function passRatesOf(trials: Trials, tasks: readonly Task[], k: number | 
     execution_interval: rateInterval(after),
     baseline_interval: from === null ? null : rateInterval(before),
     control_pass_rate: meanRate(firstControls),
+    execution_score: meanScore(after),
+    baseline_score: meanScore(before),
     ...(k !== undefined && { pass_at_k: { k, execution: meanPassAtK(after, k), baseline: meanPassAtK(before, k) } }),
     uninformative_tasks: tasks.filter((task) => passesWithoutSkill(trials, task)).map((task) => task.id),
     tasks: results,
   };
+}
+
+function meanScore(tallies: readonly Tally[]): number | null {
+  return tallies.length === 0 ? null : sumBy(tallies, (tally) => tally.score ?? rateOf(tally)) / tallies.length;
 }
 
 function meanPassAtK(counts: readonly Count[], k: number): number | null {
@@ -47,23 +66,31 @@ function meanPassAtK(counts: readonly Count[], k: number): number | null {
   return sumBy(counts, (count) => passAtK(count, Math.min(k, count.trials))) / counts.length;
 }
 
-function resultOf(trials: Trials, task: Task): TaskResult {
-  const tally = (side: Side): TaskResult['execution'] => {
-    const outcomes = outcomesOf(trials.of(side, task));
-    const count = countOf(outcomes);
-    return { ...count, errors: outcomes.length - count.trials };
+function resultOf(trials: Trials, sides: Sides, task: Task): TaskResult {
+  const tally = (series: TrialSeries): Tally => {
+    const made = trials.of(series, task);
+    const scored = outcomesOf(made).flatMap((trial) => trial ?? []);
+    const crashes = made.filter(isCrash).length;
+    const isPartial = scored.some(({ score, passed }) => score !== Number(passed));
+    return {
+      ...countOf(scored),
+      errors: made.length - scored.length,
+      ...(crashes > 0 && { crashes }),
+      ...(isPartial && { score: sumBy(scored, ({ score }) => score) / scored.length }),
+    };
   };
-  const ifRun = (side: Side): TaskResult['control'] => (trials.of(side, task).length > 0 ? tally(side) : null);
-  const failures = trials
-    .of('execution', task)
-    .flatMap((trial) => ('error' in trial || trial.passed ? [] : trial.reason));
+  const ifRun = (series: TrialSeries | undefined): Tally | null =>
+    series && trials.of(series, task).length > 0 ? tally(series) : null;
+  const failures = outcomesOf(trials.of(sides.execution, task)).flatMap((trial) =>
+    trial && (!trial.passed || trial.assertions?.some(({ passed }) => !passed)) ? trial.reason : [],
+  );
   const failure = failures.at(-1);
   return {
     id: task.id,
     holdout: task.holdout,
-    baseline: ifRun('baseline'),
-    execution: tally('execution'),
-    control: ifRun('control'),
+    baseline: ifRun(sides.baseline),
+    execution: tally(sides.execution),
+    control: ifRun(CONTROL),
     failure: failure === undefined ? null : oneLine(failure, 300),
   };
 }

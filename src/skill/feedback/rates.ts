@@ -43,12 +43,16 @@ export class Rates {
   }
 }
 
+function asPoints({ passed, trials }: Count): number[] {
+  return Array.from({ length: trials }, (_, index) => Number(index < passed));
+}
+
 function trendOf(days: Map<number, Count>): SkillRate['trend'] {
   const start = Math.max(...days.keys()) - RECENT_DAYS;
   const part = (recent: boolean): Count =>
     addCounts([...days].flatMap(([day, count]) => (day > start === recent ? count : [])));
   const table = { before: part(false), after: part(true) };
   if (Math.min(table.before.trials, table.after.trials) < LEAST_EVENTS) return 'unknown';
-  const z = zScore([table]);
+  const z = zScore([{ before: asPoints(table.before), after: asPoints(table.after) }]);
   return z > 1.96 ? 'improving' : z < -1.96 ? 'worsening' : 'steady';
 }

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { refuseWindows, UsageError } from '../../system/errors.js';
 import { findSkills } from '../find.js';
+import { estimateRun } from './estimate.js';
 import type { ImproveOptions, ImproveResult, SkillOutcome } from './options.js';
 import { errorOutcome } from './outcome.js';
 import { prepareSkills, readNamedFiles } from './prepare.js';
@@ -42,7 +43,12 @@ async function improveAll(folders: string[], options: ImproveOptions): Promise<I
   // A dry run refuses the skills that the real run would refuse.
   const { ready, refused } = prepareSkills(folders, options);
   for (const outcome of refused) options.onEvent?.({ type: 'skill_finished', skill: outcome.path, outcome });
-  const accepted = ready.map(({ skill }) => skill.folder);
+  // The user needs the estimate in order to decide on a suite's commands.
+  const estimate = estimateRun(
+    prepareSkills(folders, { ...options, allowCommands: true, onEvent: undefined }).ready,
+    options,
+  );
+  const accepted = ready.map(({ skill }) => skill.path);
   const result = await improveWithoutModel(accepted, options);
-  return { ...result, skills: [...result.skills, ...refused] };
+  return { ...result, skills: [...result.skills, ...refused], estimate };
 }

@@ -1,14 +1,17 @@
 import type { Agent, Price } from '../../agents/agent.js';
 import type { CallEvent, Tally } from '../../agents/calls/types.js';
-import type { EvaluateEvent } from '../evaluate/evaluator.js';
-import type { Judge } from '../evaluate/judge.js';
 import type { HistoryItem } from '../history.js';
+import type { SkillRole } from '../roles.js';
+import type { EvaluateEvent } from '../trial/evaluator.js';
+import type { Judge } from '../trial/judge.js';
 
 export interface ImproveOptions {
-  /** A skill's folder, its SKILL.md, or a tree of skills. */
+  /** A skill's folder, its SKILL.md, a tree of skills, or an instruction file such as AGENTS.md. */
   path: string | readonly string[];
   /** As `--agent` takes it, or an agent of your own. With none, only repairs are made. */
   agent?: string | Agent | undefined;
+  /** Other agents for single roles, such as a cheap one for `skill_task`. */
+  roleAgents?: Partial<Record<SkillRole, string | Agent>> | undefined;
   /** Default: the suite in each skill's folder. */
   taskSuite?: string | undefined;
   /** Scores every task, in place of the suite's own judges. */
@@ -34,9 +37,18 @@ export interface ImproveOptions {
   /** Work out the repairs, write nothing and call no agent. */
   dryRun?: boolean | undefined;
   /** Called before anything is changed or spent, if an agent will be called. Throw to stop. */
-  approve?: ((estimate: { calls: number; feedback: boolean }) => Promise<void>) | undefined;
+  approve?: ((estimate: RunEstimate) => Promise<void>) | undefined;
   onEvent?: ((event: ImproveEvent) => void) | undefined;
   signal?: AbortSignal | undefined;
+}
+
+export interface RunEstimate {
+  /** The most that the run can make. */
+  calls: number;
+  /** Whether any prompt will quote feedback. */
+  feedback: boolean;
+  /** The suite of each skill that has one, with the fewest calls that can prove an edit when nothing is cached. */
+  suites: { skill: string; paths: string[]; tasks: number; calls_for_verdict: number }[];
 }
 
 export type StopReason = 'nothing_left' | 'max_iterations' | 'budget_exhausted' | 'plateau' | 'oscillation' | 'errors';
@@ -61,9 +73,11 @@ export interface ImproveResult {
   dry_run: boolean;
   skills: SkillOutcome[];
   spent: Tally;
+  /** In a dry run with an agent: what the real run may take. */
+  estimate?: RunEstimate;
 }
 
-/** `skill` is the skill's folder. */
+/** `skill` is the skill's folder, or the instruction file. */
 export type ImproveEvent =
   | CallEvent
   | { type: 'resumed'; run_id: string; spent: Tally }

@@ -12,7 +12,7 @@ export function skillOutcome(skill: Skill, runId: string, report?: SkillReport):
   const kept = changes.some(({ decision }) => decision === 'keep') && !skill.dryRun;
   const count = (level: string): number => report?.findings.filter(({ severity }) => severity === level).length ?? 0;
   return {
-    path: skill.folder,
+    path: skill.path,
     state_root: skill.root,
     stop_reason: 'nothing_left',
     mode: 'repairs',

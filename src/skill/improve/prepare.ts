@@ -2,15 +2,12 @@ import { accessSync, constants } from 'node:fs';
 import { dirname } from 'node:path';
 import { PawlError } from '../../system/errors.js';
 import { realPath } from '../../system/files.js';
-import { estimateCalls } from '../evaluate/evaluate.js';
-import { requireCommandConsent } from '../evaluate/trials.js';
 import type { Skill } from '../skill.js';
-import { MOST_PROPOSER_CALLS } from '../stages/propose.js';
 import { type Complaint, complaintsAbout, readSources, totalWeight } from '../steering/sources.js';
 import { loadSuite, readSuite, type Suite } from '../suite/suite.js';
+import { requireCommandConsent } from '../trial/trials.js';
 import type { ImproveOptions, SkillOutcome } from './options.js';
 import { errorOutcome } from './outcome.js';
-import type { ImproveLimits } from './progress.js';
 import { openForImprove } from './repair-step.js';
 
 export interface PreparedSkill {
@@ -36,6 +33,7 @@ export function prepareSkills(folders: string[], options: ImproveOptions): Prepa
     try {
       const skill = openForImprove(folder, options);
       const suite = loadSuite(folder, options.taskSuite);
+      for (const message of suite?.warnings ?? []) options.onEvent?.({ type: 'warning', message });
       if (suite) requireCommandConsent(suite, Boolean(options.allowCommands || options.judge));
       if (suite || options.allowUnproven) requireWritable(skill);
       ready.push({ skill, suite, complaints: complaintsAbout(skill, complaints) });
@@ -55,21 +53,4 @@ function requireWritable({ file }: Skill): void {
     const message = `${folder} is read-only, so no edit could be kept. Make it writable, or work on a copy.`;
     throw new PawlError(message, { cause });
   }
-}
-
-/** The most calls that the run can make, and whether any prompt will quote feedback. */
-export function estimateRun(
-  ready: readonly PreparedSkill[],
-  limits: ImproveLimits,
-): { calls: number; feedback: boolean } {
-  const edits = limits.maxIterations * (1 + limits.maxRetries);
-  const perSkill = ready.map(({ suite }) =>
-    suite
-      ? edits * MOST_PROPOSER_CALLS + limits.maxIterations * estimateCalls(suite, { edits: 1 + limits.maxRetries })
-      : edits,
-  );
-  return {
-    calls: perSkill.reduce((sum, calls) => sum + calls, 0),
-    feedback: ready.some(({ complaints }) => complaints.length > 0),
-  };
 }

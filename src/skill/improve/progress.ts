@@ -1,6 +1,7 @@
+import { DEFAULTS } from '../defaults.js';
 import { type Trace, traceOf } from '../steering/trace.js';
 import type { DecisionRecord } from '../store/decision-log.js';
-import type { StopReason } from './options.js';
+import type { ImproveOptions, StopReason } from './options.js';
 
 const ERRORS_IN_A_ROW = 3;
 
@@ -49,4 +50,13 @@ export function stopReason(progress: ImproveProgress, errors: number, limits: Im
 /** The most edits that may be evaluated until one is kept or the run stops. They share a 5% chance of a false gain. */
 export function mostTried({ maxIterations, maxRetries, plateauWindow }: ImproveLimits): number {
   return Math.min(maxIterations, plateauWindow) * (1 + maxRetries);
+}
+
+export function limitsOf(options: ImproveOptions): ImproveLimits {
+  const {
+    maxIterations = DEFAULTS.maxIterations,
+    maxRetries = DEFAULTS.maxRetries,
+    plateauWindow = DEFAULTS.plateauWindow,
+  } = options;
+  return { maxIterations, maxRetries, plateauWindow };
 }

@@ -1,15 +1,16 @@
 import type { Agent } from '../../agents/agent.js';
 import { AgentUnavailable } from '../../agents/calls/unavailable.js';
 import { PawlError } from '../../system/errors.js';
-import { type AgentSession, openAgentSession } from '../agent-session.js';
+import { type AgentSession, agentsKey, openAgentSession } from '../agent-session.js';
 import { DEFAULTS } from '../defaults.js';
 import { checkNow } from '../skill.js';
 import { newId, runFolder, skillKey } from '../state-root.js';
 import { type ImproveContext, iterate } from './attempt.js';
+import { estimateRun } from './estimate.js';
 import type { ImproveEvent, ImproveOptions, ImproveResult, SkillOutcome } from './options.js';
 import { errorOutcome, skillOutcome } from './outcome.js';
-import { estimateRun, type PreparedSkill, prepareSkills } from './prepare.js';
-import type { ImproveLimits } from './progress.js';
+import { type PreparedSkill, prepareSkills } from './prepare.js';
+import { limitsOf } from './progress.js';
 import { openForImprove, repairStep } from './repair-step.js';
 import { withResumableRun } from './resume.js';
 
@@ -35,17 +36,18 @@ export async function improveWithModel(
   if (root === undefined) {
     return { run_id: newId(), dry_run: false, skills: refused, spent: { calls: 0, cost_usd: 0, unpriced_calls: 0 } };
   }
-  await options.approve?.(estimateRun(ready, limitsOf(options)));
-  const agentName = typeof agent === 'string' ? agent : agent.name;
-  const identity = [agentName, folders.map((folder) => skillKey(root, folder)).sort()];
+  await options.approve?.(estimateRun(ready, options));
+  const { roleAgents, prices } = options;
+  const identity = [agentsKey({ agent, roleAgents }), folders.map((folder) => skillKey(root, folder)).sort()];
   return withResumableRun(root, identity, options, async (run_id, resumed, leaveUnfinished) => {
     const folder = runFolder(root, run_id);
     const session = await openAgentSession({
       agent,
+      roleAgents,
       folder,
       maxCostUsd,
       maxCalls,
-      prices: options.prices,
+      prices,
       onEvent,
       signal,
     });
@@ -64,7 +66,7 @@ export async function improveWithModel(
 
 async function improveOne(prepared: PreparedSkill, run: ImproveRun): Promise<SkillOutcome> {
   const { runId, options } = run;
-  const { folder } = prepared.skill;
+  const { path: folder } = prepared.skill;
   const repaired = await repairStep(folder, runId, options);
   if (repaired.error) return repaired;
   if (run.fatal) return errorOutcome(folder, run.fatal, options.signal, repaired);
@@ -87,23 +89,14 @@ function contextOf({ skill, suite, complaints }: PreparedSkill, run: ImproveRun)
   const { runId, session, options, emit } = run;
   const { judge, allowCommands = false, allowUnproven, signal } = options;
   const evaluator: ImproveContext['evaluator'] = suite && {
-    skill: skill.folder,
+    skill: skill.path,
     suite,
     stateRoot: skill.root,
     session,
     allowCommands,
     judge,
     signal,
-    onEvent: (event) => emit({ ...event, skill: skill.folder }),
+    onEvent: (event) => emit({ ...event, skill: skill.path }),
   };
   return { ...limitsOf(options), skill, runId, session, evaluator, complaints, allowUnproven, emit };
-}
-
-function limitsOf(options: ImproveOptions): ImproveLimits {
-  const {
-    maxIterations = DEFAULTS.maxIterations,
-    maxRetries = DEFAULTS.maxRetries,
-    plateauWindow = DEFAULTS.plateauWindow,
-  } = options;
-  return { maxIterations, maxRetries, plateauWindow };
 }

@@ -1,12 +1,13 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
+import type { ToolStep } from '../../agents/agent.js';
 import { decodeText } from '../../system/decode.js';
 import { oneLine } from '../../system/text.js';
 import type { Check, CheckOf } from '../suite/judge-schema.js';
 import type { Judgement } from './outcome.js';
 import { judgeContains, judgeNotContains, judgeRegex } from './text.js';
-import { judgeToolOrder, judgeToolUsed, type Step } from './tools.js';
+import { judgeToolOrder, judgeToolUsed } from './tools.js';
 
 /** A regular file in the trial's folder. */
 export interface LeftFile {
@@ -22,7 +23,7 @@ export interface TrialResult {
   answer: string;
   folder: string;
   files: readonly LeftFile[];
-  steps: readonly Step[];
+  steps: readonly ToolStep[];
 }
 
 type TextCheck = CheckOf<'contains' | 'not_contains' | 'regex' | 'not_regex'>;
@@ -34,12 +35,6 @@ const UNLISTED = /(^|\/)(\.git|\.venv|node_modules|__pycache__)(\/|$)/;
 
 export function readsSteps(check: Check): boolean {
   return check.type === 'tool_used' || check.type === 'tool_order' || ('target' in check && check.target === 'steps');
-}
-
-/** Whether the check tells the agent's files from those that the task gave. */
-export function readsFileStates(check: Check): boolean {
-  if (check.type === 'file_exists') return check.created === true;
-  return 'target' in check && (check.target === 'output' || check.target === 'file_names');
 }
 
 /** Judges an assertion that needs neither a model nor a command. */

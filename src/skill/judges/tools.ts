@@ -1,15 +1,8 @@
+import type { ToolStep } from '../../agents/agent.js';
 import { oneLine, pluralize } from '../../system/text.js';
 import type { CheckOf } from '../suite/judge-schema.js';
 import type { Judgement } from './outcome.js';
 import { countMatches, tooSlow } from './text.js';
-
-/** One tool call of a trial, under the back end's own name for the tool. */
-export interface Step {
-  tool: string;
-  input: string;
-  output?: string | undefined;
-  failed?: boolean | undefined;
-}
 
 type Call = CheckOf<'tool_order'>['before'];
 
@@ -31,14 +24,19 @@ function isSameTool(wanted: string, used: string): boolean {
   return a === b || SAME_TOOLS.some((row) => row.includes(a) && row.includes(b));
 }
 
+/** A step has its command or path alone, while a case's pattern may be written for the call's JSON. */
+function spellingsOf({ tool, input }: ToolStep): string[] {
+  return [input, JSON.stringify({ [isSameTool('bash', tool) ? 'command' : 'file_path']: input })];
+}
+
 /** The positions of the steps that are such a call. */
-function find(steps: readonly Step[], { tool, input_match: pattern }: Call): number[] | { error: string } {
+function find(steps: readonly ToolStep[], { tool, input_match: pattern }: Call): number[] | { error: string } {
   const positions: number[] = [];
   for (const [position, step] of steps.entries()) {
     if (!isSameTool(tool, step.tool)) continue;
-    const matches = pattern === undefined ? 1 : countMatches(step.input, pattern);
-    if (matches === undefined) return tooSlow(pattern ?? '');
-    if (matches > 0) positions.push(position);
+    const matches = spellingsOf(step).map((input) => (pattern === undefined ? 1 : countMatches(input, pattern)));
+    if (matches.includes(undefined)) return tooSlow(pattern ?? '');
+    if (matches.some(Boolean)) positions.push(position);
   }
   return positions;
 }
@@ -47,7 +45,7 @@ function describe({ tool, input_match: pattern }: Call): string {
   return oneLine(pattern === undefined ? tool : `${tool} with /${pattern}/`);
 }
 
-export function judgeToolUsed(steps: readonly Step[], check: CheckOf<'tool_used'>): Judgement {
+export function judgeToolUsed(steps: readonly ToolStep[], check: CheckOf<'tool_used'>): Judgement {
   const found = find(steps, check);
   if ('error' in found) return found;
   const { max = Number.POSITIVE_INFINITY, min = Math.min(1, max) } = check;
@@ -58,7 +56,7 @@ export function judgeToolUsed(steps: readonly Step[], check: CheckOf<'tool_used'
   return { score: 0, reason: `${called}, and the least is ${min}. The tools that it used: ${used}.` };
 }
 
-export function judgeToolOrder(steps: readonly Step[], { before, after }: CheckOf<'tool_order'>): Judgement {
+export function judgeToolOrder(steps: readonly ToolStep[], { before, after }: CheckOf<'tool_order'>): Judgement {
   const [first, second] = [find(steps, before), find(steps, after)];
   if ('error' in first) return first;
   if ('error' in second) return second;

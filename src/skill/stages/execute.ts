@@ -1,9 +1,7 @@
-import { sha256 } from '../../system/text.js';
 import type { Candidate, ScoredCandidate } from '../candidate.js';
-import { type Preview, previewEdit, refusal } from '../edit/preview.js';
+import { type Preview, previewEdit, refusal, staleFile } from '../edit/preview.js';
 import { type PlannedExecution, planExecution } from '../edit/receipt.js';
 import { type Skill, withSkillLock } from '../skill.js';
-import { writesConnect } from '../store/decision-log.js';
 import { save } from '../store/save.js';
 
 interface ExecuteOptions {
@@ -22,27 +20,32 @@ export function execute(skill: Skill, candidates: ScoredCandidate[], options: Ex
       const execution = planExecution(skill, { runId: options.runId, candidate, preview, apply: !skill.dryRun });
       const { path, receipt, record } = execution;
       // A dry run saves in memory only, so that each candidate sees the ones before it.
-      const write = execution.write ?? { file: preview.file, from: preview.before, to: preview.after, backup: '' };
-      save(skill, { files: { [path]: receipt }, ...(preview.status === 'success' && { write, record }) });
+      const unsaved = preview.changes.map(({ file, before, after }) => ({
+        file,
+        from: before ?? undefined,
+        to: after,
+        backup: '',
+      }));
+      const writes = skill.dryRun ? unsaved : execution.writes;
+      save(skill, { files: { [path]: receipt }, ...(preview.status === 'success' && { writes, record }) });
       options.onResult(execution);
     }
   });
 }
 
 function previewIfAllowed(skill: Skill, candidate: ScoredCandidate, { runId, force }: ExecuteOptions): Preview {
-  const { id, recommendation, blockers, target_path: file } = candidate;
+  const { id, recommendation, blockers } = candidate;
   if (recommendation !== 'accept_for_execution' && !force) {
     const why = blockers.length > 0 ? ` (${blockers.join('; ')})` : '';
-    return refusal(file, `The ranking says ${recommendation} for ${id}${why}. Add --force to apply it anyway.`);
+    return refusal(`The ranking says ${recommendation} for ${id}${why}. Add --force to apply it anyway.`);
   }
   return refuseIfStale(skill, runId, candidate, previewEdit(skill, candidate));
 }
 
-/** The preview, or a refusal if anything but this run has changed the file since the candidate was proposed. */
+/** The preview, or a refusal if anything but this run has changed a file since the candidate was proposed. */
 export function refuseIfStale(skill: Skill, runId: string, candidate: Candidate, preview: Preview): Preview {
-  const { id, base_hash, target_path: file } = candidate;
-  const unread = preview.status === 'failure' && preview.before === '';
   const sameRun = skill.records.filter(({ run_id }) => run_id === runId);
-  if (unread || !base_hash || writesConnect(sameRun, base_hash, sha256(preview.before))) return preview;
-  return refusal(file, `${file} has changed since ${id} was proposed (its base_hash differs). Propose again.`);
+  const file = staleFile(candidate, preview, sameRun);
+  if (file === undefined) return preview;
+  return refusal(`${file} has changed since ${candidate.id} was proposed (its base_hash differs). Propose again.`);
 }

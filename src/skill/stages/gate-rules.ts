@@ -1,3 +1,4 @@
+import { oneLine, pluralize } from '../../system/text.js';
 import type { ScoredCandidate } from '../candidate.js';
 import { LAYERS, type Layer } from '../defaults.js';
 import type { Preview } from '../edit/preview.js';
@@ -43,7 +44,7 @@ const CHECKS: Record<Layer, (input: GateInput) => LayerResult> = {
     const why = blockers.length > 0 ? `: ${blockers.join('; ')}` : '';
     return layerResult(recommendation === 'hold' ? 'flag' : 'fail', [`The ranking says ${recommendation}${why}`]);
   },
-  human_review: ({ analysis }) => layerResult('flag', analysis.flags),
+  human_review: (input) => layerResult('flag', [...input.analysis.flags, ...unexplainedCut(input)]),
 };
 
 /** The gate's decision. Pure. */
@@ -66,7 +67,8 @@ export function decideGate(input: GateInput): GateResult {
   const failed = objections.find(({ chosen, status }) => chosen && status === 'fail');
   if (failed) return decided('revert', `It failed the ${failed.layer} layer. ${failed.notes.join(' ')}`);
   const needed = objections.findLast(({ layer }) => layer === 'human_review') ?? objections[0];
-  if (needed) return decided('pending_promote', `A person must decide. ${asSentence(needed.notes.join('; '))}`);
+  const won = input.proof?.verdict === 'pass' ? ` On tasks: ${input.proof.reason}` : '';
+  if (needed) return decided('pending_promote', `A person must decide. ${asSentence(needed.notes.join('; '))}${won}`);
   const { analysis, allowUnproven } = input;
   const proof = layers.includes('regression') ? input.proof : undefined;
   if (analysis.repair) return decided('keep', 'It repairs a defect that check found.', 'repair');
@@ -84,6 +86,16 @@ function regression({ analysis, front, proof }: GateInput): LayerResult {
   // Tasks say more about a skill than check's scores do, except about its security.
   const excused = proof?.verdict === 'pass' && drops.every(({ dimension }) => dimension !== 'security');
   return layerResult(excused ? 'flag' : 'fail', notes);
+}
+
+/** Tasks that pass without a sentence do not show that it was needless. Only a gain that the cut alone can explain does. */
+function unexplainedCut({ analysis: { cuts }, proof }: GateInput): string[] {
+  const passed = proof?.verdict === 'pass';
+  const gained = passed && (proof.ground ? proof.ground === 'gain' : (proof.delta ?? 0) > 0);
+  const [first, ...more] = passed && !gained ? cuts.changed : gained && cuts.isWholeEdit ? [] : cuts.dropped;
+  if (first === undefined) return [];
+  const others = more.length > 0 ? ` (and ${pluralize(more.length, 'more sentence')})` : '';
+  return [`it cuts text, and no task shows whether that matters: "${oneLine(first, 120)}"${others}`];
 }
 
 function layerResult(status: LayerResult['status'], notes: string[]): LayerResult {

@@ -2,14 +2,14 @@ import { relative } from 'node:path';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { realPath } from '../../system/files.js';
 import { sha256 } from '../../system/text.js';
-import type { Batch, ScoredCandidate } from '../candidate.js';
+import { type Batch, editsOf, type FileChange, hashOfSide, jointHash, type ScoredCandidate } from '../candidate.js';
 import { pickCandidate } from '../edit/candidate-file.js';
-import { unifiedDiff, withoutEdit } from '../edit/diff.js';
-import { type Preview, previewOn, refusal } from '../edit/preview.js';
+import { withoutEdit } from '../edit/diff.js';
+import { diffOf, type Preview, previewOn, refusal } from '../edit/preview.js';
 import { planExecution, receiptPath } from '../edit/receipt.js';
 import type { AppliedEdit } from '../edit/receipt-file.js';
 import { analyseEdit } from '../edit/static-analysis.js';
-import { currentText, type Skill, withSkillLock } from '../skill.js';
+import { type Skill, textOrNull, withSkillLock } from '../skill.js';
 import { FORMAT_VERSION } from '../state-root.js';
 import { type DecisionRecord, type Proof, proofOf, writesConnect } from '../store/decision-log.js';
 import type { Evaluation } from '../store/evaluation-file.js';
@@ -46,14 +46,14 @@ export function gateThenApply(
   skill: Skill,
   runId: string,
   input: Omit<GateInput, 'front'>,
-  extra: Pick<DecisionRecord, 'iteration' | 'cost_usd'> = {},
+  extra: Partial<Pick<DecisionRecord, 'iteration' | 'cost_usd' | 'failed'>> = {},
 ): DecisionRecord {
   const gateResult = decideGate({ ...input, front: paretoFront(skill.records) });
   const execution = planExecution(skill, { ...input, runId, apply: gateResult.decision === 'keep' });
   const gate = planGateRecords(skill, execution, input, gateResult);
   const record = { ...gate.record, ...extra };
   const files = { [execution.path]: execution.receipt, [gate.path]: gate.receipt };
-  save(skill, { write: execution.write, files, record });
+  save(skill, { writes: execution.writes, files, record });
   return record;
 }
 
@@ -77,7 +77,10 @@ export function gate(skill: Skill, options: GateOptions): Promise<{ receipt: Gat
     save(skill, {
       files: { [planned.path]: planned.receipt },
       record: decision === 'reject' ? undefined : planned.record,
-      write: decision === 'revert' || decision === 'pending_promote' ? undo(skill, preview) : undefined,
+      writes:
+        decision === 'revert' || decision === 'pending_promote'
+          ? preview.changes.map((change) => undo(skill, change))
+          : [],
     });
     return planned;
   });
@@ -123,47 +126,66 @@ function planGateRecords(
 
 function candidateOf(ranking: Batch<ScoredCandidate>, applied: AppliedEdit): ScoredCandidate {
   if (!applied.intact) throw new PawlError(`The receipt ${applied.source} was altered: its hash does not match.`);
-  if (!applied.candidateId || (applied.backup && applied.original === undefined)) {
+  if (!applied.candidateId || applied.written.some(({ backup, original }) => backup && original === undefined)) {
     throw new UsageError(`${applied.source} is not a result of \`pawl skill execute\`. Give that file to --execution.`);
   }
   const candidate = pickCandidate(ranking, applied.candidateId);
-  if (applied.file === undefined || realPath(applied.file) === realPath(candidate.target_path)) return candidate;
-  throw new UsageError(`The execution changed ${applied.file}, and the ranking is for ${candidate.target_path}.`);
+  const targets = editsOf(candidate).map(({ target_path }) => realPath(target_path));
+  const files = [applied.file ?? [], applied.written.map(({ file }) => file)].flat();
+  const other = files.find((file) => !targets.includes(realPath(file)));
+  if (other === undefined) return candidate;
+  throw new UsageError(`The execution changed ${other}, and the ranking is for ${candidate.target_path}.`);
 }
 
 /** The edit as it was really made. */
 function actualEdit(skill: Skill, candidate: ScoredCandidate, applied: AppliedEdit, last?: DecisionRecord): ActualEdit {
-  const { original, hashBefore, hashAfter = '', status, reason } = applied;
-  const file = candidate.target_path;
-  const refused = (why: string): ActualEdit => ({ preview: refusal(file, why), mismatches: [] });
-  if (original === undefined) return refused(status === 'dry_run' ? 'The execution was a dry run.' : reason);
-  const current = currentText(skill, file);
+  const refused = (why: string): ActualEdit => ({ preview: refusal(why), mismatches: [] });
+  if (applied.written.length === 0)
+    return refused(applied.status === 'dry_run' ? 'The execution was a dry run.' : applied.reason);
+  const files = applied.written.map(({ file, original = null, hashAfter = '' }) => {
+    return { file, before: original, hashAfter, current: textOrNull(skill, file) };
+  });
   const takenOut = last !== undefined && last.decision !== 'ungated' && last.decision !== 'keep';
-  if (sha256(current) === hashBefore || takenOut) return refused('The edit is no longer in the file.');
-  if (!writesConnect(skill.records, hashAfter, sha256(current))) {
-    throw new PawlError(`${file} has changed since the execution, so the gate cannot judge it. It was left alone.`);
-  }
-  const preview = previewOn(skill, candidate, original);
-  if (sha256(preview.after) === hashAfter) return { preview, mismatches: [] };
+  if (takenOut || files.every(({ before, current }) => before === current))
+    return refused('The edit is no longer in the file.');
+  const changed = files.find(
+    ({ hashAfter, current }) => !writesConnect(skill.records, hashAfter, sha256(current ?? '')),
+  );
+  if (changed)
+    throw new PawlError(
+      `${changed.file} has changed since the execution, so the gate cannot judge it. It was left alone.`,
+    );
+  const preview = previewOn(skill, candidate, (path) => {
+    const written = files.find(({ file }) => realPath(file) === realPath(path));
+    return written ? written.before : textOrNull(skill, path);
+  });
+  if (hashOfSide(preview.changes, 'after') === hashesOf(applied).after) return { preview, mismatches: [] };
   const mismatch = `The edit of ${candidate.id} in the ranking is not the one that was executed.`;
-  if (sha256(current) !== hashAfter) throw new UsageError(`${mismatch} Give the ranking that it came from.`);
-  const diff = unifiedDiff('SKILL.md', original, current);
-  return { preview: { ...preview, status: 'success', after: current, diff }, mismatches: [mismatch] };
+  if (files.some(({ hashAfter, current }) => sha256(current ?? '') !== hashAfter))
+    throw new UsageError(`${mismatch} Give the ranking that it came from.`);
+  const changes = files.map(({ file, before, current }) => ({ file, before, after: current ?? '' }));
+  return { preview: { ...preview, status: 'success', changes, diff: diffOf(skill, changes) }, mismatches: [mismatch] };
 }
 
-function matchingProof(evaluation: Evaluation, { hashBefore, hashAfter }: AppliedEdit): Proof | undefined {
-  if (evaluation.content_hash_before === hashBefore && evaluation.content_hash_after === hashAfter) {
-    return proofOf(evaluation);
-  }
+function hashesOf({ written }: AppliedEdit): { before: string; after: string } {
+  return {
+    before: jointHash(written.map(({ original = '' }) => sha256(original))),
+    after: jointHash(written.map(({ hashAfter }) => hashAfter)),
+  };
+}
+
+function matchingProof(evaluation: Evaluation, applied: AppliedEdit): Proof | undefined {
+  const { before, after } = hashesOf(applied);
+  if (evaluation.content_hash_before === before && evaluation.content_hash_after === after) return proofOf(evaluation);
   throw new PawlError(
     'The evaluation is of other texts than the execution: their hashes differ. The edit is still in the file, ungated. Gate it with its own evaluation or with none, or roll it back.',
   );
 }
 
-function undo(skill: Skill, { file, before, after }: Preview): Write {
-  const from = currentText(skill, file);
-  const to = withoutEdit(from, before, after);
-  if (to === undefined) {
+function undo(skill: Skill, { file, before, after }: FileChange): Write {
+  const from = textOrNull(skill, file) ?? undefined;
+  const to = before === null ? undefined : withoutEdit(from ?? '', before, after);
+  if (before === null ? from !== after : to === undefined) {
     throw new PawlError(
       `The edit is not to be kept, but later edits of ${file} overlap it. Roll those back, then gate again.`,
     );

@@ -2,7 +2,7 @@ import type { CallResult } from '../../agents/calls/types.js';
 import { applyEdit } from '../../markdown/edit.js';
 import { sha256 } from '../../system/text.js';
 import type { AgentSession } from '../agent-session.js';
-import { type Candidate, candidateId, editHash } from '../candidate.js';
+import { type Candidate, candidateId, editFields, editHash, editsOf } from '../candidate.js';
 import type { SkillReport } from '../check/check.js';
 import { previewEdit } from '../edit/preview.js';
 import { analyseEdit, describeFinding } from '../edit/static-analysis.js';
@@ -75,7 +75,7 @@ export async function proposeAvoidingFailures(skill: Skill, options: ProposeOpti
 function steeringOf(skill: Skill, text: string, options: ProposeOptions): Steering {
   const { traces = [], complaints = [], excludedEdits = [] } = options;
   const failedEdits = traces.flatMap(({ execution_plan }) =>
-    execution_plan ? editHash(text, applyEdit(text, execution_plan).text) : [],
+    execution_plan ? editHash([{ before: text, after: applyEdit(text, execution_plan).text }]) : [],
   );
   return { traces, complaints, memory: memoryOf(skill.records), excludedEdits: [...excludedEdits, ...failedEdits] };
 }
@@ -83,10 +83,11 @@ function steeringOf(skill: Skill, text: string, options: ProposeOptions): Steeri
 /** Adds what code can work out about a candidate. For a model's candidate, `shown` is what the model saw. */
 function draft(skill: Skill, proposed: Candidate, shown?: { report: SkillReport; text: string }): HashedCandidate {
   const preview = previewEdit(skill, proposed);
-  const base = shown && proposed.target_path === skill.file ? shown.text : preview.before;
-  const candidate = { ...proposed, base_hash: sha256(base) };
+  const baseOf = (file: string): string => (shown && file === skill.file ? shown.text : (preview.read.get(file) ?? ''));
+  const edits = editsOf(proposed).map((edit) => ({ ...edit, base_hash: sha256(baseOf(edit.target_path)) }));
+  const candidate = { ...proposed, ...editFields(edits) };
   if (preview.status !== 'success') return { candidate, hash: undefined };
-  const hash = editHash(preview.before, preview.after);
+  const hash = editHash(preview.changes);
   if (!shown) return { candidate, hash };
   const { risk, resolved } = analyseEdit(skill, candidate, preview, shown.report);
   const evidence = [...candidate.evidence, ...resolved.map(describeFinding)];

@@ -1,6 +1,5 @@
 import { resolve } from 'node:path';
-import { sha256 } from '../../system/text.js';
-import { type Candidate, candidateId, dimensionOf } from '../candidate.js';
+import { type Candidate, candidateId, dimensionOf, hashOfSide } from '../candidate.js';
 import type { SkillReport } from '../check/check.js';
 import { type Preview, previewEdit } from '../edit/preview.js';
 import { receiptFolder } from '../edit/receipt.js';
@@ -65,24 +64,26 @@ function repairAll(skill: Skill, runId: string): Repaired {
     skill.signal?.throwIfAborted();
     const next = nextRepair(skill, report, seen);
     if (next && records.length === MAX_REPAIRS)
-      skill.onWarning?.(`${skill.folder} has more to repair. Run the command again.`);
+      skill.onWarning?.(`${skill.path} has more to repair. Run the command again.`);
     if (!next || records.length === MAX_REPAIRS) return { records, report };
     const { preview } = next;
     const id = candidateId(skill.records.filter(({ run_id }) => run_id === runId).length);
     const accepted = { recommendation: 'accept_for_execution' as const, blockers: [] };
-    const candidate = { ...next.candidate, ...accepted, id, base_hash: sha256(preview.before) };
+    const candidate = { ...next.candidate, ...accepted, id, base_hash: hashOfSide(preview.changes, 'before') };
     const analysis = analyseEdit(skill, candidate, preview, report);
     records.push(gateThenApply(skill, runId, { candidate, preview, analysis }));
-    seen.add(sha256(preview.file + preview.before));
+    seen.add(candidate.target_path + candidate.base_hash);
     report = analysis.after;
   }
 }
 
 function nextRepair(skill: Skill, report: SkillReport, seen: ReadonlySet<string>): NextRepair | undefined {
   const refused: string[] = [];
-  for (const candidate of repairCandidates(report)) {
+  const findings = report.findings.filter(({ rule }) => !skill.ignore?.includes(rule));
+  for (const candidate of repairCandidates({ ...report, findings })) {
     const preview = previewEdit(skill, candidate);
-    if (preview.status === 'success' && !seen.has(sha256(preview.file + preview.after))) return { candidate, preview };
+    if (preview.status === 'success' && !seen.has(candidate.target_path + hashOfSide(preview.changes, 'after')))
+      return { candidate, preview };
     refused.push(preview.reason);
   }
   for (const reason of new Set(refused)) skill.onWarning?.(`A repair was left out. ${reason}`);

@@ -1,21 +1,30 @@
 import { join, relative, resolve } from 'node:path';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { listFolder } from '../../system/files.js';
-import { editHash } from '../candidate.js';
+import { editHash, withPaths } from '../candidate.js';
 import { previewEdit } from '../edit/preview.js';
 import { planExecution } from '../edit/receipt.js';
 import { analyseEdit } from '../edit/static-analysis.js';
 import { openSkill, type Skill, type SkillOptions, withSkillLock } from '../skill.js';
 import { newId } from '../state-root.js';
-import { type DecisionRecord, queuedDecisions, readDecisions } from '../store/decision-log.js';
+import {
+  type DecisionRecord,
+  forPeople,
+  queuedDecisions,
+  readDecisions,
+  type ShownProof,
+} from '../store/decision-log.js';
 import { save } from '../store/save.js';
 
 /** An edit that waits for a person. */
-interface QueuedEdit {
+export interface QueuedEdit {
   id: string;
   skill: string;
   title: string;
   reason: string;
+  rationale: string;
+  evidence: string[];
+  evaluation: ShownProof | null;
   diff: string;
 }
 
@@ -31,11 +40,14 @@ export function listReviews(root: string): QueuedEdit[] {
   return listFolder(join(root, 'skills'))
     .flatMap((name) => queuedDecisions(readDecisions(join(root, 'skills', name))))
     .sort((a, b) => (a.time < b.time ? -1 : 1))
-    .map(({ id, skill, candidate, reason, diff }) => ({
+    .map(({ id, skill, candidate, reason, diff, evaluation }) => ({
       id,
       skill: resolve(root, skill),
       title: candidate.title,
       reason,
+      rationale: candidate.rationale,
+      evidence: candidate.evidence,
+      evaluation: forPeople(evaluation),
       diff,
     }));
 }
@@ -66,22 +78,22 @@ export async function completeReview(
 }
 
 function apply(skill: Skill, queued: DecisionRecord, reason: string): Completed {
-  const candidate = { ...queued.candidate, target_path: resolve(skill.folder, queued.candidate.target_path) };
+  const candidate = withPaths(queued.candidate, (path) => resolve(skill.folder, path));
   const preview = previewEdit(skill, candidate);
   const analysis = analyseEdit(skill, candidate, preview);
   const fault = preview.status === 'success' ? analysis.broken.join(' ') : preview.reason;
   if (fault) throw new PawlError(`The edit does not fit the file as it is now. ${fault} Reject it, or edit by hand.`);
-  const edit_hash = editHash(preview.before, preview.after);
+  const edit_hash = editHash(preview.changes);
   if (edit_hash !== queued.edit_hash) {
     const again = 'The file has changed where this edit applies, so it needs a fresh look.';
     save(skill, { record: { ...queued, edit_hash, diff: preview.diff, reason: again, evaluation: undefined } });
     return { status: 'changed', diff: preview.diff, receipt: null };
   }
   const request = { runId: newId(), id: queued.id, candidate, preview, apply: true };
-  const { receipt, path, write } = planExecution(skill, request);
+  const { receipt, path, writes } = planExecution(skill, request);
   const scores = { scores_before: analysis.before.scores, scores_after: analysis.after.scores };
   const kept = { decision: 'keep', basis: 'person', reason, failed: false } as const;
   const record = { ...queued, ...kept, ...scores, receipt: relative(skill.root, path) };
-  save(skill, { write, files: { [path]: receipt }, record });
+  save(skill, { writes, files: { [path]: receipt }, record });
   return { status: 'approved', diff: preview.diff, receipt: path };
 }

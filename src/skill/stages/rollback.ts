@@ -1,13 +1,14 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import { decodeForEditing } from '../../system/decode.js';
 import { PawlError, refuseWindows, UsageError } from '../../system/errors.js';
 import { ifPresent } from '../../system/files.js';
 import { sha256 } from '../../system/text.js';
 import { unifiedDiff } from '../edit/diff.js';
-import { type AppliedEdit, readReceipt, readReceipts } from '../edit/receipt-file.js';
+import { type AppliedEdit, readReceipt, readReceipts, type WrittenFile } from '../edit/receipt-file.js';
+import { isInstructionFile, skillFile } from '../find.js';
 import { openSkill, type Skill, withSkillLock } from '../skill.js';
-import type { DecisionRecord } from '../store/decision-log.js';
+import { type DecisionRecord, writesOf } from '../store/decision-log.js';
 import { newBackupPath, save } from '../store/save.js';
 
 const FORCE = 'Add --force to go on regardless.';
@@ -35,13 +36,13 @@ export interface RollbackResult {
   backup_path: string | null;
 }
 
-/** An execution that wrote a file. */
-type Written = AppliedEdit & { file: string; backup: string };
+/** A file that was written, with the execution that wrote it. */
+type Written = WrittenFile & { applied: AppliedEdit };
 
-interface Restoration {
-  applied: Written;
+interface Restoration extends Written {
   from: Buffer | undefined;
-  to: string;
+  /** Undefined removes a file that the edit created. */
+  to: string | undefined;
 }
 
 class Refusal extends PawlError {}
@@ -51,7 +52,7 @@ export async function rollback(options: RollbackOptions): Promise<RollbackResult
   refuseWindows();
   const given = readReceipts(options.receipt);
   const receipts = statSync(options.receipt).isDirectory() ? given : given.map((one) => asApproved(one, options));
-  const written = receipts.filter((applied): applied is Written => Boolean(applied.file && applied.backup));
+  const written = receipts.flatMap((applied) => applied.written.map((one) => ({ ...one, applied })));
   const target_path = (written[0] ?? receipts[0])?.file ?? null;
   const base = { target_path, hash_verified: false, diff: '', backup_path: null };
   try {
@@ -76,56 +77,62 @@ export async function rollback(options: RollbackOptions): Promise<RollbackResult
  * An edit that was queued without being written gets a new receipt on approval. Its first receipt leads to that one.
  */
 function asApproved(applied: AppliedEdit, { stateRoot }: RollbackOptions): AppliedEdit {
-  const { backup, intact, changeId, folder, root } = applied;
-  if (backup || !intact || folder === undefined || !existsSync(folder)) return applied;
-  const skill = openSkill(folder, { stateRoot: stateRoot ?? root });
+  const { written, intact, changeId, skill: path, root } = applied;
+  if (written.length > 0 || !intact || path === undefined || !existsSync(path)) return applied;
+  const skill = openSkill(path, { stateRoot: stateRoot ?? root });
   const approved = skill.records.findLast(({ id, decision }) => id === changeId && decision === 'keep');
   return approved ? readReceipt(resolve(skill.root, approved.receipt)) : applied;
 }
 
 function skillOf(written: Written[], { receipt, stateRoot, dryRun, onWarning, signal }: RollbackOptions): Skill {
-  const [folder = '', other] = new Set(written.map((applied) => applied.folder ?? enclosingSkill(applied.file)));
+  const [path = '', other] = new Set(written.map(({ applied }) => applied.skill ?? enclosingSkill(applied.file ?? '')));
   if (other) throw new UsageError(`${receipt} holds receipts of several skills. Roll them back one by one.`);
-  if (!existsSync(folder))
-    throw new Refusal(`The skill ${folder} is no longer there. Its backup is ${written[0]?.backup}.`);
-  return openSkill(folder, { stateRoot: stateRoot ?? written[0]?.root, dryRun, onWarning, signal });
+  const backups = written.flatMap(({ backup }) => backup ?? []).join(', ');
+  if (!existsSync(path))
+    throw new Refusal(`The skill ${path} is no longer there.${backups && ` Its backup is ${backups}.`}`);
+  return openSkill(path, { stateRoot: stateRoot ?? written[0]?.applied.root, dryRun, onWarning, signal });
 }
 
 function enclosingSkill(file: string): string {
   let folder = dirname(file);
-  while (!existsSync(join(folder, 'SKILL.md')) && folder !== dirname(folder)) folder = dirname(folder);
-  return folder === dirname(folder) ? dirname(file) : folder;
+  while (!existsSync(skillFile(folder)) && folder !== dirname(folder)) folder = dirname(folder);
+  if (folder !== dirname(folder)) return folder;
+  return isInstructionFile(file) ? file : dirname(file);
 }
 
 /** Checks everything before anything is written. `written` is newest first. */
 function plan(skill: Skill, written: Written[], force: boolean): Restoration[] {
-  const planned = new Map<string, Buffer>();
-  return written.flatMap((applied, index) => {
-    const { file, hashBefore } = applied;
-    const from = planned.get(file) ?? ifPresent(() => readFileSync(file));
+  const planned = new Map<string, Buffer | undefined>();
+  return written.flatMap((one, index) => {
+    const { file, hashBefore, backup } = one;
+    const from = planned.has(file) ? planned.get(file) : ifPresent(() => readFileSync(file));
     const hash = from && sha256(from);
-    const expected = applied.hashAfter ?? recordOfWrite(skill, applied)?.wrote?.to;
-    const undone = written.slice(index).some((older) => older.file === file && hash && older.hashBefore === hash);
-    if (undone && hash !== expected) return [];
-    const to = originalOf(applied, force);
-    if (hash === (hashBefore ?? sha256(to))) return [];
-    if (!force && (from === undefined || (expected !== undefined && hash !== expected))) {
+    const expected = one.hashAfter ?? recordOfWrite(skill, one)?.wrote?.to;
+    const isUndone = (older: Written): boolean =>
+      older.file === file && (older.backup ? hash !== undefined && older.hashBefore === hash : from === undefined);
+    if (written.slice(index).some(isUndone) && hash !== expected) return [];
+    const to = backup === undefined ? undefined : originalOf({ ...one, backup }, force);
+    if (to !== undefined && hash === (hashBefore ?? sha256(to))) return [];
+    // Nothing is removed on the word of a receipt that cannot say what it created.
+    if (!force && (from === undefined || ((expected !== undefined || to === undefined) && hash !== expected))) {
       throw new Refusal(
         `${file} has ${from ? 'changed' : 'been removed'} since that edit. Roll back later edits first, or add --force, which backs up the file before replacing it.`,
       );
     }
-    planned.set(file, Buffer.from(to));
-    return [{ applied, from, to }];
+    planned.set(file, to === undefined ? undefined : Buffer.from(to));
+    return [{ ...one, from, to }];
   });
 }
 
-function originalOf({ backup, hashBefore, original, source }: Written, force: boolean): string {
+function originalOf({ backup, hashBefore, original, applied }: Written & { backup: string }, force: boolean): string {
   const saved = ifPresent(() => readFileSync(backup));
   const text = saved && decodeForEditing(saved);
   if (hashBefore === undefined) {
     if (force && text !== undefined) return text;
     const remedy = saved ? FORCE : 'It is also missing.';
-    throw new Refusal(`${source} has no hash of the original, so the backup ${backup} cannot be verified. ${remedy}`);
+    throw new Refusal(
+      `${applied.source} has no hash of the original, so the backup ${backup} cannot be verified. ${remedy}`,
+    );
   }
   if (text !== undefined && sha256(text) === hashBefore) return text;
   const copy = original !== undefined && sha256(original) === hashBefore ? original : undefined;
@@ -135,30 +142,35 @@ function originalOf({ backup, hashBefore, original, source }: Written, force: bo
 }
 
 /** The decision record of a receipt's write. A bare pointer has no id, so it is matched by its hashes. */
-function recordOfWrite(skill: Skill, { changeId, hashBefore, hashAfter }: AppliedEdit): DecisionRecord | undefined {
-  return skill.records.findLast(
-    ({ id, wrote }) =>
-      wrote && wrote.from === hashBefore && (changeId ? id === changeId : (hashAfter ?? wrote.to) === wrote.to),
+function recordOfWrite(skill: Skill, { applied, backup, hashBefore, hashAfter }: Written): DecisionRecord | undefined {
+  const before = backup === undefined ? sha256('') : hashBefore;
+  return skill.records.findLast((record) =>
+    writesOf(record).some(
+      ({ from, to }) =>
+        from === before && (applied.changeId ? record.id === applied.changeId : (hashAfter ?? to) === to),
+    ),
   );
 }
 
+/** The files of one edit are restored together. */
 function restore(skill: Skill, steps: Restoration[]): Omit<RollbackResult, 'target_path'> {
-  const backups = steps.map(({ applied, from, to }) => {
-    const id = recordOfWrite(skill, applied)?.id;
+  const backups = [...new Set(steps.map(({ applied }) => applied))].flatMap((edit) => {
+    const own = steps.filter(({ applied }) => applied === edit);
+    const id = own[0] && recordOfWrite(skill, own[0])?.id;
     const last = skill.records.findLast((record) => record.id === id);
     const record = last && { ...last, decision: 'rolled_back' as const, reason: 'Rolled back.', failed: false };
-    const backup = newBackupPath(skill.root);
-    save(skill, { write: { file: applied.file, from, to, backup }, record });
-    return from && !skill.dryRun ? backup : null;
+    const writes = own.map(({ file, from, to }) => ({ file, from, to, backup: newBackupPath(skill.root) }));
+    save(skill, { writes, record });
+    return writes.map(({ from, backup }) => (from && !skill.dryRun ? backup : null));
   });
-  const diffs = [...new Set(steps.map(({ applied }) => applied.file))].map((file) => {
-    const own = steps.filter(({ applied }) => applied.file === file);
-    return unifiedDiff(relative(skill.folder, file), own[0]?.from?.toString() ?? '', own.at(-1)?.to ?? '');
+  const diffs = [...new Set(steps.map(({ file }) => file))].map((path) => {
+    const own = steps.filter(({ file }) => file === path);
+    return unifiedDiff(relative(skill.folder, path), own[0]?.from?.toString() ?? null, own.at(-1)?.to ?? null);
   });
   return {
     status: skill.dryRun ? 'dry_run' : 'success',
     reason: skill.dryRun ? 'The original would be restored.' : 'The original is restored.',
-    hash_verified: steps.every(({ applied }) => applied.hashBefore !== undefined),
+    hash_verified: steps.every(({ hashBefore, backup }) => hashBefore !== undefined || backup === undefined),
     diff: diffs.join(''),
     backup_path: backups[0] ?? null,
   };

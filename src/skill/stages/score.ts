@@ -1,8 +1,7 @@
 import { sumBy } from '../../stats/pass-rates.js';
-import { sha256 } from '../../system/text.js';
 import type { Candidate, ScoredCandidate } from '../candidate.js';
 import type { Finding } from '../check/check.js';
-import { type Preview, previewEdit } from '../edit/preview.js';
+import { type Preview, previewEdit, staleFile } from '../edit/preview.js';
 import { analyseEdit, type EditAnalysis } from '../edit/static-analysis.js';
 import { checkNow, type Skill } from '../skill.js';
 
@@ -29,7 +28,7 @@ export function score(skill: Skill, candidates: readonly Candidate[]): ScoredEdi
 }
 
 function assess(candidate: Candidate, preview: Preview, analysis: EditAnalysis): Assessment {
-  const stale = candidate.base_hash !== undefined && candidate.base_hash !== sha256(preview.before);
+  const stale = staleFile(candidate, preview) !== undefined;
   const unusable = preview.status === 'success' ? analysis.broken : [preview.reason];
   const blockers = unusable.length === 0 && stale ? ['The file has changed since this was proposed.'] : unusable;
   if (blockers.length > 0) return { score: 0, recommendation: 'reject', blockers };

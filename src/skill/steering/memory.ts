@@ -28,8 +28,8 @@ export function memoryOf(records: readonly DecisionRecord[], now = Date.now()): 
       failures.delete(category);
     }
     if (recent && record.failed) failures.set(category, (failures.get(category) ?? 0) + 1);
-    if (recent && (record.failed || (record.decision === 'rolled_back' && record.basis !== 'repair')))
-      rejected.push(record);
+    const wasUndone = record.decision === 'rolled_back' && record.basis !== 'repair';
+    if (recent && (record.failed || record.decision === 'revert' || wasUndone)) rejected.push(record);
   }
   const dropped = [...failures].flatMap(([category, count]) => (count >= FAILURES_TO_DROP ? category : []));
   const queued = queuedDecisions(records).filter((record) => !rejected.includes(record));

@@ -12,10 +12,22 @@ export type GateDecision = 'keep' | 'pending_promote' | 'revert' | 'reject';
 /** The reason that an edit was kept. */
 export type Basis = 'repair' | 'tasks' | 'person' | 'unproven';
 
+export type HashChange = { from: string; to: string };
+
 /** The part of an evaluation that a history needs. Only its `trace` may reach a proposer. */
 export interface Proof
-  extends Pick<Evaluation, 'reason' | 'baseline_pass_rate' | 'execution_pass_rate' | 'delta' | 'interval' | 'trace'> {
+  extends Pick<Evaluation, 'reason' | 'baseline_pass_rate' | 'execution_pass_rate' | 'delta' | 'interval' | 'trace'>,
+    Partial<Pick<Evaluation, 'ground' | 'baseline_score' | 'execution_score' | 'tasks' | 'model_written'>> {
   verdict: NonNullable<Evaluation['verdict']>;
+}
+
+export type ShownProof = Omit<Proof, 'trace'>;
+
+/** A proof without the part that is meant for a proposer. */
+export function forPeople(proof: Proof | undefined): ShownProof | null {
+  if (!proof) return null;
+  const { trace: _, ...shown } = proof;
+  return shown;
 }
 
 /**
@@ -28,7 +40,7 @@ export interface DecisionRecord {
   time: string;
   run_id: string;
   skill: string;
-  /** Its `target_path` is relative to the skill. */
+  /** Its target paths are relative to the skill. */
   candidate: Candidate;
   edit_hash: string;
   decision: GateDecision | 'ungated' | 'rolled_back';
@@ -38,8 +50,9 @@ export interface DecisionRecord {
   failed: boolean;
   /** The path to give to `rollback`. */
   receipt: string;
-  /** The hashes of the file, if this step wrote it. */
-  wrote?: { from: string; to: string } | undefined;
+  /** The hashes of the first file that this step wrote, and of any others. No file has the hash of an empty text. */
+  wrote?: HashChange | undefined;
+  also_wrote?: HashChange[] | undefined;
   diff: string;
   scores_before?: Scores | undefined;
   scores_after?: Scores | undefined;
@@ -72,8 +85,8 @@ const mainFields = z.looseObject({
 export const decisionSchema = z.custom<DecisionRecord>((value) => mainFields.safeParse(value).success);
 
 /** The folder in the state root for one skill's records. */
-export function stateFolder({ root, folder }: { root: string; folder: string }): string {
-  return join(root, 'skills', skillKey(root, folder));
+export function stateFolder({ root, path }: { root: string; path: string }): string {
+  return join(root, 'skills', skillKey(root, path));
 }
 
 export function decisionLogPath(state: string): string {
@@ -98,15 +111,23 @@ export function queuedDecisions(records: readonly DecisionRecord[]): DecisionRec
   return [...latest.values()].filter(({ decision }) => decision === 'pending_promote');
 }
 
+export function writesOf({ wrote, also_wrote = [] }: DecisionRecord): HashChange[] {
+  return wrote ? [wrote, ...also_wrote] : [];
+}
+
 /** Whether the writes in `records` alone lead from one hash of a file to another. */
 export function writesConnect(records: readonly DecisionRecord[], from: string, to: string): boolean {
   const reached = new Set([from]);
-  for (const { wrote } of records) if (wrote && reached.has(wrote.from)) reached.add(wrote.to);
+  for (const wrote of records.flatMap(writesOf)) if (reached.has(wrote.from)) reached.add(wrote.to);
   return reached.has(to);
 }
 
 /** What the gate and the decision log keep of an evaluation; undefined if it reached no verdict. */
 export function proofOf(evaluation: Evaluation): Proof | undefined {
   const { verdict, reason, baseline_pass_rate, execution_pass_rate, delta, interval, trace } = evaluation;
-  return verdict ? { verdict, reason, baseline_pass_rate, execution_pass_rate, delta, interval, trace } : undefined;
+  const { ground, baseline_score, execution_score, tasks, model_written } = evaluation;
+  const details = { ground, baseline_score, execution_score, tasks, model_written };
+  return verdict
+    ? { verdict, reason, baseline_pass_rate, execution_pass_rate, delta, interval, trace, ...details }
+    : undefined;
 }

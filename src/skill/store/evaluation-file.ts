@@ -5,7 +5,16 @@ import { checkFormatVersion, describeIssues, parseUserJson } from '../../system/
 
 const rate = z.number().nullable();
 const interval = z.tuple([z.number(), z.number()]).nullable();
-const tally = z.object({ passed: z.number(), trials: z.number(), errors: z.number() });
+const tally = z.object({
+  passed: z.number(),
+  trials: z.number(),
+  /** Trials with no score, which are not among `trials`. */
+  errors: z.number(),
+  /** How many of the failed trials were crashes or time-outs, if any were. */
+  crashes: z.number().optional(),
+  /** The mean score, if some trial got partial credit. */
+  score: z.number().optional(),
+});
 
 const taskResult = z.object({
   id: z.string(),
@@ -27,6 +36,8 @@ export const evaluationSchema = z.object({
   verdict: z.enum(['pass', 'fail', 'inconclusive']).nullable(),
   /** For a person. It may name a held-out task, so give a proposer `trace` instead. */
   reason: z.string(),
+  /** Which rule gave the verdict of a comparison, such as `gain` or `shorter`. */
+  ground: z.string().optional(),
   execution_pass_rate: rate,
   baseline_pass_rate: rate,
   delta: rate,
@@ -35,11 +46,14 @@ export const evaluationSchema = z.object({
   execution_interval: interval,
   baseline_interval: interval,
   control_pass_rate: rate,
+  /** The mean scores, with partial credit. */
+  execution_score: rate.optional(),
+  baseline_score: rate.optional(),
   pass_at_k: z.object({ k: z.number(), execution: rate, baseline: rate }).optional(),
   /** Tasks that pass with no skill, and so cannot tell skills apart. */
   uninformative_tasks: z.array(z.string()),
   target_file: z.string(),
-  /** SHA-256 of the two texts. They are equal in a standalone run. */
+  /** SHA-256 of the two texts, or of the hashes of several changed files. They are equal in a standalone run. */
   content_hash_before: z.string(),
   content_hash_after: z.string(),
   agent: z.string(),

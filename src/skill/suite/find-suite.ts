@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, join, relative, sep } from 'node:path';
-import { listFolder } from '../../system/files.js';
+import { isInside, listFolder } from '../../system/files.js';
 import { evalFolderOf, listsSkill } from '../plugin.js';
 import { type Owner, stemOf } from './owner.js';
 import { caseFoldersIn } from './plugin-cases.js';
@@ -19,6 +19,11 @@ const TRIGGER_NAMES = /^(triggers?([_-]evals?)?|eval[_-]set)\.(json|ya?ml)$/i;
 const RARER_TRIGGER_NAMES =
   /^(trigger(s|ing)?[_.-](evals?[_-])?(queries|tests|cases|set)|(evals?|queries)[_.-](triggers?|queries))\.(json|ya?ml)$/i;
 const NAMED_SUITE = /\.task[_-]suite\.(ya?ml|json)$/i;
+
+/** Whether a file of this name would be read as a suite. */
+export function isSuiteName(name: string): boolean {
+  return [TASK_NAMES, TRIGGER_NAMES, RARER_TRIGGER_NAMES, NAMED_SUITE].some((names) => names.test(name));
+}
 
 function filesIn(folders: readonly string[], names: RegExp): string[] {
   return folders.flatMap((folder) =>
@@ -87,10 +92,14 @@ export function triggerSources(owner: Owner): Source[] {
 /** Every file and folder near the owner that holds a suite, be it the owner's or a neighbour's. */
 export function suitePlaces(owner: Owner): string[] {
   const root = sharedRoot(owner);
+  const evals = join(owner.folder, 'evals');
+  const suites = [...taskSources(owner), ...triggerSources(owner)]
+    .map(({ path }) => path)
+    .concat(filesIn(usualFolders(owner.folder), NAMED_SUITE));
   return [
-    ...[...taskSources(owner), ...triggerSources(owner)].map(({ path }) => path),
-    ...filesIn(usualFolders(owner.folder), NAMED_SUITE),
-    join(owner.folder, 'evals'),
+    ...suites,
+    // Beside an instruction file, this folder may be the project's own code.
+    ...(owner.file === undefined || suites.some((path) => isInside(evals, path)) ? [evals] : []),
     ...(root === undefined ? [] : [evalFolderOf(root)].filter(existsSync)),
   ];
 }

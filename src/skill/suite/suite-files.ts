@@ -7,7 +7,7 @@ import type { Owner } from './owner.js';
 import type { TaskSpec } from './suite-schema.js';
 
 /** A file of a trial's scratch folder: copied from a path, or written out. */
-export type TrialFile = { name: string; from: string } | { name: string; content: string };
+export type TrialFile = { name: string; from: string } | { name: string; content: string; executable?: boolean };
 
 /** A file that a judge names. */
 interface JudgeFile {

@@ -56,7 +56,7 @@ test.each(['plugin/.claude-plugin/plugin.json', '.claude-plugin/marketplace.json
       '[Gone](${CLAUDE_PLUGIN_ROOT}/gone.md)',
     ].join('\n');
     const top = tempFolder({
-      [manifest]: '{}',
+      [manifest]: '{"plugins": [{"source": "./plugin"}]}',
       'plugin/bin/go.sh': '',
       'plugin/skills/other/references/a.md': '',
       'plugin/skills/demo/SKILL.md': skill({ body }),

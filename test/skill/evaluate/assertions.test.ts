@@ -2,9 +2,11 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { judgeOf } from '../../../src/skill/evaluate/builtin-judges.js';
-import { runSetup } from '../../../src/skill/evaluate/command-judge.js';
-import { readSkillVersion } from '../../../src/skill/evaluate/skill-version.js';
+import { judgeOf } from '../../../src/skill/trial/builtin-judges.js';
+import { runSetup } from '../../../src/skill/trial/command-judge.js';
+import { writeTrialFiles } from '../../../src/skill/trial/scratch.js';
+import { readSkillVersion } from '../../../src/skill/trial/skill-version.js';
+import { snapshotOf } from '../../../src/skill/trial/task-folder.js';
 import { read, tempFolder, writeFiles } from '../../helpers/files.js';
 import { needs } from '../../helpers/needs.js';
 import { setUp } from './setup.js';
@@ -12,12 +14,21 @@ import { setUp } from './setup.js';
 /** Loads one task. `judge` judges a trial that left the files `made`, or a given `folder`. */
 async function trialOf(fields, { grade = undefined, files = {} } = {}) {
   const tasks = fields && [{ id: 'a', prompt: 'Go', ...fields }];
-  const { evaluator, skill, requests } = await setUp({ tasks, files, reply: () => ({ output: grade }) });
-  const { suite, session, stateRoot } = evaluator;
+  const { evaluator, requests } = await setUp({ tasks, files, reply: () => ({ output: grade }) });
+  const { suite, session } = evaluator;
   const task = suite.tasks.find((one) => one.kind === 'work');
-  const skillFiles = readSkillVersion(skill, suite, stateRoot).files;
+  const skillFiles = (await readSkillVersion(evaluator)).files;
+  const given = tempFolder();
+  writeTrialFiles(given, task.inputs);
+  await runSetup(task, given, evaluator);
+  const before = snapshotOf(given);
   const judge = ({ made = {}, folder = tempFolder(made), output = 'Total 5', ...more } = {}) =>
-    judgeOf(task, { id: 'a', session, skillFiles }).judge({ task, output, folder, ...more });
+    judgeOf(task, { id: 'a', session, skillFiles, before, after: snapshotOf(folder) }).judge({
+      task,
+      output,
+      folder,
+      ...more,
+    });
   return { judge, task, skillFiles, requests };
 }
 const held = (judgement) => judgement.assertions.map(({ passed }) => Number(passed)).join('');

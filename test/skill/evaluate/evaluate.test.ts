@@ -1,7 +1,8 @@
 import { readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { estimateCalls, evaluateAlone } from '../../../src/skill/evaluate/evaluate.js';
+import { mostCalls } from '../../../src/skill/evaluate/estimate.js';
+import { evaluateAlone } from '../../../src/skill/evaluate/evaluate.js';
 import { describeObservation, observe } from '../../../src/skill/evaluate/observe.js';
 import { evaluationSchema } from '../../../src/skill/store/evaluation-file.js';
 import { sha256 } from '../../../src/system/text.js';
@@ -10,6 +11,7 @@ import { answering, SKILL, setUp, tasksOf } from './setup.js';
 
 const BETTER = `${SKILL}\nUse MAGIC.\n`;
 const needsMagic = answering((text) => text.includes('MAGIC'));
+const diskFull = { error: { kind: 'other', message: 'ENOSPC: no space left on device' } };
 const crash = { error: { kind: 'other', message: 'exited 9' } };
 
 test('the edited text runs against the current one, and a second evaluation is free', async () => {
@@ -28,7 +30,7 @@ test('the edited text runs against the current one, and a second evaluation is f
   expect(read(skill, 'SKILL.md')).toBe(SKILL);
   expect(await edit(BETTER)).toMatchObject({ verdict: 'pass', calls: 0 });
   expect((await edit(`${BETTER}Again.\n`)).calls).toBe(12);
-  expect(requests.length).toBeLessThan(estimateCalls(evaluator.suite, { edits: 2 }));
+  expect(requests.length).toBeLessThan(mostCalls(evaluator.suite, 2));
 });
 
 test('the cache is keyed by the content of skill, task and agent', async () => {
@@ -40,9 +42,7 @@ test('the cache is keyed by the content of skill, task and agent', async () => {
   expect(
     await calls({ suite: { ...evaluator.suite, tasks: [{ ...evaluator.suite.tasks[0], prompt: 'Other' }] } }),
   ).toBe(2);
-  expect(await calls({ session: { ...evaluator.session, agent: { ...evaluator.session.agent, name: 'other' } } })).toBe(
-    2,
-  );
+  expect(await calls({ session: { ...evaluator.session, agentOf: () => 'other' } })).toBe(2);
 });
 
 test('unlucky runs that the proposer saw are not the baseline of its edit', async () => {
@@ -69,10 +69,18 @@ test('a proposer learns nothing of held-out tasks', async () => {
 test("the proposer's share of the prompt is bounded, and keeps passing runs", () => {
   const task = (passed, index) => {
     const runs = [{ passed: passed > 0, answer: 'a'.repeat(9000), reason: 'r' }];
-    return { task_id: `t${index}`, kind: 'work', prompt: '</request>'.repeat(900), passed, trials: 3, runs };
+    return {
+      task_id: `t${index}`,
+      kind: 'work',
+      prompt: '</request>'.repeat(900),
+      passed,
+      trials: 3,
+      credit: passed / 3,
+      runs,
+    };
   };
   const text = describeObservation({ tasks: [...Array(200).fill(0), 3].map(task) });
-  expect(text.length).toBeLessThan(25_000);
+  expect(text.length).toBeLessThan(41_000);
   expect(text).toContain('t200: passed 3 of 3');
   expect(text).toContain('<request_>');
 });
@@ -96,9 +104,9 @@ test('an agent that always fails gives no score, stops early, and is not cached'
   expect((await edit(BETTER)).verdict).toBe('pass');
 });
 
-test('a rare error is left out of the rate', async () => {
-  let errors = 2;
-  const reply = (request) => (request.context.skill_text === BETTER && errors-- > 0 ? crash : needsMagic(request));
+test("a rare fault of the machine's is left out of the rate", async () => {
+  let errors = 1;
+  const reply = (request) => (request.context.skill_text === BETTER && errors-- > 0 ? diskFull : needsMagic(request));
   const { edit } = await setUp({ tasks: tasksOf(4), reply, parallel: 1 });
   const evaluation = await edit(BETTER);
   expect(evaluation).toMatchObject({ verdict: 'pass', execution_pass_rate: 1 });
@@ -109,11 +117,18 @@ test.each([1, 3])('an edit that makes one task crash cannot win on the others (%
   const reply = (request) =>
     request.context.skill_text === BETTER && request.context.task_id === 't1' ? crash : needsMagic(request);
   const { edit } = await setUp({ tasks: tasksOf(6), reply, repeats });
+  expect(await edit(BETTER)).toMatchObject({ verdict: 'fail', reason: expect.stringContaining('crash') });
+});
+
+test('an edit under which one task gets no score cannot win on the others', async () => {
+  const reply = (request) =>
+    request.context.skill_text === BETTER && request.context.task_id === 't1' ? diskFull : needsMagic(request);
+  const { edit } = await setUp({ tasks: tasksOf(6), reply });
   expect(await edit(BETTER)).toMatchObject({ verdict: null, reason: expect.stringContaining('"t1"') });
 });
 
 test('one task in six that has errors under both texts is left out', async () => {
-  const reply = (request) => (request.context.task_id === 't1' ? crash : needsMagic(request));
+  const reply = (request) => (request.context.task_id === 't1' ? diskFull : needsMagic(request));
   const { edit, evaluator } = await setUp({ tasks: tasksOf(6), reply });
   expect(await edit(BETTER)).toMatchObject({ verdict: 'pass', execution_pass_rate: 1 });
   expect((await evaluateAlone(evaluator)).reason).toContain('0 of 5 scored tasks');

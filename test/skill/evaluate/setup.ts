@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import { openAgentSession } from '../../../src/skill/agent-session.js';
 import { evaluateEdit } from '../../../src/skill/evaluate/evaluate.js';
 import { loadSuite } from '../../../src/skill/suite/suite.js';
-import { tempFolder } from '../../helpers/files.js';
+import { read, tempFolder } from '../../helpers/files.js';
 
 export const SKILL = '---\nname: tidy\ndescription: Tidies tables.\n---\n\n# Tidy\n\nKeep the header.\n';
 
@@ -32,13 +32,16 @@ export async function setUp({ tasks = undefined, files = {}, reply, maxCalls = 1
     return { usage: { cost_usd: 0.01 }, ...reply(request) };
   };
   const agent = { name: 'scripted', call };
-  const session = await openAgentSession({
-    agent,
-    folder: join(top, '.state/run'),
-    maxCostUsd: 25,
-    maxCalls,
-    onEvent() {},
-  });
+  let commands = 0;
+  const openSession = () =>
+    openAgentSession({
+      agent,
+      folder: join(top, `.state/run${commands++ || ''}`),
+      maxCostUsd: 25,
+      maxCalls,
+      onEvent() {},
+    });
+  const session = await openSession();
   const evaluator = {
     skill,
     suite: loadSuite(skill),
@@ -47,6 +50,14 @@ export async function setUp({ tasks = undefined, files = {}, reply, maxCalls = 1
     allowCommands: true,
     ...options,
   };
-  const edit = (text, file = 'SKILL.md') => evaluateEdit(evaluator, { file: join(skill, file), text, tried: 4 });
-  return { top, skill, evaluator, requests, edit };
+  const edit = (after, name = 'SKILL.md') => {
+    const changes = [{ file: join(skill, name), before: read(skill, name), after }];
+    return evaluateEdit(evaluator, { changes, tried: 4 });
+  };
+  /** What follows belongs to another command. */
+  const nextCommand = async () => {
+    requests.length = 0;
+    evaluator.session = await openSession();
+  };
+  return { top, skill, evaluator, requests, edit, nextCommand };
 }

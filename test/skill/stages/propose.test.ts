@@ -294,7 +294,7 @@ test.for([
   const session = await sessionOf(
     scripted({ review: (reviewer) => ({ score: scores[reviewer], reason: 'Because.' }) }),
   );
-  const reviewed = await withPanel(session, score(skill, candidates)[0]);
+  const reviewed = await withPanel(session, TIDY, score(skill, candidates)[0]);
   expect(reviewed).toMatchObject({ recommendation, panel: { label } });
   expect(reviewed.panel.reviews.map((review) => review.score)).toEqual(Object.values(scores));
 });

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { estimateCalls } from '../../../src/skill/evaluate/evaluate.js';
+import { mostCalls } from '../../../src/skill/evaluate/estimate.js';
 import { hiddenPaths, isAmong, loadSuite, runsCommands } from '../../../src/skill/suite/suite.js';
 import { tempFolder } from '../../helpers/files.js';
 
@@ -240,6 +240,6 @@ test("a skill's own suite may know it by an earlier name", () => {
 });
 
 test('the estimate counts one call of the grader for a trial with statements, and none without', () => {
-  const calls = (assertions) => estimateCalls(loadEntry({ assertions }), { edits: 0, repeats: 1 });
-  expect([calls(['a', 'b']), calls([{ type: 'contains', value: 'a' }])]).toEqual([4, 2]);
+  const calls = (assertions) => mostCalls(loadEntry({ assertions }), 0, { repeats: 1 });
+  expect([calls(['a', 'b']), calls([{ type: 'contains', value: 'a' }])]).toEqual([8, 4]);
 });

@@ -2,9 +2,10 @@ import { existsSync, statSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { isInside, realPath } from '../../../system/files.js';
 import { entriesOf, mainFileAmong } from '../../find.js';
+import { pluginRootOf } from '../../plugin.js';
 import { STATE_MARKER } from '../../state-root.js';
 import { byFoldedName, fold, type Spelling, spellingFrom } from './spelling.js';
-import { foldersUpToRepository, pluginRootOf } from './surroundings.js';
+import { foldersUpToRepository } from './surroundings.js';
 
 export const MOST_FILES = 5000;
 

@@ -1,3 +1,4 @@
+import type { InstalledSkill } from './installed-skill.js';
 import type { SkillListing } from './skill-version.js';
 
 /** Wraps text in tags, with a tag name that the text does not close. */
@@ -11,12 +12,25 @@ export function shortList(names: readonly string[]): string {
   return names.slice(0, 30).join(', ') + (names.length > 30 ? ', and more' : '');
 }
 
-export function taskPrompt(skillText: string | null, request: string, inputs: readonly string[]): string {
-  const skill = 'Follow this skill where it applies. Files that it names are in the current folder.';
+export function taskPrompt(
+  skill: Pick<InstalledSkill, 'folder' | 'text'> | undefined,
+  request: string,
+  inputs: readonly string[],
+): string {
+  const given = (text: string, folder: string | undefined): string[] =>
+    folder === undefined
+      ? ['Follow these instructions where they apply.', '', tagged('instructions', text)]
+      : [
+          "Follow this skill where it applies. Paths that it names count from its base directory, which is not for the user's files.",
+          '',
+          `Base directory for this skill: ${folder}`,
+          '',
+          tagged('skill', text),
+        ];
   return [
     'Do what the user asks below. Nobody can answer questions, so go on with what you have.',
-    'Work only in the current folder, install nothing and stay offline.',
-    ...(skillText === null ? [] : ['', skill, '', tagged('skill', skillText)]),
+    'Write only in the current folder, install nothing and stay offline.',
+    ...(skill ? ['', ...given(skill.text, skill.folder)] : []),
     '',
     tagged('request', request),
     '',

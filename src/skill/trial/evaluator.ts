@@ -1,5 +1,4 @@
-import type { CallRequest } from '../../agents/calls/types.js';
-import type { AgentSession } from '../agent-session.js';
+import type { AgentSession, SkillCall } from '../agent-session.js';
 import type { Suite } from '../suite/suite.js';
 import type { Judge } from './judge.js';
 
@@ -28,7 +27,7 @@ export type EvaluateEvent =
 
 /** Everything needed to run a suite on a skill. */
 export interface Evaluator {
-  /** The skill's folder. */
+  /** The skill's folder, or an instruction file. */
   skill: string;
   suite: Suite;
   /** Holds the cache of trials. */
@@ -36,7 +35,7 @@ export interface Evaluator {
   session: AgentSession;
   /** Whether the user agreed to run the suite's `command` and `pytest` judges. */
   allowCommands: boolean;
-  /** Trials of each task on each side, before any are added. Default: 3. */
+  /** Trials of each task on each side, before any are added. Default: 3, and fewer for an edit that shows no effect. */
   repeats?: number | undefined;
   /** The most trials that run at once. Default: 4. */
   parallel?: number | undefined;
@@ -45,6 +44,10 @@ export interface Evaluator {
   judge?: Judge | undefined;
   onEvent?: ((event: EvaluateEvent) => void) | undefined;
   signal?: AbortSignal | undefined;
+}
+
+export function repeatsOf({ repeats = DEFAULT_REPEATS, passK = 1 }: Pick<Evaluator, 'repeats' | 'passK'>): number {
+  return Math.max(repeats, passK);
 }
 
 /** Ends an evaluation without a verdict. Code outside this folder never sees it, and gets a status instead. */
@@ -58,20 +61,20 @@ export class NoVerdict extends Error {
 }
 
 /**
- * Calls the agent for a trial that is not cached. An answer that a killed process had received is reused. A failure
+ * Calls the agent for something other than the task itself. An answer that a killed process had received is reused. A failure
  * recorded earlier is not: the call is made again.
  */
 export async function askForTrial<T>(
-  { agent, client }: AgentSession,
-  call: Omit<CallRequest<T>, 'agent'>,
+  session: AgentSession,
+  call: SkillCall<T>,
 ): Promise<{ value: T } | { error: string }> {
   let launched = false;
   const prepare = async (): Promise<void> => {
     launched = true;
     await call.prepare?.();
   };
-  let answer = await client.ask({ ...call, agent, prepare });
-  if (!answer.ok && !launched) answer = await client.ask({ ...call, agent, again: true });
+  let answer = await session.ask({ ...call, prepare });
+  if (!answer.ok && !launched) answer = await session.ask({ ...call, again: true });
   if (answer.ok) return { value: answer.value };
   if (answer.kind === 'budget') throw new NoVerdict('budget_exhausted', answer.message);
   return { error: `${call.role}: ${answer.message}` };

@@ -20,7 +20,7 @@ export interface Grading {
   files: readonly TrialFile[];
 }
 
-const gradeSchema = z.object({ score: z.number().min(0).max(1), reason: z.string() });
+export const gradeSchema = z.object({ score: z.number().min(0).max(1), reason: z.string() });
 const REASON = '`reason`: one or two sentences on what is wrong or missing.';
 
 export async function gradeByRubric(grading: Grading, rubric: string): Promise<Judgement> {

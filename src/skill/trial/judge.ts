@@ -1,5 +1,5 @@
+import type { ToolStep } from '../../agents/agent.js';
 import type { Judgement } from '../judges/outcome.js';
-import type { Step } from '../judges/tools.js';
 
 export type { Judgement };
 
@@ -12,7 +12,7 @@ export interface JudgeRequest {
   /** A bounded text on the trial's tool calls and files. */
   account?: string | undefined;
   /** The trial's tool calls, in order. Undefined if the back end does not report them. */
-  steps?: readonly Step[] | undefined;
+  steps?: readonly ToolStep[] | undefined;
   signal?: AbortSignal | undefined;
 }
 

@@ -73,7 +73,7 @@ export function writeTrialFiles(folder: string, files: readonly TrialFile[]): vo
     }
     makeRealFolder(folder, dirname(path));
     rmSync(path, { recursive: true, force: true });
-    if ('content' in file) writeFileSync(path, file.content);
+    if ('content' in file) writeFileSync(path, file.content, { mode: file.executable ? 0o777 : 0o666 });
     else {
       copyFileSync(file.from, path);
       chmodSync(path, statSync(path).mode | 0o200);

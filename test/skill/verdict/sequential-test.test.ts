@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { SCENARIOS, simulate } from '../../../bench/skill-evaluate/simulate.js';
 import { PROPOSERS, repeatRate } from '../../../bench/skill-evaluate/steering.js';
-import { mostTrials, runSequentialTest } from '../../../src/skill/evaluate/sequential-test.js';
+import { mostTrials, runSequentialTest } from '../../../src/skill/verdict/sequential-test.js';
 
 /** Each word is a task that never varies: its outcome before and after, and `h` if it is held out. */
 async function decide(words, options = {}) {
@@ -9,8 +9,9 @@ async function decide(words, options = {}) {
   const trials = tasks.map(() => 0);
   const draw = async (some, count) =>
     some.map((task) => {
-      trials[tasks.indexOf(task)] = count;
-      return { before: Array(count).fill(task.word[0] === '1'), after: Array(count).fill(task.word[1] === '1') };
+      trials[tasks.indexOf(task)] = count(task);
+      const side = (digit) => Array(count(task)).fill({ passed: digit === '1', score: Number(digit) });
+      return { before: side(task.word[0]), after: side(task.word[1]) };
     });
   return { ...(await runSequentialTest({ tasks, repeats: 3, tried: 20, shorter: false, draw, ...options })), trials };
 }
@@ -37,6 +38,15 @@ test('no difference costs no more repeats', async () => {
   expect(await decide('11 00')).toEqual({ verdict: 'inconclusive', ground: 'no_gain', trials: [3, 3] });
 });
 
+test('the screen drops an edit with no effect early, and lets through one task that is mended or broken', async () => {
+  const same = '11 11 11 11 11 11 11 00 00 00 00';
+  const dropped = await decide(`${same} 00`, { screen: true });
+  expect(dropped).toMatchObject({ verdict: 'inconclusive', ground: 'screened_out' });
+  expect(dropped.trials.reduce((sum, count) => sum + count)).toBeLessThanOrEqual(16);
+  expect(await decide(`${same} 01`, { screen: true })).toMatchObject({ verdict: 'pass' });
+  expect(await decide(`${same} 10`, { screen: true })).toMatchObject({ verdict: 'fail' });
+});
+
 test('a shorter text passes only if no task gets worse and some task passes', async () => {
   const kept = await decide('11 11 11 00', { shorter: true });
   expect(kept).toMatchObject({ verdict: 'pass', ground: 'shorter' });
@@ -47,11 +57,12 @@ test('a shorter text passes only if no task gets worse and some task passes', as
 
 test.each(SCENARIOS.filter(({ atMost, atLeast }) => atMost ?? atLeast))('simulated: $name', async (scenario) => {
   const runs = scenario.atMost === 0.05 ? 200 : 60;
-  const { kept } = await simulate(scenario, runs);
+  const { kept, calls } = await simulate(scenario, runs);
   // With so few runs, allow two standard errors. The benchmark checks the exact targets.
   const most = scenario.atMost ?? 1;
   expect(kept).toBeLessThanOrEqual(most + 2 * Math.sqrt((most * (1 - most)) / runs));
   expect(kept).toBeGreaterThanOrEqual(scenario.atLeast ?? 0);
+  expect(calls).toBeLessThanOrEqual(1.15 * (scenario.mostCalls ?? calls));
 });
 
 test('simulated: traces keep a proposer from repeating a category that fails', () => {

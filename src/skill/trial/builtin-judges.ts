@@ -1,17 +1,17 @@
-import { relative, sep } from 'node:path';
+import { join } from 'node:path';
+import { GAP } from '../../agents/steps.js';
 import { oneLine } from '../../system/text.js';
 import type { AgentSession } from '../agent-session.js';
-import { judgePlain, type LeftFile, readsFileStates, readsSteps } from '../judges/checks.js';
+import { judgePlain, type LeftFile, readsSteps } from '../judges/checks.js';
 import { combine, type Part, partOf } from '../judges/outcome.js';
 import { judgeContains, judgeNotContains, judgeRegex } from '../judges/text.js';
 import { type AssertionsSpec, isCommand } from '../suite/judge-schema.js';
 import type { WorkTask } from '../suite/suite.js';
 import type { TrialFile } from '../suite/suite-files.js';
-import { judgeByCommand, runSetup } from './command-judge.js';
+import { judgeByCommand } from './command-judge.js';
 import { gradeByRubric, gradeStatements } from './grader.js';
 import type { Judge, Judgement, JudgeRequest } from './judge.js';
-import { withScratch, writeTrialFiles } from './scratch.js';
-import { filesUnder, hashFiles } from './skill-version.js';
+import type { Snapshot } from './task-folder.js';
 
 /** The trial that is being judged. */
 interface TrialContext {
@@ -19,8 +19,9 @@ interface TrialContext {
   session: AgentSession;
   /** The files of the unedited skill, whichever side the trial is on. */
   skillFiles: readonly TrialFile[];
-  /** Writes the files that the trial's folder started with. Only a task with a `commit` needs it. */
-  writeWorkspace?: ((folder: string) => Promise<void>) | undefined;
+  /** The trial's folder before and after the agent's work, without the files of the version under test. */
+  before: Snapshot;
+  after: Snapshot;
 }
 
 /** The judge that the suite gives for a task. */
@@ -35,7 +36,7 @@ export function judgeOf(task: WorkTask, trial: TrialContext): Judge {
       if (spec.type === 'regex') return judgeRegex(request.output, spec.pattern);
       if (spec.type === 'assertions') return judgeAssertions(spec, task, request, trial);
       if (spec.type !== 'llm-rubric') return judgeByCommand(spec, task, request, trial.skillFiles);
-      return gradeByRubric({ ...trial, request, files: filesLeft(request.folder, trial.skillFiles) }, spec.rubric);
+      return gradeByRubric({ ...trial, request, files: filesLeft(request.folder, trial) }, spec.rubric);
     },
   };
 }
@@ -47,14 +48,12 @@ async function judgeAssertions(
   request: JudgeRequest,
   trial: TrialContext,
 ): Promise<Judgement> {
-  const blind = request.steps === undefined ? assertions.find(readsSteps) : undefined;
+  const blind = (request.steps?.some(({ tool }) => tool === GAP) ?? true) ? assertions.find(readsSteps) : undefined;
   if (blind) {
-    const fault = `The assertion "${oneLine(blind.text, 80)}" is about tool calls, and this agent does not report them.`;
+    const fault = `The assertion "${oneLine(blind.text, 80)}" is about tool calls, and this agent does not report ${request.steps ? 'all of them' : 'them'}.`;
     return { error: `${fault} Use an agent that does, or remove the assertion.` };
   }
-  const left = filesLeft(request.folder, trial.skillFiles);
-  const given = assertions.some(readsFileStates) ? await hashGivenFiles(task, trial, request.signal) : new Map();
-  const files = left.map((file): LeftFile => ({ ...file, state: stateOf(file, given) }));
+  const files = filesLeft(request.folder, trial);
   const result = { answer: request.output, folder: request.folder, files, steps: request.steps ?? [] };
   const parts: Part[] = [];
   for (const assertion of assertions) {
@@ -77,30 +76,10 @@ async function judgeAssertions(
   return combine(assertions, parts);
 }
 
-type NamedFile = { name: string; from: string };
-
-/** The regular files in a folder, without copies of the skill's. */
-function filesLeft(folder: string, skillFiles: readonly TrialFile[]): NamedFile[] {
-  const isSkillFile = (file: TrialFile): boolean =>
-    skillFiles.some((own) => own.name === file.name && hashFiles([own]) === hashFiles([file]));
-  return filesUnder(folder, [], { links: false })
-    .map((from) => ({ name: relative(folder, from).replaceAll(sep, '/'), from }))
-    .filter((file) => !isSkillFile(file));
-}
-
-/** The files that the trial started with, made again: a resumed command has no other record of them. */
-function hashGivenFiles(task: WorkTask, trial: TrialContext, signal?: AbortSignal): Promise<Map<string, string>> {
-  return withScratch(async (folder) => {
-    const from = task.workspace?.folder;
-    if (trial.writeWorkspace) await trial.writeWorkspace(folder);
-    else if (from !== undefined) writeTrialFiles(folder, [{ name: '.', from }]);
-    writeTrialFiles(folder, task.inputs);
-    await runSetup(task, folder, { allowCommands: true, signal });
-    return new Map(filesLeft(folder, []).map((file) => [file.name, hashFiles([file])]));
+/** The regular files in the trial's folder, each with what the agent did to it. */
+function filesLeft(folder: string, { before, after }: TrialContext): LeftFile[] {
+  return [...after].map(([name, hash]) => {
+    const state = before.has(name) ? (before.get(name) === hash ? 'given' : 'changed') : 'created';
+    return { name, from: join(folder, name), state };
   });
-}
-
-function stateOf(file: NamedFile, given: ReadonlyMap<string, string>): LeftFile['state'] {
-  if (!given.has(file.name)) return 'created';
-  return given.get(file.name) === hashFiles([file]) ? 'given' : 'changed';
 }
