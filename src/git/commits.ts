@@ -3,7 +3,7 @@ import { withTempFolder } from '../system/temp-folder.js';
 import { git, gitBytes, gitError, type Repo, splitNul, tryGit } from './git.js';
 
 /** The commit that a revision names, if it names one. */
-export async function resolveCommit(repo: Repo, revision: string): Promise<string | undefined> {
+export async function resolveCommit(repo: Pick<Repo, 'top'>, revision: string): Promise<string | undefined> {
   const result = await tryGit(repo.top, ['rev-parse', '--verify', '-q', '--end-of-options', `${revision}^{commit}`]);
   return result.code === 0 ? result.stdout.toString().trim() : undefined;
 }

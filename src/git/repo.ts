@@ -28,6 +28,12 @@ export async function findRepo(folder: string): Promise<{ repo: Repo; subfolder:
   return { repo: { top, commonDir: realpathSync(resolve(here, common)) }, subfolder: relative(top, here), gitDir };
 }
 
+/** The top of the checkout that holds `folder`, or undefined if there is none. */
+export async function checkoutTop(folder: string): Promise<string | undefined> {
+  const result = await tryGit(folder, ['rev-parse', '--show-toplevel']);
+  return result.code === 0 ? result.stdout.toString().replace(/\n$/, '') : undefined;
+}
+
 /** Merging without a checkout needs `merge-tree --write-tree`. */
 export async function requireRecentGit(repo: Repo): Promise<void> {
   const version = await git(repo.top, ['version']);

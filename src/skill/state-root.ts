@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import * as z from 'zod';
 import { asPawlError, PawlError } from '../system/errors.js';
-import { isInside, makeIgnoredFolder, realPath, writeJson } from '../system/files.js';
+import { ancestors, isInside, makeIgnoredFolder, realPath, writeJson } from '../system/files.js';
 import { readStored } from '../system/json.js';
 import { sha256 } from '../system/text.js';
 
@@ -78,8 +78,4 @@ export function runFolder(root: string, runId: string): string {
 
 export function safeName(id: string): string {
   return /^\w[\w.-]{0,99}$/.test(id) ? id : `${id.replace(/\W+/g, '_').slice(0, 40)}-${sha256(id).slice(0, 8)}`;
-}
-
-function ancestors(folder: string): string[] {
-  return folder === dirname(folder) ? [folder] : [folder, ...ancestors(dirname(folder))];
 }

@@ -174,3 +174,8 @@ export function readFileEnd(path: string, limit: number): { bytes: Buffer; trunc
     closeSync(descriptor);
   }
 }
+
+/** The folder and all those above it, the nearest first. */
+export function ancestors(folder: string): string[] {
+  return folder === dirname(folder) ? [folder] : [folder, ...ancestors(dirname(folder))];
+}

@@ -3,7 +3,7 @@ import { fallsBeyondChance, type PointsTable, risesBeyondChance } from '../../st
 import type { Task } from '../suite/suite.js';
 import type { SkillVersion } from '../trial/skill-version.js';
 import type { ScoredTrial } from '../trial/trial-cache.js';
-import { outcomesOf, type TrialSeries, type Trials } from '../trial/trials.js';
+import { outcomesOf, scoredOf, type TrialSeries, type Trials } from '../trial/trials.js';
 import { LEVEL } from '../verdict/looks.js';
 import { tableOf } from '../verdict/outcome.js';
 
@@ -43,8 +43,7 @@ export function holdsWithinCommands(
   tasks: readonly Task[],
   verdict: 'pass' | 'fail',
 ): boolean {
-  const scored = (series: TrialSeries, task: Task): ScoredTrial[] =>
-    outcomesOf(trials.of(series, task)).flatMap((one) => one ?? []);
+  const scored = (series: TrialSeries, task: Task): ScoredTrial[] => scoredOf(trials.of(series, task));
   const commandsOf = (series: TrialSeries): Set<string | undefined> =>
     new Set(tasks.flatMap((task) => scored(series, task).map(({ command }) => command)));
   const [before, after] = [commandsOf(current), commandsOf(edited)];

@@ -4,7 +4,7 @@ import type { Task } from '../suite/suite.js';
 import { type Evaluator, NoVerdict, repeatsOf } from '../trial/evaluator.js';
 import { tagged } from '../trial/prompts.js';
 import type { SkillListing } from '../trial/skill-version.js';
-import { outcomesOf, passesWithoutSkill, runControl, type TrialSeries, Trials } from '../trial/trials.js';
+import { passesWithoutSkill, runControl, scoredOf, type TrialSeries, Trials } from '../trial/trials.js';
 import { MOST_POINTS, pointsOf } from '../verdict/outcome.js';
 import { checkEarlierTrials } from './earlier-trials.js';
 
@@ -55,7 +55,7 @@ export async function observe(evaluator: Evaluator): Promise<TaskObservation> {
 }
 
 function summarise(trials: Trials, series: TrialSeries, task: Task): ObservedTask {
-  const scored = outcomesOf(trials.of(series, task)).flatMap((trial) => trial ?? []);
+  const scored = scoredOf(trials.of(series, task));
   const byPoints = scored.toSorted((a, b) => pointsOf(a) - pointsOf(b));
   const [worst, best] = [byPoints[0], byPoints.at(-1)];
   const short = worst && pointsOf(worst) < MOST_POINTS ? [{ ...worst, passed: false }] : [];

@@ -1,11 +1,13 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
+import { resolveCommit } from '../../git/commits.js';
 import { exportTree } from '../../git/export-tree.js';
-import { tryGit } from '../../git/git.js';
+import { checkoutTop } from '../../git/repo.js';
 import { UsageError } from '../../system/errors.js';
 import { isInside, realPath } from '../../system/files.js';
 import { skillFile, skillPathOf } from '../find.js';
 import type { Skill } from '../skill.js';
+import { stemOf } from '../suite/owner.js';
 import type { Suite } from '../suite/suite.js';
 import { withScratch, writeTrialFiles } from '../trial/scratch.js';
 import {
@@ -31,8 +33,8 @@ export function withOtherVersion<T>(
     const alsoHidden = kept.map((one) => resolve(there, relative(here, one))).filter((one) => !isInside(one, there));
     const version = await readSkillVersion({ skill: path, stateRoot: skill.root, alsoHidden });
     // A skill with no name of its own is named by its folder, which is no part of the change.
-    const isUnnamed = version.listing.name === basename(path).replace(/\.\w+$/, '') && !version.text.includes('name:');
-    const name = isUnnamed ? basename(skill.path).replace(/\.\w+$/, '') : version.listing.name;
+    const isUnnamed = version.listing.name === stemOf(path) && !version.text.includes('name:');
+    const name = isUnnamed ? stemOf(skill.path) : version.listing.name;
     return work({ ...version, listing: { ...version.listing, name } });
   });
 }
@@ -60,14 +62,14 @@ async function shareIgnoredFiles(here: string, there: string): Promise<void> {
 async function exported({ path }: Skill, ref: string, into: string): Promise<string> {
   const real = realPath(path);
   const folder = statSync(real).isDirectory() ? real : dirname(real);
-  const top = (await tryGit(folder, ['rev-parse', '--show-toplevel'])).stdout.toString().replace(/\n$/, '');
-  const commit = top ? await tryGit(top, ['rev-parse', '--verify', '--end-of-options', `${ref}^{commit}`]) : undefined;
-  if (commit?.code !== 0) {
+  const top = await checkoutTop(folder);
+  const commit = top && (await resolveCommit({ top }, ref));
+  if (!top || !commit) {
     const git = top ? `${top} has no such ref. In CI, fetch it first` : `${folder} is in no git repository`;
     throw new UsageError(`--against ${ref} is no folder with that skill, and ${git}.`);
   }
   const checkout = join(into, basename(top));
-  await exportTree(top, commit.stdout.toString().trim(), checkout);
+  await exportTree(top, commit, checkout);
   const there = join(checkout, relative(top, real));
   if (existsSync(skillFile(there))) {
     if (folder === real) await shareIgnoredFiles(real, there);

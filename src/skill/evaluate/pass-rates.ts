@@ -11,7 +11,15 @@ import {
 import { oneLine } from '../../system/text.js';
 import type { Evaluation, TaskResult } from '../store/evaluation-file.js';
 import type { Task } from '../suite/suite.js';
-import { CONTROL, isCrash, outcomesOf, passesWithoutSkill, type TrialSeries, type Trials } from '../trial/trials.js';
+import {
+  CONTROL,
+  isCrash,
+  outcomesOf,
+  passesWithoutSkill,
+  scoredOf,
+  type TrialSeries,
+  type Trials,
+} from '../trial/trials.js';
 
 export const NO_PASS_RATES = {
   execution_pass_rate: null,
@@ -69,7 +77,7 @@ function meanPassAtK(counts: readonly Count[], k: number): number | null {
 function resultOf(trials: Trials, sides: Sides, task: Task): TaskResult {
   const tally = (series: TrialSeries): Tally => {
     const made = trials.of(series, task);
-    const scored = outcomesOf(made).flatMap((trial) => trial ?? []);
+    const scored = scoredOf(made);
     const crashes = made.filter(isCrash).length;
     const isPartial = scored.some(({ score, passed }) => score !== Number(passed));
     return {

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { isInside } from '../../system/files.js';
+import { ancestors, isInside } from '../../system/files.js';
 import { type CommandWord, commandWords } from './command-words.js';
 import { commandsOf } from './judge-schema.js';
 import type { Owner } from './owner.js';
@@ -98,8 +98,7 @@ export function wordOf({ path, variable }: Pick<CommandWord, 'path' | 'variable'
 }
 
 function repositoryOf(folder: string): string | undefined {
-  if (existsSync(join(folder, '.git'))) return folder;
-  return folder === dirname(folder) ? undefined : repositoryOf(dirname(folder));
+  return ancestors(folder).find((path) => existsSync(join(path, '.git')));
 }
 
 /** Whether a relative name stays below the folder that it is resolved in. */

@@ -38,11 +38,12 @@ function describeStep({ tool, input, output = '', failed }: ToolStep): string {
 function describeFile(folder: string, name: string, existed: boolean): string {
   const path = join(folder, name);
   const head = `- ${existed ? 'changed' : 'created'} ${oneLine(name)} (${pluralize(statSync(path).size, 'byte')})`;
+  if (existed) return head;
   const start = Buffer.alloc(SHOWN_OF_FILE);
   const descriptor = openSync(path, 'r');
   const text = start.toString('utf8', 0, readSync(descriptor, start));
   closeSync(descriptor);
-  return existed || text.includes('\0') ? head : `${head}, which starts ${JSON.stringify(text)}`;
+  return text.includes('\0') ? head : `${head}, which starts ${JSON.stringify(text)}`;
 }
 
 /** As many lines as fit, from both ends. */

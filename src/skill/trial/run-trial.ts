@@ -1,5 +1,5 @@
 import { rmSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import * as z from 'zod';
 import type { CallResult } from '../../agents/calls/types.js';
 import { deriveSeed, seededRandom, shuffled } from '../../stats/random.js';
@@ -16,7 +16,7 @@ import { askForTrial, type Evaluator, NoVerdict } from './evaluator.js';
 import { installedIn } from './installed-skill.js';
 import { routerPrompt, taskPrompt } from './prompts.js';
 import { withResumableScratch, withScratch, writeTrialFiles } from './scratch.js';
-import type { SkillListing, SkillVersion } from './skill-version.js';
+import { filesUnder, type SkillListing, type SkillVersion } from './skill-version.js';
 import { fillTaskFolder, type Snapshot, snapshotOf, type Workspace } from './task-folder.js';
 import type { Trial } from './trial-cache.js';
 
@@ -89,7 +89,7 @@ async function attempt(evaluator: Evaluator, work: Work, folder: string, top: st
   const fill = async (into: string): Promise<Omit<Attempt, 'reply'>> => {
     await fillTaskFolder(into, task, workspace, version?.text ?? null);
     await runSetup(task, into, evaluator);
-    const taken = [...snapshotOf(into).keys()];
+    const taken = filesUnder(into, [], { links: false }).map((path) => relative(into, path));
     const isFree = ({ name }: TrialFile): boolean =>
       !taken.some((other) => isInside(other, name) || isInside(name, other));
     const copies = followsProtocol(session) ? (version?.files.filter(isFree) ?? []) : [];

@@ -1,8 +1,10 @@
 // What a task's folder holds when its trial starts, and what the agent made of it.
+
 import { readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { exportTree } from '../../git/export-tree.js';
 import { git, tryGit } from '../../git/git.js';
+import { checkoutTop } from '../../git/repo.js';
 import { UsageError } from '../../system/errors.js';
 import { isInside, listFolder, realPath } from '../../system/files.js';
 import { sha256 } from '../../system/text.js';
@@ -60,14 +62,13 @@ async function locateCommit(
   commit: string,
   folder: string | undefined,
 ): Promise<{ top: string; tree: string }> {
-  const inRepo = await tryGit(folder ?? task.home, ['rev-parse', '--show-toplevel']);
-  const top = inRepo.stdout.toString().replace(/\n$/, '');
-  const path = folder === undefined ? '' : relative(top, realPath(folder));
-  const found =
-    inRepo.code === 0 &&
-    (await tryGit(top, ['rev-parse', '--verify', '--end-of-options', `${commit}^{commit}:${path}`]));
-  if (found && found.code === 0) return { top, tree: found.stdout.toString().trim() };
-  const fault = found
+  const top = await checkoutTop(folder ?? task.home);
+  const path = top && folder !== undefined ? relative(top, realPath(folder)) : '';
+  if (top) {
+    const found = await tryGit(top, ['rev-parse', '--verify', '--end-of-options', `${commit}^{commit}:${path}`]);
+    if (found.code === 0) return { top, tree: found.stdout.toString().trim() };
+  }
+  const fault = top
     ? `${top} has no such commit${path && ` with the folder ${path}`}`
     : `${folder ?? task.home} is in no git repository`;
   throw new UsageError(

@@ -243,6 +243,10 @@ export function outcomesOf(trials: readonly Trial[]): (ScoredTrial | undefined)[
   return trials.map((trial) => ('error' in trial ? undefined : trial));
 }
 
+export function scoredOf(trials: readonly Trial[]): ScoredTrial[] {
+  return trials.flatMap((trial) => ('error' in trial ? [] : trial));
+}
+
 /** Runs the tasks with no skill. A task is repeated only while it passes: one failure shows that it needs the skill. */
 export async function runControl(trials: Trials, tasks: readonly Task[], repeats: number): Promise<void> {
   const work = tasks.filter((task) => task.kind === 'work');
@@ -260,6 +264,6 @@ export function needsSkill(trials: Trials, task: Task): boolean {
 }
 
 export function passesWithoutSkill(trials: Trials, task: Task): boolean {
-  const scored = outcomesOf(trials.of(CONTROL, task)).flatMap((trial) => trial ?? []);
+  const scored = scoredOf(trials.of(CONTROL, task));
   return scored.length > 0 && scored.every(({ passed }) => passed);
 }

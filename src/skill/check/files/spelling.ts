@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { errorCode } from '../../../system/errors.js';
-import { isInside } from '../../../system/files.js';
+import { ancestors, isInside } from '../../../system/files.js';
 
 /**
  * An absolute path as the disk spells it, which may be in another letter case. Undefined if no file or folder matches,
@@ -13,7 +13,7 @@ export type Spelling = (path: string) => string | undefined;
 export function spellingFrom(folder: string, unsaved: readonly string[]): Spelling {
   const added = new Set<string>();
   for (const file of unsaved) for (let path = file; !isInside(path, folder); path = dirname(path)) added.add(path);
-  const above = new Set(ancestorsOf(folder));
+  const above = new Set(ancestors(folder));
   const listings = new Map<string, Map<string, string[]> | undefined>();
   const known = new Map<string, string | undefined>();
   const find = (path: string): string | undefined => {
@@ -57,9 +57,4 @@ export function byFoldedName(paths: Iterable<string>): Map<string, string[]> {
 
 export function fold(name: string): string {
   return name.normalize('NFC').toLowerCase();
-}
-
-/** The folder and those above it, nearest first. */
-export function ancestorsOf(folder: string): string[] {
-  return dirname(folder) === folder ? [folder] : [folder, ...ancestorsOf(dirname(folder))];
 }

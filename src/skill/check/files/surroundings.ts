@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { ancestors } from '../../../system/files.js';
 import { isProjectInstructions } from '../../find.js';
 import { pluginRootOf } from '../../plugin.js';
-import { ancestorsOf } from './spelling.js';
 
 /** What a host takes a Markdown file for. A `prompt` is AGENTS.md, CLAUDE.md, or any other plain instructions. */
 export type FileKind = 'skill' | 'subagent' | 'command' | 'prompt';
 
 /** The folder and those above it, up to the top of its git repository if it is in one. */
 export function foldersUpToRepository(folder: string): string[] {
-  const folders = ancestorsOf(folder);
+  const folders = ancestors(folder);
   const top = folders.findIndex((path) => existsSync(join(path, '.git')));
   return top < 0 ? folders : folders.slice(0, top + 1);
 }
