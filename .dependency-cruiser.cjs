@@ -26,11 +26,12 @@ const layers = {
   ],
   'src/repo': [
     'loop doctor clean revert stop report-data',
+    'standing',
     'resume setup finish live-check',
     'round',
     'pawl-folder rules',
     'run prompts',
-    'attempt-details',
+    'attempt-details branch',
     'omc',
     'measure-context',
     'events worktrees',
@@ -88,7 +89,7 @@ const layers = {
     'reader',
     'json-scan units',
   ],
-  'src/git': ['pool diff user-state', 'commits refs push repo patterns export-tree', 'git'],
+  'src/git': ['pool diff user-state replay user-commits', 'commits log refs push repo patterns export-tree', 'git'],
 };
 
 const MOST_FILES = 18;

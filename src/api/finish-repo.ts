@@ -1,10 +1,12 @@
 import * as z from 'zod';
 import { readRawSettings } from '../repo/config/settings.js';
-import { type FinalCheck, type FinishOptions, finalCheck } from '../repo/finish/finish.js';
-import { hasWrongOutput } from '../repo/finish/last-check.js';
+import { type FinishOptions, finalCheck } from '../repo/finish/finish.js';
+import { type FinalCheck, hasWrongOutput } from '../repo/finish/last-check.js';
+import { madeLinearTips } from '../repo/finish/linear-branch.js';
 import { commandsFor, openPullRequest } from '../repo/finish/pull-request.js';
+import { findRemotes } from '../repo/finish/remotes.js';
 import { FORMAT_VERSION, type Topic } from '../repo/state/topic.js';
-import { pullRequestBody, pullRequestTitle } from '../report/repo/final-check.js';
+import { pullRequestBody, pullRequestTitle } from '../report/repo/pull-request.js';
 import { maskSecrets } from '../system/environment.js';
 import { asPawlError, PawlError } from '../system/errors.js';
 import { writeAtomic, writeJson } from '../system/files.js';
@@ -13,9 +15,11 @@ import { readStored } from '../system/json.js';
 export interface FinishResult extends FinalCheck {
   /** The file with the pull request's description. */
   description: string;
-  /** The commands that would open the pull request. */
+  /** The commands that would push the branch and, on GitHub, open the pull request. */
   commands: string[];
   pr_url: string | null;
+  /** Set if the pull request was open already, and has been given the new description. */
+  pr_updated?: true;
 }
 
 /** Runs and describes the final check. With `pr`, opens the pull request. Calls `onChecked` before any push. */
@@ -25,8 +29,10 @@ export async function finishTopic(
 ): Promise<FinishResult> {
   const { check, settings } = await finalCheck(topic, options);
   const { branch, commit, verdict, holdout } = check.pruned ?? check;
-  const pullRequest = { branch, commit, title: pullRequestTitle(check) };
-  const commands = commandsFor(topic, settings, pullRequest).map((command) => maskSecrets(command));
+  const remotes = await findRemotes(topic.repo, settings);
+  const replaces = check.linear ? (await madeLinearTips(topic)).filter((tip) => tip !== commit) : [];
+  const pullRequest = { topic, settings, remotes, branch, commit, title: pullRequestTitle(check), replaces };
+  const commands = commandsFor(pullRequest).map((command) => maskSecrets(command));
   const finished: FinishResult = {
     ...check,
     description: topic.paths.pull_request_path,
@@ -47,15 +53,16 @@ export async function finishTopic(
   if (!options.pr) return finished;
   const proven = verdict === 'better' || (verdict === 'inconclusive' && options.pr === 'asked');
   const cause =
+    (check.base_rewritten && 'it has commits that were taken out of target_branch, which --linear leaves out') ||
     (hasWrongOutput(check.pruned ?? check) && 'the output command or a probe fails on it') ||
     (!proven && `the final check's verdict is "${verdict}"`) ||
     (holdout?.passed === false && 'it is worse on the holdout');
   if (cause) {
-    throw new PawlError(
-      `${branch} was not pushed, because ${cause}. To open the pull request all the same:\n  ${commands.join('\n  ')}`,
-    );
+    const anyway = commands.length > 0 ? ` To go on all the same:\n  ${commands.join('\n  ')}` : '';
+    throw new PawlError(`${branch} was not pushed, because ${cause}.${anyway}`);
   }
-  finished.pr_url = await openPullRequest(topic, settings, pullRequest, options.signal);
+  const { url, updated } = await openPullRequest(pullRequest, options.signal);
+  Object.assign(finished, { pr_url: url }, updated && { pr_updated: true });
   save();
   return finished;
 }

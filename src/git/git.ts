@@ -23,6 +23,8 @@ export interface GitOptions {
   signal?: AbortSignal | undefined;
   /** How much of the end of the output is kept. Default: all of it. */
   keepBytes?: number;
+  /** Leaves the user's name and signing settings in place. */
+  asUser?: boolean;
 }
 
 /** The events that pawl's git commands can cause. `core.hooksPath` does not reach hooks that are defined in config. */
@@ -38,13 +40,11 @@ const HOOK_EVENTS = [
   'post-commit',
 ];
 
-/** Pawl's own git calls run no hook, sign nothing, start nothing in the background and stay in one repository. */
+/** Pawl's own git calls run no hook, start nothing in the background and stay in one repository. */
 const CONFIG = [
   'core.hooksPath=/dev/null',
   ...HOOK_EVENTS.map((event) => `hook.${event}.enabled=false`),
   'core.fsmonitor=false',
-  'commit.gpgSign=false',
-  'tag.gpgSign=false',
   'log.showSignature=false',
   'gc.auto=0',
   'maintenance.auto=false',
@@ -70,15 +70,26 @@ const ENV: Env = {
   GIT_ICASE_PATHSPECS: undefined,
   GIT_DIFF_OPTS: undefined,
   GIT_COMMITTER_DATE: undefined,
-  GIT_AUTHOR_NAME: 'pawl',
-  GIT_AUTHOR_EMAIL: 'pawl@localhost',
-  GIT_COMMITTER_NAME: 'pawl',
-  GIT_COMMITTER_EMAIL: 'pawl@localhost',
+};
+
+export const PAWL_EMAIL = 'pawl@localhost';
+
+/** What pawl commits for itself is in its own name, and unsigned. */
+const AS_PAWL = {
+  config: ['commit.gpgSign=false', 'tag.gpgSign=false'],
+  env: {
+    GIT_AUTHOR_NAME: 'pawl',
+    GIT_AUTHOR_EMAIL: PAWL_EMAIL,
+    GIT_COMMITTER_NAME: 'pawl',
+    GIT_COMMITTER_EMAIL: PAWL_EMAIL,
+  },
 };
 
 /** Runs git, whatever its exit code. */
 export async function tryGit(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<ProcessResult> {
-  const { config = [], env, ...rest } = options;
+  const { asUser, config: given = [], ...rest } = options;
+  const config = asUser ? given : [...AS_PAWL.config, ...given];
+  const env = asUser ? options.env : { ...AS_PAWL.env, ...options.env };
   const hooks = await hookSwitches(cwd, env);
   const flags = [...hooks, ...[...CONFIG, ...config].flatMap((setting) => ['-c', setting])];
   return runGit(cwd, flags, args, { ...rest, env: hooks.length > 0 ? { ...env, PAWL_HOOK_ENABLED: 'false' } : env });
@@ -101,7 +112,7 @@ async function runGit(
   cwd: string,
   flags: readonly string[],
   args: readonly string[],
-  { env, ...rest }: Omit<GitOptions, 'config'>,
+  { env, ...rest }: Omit<GitOptions, 'config' | 'asUser'>,
 ): Promise<ProcessResult> {
   const result = await runProcess({
     keepBytes: Number.POSITIVE_INFINITY,

@@ -4,12 +4,28 @@ import { listFolder } from '../system/files.js';
 import { oneLine } from '../system/text.js';
 import { type Repo, tryGit } from './git.js';
 
-/** Pushes a commit to a branch of a remote or URL, never by force. Returns the cause if that fails. */
+/** The commit of a branch on a remote. Undefined if it has no such branch, or does not answer. */
+export async function remoteTip(
+  repo: Repo,
+  target: string,
+  branch: string,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
+  const listed = await tryGit(repo.top, ['ls-remote', '--', target, `refs/heads/${branch}`], {
+    timeoutMs: 120_000,
+    signal,
+  });
+  return listed.stdout.toString().match(/^\w+/)?.[0];
+}
+
+/**
+ * Pushes a commit to a branch of a remote or URL. It forces the push only if the branch there is at `replacing`. Returns
+ * the cause if it fails.
+ */
 export async function pushCommit(
   repo: Repo,
   target: string,
-  commit: string,
-  branch: string,
+  { commit, branch, replacing }: { commit: string; branch: string; replacing?: string | undefined },
   signal?: AbortSignal,
 ): Promise<string | undefined> {
   if (await usesLfs(repo)) {
@@ -18,7 +34,8 @@ export async function pushCommit(
     if (fault) return fault;
   }
   const refspec = `${commit}:refs/heads/${branch}`;
-  return tryPush(repo, ['push', '--no-follow-tags', '--no-signed', '--', target, refspec], 2, signal);
+  const lease = replacing ? [`--force-with-lease=refs/heads/${branch}:${replacing}`] : [];
+  return tryPush(repo, ['push', '--no-follow-tags', '--no-signed', ...lease, '--', target, refspec], 2, signal);
 }
 
 async function usesLfs(repo: Repo): Promise<boolean> {

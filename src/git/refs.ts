@@ -78,8 +78,9 @@ export async function currentBranch(repo: Repo): Promise<string | undefined> {
   return result.code === 0 ? ref.replace(/^refs\/heads\//, '') : undefined;
 }
 
-export async function mergeBase(repo: Repo, a: string, b: string): Promise<string | undefined> {
-  const result = await tryGit(repo.top, ['merge-base', '--end-of-options', a, b]);
+/** The newest ancestor of `commit` that one of the others has too. */
+export async function mergeBase(repo: Repo, commit: string, ...others: string[]): Promise<string | undefined> {
+  const result = await tryGit(repo.top, ['merge-base', '--end-of-options', commit, ...others]);
   return result.code === 0 ? result.stdout.toString().trim() : undefined;
 }
 

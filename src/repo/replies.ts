@@ -45,6 +45,7 @@ export const criticReply = z.object({
 /** Every editing reply may have these. One that does not fit is ignored, since the edit is paid for. */
 const editNotes = z.object({
   notes: z.string().optional().catch(undefined),
+  commit_message: z.string().optional().catch(undefined),
   unfinished: z.boolean().optional().catch(undefined),
 });
 

@@ -2,26 +2,21 @@ import { readText } from '../system/files.js';
 import { type AttemptDetail, readAttempts } from './attempt-details.js';
 import { type Goal, parseGoal } from './config/goal.js';
 import { parseSettings, readRawSettings, type Settings } from './config/settings.js';
-import { type LastCheck, readLastCheck } from './finish/last-check.js';
-import { readBaseline, readHistory } from './state/history.js';
+import { readStanding, type Standing } from './standing.js';
+import { readBaseline } from './state/history.js';
 import type { BaselineRecord, RoundRecord } from './state/records.js';
 import type { Topic } from './state/topic.js';
-import { readSummary, type Summary } from './summary.js';
 
 /** How many characters of diffs the page may hold. Each diff is cut to an equal share, between `least` and `most`. */
 const DIFFS = { total: 8_000_000, least: 2000, most: 100_000 };
 
-export interface ReportData {
+export interface ReportData extends Standing {
   goal: Goal;
-  summary: Summary;
   objective: string;
   settings: Settings;
   flags: string;
   baseline: BaselineRecord | undefined;
-  history: RoundRecord[];
   rounds: { record: RoundRecord; attempts: AttemptDetail[] }[];
-  /** The last `pawl finish`, unless the branch has moved since. */
-  finalCheck: LastCheck | undefined;
 }
 
 /** All that the report shows. Takes no lock, so it works while the loop runs. */
@@ -30,13 +25,12 @@ export async function readReportData(topic: Topic): Promise<ReportData> {
   // A state root that OMC wrote has no `agent` setting yet, and the report does not need one.
   const { settings } = parseSettings({ agent: 'tuner', ...readRawSettings(settings_path) }, settings_path);
   const goal = parseGoal(readText(goal_path) ?? '', goal_path);
-  const summary = readSummary(topic);
-  const history = readHistory(topic);
+  const standing = await readStanding(topic);
+  const { history } = standing;
   const diffLimit = Math.min(DIFFS.most, Math.max(DIFFS.least, Math.floor(DIFFS.total / (3 * history.length))));
   const attempts = await readAttempts(topic, history, diffLimit);
   const rounds = history.map((record, index) => ({ record, attempts: attempts[index] ?? [] }));
   const baseline = readBaseline(topic);
-  const finalCheck = await readLastCheck(topic);
   const { objective } = goal;
-  return { summary, goal, objective, settings, flags: topic.flags, baseline, history, rounds, finalCheck };
+  return { ...standing, goal, objective, settings, flags: topic.flags, baseline, rounds };
 }

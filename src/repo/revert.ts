@@ -2,21 +2,31 @@
 import { commitTree, resolveCommit, treeOf } from '../git/commits.js';
 import { git } from '../git/git.js';
 import { updateRefs } from '../git/refs.js';
+import { withoutCommits } from '../git/replay.js';
 import { fingerprintOf, readSharedFiles } from '../measure/sandbox/shared-paths.js';
-import { compareCommits, NoScoreError } from '../measure/verdict/compare.js';
+import { NoScoreError } from '../measure/verdict/compare.js';
 import { levelOf } from '../measure/verdict/pairs.js';
 import { describeFailure } from '../measure/verdict/rejections.js';
 import { maskSecrets } from '../system/environment.js';
 import { PawlError, UsageError } from '../system/errors.js';
 import { clip, oneLine } from '../system/text.js';
 import { finishedRound, matchesAttemptName, shortName } from './attempt-details.js';
-import { treeWithout } from './finish/changes.js';
+import { editsOf } from './branch/contents.js';
 import { type MeasuringOptions, type OpenBranch, withOpenBranch } from './run/between-runs.js';
 import { refuseIfCheckedOut } from './run/branch.js';
+import { locateBranch, recount } from './run/recount.js';
 import { measureIfChanged } from './run/remeasure.js';
 import { checkpointForRound } from './state/checkpoint.js';
 import { holdCommit } from './state/held-commits.js';
-import { type AttemptRecord, changesIn, keptIn, type Revert, type RoundRecord, stillKept } from './state/records.js';
+import {
+  type AttemptRecord,
+  changesIn,
+  keptIn,
+  type Recount,
+  type Revert,
+  type RoundRecord,
+  stillKept,
+} from './state/records.js';
 import type { Topic } from './state/topic.js';
 import { writeTopicStatus } from './state/topic-status.js';
 import { readSummary, type Summary } from './summary.js';
@@ -59,20 +69,17 @@ export async function revertKeptChange(topic: Topic, options: RevertOptions): Pr
     const commit = await commitWithout(open, record, { ...attempt, hypothesis }, because);
     const shared = fingerprintOf(readSharedFiles(topic.repo, settings.subfolder, settings.shared_paths));
     await measureIfChanged(open, tip, shared);
-    const total = await totalGainAt(
-      { ...open, context: { ...open.context, method: store.baseline?.method } },
-      commit ?? tip,
-    );
+    const counted = await recountAt(open, commit ?? tip);
 
     if (commit) await updateRefs(topic.repo, [{ ref: `refs/heads/${branch}`, to: commit, from: tip }], 'revert');
-    attempt.reverted = { because, commit, after_round: store.rounds, at: new Date().toISOString(), total };
+    attempt.reverted = { because, commit, ...counted };
     for (const member of members) member.reverted = attempt.reverted;
     store.updateRound(record);
     await measureIfChanged(
       { ...open, context: { ...open.context, onEvent: undefined }, emit: () => {} },
       commit ?? tip,
       shared,
-      total.after,
+      counted.total.after,
     ).finally(() => saveStatus(open));
     const { plan_id, reverted } = attempt;
     return { ...readSummary(topic), reverted: { round: record.iteration, plan_id, hypothesis, ...reverted } };
@@ -83,7 +90,7 @@ function attemptToRevert(record: RoundRecord, entrant: string | undefined): Atte
   const kept = keptIn(record);
   const names = (attempts: AttemptRecord[]): string => attempts.map(({ plan_id }) => shortName(plan_id)).join(', ');
   const named = entrant === undefined ? changesIn(record) : kept.filter((one) => matchesAttemptName(one, entrant));
-  const [attempt, another] = named.filter(({ reverted }) => !reverted);
+  const [attempt, another] = named.filter(({ reverted }) => !reverted || reverted.by_hand);
   if (attempt && !another) return attempt;
   const round = `Round ${record.iteration}`;
   if (another) throw new UsageError(`${round} kept ${names(kept)}. Name the one to revert.`);
@@ -97,17 +104,22 @@ function attemptToRevert(record: RoundRecord, entrant: string | undefined): Atte
 
 /** The commit that takes the change out; null if it is out already. */
 async function commitWithout(
-  { topic, store, branch, tip }: OpenBranch,
+  open: OpenBranch,
   { iteration }: RoundRecord,
   { merge_commit, hypothesis, plan_id }: AttemptRecord,
   because: string,
 ): Promise<string | null> {
+  const { topic, store, branch, tip } = open;
   const { repo } = topic;
-  const merge = merge_commit && (await resolveCommit(repo, merge_commit));
+  const { changes } = await locateBranch({ ...open, emit: () => {} }, tip);
+  const change = changes.find(({ attempts: [first] }) => first && first.merge_commit === merge_commit);
+  if (change?.place === 'gone' && change.commits.length === 0) return null;
+  const edits = change ? editsOf(change) : [];
+  const merge = edits[0] && (await resolveCommit(repo, edits[0]));
   if (!merge)
     throw new PawlError(`The merge of ${plan_id} is not in this repository. Take the change out of ${branch} by hand.`);
   const marker = `This reverts commit ${merge}`;
-  const tree = await treeWithout(repo, tip, merge);
+  const tree = await withoutCommits(repo, tip, edits);
   if (tree === (await treeOf(repo, tip))) return null;
   if (!tree) {
     if (await git(repo.top, ['rev-list', '-1', '-F', `--grep=${marker}`, tip, '--'])) return null;
@@ -135,20 +147,15 @@ async function commitWithout(
 }
 
 /** Compares a commit with the baseline on fresh runs, after the guard. */
-async function totalGainAt({ topic, store, context, emit }: OpenBranch, commit: string): Promise<Revert['total']> {
-  const { repo } = topic;
-  const { baseline } = store;
+async function recountAt(open: OpenBranch, commit: string): Promise<Recount> {
+  const { baseline } = open.store;
   const original = baseline?.commit ?? baseline?.origin;
   if (!baseline || !original) throw new PawlError('The improvement branch has not been measured.');
-  if ((await treeOf(repo, commit)) === (await treeOf(repo, original))) {
-    const score = baseline.baseline_score;
-    return { before: score, after: score, gain: 0, interval: [0, 0], pairs: 0 };
-  }
-  emit({ type: 'notice', message: 'Measuring the branch without that change.' });
+  open.emit({ type: 'notice', message: 'Measuring the branch without that change.' });
+  const context = { ...open.context, method: baseline.method };
+  const level = baseline.tip && levelOf(context, baseline.tip.noise, baseline.baseline_score);
   try {
-    const level = baseline.tip && levelOf(context, baseline.tip.noise, baseline.baseline_score);
-    const { a, b, gain, interval, pairs } = await compareCommits(context, original, commit, { level });
-    return { before: a.score, after: b.score, gain, interval, pairs };
+    return await recount({ ...open, context }, { commit: original, score: baseline.baseline_score, level }, commit);
   } catch (error) {
     if (!(error instanceof NoScoreError) || error.sample.commit !== commit) throw error;
     throw new PawlError(

@@ -41,16 +41,24 @@ export interface Summary extends Ratio {
 }
 
 export function summaryOf(topic: Topic, state: TopicStatus, spending: Spending): Summary & TopicStatus {
-  const { cost_usd, unpriced_calls } = spending;
-  return {
+  return withGainPerDollar({
     ...state,
     topic_slug: topic.slug,
     root: topic.paths.root,
     branch: state.goal_slug === null ? null : improvementBranch(state.goal_slug),
-    cost_usd,
+    cost_usd: spending.cost_usd,
     spending,
-    gain_per_usd: state.gain !== null && cost_usd && unpriced_calls === 0 ? state.gain / cost_usd : null,
-  };
+  });
+}
+
+export function withGainPerDollar<T extends Pick<Summary, 'gain' | 'spending'>>(
+  summary: T,
+): T & Pick<Summary, 'gain_per_usd'> {
+  const {
+    gain,
+    spending: { cost_usd, unpriced_calls },
+  } = summary;
+  return { ...summary, gain_per_usd: gain !== null && cost_usd && unpriced_calls === 0 ? gain / cost_usd : null };
 }
 
 /** Reads the summary that the loop last wrote. It takes no lock, so it works while the loop runs. */

@@ -82,10 +82,12 @@ export function addRepoCommands(program: Command): void {
     'finish',
     'Measure the result again, weigh each change, and write the pull request',
     'pawl finish',
-    'pawl finish --prune --pr',
+    'pawl finish --linear --signoff --pr',
   )
-    .option('--prune', 'make a second branch without the changes that no longer pay')
-    .option('--pr', 'push the branch and open the pull request with `gh`')
+    .option('--linear', "make a branch of your own commits, one for each change, on today's target_branch")
+    .option('--signoff', 'add your Signed-off-by line to those commits')
+    .option('--prune', 'leave out the changes that no longer pay, on a second branch')
+    .option('--pr', 'push the branch, and open or update the pull request with `gh`')
     .option('-y, --yes', 'agree to the commands that are shown')
     .action(async (flags) => (await import('../repo/finish.js')).finish(flags));
   add(

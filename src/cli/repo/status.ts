@@ -1,7 +1,6 @@
 import { readSettings } from '../../repo/config/settings.js';
-import { readLastCheck } from '../../repo/finish/last-check.js';
+import { readStanding } from '../../repo/standing.js';
 import { openTopic, type Topic } from '../../repo/state/topic.js';
-import { readSummary } from '../../repo/summary.js';
 import { describeSummary } from '../../report/repo/summary.js';
 import { readText } from '../../system/files.js';
 import { note, printJson, printSummary } from '../terminal/output.js';
@@ -9,10 +8,12 @@ import type { TopicFlags } from './topic-flags.js';
 
 export async function status(flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags, note);
-  const summary = readSummary(topic);
+  const standing = await readStanding(topic);
+  const { summary, mergedInto, warnings } = standing;
   const queue = await readQueue(topic);
-  if (flags.json) return printJson({ ...summary, queue: queue?.status ?? null });
-  const text = describeSummary(summary, topic.flags, await readLastCheck(topic));
+  if (flags.json)
+    return printJson({ ...summary, merged: mergedInto !== undefined, warnings, queue: queue?.status ?? null });
+  const text = describeSummary(summary, topic.flags, standing);
   printSummary(queue ? `${text}\n\n${queue.text}` : text);
 }
 

@@ -16,8 +16,8 @@ export interface AblationContext {
   tip: string;
   /** The date of the commits that revert changes. It is fixed, so that finishing twice makes the same commits. */
   date: Date;
-  /** For a noisy time or rate: the recorded scores, which are the scale of the results. */
-  levels: { original?: number | undefined; tip?: number | undefined };
+  /** For a noisy time or rate: the tip's score, which is the scale of the results. */
+  level: number | undefined;
 }
 
 export interface AblatedChange extends KeptChange {
@@ -43,8 +43,8 @@ export interface FinalComparison extends Ratio, CaseTable {
 }
 
 export async function compareWithOriginal(
-  { context, levels }: AblationContext,
-  original: string,
+  context: MeasureContext,
+  { commit: original, level }: { commit: string; level: number | undefined },
   commit: string,
 ): Promise<FinalComparison> {
   const reshape = ({ a, b, ...rest }: Comparison): Omit<FinalComparison, 'holdout'> => ({
@@ -53,7 +53,7 @@ export async function compareWithOriginal(
     ...rest,
   });
   const fresh = reseeded(context, commit);
-  const main = reshape(await compareCommits(fresh, original, commit, { level: levels.original }));
+  const main = reshape(await compareCommits(fresh, original, commit, { level }));
   if (!context.bench.holdout_command) return { ...main, holdout: null };
   const holdout = reshape(await compareCommits(fresh, original, commit, { command: 'holdout' }));
   const limit = { direction: context.rules.benchmark_direction, threshold: context.rules.regression_threshold };
@@ -105,7 +105,7 @@ interface Contribution extends Pick<Comparison, 'gain' | 'interval'> {
 
 /** How much better the tip is than `from` without the change. Undefined if the revert conflicts or gives no score. */
 async function contributionOf(
-  { topic, context, tip, date, levels }: AblationContext,
+  { topic, context, tip, date, level }: AblationContext,
   from: string,
   change: KeptChange,
   seedSuffix = '',
@@ -119,7 +119,7 @@ async function contributionOf(
   try {
     // The reduced tree is side B, because the guard runs only on that side.
     const { a, b, verdict, interval } = await compareCommits(reseeded(context, commit + seedSuffix), tip, commit, {
-      level: levels.tip,
+      level,
     });
     const gain = gainOf(context.rules.benchmark_direction, b.score, a.score);
     const [low, high] = [0 - interval[1], 0 - interval[0]];

@@ -1,10 +1,17 @@
-import { commitTree, mergeTree, treeOf } from '../../git/commits.js';
-import { git, type Repo, splitNul } from '../../git/git.js';
-import { changesIn, isUnaudited, type RoundRecord } from '../state/records.js';
+import { commitTree } from '../../git/commits.js';
+import type { Repo } from '../../git/git.js';
+import { withoutCommits } from '../../git/replay.js';
+import { type BranchChange, editsOf } from '../branch/contents.js';
+import { isUnaudited } from '../state/records.js';
 
-/** A merge that the loop made on the improvement branch. */
+/** A change that the loop merged, on the branch that is being checked. */
 export interface KeptChange {
+  /** The last of `commits`. */
   commit: string;
+  /** The commits that make it. If the user has squashed it into another commit, this is its original merge. */
+  commits: string[];
+  /** null for a merge that OMC made. A check by an earlier pawl has none. */
+  plan_id?: string | null;
   round: number;
   hypothesis: string;
   /** The confirmed gain at the time of the merge; null for a merge that OMC made. */
@@ -13,24 +20,18 @@ export interface KeptChange {
   unaudited: boolean;
 }
 
-/** The kept changes on the branch, oldest first. They come from git, since the user may have rewritten the branch. */
-export async function keptChanges(
-  repo: Repo,
-  origin: string,
-  tip: string,
-  history: readonly RoundRecord[],
-): Promise<KeptChange[]> {
-  const args = ['log', '-z', '--first-parent', '--merges', '--reverse', '--format=%H %s', `${origin}..${tip}`, '--'];
-  const recorded = new Map(history.flatMap(changesIn).map((attempt) => [attempt.merge_commit, attempt]));
-  return splitNul(await git(repo.top, args)).flatMap((line) => {
-    const [, commit, round, subject = ''] = line.match(/^(\w+) Iteration (\d+): (.*?)(?: \(score: [^()]*\))?$/) ?? [];
-    if (!commit) return [];
-    const attempt = recorded.get(commit);
-    if (attempt?.reverted) return [];
-    const hypothesis = attempt && !attempt.together ? attempt.hypothesis : subject;
-    const unaudited = attempt === undefined || isUnaudited(attempt);
-    return [{ commit, round: Number(round), hypothesis, kept_gain: attempt?.estimate?.gain ?? null, unaudited }];
-  });
+export function keptChange(change: BranchChange, commits = editsOf(change)): KeptChange {
+  const { round, hypothesis, attempts } = change;
+  const [attempt] = attempts;
+  return {
+    commit: commits.at(-1) ?? '',
+    commits,
+    plan_id: attempt?.plan_id ?? null,
+    round,
+    hypothesis,
+    kept_gain: attempt?.estimate?.gain ?? null,
+    unaudited: attempt === undefined || isUnaudited(attempt),
+  };
 }
 
 /** A commit on top of `tip` that reverts a change; undefined if the revert conflicts with later changes. */
@@ -40,15 +41,7 @@ export async function revertChange(
   change: KeptChange,
   date: Date,
 ): Promise<string | undefined> {
-  const tree = await treeWithout(repo, tip, change.commit);
+  const tree = await withoutCommits(repo, tip, change.commits);
   const message = `Take out a change from iteration ${change.round}\n\nThis reverts commit ${change.commit}.`;
   return tree && commitTree(repo, { tree, parents: [tip], message, date });
-}
-
-/** The tree of `tip` without what `merge` brought in. `merge` need not be its ancestor, so this works after a rebase. */
-export async function treeWithout(repo: Repo, tip: string, merge: string): Promise<string | undefined> {
-  const copyOf = async (commit: string, ...parents: string[]): Promise<string> =>
-    commitTree(repo, { tree: await treeOf(repo, commit), parents, message: 'Revert', date: new Date(0) });
-  const base = await copyOf(merge);
-  return mergeTree(repo, await copyOf(tip, base), await copyOf(`${merge}^1`, base));
 }

@@ -1,14 +1,12 @@
 // Runs the output command and every probe on a final tree.
 import { isAncestor } from '../../git/commits.js';
 import { countLines } from '../../git/diff.js';
-import { mergeBase } from '../../git/refs.js';
 import { OutputChecks, type OutputsMatched } from '../../measure/outputs/output-checks.js';
 import type { Memory, Rejection } from '../../measure/verdict/types.js';
 import { maskSecrets } from '../../system/environment.js';
 import type { OpenBranch } from '../run/between-runs.js';
 import { type Correctness, correctnessOf } from '../state/correctness.js';
-import { stillKept } from '../state/records.js';
-import { lastUserCommit } from '../state/user-commit.js';
+import { type AttemptRecord, changesIn } from '../state/records.js';
 import type { KeptChange } from './changes.js';
 
 /** `memory` and `lines` are those of the whole tree against the original. */
@@ -27,44 +25,45 @@ export interface FinalCorrectness extends Correctness {
   };
 }
 
-type CorrectnessChecker = (
-  commit: string,
-  removed: readonly string[],
-  memory: Memory | null,
-) => Promise<FinalCorrectness>;
+/** The commit that outputs are compared with. */
+export interface OutputReference {
+  commit: string;
+  /** Whether it has all of the user's own commits. If not, they may be the cause of a difference. */
+  hasUserCommits: boolean;
+}
 
-export async function correctnessChecker(
-  { topic, store, settings, config, context, tip }: OpenBranch,
-  original: string,
-  kept: readonly KeptChange[],
-): Promise<CorrectnessChecker> {
-  const { repo } = topic;
-  const users = await lastUserCommit(repo, tip, store.history);
-  const reference = users === tip ? ((await mergeBase(repo, settings.target_branch ?? 'HEAD', tip)) ?? tip) : users;
-  const outputs = new OutputChecks(context, { command: reference, probes: reference }, config.probes);
+/** `kept` are the changes in `commit`. */
+export async function checkCorrectness(
+  { topic: { repo }, store, settings, config, context }: OpenBranch,
+  reference: OutputReference,
+  tree: { original: string; commit: string; kept: readonly KeptChange[]; memory: Memory | null },
+): Promise<FinalCorrectness> {
+  const { original, commit, kept, memory } = tree;
+  const outputs = new OutputChecks(context, { command: reference.commit, probes: reference.commit }, config.probes);
   const firstWrongRound = async (): Promise<number | null> => {
-    for (const { commit, round } of kept)
-      if ((await isAncestor(repo, reference, commit)) && (await outputs.rejectionOf(commit))) return round;
+    for (const change of kept)
+      if ((await isAncestor(repo, reference.commit, change.commit)) && (await outputs.rejectionOf(change.commit)))
+        return change.round;
     return null;
   };
-  return async (commit, removed, memory) => {
-    const rejections: Rejection[] = [];
-    if (commit !== reference) for await (const rejection of outputs.rejectionsOf(commit)) rejections.push(rejection);
-    const changed = rejections.find(({ category }) => category === 'output_changed');
-    const isUnclear = commit === reference || (users === tip && rejections.length > 0);
-    const attempts = stillKept(store.history).filter(({ merge_commit = '' }) => !removed.includes(merge_commit));
-    return {
-      ...correctnessOf(attempts),
-      memory,
-      lines: await countLines(repo, original, commit),
-      final: {
-        ...outputs.matched,
-        guard: settings.guard_command !== null,
-        reference: isUnclear ? null : reference,
-        difference: isUnclear && changed ? maskSecrets(changed.why) : undefined,
-        failures: isUnclear ? [] : rejections.map(({ why }) => maskSecrets(why)),
-        first_wrong_round: changed && !isUnclear ? await firstWrongRound() : null,
-      },
-    };
+  const rejections: Rejection[] = [];
+  if (commit !== reference.commit)
+    for await (const rejection of outputs.rejectionsOf(commit)) rejections.push(rejection);
+  const changed = rejections.find(({ category }) => category === 'output_changed');
+  const isUnclear = commit === reference.commit || (!reference.hasUserCommits && rejections.length > 0);
+  const isKept = ({ plan_id, merge_commit }: AttemptRecord): boolean =>
+    merge_commit === undefined || kept.some((change) => change.plan_id === plan_id);
+  return {
+    ...correctnessOf(store.history.flatMap(changesIn).filter(isKept)),
+    memory,
+    lines: await countLines(repo, original, commit),
+    final: {
+      ...outputs.matched,
+      guard: settings.guard_command !== null,
+      reference: isUnclear ? null : reference.commit,
+      difference: isUnclear && changed ? maskSecrets(changed.why) : undefined,
+      failures: isUnclear ? [] : rejections.map(({ why }) => maskSecrets(why)),
+      first_wrong_round: changed && !isUnclear ? await firstWrongRound() : null,
+    },
   };
 }

@@ -1,63 +1,104 @@
-import { pushCommit } from '../../git/push.js';
+import { pushCommit, remoteTip } from '../../git/push.js';
 import { worktreeEnv } from '../../system/environment.js';
 import { PawlError } from '../../system/errors.js';
-import { runProcess } from '../../system/process.js';
+import { type ProcessResult, runProcess } from '../../system/process.js';
 import { indent, shellQuote, tail } from '../../system/text.js';
-import { pushTarget } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
 import type { Topic } from '../state/topic.js';
+import { isOnGitHub, type Remotes } from './remotes.js';
 
-interface PullRequest {
+export interface PullRequest {
+  topic: Topic;
+  settings: Settings;
+  remotes: Remotes;
   branch: string;
   commit: string;
   title: string;
+  /** Earlier versions of the branch that pawl made. A push may replace one of these, and nothing else. */
+  replaces: readonly string[];
 }
 
-/** The host, owner and name in a repository's URL, in any form that git accepts. */
-function parseRepoUrl(url: string | null): { host: string; owner: string; name: string } | undefined {
-  const [, host = '', owner, name] =
-    url?.match(/(?:^|[@/])([^@/:]+)(?::\d+)?[:/]([^/:]+)\/([^/]+?)(?:\.git)?\/?$/) ?? [];
-  return owner && name ? { host, owner, name } : undefined;
-}
-
-function ghCommand(topic: Topic, settings: Settings, { branch, title }: PullRequest): string[] {
-  const [upstream, fork] = [parseRepoUrl(settings.upstream_url), parseRepoUrl(settings.fork_url)];
-  const repository = upstream ? `${upstream.host}/${upstream.owner}/${upstream.name}` : settings.upstream_url;
-  const head = fork ? `${fork.owner}:${branch}` : branch;
+function createCommand({ topic, settings, remotes, branch, title }: PullRequest): string[] {
+  const { pushed, upstream } = remotes;
+  const repository = upstream && [upstream.host, upstream.owner, upstream.name].filter(Boolean).join('/');
+  const isFork = pushed && (upstream ? upstream.owner !== pushed.owner : settings.fork_url !== null);
+  const base = settings.target_branch?.replace(/^(origin|upstream)\//, '');
   return [
     ...['gh', 'pr', 'create'],
     ...(repository ? ['--repo', repository] : []),
-    ...(settings.target_branch ? ['--base', settings.target_branch] : []),
-    ...['--head', head, '--title', title, '--body-file', topic.paths.pull_request_path],
+    ...(base ? ['--base', base] : []),
+    ...['--head', isFork ? `${pushed.owner}:${branch}` : branch],
+    ...['--title', title, '--body-file', topic.paths.pull_request_path],
   ];
 }
 
-/** What the user would type to open the pull request. */
-export function commandsFor(topic: Topic, settings: Settings, pullRequest: PullRequest): string[] {
-  const commands = [['git', 'push', pushTarget(settings), pullRequest.branch], ghCommand(topic, settings, pullRequest)];
-  return commands.map((words) => words.map(shellQuote).join(' '));
+function usesGitHub({ pushed, upstream }: Remotes): boolean {
+  const receiver = upstream ?? pushed;
+  return receiver !== undefined && isOnGitHub(receiver);
 }
 
-/** Pushes the branch and has `gh` open the pull request. Returns what `gh` printed last, which is its URL. */
+function typed(words: readonly string[]): string {
+  return words.map(shellQuote).join(' ');
+}
+
+/** What the user would type: the push if there is a remote, and then `gh` if that is on GitHub. */
+export function commandsFor(request: PullRequest): string[] {
+  const { remotes, branch, replaces } = request;
+  if (!remotes.push) return [];
+  const push = ['git', 'push', ...(replaces.length > 0 ? ['--force-with-lease'] : []), remotes.push, branch];
+  return [push, ...(usesGitHub(remotes) ? [createCommand(request)] : [])].map(typed);
+}
+
+/** Pushes the branch, and has `gh` open the pull request or update the one that is open. */
 export async function openPullRequest(
-  topic: Topic,
-  settings: Settings,
-  pullRequest: PullRequest,
+  request: PullRequest,
   signal?: AbortSignal,
-): Promise<string> {
-  const [push, create] = commandsFor(topic, settings, pullRequest);
-  const fault = await pushCommit(topic.repo, pushTarget(settings), pullRequest.commit, pullRequest.branch, signal);
-  if (fault)
+): Promise<{ url: string; updated: boolean }> {
+  const { topic, title } = request;
+  await pushBranch(request, signal);
+  const gh = (argv: string[]): Promise<ProcessResult> => {
+    const env = { ...worktreeEnv(), GH_PROMPT_DISABLED: '1' };
+    return runProcess({ argv, cwd: topic.repo.top, env, timeoutMs: 120_000, signal });
+  };
+  const create = createCommand(request);
+  const created = await gh(create);
+  if (created.code === 0) return { url: tail(created.stdout.toString(), 1), updated: false };
+  const url = created.stderr.toString().match(/already exists:\s+(https?:\/\/\S+)/)?.[1];
+  if (!url) throw ghFailed(request, create, created);
+  const edit = ['gh', 'pr', 'edit', url, '--title', title, '--body-file', topic.paths.pull_request_path];
+  const edited = await gh(edit);
+  if (edited.code !== 0) throw ghFailed(request, edit, edited);
+  return { url, updated: true };
+}
+
+async function pushBranch(request: PullRequest, signal: AbortSignal | undefined): Promise<void> {
+  const { topic, remotes, branch, commit, replaces } = request;
+  if (!remotes.push)
     throw new PawlError(
-      `Could not push ${pullRequest.branch}: ${fault}\nFix that, or set fork_url, then run:\n  ${push}\n  ${create}`,
+      `${branch} was not pushed, because there is no remote called origin. Add one, or set fork_url.`,
     );
-  const env = { ...worktreeEnv(), GH_PROMPT_DISABLED: '1' };
-  const argv = ghCommand(topic, settings, pullRequest);
-  const result = await runProcess({ argv, cwd: topic.repo.top, env, timeoutMs: 120_000, signal });
-  if (result.code === 0) return tail(result.stdout.toString(), 1);
+  const there = replaces.length > 0 ? await remoteTip(topic.repo, remotes.push, branch, signal) : undefined;
+  const replacing = there && replaces.includes(there) ? there : undefined;
+  const fault = await pushCommit(topic.repo, remotes.push, { commit, branch, replacing }, signal);
+  if (!fault) return;
+  const remedy = /non-fast-forward|fetch first/.test(fault)
+    ? 'The remote has commits on that branch that this one lacks. If you have rebased it, push it yourself with `--force-with-lease`'
+    : 'Fix that, or set fork_url';
+  throw new PawlError(
+    `Could not push ${branch}: ${fault}\n${remedy}, then run:\n${indent(commandsFor(request).join('\n'))}`,
+  );
+}
+
+function ghFailed({ topic, remotes, branch }: PullRequest, argv: readonly string[], result: ProcessResult): PawlError {
+  const said = indent(tail(result.stderr.toString()) || result.ending);
+  if (!usesGitHub(remotes)) {
+    return new PawlError(
+      `${branch} was pushed, but the remote does not seem to be on GitHub. Open the request there yourself, with the description in ${topic.paths.pull_request_path}. For a GitHub server of your own, set GH_HOST.`,
+    );
+  }
   const cause =
     result.ending === 'missing'
       ? "`gh` is not on PATH. Install GitHub's CLI and log in"
-      : `\`gh\` failed:\n${indent(tail(result.stderr.toString()) || result.ending)}\nFix that`;
-  throw new PawlError(`${pullRequest.branch} was pushed, but ${cause}, then run:\n  ${create}`);
+      : `\`gh\` failed:\n${said}\nFix that`;
+  return new PawlError(`${branch} was pushed, but ${cause}, then run:\n  ${typed(argv)}`);
 }

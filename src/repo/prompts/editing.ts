@@ -38,6 +38,7 @@ function tryRule({ settings, hasProbes, benchmarkSeconds: seconds = 0 }: Briefin
 
 export function noteFields({ settings }: Briefing): (string | false)[] {
   return [
+    "`commit_message`: for the project's maintainers, in the style of their own `git log`. An imperative subject of at most 65 characters, a blank line, and a short paragraph on what was costly and why the new code gives the same results. Describe the whole change as it stands, with no figures and no word of this loop: the harness adds what it measures",
     '`notes`: for the agents after you, who see nothing else of your work. First what to try next, then what you learnt: what you tried, the figures, and the dead ends. Your scratch files are not kept, so describe any script that is worth writing again',
     settings.follow_ups &&
       '`unfinished`: true if this line of work has clearly more to give, even if it is worse so far. An agent then carries on from your files in the next round. Otherwise false',

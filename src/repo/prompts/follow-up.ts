@@ -61,7 +61,7 @@ export function followUpPrompt(briefing: Briefing, { role, job, line, plan, assi
         ? planFields(assignment, "the whole change, with the earlier attempt's part,")
         : [
             '`summary`: what the whole change does, what you added to it, and what you checked',
-            "`hypothesis`: only if the plan's no longer describes the whole change, a sentence of at most 160 characters that does. It becomes a commit subject",
+            "`hypothesis`: only if the plan's no longer describes the whole change, a sentence of at most 160 characters that does",
           ]),
       ...noteFields(briefing),
     ]),

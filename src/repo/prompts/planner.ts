@@ -153,7 +153,7 @@ function rules({ harness }: Briefing, { openFamilies, barred }: Assignment, head
 
 export function planFields({ userIdeas }: Assignment, change: string): string[] {
   return [
-    `\`hypothesis\`: ${change} and why it should improve the score, in one sentence of at most 160 characters. It becomes a commit subject`,
+    `\`hypothesis\`: ${change} and why it should improve the score, in one sentence of at most 160 characters`,
     '`approach_family`: the label',
     '`target_files`: a list of the paths that change',
     '`steps`: a list of `{step, file, change}`, with `step` counting from 1',

@@ -18,7 +18,7 @@ const LONGEST_COMPARED_DIFF = 2 ** 20;
 
 /** `samples` are the runs that were made for the attempt, those of the versions that it was compared with included. */
 export function attemptRecordOf(attempt: Attempt, samples: readonly Sample[] = []): AttemptRecord {
-  const { kind, planId, plan, position, agent, summary, commit, audit, cost, notes, cutOff } = attempt;
+  const { kind, planId, plan, position, agent, summary, commit, audit, cost, notes, cutOff, commitMessage } = attempt;
   return {
     plan_id: planId,
     score: null,
@@ -30,6 +30,7 @@ export function attemptRecordOf(attempt: Attempt, samples: readonly Sample[] = [
     job: attempt.job,
     parent: attempt.parent?.attempt.plan_id,
     summary: summary && clip(summary, 2000),
+    commit_message: commitMessage && clip(maskSecrets(commitMessage), 2000),
     notes: notes && clip(printable(maskSecrets(notes)), LONGEST_NOTES),
     unfinished: attempt.unfinished || undefined,
     cut_off: cutOff && clip(maskSecrets(cutOff), 500),

@@ -32,6 +32,7 @@ export interface Attempt {
   /** Why its call gave no reply, if it left an edit all the same. */
   cutOff?: string | undefined;
   notes?: string | undefined;
+  commitMessage?: string | undefined;
   unfinished?: boolean;
   /** Set once the attempt is rejected. */
   rejection?: { category: Category; why: string } | undefined;
@@ -66,6 +67,7 @@ export function notRejected(attempts: readonly Attempt[]): Attempt[] {
 export async function useOtherTry(repo: Repo, attempt: Attempt, commit: string): Promise<void> {
   attempt.otherTries = [...(attempt.otherTries ?? []), attempt.commit ?? commit].filter((other) => other !== commit);
   attempt.commit = commit;
+  attempt.commitMessage = undefined;
   attempt.summary = 'This is what an earlier try left. The last try changed it further, and that version lost.';
   if (attempt.plan) attempt.plan.hypothesis = await git(repo.top, ['log', '-1', '--format=%s', commit, '--']);
 }

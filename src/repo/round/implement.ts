@@ -80,7 +80,8 @@ function archivedPlan({ session }: Round, { record, attempt }: Parent): Partial<
   }
 }
 
-function takeNotes(attempt: Attempt, { notes, unfinished }: EditNotes): void {
+function takeNotes(attempt: Attempt, { notes, unfinished, commit_message }: EditNotes): void {
+  attempt.commitMessage = commit_message?.trim() || undefined;
   attempt.notes = notes?.trim() || undefined;
   attempt.unfinished = unfinished === true;
 }

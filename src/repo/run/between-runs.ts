@@ -11,7 +11,7 @@ import { releaseUpdates } from '../state/held-commits.js';
 import { TopicStore } from '../state/store.js';
 import { lockTopic, pidDirOf, type Topic } from '../state/topic.js';
 import { improvementBranch } from '../state/topic-status.js';
-import type { MeasuredTopic } from './remeasure.js';
+import type { MeasuredTopic } from './recount.js';
 
 export interface MeasuringOptions {
   consent?: Consent | undefined;

@@ -5,6 +5,7 @@ import { pushCommit } from '../../git/push.js';
 import { type ListedCheckout, listCheckouts, updateRefs } from '../../git/refs.js';
 import { PawlError } from '../../system/errors.js';
 import { ifPresent, isInside } from '../../system/files.js';
+import { findBase } from '../branch/base.js';
 import { pushTarget } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
 import { savedRefUpdate, type Topic } from '../state/topic.js';
@@ -63,7 +64,12 @@ export async function restoreBranch(session: Session, expected: string): Promise
 /** A failed push only warns. */
 export async function pushBranch(session: Session): Promise<void> {
   const { topic, branch, config, measured, signal } = session;
-  const fault = await pushCommit(topic.repo, pushTarget(config.settings), measured.incumbent.commit, branch, signal);
+  const { commit } = measured.incumbent;
+  const { stale } = await findBase(topic.repo, config.settings.target_branch, commit, measured.baseline.origin);
+  const fault =
+    stale.length > 0
+      ? 'it has commits that were taken out of target_branch.'
+      : await pushCommit(topic.repo, pushTarget(config.settings), { commit, branch }, signal);
   if (fault) session.warn(`Could not push ${branch}: ${fault}`);
   else session.emit({ type: 'notice', message: `Pushed ${branch}.` });
 }

@@ -1,8 +1,8 @@
-// Measures the improvement branch again if it, its benchmark or its dependencies have changed.
+// Measures the improvement branch again if it, its base, its benchmark or its dependencies have changed.
 import { posix } from 'node:path';
 import { changedEntries, listTree, resolveCommit } from '../../git/commits.js';
 import { pathMatcher } from '../../git/patterns.js';
-import { mergeBase } from '../../git/refs.js';
+import { updateRefs } from '../../git/refs.js';
 import { type Baseline, takeBaseline } from '../../measure/baseline/baseline.js';
 import { describeMethod, untriedMethod } from '../../measure/baseline/method.js';
 import { explainFailedRun } from '../../measure/doctor/explain-failure.js';
@@ -14,25 +14,19 @@ import { levelOf, runsTogether, takePairs } from '../../measure/verdict/pairs.js
 import type { Measurement } from '../../measure/verdict/rescale.js';
 import type { MeasureContext, ScoredCommit } from '../../measure/verdict/types.js';
 import { PawlError } from '../../system/errors.js';
+import { misplaced } from '../branch/contents.js';
+import { hasBaseMoved, originalOf, type Position } from '../branch/position.js';
 import { outputCommandFiles, pathsNamedBy } from '../config/files-in-command.js';
 import { type Settings, sealsOf } from '../config/settings.js';
-import type { RepoEvent } from '../events.js';
 import { benchmarkHash, freshSeed } from '../measure-context.js';
-import { keptIn, methodAskedBy, newBaseline } from '../state/records.js';
+import { keptIn, methodAskedBy, newBaseline, type Recount } from '../state/records.js';
 import type { TopicStore } from '../state/store.js';
-import type { Topic } from '../state/topic.js';
+import { savedRefUpdate, type Topic } from '../state/topic.js';
 import { improvementBranch } from '../state/topic-status.js';
+import { locateBranch, type MeasuredTopic, recordPlaces, recount } from './recount.js';
 import type { Session } from './session.js';
 
 const TIP_PAIRS = 10;
-
-export interface MeasuredTopic {
-  topic: Topic;
-  store: TopicStore;
-  settings: Settings;
-  context: MeasureContext;
-  emit: (event: RepoEvent) => void;
-}
 
 export async function changesSeals(
   { repo }: Topic,
@@ -66,8 +60,8 @@ export function needsNewPairingTrial({ baseline, history }: TopicStore, { pairin
 }
 
 /**
- * A changed benchmark takes a new baseline. New commits, or new dependencies, only change the score to beat. `shared` is
- * the fingerprint of `shared_paths`. `score` is the tip's score on the baseline's scale, if the caller has measured that.
+ * A changed benchmark or a moved base takes a new baseline. New commits, or new dependencies, only change the score to beat.
+ * `shared` is the fingerprint of `shared_paths`. `score` is the tip's score on the baseline's scale, if the caller has that.
  */
 export async function measureIfChanged(
   measured: MeasuredTopic,
@@ -77,12 +71,16 @@ export async function measureIfChanged(
 ): Promise<void> {
   const { topic, store, settings, context, emit } = measured;
   const { baseline, latest, rounds } = store;
+  const position = await locateBranch(measured, tip);
+  const moved = misplaced(position);
+  const isRebased = await hasBaseMoved(topic.repo, position, baseline?.origin);
   const benchmark = benchmarkHash(settings);
   const redefined =
     !baseline ||
     (baseline.benchmark ?? benchmark) !== benchmark ||
     (latest && (await changesBenchmark(topic, settings, latest.standing.commit, tip)));
-  const isSame = !redefined && latest?.standing.commit === tip && baseline.tip?.shared === shared;
+  const isNew = redefined || isRebased;
+  const isSame = !isNew && moved.length === 0 && latest?.standing.commit === tip && baseline.tip?.shared === shared;
   if (isSame && baseline.method?.asked === methodAskedBy(settings) && !needsNewPairingTrial(store, settings)) return;
   if (isSame && latest.noise.deterministic && settings.pairing !== 'together' && baseline.samples.length > 0) {
     const method = { ...baseline.method, ...untriedMethod(context, baseline.samples, latest.noise) };
@@ -91,17 +89,60 @@ export async function measureIfChanged(
 
   const taken = await takeBaseline(context, tip);
   if ('failed' in taken) throw new PawlError(await explainFailedRun(topic.repo, context, taken.failed));
-  const rescaled = redefined || !latest ? taken : await onRecordedScale(context, taken, latest.standing, score);
+  const original = isRebased ? await baselineAtFork(measured, position, taken) : taken;
+  const start = isNew ? original.scored : { commit: baseline.commit ?? position.fork, score: baseline.baseline_score };
+  const counted = isRebased || moved.length > 0 ? await countGain(measured, start, taken) : undefined;
+  const scale = isNew ? original !== taken && original.scored : latest?.standing;
+  const rescaled = scale ? await onRecordedScale(context, taken, scale, score ?? counted?.total.after) : taken;
   // If only the method was to be chosen, the score to beat stays as it was proven.
   const standing = isSame ? { ...rescaled, scored: latest.standing } : rescaled;
-  const origin = baseline?.origin ?? (await mergeBase(topic.repo, settings.target_branch ?? 'HEAD', tip)) ?? tip;
-  const fresh = newBaseline(standing, settings, { origin, benchmark, after_round: rounds, shared });
-  store.saveBaseline(redefined ? fresh : { ...baseline, origin, benchmark, tip: fresh.tip, method: fresh.method });
-  const cause = redefined
-    ? 'The benchmark is new or has changed, so it has a new baseline'
-    : `${improvementBranch(store.topicStatus.goal_slug ?? '')} or its dependencies changed, so it was measured again`;
-  if (!isSame) emit({ type: 'notice', message: `${cause}: ${formatScore(standing.scored.score, taken.method.unit)}.` });
+  const fields = { origin: position.fork, benchmark, after_round: rounds, shared };
+  const { origin, tip: measuredTip, method } = newBaseline(standing, settings, fields);
+  const kept = isNew ? newBaseline(original, settings, fields) : baseline;
+  store.saveBaseline({ ...kept, origin, benchmark, tip: measuredTip, method, recount: counted ?? kept.recount });
+  if (counted) recordPlaces(measured, moved, counted);
+
+  const show = (value: number): string => formatScore(value, taken.method.unit);
+  const branch = improvementBranch(store.topicStatus.goal_slug ?? '');
+  const now = show(standing.scored.score);
+  const message = isRebased
+    ? `${branch} has a new base, ${origin?.slice(0, 8)}, so gains count from there. The baseline is ${show(start.score)}, and the branch scores ${now}.`
+    : redefined
+      ? `The benchmark is new or has changed, so it has a new baseline: ${now}.`
+      : `${branch} or its dependencies changed, so it was measured again: ${now}.`;
+  if (!isSame) emit({ type: 'notice', message });
   if (!taken.noise.deterministic) emit({ type: 'notice', message: describeMethod(taken.method) });
+}
+
+/** The baseline of the original. If that cannot run the benchmark, the tip's own takes its place. */
+async function baselineAtFork(measured: MeasuredTopic, position: Position, ofTip: Baseline): Promise<Baseline> {
+  const { topic, store, settings, context, emit } = measured;
+  const commit = await originalOf(topic.repo, settings, position, store.baseline);
+  if (commit === position.tip) return ofTip;
+  if (commit !== position.fork) await updateRefs(topic.repo, [savedRefUpdate(topic, commit)], 'keep the original');
+  const taken = await takeBaseline(context, commit);
+  if (!('failed' in taken)) return taken;
+  const cause = await explainFailedRun(topic.repo, context, taken.failed);
+  emit({
+    type: 'warning',
+    message: `The branch's new base has no score, so gains count from the branch's tip. ${cause}`,
+  });
+  return ofTip;
+}
+
+/** The guard is left out: the loop does not hold the user's own commits to it. */
+function countGain(
+  measured: MeasuredTopic,
+  original: { commit: string; score: number },
+  tip: Baseline,
+): Promise<Recount> {
+  const context = {
+    ...measured.context,
+    method: tip.method,
+    bench: { ...measured.context.bench, guard_command: null },
+  };
+  const level = levelOf(context, tip.noise, original.score);
+  return recount({ ...measured, context }, { ...original, level }, tip.scored.commit);
 }
 
 /** `measureIfChanged` for a running loop. */

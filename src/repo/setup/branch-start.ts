@@ -2,7 +2,7 @@
 import { isAncestor, resolveCommit } from '../../git/commits.js';
 import { currentBranch, readRefs } from '../../git/refs.js';
 import { PawlError, UsageError } from '../../system/errors.js';
-import { slugify } from '../state/slug.js';
+import { shortSlug, slugify } from '../state/slug.js';
 import type { TopicStore } from '../state/store.js';
 import { otherTopics, type Topic } from '../state/topic.js';
 import { improvementBranch, readTopicStatus } from '../state/topic-status.js';
@@ -39,7 +39,7 @@ function noSuchTarget(target: string | null): UsageError {
 export async function findStart(topic: Topic, store: TopicStore, goal: string, target: unknown): Promise<BranchStart> {
   const { repo } = topic;
   const targetBranch = typeof target === 'string' && target !== '' ? target : ((await currentBranch(repo)) ?? null);
-  const goalSlug = (store.rounds > 0 && store.topicStatus.goal_slug) || unusedSlug(topic, slugify(goal, '_'));
+  const goalSlug = (store.rounds > 0 && store.topicStatus.goal_slug) || (await slugForGoal(topic, store, goal));
   const branch = improvementBranch(goalSlug);
   const refs = await readRefs(repo, [
     `refs/heads/${branch}`,
@@ -66,8 +66,17 @@ export async function findStart(topic: Topic, store: TopicStore, goal: string, t
   return { goalSlug, branch, targetBranch, commit, existing };
 }
 
-/** Two topics with one goal must not share a branch. */
-function unusedSlug(topic: Topic, slug: string): string {
-  const taken = otherTopics(topic).some((other) => readTopicStatus(other).goal_slug === slug);
-  return taken ? `${slug}_${topic.slug.replaceAll('-', '_')}` : slug;
+/** Two goals can have one short name, so the full one is used if that is taken. Two topics must not share a branch. */
+async function slugForGoal(
+  topic: Topic,
+  { topicStatus: { goal_slug: present } }: TopicStore,
+  goal: string,
+): Promise<string> {
+  const [full, short] = [slugify(goal, '_'), shortSlug(goal)];
+  const ownName = `${full}_${topic.slug.replaceAll('-', '_')}`;
+  if (present && [full, short, ownName].includes(present)) return present;
+  const taken = otherTopics(topic).map((other) => readTopicStatus(other).goal_slug);
+  if (short && !taken.includes(short) && !(await resolveCommit(topic.repo, `refs/heads/${improvementBranch(short)}`)))
+    return short;
+  return taken.includes(full) ? ownName : full;
 }

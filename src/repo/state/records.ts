@@ -3,8 +3,8 @@ import * as z from 'zod';
 import type { Baseline } from '../../measure/baseline/baseline.js';
 import { methodSchema } from '../../measure/baseline/method.js';
 import type { Sample } from '../../measure/runner.js';
-import { noiseSchema } from '../../measure/verdict/noise.js';
-import type { Rejection, VerdictRules } from '../../measure/verdict/types.js';
+import { type Noise, noiseSchema } from '../../measure/verdict/noise.js';
+import type { Rejection, ScoredCommit, VerdictRules } from '../../measure/verdict/types.js';
 import { isRecord } from '../../system/json.js';
 
 export type Category = Rejection['category'] | 'plan_rejected' | 'agent_error' | 'scope_error' | 'too_large';
@@ -68,15 +68,21 @@ const checksSchema = z.object({
   lines: linesSchema,
 });
 
+/** A measurement of the whole branch against the original. It replaces the gains of all the rounds before it. */
+const recountSchema = z.object({
+  /** How many rounds were finished at that time. */
+  after_round: z.int(),
+  at: z.string(),
+  total: estimateSchema,
+});
+
 const revertSchema = z.object({
   because: z.string(),
   /** The commit that took the change out; null if the user had already done that. */
   commit: objectId.nullable(),
-  /** How many rounds were finished at that time. */
-  after_round: z.int(),
-  at: z.string(),
-  /** The whole branch against the original, as measured after the revert. */
-  total: estimateSchema,
+  /** Whether pawl found the change gone, and was not told. It counts again if it comes back. */
+  by_hand: z.boolean().optional(),
+  ...recountSchema.shape,
 });
 
 export const jobSchema = z.enum(['new', 'restart', 'repair', 'combine', 'continue']);
@@ -95,6 +101,8 @@ const attemptSchema = z.object({
   parent: z.string().optional().catch(undefined),
   /** What the executor said it did. */
   summary: z.string().optional(),
+  /** What its author wrote for `pawl finish --linear`. */
+  commit_message: z.string().optional().catch(undefined),
   /** What its author learnt, and would try next. */
   notes: z.string().optional().catch(undefined),
   unfinished: z.boolean().optional().catch(undefined),
@@ -121,8 +129,10 @@ const attemptSchema = z.object({
   estimate: estimateSchema.optional(),
   audit: auditSchema.optional(),
   checks: checksSchema.optional(),
-  /** Set on a winner by `pawl revert`. */
+  /** Set on a winner by `pawl revert`, or when the user has taken it off the branch. */
   reverted: revertSchema.optional(),
+  /** Set on a winner that is in the original by now, because the user has merged it. */
+  in_target: z.boolean().optional(),
   cost_usd: z.number().nullable().optional(),
 });
 
@@ -158,6 +168,7 @@ export type Job = z.infer<typeof jobSchema>;
 /** The jobs that start from an earlier attempt. */
 export type FollowUp = Exclude<Job, 'new' | 'restart'>;
 export type Audit = z.infer<typeof auditSchema>;
+export type Recount = z.infer<typeof recountSchema>;
 export type Revert = z.infer<typeof revertSchema>;
 export type RoundRecord = z.infer<typeof roundRecordSchema>;
 
@@ -171,13 +182,15 @@ export const baselineSchema = z.object({
   samples: samplesSchema.catch([]),
   /** The commit on which `baseline_score` was measured. */
   commit: objectId.optional(),
-  /** Where the improvement branch began. */
+  /** Where the improvement branch left `target_branch` at that time. */
   origin: objectId.optional(),
-  /** A hash of the settings that define the score. Rounds up to `after_round` were scored by other settings. */
+  /** A hash of the settings that define the score. Rounds up to `after_round` had other settings, or another base. */
   benchmark: z.string().optional(),
   after_round: z.int().default(0),
   /** The branch as last measured outside a round, and the state of `shared_paths` at that time. */
   tip: z.object({ after_round: z.int(), standing: scoredSchema, noise: noiseSchema, shared: z.string() }).optional(),
+  /** Taken when the user had moved the branch's base, or taken changes out. */
+  recount: recountSchema.optional(),
   /** `asked` holds the settings `pairing` and `measuring` that it was chosen under. */
   method: methodSchema.extend({ asked: z.string() }).optional(),
 });
@@ -194,9 +207,21 @@ export function changesIn(record: RoundRecord): AttemptRecord[] {
   return keptIn(record).filter(({ together, plan_id }) => !together || together[0] === plan_id);
 }
 
-/** The merged changes that have not been reverted, oldest first. */
+/** The merged changes that have not been reverted, and that `target_branch` lacks, oldest first. */
 export function stillKept(history: readonly RoundRecord[]): AttemptRecord[] {
-  return history.flatMap(changesIn).filter(({ reverted }) => !reverted);
+  return history.flatMap(changesIn).filter(({ reverted, in_target }) => !reverted && !in_target);
+}
+
+/** The improvement branch as pawl last measured it, in a round or between two. */
+export function latestMeasurement(
+  history: readonly RoundRecord[],
+  baseline: BaselineRecord | undefined,
+): { standing: ScoredCommit; noise: Noise } | undefined {
+  const measured = baseline?.tip;
+  const last = history.findLast(({ tip }) => tip);
+  if (last?.tip && last.noise && measured && last.iteration > measured.after_round)
+    return { standing: last.tip, noise: last.noise };
+  return measured;
 }
 
 export function isByTuner({ plan_id }: Pick<AttemptRecord, 'plan_id'>): boolean {

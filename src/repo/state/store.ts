@@ -5,7 +5,7 @@ import type { ScoredCommit } from '../../measure/verdict/types.js';
 import { readText, writeAtomic } from '../../system/files.js';
 import { correctnessOf } from './correctness.js';
 import { readBaseline, readHistory, requireWholeHistory, roundsIn } from './history.js';
-import { type BaselineRecord, type RoundRecord, stillKept } from './records.js';
+import { type BaselineRecord, latestMeasurement, type RoundRecord, stillKept } from './records.js';
 import { FORMAT_VERSION, roundFile, type Topic } from './topic.js';
 import { readTopicStatus, type TopicStatus } from './topic-status.js';
 import { countersOf, gainSinceBaseline, sinceBaseline } from './totals.js';
@@ -42,11 +42,7 @@ export class TopicStore {
 
   /** The improvement branch as pawl last measured it; undefined in a state root that only OMC has written. */
   get latest(): { standing: ScoredCommit; noise: Noise } | undefined {
-    const measured = this.baseline?.tip;
-    const last = this.history.findLast(({ tip }) => tip);
-    if (last?.tip && last.noise && measured && last.iteration > measured.after_round)
-      return { standing: last.tip, noise: last.noise };
-    return measured;
+    return latestMeasurement(this.history, this.baseline);
   }
 
   /** Brings the status's figures up to date with the history, without writing them. */

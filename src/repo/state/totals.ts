@@ -2,7 +2,14 @@
 import { type Amount, type Direction, gainOf, inScoreUnits } from '../../measure/score.js';
 import { ratioOf } from '../../measure/verdict/estimate.js';
 import type { Ratio } from '../../measure/verdict/types.js';
-import { type BaselineRecord, changesIn, type Revert, type RoundRecord } from './records.js';
+import {
+  type AttemptRecord,
+  type BaselineRecord,
+  changesIn,
+  keptIn,
+  type Recount,
+  type RoundRecord,
+} from './records.js';
 
 export interface Counters {
   plateau: number;
@@ -21,10 +28,13 @@ export function sinceBaseline(history: readonly RoundRecord[], baseline: Baselin
   return history.filter(({ iteration }) => iteration > baseline.after_round);
 }
 
-/** The reverts that were measured by the present benchmark, oldest first. */
-export function revertsSince(history: readonly RoundRecord[], baseline: BaselineRecord): Revert[] {
+/** Each measurement of the whole branch against the present baseline, oldest first. Every revert takes one. */
+export function recountsSince(history: readonly RoundRecord[], baseline: BaselineRecord): Recount[] {
   const reverts = history.flatMap(changesIn).flatMap(({ reverted }) => reverted ?? []);
-  return reverts.filter(({ at }) => at > baseline.recorded_at).sort((a, b) => a.at.localeCompare(b.at));
+  return [
+    ...(baseline.recount ? [baseline.recount] : []),
+    ...reverts.filter(({ at }) => at > baseline.recorded_at),
+  ].sort((a, b) => a.at.localeCompare(b.at));
 }
 
 export function countersOf(
@@ -73,15 +83,34 @@ export function gainSinceBaseline(
     sinceBaseline(history, baseline),
     baseline.baseline_score,
     direction,
-    revertsSince(history, baseline),
+    recountsSince(history, baseline),
   );
   const timing = baseline.method?.timing === true && total.interval?.[0] !== total.interval?.[1];
   return { ...total, ...ratioOf(direction, baseline.baseline_score, total, timing) };
 }
 
-/** A revert measures the whole branch again. Its result replaces the gains of all the rounds before it. */
-function stepsOf(rounds: readonly RoundRecord[], direction: Direction, reverts: readonly Revert[]): KeptGain[] {
-  const latest = reverts.at(-1);
+/**
+ * The total gain, had these changes not been kept. Undefined if the record cannot tell: the change is inside a recount,
+ * or it had been taken out and is back.
+ */
+export function gainWithout(
+  history: readonly RoundRecord[],
+  baseline: BaselineRecord,
+  direction: Direction,
+  changes: readonly { round: number; attempts: readonly AttemptRecord[] }[],
+): (TotalGain & Ratio) | undefined {
+  const counted = recountsSince(history, baseline).at(-1)?.after_round ?? baseline.after_round;
+  if (changes.some(({ round }) => round <= counted)) return undefined;
+  const omitted = new Set(changes.flatMap(({ attempts }) => attempts));
+  const rest = history.map((record) => {
+    const [winner = null, ...also_merged] = keptIn(record).filter((attempt) => !omitted.has(attempt));
+    return { ...record, winner, also_merged };
+  });
+  return gainSinceBaseline(rest, baseline, direction);
+}
+
+function stepsOf(rounds: readonly RoundRecord[], direction: Direction, recounts: readonly Recount[]): KeptGain[] {
+  const latest = recounts.at(-1);
   const later = latest ? rounds.filter(({ iteration }) => iteration > latest.after_round) : rounds;
   return [...(latest ? [latest.total] : []), ...later.flatMap((round) => keptGainsOf(round, direction))];
 }
@@ -94,9 +123,9 @@ export function totalGain(
   rounds: readonly RoundRecord[],
   baseline: number,
   direction: Direction,
-  reverts: readonly Revert[] = [],
+  recounts: readonly Recount[] = [],
 ): TotalGain {
-  const steps = stepsOf(rounds, direction, reverts);
+  const steps = stepsOf(rounds, direction, recounts);
   const sign = direction === 'higher_is_better' ? 1 : -1;
   const after = ({ before, gain }: KeptGain): number => before + sign * gain;
   const noisy = steps.some(({ interval }) => interval && interval[0] !== interval[1]);

@@ -2,7 +2,7 @@ import { noiseSd } from '../../measure/verdict/noise.js';
 import { attemptsIn } from '../../repo/attempt-details.js';
 import type { Settings } from '../../repo/config/settings.js';
 import { type BaselineRecord, isByTuner, keptIn, type RoundRecord } from '../../repo/state/records.js';
-import { revertsSince, sinceBaseline } from '../../repo/state/totals.js';
+import { recountsSince, sinceBaseline } from '../../repo/state/totals.js';
 
 export interface ChartPoint {
   /** The id of the element that a click opens. */
@@ -38,7 +38,7 @@ export function attemptId(round: number, index: number): string {
 /** The chart of the rounds that the current benchmark scored. */
 export function chartData(history: readonly RoundRecord[], baseline: BaselineRecord, settings: Settings): ChartData {
   const rounds = sinceBaseline(history, baseline);
-  const reverts = revertsSince(history, baseline);
+  const reverts = recountsSince(history, baseline);
   const first = baseline.baseline_score;
   const best = [
     { round: baseline.after_round, score: first, sd: baseline.tip ? noiseSd(baseline.tip.noise, first) : 0 },

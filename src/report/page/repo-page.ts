@@ -3,6 +3,8 @@ import { type CaseTable, caseRows } from '../../measure/verdict/case-table.js';
 import { formatScores } from '../../measure/verdict/rejections.js';
 import { type AttemptDetail, shortName } from '../../repo/attempt-details.js';
 import type { ReportData } from '../../repo/report-data.js';
+import { stillKept } from '../../repo/state/records.js';
+import { withGainPerDollar } from '../../repo/summary.js';
 import { formatNumber, oneLine, pluralize } from '../../system/text.js';
 import { attemptId, chartData } from '../chart/data.js';
 import { describeCost, dollars, estimateNote } from '../format.js';
@@ -10,7 +12,7 @@ import { type Markup, markup } from '../markup.js';
 import { correctnessHeadline, correctnessRows, type KnownCorrectness, worthShowing } from '../repo/correctness.js';
 import { ABLATION_LABELS, contribution } from '../repo/final-check.js';
 import { attemptRows, attemptTitle, roundHeading } from '../repo/history.js';
-import { describeGain, describeVerdict, driftNote, nextCommand } from '../repo/summary.js';
+import { describeGain, describeVerdict, nextCommand, shownFigures } from '../repo/summary.js';
 import { chartFigure, filters, page, pageItem, table, tile } from './parts.js';
 
 /** The page of `pawl report`. */
@@ -19,6 +21,7 @@ export function repoPage(data: ReportData, version?: string): string {
   const roles = Object.entries(summary.spending.by_role).map(([role, tally]) => [role, describeCost(tally)]);
   const content = markup`<h1>${oneLine(objective, 300)}</h1>
 <p class="muted">${pluralize(summary.iterations, 'round')}. Status: <b>${summary.status.replaceAll('_', ' ')}</b>. ${summary.status !== 'paused' && summary.reason} <span id="live"></span></p>
+${data.warnings.map((warning) => markup`<p class="bad">${warning}</p>`)}
 <div class="tiles">${gainTile(data)}${proofTile(data)}${correctnessTile(data)}${costTile(data)}${mergeTile(data)}</div>
 ${baseline && history.length > 0 && chartFigure(chartData(history, baseline, settings), 'chart')}
 ${data.finalCheck?.cases && markup`<h2>Each case</h2>${casesTable(data.finalCheck)}`}
@@ -31,9 +34,7 @@ ${rounds.toReversed().map(({ record, attempts }) => markup`<section class="entri
 }
 
 function gainTile({ summary, finalCheck, settings }: ReportData): Markup {
-  const measured = finalCheck ?? summary;
-  const { gain, baseline_score: from } = measured;
-  const to = finalCheck?.final_score ?? summary.best_score;
+  const { baseline: from, best: to, gain, measured, remark } = shownFigures(summary, finalCheck);
   if (!gain || from === null || to === null)
     return tile('Gain', 'None yet', 'muted', from !== null && `The baseline is ${formatScore(from, summary.unit)}.`);
   const headline = from === 0 ? formatNumber(Math.abs(gain), 3) : `${formatNumber(Math.abs((100 * gain) / from), 3)}%`;
@@ -44,7 +45,7 @@ function gainTile({ summary, finalCheck, settings }: ReportData): Markup {
     gain > 0 ? 'good' : 'bad',
     `${formatScores({ before: from, after: to, unit: summary.unit ?? undefined })}${unit}`,
     `Gain ${describeGain({ ...measured, gain }, null)}`,
-    !finalCheck && driftNote(summary),
+    remark ?? null,
   );
 }
 
@@ -99,7 +100,9 @@ function correctnessSection(data: ReportData): Markup | undefined {
   return markup`<h2 id="correctness">What is known of correctness</h2>${table(['Check', 'Result'], rows, 1)}${failures}`;
 }
 
-function costTile({ summary: { spending, gain_per_usd, unit } }: ReportData): Markup {
+function costTile({ summary, finalCheck }: ReportData): Markup {
+  const { spending, unit } = summary;
+  const { gain_per_usd } = withGainPerDollar({ gain: (finalCheck ?? summary).gain, spending });
   const { cost_usd, calls, unpriced_calls } = spending;
   const value = cost_usd === null ? 'Unknown' : `${dollars(cost_usd)}${unpriced_calls > 0 ? ' or more' : ''}`;
   const count = `${pluralize(calls, 'agent call')}${unpriced_calls > 0 ? `, ${unpriced_calls} of unknown cost` : ''}${estimateNote(spending)}`;
@@ -112,12 +115,21 @@ function costTile({ summary: { spending, gain_per_usd, unit } }: ReportData): Ma
   );
 }
 
-function mergeTile({ summary, rounds, finalCheck, flags }: ReportData): Markup {
-  const kept =
-    rounds.flatMap(({ attempts }) => attempts).filter(({ verdict }) => verdict === 'merged').length -
-    (finalCheck?.pruned?.removed.length ?? 0);
-  const branch = finalCheck?.pruned?.branch ?? summary.branch;
-  const next = nextCommand(summary, flags, finalCheck);
+function mergeTile(data: ReportData): Markup {
+  const { summary, history, finalCheck, mergedInto, flags } = data;
+  const kept = finalCheck
+    ? finalCheck.changes.length - (finalCheck.pruned?.removed.length ?? 0)
+    : stillKept(history).length;
+  const branch = (finalCheck?.pruned ?? finalCheck ?? summary).branch;
+  const next = nextCommand(summary, flags, data);
+  if (mergedInto)
+    return tile(
+      'To merge',
+      'Nothing',
+      'muted',
+      markup`It is all in <code>${mergedInto}</code>.`,
+      markup`Next: <code>${next}</code>`,
+    );
   return tile(
     'To merge',
     kept > 0 ? pluralize(kept, 'change') : 'Nothing',
@@ -139,7 +151,9 @@ function keptTable({ rounds, finalCheck }: ReportData): Markup | false {
     attempts.flatMap((attempt, index) => {
       const { verdict, round, estimate, merge_commit } = attempt;
       if (verdict !== 'merged') return [];
-      const ablated = finalCheck?.changes.find(({ commit }) => commit === merge_commit);
+      const ablated = finalCheck?.changes.find(
+        ({ commit, plan_id }) => commit === merge_commit || plan_id === attempt.plan_id,
+      );
       const now = finalCheck
         ? [
             ablated

@@ -1,9 +1,10 @@
 import type { Spending } from '../../agents/calls/types.js';
-import { formatScore, gainOf } from '../../measure/score.js';
+import { afterGain, formatScore, gainOf } from '../../measure/score.js';
 import { describeRatio } from '../../measure/verdict/rejections.js';
 import type { Ratio } from '../../measure/verdict/types.js';
 import { hasWrongOutput, type LastCheck } from '../../repo/finish/last-check.js';
-import type { Summary } from '../../repo/summary.js';
+import type { Standing } from '../../repo/standing.js';
+import { type Summary, withGainPerDollar } from '../../repo/summary.js';
 import { formatNumber, oneLine } from '../../system/text.js';
 import { describeCost, labelled, type Row } from '../format.js';
 import { describeCorrectness } from './correctness.js';
@@ -37,26 +38,65 @@ export function describeGain(
   return `${formatScore(gain, unit, noisy ? 3 : undefined)}${share}${range}`;
 }
 
+/** What git says of a topic, beside its record. */
+type Situation = Partial<Pick<Standing, 'finalCheck' | 'mergedInto' | 'isRewritten' | 'warnings'>>;
+
 /** `flags` is what a later command needs to reach the same topic. */
-export function describeSummary(summary: Summary, flags: string, checked?: LastCheck): string {
-  const { status, reason, baseline_score: baseline, best_score: best, gain, gain_per_usd } = summary;
+export function describeSummary(summary: Summary, flags: string, situation: Situation = {}): string {
+  const { finalCheck: checked, mergedInto, warnings = [] } = situation;
+  const { status, reason, unit } = summary;
+  const { baseline, best, gain, measured, remark } = shownFigures(summary, checked);
+  const perDollar = withGainPerDollar({ gain, spending: summary.spending }).gain_per_usd;
   return labelled([
     ['Status', describeStatus(status, status === 'error' ? null : reason)],
     ['Error', status === 'error' && reason],
+    ...warnings.map((warning): Row => ['Warning', warning]),
     ['Rounds', String(summary.iterations)],
     ['Phase', summary.current_phase],
-    ['Baseline', baseline !== null && formatScore(baseline, summary.unit)],
-    ['Best', best !== null && formatScore(best, summary.unit)],
-    ['Gain', gain === 0 ? 'none yet' : gain !== null && describeGain({ ...summary, gain }, baseline)],
-    ['', driftNote(summary)],
+    ['Baseline', baseline !== null && formatScore(baseline, unit)],
+    ['Best', best !== null && formatScore(best, unit)],
+    ['Gain', gain === 0 ? 'none yet' : gain !== null && describeGain({ ...measured, gain }, baseline)],
+    ['', remark],
     ['Checked', checked && describeCheck(checked)],
     ['Correct?', describeCorrectness((checked?.pruned ?? checked)?.correctness ?? summary.correctness)],
     ['Cost', [describeCost(summary.spending), ...byRole(summary.spending)].join('\n')],
-    ['Gain per $', Boolean(gain_per_usd) && formatScore(gain_per_usd ?? 0, summary.unit, 3)],
-    ['Branch', summary.branch],
+    ['Gain per $', Boolean(perDollar) && formatScore(perDollar ?? 0, unit, 3)],
+    ['Branch', summary.branch && `${summary.branch}${mergedInto ? `, merged into ${mergedInto}` : ''}`],
     ['State', summary.root],
-    ['Next', nextCommand(summary, flags, checked)],
+    ['Next', nextCommand(summary, flags, situation)],
   ]);
+}
+
+interface ShownFigures {
+  baseline: number | null;
+  best: number | null;
+  gain: number | null;
+  /** Where the gain comes from, with its interval and ratio. */
+  measured: Summary | LastCheck;
+  remark?: string | undefined;
+}
+
+/**
+ * A baseline, a best score and a gain that agree. They are the final check's if there is one. Otherwise the gain comes from
+ * pairs of runs, and two noisy scores that were taken at different times say less, so the best score follows from the gain.
+ */
+export function shownFigures(summary: Summary, checked?: LastCheck): ShownFigures {
+  if (checked)
+    return { baseline: checked.baseline_score, best: checked.final_score, gain: checked.gain, measured: checked };
+  const { baseline_score: baseline, best_score: best, gain, interval, direction, unit } = summary;
+  const recorded = { baseline, best, gain, measured: summary };
+  if (baseline === null || best === null || gain === null || !direction) return recorded;
+  const derived = afterGain(direction, baseline, gain);
+  if (formatScore(derived, unit) === formatScore(best, unit)) return recorded;
+  if (interval && interval[0] !== interval[1]) {
+    const remark = `Best is the baseline with that gain. The branch last scored ${formatScore(best, unit)}, at another time and perhaps with commits of yours.`;
+    return { ...recorded, best: derived, remark };
+  }
+  const rest = formatScore(gainOf(direction, derived, best), unit);
+  return {
+    ...recorded,
+    remark: `The other ${rest} is from no kept change, but from your own commits, the dependencies or noise.`,
+  };
 }
 
 function describeStatus(status: string, reason: string | null): string {
@@ -69,17 +109,8 @@ export function describeVerdict({ verdict, worse_case }: Pick<LastCheck, 'verdic
 }
 
 function describeCheck(checked: LastCheck): string {
-  const { holdout, baseline_score } = checked;
-  const worse = holdout?.passed === false ? ', but WORSE on the holdout' : '';
-  return `${describeVerdict(checked)}${worse}: a gain of ${describeGain(checked, baseline_score)}`;
-}
-
-/** A note for when the gain differs from what the two scores suggest, as it does after the machine slows down. */
-export function driftNote({ baseline_score, best_score, gain, interval, direction }: Summary): string | false {
-  if (baseline_score === null || best_score === null || !gain || !interval || !direction) return false;
-  const apparent = gainOf(direction, baseline_score, best_score);
-  if (apparent > 0 && Math.abs(apparent - gain) <= Math.max(interval[1] - interval[0], gain / 4)) return false;
-  return 'The two scores were taken at different times, so they do not compare.\nThe gain comes from runs side by side.';
+  const worse = checked.holdout?.passed === false ? ', but WORSE on the holdout' : '';
+  return `On fresh runs, ${checked.linear ? checked.branch : 'the branch'} is ${describeVerdict(checked)}${worse}.`;
 }
 
 function byRole({ by_role }: Spending): string[] {
@@ -87,15 +118,19 @@ function byRole({ by_role }: Spending): string[] {
   return rows.length > 0 ? [labelled(rows)] : [];
 }
 
-export function nextCommand({ status, gain }: Summary, flags: string, checked?: LastCheck): string {
+export function nextCommand({ status, gain }: Summary, flags: string, situation: Situation): string {
+  const { finalCheck: checked, mergedInto } = situation;
   if (status === 'running') return `pawl log${flags}, or pawl stop${flags}`;
+  if (mergedInto) return `pawl clean${flags}, to free the worktrees`;
   if (checked?.pr_url) return `review the pull request, ${checked.pr_url}`;
   const offered = checked?.pruned ?? checked;
   if (checked && offered && hasWrongOutput(offered)) return afterWrongOutput(checked, flags);
+  if (checked && situation.isRewritten) return `pawl finish --linear${flags}`;
   if (offered?.verdict === 'better' && offered.holdout?.passed !== false) return `git merge ${offered.branch}`;
   if (['idle', 'paused', 'error'].includes(status) || (status === 'user_stopped' && !gain)) return `pawl run${flags}`;
   const goOn = status === 'budget_exhausted' ? `, or pawl run${flags} when the limit allows` : '';
-  if (!gain) return `pawl log${flags}, to see why nothing was kept${goOn}`;
+  if (gain === 0 || (gain === null && !situation.warnings?.length))
+    return `pawl log${flags}, to see why nothing was kept${goOn}`;
   if (checked) return `pawl report${flags}, to see why the gain was not confirmed`;
   return `pawl finish${flags}${status === 'user_stopped' ? `, or pawl run${flags} to go on` : goOn}`;
 }

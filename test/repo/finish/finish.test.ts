@@ -1,25 +1,10 @@
-import { chmodSync, existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
-import { read, tempFolder } from '../../helpers/files.js';
+import { read } from '../../helpers/files.js';
 import { commit, git } from '../../helpers/git.js';
+import { bareRemote, fakeGh, LEAN } from '../../helpers/hand-over.js';
 import { pawl } from '../../helpers/pawl.js';
 import { BRANCH, scenario } from '../../helpers/scenario.js';
-
-const LEAN = { workflow: 'lean', number_of_agents: 1, audit_above: null };
-
-/** A stand-in for GitHub's CLI, which would need the network. It records its arguments. */
-function fakeGh() {
-  const folder = tempFolder({ gh: '#!/bin/sh\nprintf "%s\\n" "$@" >>"$0.log"\necho https://example.invalid/pull/1\n' });
-  chmodSync(join(folder, 'gh'), 0o755);
-  return { PATH: `${folder}:${process.env.PATH}`, log: join(folder, 'gh.log') };
-}
-
-function bareRemote() {
-  const remote = join(tempFolder(), 'me/project.git');
-  git(tempFolder(), 'init', '-q', '--bare', remote);
-  return remote;
-}
 
 test('each change is measured in the final tree, and --prune removes the one that a later change made idle', async () => {
   // Only the smaller of a and b counts.
@@ -30,7 +15,7 @@ test('each change is measured in the final tree, and --prune removes the one tha
     holdout_command: 'cat c.txt',
     hidden_files: [],
     fork_url: remote,
-    upstream_url: 'git@example.invalid:them/project.git',
+    upstream_url: 'git@github.example.invalid:them/project.git',
   };
   const s = await scenario({ files, seal: ['*.sh'], settings });
   const moves = [
@@ -51,7 +36,9 @@ test('each change is measured in the final tree, and --prune removes the one tha
   expect(plain.stdout).toMatch(/200 → 130.*no longer pays.*git push .*gh pr create/s);
   expect([existsSync(gh.log), git(remote, 'for-each-ref')]).toEqual([false, '']);
   const status = async () => (await pawl(['status'], { cwd: s.repo })).stdout;
-  expect(await status()).toMatch(/^Status +paused after 4 rounds.*Checked +better.* 70 .*Next +git merge improve/s);
+  expect(await status()).toMatch(
+    /^Status +paused after 4 rounds.*Gain +70 .*Checked .* better.*Next +git merge improve/s,
+  );
 
   const result = (await pawl(['finish', '--prune', '--pr', '--json'], { cwd: s.repo, env: { PATH: gh.PATH } })).json();
   expect(result).toMatchObject({
@@ -69,7 +56,7 @@ test('each change is measured in the final tree, and --prune removes the one tha
   expect(git(remote, 'show', `${BRANCH}-pruned:a.txt`)).toBe('100');
   expect(git(s.repo, 'rev-parse', BRANCH)).toBe(tip);
   expect(read(gh.log)).toContain(
-    ['--repo', 'example.invalid/them/project', '--base', 'trunk', '--head', `me:${BRANCH}-pruned`].join('\n'),
+    ['--repo', 'github.example.invalid/them/project', '--base', 'trunk', '--head', `me:${BRANCH}-pruned`].join('\n'),
   );
   expect(read(result.description)).toContain(
     '| Step 1 \\| \\<img src=x\\> @&#8203;someone | 10 | 0 | no longer pays; taken out; unaudited |',

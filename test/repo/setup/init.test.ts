@@ -101,3 +101,12 @@ test('limits are fitted to a slow benchmark, unless the user chose them', () => 
   expect(settings.max_pairs).toBe(4);
   expect(forecast(settings, baseline, false)[0]).toMatch(/about 9 benchmark runs \(1\.5 h\)/);
 });
+
+test('a long goal gets a short branch, which a second init keeps and a similar goal does not share', async () => {
+  const goal = 'Make the sum smaller, without changing any of the files that the benchmark needs';
+  const { repo, setUp } = await scenario({ goal });
+  const again = await scenario({ repo, goal });
+  const other = await scenario({ repo, goal: `${goal} today`, topic: 'other' });
+  expect([setUp.branch, again.setUp.branch]).toEqual(['improve/make_sum_smaller', 'improve/make_sum_smaller']);
+  expect(other.setUp.branch).not.toBe(setUp.branch);
+});

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { slugify } from '../../../src/repo/state/slug.js';
+import { shortSlug, slugify } from '../../../src/repo/state/slug.js';
 import { countersOf, totalGain } from '../../../src/repo/state/totals.js';
 
 const won = (before, after, margin = 0) => {
@@ -48,4 +48,23 @@ test('different texts get different slugs, in any script', () => {
   for (const slug of slugs)
     expect([slug, slug]).toEqual([expect.stringMatching(/^[a-z0-9]+(-[a-z0-9]+)*$/), slugify(slug, '-')]);
   expect(slugify('Reduce p99 latency, please.', '_')).toBe('reduce_p99_latency_please');
+});
+
+test.each([
+  [
+    'Make indexing and searching faster without changing any result that a visitor sees',
+    'make_indexing_and_searching_faster',
+  ],
+  [
+    'Reduce the p99 latency of the checkout service under load for customers in the EU region',
+    'reduce_p99_latency_of_checkout_service',
+  ],
+  [
+    'Please, make the tokenizer faster on large inputs and keep its public API exactly as it is',
+    'make_tokenizer_faster_on_large_inputs',
+  ],
+  ['Parse faster, without changing any result', undefined],
+  ['加快解析'.repeat(30), undefined],
+])('the goal "%s" has the short name %s', (goal, name) => {
+  expect(shortSlug(goal)).toBe(name);
 });

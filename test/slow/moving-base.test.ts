@@ -1,0 +1,177 @@
+import { execFileSync } from 'node:child_process';
+import { expect, test } from 'vitest';
+import { read, writeFiles } from '../helpers/files.js';
+import { commit, git } from '../helpers/git.js';
+import { addRemote, withKept } from '../helpers/hand-over.js';
+import { BRANCH } from '../helpers/scenario.js';
+
+const TWO = [
+  ['a.txt', 90],
+  ['b.txt', 80],
+];
+const gains = ({ gain, changes }) => [gain, changes.map((change) => change.gain)];
+
+test.each([
+  ['rebase', 'trunk'],
+  ['rebase', '--rebase-merges', 'trunk'],
+  ['merge', '--no-edit', 'trunk'],
+])("after `git %s %s`, the target's own gain is not the branch's", async (...update) => {
+  const s = await withKept(TWO);
+  const base = commit(s.repo, { 'c.txt': '10\n', 'guard.sh': 'true\n' });
+  s.onBranch(() => git(s.repo, ...update));
+  expect(await s.json('status')).toMatchObject({ gain: 30, warnings: [expect.stringContaining('a new base')] });
+
+  const finished = await s.json('finish');
+  expect(gains(finished)).toEqual([30, [10, 20]]);
+  expect(finished).toMatchObject({ base, baseline_score: 210, correctness: { changes: 2 } });
+  const onBranch = git(s.repo, 'rev-list', `trunk..${BRANCH}`);
+  for (const change of finished.changes) expect(onBranch).toContain(change.commit);
+  expect(await s.json('status')).toMatchObject({ baseline_score: 210, best_score: 180, gain: 30, warnings: [] });
+  expect(await s.keep(['a.txt', 85])).toMatchObject({ baseline_score: 210, best_score: 175, gain: 35 });
+});
+
+test('a target that got worse does not make a good branch worse, and a rebase onto its remote copy counts', async () => {
+  const s = await withKept(TWO);
+  const worse = commit(s.repo, { 'c.txt': '600\n' });
+  git(s.repo, 'update-ref', 'refs/remotes/origin/trunk', worse);
+  git(s.repo, 'reset', '-q', '--hard', 'HEAD^');
+  s.onBranch(() => git(s.repo, 'rebase', 'origin/trunk'));
+  expect(await s.json('finish')).toMatchObject({ verdict: 'better', gain: 30, base: worse, base_rewritten: false });
+  expect(await s.json('finish', '--linear')).toMatchObject({
+    gain: 30,
+    base: worse,
+    linear: { target: 'origin/trunk' },
+  });
+});
+
+test('changes are found after a resolved conflict, and after their first commits were pruned', async () => {
+  const s = await withKept(TWO);
+  commit(s.repo, { 'a.txt': '120\n' });
+  s.onBranch(() => {
+    expect(() => git(s.repo, 'rebase', 'trunk')).toThrow();
+    writeFiles(s.repo, { 'a.txt': '105\n' });
+    git(s.repo, 'add', '-A');
+    git(s.repo, '-c', 'core.editor=true', 'rebase', '--continue');
+  });
+  git(s.repo, 'reflog', 'expire', '--expire=now', '--all');
+  git(s.repo, 'gc', '-q', '--prune=now');
+  expect(() => git(s.repo, 'cat-file', '-e', s.history(1).winner.merge_commit)).toThrow();
+  expect(gains(await s.json('finish'))).toEqual([35, [15, 20]]);
+  expect(await s.json('revert', '1', '--because', 'Too clever')).toMatchObject({ gain: 20, best_score: 300 });
+});
+
+test('squashed changes are still counted one by one', async () => {
+  const s = await withKept([...TWO, ['a.txt', 85]]);
+  s.onBranch(() => {
+    git(s.repo, 'reset', '-q', '--soft', 'trunk');
+    commit(s.repo, {}, 'All of it');
+  });
+  expect(gains(await s.json('finish'))).toEqual([35, [null, 20, 5]]);
+  const { changes, linear } = await s.json('finish', '--linear');
+  expect([changes.length, linear.other_commits.map(({ subject }) => subject)]).toEqual([3, ['All of it']]);
+});
+
+test.each([
+  ['a reset', (s) => git(s.repo, 'reset', '-q', '--hard', 'HEAD^')],
+  ['a revert by hand', (s) => git(s.repo, 'revert', '--no-edit', '-m', '1', 'HEAD')],
+  [
+    'an interactive rebase',
+    (s) =>
+      execFileSync('git', ['rebase', '-q', '-i', 'trunk'], {
+        cwd: s.repo,
+        env: { ...process.env, GIT_SEQUENCE_EDITOR: 'sh -c \'grep -v "Idea 2" "$0" >"$0.new"; mv "$0.new" "$0"\'' },
+      }),
+  ],
+])('a change that was dropped by %s no longer counts', async (_, drop) => {
+  const s = await withKept(TWO);
+  const before = git(s.repo, 'rev-parse', BRANCH);
+  s.onBranch(() => drop(s));
+  expect(await s.json('status')).toMatchObject({ gain: 10, best_score: 290, correctness: { changes: 1 } });
+  expect(gains(await s.json('finish'))).toEqual([10, [10]]);
+  expect(await s.keep(['c.txt', 200])).toMatchObject({ gain: 10, best_score: 290, correctness: { changes: 1 } });
+  expect(s.calls('entrant').at(-1).prompt).toMatch(/taken out by the user.*\n.*Idea 2/);
+
+  git(s.repo, 'branch', '-f', BRANCH, before);
+  expect(await s.keep(['c.txt', 95])).toMatchObject({ gain: 35, best_score: 265, correctness: { changes: 3 } });
+});
+
+test('once the target has the changes, status says so, and later gains count from there', async () => {
+  const s = await withKept(TWO);
+  git(s.repo, 'merge', '-q', '--no-ff', '--no-edit', BRANCH);
+  expect((await s.command('finish')).stdout).toContain('nothing to merge');
+  expect((await s.command('status')).stdout).toMatch(/Gain +30 .*merged into trunk.*Next +pawl clean/s);
+  expect(await s.keep(['c.txt', 95])).toMatchObject({ baseline_score: 270, gain: 5, correctness: { changes: 1 } });
+  expect(s.calls('entrant').at(-1).prompt).not.toContain('taken out by the user');
+  expect(gains(await s.json('finish'))).toEqual([5, [5]]);
+});
+
+test('changes that the target got by a squash are not mistaken for dropped ones', async () => {
+  const s = await withKept(TWO);
+  git(s.repo, 'merge', '-q', '--squash', BRANCH);
+  commit(s.repo, {}, 'Squashed');
+  expect(await s.json('status')).toMatchObject({ merged: true, gain: 30 });
+  s.onBranch(() => git(s.repo, 'rebase', 'trunk'));
+  expect(await s.keep(['c.txt', 95])).toMatchObject({ baseline_score: 270, gain: 5 });
+  expect(s.history(1).winner).toMatchObject({ in_target: true });
+  expect(s.history(1).winner.reverted).toBeUndefined();
+});
+
+test.each([
+  ['as it is', () => {}],
+  ['after a plain rebase has copied it', (s) => s.onBranch(() => git(s.repo, 'rebase', 'trunk'))],
+])('a commit that the target has lost is not brought back in silence, %s', async (_, then) => {
+  const s = await withKept([], { settings: { auto_push: true } });
+  const remote = addRemote(s.repo, 'origin', 'https://github.com/me/project');
+  commit(s.repo, { 'leaked.txt': 'oops\n', 'c.txt': '50\n' }, 'Leak');
+  git(s.repo, 'branch', '-f', BRANCH, 'trunk');
+  git(s.repo, 'reset', '-q', '--hard', 'HEAD^');
+  commit(s.repo, { 'notes.md': 'New.\n' });
+  await s.keep(['a.txt', 90]);
+  then(s);
+  expect(s.warnings()).toMatch(/trunk was rewritten.*"Leak".*Could not push/s);
+  expect((await s.json('status')).warnings[0]).toContain('"Leak"');
+  expect(await s.command('finish', '--pr')).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('250 → 240'),
+    stderr: expect.stringMatching(/Warning: trunk was rewritten.*was not pushed/s),
+  });
+  expect((await s.command('status')).stdout).toMatch(/Next +pawl finish --linear/);
+  expect(git(remote, 'for-each-ref')).toBe('');
+
+  const { linear, gain, baseline_score } = await s.json('finish', '--linear');
+  expect([baseline_score, gain, linear.left_out]).toMatchObject([300, 10, [{ subject: 'Leak', reason: 'rewritten' }]]);
+  expect(git(s.repo, 'diff', '--name-only', 'trunk', linear.branch)).toBe('a.txt');
+});
+
+test("the original is scored by the branch's benchmark, and a deleted target is named", async () => {
+  const s = await withKept([['a.txt', 90]]);
+  s.onBranch(() => commit(s.repo, { 'bench.sh': 'read a <a.txt; echo $((a * 10))\n' }));
+  await s.keep(['a.txt', 80]);
+  expect(await s.json('finish')).toMatchObject({ baseline_score: 1000, final_score: 800 });
+  git(s.repo, 'branch', '-m', 'trunk', 'renamed');
+  expect((await s.command('finish')).stderr).toContain('target_branch is trunk, which does not exist');
+  expect(await s.command('finish', '--linear')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('target_branch='),
+  });
+});
+
+test('if the old code cannot run a new benchmark, finish says which rounds its gain leaves out', async () => {
+  const s = await withKept([['a.txt', 90]]);
+  s.onBranch(() =>
+    commit(s.repo, { 'd.txt': '5\n', 'bench.sh': 'read a <a.txt && read d <d.txt && echo $((a + d))\n' }),
+  );
+  await s.keep(['a.txt', 70]);
+  const result = await s.command('finish', '--json');
+  expect([result.json().gain, result.stderr]).toEqual([20, expect.stringContaining('leaves out rounds 1 to 1')]);
+});
+
+test('after a rebase, a change of output is held against the branch', async () => {
+  const files = { 'out.sh': 'read b <b.txt; read m <mode.txt; echo $PAWL_SEED $((b * m))\n', 'mode.txt': '0\n' };
+  const s = await withKept(TWO, { files, sameOutput: 'sh out.sh' });
+  commit(s.repo, { 'mode.txt': '1\n' });
+  s.onBranch(() => git(s.repo, 'rebase', 'trunk'));
+  const { correctness, description } = await s.json('finish');
+  expect(correctness.final).toMatchObject({ first_wrong_round: 2, failures: [expect.any(String)] });
+  expect(read(description)).toContain('FAILS');
+});
