@@ -9,6 +9,7 @@ import { needs } from './helpers/needs.js';
 const EXAMPLES = [
   { name: 'compressor', program: 'node', knobs: 6, seeded: false, bug: ['fourBytes(input.length)', 'fourBytes(0)'] },
   { name: 'route-planner', program: 'python3', knobs: 6, seeded: true, bug: ['route.pop(j)', 'route[j]'] },
+  { name: 'overlaps', program: 'node', knobs: 1, seeded: true, bug: ['< a.r + b.r', '<= a.r + b.r'] },
   { name: 'site-search', program: 'node', knobs: 0, seeded: true, bug: ['limit = 10', 'limit = 9'] },
   { name: 'circle-packing', program: 'node', knobs: 0, seeded: false, bug: ['1e-12', 'Math.random() / 100'] },
 ];

@@ -82,7 +82,7 @@ function measured({ gain, interval, finding }: AblatedChange, whole: FinalCompar
   const isNoisy = interval !== null && interval[0] !== interval[1];
   const show = (value: number): string => formatScore(value, whole.unit, isNoisy ? 3 : undefined);
   const range = isNoisy ? ` The gain's 95% interval is ${interval.map(show).join(' to ')}.` : '';
-  const name = metric === 'primary' ? 'The score' : oneLine(metric, 60);
+  const name = metric === 'primary' ? 'The score' : `The score (${oneLine(metric, 60)})`;
   const without = afterGain(direction, whole.final_score, -gain);
   return `Measured with ${command}. ${name} is ${show(whole.final_score)} with this change and ${show(without)} without it (${direction.replaceAll('_', ' ')}).${range}`;
 }

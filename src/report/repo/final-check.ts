@@ -1,13 +1,12 @@
 import { formatScore } from '../../measure/score.js';
 import { describeCases } from '../../measure/verdict/case-table.js';
-import { formatScores } from '../../measure/verdict/rejections.js';
 import type { AblatedChange, FinalComparison } from '../../repo/finish/ablation.js';
 import type { FinalCheck } from '../../repo/finish/last-check.js';
 import { describeLeftOut } from '../../repo/finish/linear-series.js';
 import { oneLine, pluralize } from '../../system/text.js';
 import { labelled, type Row } from '../format.js';
 import { describeCorrectness } from './correctness.js';
-import { describeGain, describeVerdict } from './summary.js';
+import { describeGain, describeVerdict, digitsFor } from './summary.js';
 
 export const ABLATION_LABELS: Record<AblatedChange['finding'], string> = {
   pays: 'pays',
@@ -18,7 +17,7 @@ export const ABLATION_LABELS: Record<AblatedChange['finding'], string> = {
 
 export function scoresAndGain(outcome: Omit<FinalComparison, 'holdout'>): string {
   const { baseline_score, final_score } = outcome;
-  return `${formatScores({ before: baseline_score, after: final_score, unit: outcome.unit })}: a gain of ${describeGain(outcome, baseline_score)}`;
+  return `${[baseline_score, final_score].map((score) => formatScore(score, outcome.unit, digitsFor(outcome))).join(' → ')}: a gain of ${describeGain(outcome, baseline_score)}`;
 }
 
 export function holdoutOf({ holdout }: FinalComparison): string | null {

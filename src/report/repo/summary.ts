@@ -16,6 +16,11 @@ const VERDICTS: Record<LastCheck['verdict'], string> = {
   inconclusive: 'NOT shown to be better than the original',
 };
 
+/** How many digits of a score to show. More than four of a noisy one would mean nothing. */
+export function digitsFor({ interval }: { interval: readonly [number, number] | null }): number | undefined {
+  return interval && interval[0] !== interval[1] ? 4 : undefined;
+}
+
 /** `12.5 (8.3%), 95% interval 10.1 to 14.9`; an exact gain has no interval to show. */
 export function describeGain(
   measured: {
@@ -53,8 +58,8 @@ export function describeSummary(summary: Summary, flags: string, situation: Situ
     ...warnings.map((warning): Row => ['Warning', warning]),
     ['Rounds', String(summary.iterations)],
     ['Phase', summary.current_phase],
-    ['Baseline', baseline !== null && formatScore(baseline, unit)],
-    ['Best', best !== null && formatScore(best, unit)],
+    ['Baseline', baseline !== null && formatScore(baseline, unit, digitsFor(measured))],
+    ['Best', best !== null && formatScore(best, unit, digitsFor(measured))],
     ['Gain', gain === 0 ? 'none yet' : gain !== null && describeGain({ ...measured, gain }, baseline)],
     ['', remark],
     ['Checked', checked && describeCheck(checked)],
@@ -83,13 +88,14 @@ interface ShownFigures {
 export function shownFigures(summary: Summary, checked?: LastCheck): ShownFigures {
   if (checked)
     return { baseline: checked.baseline_score, best: checked.final_score, gain: checked.gain, measured: checked };
-  const { baseline_score: baseline, best_score: best, gain, interval, direction, unit } = summary;
+  const { baseline_score: baseline, best_score: best, gain, direction, unit } = summary;
   const recorded = { baseline, best, gain, measured: summary };
   if (baseline === null || best === null || gain === null || !direction) return recorded;
   const derived = afterGain(direction, baseline, gain);
-  if (formatScore(derived, unit) === formatScore(best, unit)) return recorded;
-  if (interval && interval[0] !== interval[1]) {
-    const remark = `Best is the baseline with that gain. The branch last scored ${formatScore(best, unit)}, at another time and perhaps with commits of yours.`;
+  const digits = digitsFor(summary);
+  if (formatScore(derived, unit, digits) === formatScore(best, unit, digits)) return recorded;
+  if (digits) {
+    const remark = `Best is the baseline with that gain. The branch last scored ${formatScore(best, unit, digits)}, at another time and perhaps with commits of yours.`;
     return { ...recorded, best: derived, remark };
   }
   const rest = formatScore(gainOf(direction, derived, best), unit);
@@ -127,6 +133,7 @@ export function nextCommand({ status, gain }: Summary, flags: string, situation:
   if (checked && offered && hasWrongOutput(offered)) return afterWrongOutput(checked, flags);
   if (checked && situation.isRewritten) return `pawl finish --linear${flags}`;
   if (offered?.verdict === 'better' && offered.holdout?.passed !== false) return `git merge ${offered.branch}`;
+  if (status === 'paused' && gain !== 0 && !checked) return `pawl run${flags} to go on, or pawl finish${flags}`;
   if (['idle', 'paused', 'error'].includes(status) || (status === 'user_stopped' && !gain)) return `pawl run${flags}`;
   const goOn = status === 'budget_exhausted' ? `, or pawl run${flags} when the limit allows` : '';
   if (gain === 0 || (gain === null && !situation.warnings?.length))
