@@ -1,4 +1,4 @@
-import { resolveCommit } from '../git/commits.js';
+import { resolveCommit, shallowCloneRemedy } from '../git/commits.js';
 import type { Repo } from '../git/git.js';
 import { findRepo } from '../git/repo.js';
 import { takeBaseline } from '../measure/baseline/baseline.js';
@@ -92,9 +92,8 @@ function describeChangedOutput({ seed, difference }: ChangedOutput): string {
 async function commitNamed(repo: Repo, revision: string): Promise<string> {
   const commit = await resolveCommit(repo, revision);
   if (commit) return commit;
-  throw new UsageError(
-    `"${revision}" names no commit in ${repo.top}. Give a branch, a tag or a commit, such as HEAD~1.`,
-  );
+  const remedy = (await shallowCloneRemedy(repo)) || ' Give a branch, a tag or a commit, such as HEAD~1.';
+  throw new UsageError(`"${revision}" names no commit in ${repo.top}.${remedy}`);
 }
 
 async function openRunner(repo: Repo, settings: Settings): Promise<Runner> {

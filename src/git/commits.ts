@@ -8,6 +8,12 @@ export async function resolveCommit(repo: Pick<Repo, 'top'>, revision: string): 
   return result.code === 0 ? result.stdout.toString().trim() : undefined;
 }
 
+/** For the end of a message about a missing commit: how to fetch it. Empty unless the clone is shallow. */
+export async function shallowCloneRemedy({ top }: Pick<Repo, 'top'>): Promise<string> {
+  if ((await git(top, ['rev-parse', '--is-shallow-repository'])) !== 'true') return '';
+  return '\nThis is a shallow clone, which lacks older commits. On GitHub Actions, give actions/checkout `fetch-depth: 2` to get HEAD^1, or `fetch-depth: 0` to get all commits and names such as origin/main. Elsewhere, run `git fetch --unshallow`.';
+}
+
 /** A commit's tree never changes, and a round asks for the same few many times. */
 const trees = new Map<string, string>();
 const TREES_KEPT = 64;

@@ -1,5 +1,6 @@
 // Where the improvement branch starts, and what it is called.
-import { isAncestor, resolveCommit } from '../../git/commits.js';
+import { isAncestor, resolveCommit, shallowCloneRemedy } from '../../git/commits.js';
+import type { Repo } from '../../git/git.js';
 import { currentBranch, readRefs } from '../../git/refs.js';
 import { PawlError, UsageError } from '../../system/errors.js';
 import { shortSlug, slugify } from '../state/slug.js';
@@ -27,12 +28,13 @@ export async function requireCommits({ repo }: Topic): Promise<void> {
 
 /** A `target_branch` that was just given must exist, even if the improvement branch has already been created. */
 export async function requireTarget({ repo }: Topic, target: unknown): Promise<void> {
-  if (typeof target === 'string' && target !== '' && !(await resolveCommit(repo, target))) throw noSuchTarget(target);
+  if (typeof target === 'string' && target !== '' && !(await resolveCommit(repo, target)))
+    throw await noSuchTarget(repo, target);
 }
 
-function noSuchTarget(target: string | null): UsageError {
+async function noSuchTarget(repo: Repo, target: string | null): Promise<UsageError> {
   return new UsageError(
-    `target_branch is "${target}", which does not exist here. Name another with --set target_branch=NAME.`,
+    `target_branch is "${target}", which does not exist here. Name another with --set target_branch=NAME.${await shallowCloneRemedy(repo)}`,
   );
 }
 
@@ -62,7 +64,7 @@ export async function findStart(topic: Topic, store: TopicStore, goal: string, t
     existing === store.baseline?.origin &&
     (await isAncestor(repo, existing, head));
   const commit = untouched ? head : (existing ?? store.latest?.standing.commit ?? head);
-  if (!commit) throw noSuchTarget(targetBranch);
+  if (!commit) throw await noSuchTarget(repo, targetBranch);
   return { goalSlug, branch, targetBranch, commit, existing };
 }
 

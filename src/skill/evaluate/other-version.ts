@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { resolveCommit } from '../../git/commits.js';
+import { resolveCommit, shallowCloneRemedy } from '../../git/commits.js';
 import { exportTree } from '../../git/export-tree.js';
 import { checkoutTop } from '../../git/repo.js';
 import { UsageError } from '../../system/errors.js';
@@ -66,7 +66,8 @@ async function exported({ path }: Skill, ref: string, into: string): Promise<str
   const commit = top && (await resolveCommit({ top }, ref));
   if (!top || !commit) {
     const git = top ? `${top} has no such ref. In CI, fetch it first` : `${folder} is in no git repository`;
-    throw new UsageError(`--against ${ref} is no folder with that skill, and ${git}.`);
+    const remedy = top ? await shallowCloneRemedy({ top }) : '';
+    throw new UsageError(`--against ${ref} is no folder with that skill, and ${git}.${remedy}`);
   }
   const checkout = join(into, basename(top));
   await exportTree(top, commit, checkout);

@@ -2,6 +2,7 @@
 
 import { readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
+import { shallowCloneRemedy } from '../../git/commits.js';
 import { exportTree } from '../../git/export-tree.js';
 import { git, tryGit } from '../../git/git.js';
 import { checkoutTop } from '../../git/repo.js';
@@ -71,8 +72,9 @@ async function locateCommit(
   const fault = top
     ? `${top} has no such commit${path && ` with the folder ${path}`}`
     : `${folder ?? task.home} is in no git repository`;
+  const remedy = top ? await shallowCloneRemedy({ top }) : '';
   throw new UsageError(
-    `Task "${task.id}" works at the commit ${commit}, and ${fault}. Correct its \`commit\`, or fetch that commit.`,
+    `Task "${task.id}" works at the commit ${commit}, and ${fault}. Correct its \`commit\`, or fetch that commit.${remedy}`,
   );
 }
 
