@@ -16,8 +16,16 @@ const layers = {
     'stats markdown',
     'system',
   ],
-  'src/cli': ['main try', 'flags', 'repo compare worker', 'skill compare-settings', 'terminal flag-values keep-awake'],
-  'src/report': ['page', 'chart', 'repo skill', 'format markup markdown'],
+  'src/cli': [
+    'main try',
+    'flags',
+    'compare',
+    'compare-settings',
+    'repo worker',
+    'skill',
+    'terminal flag-values keep-awake',
+  ],
+  'src/report': ['page', 'chart', 'repo skill compare', 'cases-markdown', 'format markup markdown'],
   'src/remote': [
     'coordinator worker status',
     'membership commit-transfer',
@@ -25,7 +33,7 @@ const layers = {
     'settings server-faults outage-warnings wakeable-sleep',
   ],
   'src/repo': [
-    'loop doctor clean revert stop report-data',
+    'loop compare doctor clean revert stop report-data',
     'standing',
     'resume setup finish live-check',
     'round',
@@ -89,7 +97,12 @@ const layers = {
     'reader',
     'json-scan units',
   ],
-  'src/git': ['pool diff user-state replay user-commits', 'commits log refs push repo patterns export-tree', 'git'],
+  'src/git': [
+    'pool diff user-state replay user-commits',
+    'commits log refs push repo patterns export-tree',
+    'git',
+    'temporary-objects',
+  ],
 };
 
 const MOST_FILES = 18;

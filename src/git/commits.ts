@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Env } from '../system/process.js';
 import { withTempFolder } from '../system/temp-folder.js';
 import { git, gitBytes, gitError, type Repo, splitNul, tryGit } from './git.js';
 
@@ -45,15 +46,16 @@ interface NewCommit {
   message: string;
   /** Fixing the date makes the same input give the same commit. */
   date?: Date | undefined;
+  env?: Env;
 }
 
 /** Writes a commit without touching any ref, index or file. */
-export async function commitTree(repo: Repo, { tree, parents, message, date }: NewCommit): Promise<string> {
+export async function commitTree(repo: Repo, { tree, parents, message, date, env }: NewCommit): Promise<string> {
   const when = `@${Math.floor((date ?? new Date()).getTime() / 1000)} +0000`;
   const args = ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree];
   const commit = await git(repo.top, args, {
     stdin: `${message.replaceAll('\0', '')}\n`,
-    env: { GIT_AUTHOR_DATE: when, GIT_COMMITTER_DATE: when },
+    env: { ...env, GIT_AUTHOR_DATE: when, GIT_COMMITTER_DATE: when },
   });
   rememberTree(repo, commit, tree);
   return commit;

@@ -4,6 +4,7 @@ import { DISK_FULL, PawlError } from '../system/errors.js';
 import { gitCallEnv } from '../system/orphans.js';
 import { type Env, type ProcessResult, runProcess } from '../system/process.js';
 import { indent, tail } from '../system/text.js';
+import { readingObjectsFrom, temporaryObjectFolders } from './temporary-objects.js';
 
 /** A repository, by the top of the user's checkout and the `.git` folder that all its worktrees share. */
 export interface Repo {
@@ -119,7 +120,7 @@ async function runGit(
     ...rest,
     argv: ['git', ...flags, ...args],
     cwd,
-    env: { ...worktreeEnv(), ...ENV, ...gitCallEnv(), ...env },
+    env: { ...worktreeEnv(), ...ENV, ...gitCallEnv(), ...readingObjectsFrom(temporaryObjectFolders()), ...env },
     trusted: true,
   });
   if (result.ending === 'missing') throw new PawlError('git is not on PATH. Install git 2.38 or later.');

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import MarkdownIt from 'markdown-it';
 import { expect, test } from 'vitest';
 import { tempFolder, writeFiles } from '../helpers/files.js';
 import { commit, git, makeRepo } from '../helpers/git.js';
@@ -75,6 +76,7 @@ test("the checkout's absolute path gets a warning, and a linked workspace packag
 
 test.each([
   [['--format', 'number'], /Add --direction/],
+  [['--json', '--markdown'], /cannot be used with/],
   [['--set', 'max_pair=3'], /no setting max_pair\b.*max_pairs/],
   [['--set', 'max_pairs=none'], /max_pairs: expected a whole number/],
 ])('refuses %j', async (flags, message) => {
@@ -91,4 +93,33 @@ test('Ctrl-C ends the benchmark and removes the worktrees', async () => {
   child.kill('SIGINT');
   expect(await done).toMatchObject({ code: 1, stderr: expect.stringContaining('Stopped by SIGINT') });
   expect(worktrees(folder)).toHaveLength(1);
+});
+
+const MARKUP = '<img/src=x>|[a](http://b)`c`*d*';
+const rendered = (markdown) => new MarkdownIt({ html: true, linkify: true }).render(markdown);
+
+test("--markdown gives the verdict, the scores and the cases, and the benchmark's text stays text", async () => {
+  const suite = (slow) => ({ out: `BenchmarkA${MARKUP} 10 ${slow} ns/op\nBenchmarkB 10 1000 ns/op\n` });
+  const result = await compare(
+    twoCommits(suite(1000), suite(4000)),
+    '--benchmark',
+    'cat out',
+    '--markdown',
+    '--strict',
+  );
+  expect(result.code).toBe(1);
+  expect(result.stdout).toMatch(/^## B is worse than A/);
+  expect(result.stdout).toMatch(/\| A \| HEAD\\~1 \| \w{10} \| 1 µs \|\n\| B \| HEAD \| \w{10} \| 2 µs \|/);
+  expect(result.stdout).toMatch(/B over A: 2.00×.*## Each case.*\| 4.00× \| exact \| worse \|.*not compared/s);
+  expect(rendered(result.stdout)).toContain('<td>BenchmarkA&lt;img/src=x&gt;|[a](');
+  expect(rendered(result.stdout)).not.toMatch(/<(img|a|em)\b/);
+});
+
+test('--markdown shows changed output as code, and --strict fails on it', async () => {
+  const folder = twoCommits({ out: 'one\n' }, { out: `\`\`\`\n\r# ${MARKUP}\n` });
+  const flags = ['--benchmark', 'echo 1', '--direction', 'lower', '--same-output', 'cat out', '--markdown'];
+  const [plain, strict] = await Promise.all([compare(folder, ...flags), compare(folder, ...flags, '--strict')]);
+  expect([plain.code, strict.code]).toEqual([0, 1]);
+  expect(rendered(strict.stdout)).toMatch(/^<h2>B changes the output.*<pre><code>[^<]*- one[^<]*&lt;img/s);
+  expect(rendered(strict.stdout)).not.toMatch(/<(img|a|h1)\b/);
 });

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { copyFileSync, lstatSync, readFileSync, statSync, utimesSync } from 'node:fs';
 import { ifPresent } from '../../system/files.js';
+import type { Env } from '../../system/process.js';
 import { removeTree } from '../../system/remove.js';
 import { type GitOptions, gitBytes } from '../git.js';
 import { type CommitListing, onDisk, type RawPath, rawFields, rawInput } from './listing.js';
@@ -14,6 +15,8 @@ export interface Checkout {
   gitDir: string;
   path: string;
   index: string;
+  /** More variables for each git call. */
+  env?: Env;
 }
 
 /** Overrides the user's settings, so that every file is checked out and every change is noticed. */
@@ -33,11 +36,11 @@ const CONFIG = [
 const MAX_COMPARED_BYTES = 128 * 2 ** 20;
 
 export function gitIn(checkout: Checkout, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
-  const { gitDir, path, index } = checkout;
+  const { gitDir, path, index, env } = checkout;
   return gitBytes(path, args, {
     ...options,
     config: [...CONFIG, ...(options.config ?? [])],
-    env: { GIT_DIR: gitDir, GIT_WORK_TREE: path, GIT_INDEX_FILE: index },
+    env: { ...env, GIT_DIR: gitDir, GIT_WORK_TREE: path, GIT_INDEX_FILE: index },
   });
 }
 

@@ -4,6 +4,7 @@ import { ifPresent } from '../../system/files.js';
 import { removeTree } from '../../system/remove.js';
 import { type Repo, splitNul, tryGit } from '../git.js';
 import { isPawlRef, listRefs } from '../refs.js';
+import { temporaryObjectFolders } from '../temporary-objects.js';
 import { type Checkout, copyIndex } from './checkout.js';
 
 // The `.git` of a worktree: a repository of its own, which reads the user's objects and shares nothing else.
@@ -73,7 +74,7 @@ export function writeOwnRepository({ gitDir, path, index }: Checkout, contents: 
     ...(branch !== undefined && { [`refs/heads/${branch}`]: `${commit}\n` }),
     'packed-refs': refs,
     config: configText([...format, ...DEFAULTS, ...settings, ...OVERRIDES, ['core.hookspath', join(own, 'hooks')]]),
-    'objects/info/alternates': `${join(gitDir, 'objects')}\n`,
+    'objects/info/alternates': `${[join(gitDir, 'objects'), ...temporaryObjectFolders()].join('\n')}\n`,
     'info/exclude': `${fromUser('info/exclude')}${patterns}\n`,
     'info/attributes': fromUser('info/attributes'),
     shallow: fromUser('shallow'),

@@ -35,7 +35,10 @@ export class TooLargeError extends PawlError {
   }
 }
 
-/** The tree of what the checkout holds now, without ignored files. It works on a copy of the index. */
+/**
+ * The tree of what the checkout holds now, without ignored files. It works on a copy of the index. It deletes the `.git`
+ * of each nested repository, so it is never for the user's own checkout.
+ */
 export async function snapshotTree(
   base: Checkout,
   { hidden, unrecorded }: ExcludedPaths,
@@ -44,7 +47,18 @@ export async function snapshotTree(
   const checkout = { ...base, index: `${base.index}.snapshot` };
   removeTree(`${checkout.index}.lock`);
   copyIndex(base.index, checkout.index);
-  const [touched, added] = await Promise.all([changedFiles(checkout), newFiles(checkout, unrecorded)]);
+  const tree = await recordChanges(checkout, { added: await newFiles(checkout, unrecorded), hidden }, limits);
+  removeTree(checkout.index);
+  return tree;
+}
+
+/** Puts the changes to tracked files, and the `added` files, in the checkout's index. Returns its tree. */
+export async function recordChanges(
+  checkout: Checkout,
+  { added, hidden }: { added: readonly RawPath[]; hidden: readonly RawPath[] },
+  limits?: SnapshotLimits,
+): Promise<string> {
+  const touched = await changedFiles(checkout);
   const recreated = hidden.filter((path) => isFileInside(checkout.path, path));
   const deleted = touched.filter((file) => file.deleted || !isFileInside(checkout.path, file.path));
   const gone = new Set(deleted.map(({ path }) => path));
@@ -54,9 +68,7 @@ export async function snapshotTree(
   if (limits) requireWithin(limits, checkout.path, written, removed);
   await updateIndex(checkout, ['--force-remove'], [...removed, ...recreated.filter(counts)]);
   await updateIndex(checkout, ['--add', '--replace'], written);
-  const tree = await gitIn(checkout, ['write-tree']);
-  removeTree(checkout.index);
-  return tree.toString().trim();
+  return (await gitIn(checkout, ['write-tree'])).toString().trim();
 }
 
 /** The same for a checkout that pawl has no index of: the files of `repo`, as a change to `commit`. */
@@ -100,9 +112,13 @@ function requireWithin(
   );
 }
 
+/** The untracked files that git does not ignore. A nested repository is listed as its folder, with a final slash. */
+export async function untrackedFiles(checkout: Checkout): Promise<RawPath[]> {
+  return rawFields(await gitIn(checkout, ['ls-files', '-z', '--others', '--exclude-standard']));
+}
+
 async function newFiles(checkout: Checkout, unrecorded: readonly RawPath[]): Promise<RawPath[]> {
-  const listed = rawFields(await gitIn(checkout, ['ls-files', '-z', '--others', '--exclude-standard']));
-  const paths = listed.filter((path) => !isUnder(unrecorded, path));
+  const paths = (await untrackedFiles(checkout)).filter((path) => !isUnder(unrecorded, path));
   // Git does not look into a nested repository, such as `cargo new` makes. Without its `.git` it is a plain folder.
   const nested = paths.filter((path) => path.endsWith('/'));
   for (const folder of nested) removeTree(onDisk(checkout.path, `${folder}.git`));

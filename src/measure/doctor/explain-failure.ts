@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { basename, join, posix, relative, resolve } from 'node:path';
 import { listTree } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
-import { isUnder } from '../../git/pool/listing.js';
+import { isUnder, listCommit, toRaw } from '../../git/pool/listing.js';
 import { indent, shellQuote } from '../../system/text.js';
 import { readCommand } from '../parse-command.js';
 import type { Bench, RunFailure, Sample } from '../runner.js';
@@ -97,8 +97,10 @@ async function sandboxCause(context: MeasureContext, sample: FailedSample): Prom
 /** What the user's checkout has and a fresh one lacks. */
 async function missingCause(repo: Repo, bench: Bench, sample: FailedSample): Promise<string> {
   const shared = bench.shared_paths.map((path) => posix.join(bench.subfolder, path, '.'));
+  // A commit of the working copy has files that git does not track.
+  const { kinds } = await listCommit(repo.commonDir, sample.commit);
   const absent = (await untrackedPaths(repo)).filter(
-    (path) => !isUnder([...shared, '.omc'], path) && !isToolCache(path),
+    (path) => !isUnder([...shared, '.omc'], path) && !isToolCache(path) && !kinds.has(toRaw(path)),
   );
   const unignored = await untrackedPaths(repo, 'not ignored');
   const words = new Set(`${bench[`${sample.command}_command`]} ${sample.output}`.split(/[\s/'"`:;,=()<>]+/));
@@ -114,7 +116,7 @@ async function missingCause(repo: Repo, bench: Bench, sample: FailedSample): Pro
   return [
     onlyParseFailed
       ? 'Check benchmark_format and primary_metric against that output.'
-      : 'It ran in a fresh checkout, which has only what is committed. What else it needs must come from setup_command (an install, a build) or shared_paths.',
+      : 'It ran in a fresh checkout, which has only the files of that version. What else it needs must come from setup_command (an install, a build) or shared_paths.',
     ignored.length > 0 && `Ignored by git, and so not there: ${name(ignored)}. shared_paths brings such a path in.`,
     uncommitted.length > 0 && `Not committed, and so not there: ${name(uncommitted)}. Commit what it needs.`,
     unfetched.length > 0 &&

@@ -64,7 +64,7 @@ export async function avoidOwnCheckout(
     warn(`The benchmark names ${repo.top}. What it reads there is the same for both sides: use relative paths.`);
   return {
     python_path: [...new Set([...bench.python_path, ...(await installedPythonRoots(repo, bench, files))])],
-    copied_paths: workspaceInstalls(repo, bench, files),
+    copied_paths: [...new Set([...(bench.copied_paths ?? []), ...workspaceInstalls(repo, bench, files)])],
   };
 }
 

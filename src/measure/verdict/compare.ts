@@ -53,15 +53,18 @@ export interface Comparison extends Omit<Estimate, 'before' | 'after'> {
 /** A side gave no score, or B failed the guard. */
 export class NoScoreError extends PawlError {
   readonly headline: string;
+  /** The end of the headline, after the side's name. */
+  readonly fault: string;
 
   constructor(
-    side: 'A' | 'B',
+    readonly side: 'A' | 'B',
     readonly sample: FailedSample,
   ) {
     const fault = sample.failure === 'guard_failed' ? 'did not pass the guard' : 'has no score';
     const headline = `${side} (${sample.commit.slice(0, 10)}) ${fault}.`;
     super(`${headline} ${describeFailure(sample)}`);
     this.headline = headline;
+    this.fault = fault;
   }
 }
 
