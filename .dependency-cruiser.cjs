@@ -17,7 +17,7 @@ const layers = {
     'system',
   ],
   'src/cli': [
-    'main try',
+    'main try action',
     'flags',
     'compare',
     'compare-settings',

@@ -10,7 +10,12 @@ const { dependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'ut
 rmSync(join(root, 'dist'), { recursive: true, force: true });
 const { metafile } = await build({
   absWorkingDir: root,
-  entryPoints: { index: 'src/index.ts', main: 'src/cli/main.ts', try: 'src/cli/try.ts' },
+  entryPoints: {
+    index: 'src/index.ts',
+    main: 'src/cli/main.ts',
+    try: 'src/cli/try.ts',
+    action: 'src/cli/action/main.ts',
+  },
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
   bundle: true,

@@ -16,12 +16,12 @@ export async function compare(a: string, b: string | undefined, flags: CompareFl
   if (flags.strict && failsStrict(report)) process.exitCode = 1;
 }
 
-function failsStrict({ result }: ComparisonReport): boolean {
+export function failsStrict({ result }: ComparisonReport): boolean {
   return result.verdict === 'worse' || result.verdict === 'output_changed';
 }
 
 /** Shows the progress on stderr. With no `b`, it measures the working copy. */
-async function runComparison(a: string, b: string | undefined, flags: CompareFlags): Promise<ComparisonReport> {
+export async function runComparison(a: string, b: string | undefined, flags: CompareFlags): Promise<ComparisonReport> {
   const { repo, settings, given } = await compareSettings(flags);
   const warnings = new Set<string>();
   const onEvent = (event: MeasureEvent): void => {

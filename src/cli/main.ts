@@ -8,6 +8,7 @@ import { addRepoCommands } from './flags/repo.js';
 import { addSkillCommands } from './flags/skill.js';
 import { addWorkerCommand } from './flags/worker.js';
 import { keepAwake } from './keep-awake.js';
+import { describeError } from './terminal/describe-error.js';
 import { note, surviveClosedPipes } from './terminal/output.js';
 
 /** The commands that a user leaves running, by their last word. */
@@ -34,11 +35,8 @@ export async function main(args: string[]): Promise<void> {
 function report(error: unknown): number {
   // Commander has already printed its own errors.
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-  const known = asPawlError(error);
-  note(
-    known ? `pawl: ${known.message}` : `pawl: this is a bug in pawl.\n${error instanceof Error ? error.stack : error}`,
-  );
-  return known?.exitCode ?? 1;
+  note(describeError(error));
+  return asPawlError(error)?.exitCode ?? 1;
 }
 
 /** Declares every command. Each imports its code when it runs, so that it loads only the libraries that it needs. */

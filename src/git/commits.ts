@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { UsageError } from '../system/errors.js';
 import type { Env } from '../system/process.js';
 import { withTempFolder } from '../system/temp-folder.js';
 import { git, gitBytes, gitError, type Repo, splitNul, tryGit } from './git.js';
@@ -7,6 +8,14 @@ import { git, gitBytes, gitError, type Repo, splitNul, tryGit } from './git.js';
 export async function resolveCommit(repo: Pick<Repo, 'top'>, revision: string): Promise<string | undefined> {
   const result = await tryGit(repo.top, ['rev-parse', '--verify', '-q', '--end-of-options', `${revision}^{commit}`]);
   return result.code === 0 ? result.stdout.toString().trim() : undefined;
+}
+
+/** The commit of a revision that the user gave. Throws if there is none. */
+export async function commitNamed(repo: Repo, revision: string): Promise<string> {
+  const commit = await resolveCommit(repo, revision);
+  if (commit) return commit;
+  const remedy = (await shallowCloneRemedy(repo)) || ' Give a branch, a tag or a commit, such as HEAD~1.';
+  throw new UsageError(`"${revision}" names no commit in ${repo.top}.${remedy}`);
 }
 
 /** For the end of a message about a missing commit: how to fetch it. Empty unless the clone is shallow. */

@@ -1,6 +1,6 @@
 // `pawl compare`: measures a revision, or the working copy, against another revision.
 import { posix } from 'node:path';
-import { changedEntries, listTree, resolveCommit, shallowCloneRemedy } from '../git/commits.js';
+import { changedEntries, commitNamed, listTree, resolveCommit } from '../git/commits.js';
 import type { Repo } from '../git/git.js';
 import { isUnder } from '../git/pool/listing.js';
 import { TooLargeError } from '../git/pool/snapshot.js';
@@ -70,13 +70,6 @@ export async function compareVersions(request: CompareRequest): Promise<CompareR
     settings.shared_paths = await findSharedPaths(repo, settings.subfolder, settings.setup_command);
   if (!given.includes('cache_paths')) settings.cache_paths = await findCachePaths(repo, settings.subfolder);
   return b === undefined ? compareWorkingCopy(request, a) : compareOnRunner(request, a, b);
-}
-
-async function commitNamed(repo: Repo, revision: string): Promise<string> {
-  const commit = await resolveCommit(repo, revision);
-  if (commit) return commit;
-  const remedy = (await shallowCloneRemedy(repo)) || ' Give a branch, a tag or a commit, such as HEAD~1.';
-  throw new UsageError(`"${revision}" names no commit in ${repo.top}.${remedy}`);
 }
 
 async function compareWorkingCopy(request: CompareRequest, a: string): Promise<CompareResult> {

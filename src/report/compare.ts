@@ -29,7 +29,7 @@ export function comparisonJson({ result, settings }: ComparisonReport): object {
 
 export function describeComparison({ result, names, settings }: ComparisonReport): string {
   if (result.verdict === 'output_changed') {
-    const difference = `${headline(result)} With PAWL_SEED=${result.seed}:\n${indent(result.difference)}`;
+    const difference = `${comparisonHeadline(result)} With PAWL_SEED=${result.seed}:\n${indent(result.difference)}`;
     return [...workingCopyNote(result), difference].join('\n');
   }
   const commits = shortCommits(result);
@@ -38,7 +38,7 @@ export function describeComparison({ result, names, settings }: ComparisonReport
   const sides = [result.a, result.b].map(
     ({ score }, at) => `${'AB'[at]}  ${pad(names, at)}  ${pad(commits, at)}  ${formatScore(score, result.unit)}`,
   );
-  const verdict = [...sides, '', ...workingCopyNote(result), headline(result)];
+  const verdict = [...sides, '', ...workingCopyNote(result), comparisonHeadline(result)];
   if (isOneCommit(result)) return verdict.join('\n');
   const table = describeCases(result);
   return [...(table ? [table, ''] : []), ...verdict, evidence(result, settings), ...checks(result, settings)].join(
@@ -70,7 +70,7 @@ export function comparisonMarkdown({ result, names, settings, warnings }: Compar
     ...warnings.slice(0, MOST_WARNINGS).map((warning) => `Warning: ${text(warning)}`),
   ];
   const parts = [
-    `## ${text(headline(result))}`,
+    `## ${text(comparisonHeadline(result))}`,
     markdownTable(['Side', 'Version', 'Commit', metric], sides, [3]),
     ...workingCopyNote(result).map(text),
     compared && text(`${derivedRatio(compared)}${evidence(compared, settings)}`),
@@ -103,7 +103,7 @@ function workingCopyNote({ working_copy }: CompareResult): string[] {
   return [`B is the working copy, ${changes}.`];
 }
 
-function headline(result: CompareResult): string {
+export function comparisonHeadline(result: CompareResult): string {
   if (result.verdict === 'output_changed') return 'B changes the output (output_changed), so it was not timed.';
   if (isOneCommit(result)) return 'A and B are the same commit.';
   const { verdict, a, gain, unit, worse_case, doubt, frugal } = result;

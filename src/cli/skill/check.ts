@@ -1,6 +1,6 @@
 import { checkJson, checkText, type Repaired } from '../../report/skill/check.js';
 import { checkSarif } from '../../report/skill/sarif.js';
-import { checkSkills } from '../../skill/check/batch.js';
+import { checkSkills, failsCheck } from '../../skill/check/batch.js';
 import type { SkillReport } from '../../skill/check/check.js';
 import type { Host } from '../../skill/check/hosts.js';
 import { leaveOut, readBaseline } from '../../skill/check/left-out.js';
@@ -33,8 +33,7 @@ export async function check(given: string[], flags: CheckFlags): Promise<void> {
   if (flags.json || flags.format === 'json') printJson(checkJson(reports, repaired, leftOut));
   else if (flags.format === 'sarif') printJson(checkSarif(reports, cwd, leftOut));
   else print(checkText(reports, cwd, repaired, leftOut));
-  const failing = flags.strict ? ['error', 'warning'] : ['error'];
-  if (reports.some(({ findings }) => findings.some(({ severity }) => failing.includes(severity)))) raiseExitCode(1);
+  if (failsCheck(reports, flags.strict)) raiseExitCode(1);
 }
 
 async function repairAll(

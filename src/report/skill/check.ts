@@ -5,6 +5,10 @@ import { DIMENSIONS } from '../../skill/check/rules.js';
 import type { Repairs } from '../../skill/stages/repair.js';
 import { isInside } from '../../system/files.js';
 import { pluralize, shellQuote } from '../../system/text.js';
+import { codeSpan, escapeMarkdown, markdownTable } from '../markdown.js';
+
+const SEVERITIES = ['error', 'warning', 'info'];
+const MOST_ROWS = 100;
 
 /** What `--fix` did, by the path of each report. */
 export type Repaired = Map<string, Pick<Repairs, 'changes' | 'undo'>>;
@@ -31,7 +35,7 @@ export function checkText(
   repaired?: Repaired,
   leftOut?: LeftOut,
 ): string {
-  const shown = (path: string): string => (isInside(cwd, path) ? relative(cwd, path) : path);
+  const shown = (path: string): string => shownFrom(cwd, path);
   const groups = reports.map(({ path, findings }) => {
     const { changes = [], undo } = repaired?.get(path) ?? {};
     return [
@@ -44,6 +48,39 @@ export function checkText(
     ].join('\n');
   });
   return [...groups.filter(Boolean), summary(reports, repaired, leftOut).join('\n')].join('\n\n');
+}
+
+/** For a job summary, with the gravest findings first. `base` is the revision whose findings were left out. */
+export function checkMarkdown(
+  reports: readonly SkillReport[],
+  { cwd, failed, base, leftOut }: { cwd: string; failed: boolean; base?: string; leftOut?: LeftOut },
+): string {
+  const findings = reports.flatMap((report) => report.findings);
+  const rows = findings
+    .toSorted((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity))
+    .slice(0, MOST_ROWS)
+    .map(({ severity, file, line, message, rule }) =>
+      [severity, `${shownFrom(cwd, file)}:${line}`, message, rule].map((cell) => escapeMarkdown(cell, 400)),
+    );
+  const fixable = findings.filter((finding) => finding.fixable).length;
+  const facts = [
+    `Checked ${checked(reports)}.`,
+    base !== undefined && `Only findings that are new since ${codeSpan(base)} count.`,
+    leftOut && `Left out: ${describeLeftOut(leftOut)}.`,
+    fixable > 0 && `\`pawl skill check --fix\` repairs ${fixable}.`,
+  ];
+  return [
+    `## The skill check ${failed ? 'failed' : 'passed'}: ${tally(findings)}`,
+    facts.filter(Boolean).join(' '),
+    rows.length > 0 && markdownTable(['Severity', 'Place', 'Finding', 'Rule'], rows),
+    findings.length > rows.length && `Not shown: ${pluralize(findings.length - rows.length, 'more finding')}.`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function shownFrom(cwd: string, path: string): string {
+  return isInside(cwd, path) ? relative(cwd, path) : path;
 }
 
 function summary(reports: readonly SkillReport[], repaired?: Repaired, leftOut?: LeftOut): string[] {

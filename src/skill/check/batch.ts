@@ -20,6 +20,12 @@ export function checkSkills(paths: readonly string[], options: CheckOptions = {}
   return reports;
 }
 
+/** Whether any finding is an error or, if `strict`, a warning. */
+export function failsCheck(reports: readonly SkillReport[], strict: boolean | undefined): boolean {
+  const failing = strict ? ['error', 'warning'] : ['error'];
+  return reports.some(({ findings }) => findings.some(({ severity }) => failing.includes(severity)));
+}
+
 /** Symbolic links to the same file are one skill installed twice, and are not reported. */
 function flagDuplicates(sameName: SkillReport[], { host }: CheckOptions): void {
   const skills = sameName.map((report) => ({ report, real: realPath(report.file) }));
