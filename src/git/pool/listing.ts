@@ -45,7 +45,8 @@ const LISTINGS_KEPT = 4;
 /** `commit` is a full object name. */
 export async function listCommit(gitDir: string, commit: string): Promise<CommitListing> {
   const key = `${gitDir}\0${commit}`;
-  const args = [`--git-dir=${gitDir}`, 'ls-tree', '-r', '-t', '-z', '--full-tree', commit];
+  // Without a work tree of its own, git would enter that of a submodule, which may have been deleted.
+  const args = [`--git-dir=${gitDir}`, `--work-tree=${gitDir}`, 'ls-tree', '-r', '-t', '-z', '--full-tree', commit];
   const listing = recent.get(key) ?? parseListing(await gitBytes(gitDir, args));
   recent.delete(key);
   recent.set(key, listing);

@@ -18,7 +18,8 @@ export function isToolCache(path: string): boolean {
  * folder that exists, so this creates, empty, the ones that the tools would create.
  */
 export function cacheFoldersIn(sharedPath: string): string[] {
-  for (const name of neededCacheFolders(sharedPath)) {
+  const usesVite = ['vite', 'vitest'].some((name) => existsSync(join(sharedPath, name)));
+  for (const name of ['.cache', ...(usesVite ? ['.vite', '.vite-temp'] : [])]) {
     try {
       mkdirSync(join(sharedPath, name));
     } catch {
@@ -26,16 +27,6 @@ export function cacheFoldersIn(sharedPath: string): string[] {
     }
   }
   return ['.cache', '.vite', '.vite-temp', '.vitest', '.tmp'].map((name) => join(sharedPath, name));
-}
-
-/** Whether the path is a `node_modules` in which `cacheFoldersIn` would create a folder. */
-export function lacksCacheFolders(path: string): boolean {
-  return path.endsWith('node_modules') && neededCacheFolders(path).some((name) => !existsSync(join(path, name)));
-}
-
-function neededCacheFolders(sharedPath: string): string[] {
-  const usesVite = ['vite', 'vitest'].some((name) => existsSync(join(sharedPath, name)));
-  return ['.cache', ...(usesVite ? ['.vite', '.vite-temp'] : [])];
 }
 
 /** A folder in the home folder, and the variable that overrides it. */
