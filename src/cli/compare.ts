@@ -28,7 +28,7 @@ export async function runComparison(a: string, b: string | undefined, flags: Com
     if (event.type === 'warning') warnings.add(event.message);
     showProgress(event);
   };
-  const openRunner = (): Promise<Runner> => runnerFor(repo, settings, onEvent);
+  const openRunner = (): Promise<Runner> => runnerFor(repo, settings, onEvent, b === undefined);
   if (settings.same_output_command !== null) note('Comparing outputs');
   const result = await interruptible((signal) =>
     compareVersions({ repo, a, b, settings, given, openRunner, onEvent, signal }),
@@ -36,8 +36,14 @@ export async function runComparison(a: string, b: string | undefined, flags: Com
   return { result, names: [a, b ?? 'working copy'], settings, warnings: [...warnings] };
 }
 
-async function runnerFor(repo: Repo, settings: Settings, onEvent: (event: MeasureEvent) => void): Promise<Runner> {
-  if (settings.queue_url === null) return openTemporaryRunner(repo, settings.worktree_root, onEvent);
+async function runnerFor(
+  repo: Repo,
+  settings: Settings,
+  onEvent: (event: MeasureEvent) => void,
+  isWorkingCopy: boolean,
+): Promise<Runner> {
+  if (settings.queue_url === null)
+    return openTemporaryRunner(repo, settings.worktree_root, { onEvent, createCacheFolders: !isWorkingCopy });
   const { openQueueRunner } = await import('../remote/coordinator/queue-runner.js');
   return openQueueRunner({ repo, url: settings.queue_url, tags: settings.worker_tags, onEvent });
 }

@@ -14,7 +14,7 @@ import { OutputComparer, outputSeeds } from '../measure/outputs/compare-outputs.
 import type { MeasureEvent, Runner, Sample } from '../measure/runner.js';
 import { allowingFirstDownload } from '../measure/sandbox/first-download.js';
 import { findCachePaths, findSharedPaths } from '../measure/sandbox/shared-paths.js';
-import { isToolCache, lacksCacheFolders } from '../measure/sandbox/tool-caches.js';
+import { isToolCache } from '../measure/sandbox/tool-caches.js';
 import { warmingFrom } from '../measure/sandbox/warm-cache.js';
 import type { Direction } from '../measure/score.js';
 import { type Comparison, compareCommits, NoScoreError } from '../measure/verdict/compare.js';
@@ -83,9 +83,6 @@ async function compareWorkingCopy(request: CompareRequest, a: string): Promise<C
     isLeftOut: (path: string) => isUnder(leftOut, path) || isToolCache(path),
     warn: (message: string) => onEvent({ type: 'warning', message }),
   };
-  // To link these, the sandbox would have to make folders in the user's own.
-  const unlinkable = settings.shared_paths.filter((path) => lacksCacheFolders(posix.join(repo.top, fromTop(path))));
-  settings.copied_paths = [...settings.copied_paths, ...unlinkable];
   const head = (await resolveCommit(repo, 'HEAD')) ?? null;
   try {
     return await withWorkingCopy(repo.top, options, async (b) => {

@@ -1,7 +1,8 @@
-import { chmodSync, existsSync, lstatSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { sandboxFault } from '../../src/measure/sandbox/sandbox.js';
 import { sha256 } from '../../src/system/text.js';
 import { tempFolder, writeFiles } from '../helpers/files.js';
 import { commit, git, makeRepo } from '../helpers/git.js';
@@ -122,6 +123,9 @@ test("a submodule's edits count, and a nested repository is named and keeps its 
   const result = await compare(cwd);
   expect(result.json(), result.stderr).toMatchObject({ a: { score: 11 }, b: { score: 121 } });
   expect(result.stderr).toContain('nested/ is a git repository of its own');
+  rmSync(join(cwd, 'lib'), { recursive: true });
+  writeFiles(cwd, { lib: 'A file now.\n' });
+  expect((await compare(cwd)).json().working_copy.uncommitted).toEqual(['lib']);
 });
 
 test('files pass through filters and Git LFS', async (context) => {
@@ -134,6 +138,15 @@ test('files pass through filters and Git LFS', async (context) => {
   writeFiles(cwd, { 'big.n': '30\n', 'swap.n': '200\n' });
   // Git LFS stores each version that it sees, even for `git diff`.
   expect(await scores(cwd, { watched: join(cwd, '.git/refs') })).toEqual([11, 230]);
+});
+
+test('no cache folder is made in node_modules, and a tool that needs one gets the remedy', async (context) => {
+  needs(context, 'a sandbox', (await sandboxFault()) === undefined);
+  const cwd = writeFiles(makeRepo({ 'a.n': '1\n' }), { 'a.n': '2\n', 'node_modules/x/index.js': '' });
+  const benchmark = 'mkdir -p node_modules/.cache/tool && cat a.n';
+  expect((await compare(cwd, { benchmark })).stderr).toContain('Run `mkdir node_modules/.cache`');
+  mkdirSync(join(cwd, 'node_modules/.cache'));
+  expect(await scores(cwd, { benchmark })).toEqual([1, 2]);
 });
 
 test('too much uncommitted work is refused by name, unless it is shared or the limit is raised', async () => {

@@ -4,7 +4,6 @@ import { codeBlock } from '../../report/markdown.js';
 import { maskSecrets } from '../../system/environment.js';
 import { asPawlError, UsageError } from '../../system/errors.js';
 import { ifPresent } from '../../system/files.js';
-import { oneLine } from '../../system/text.js';
 import { describeError } from '../terminal/describe-error.js';
 import { note, surviveClosedPipes } from '../terminal/output.js';
 import { checkSkillsStep } from './check-skills.js';
@@ -24,7 +23,12 @@ async function run(): Promise<Outcome> {
     const message = maskSecrets(describeError(error));
     note(message);
     const summary = `## pawl has no result\n\n${codeBlock(message)}`;
-    return { verdict: 'error', summary, exitCode: asPawlError(error)?.exitCode ?? 1, problem: oneLine(message, 1000) };
+    return {
+      verdict: 'error',
+      summary,
+      exitCode: asPawlError(error)?.exitCode ?? 1,
+      problem: message.replace(/^pawl: /, ''),
+    };
   }
 }
 

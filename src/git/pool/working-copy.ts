@@ -94,8 +94,9 @@ async function recordSubmodules(
     const name = fromRaw(entry.path);
     const top = join(checkout.path, name);
     const inside = { ...options, isLeftOut: (path: string) => options.isLeftOut(`${name}/${path}`) };
-    const commit = existsSync(join(top, '.git')) ? await commitCheckout(top, scratch, inside) : entry.object;
-    lines.push(`${isOnDisk(checkout, entry) ? entry.mode : '0'} ${commit}\t${entry.path}`);
+    const isGone = !ifPresent(() => lstatSync(onDisk(checkout.path, entry.path)))?.isDirectory();
+    const commit = !isGone && existsSync(join(top, '.git')) ? await commitCheckout(top, scratch, inside) : entry.object;
+    lines.push(`${isGone ? '0' : entry.mode} ${commit}\t${entry.path}`);
   }
   if (lines.length > 0) await gitIn(checkout, ['update-index', '-z', '--index-info'], { stdin: rawInput(lines) });
 }

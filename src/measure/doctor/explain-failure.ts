@@ -89,6 +89,9 @@ async function sandboxCause(context: MeasureContext, sample: FailedSample): Prom
   if (context.bench.sandbox === 'off') return undefined;
   // Running it without the sandbox would make the write that the sandbox has just refused.
   if (/Read-only file system|EROFS/i.test(sample.output)) {
+    const cache = sample.output.match(/node_modules\/\.(cache|vite-temp|vitest|vite|tmp)\b/)?.[0];
+    if (cache)
+      return `The sandbox gives it a writable ${cache} only if your own checkout has that folder. Run \`mkdir ${cache}\` there.`;
     return 'The sandbox stopped it from writing outside its checkout. Add that folder to writable_paths, or write under $TMPDIR. In /tmp it may write only under names that do not exist yet.';
   }
   return (await passesWithoutSandbox(context, sample)) ? ONLY_THE_SANDBOX : undefined;

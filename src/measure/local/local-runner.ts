@@ -36,6 +36,8 @@ export interface LocalRunnerOptions {
   warmCache?: string | undefined;
   /** Without a sandbox, shared paths of up to this size are copied into each worktree. Default: 2 GiB. */
   maxCopyBytes?: number | undefined;
+  /** Whether to make the cache folders that a shared `node_modules` lacks. Default: true. */
+  createCacheFolders?: boolean | undefined;
   onEvent?: ((event: MeasureEvent) => void) | undefined;
 }
 
@@ -45,6 +47,7 @@ export function createLocalRunner(options: LocalRunnerOptions): Runner {
     repo,
     folder,
     pidDir,
+    createCacheFolders,
     slots = 5,
     machineLock = true,
     lock = poolLock(folder),
@@ -60,7 +63,18 @@ export function createLocalRunner(options: LocalRunnerOptions): Runner {
     const { bench, runs, together, watch } = job;
     if (!staleTempRemoved) removeStaleTemp(folder);
     staleTempRemoved = true;
-    const context: JobContext = { repo, bench, folder, sharedFrom, warmCache, maxCopyBytes, pidDir, signal, warnOnce };
+    const context: JobContext = {
+      repo,
+      bench,
+      folder,
+      sharedFrom,
+      warmCache,
+      maxCopyBytes,
+      createCacheFolders,
+      pidDir,
+      signal,
+      warnOnce,
+    };
     const trees = new Map<string, string>();
     for (const { commit } of runs) trees.set(commit, trees.get(commit) ?? (await treeOf(repo, commit)));
     const atOnce = together && canShareCore() ? 2 : 1;

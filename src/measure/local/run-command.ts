@@ -27,6 +27,8 @@ export interface JobContext {
   warmCache: string;
   /** Without a sandbox, shared paths of up to this size are copied. */
   maxCopyBytes: number;
+  /** Whether to make the cache folders that a shared `node_modules` lacks. Default: true. */
+  createCacheFolders?: boolean | undefined;
   pidDir: string | undefined;
   signal: AbortSignal | undefined;
   warnOnce: (message: string) => void;
@@ -104,7 +106,7 @@ async function runCommandOnce(context: JobContext, command: CommandRequest): Pro
       hidden: bench.shared_paths
         .filter((path) => confined && /node_modules\/?$/.test(path) && !bench.copied_paths?.includes(path))
         .map(fromUser)
-        .flatMap(cacheFoldersIn),
+        .flatMap((path) => cacheFoldersIn(path, context.createCacheFolders)),
       overlaid: cachesThatRunsWrite(),
       cwd,
       network: isSetup,

@@ -3,8 +3,8 @@ import type { Repo } from '../../git/git.js';
 import { openPool, poolFolder, poolLock } from '../../git/pool/pool.js';
 import { tryLock } from '../../system/lock.js';
 import { killOrphans } from '../../system/orphans.js';
-import type { MeasureEvent, Runner } from '../runner.js';
-import { createLocalRunner } from './local-runner.js';
+import type { Runner } from '../runner.js';
+import { createLocalRunner, type LocalRunnerOptions } from './local-runner.js';
 
 /**
  * A local runner whose worktrees are removed when it is closed. It takes the first numbered pool that no live process
@@ -13,7 +13,7 @@ import { createLocalRunner } from './local-runner.js';
 export async function openTemporaryRunner(
   repo: Repo,
   worktreeRoot: string | null,
-  onEvent?: (event: MeasureEvent) => void,
+  options: Pick<LocalRunnerOptions, 'onEvent' | 'createCacheFolders'> = {},
 ): Promise<Runner> {
   for (let index = 1; ; index++) {
     const folder = poolFolder(repo, `scratch:${index}`, worktreeRoot);
@@ -21,7 +21,7 @@ export async function openTemporaryRunner(
     if (!lock) continue;
     const pidDir = join(folder, '.processes');
     await killOrphans(pidDir);
-    const runner = createLocalRunner({ repo, folder, pidDir, onEvent });
+    const runner = createLocalRunner({ ...options, repo, folder, pidDir });
     const close = async (): Promise<void> => {
       try {
         await runner.close();

@@ -15,11 +15,11 @@ export function isToolCache(path: string): boolean {
 
 /**
  * Folders in a shared `node_modules` that bundlers and test runners must write to. The sandbox can only mount over a
- * folder that exists, so this creates, empty, the ones that the tools would create.
+ * folder that exists, so with `create` this makes, empty, the ones that the tools would create.
  */
-export function cacheFoldersIn(sharedPath: string): string[] {
+export function cacheFoldersIn(sharedPath: string, create = true): string[] {
   const usesVite = ['vite', 'vitest'].some((name) => existsSync(join(sharedPath, name)));
-  for (const name of ['.cache', ...(usesVite ? ['.vite', '.vite-temp'] : [])]) {
+  for (const name of create ? ['.cache', ...(usesVite ? ['.vite', '.vite-temp'] : [])] : []) {
     try {
       mkdirSync(join(sharedPath, name));
     } catch {
