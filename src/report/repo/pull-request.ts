@@ -1,12 +1,12 @@
 // The pull request's title and description.
 import { formatScore } from '../../measure/score.js';
-import { type CaseTable, caseRows } from '../../measure/verdict/case-table.js';
 import type { Settings } from '../../repo/config/settings.js';
 import type { AblatedChange } from '../../repo/finish/ablation.js';
 import type { FinalCorrectness } from '../../repo/finish/final-correctness.js';
 import type { FinalCheck } from '../../repo/finish/last-check.js';
 import { clip, oneLine, pluralize } from '../../system/text.js';
-import { codeSpan, escapeMarkdown } from '../markdown.js';
+import { casesSection } from '../cases-markdown.js';
+import { codeBlock, codeSpan, escapeMarkdown } from '../markdown.js';
 import { correctnessHeadline, correctnessRows } from './correctness.js';
 import { ABLATION_LABELS, contribution, holdoutOf, scoresAndGain } from './final-check.js';
 import { describeVerdict } from './summary.js';
@@ -21,7 +21,11 @@ export function pullRequestTitle(check: FinalCheck): string {
 
 /** Describes the pruned branch if there is one. Its lists are shortened until it fits. */
 export function pullRequestBody(check: FinalCheck, settings: Settings): string {
-  for (let most = Math.max(check.changes.length, 60); ; most = Math.floor(0.8 * most)) {
+  for (
+    let most = Math.max(check.changes.length, check.correctness.final.failures.length);
+    ;
+    most = Math.floor(0.8 * most)
+  ) {
     const body = bodyWith(check, settings, most);
     if (body.length <= LONGEST || most === 0) return clip(body, LONGEST);
   }
@@ -35,7 +39,7 @@ function bodyWith(check: FinalCheck, settings: Settings, most: number): string {
     escapeMarkdown(check.objective, 2000),
     `**${metric}: ${scoresAndGain(outcome).replace(': a gain', ', a gain')}.** ${settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower'} is better. In ${pluralize(outcome.pairs, 'fresh pair')} of runs, this branch is ${describeVerdict(outcome)} (${check.base.slice(0, 10)}).`,
     outcome.holdout && `On the holdout, which no agent saw: ${holdoutOf(outcome)}.`,
-    ...casesSection(outcome, Math.min(most, 60)),
+    ...casesSection(outcome),
     ...correctnessSection(outcome.correctness, most),
     ...changesSection(check, most),
     '## How it was measured',
@@ -75,15 +79,6 @@ function changesSection({ changes, pruned, unit }: FinalCheck, most: number): (s
   ];
 }
 
-function casesSection(table: CaseTable, most: number): (string | undefined)[] {
-  const found = caseRows(table, most);
-  if (!found) return [];
-  const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
-  const rule = found.head.map((_, column) => (column >= 1 && column <= 3 ? '--:' : '---'));
-  const rows = found.rows.map((row) => row.map((cell) => escapeMarkdown(cell)));
-  return ['## Each case', [found.head, rule, ...rows].map(line).join('\n'), found.rest];
-}
-
 function correctnessSection(correctness: FinalCorrectness, most: number): (string | false | undefined)[] {
   const { bad } = correctnessHeadline(correctness);
   const { failures } = correctness.final;
@@ -94,8 +89,7 @@ function correctnessSection(correctness: FinalCorrectness, most: number): (strin
     '## What is known of correctness',
     bad && `**${escapeMarkdown(bad, 600)}**`,
     rows.join('\n'),
-    // Indented text is a code block, which its own content cannot close.
-    ...failures.slice(0, most).map((failure) => `Failed:\n\n${failure.replace(/^/gm, '    ')}`),
+    ...failures.slice(0, most).map((failure) => `Failed:\n\n${codeBlock(failure)}`),
     failures.length > most && `${pluralize(failures.length - most, 'more check')} failed.`,
   ];
 }
