@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { resolveCommit } from '../git/commits.js';
 import { readRawSettings } from '../repo/config/settings.js';
 import { type FinishOptions, finalCheck } from '../repo/finish/finish.js';
 import { type FinalCheck, hasWrongOutput } from '../repo/finish/last-check.js';
@@ -31,7 +32,8 @@ export async function finishTopic(
   const { branch, commit, verdict, holdout } = check.pruned ?? check;
   const remotes = await findRemotes(topic.repo, settings);
   const replaces = check.linear ? (await madeLinearTips(topic)).filter((tip) => tip !== commit) : [];
-  const pullRequest = { topic, settings, remotes, branch, commit, title: pullRequestTitle(check), replaces };
+  const lastSeen = await resolveCommit(topic.repo, `refs/remotes/${remotes.push}/${branch}`);
+  const pullRequest = { topic, settings, remotes, branch, commit, title: pullRequestTitle(check), replaces, lastSeen };
   const commands = commandsFor(pullRequest).map((command) => maskSecrets(command));
   const finished: FinishResult = {
     ...check,

@@ -11,7 +11,7 @@ import { maskSecrets } from '../system/environment.js';
 import { PawlError, UsageError } from '../system/errors.js';
 import { clip, oneLine } from '../system/text.js';
 import { finishedRound, matchesAttemptName, shortName } from './attempt-details.js';
-import { editsOf } from './branch/contents.js';
+import { editsOf } from './branch/change.js';
 import { type MeasuringOptions, type OpenBranch, withOpenBranch } from './run/between-runs.js';
 import { refuseIfCheckedOut } from './run/branch.js';
 import { locateBranch, recount } from './run/recount.js';

@@ -1,11 +1,12 @@
 // A topic's result as git has it now. It measures nothing and takes no lock, so it works while the loop runs.
 import { isAncestor, mergeTree, resolveCommit, treeOf } from '../git/commits.js';
+import type { Repo } from '../git/git.js';
 import { mergeBase } from '../git/refs.js';
 import { afterGain } from '../measure/score.js';
 import { messageOrRethrow } from '../system/errors.js';
 import { pluralize } from '../system/text.js';
 import { type Base, baseWarning, findBase } from './branch/base.js';
-import { markPlace, misplaced } from './branch/contents.js';
+import { type BranchChange, misplaced } from './branch/change.js';
 import { hasBaseMoved, readPosition } from './branch/position.js';
 import { readRawSettings } from './config/settings.js';
 import { type LastCheck, readLastCheck } from './finish/last-check.js';
@@ -18,37 +19,31 @@ import { readSummary, type Summary, withGainPerDollar } from './summary.js';
 
 export interface Standing {
   summary: Summary;
-  /** The records of changes that the user has dropped since the last run say so, in memory. */
   history: RoundRecord[];
   /** The last `pawl finish`, unless the branch or its base has moved since. */
-  finalCheck: LastCheck | undefined;
-  /** The name of `target_branch`, if it has every kept change. */
-  mergedInto: string | undefined;
+  finalCheck?: LastCheck | undefined;
+  /** The name of `target_branch`, if it has all of the work. */
+  mergedInto?: string | undefined;
   /** Whether the branch that would be merged has commits that `target_branch` has lost. */
   isRewritten?: boolean;
   warnings: string[];
 }
 
 export async function readStanding(topic: Topic): Promise<Standing> {
-  const recorded = {
-    summary: readSummary(topic),
-    history: readHistory(topic),
-    finalCheck: await readLastCheck(topic),
-    mergedInto: undefined,
-    warnings: [],
-  };
+  const recorded = { summary: readSummary(topic), history: readHistory(topic), warnings: [] };
+  const lastCheck = await readLastCheck(topic);
   const baseline = readBaseline(topic);
   const { branch } = recorded.summary;
   const tip = branch && (await resolveCommit(topic.repo, `refs/heads/${branch}`));
-  if (!baseline || !branch || !tip) return recorded;
+  if (!baseline || !branch || !tip) return { ...recorded, finalCheck: lastCheck };
   try {
     const setting = readRawSettings(topic.paths.settings_path)?.target_branch;
     const target = typeof setting === 'string' && setting !== '' ? setting : null;
-    const base = await findBase(topic.repo, target, tip, baseline.origin);
-    const standing = await compareWithGit(topic, recorded, baseline, base, tip);
-    const warning = standing.finalCheck?.linear ? undefined : baseWarning(base, target, branch);
-    const isRewritten = warning !== undefined && base.stale.length > 0;
-    return { ...standing, isRewritten, warnings: [...(warning ? [warning] : []), ...standing.warnings] };
+    const base = await findBase(topic.repo, target, tip, baseline);
+    const standing = await compareWithGit(topic, recorded, lastCheck, { baseline, base, tip });
+    const warning = baseWarning(base, target, branch);
+    if (!warning || standing.finalCheck?.linear) return standing;
+    return { ...standing, isRewritten: base.lost.length > 0, warnings: [warning, ...standing.warnings] };
   } catch (error) {
     return {
       ...recorded,
@@ -57,73 +52,85 @@ export async function readStanding(topic: Topic): Promise<Standing> {
   }
 }
 
+interface Branch {
+  baseline: BaselineRecord;
+  base: Base;
+  tip: string;
+}
+
 async function compareWithGit(
   topic: Topic,
   recorded: Standing,
-  baseline: BaselineRecord,
-  base: Base,
-  tip: string,
+  lastCheck: LastCheck | undefined,
+  branch: Branch,
 ): Promise<Standing> {
   const { repo } = topic;
   const { summary, history } = recorded;
-  const isUnmoved = tip === (latestMeasurement(history, baseline)?.standing.commit ?? tip);
-  const mergedInto = stillKept(history).length > 0 ? await holderOf(topic, base, tip, recorded.finalCheck) : undefined;
+  const { baseline, base, tip } = branch;
+  const isMeasured =
+    summary.status === 'running' || tip === (latestMeasurement(history, baseline)?.standing.commit ?? tip);
+  const offered = (lastCheck?.pruned ?? lastCheck)?.commit ?? tip;
+  const mergedInto =
+    stillKept(history).length > 0 && (await addsNothing(repo, offered, base)) ? base.target?.name : undefined;
+  const finalCheck =
+    lastCheck && (await stillHolds(repo, lastCheck, branch, mergedInto !== undefined)) ? lastCheck : undefined;
   // What was gained stays on show after the merge, until the next run counts from there.
-  if (isUnmoved && mergedInto) {
-    const isOfNothing = recorded.finalCheck?.base === recorded.finalCheck?.commit;
-    return { ...recorded, mergedInto, finalCheck: isOfNothing ? undefined : recorded.finalCheck };
-  }
-  const { finalCheck: last } = recorded;
-  const check = last?.linear || (last?.base ?? base.fork) === base.fork ? last : undefined;
-  if (isUnmoved && base.fork === baseline.origin) return { ...recorded, finalCheck: check };
+  if (isMeasured && (mergedInto || base.fork === baseline.origin)) return { ...recorded, finalCheck, mergedInto };
 
   const position = await readPosition(repo, history, base, tip);
-  const moved = misplaced(position);
+  const moved = misplaced(position.changes);
   const isRebased = await hasBaseMoved(repo, position, baseline.origin);
-  if (moved.length === 0 && !isRebased && (isUnmoved || summary.status === 'running'))
-    return { ...recorded, finalCheck: check };
+  if (isMeasured && !isRebased && moved.length === 0) return { ...recorded, finalCheck };
 
-  const left = summary.direction && gainWithout(history, baseline, summary.direction, moved);
-  const none = { before: 0, after: 0, gain: 0, interval: [0, 0] as [number, number], pairs: 0 };
-  for (const change of moved) markPlace(change, { after_round: summary.iterations, at: '', total: none });
-  const figures = check
-    ? { ...figuresOf(check), baseline_score: check.baseline_score, best_score: check.final_score }
-    : moved.length > 0 && figuresOf(left || {}, baseline, summary);
   const gone = moved.filter(({ place }) => place === 'gone').length;
   const what = isRebased ? 'has a new base' : gone > 0 ? `has lost ${pluralize(gone, 'kept change')}` : 'has changed';
-  const stale = `${summary.branch} ${what} since it was measured, so these figures come from earlier rounds. \`pawl finish${topic.flags}\` measures it as it is.`;
+  const warning = `${summary.branch} ${what} since it was measured, so these figures come from earlier rounds. \`pawl finish${topic.flags}\` measures it as it is.`;
+  const kept = position.changes.flatMap(({ place, attempts }) => (place === 'branch' ? attempts.slice(0, 1) : []));
+  const figures = finalCheck ? checkedFigures(finalCheck) : figuresWithout(recorded, baseline, moved);
   return {
-    summary: withGainPerDollar({ ...summary, ...figures, correctness: correctnessOf(stillKept(history)) }),
+    summary: withGainPerDollar({ ...summary, ...figures, correctness: correctnessOf(kept) }),
     history,
-    finalCheck: check,
-    mergedInto: moved.some(({ place }) => place === 'target') || moved.length === 0 ? mergedInto : undefined,
-    warnings: check ? [] : [stale],
+    finalCheck,
+    mergedInto: position.changes.some(({ place }) => place !== 'gone') ? mergedInto : undefined,
+    warnings: finalCheck ? [] : [warning],
   };
 }
 
-type Figures = Pick<Summary, 'gain' | 'interval' | 'ratio' | 'ratio_interval' | 'timing'>;
-
-function figuresOf(
-  { gain = null, interval = null, ratio = null, ratio_interval = null, timing = false }: Partial<Figures>,
-  baseline?: BaselineRecord,
-  summary?: Summary,
-): Figures & Partial<Summary> {
-  const figures = { gain, interval, ratio, ratio_interval, timing };
-  if (!baseline || !summary?.direction) return figures;
-  return { ...figures, best_score: gain === null ? null : afterGain(summary.direction, baseline.baseline_score, gain) };
+/** Whether the check is of a gain over today's base. Merging what it checked does not undo it. */
+async function stillHolds(repo: Repo, check: LastCheck, { base, tip }: Branch, isMerged: boolean): Promise<boolean> {
+  const from = check.base ?? check.original;
+  if (check.linear)
+    return (await Promise.all(base.targets.map(({ commit }) => isAncestor(repo, from, commit)))).includes(true);
+  if (isMerged) return from !== check.commit;
+  if (check.base) return check.base === base.fork;
+  return (await isAncestor(repo, base.fork ?? from, from)) && isAncestor(repo, from, tip);
 }
 
-/** The target's name, if merging the branch, or the one that was checked, would add nothing to it. That covers a squash. */
-async function holderOf(
-  { repo }: Topic,
-  { target }: Base,
-  tip: string,
-  check: LastCheck | undefined,
-): Promise<string | undefined> {
-  if (!target) return undefined;
-  const offered = (check?.pruned ?? check)?.commit ?? tip;
-  if (await isAncestor(repo, offered, target.commit)) return target.name;
-  const isRelated = await mergeBase(repo, offered, target.commit);
-  const merged = isRelated && (await mergeTree(repo, target.commit, offered));
-  return merged === (await treeOf(repo, target.commit)) ? target.name : undefined;
+/** Whether merging a commit would leave the target's files as they are. That covers a squash. */
+async function addsNothing(repo: Repo, commit: string, { target }: Base): Promise<boolean> {
+  if (!target || !(await mergeBase(repo, commit, target.commit))) return false;
+  return (await mergeTree(repo, target.commit, commit)) === (await treeOf(repo, target.commit));
+}
+
+function checkedFigures({
+  baseline_score,
+  final_score,
+  gain,
+  interval,
+  ratio,
+  ratio_interval,
+  timing,
+}: LastCheck): Partial<Summary> {
+  return { baseline_score, best_score: final_score, gain, interval, ratio, ratio_interval, timing };
+}
+
+function figuresWithout(
+  { summary: { direction }, history }: Standing,
+  baseline: BaselineRecord,
+  moved: readonly BranchChange[],
+): Partial<Summary> {
+  if (moved.length === 0 || !direction) return {};
+  const left = gainWithout(history, baseline, direction, moved);
+  if (left) return { ...left, best_score: afterGain(direction, baseline.baseline_score, left.gain) };
+  return { best_score: null, gain: null, interval: null, ratio: null, ratio_interval: null };
 }

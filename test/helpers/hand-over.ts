@@ -8,13 +8,19 @@ import { BRANCH, scenario } from './scenario.js';
 
 export const LEAN = { workflow: 'lean', number_of_agents: 1, audit_above: null };
 
-/** A topic with one kept change for each move. A move is a file, its new content, and more fields of the reply. */
+/** A topic with one kept change for each move. A move is a file, its new content and more fields of the reply, or else several files. */
 export async function withKept(moves, { settings, ...options } = {}) {
   const s = await scenario({ ...options, settings: { ...LEAN, ...settings } });
   git(s.repo, 'config', 'user.name', 'Test');
   git(s.repo, 'config', 'user.email', 'test@example.invalid');
-  const keep = ([file, content, reply], more) =>
-    s.run({ entrant: ({ write }) => ({ ...write(file, content), ...reply }) }, more);
+  const keep = (move) => {
+    const [files, reply] = Array.isArray(move) ? [{ [move[0]]: move[1] }, move[2]] : [move];
+    const entrant = ({ write }) => {
+      for (const [file, content] of Object.entries(files)) write(file, content);
+      return reply;
+    };
+    return s.run({ entrant });
+  };
   for (const move of moves) await keep(move);
   const command = (...args) => pawl(args, { cwd: s.repo });
   return {

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { read, writeFiles } from '../helpers/files.js';
 import { commit, git } from '../helpers/git.js';
-import { addRemote, withKept } from '../helpers/hand-over.js';
-import { BRANCH } from '../helpers/scenario.js';
+import { addRemote, LEAN, withKept } from '../helpers/hand-over.js';
+import { BRANCH, scenario } from '../helpers/scenario.js';
 
 const TWO = [
   ['a.txt', 90],
@@ -164,6 +164,7 @@ test('if the old code cannot run a new benchmark, finish says which rounds its g
   await s.keep(['a.txt', 70]);
   const result = await s.command('finish', '--json');
   expect([result.json().gain, result.stderr]).toEqual([20, expect.stringContaining('leaves out rounds 1 to 1')]);
+  expect(await s.json('finish', '--linear')).toMatchObject({ gain: 30 });
 });
 
 test('after a rebase, a change of output is held against the branch', async () => {
@@ -174,4 +175,112 @@ test('after a rebase, a change of output is held against the branch', async () =
   const { correctness, description } = await s.json('finish');
   expect(correctness.final).toMatchObject({ first_wrong_round: 2, failures: [expect.any(String)] });
   expect(read(description)).toContain('FAILS');
+});
+
+test('a lost commit is remembered after the rewritten target was merged into the branch', async () => {
+  const s = await withKept([]);
+  commit(s.repo, { 'leaked.txt': 'oops\n' }, 'Leak');
+  git(s.repo, 'branch', '-f', BRANCH, 'trunk');
+  await s.keep(['a.txt', 90]);
+  await s.json('finish', '--linear');
+  git(s.repo, 'reset', '-q', '--hard', 'HEAD^');
+  expect((await s.command('status')).stdout).toMatch(/Warning +trunk was rewritten.*Next +pawl run/s);
+  commit(s.repo, { 'notes.md': 'New.\n' });
+  s.onBranch(() => git(s.repo, 'merge', '--no-edit', 'trunk'));
+  await s.keep(['b.txt', 90]);
+  expect(await s.json('finish')).toMatchObject({ base_rewritten: true, gain: 20 });
+});
+
+test('a target whose commit was only reworded gives a warning, and has lost nothing', async () => {
+  const s = await withKept([]);
+  git(s.repo, 'branch', '-f', BRANCH, commit(s.repo, { 'notes.md': 'New.\n' }));
+  await s.keep(['a.txt', 90]);
+  git(s.repo, 'commit', '-q', '--amend', '-m', 'Another message');
+  expect((await s.json('status')).warnings).toEqual([expect.stringContaining('older copies of 1 commit')]);
+  expect(await s.json('finish')).toMatchObject({ gain: 10, base_rewritten: false });
+});
+
+test("neither an undone merge nor a second init makes the user's commits on the branch look like the target's", async () => {
+  const s = await withKept([]);
+  s.onBranch(() => commit(s.repo, { 'before.md': 'Mine.\n' }, 'Prepare'));
+  await scenario({ repo: s.repo, settings: LEAN });
+  await s.keep(['a.txt', 90]);
+  s.onBranch(() => commit(s.repo, { 'after.md': 'Mine.\n' }, 'Explain'));
+  await s.keep(['b.txt', 90]);
+  git(s.repo, 'merge', '-q', BRANCH);
+  git(s.repo, 'reset', '-q', '--hard', 'ORIG_HEAD');
+  expect(await s.json('status')).toMatchObject({ warnings: [] });
+  expect(await s.json('finish', '--linear')).toMatchObject({ gain: 20, linear: { left_out: [] } });
+  expect(git(s.repo, 'diff', BRANCH, `${BRANCH}-linear`)).toBe('');
+});
+
+test('a change that undoes part of an earlier one is not taken for one that the target has', async () => {
+  const s = await withKept([{ 'a.txt': 70, 'b.txt': 110 }, ['b.txt', 100]]);
+  s.onBranch(() => commit(s.repo, { 'notes.md': 'Mine.\n' }));
+  expect(await s.json('status')).toMatchObject({ gain: 30 });
+  expect(await s.json('finish', '--linear')).toMatchObject({ gain: 30, linear: { left_out: [] } });
+});
+
+test('a fixup is not measured as one change, and a squashed change that was edited still counts', async () => {
+  const s = await withKept(TWO);
+  s.onBranch(() => git(s.repo, '-c', 'sequence.editor=sed -i.old 2s/pick/fixup/', 'rebase', '-i', 'trunk'));
+  expect(gains(await s.json('finish'))).toEqual([30, [10, 20]]);
+  s.onBranch(() => commit(s.repo, { 'a.txt': '89\n' }));
+  expect(gains(await s.json('finish'))).toEqual([31, [null, 20]]);
+});
+
+test('a dropped change stays dropped when a later one makes its edit again', async () => {
+  const s = await withKept([['a.txt', 90]]);
+  git(s.repo, 'branch', '-f', BRANCH, 'trunk');
+  await s.keep({ 'a.txt': 90, 'b.txt': 95 });
+  s.onBranch(() => commit(s.repo, { 'notes.md': 'Mine.\n' }));
+  expect(gains(await s.json('finish'))).toEqual([15, [15]]);
+});
+
+test("a change that a merge has overwritten is gone, and so is pawl's revert once the user undoes it", async () => {
+  const s = await withKept(TWO);
+  await s.json('revert', '2', '--because', 'Not sure');
+  commit(s.repo, { 'a.txt': '95\n' });
+  s.onBranch(() => {
+    git(s.repo, 'reset', '-q', '--hard', 'HEAD^');
+    git(s.repo, 'merge', '--no-edit', '-X', 'theirs', 'trunk');
+  });
+  expect((await s.json('finish')).changes).toMatchObject([{ round: 2, gain: 20 }]);
+});
+
+test('after a linear branch was merged, the next one has only what is new', async () => {
+  const s = await withKept([
+    ['a.txt', 90],
+    ['a.txt', 80],
+  ]);
+  await s.json('finish', '--linear');
+  git(s.repo, 'merge', '-q', `${BRANCH}-linear`);
+  await s.keep(['b.txt', 95]);
+  expect((await s.command('finish')).stderr).toContain("trunk has 2 of the branch's changes already");
+  const { gain, linear } = await s.json('finish', '--linear');
+  expect([gain, linear.left_out.map(({ reason }) => reason)]).toEqual([5, ['in_target', 'in_target']]);
+});
+
+test("the linear branch's outputs are compared after a squash, and a commit of the user's may need a kept change", async () => {
+  const files = { 'out.sh': 'sh main.sh; echo $PAWL_SEED\n', 'main.sh': 'echo same\n', 'mode.sh': 'true\n' };
+  const s = await withKept([{ 'a.txt': 90, 'helper.sh': 'echo same; sh mode.sh' }], { files, sameOutput: 'sh out.sh' });
+  s.onBranch(() => commit(s.repo, { 'main.sh': 'sh helper.sh\n' }));
+  const whole = await s.json('finish', '--linear');
+  expect([whole.gain, whole.linear.left_out, whole.correctness.final.difference]).toEqual([10, [], undefined]);
+  s.onBranch(() => {
+    git(s.repo, 'reset', '-q', '--soft', 'trunk');
+    commit(s.repo, {}, 'All of it');
+  });
+  commit(s.repo, { 'mode.sh': 'echo other\n' });
+  expect(read((await s.json('finish', '--linear')).description)).toContain('prints something else');
+});
+
+test('--linear warns if the target differs from its copy on the remote', async () => {
+  const s = await withKept([['a.txt', 90]]);
+  git(s.repo, 'update-ref', 'refs/remotes/origin/trunk', commit(s.repo, { 'theirs.md': 'Theirs.\n' }));
+  git(s.repo, 'reset', '-q', '--hard', 'HEAD^');
+  commit(s.repo, { 'private.md': 'Mine.\n' }, 'Not ready');
+  expect((await s.command('finish', '--linear')).stderr).toMatch(
+    /lacks 1 commit of origin\/trunk.*not pushed, up to "Not ready"/s,
+  );
 });

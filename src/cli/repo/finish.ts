@@ -22,7 +22,9 @@ export async function finish(flags: FinishFlags): Promise<void> {
     if (!flags.json) print(`${describeFinalCheck(checked)}\n\nThe description is in ${checked.description}.`);
   };
   const options = {
-    ...{ prune, linear, signoff },
+    prune,
+    linear,
+    signoff,
     pr: flags.pr ? ('asked' as const) : undefined,
     consent: consentFrom(flags.yes),
     openRunner,

@@ -1,14 +1,14 @@
 // The improvement branch as it is in git now, which may not be as pawl left it.
 import { changedEntries, commitTree, editTree, isAncestor, resolveCommit, treeOf } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
-import { isByPawl } from '../../git/log.js';
 import { pathMatcher } from '../../git/patterns.js';
 import { withCommits } from '../../git/replay.js';
 import { PawlError } from '../../system/errors.js';
 import { type SealSettings, sealsOf } from '../config/settings.js';
 import type { BaselineRecord, RoundRecord } from '../state/records.js';
-import type { Base } from './base.js';
-import { type BranchCommit, type BranchContents, misplaced, readContents, recordedPlace } from './contents.js';
+import { addsBenchmark, type Base } from './base.js';
+import { misplaced, recordedPlace } from './change.js';
+import { type BranchContents, readContents } from './contents.js';
 
 export interface Position extends Base, BranchContents {
   fork: string;
@@ -21,29 +21,24 @@ export async function readPosition(
   base: Base,
   tip: string,
 ): Promise<Position> {
-  const { fork, targets, stale } = base;
+  const { fork, targets, former } = base;
   if (!fork) {
     throw new PawlError(
-      'The improvement branch shares no history with target_branch. Set target_branch to the branch that it grew from. In a shallow clone, run `git fetch --unshallow`.',
+      'The improvement branch shares no history with target_branch. Set target_branch to the branch that it grew from.',
     );
   }
-  const outside = [fork, ...targets, ...stale.map(({ id }) => id)];
+  const outside = [fork, ...targets.map(({ commit }) => commit), ...former.map(({ id }) => id)];
   return { ...base, fork, tip, ...(await readContents(repo, history, { fork, outside, tip })) };
 }
 
 /** Whether the branch leaves the target at another commit than it did when `origin` was recorded. */
 export async function hasBaseMoved(repo: Repo, position: Position, origin: string | undefined): Promise<boolean> {
   const { fork, tip } = position;
-  if (misplaced(position).some((change) => change.place === 'target' || recordedPlace(change) === 'target'))
+  if (misplaced(position.changes).some((change) => change.place === 'target' || recordedPlace(change) === 'target'))
     return true;
   if (!origin || fork === origin) return false;
-  // `pawl init` records the commit that it measured, which comes after the fork if it added the benchmark.
+  // An earlier pawl recorded the commit that `init` measured, which comes after the fork if `init` added the benchmark.
   return !(await isAncestor(repo, fork, origin)) || !(await isAncestor(repo, origin, tip));
-}
-
-/** Whether `pawl init` made this commit, to add a benchmark or an output command that an agent wrote. */
-function addsBenchmark(commit: BranchCommit): boolean {
-  return !commit.change && isByPawl(commit) && /^Add an? (benchmark|output command)\b/.test(commit.subject);
 }
 
 /**
@@ -56,7 +51,7 @@ export async function originalOf(
   { fork, tip, commits }: Pick<Position, 'fork' | 'tip' | 'commits'>,
   baseline: BaselineRecord | undefined,
 ): Promise<string> {
-  const added = commits.filter(addsBenchmark).map(({ id }) => id);
+  const added = commits.filter((commit) => !commit.change && addsBenchmark(commit)).map(({ id }) => id);
   let tree = (await withCommits(repo, fork, added)) ?? (await treeOf(repo, fork));
   const isSealed = pathMatcher(sealsOf(settings), settings.subfolder);
   const sealed = (await changedEntries(repo, tree, tip)).filter(({ path }) => isSealed(path));

@@ -1,7 +1,7 @@
 import { commitTree } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
 import { withoutCommits } from '../../git/replay.js';
-import { type BranchChange, editsOf } from '../branch/contents.js';
+import { type BranchChange, editsOf } from '../branch/change.js';
 import { isUnaudited } from '../state/records.js';
 
 /** A change that the loop merged, on the branch that is being checked. */

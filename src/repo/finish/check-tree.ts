@@ -1,5 +1,4 @@
 // What the final check of a branch needs: the original, the scale of the scores, and a way to check one tree.
-import { isAncestor } from '../../git/commits.js';
 import { git } from '../../git/git.js';
 import { takeBaseline } from '../../measure/baseline/baseline.js';
 import { isFrugal } from '../../measure/baseline/method.js';
@@ -34,10 +33,14 @@ export interface Original {
 }
 
 /**
- * Measures `commit` alone, unless the baseline was taken on it. If it gives no score, and the baseline was taken later on
- * the branch at `tip`, that commit takes its place: old code may be unable to run a new benchmark.
+ * Measures `commit` alone, unless the baseline was taken on it. Old code may be unable to run a benchmark that the user has
+ * changed since. Then `instead` takes its place, with a warning that says what that commit means.
  */
-export async function prepareOriginal(open: OpenBranch, commit: string, tip: string): Promise<Original> {
+export async function prepareOriginal(
+  open: OpenBranch,
+  commit: string,
+  instead?: { commit: string; meaning: string },
+): Promise<Original> {
   const { topic, store, settings, context, emit } = open;
   const { baseline, latest } = store;
   if (baseline?.commit === commit && baseline.benchmark === benchmarkHash(settings) && latest)
@@ -49,13 +52,11 @@ export async function prepareOriginal(open: OpenBranch, commit: string, tip: str
     return { commit, context: known, level: levelOf(known, taken.noise, taken.scored.score) };
   }
   const cause = await explainFailedRun(topic.repo, context, taken.failed);
-  const later = baseline?.commit;
-  const isLater = later && later !== commit && baseline.after_round > 0 && (await isAncestor(topic.repo, later, tip));
-  if (!isLater)
+  if (!instead || instead.commit === commit || taken.failed.failure === 'infrastructure')
     throw new PawlError(`The original, which is the code without the branch's changes, has no score. ${cause}`);
-  const message = `The code at the branch's start cannot run today's benchmark. So the gain is measured from ${later.slice(0, 10)}, and leaves out rounds 1 to ${baseline.after_round}. ${cause}`;
+  const message = `The original cannot run today's benchmark, so the gain is measured from ${instead.meaning}. ${cause}`;
   emit({ type: 'warning', message });
-  return prepareOriginal(open, later, tip);
+  return prepareOriginal(open, instead.commit);
 }
 
 /** Measures a commit against the original on fresh runs, and compares their outputs. `kept` are the changes in it. */

@@ -2,7 +2,7 @@
 import { afterGain, formatScore } from '../../measure/score.js';
 import { maskSecrets } from '../../system/environment.js';
 import { clip, oneLine, printable } from '../../system/text.js';
-import type { BranchChange } from '../branch/contents.js';
+import type { BranchChange } from '../branch/change.js';
 import type { Settings } from '../config/settings.js';
 import { type AttemptRecord, isByTuner } from '../state/records.js';
 import type { AblatedChange, FinalComparison } from './ablation.js';

@@ -28,8 +28,8 @@ export interface FinalCorrectness extends Correctness {
 /** The commit that outputs are compared with. */
 export interface OutputReference {
   commit: string;
-  /** Whether it has all of the user's own commits. If not, they may be the cause of a difference. */
-  hasUserCommits: boolean;
+  /** Whether a difference from it is the fault of kept changes. If not, the user's own commits may be the cause. */
+  isConclusive: boolean;
 }
 
 /** `kept` are the changes in `commit`. */
@@ -50,7 +50,7 @@ export async function checkCorrectness(
   if (commit !== reference.commit)
     for await (const rejection of outputs.rejectionsOf(commit)) rejections.push(rejection);
   const changed = rejections.find(({ category }) => category === 'output_changed');
-  const isUnclear = commit === reference.commit || (!reference.hasUserCommits && rejections.length > 0);
+  const isUnclear = commit === reference.commit || (!reference.isConclusive && rejections.length > 0);
   const isKept = ({ plan_id, merge_commit }: AttemptRecord): boolean =>
     merge_commit === undefined || kept.some((change) => change.plan_id === plan_id);
   return {

@@ -1,5 +1,7 @@
+import { isAncestor } from '../../git/commits.js';
 import { unusedRefNames, updateRefs } from '../../git/refs.js';
 import { isByUser } from '../branch/contents.js';
+import { alreadyIn } from '../branch/places.js';
 import { originalOf, type Position } from '../branch/position.js';
 import type { Settings } from '../config/settings.js';
 import { type MeasuringOptions, type OpenBranch, withOpenBranch } from '../run/between-runs.js';
@@ -34,14 +36,22 @@ async function checkImprovementBranch(
   const { topic, store, settings, emit, branch, tip } = open;
   const kept = position.changes.filter(({ place }) => place === 'branch').map((change) => keptChange(change));
   emit({ type: 'notice', message: `Measuring ${branch} against the original.` });
-  const original = await prepareOriginal(open, await originalOf(topic.repo, settings, position, store.baseline), tip);
+  await warnOfMergedChanges(open, position);
+  const start = await originalOf(topic.repo, settings, position, store.baseline);
+  const original = await prepareOriginal(open, start, await laterBaseline(open, position));
   const reference = await outputReference(open, position, original.commit);
   const outcome = await checkTree(open, original, reference, tip, kept);
   const { ablation, changes } = await weighChanges(open, original, tip, outcome, kept);
   const checked = {
     ...outcome,
-    ...{ branch, commit: tip, base: position.fork, original: original.commit, changes },
-    ...{ base_rewritten: position.stale.length > 0, pruned: null, linear: null },
+    branch,
+    commit: tip,
+    base: position.fork,
+    base_rewritten: position.lost.length > 0,
+    original: original.commit,
+    changes,
+    pruned: null,
+    linear: null,
   };
   if (!options.prune) return checked;
 
@@ -54,6 +64,30 @@ async function checkImprovementBranch(
   return { ...checked, pruned: { ...pruned, branch: name, commit, removed } };
 }
 
+async function warnOfMergedChanges({ topic, emit }: OpenBranch, { target, fork, changes }: Position): Promise<void> {
+  if (!target || target.commit === fork) return;
+  const { size } = await alreadyIn(
+    topic.repo,
+    target.commit,
+    changes.filter(({ place }) => place === 'branch'),
+  );
+  const message = `${target.name} has ${size} of the branch's changes already, and they count in its gain. \`pawl finish --linear${topic.flags}\` measures only what is new.`;
+  if (size > 0) emit({ type: 'warning', message });
+}
+
+/** The commit at which the benchmark last changed, if that is on the branch. */
+async function laterBaseline(
+  { topic: { repo }, store }: OpenBranch,
+  { fork, tip }: Position,
+): Promise<{ commit: string; meaning: string } | undefined> {
+  const { commit, after_round = 0 } = store.baseline ?? {};
+  if (!commit || !(await isAncestor(repo, fork, commit)) || !(await isAncestor(repo, commit, tip))) return undefined;
+  return {
+    commit,
+    meaning: `${commit.slice(0, 10)}${after_round > 0 ? `, and leaves out rounds 1 to ${after_round}` : ''}`,
+  };
+}
+
 /** The user's own commits may change the output on purpose, so only what came after them can be held to it. */
 async function outputReference(
   { topic, store, tip }: OpenBranch,
@@ -61,7 +95,7 @@ async function outputReference(
   original: string,
 ): Promise<OutputReference> {
   if (!commits.some((commit) => isByUser(commit) && commit.parents.length === 1))
-    return { commit: original, hasUserCommits: true };
+    return { commit: original, isConclusive: true };
   const users = await lastUserCommit(topic.repo, tip, store.history);
-  return users === tip ? { commit: original, hasUserCommits: false } : { commit: users, hasUserCommits: true };
+  return users === tip ? { commit: original, isConclusive: false } : { commit: users, isConclusive: true };
 }

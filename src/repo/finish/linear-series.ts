@@ -1,17 +1,18 @@
-// Replays the improvement branch on another commit, as one plain commit after another.
-import { changedEntries, commitTree, mergeTree, treeOf } from '../../git/commits.js';
+// Replays the improvement branch on the target, as one plain commit after another.
+import { changedEntries, commitTree, treeOf, tryMerge } from '../../git/commits.js';
 import type { Repo } from '../../git/git.js';
+import type { LoggedCommit } from '../../git/log.js';
+import { mergeBase } from '../../git/refs.js';
 import { withCommits } from '../../git/replay.js';
 import { namePaths } from '../../measure/seals/check-diff.js';
 import { indent, oneLine } from '../../system/text.js';
-import { type BranchChange, type BranchCommit, isByUser } from '../branch/contents.js';
+import type { Target } from '../branch/base.js';
+import type { BranchChange } from '../branch/change.js';
+import { type BranchCommit, isByUser } from '../branch/contents.js';
+import { alreadyIn } from '../branch/places.js';
 import type { Position } from '../branch/position.js';
-
-/** One commit to be made: a kept change, or another commit of the branch, such as one of the user's. */
-export interface Step {
-  source: BranchCommit;
-  change: BranchChange | undefined;
-}
+import { holdCommit } from '../state/held-commits.js';
+import type { Topic } from '../state/topic.js';
 
 export interface LeftOut {
   /** On the improvement branch. */
@@ -23,75 +24,93 @@ export interface LeftOut {
   why: string;
 }
 
+/** A commit of the branch as it is on the target. It is in pawl's name, and only for measuring. */
+export interface Draft {
+  source: BranchCommit;
+  parent: string;
+  commit: string;
+}
+
 export interface Series {
-  /** Each step that applied, with a commit of pawl's own that is good for measuring. */
-  drafts: { step: Step; commit: string }[];
+  drafts: Draft[];
   tip: string;
   leftOut: LeftOut[];
 }
 
-/** The user's merges are no steps. Nor is a change that was taken out again. */
-export function stepsOf({ commits }: Position): Step[] {
-  return commits.flatMap((source): Step[] => {
-    const { change, id, parents } = source;
-    const isStep = change ? change.place !== 'gone' && change.commits[0] === id : parents.length === 1;
-    return isStep ? [{ source, change }] : [];
-  });
-}
+/** Makes the series again each time that a commit is left out of it. */
+export class Replayer {
+  private readonly excluded = new Map<string, LeftOut>();
 
-export function leftOut({ source, change }: Step, reason: LeftOut['reason'], why: string): LeftOut {
-  return {
-    commit: source.id,
-    round: change?.round ?? null,
-    subject: change?.hypothesis ?? source.subject,
-    reason,
-    why,
-  };
-}
+  private constructor(
+    private readonly topic: Topic,
+    readonly target: Target,
+    private readonly sources: readonly BranchCommit[],
+  ) {}
 
-export async function replaySteps(
-  repo: Repo,
-  target: { name: string; commit: string },
-  steps: readonly Step[],
-): Promise<Series> {
-  const series: Series = { drafts: [], tip: target.commit, leftOut: [] };
-  for (const step of steps) {
-    const { source, change } = step;
-    const tree =
-      change?.place === 'target'
-        ? await treeOf(repo, series.tip)
-        : await withCommits(repo, series.tip, change?.commits ?? [source.id]);
-    if (!tree) {
-      const cause = series.leftOut.length > 0 ? ', or needs a commit that was left out' : '';
-      series.leftOut.push(leftOut(step, 'conflict', `It conflicts with ${target.name}${cause}.`));
-    } else if (tree !== (await treeOf(repo, series.tip))) {
-      series.tip = await commitTree(repo, { tree, parents: [series.tip], message: source.id, date: new Date(0) });
-      series.drafts.push({ step, commit: series.tip });
-    } else if (change) series.leftOut.push(leftOut(step, 'in_target', `${target.name} has it already.`));
+  static async open(topic: Topic, position: Position, target: Target): Promise<Replayer> {
+    const { repo } = topic;
+    // A change that was taken out again is not replayed, and one of several commits is replayed as a whole.
+    const sources = position.commits.filter(({ change, id, parents }) =>
+      change ? change.place !== 'gone' && change.commits[0] === id : parents.length === 1,
+    );
+    const replayer = new Replayer(topic, target, sources);
+    for (const commit of position.lost) replayer.leaveOut(commit, 'rewritten', `${target.name} no longer has it.`);
+    for (const merge of position.commits.filter((commit) => isByUser(commit) && commit.parents.length > 1)) {
+      const paths = await editsInMerge(repo, merge);
+      if (paths.length > 0)
+        replayer.leaveOut(merge, 'merge_edits', `This merge of yours made edits of its own to ${namePaths(paths)}.`);
+    }
+    const merged = await alreadyIn(
+      repo,
+      target.commit,
+      sources.flatMap(({ change }) => change ?? []),
+    );
+    for (const source of sources)
+      if (source.change && merged.has(source.change))
+        replayer.leaveOut(source, 'in_target', `${target.name} has it already.`);
+    return replayer;
   }
-  return series;
+
+  leaveOut(source: LoggedCommit & Partial<BranchCommit>, reason: LeftOut['reason'], why: string): void {
+    this.excluded.set(source.id, leftOut(source, source.change, reason, why));
+  }
+
+  async replay(isWanted: (source: BranchCommit) => boolean = () => true): Promise<Series> {
+    const { topic, target, sources, excluded } = this;
+    const { repo } = topic;
+    const series: Series = { drafts: [], tip: target.commit, leftOut: [...excluded.values()] };
+    for (const source of sources.filter((one) => !excluded.has(one.id) && isWanted(one))) {
+      const { change } = source;
+      const parent = series.tip;
+      const tree = await withCommits(repo, parent, change?.commits ?? [source.id]);
+      const orNeeds = series.leftOut.length > 0 ? ', or needs a commit that was left out' : '';
+      if (!tree)
+        series.leftOut.push(leftOut(source, change, 'conflict', `It conflicts with ${target.name}${orNeeds}.`));
+      else if (tree !== (await treeOf(repo, parent))) {
+        series.tip = await commitTree(repo, { tree, parents: [parent], message: source.id, date: new Date(0) });
+        series.drafts.push({ source, parent, commit: series.tip });
+      } else if (change) series.leftOut.push(leftOut(source, change, 'idle', `It changes nothing on ${target.name}.`));
+    }
+    await holdCommit(topic, 'finish', series.tip);
+    series.leftOut.sort((a, b) => (a.round ?? 0) - (b.round ?? 0));
+    return series;
+  }
 }
 
-/** What no step carries: commits that the target has lost, and edits that the user made while merging. */
-export async function notReplayed(
-  repo: Repo,
-  { stale, commits, tip }: Position,
-  target: { name: string; commit: string },
-  series: Series,
-): Promise<LeftOut[]> {
-  const lost = stale.map((source) =>
-    leftOut(
-      { source: { ...source, change: undefined }, change: undefined },
-      'rewritten',
-      `${target.name} no longer has it.`,
-    ),
-  );
-  const merge = commits.findLast((commit) => isByUser(commit) && commit.parents.length > 1);
-  if (!merge || lost.length > 0 || series.leftOut.some(({ reason }) => reason === 'conflict')) return lost;
-  const merged = await mergeTree(repo, target.commit, tip);
-  const paths = merged ? (await changedEntries(repo, series.tip, merged)).map(({ path }) => path) : [];
-  const why = `A merge of yours made edits of its own to ${namePaths(paths)}.`;
-  return paths.length > 0 ? [leftOut({ source: merge, change: undefined }, 'merge_edits', why)] : [];
+function leftOut(
+  { id, subject }: LoggedCommit,
+  change: BranchChange | undefined,
+  reason: LeftOut['reason'],
+  why: string,
+): LeftOut {
+  return { commit: id, round: change?.round ?? null, subject: change?.hypothesis ?? subject, reason, why };
+}
+
+/** The files in which a merge differs from what git would have made of its parents. */
+async function editsInMerge(repo: Repo, { id, parents: [ours = '', theirs = ''] }: LoggedCommit): Promise<string[]> {
+  const isRelated = await mergeBase(repo, ours, theirs);
+  const plain = isRelated ? (await tryMerge(repo, ours, theirs)).tree : ours;
+  return (await changedEntries(repo, plain, id)).map(({ path }) => path);
 }
 
 export function describeLeftOut(all: readonly LeftOut[]): string {

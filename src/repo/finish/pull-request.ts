@@ -16,6 +16,8 @@ export interface PullRequest {
   title: string;
   /** Earlier versions of the branch that pawl made. A push may replace one of these, and nothing else. */
   replaces: readonly string[];
+  /** Where the branch was on the remote when git last looked. */
+  lastSeen: string | undefined;
 }
 
 function createCommand({ topic, settings, remotes, branch, title }: PullRequest): string[] {
@@ -43,9 +45,10 @@ function typed(words: readonly string[]): string {
 
 /** What the user would type: the push if there is a remote, and then `gh` if that is on GitHub. */
 export function commandsFor(request: PullRequest): string[] {
-  const { remotes, branch, replaces } = request;
+  const { remotes, branch, replaces, lastSeen = '' } = request;
   if (!remotes.push) return [];
-  const push = ['git', 'push', ...(replaces.length > 0 ? ['--force-with-lease'] : []), remotes.push, branch];
+  const lease = replaces.includes(lastSeen) ? [`--force-with-lease=${branch}:${lastSeen}`] : [];
+  const push = ['git', 'push', ...lease, remotes.push, branch];
   return [push, ...(usesGitHub(remotes) ? [createCommand(request)] : [])].map(typed);
 }
 
@@ -82,7 +85,7 @@ async function pushBranch(request: PullRequest, signal: AbortSignal | undefined)
   const fault = await pushCommit(topic.repo, remotes.push, { commit, branch, replacing }, signal);
   if (!fault) return;
   const remedy = /non-fast-forward|fetch first/.test(fault)
-    ? 'The remote has commits on that branch that this one lacks. If you have rebased it, push it yourself with `--force-with-lease`'
+    ? 'The remote has commits on that branch that this one lacks. Look at them, and take them in or delete that branch'
     : 'Fix that, or set fork_url';
   throw new PawlError(
     `Could not push ${branch}: ${fault}\n${remedy}, then run:\n${indent(commandsFor(request).join('\n'))}`,

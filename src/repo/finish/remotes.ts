@@ -45,11 +45,13 @@ function hostedAt(urls: readonly string[]): Hosted | undefined {
 
 function parseUrl(url: string): Hosted | undefined {
   const [, owner, name] = url.match(/([^/:]+)\/([^/]+?)(?:\.git)?\/?$/) ?? [];
+  if (!owner || !name) return undefined;
   // `gh` also takes `OWNER/NAME` and `HOST/OWNER/NAME`.
+  if (/^\w[\w.-]*\/[\w.-]+$/.test(url)) return { host: process.env.GH_HOST ?? 'github.com', owner, name };
   const host = url.match(/^(?:\w[\w+]*:\/\/)?(?:[^/]*@)?(\w[^/:]*)(?::(?!\/\/)|\/.*\/)/)?.[1] ?? '';
-  return owner && name
-    ? { host: /^(ssh\.)?github\.com(-|$)/.test(host) ? 'github.com' : host, owner, name }
-    : undefined;
+  // People with two accounts give GitHub an alias for SSH, such as `github-work`.
+  const isAlias = /^(ssh\.)?github\.com(-|$)|^[^.]*github[^.]*$/.test(host);
+  return { host: isAlias ? 'github.com' : host, owner, name };
 }
 
 /** An enterprise server is known by its name, or by `GH_HOST`. */

@@ -65,9 +65,9 @@ export async function restoreBranch(session: Session, expected: string): Promise
 export async function pushBranch(session: Session): Promise<void> {
   const { topic, branch, config, measured, signal } = session;
   const { commit } = measured.incumbent;
-  const { stale } = await findBase(topic.repo, config.settings.target_branch, commit, measured.baseline.origin);
+  const { lost } = await findBase(topic.repo, config.settings.target_branch, commit, measured.baseline);
   const fault =
-    stale.length > 0
+    lost.length > 0
       ? 'it has commits that were taken out of target_branch.'
       : await pushCommit(topic.repo, pushTarget(config.settings), { commit, branch }, signal);
   if (fault) session.warn(`Could not push ${branch}: ${fault}`);

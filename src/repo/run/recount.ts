@@ -4,7 +4,7 @@ import { compareCommits } from '../../measure/verdict/compare.js';
 import type { MeasureContext } from '../../measure/verdict/types.js';
 import { oneLine } from '../../system/text.js';
 import { baseWarning, findBase } from '../branch/base.js';
-import { type BranchChange, markPlace, recordedPlace } from '../branch/contents.js';
+import { type BranchChange, markPlace, recordedPlace } from '../branch/change.js';
 import { type Position, readPosition } from '../branch/position.js';
 import type { Settings } from '../config/settings.js';
 import type { RepoEvent } from '../events.js';
@@ -23,7 +23,7 @@ export interface MeasuredTopic {
 
 /** Reads the branch at `tip`, and warns if its base was rewritten. */
 export async function locateBranch({ topic, store, settings, emit }: MeasuredTopic, tip: string): Promise<Position> {
-  const base = await findBase(topic.repo, settings.target_branch, tip, store.baseline?.origin);
+  const base = await findBase(topic.repo, settings.target_branch, tip, store.baseline);
   const message = baseWarning(base, settings.target_branch, improvementBranch(store.topicStatus.goal_slug ?? ''));
   if (message) emit({ type: 'warning', message });
   return readPosition(topic.repo, store.history, base, tip);

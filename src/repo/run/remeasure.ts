@@ -14,7 +14,7 @@ import { levelOf, runsTogether, takePairs } from '../../measure/verdict/pairs.js
 import type { Measurement } from '../../measure/verdict/rescale.js';
 import type { MeasureContext, ScoredCommit } from '../../measure/verdict/types.js';
 import { PawlError } from '../../system/errors.js';
-import { misplaced } from '../branch/contents.js';
+import { misplaced } from '../branch/change.js';
 import { hasBaseMoved, originalOf, type Position } from '../branch/position.js';
 import { outputCommandFiles, pathsNamedBy } from '../config/files-in-command.js';
 import { type Settings, sealsOf } from '../config/settings.js';
@@ -72,7 +72,7 @@ export async function measureIfChanged(
   const { topic, store, settings, context, emit } = measured;
   const { baseline, latest, rounds } = store;
   const position = await locateBranch(measured, tip);
-  const moved = misplaced(position);
+  const moved = misplaced(position.changes);
   const isRebased = await hasBaseMoved(topic.repo, position, baseline?.origin);
   const benchmark = benchmarkHash(settings);
   const redefined =
@@ -99,7 +99,16 @@ export async function measureIfChanged(
   const fields = { origin: position.fork, benchmark, after_round: rounds, shared };
   const { origin, tip: measuredTip, method } = newBaseline(standing, settings, fields);
   const kept = isNew ? newBaseline(original, settings, fields) : baseline;
-  store.saveBaseline({ ...kept, origin, benchmark, tip: measuredTip, method, recount: counted ?? kept.recount });
+  const former = position.former.length > 0 ? position.former.map(({ id }) => id) : undefined;
+  store.saveBaseline({
+    ...kept,
+    origin,
+    former,
+    benchmark,
+    tip: measuredTip,
+    method,
+    recount: counted ?? kept.recount,
+  });
   if (counted) recordPlaces(measured, moved, counted);
 
   const show = (value: number): string => formatScore(value, taken.method.unit);

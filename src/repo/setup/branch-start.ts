@@ -61,7 +61,7 @@ export async function findStart(topic: Topic, store: TopicStore, goal: string, t
     existing &&
     head &&
     store.rounds === 0 &&
-    existing === store.baseline?.origin &&
+    existing === (store.baseline?.commit ?? store.baseline?.origin) &&
     (await isAncestor(repo, existing, head));
   const commit = untouched ? head : (existing ?? store.latest?.standing.commit ?? head);
   if (!commit) throw await noSuchTarget(repo, targetBranch);

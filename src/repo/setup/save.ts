@@ -1,5 +1,5 @@
 import { existsSync, rmSync } from 'node:fs';
-import { updateRefs } from '../../git/refs.js';
+import { mergeBase, updateRefs } from '../../git/refs.js';
 import type { Baseline } from '../../measure/baseline/baseline.js';
 import { fingerprintOf, readSharedFiles } from '../../measure/sandbox/shared-paths.js';
 import { writeAtomic, writeJson } from '../../system/files.js';
@@ -41,7 +41,7 @@ export async function saveSetUp(topic: Topic, store: TopicStore, draft: SetupDra
   if (store.rounds === 0) {
     store.saveBaseline(
       newBaseline(baseline, settings, {
-        origin: start.commit,
+        origin: (await mergeBase(repo, start.targetBranch ?? 'HEAD', start.commit)) ?? start.commit,
         benchmark: benchmarkHash(settings),
         after_round: 0,
         shared,

@@ -184,6 +184,8 @@ export const baselineSchema = z.object({
   commit: objectId.optional(),
   /** Where the improvement branch left `target_branch` at that time. */
   origin: objectId.optional(),
+  /** The commits on the branch that `target_branch` had once, and did not have at that time. */
+  former: z.array(objectId).optional(),
   /** A hash of the settings that define the score. Rounds up to `after_round` had other settings, or another base. */
   benchmark: z.string().optional(),
   after_round: z.int().default(0),

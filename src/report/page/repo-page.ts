@@ -3,7 +3,6 @@ import { type CaseTable, caseRows } from '../../measure/verdict/case-table.js';
 import { formatScores } from '../../measure/verdict/rejections.js';
 import { type AttemptDetail, shortName } from '../../repo/attempt-details.js';
 import type { ReportData } from '../../repo/report-data.js';
-import { stillKept } from '../../repo/state/records.js';
 import { withGainPerDollar } from '../../repo/summary.js';
 import { formatNumber, oneLine, pluralize } from '../../system/text.js';
 import { attemptId, chartData } from '../chart/data.js';
@@ -116,10 +115,10 @@ function costTile({ summary, finalCheck }: ReportData): Markup {
 }
 
 function mergeTile(data: ReportData): Markup {
-  const { summary, history, finalCheck, mergedInto, flags } = data;
+  const { summary, finalCheck, mergedInto, flags } = data;
   const kept = finalCheck
     ? finalCheck.changes.length - (finalCheck.pruned?.removed.length ?? 0)
-    : stillKept(history).length;
+    : (summary.correctness?.changes ?? 0);
   const branch = (finalCheck?.pruned ?? finalCheck ?? summary).branch;
   const next = nextCommand(summary, flags, data);
   if (mergedInto)

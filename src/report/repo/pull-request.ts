@@ -35,6 +35,7 @@ export function pullRequestBody(check: FinalCheck, settings: Settings): string {
 function bodyWith(check: FinalCheck, settings: Settings, most: number): string {
   const outcome = check.pruned ?? check;
   const metric = settings.primary_metric === 'primary' ? 'Score' : escapeMarkdown(settings.primary_metric);
+  const others = check.linear?.other_commits.length ?? 0;
   const parts = [
     escapeMarkdown(check.objective, 2000),
     `**${metric}: ${scoresAndGain(outcome).replace(': a gain', ', a gain')}.** ${settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower'} is better. In ${pluralize(outcome.pairs, 'fresh pair')} of runs, this branch is ${describeVerdict(outcome)} (${check.base.slice(0, 10)}).`,
@@ -53,6 +54,7 @@ function bodyWith(check: FinalCheck, settings: Settings, most: number): string {
       `- Guard: ${settings.guard_command ? codeSpan(settings.guard_command) : 'none'}`,
       ...(settings.same_output_command ? [`- Output command: ${codeSpan(settings.same_output_command)}`] : []),
     ].join('\n'),
+    others > 0 && `The branch also has ${pluralize(others, 'commit')} that the table does not list.`,
     'Automated agents wrote these changes, and pawl measured them. A benchmark cannot judge readability or intent, so review the diff.',
   ];
   return `${parts.filter(Boolean).join('\n\n')}\n`;

@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
+import { findRepo } from '../../../src/git/repo.js';
+import { findRemotes } from '../../../src/repo/finish/remotes.js';
 import { pullRequestBody } from '../../../src/report/repo/pull-request.js';
 import { read } from '../../helpers/files.js';
-import { commit, git } from '../../helpers/git.js';
+import { commit, git, makeRepo } from '../../helpers/git.js';
 import { addRemote, fakeGh, withKept } from '../../helpers/hand-over.js';
 import { pawl } from '../../helpers/pawl.js';
 import { BRANCH } from '../../helpers/scenario.js';
@@ -31,6 +33,8 @@ test("from a fork, the head names the fork's owner, and an open pull request is 
   git(fork, 'update-ref', `refs/heads/${linear}`, theirs);
   expect(await finish()).toMatchObject({ code: 1, stderr: expect.stringContaining('The remote has commits') });
   expect(git(fork, 'rev-parse', linear)).toBe(theirs);
+  git(s.repo, 'fetch', '-q', 'origin');
+  expect((await s.json('finish', '--linear')).commands[0]).toBe(`git push origin ${linear}`);
 });
 
 test('gh is suggested only for a remote on GitHub', async () => {
@@ -46,6 +50,16 @@ test('gh is suggested only for a remote on GitHub', async () => {
   expect(pushed.stderr).toMatch(/does not seem to be on GitHub.*pull_request\.md/);
   git(s.repo, 'remote', 'set-url', 'origin', 'ssh://git@github.com:22/me/project');
   expect((await commands())[1]).toContain(`gh pr create --base trunk --head ${BRANCH} `);
+});
+
+test.each([
+  ['them/project', 'github.com/them/project'],
+  ['git@github-work:them/project.git', 'github.com/them/project'],
+  ['https://user:secret@github.example.invalid:8443/them/project/', 'github.example.invalid/them/project'],
+])('upstream_url may be %s', async (upstream_url, repository) => {
+  const { repo } = await findRepo(makeRepo({}));
+  const { upstream } = await findRemotes(repo, { upstream_url, fork_url: null, current_repo_url: null });
+  expect(`${upstream.host}/${upstream.owner}/${upstream.name}`).toBe(repository);
 });
 
 test('a description that GitHub would refuse is shortened, and keeps the largest gains and its end', async () => {
