@@ -8,7 +8,7 @@ const draw = (best, scores, target = null) => {
     offset: 0,
     family: `f${index}`,
     score,
-    kept: false,
+    outcome: 'worse',
   }));
   const steps = best.map((score, round) => ({ round, score, sd: Math.abs(score) / 100 }));
   return drawChart(

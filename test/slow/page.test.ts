@@ -84,6 +84,8 @@ test('the page starts with the result, opens an attempt from the chart, and keep
   for (const part of [`Advice ${NASTY}`, `+${NASTY}`, '300 → 290', 'benchmark', '$1.25'])
     expect(opened).toContain(part);
 
+  expect(await page.locator('#attempt-1-3 summary').innerText()).toMatch(/^refused.*It did not pass the guard/s);
+
   await page.getByLabel('Kept only').check();
   expect(await page.locator('details:visible').count()).toBe(1);
   expect([await page.evaluate(() => window.hacked), await page.locator('img').count(), problems]).toEqual([
@@ -99,7 +101,7 @@ test('it works by keyboard, in dark mode, on a phone', async (context) => {
     viewport: { width: 360, height: 700 },
   });
   for (const key of ['Tab', 'Tab', 'ArrowRight', 'ArrowRight']) await page.keyboard.press(key);
-  expect(await page.locator('.tip').textContent()).toContain('regression · 305');
+  expect(await page.locator('.tip').textContent()).toMatch(/worse · 305 · .* · It made the score worse/);
   await page.keyboard.press('Enter');
   expect(await page.locator('details[open] > summary:focus').innerText()).toContain('Number 2');
   expect(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).toBe('rgb(15, 19, 24)');

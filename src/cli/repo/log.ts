@@ -8,6 +8,6 @@ export async function log(flags: TopicFlags): Promise<void> {
   const topic = await openTopic(flags, note);
   const history = readHistory(topic);
   if (flags.json) return printJson(history.map(({ noise: _, ...record }) => record));
-  const rounds = wrap(history.map(describeRound).join('\n'), process.stdout);
+  const rounds = wrap(history.map(describeRound).join('\n\n'), process.stdout);
   print(rounds || `No round has finished yet. Start with \`pawl run${topic.flags}\`.`);
 }

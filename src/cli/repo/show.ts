@@ -3,7 +3,7 @@ import { readHistory } from '../../repo/state/history.js';
 import { openTopic } from '../../repo/state/topic.js';
 import { describeAttempt } from '../../report/repo/history.js';
 import { UsageError } from '../../system/errors.js';
-import { note, print, printJson } from '../terminal/output.js';
+import { fitProse, note, print, printJson } from '../terminal/output.js';
 import type { TopicFlags } from './topic-flags.js';
 
 export async function show(round: number, entrant: string | undefined, flags: TopicFlags): Promise<void> {
@@ -16,6 +16,7 @@ export async function show(round: number, entrant: string | undefined, flags: To
     const names = attemptsIn(record).map(({ plan_id }) => shortName(plan_id));
     throw new UsageError(`Round ${round} has no entrant "${entrant}". It has ${names.join(', ')}.`);
   }
-  if (flags.json) printJson({ round, attempts });
-  else print(attempts.map(describeAttempt).join(`\n\n${'─'.repeat(60)}\n`));
+  if (flags.json) return printJson({ round, attempts });
+  const fit = (prose: string): string => fitProse(prose, process.stdout);
+  print(attempts.map((attempt) => describeAttempt(attempt, fit)).join(`\n\n${'─'.repeat(60)}\n`));
 }

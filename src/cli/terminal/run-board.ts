@@ -87,17 +87,13 @@ export class RunBoard {
     const { summary, deadline, max_cost_usd } = this.run;
     const { best_score: best, unit, baseline_score: baseline, gain } = summary;
     const spent = this.spent ?? summary.spending;
-    const share =
-      gain && baseline
-        ? `${formatNumber((100 * gain) / Math.abs(baseline), 3)}% better than`
-        : gain
-          ? 'up on'
-          : 'level with';
+    const size = gain && baseline ? `${formatNumber(Math.abs((100 * gain) / baseline), 3)}% ` : '';
+    const share = gain ? `${size}${gain > 0 ? 'better' : 'worse'} than` : 'level with';
     const left = duration(Math.max(0, Math.round((Date.parse(deadline) - Date.now()) / 1000)));
     return [
       [
         'Best ',
-        [gain ? 'green' : 'bold', formatScore(best ?? Number.NaN, unit)],
+        [gain ? (gain > 0 ? 'green' : 'red') : 'bold', formatScore(best ?? Number.NaN, unit)],
         `, ${share} the baseline of ${formatScore(baseline ?? Number.NaN, unit)}`,
       ],
       [

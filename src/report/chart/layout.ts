@@ -2,15 +2,19 @@ import { scaleLinear, scaleLog } from 'd3-scale';
 import { formatScore } from '../../measure/score.js';
 import { clip } from '../../system/text.js';
 import type { ChartData, ChartPoint } from './data.js';
+import { MARKS, type Mark } from './marks.js';
 
 /** How many families get their own colour. All the others share one more. */
 const COLOURS = 7;
 /** The mean width of a character at the chart's font size. */
 const CHARACTER_WIDTH = 7;
+const ROW_HEIGHT = 22;
 
 export interface LegendKey {
   /** The CSS class that draws it. */
   kind: string;
+  /** Set if it explains a mark, and not a line or a colour. */
+  mark?: Mark;
   text: string;
   x: number;
   y: number;
@@ -27,8 +31,9 @@ export interface Layout {
   /** Clamped to the plot. */
   y(score: number): number;
   inRange(score: number): boolean;
-  /** The row under the plot for attempts that have no score. */
-  unscoredY: number;
+  /** The rows under the plot, for attempts with no score that counts. */
+  rows: { name: string; y: number }[];
+  heightOf(point: ChartPoint): number;
   axisY: number;
   xTicks: number[];
   yTicks: { value: number; text: string }[];
@@ -53,35 +58,44 @@ export function layOut(data: ChartData, width: number, plotHeight: number, title
     .ticks(5)
     .filter(isRound)
     .map((value) => ({ value, text: formatScore(value, data.scoreUnit === 's' ? 's' : undefined, 10) }));
-  const unscored = data.points.some(({ score }) => score === null);
-  const left = 16 + CHARACTER_WIDTH * Math.max(unscored ? 8 : 2, ...yTicks.map(({ text }) => text.length + 1));
-  const [first, last] = [data.best[0]?.round ?? 0, data.best.at(-1)?.round ?? 0];
-  const x = scaleLinear([first, Math.max(last, first + 1) + 0.5], [left, right]);
-  const axisY = bottom + (unscored ? 26 : 0);
-  const families = rankFamilies(data.points);
-  const legend = placeLegend(legendOf(data, families), axisY + 62, width);
+  const rows = ['refused', 'no score']
+    .filter((name) => data.points.some((point) => rowOf(point) === name))
+    .map((name, index) => ({ name, y: bottom + 16 + ROW_HEIGHT * (index + 0.5) }));
+  const left = 16 + CHARACTER_WIDTH * Math.max(rows.length > 0 ? 8 : 2, ...yTicks.map(({ text }) => text.length + 1));
+  const [first, last] = [data.best[0]?.round ?? 0, Math.floor(data.best.at(-1)?.round ?? 0)];
+  const x = scaleLinear([first, Math.max(last, first + 1) + 0.65], [left, right]);
+  const axisY = bottom + (rows.length > 0 ? 16 + ROW_HEIGHT * rows.length : 0);
   const [from = low, to = high] = y.domain();
+  const inRange = (score: number): boolean => score >= from && score <= to;
+  const families = rankFamilies(data.points);
+  const legend = placeLegend(legendOf(data, families, inRange), axisY + 62, width);
   return {
-    ...{ width, left, right, top, bottom, x, y, axisY, yTicks, logarithmic, legend },
+    ...{ width, left, right, top, bottom, x, y, axisY, yTicks, logarithmic, legend, rows, inRange },
     height: (legend.at(-1)?.y ?? axisY) + 16,
-    inRange: (score) => score >= from && score <= to,
-    unscoredY: bottom + 14,
+    heightOf: (point) => rows.find(({ name }) => name === rowOf(point))?.y ?? y(point.score ?? 0),
     xTicks: x.ticks(width / 100).filter(Number.isInteger),
     radius: data.points.length > width ? 1.8 : data.points.length > width / 5 ? 3 : 4.5,
     colourOf: ({ family }) => (families.includes(family) ? families.indexOf(family) : COLOURS),
   };
 }
 
-/** Covers the best scores and the scores near them. One very bad attempt or a far target must not flatten the rest. */
+function rowOf({ score, outcome }: ChartPoint): string | undefined {
+  if (score !== null) return undefined;
+  return outcome === 'refused' ? 'refused' : 'no score';
+}
+
+/**
+ * Covers the best scores that still stand, and the scores near them. One very bad attempt, a cheat that was reverted or
+ * a far target must not flatten the rest.
+ */
 function scoreRange({ best, points, target }: ChartData): [number, number] {
   const extent = (values: readonly number[]): [number, number] => [
     values.reduce((a, b) => Math.min(a, b)),
     values.reduce((a, b) => Math.max(a, b)),
   ];
-  const core = best.flatMap(({ score, sd }) => [
-    score > 0 ? Math.max(score - 2 * sd, score / 2) : score - 2 * sd,
-    score + 2 * sd,
-  ]);
+  const core = best
+    .filter(({ undone }) => !undone)
+    .flatMap(({ score, sd }) => [score > 0 ? Math.max(score - 2 * sd, score / 2) : score - 2 * sd, score + 2 * sd]);
   const [low, high] = extent(core);
   const reach = Math.max(high - low, 0.1 * Math.abs(high)) || Number.POSITIVE_INFINITY;
   const near = (times: number) => (score: number | null) =>
@@ -97,28 +111,65 @@ function rankFamilies(points: readonly ChartPoint[]): string[] {
   return [...counts.keys()].filter((family) => commonest.has(family));
 }
 
+type Key = Omit<LegendKey, 'x' | 'y'>;
+
+/** Three groups: the marks, the lines and the colours. Each has only what the chart shows. */
 function legendOf(
   { points, best, target, scoreUnit }: ChartData,
   families: readonly string[],
-): Omit<LegendKey, 'x' | 'y'>[] {
+  inRange: Layout['inRange'],
+): Key[][] {
+  const keyIf = (shown: boolean, kind: string, text: string): Key[] => (shown ? [{ kind, text }] : []);
+  const marks = Object.entries(MARKS)
+    .filter(([name]) => points.some(({ outcome }) => outcome === name))
+    .map(([, mark]) => ({ kind: 'key', mark, text: mark.text }));
+  const isOff = points.some(({ score }) => score !== null && !inRange(score));
   return [
-    ...families.map((family, index) => ({ kind: `c${index}`, text: clip(family, 22) })),
-    ...(points.some(({ family }) => !families.includes(family)) ? [{ kind: `c${COLOURS}`, text: 'the rest' }] : []),
-    { kind: 'ring', text: 'kept' },
-    ...(points.some(({ parent }) => parent) ? [{ kind: 'parent', text: 'from its parent' }] : []),
-    { kind: 'best', text: 'best so far' },
-    { kind: 'baseline', text: `baseline ${formatScore(best[0]?.score ?? 0, scoreUnit, 4)}` },
-    ...(target === null ? [] : [{ kind: 'target', text: `target ${formatScore(target, scoreUnit, 4)}` }]),
-    ...(best.some(({ sd }) => sd > 0) ? [{ kind: 'band', text: 'noise, ±2 sd' }] : []),
+    [...marks, ...keyIf(isOff, 'beyond', 'off the chart')],
+    [
+      { kind: 'best', text: 'best so far' },
+      ...keyIf(
+        best.some(({ undone }) => undone),
+        'undone',
+        'before a revert',
+      ),
+      { kind: 'baseline', text: `baseline ${formatScore(best[0]?.score ?? 0, scoreUnit, 4)}` },
+      ...keyIf(target !== null, 'target', `target ${formatScore(target ?? 0, scoreUnit, 4)}`),
+      ...keyIf(
+        best.some(({ sd }) => sd > 0),
+        'band',
+        'noise, ±2 sd',
+      ),
+      ...keyIf(
+        points.some(({ parent }) => parent),
+        'parent',
+        'follow-up',
+      ),
+    ],
+    [
+      ...families.map((family, index) => ({ kind: `c${index}`, text: clip(family, 22) })),
+      ...keyIf(
+        points.some(({ family }) => !families.includes(family)),
+        `c${COLOURS}`,
+        'the rest',
+      ),
+    ],
   ];
 }
 
-function placeLegend(keys: readonly Omit<LegendKey, 'x' | 'y'>[], top: number, width: number): LegendKey[] {
+/** A group starts a new line, unless all of it fits on the present one. */
+function placeLegend(groups: readonly Key[][], top: number, width: number): LegendKey[] {
+  const spanOf = ({ text }: Key): number => 38 + CHARACTER_WIDTH * text.length;
   let [x, y] = [16, top];
-  return keys.map((key) => {
-    const span = 38 + CHARACTER_WIDTH * key.text.length;
-    if (x + span > width + 12) [x, y] = [16, y + 22];
-    x += span;
-    return { ...key, x: x - span, y };
+  const makeRoom = (span: number): void => {
+    if (x > 16 && x + span > width + 12) [x, y] = [16, y + ROW_HEIGHT];
+  };
+  return groups.flatMap((keys) => {
+    makeRoom(keys.reduce((sum, key) => sum + spanOf(key), 0));
+    return keys.map((key) => {
+      makeRoom(spanOf(key));
+      x += spanOf(key);
+      return { ...key, x: x - spanOf(key), y };
+    });
   });
 }

@@ -18,7 +18,7 @@ export function progressPng(
   const unit = data.scoreUnit;
   const objective = oneLine(goal.objective, 85);
   const result = `${formatScores({ before: data.baseline, after: data.best.at(-1)?.score ?? data.baseline, unit })}: a gain of ${describeGain({ ...total, unit }, data.baseline)}`;
-  const kept = data.points.filter((point) => point.kept).length;
+  const kept = data.points.filter(({ outcome }) => outcome === 'merged').length;
   const sub = `${kept > 0 ? result : 'No gain yet'}. ${kept} of ${pluralize(data.points.length, 'attempt')} kept.`;
   return chartPng(data, { main: canDraw(objective) ? objective : 'Progress', sub });
 }

@@ -63,17 +63,20 @@ interface PageItem {
   /** Shown in the chart's tooltip, such as the round and the entrant. */
   place: string;
   verdict: string;
-  kept: boolean;
+  /** `good` is for one that was kept. */
+  tone: Tone;
   figure: string;
   title: string;
+  /** Why it was not kept. */
+  why?: string | undefined;
   facts: readonly Row[];
   /** Shown between the facts and the diff. */
   more?: Markup | undefined;
   diff: string | null;
 }
 
-export function pageItem({ id, place, verdict, kept, figure, title, facts, more, diff }: PageItem): Markup {
-  return markup`<details id="${id}" class="${kept && 'kept'}" data-place="${place}"><summary><span class="${kept ? 'good' : 'muted'}">${verdict}</span><span>${figure}</span><span>${title}</span></summary>
+export function pageItem({ id, place, verdict, tone, figure, title, why, facts, more, diff }: PageItem): Markup {
+  return markup`<details id="${id}" class="${tone === 'good' && 'kept'}" data-place="${place}"><summary><span class="${tone}">${verdict}</span><span>${figure}</span><span class="what">${title}</span>${why && markup`<span class="why">${why}</span>`}</summary>
 <div><dl>${facts.map(([label, value]) => value && markup`<dt>${label}</dt><dd>${value}</dd>`)}</dl>${more}${diff && markup`<pre tabindex="0"><code>${diff.split('\n').map(diffLine)}</code></pre>`}</div></details>`;
 }
 

@@ -10,7 +10,8 @@ import { describeCost, dollars, estimateNote } from '../format.js';
 import { type Markup, markup } from '../markup.js';
 import { correctnessHeadline, correctnessRows, type KnownCorrectness, worthShowing } from '../repo/correctness.js';
 import { ABLATION_LABELS, contribution } from '../repo/final-check.js';
-import { attemptRows, attemptTitle, roundHeading } from '../repo/history.js';
+import { attemptRows, attemptTitle, casesOf, roundHeading } from '../repo/history.js';
+import { outcomeOf, scoreThatCounts, whyNotKept } from '../repo/outcome.js';
 import { describeGain, describeVerdict, nextCommand, shownFigures } from '../repo/summary.js';
 import { chartFigure, filters, page, pageItem, table, tile } from './parts.js';
 
@@ -160,7 +161,7 @@ function keptTable({ rounds, finalCheck }: ReportData): Markup | false {
               : '-',
           ]
         : [];
-      const gain = estimate ? contribution(estimate, attempt.unit) : '-';
+      const gain = estimate ? `${contribution(estimate, attempt.unit)}${caseNote(estimate)}` : '-';
       const link = markup`<a href="#${attemptId(round, index)}">${attemptTitle(attempt, 160)}</a>`;
       return [[String(round), link, gain, ...now]];
     }),
@@ -173,17 +174,24 @@ function keptTable({ rounds, finalCheck }: ReportData): Markup | false {
   return markup`<h2>What was kept</h2>${rest}${table(['Round', 'Change', 'Gain when kept (95% interval)', ...(finalCheck ? ['Gain now'] : [])], latest, 1)}`;
 }
 
+/** One case can prove a change whose gain in the mean is within the noise. */
+function caseNote({ interval, cases }: NonNullable<AttemptDetail['estimate']>): string {
+  return interval[0] <= 0 && cases?.some(({ verdict }) => verdict === 'better') ? ', proven by a case' : '';
+}
+
 function attemptItem(attempt: AttemptDetail, index: number): Markup {
-  const { round, verdict, score, plan_id, diff } = attempt;
+  const { round, plan_id, diff } = attempt;
+  const [outcome, score] = [outcomeOf(attempt), scoreThatCounts(attempt)];
   return pageItem({
     id: attemptId(round, index),
     place: `Round ${round}, ${shortName(plan_id)}`,
-    verdict: verdict.replaceAll('_', ' '),
-    kept: verdict === 'merged',
+    verdict: outcome,
+    tone: outcome === 'merged' ? 'good' : outcome === 'refused' ? 'bad' : 'muted',
     figure: score === null ? '' : formatScore(score, attempt.unit),
     title: attemptTitle(attempt),
+    why: whyNotKept(attempt),
     facts: attemptRows(attempt),
-    more: casesTable(attempt.estimate ?? {}),
+    more: casesTable(casesOf(attempt)),
     diff,
   });
 }

@@ -85,12 +85,12 @@ function passRates(changes: readonly HistoryItem[], name: string): ChartData | u
     offset: 0,
     family: category,
     score: rate === null ? null : 100 * rate,
-    kept: decision === 'keep',
+    outcome: decision === 'keep' ? ('merged' as const) : ('lost' as const),
   }));
   const baseline = 100 * first;
   const best = [{ round: 0, score: baseline, sd: 0 }];
-  for (const { round, score, kept } of points)
-    best.push({ round, score: (kept ? score : null) ?? best.at(-1)?.score ?? 0, sd: 0 });
+  for (const { round, score, outcome } of points)
+    best.push({ round, score: (outcome === 'merged' ? score : null) ?? best.at(-1)?.score ?? 0, sd: 0 });
   return { label: 'Tasks passed, in percent', unit: 'Edits tried on tasks', baseline, target: null, best, points };
 }
 
@@ -102,7 +102,7 @@ function changeItem(change: HistoryItem, root: string, name: string, at: number)
     id: `${name}-edit-${at + 1}`,
     place: change.category,
     verdict: stateOf(change),
-    kept: decision === 'keep',
+    tone: decision === 'keep' ? 'good' : 'muted',
     figure: typeof rate === 'number' ? percent(rate) : '',
     title: oneLine(change.title),
     facts: [

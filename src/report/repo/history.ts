@@ -1,5 +1,5 @@
 import { formatScore } from '../../measure/score.js';
-import { describeCases } from '../../measure/verdict/case-table.js';
+import { type CaseTable, describeCases } from '../../measure/verdict/case-table.js';
 import { describeMemory } from '../../measure/verdict/memory.js';
 import { formatScores } from '../../measure/verdict/rejections.js';
 import { type AttemptDetail, attemptsIn, type JudgedAttempt, shortName } from '../../repo/attempt-details.js';
@@ -7,14 +7,21 @@ import type { Plan } from '../../repo/state/plans.js';
 import { isUnaudited, keptIn, type RoundRecord } from '../../repo/state/records.js';
 import { oneLine, pluralize } from '../../system/text.js';
 import { dollars, labelled, type Row } from '../format.js';
+import { outcomeOf, scoreThatCounts, whyNotKept } from './outcome.js';
 import { describeGain } from './summary.js';
 
 export function roundHeading(record: RoundRecord): string {
   const metric = record.metric && record.metric !== 'primary' ? ` (${oneLine(record.metric, 60)})` : '';
-  return `Round ${record.iteration}${metric}: ${roundOutcome(record)}`;
+  return `Round ${record.iteration}${metric}: ${roundScores(record)}${revertNote(record)}`;
 }
 
-function roundOutcome(record: RoundRecord): string {
+function revertNote(record: RoundRecord): string {
+  const kept = keptIn(record);
+  const reverted = kept.filter((attempt) => attempt.reverted).length;
+  return reverted === 0 ? '' : reverted === kept.length ? ', since reverted' : ', since reverted in part';
+}
+
+function roundScores(record: RoundRecord): string {
   const best = keptIn(record).at(-1)?.score;
   const remeasured = record.winner?.estimate !== undefined && record.winner.estimate.before !== record.baseline_score;
   const before = record.winner?.estimate?.before ?? record.baseline_score;
@@ -23,27 +30,26 @@ function roundOutcome(record: RoundRecord): string {
     : `${before === null ? '?' : formatScore(before, record.unit)} → ${formatScore(best, record.unit)}${remeasured ? ' (both measured again)' : ''}`;
 }
 
-/** A heading for the round, and a line for each attempt. */
+/** A heading for the round, and a line for each attempt. One that was not kept has the reason on a second line. */
 export function describeRound(record: RoundRecord): string {
-  const attempts = attemptsIn(record);
-  const width = Math.max(...attempts.map(({ verdict }) => verdict.length), 12);
-  const lines = attempts.map((attempt) => {
-    const { plan_id, verdict, score } = attempt;
+  const lines = attemptsIn(record).flatMap((attempt) => {
+    const score = scoreThatCounts(attempt);
     const columns = [
-      oneLine(shortName(plan_id)).padEnd(9),
-      oneLine(verdict).padEnd(width),
+      oneLine(shortName(attempt.plan_id)).padEnd(9),
+      outcomeOf(attempt).padEnd(9),
       (score === null ? '-' : formatScore(score, record.unit)).padStart(9),
     ];
-    return `  ${columns.join('  ')}  ${attemptTitle(attempt, 100)}`;
+    const why = whyNotKept(attempt);
+    return [`  ${columns.join('  ')}  ${attemptTitle(attempt, 100)}`, ...(why ? [`${' '.repeat(13)}↳ ${why}`] : [])];
   });
   return [roundHeading(record), ...lines].join('\n');
 }
 
 /** The hypothesis, with its parent, and a mark if the change is on the branch and its audit is missing or left a doubt. */
 export function attemptTitle(attempt: JudgedAttempt, limit?: number): string {
-  const { verdict, audit, hypothesis, failure_analysis } = attempt;
+  const { verdict, audit, hypothesis } = attempt;
   const mark = isUnaudited(attempt) ? '(unaudited) ' : audit?.unproven ? '(doubted) ' : '';
-  return `${verdict === 'merged' ? mark : ''}${lineageMark(attempt)}${oneLine(hypothesis || (failure_analysis?.why ?? ''), limit)}`;
+  return `${verdict === 'merged' ? mark : ''}${lineageMark(attempt)}${oneLine(hypothesis || '(no hypothesis)', limit)}`;
 }
 
 function lineageMark({ job, parent, together }: JudgedAttempt): string {
@@ -51,10 +57,16 @@ function lineageMark({ job, parent, together }: JudgedAttempt): string {
   return marks.some(Boolean) ? `(${marks.filter(Boolean).join('; ')}) ` : '';
 }
 
-export function describeAttempt(attempt: AttemptDetail): string {
-  return [labelled(attemptRows(attempt)), describeCases(attempt.estimate ?? {}), attempt.diff]
+/** `fit` breaks the lines of prose. The table and the diff stay as they are. */
+export function describeAttempt(attempt: AttemptDetail, fit: (prose: string) => string): string {
+  return [fit(labelled(attemptRows(attempt))), describeCases(casesOf(attempt)), attempt.diff]
     .filter(Boolean)
     .join('\n\n');
+}
+
+/** If its score does not count, the cases are shown only where one of them is the reason. */
+export function casesOf(attempt: JudgedAttempt): CaseTable {
+  return scoreThatCounts(attempt) !== null || attempt.verdict === 'regression' ? (attempt.estimate ?? {}) : {};
 }
 
 export function attemptRows(attempt: AttemptDetail): Row[] {
@@ -62,7 +74,8 @@ export function attemptRows(attempt: AttemptDetail): Row[] {
   // The tuner's plan only repeats its hypothesis.
   const plan = attempt.agent === 'tuner' ? null : attempt.plan;
   const merged = `merged${attempt.merge_commit ? ` as ${attempt.merge_commit.slice(0, 12)}` : ''}`;
-  const scores = estimate && formatScores(estimate);
+  const scores = estimate ? formatScores(estimate) : score !== null && formatScore(score, attempt.unit);
+  const counts = scoreThatCounts(attempt) !== null;
   return [
     ['Attempt', `${attempt.plan_id}${attempt.agent ? `, by ${attempt.agent}` : ''}`],
     ['Hypothesis', attempt.hypothesis],
@@ -70,15 +83,15 @@ export function attemptRows(attempt: AttemptDetail): Row[] {
     ['Job', attempt.job !== 'new' && attempt.job],
     ['Parent', attempt.parent],
     ['Cut off', attempt.cut_off && `${attempt.cut_off} What it had left was measured.`],
-    ['Verdict', analysis ? `${analysis.category}. ${analysis.why}` : merged],
+    ['Verdict', analysis ? `${outcomeOf(attempt)} (${analysis.category}). ${analysis.why}` : merged],
     [
       'Reverted',
       reverted && `${reverted.commit ? `by ${reverted.commit.slice(0, 12)}` : 'by hand'}, because: ${reverted.because}`,
     ],
     ['Together', attempt.together && `${attempt.together.join(', ')} were proved and merged as one change`],
     ['Lesson', analysis?.lesson],
-    ['Score', scores ?? (score !== null && formatScore(score, attempt.unit))],
-    ['Gain', estimate && describeGain(estimate, estimate.before)],
+    ['Score', scores && (counts ? scores : `${scores}, which does not count`)],
+    ['Gain', counts && estimate && describeGain(estimate, estimate.before)],
     [
       'Pairs',
       estimate?.pairing &&
