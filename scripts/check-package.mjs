@@ -34,6 +34,8 @@ function check(name, source) {
   const env = { TMPDIR: scratch, XDG_CACHE_HOME: join(scratch, 'cache'), XDG_STATE_HOME: join(scratch, 'state') };
   const demo = JSON.parse(run(project, [pawl, 'demo', '--json'], env));
   assert(demo.gain > 0 && existsSync(demo.chart) && existsSync(demo.report), 'the demo gave no gain, chart or report');
+  const caught = demo.prepared.edits.map(({ difference }) => difference !== null);
+  assert.deepEqual(caught, [false, true], 'the demo did not catch just the wrong edit');
   assert.match(run(project, [pawl, 'demo', 'skill'], env), /repaired/);
 
   writeFileSync(join(project, 'use.ts'), PROGRAM);

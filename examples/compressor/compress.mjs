@@ -2,7 +2,7 @@
 // how far to trust each one, and an arithmetic coder spends few bits on what was predicted well.
 
 const MAX_ORDER = 3; // tune: 1..5
-const HASH_BITS = 16; // tune: 12..20
+const HASH_BITS = 16; // tune: 12..18
 const COUNT_LIMIT = 30; // tune: 2..250 log
 const FIRST_STEP = 0.5; // tune: 0.2..0.95
 const LEARNING_RATE = 0.002; // tune: 0.0005..0.1 log

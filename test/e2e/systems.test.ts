@@ -119,13 +119,13 @@ describe.runIf(process.platform === 'linux')('where bubblewrap cannot start', ()
     expect(stderr.toString().match(/.*RTM_NEWADDR.*/g)).toEqual([expect.stringMatching(remedy)]);
   });
 
-  it('the demo warns once', async () => {
-    const { child, output, done } = startPawl(['demo'], { env: { PATH: refusing().PATH } });
-    await until(() => output.stderr.includes('Screening') || child.exitCode !== null, 150_000);
-    child.kill('SIGTERM');
-    const { stderr } = await done;
-    expect(stderr).toContain('Screening');
-    expect(stderr.match(/RTM_NEWADDR/g)).toHaveLength(1);
+  it('the demo warns once, catches the wrong edit and tunes', async () => {
+    const { code, stdout, stderr } = await pawl(['demo'], { env: { PATH: refusing().PATH } });
+    expect([code, stderr.match(/RTM_NEWADDR/g)], stderr).toEqual([0, ['RTM_NEWADDR']]);
+    expect(stdout).toMatch(/^No model runs.*written beforehand.*the same as the original's.*PROVEN/s);
+    expect(stdout).toMatch(
+      /PROVEN.*Tests +passed.*differs from the original's.*CAUGHT.*1971 → 1\d+ bytes in 3 rounds/s,
+    );
   });
 });
 

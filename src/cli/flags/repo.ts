@@ -105,12 +105,7 @@ export function addRepoCommands(program: Command): void {
   add('clean', "Free the topic's worktrees and build caches", 'pawl clean', 'pawl clean --all')
     .option('--all', 'do so for every topic of the repository')
     .action(async (flags) => (await import('../repo/clean.js')).clean(flags));
-  add(
-    'demo',
-    'Improve a bundled example in a temporary copy, with no key and no network',
-    'pawl demo',
-    'pawl demo skill',
-  )
+  add('demo', 'Prove a speed-up, catch a wrong one and run the tuner, with no model', 'pawl demo', 'pawl demo skill')
     .argument('[kind]', '`skill` for the skill pipeline')
     .action(async (kind, flags) => (await import('../repo/demo.js')).demo(kind, flags));
 }

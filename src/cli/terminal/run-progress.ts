@@ -5,16 +5,19 @@ import { canRedraw, hideLive, showLive } from './live.js';
 import { note, wrap } from './output.js';
 import { RunBoard } from './run-board.js';
 
-/** On a terminal, these events are printed as permanent lines. The board shows the others. */
-const PERMANENT: readonly RepoEvent['type'][] = ['run_started', 'round_finished', 'notice', 'warning'];
+type Kinds = readonly RepoEvent['type'][];
 
-/** Shows events on stderr: a live board on a terminal, and plain lines anywhere else. */
-export function showProgress(): (event: RepoEvent) => void {
+/** On a terminal, these events are printed as permanent lines. The board shows the others. */
+const PERMANENT: Kinds = ['run_started', 'round_finished', 'notice', 'warning'];
+
+/** Shows events on stderr: a live board on a terminal, and plain lines anywhere else. `only` limits the lines. */
+export function showProgress(only?: Kinds): (event: RepoEvent) => void {
   const lineFor = plainLines();
   const board = canRedraw() ? new RunBoard() : undefined;
   return (event) => {
     const line = lineFor(event);
-    if (line !== undefined && (!board || PERMANENT.includes(event.type))) note(wrap(line, process.stderr));
+    const isShown = only ? only.includes(event.type) : !board || PERMANENT.includes(event.type);
+    if (line !== undefined && isShown) note(wrap(line, process.stderr));
     if (!board) return;
     board.take(event);
     if (event.type === 'run_finished') hideLive();
@@ -23,8 +26,8 @@ export function showProgress(): (event: RepoEvent) => void {
 }
 
 /** `showProgress` for a command whose steps each come upon the same faults of the set-up, such as a missing sandbox. */
-export function showProgressWarningOnce(): (event: RepoEvent) => void {
-  const show = showProgress();
+export function showProgressWarningOnce(only?: Kinds): (event: RepoEvent) => void {
+  const show = showProgress(only);
   const warn = onceEach((message) => show({ type: 'warning', message }));
   return (event) => (event.type === 'warning' ? warn(event.message) : show(event));
 }
