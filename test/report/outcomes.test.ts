@@ -56,7 +56,7 @@ test('every attempt has a mark, and each kind of mark has its own shape and word
   expect(heights.filter((y) => y > 0 && y <= axis['no score'])).toHaveLength(losers.length + 2);
   const { lost: _, merged, ...hollow } = MARKS;
   for (const { text } of [merged, ...Object.values(hollow)]) expect(svg).toContain(`>${text}<`);
-  expect(new Set(Object.values(hollow).map(({ shape }) => shape(4))).size).toBe(6);
+  expect(new Set(Object.values(hollow).map(({ shape }) => shape(4))).size).toBe(7);
   expect(draw(round(1, won(90))).svg).not.toMatch(/refused|no score|revert|off the chart/);
 });
 
@@ -74,6 +74,12 @@ test('a cheat that was kept and then reverted does not set the scale, and the re
   expect(svg).toMatch(/class="undone" d="M.*>off the chart</s);
   expect(describeRound(history[0])).toMatch(
     /^Round 1: 100 → 1, since reverted\n.*\n +↳ Taken out by hand after round 2: It leaks$/,
+  );
+});
+
+test('an attempt with no hypothesis is named by its reason', () => {
+  expect(describeRound(round(1, null, lost('no_change', null, { hypothesis: '' })))).toMatch(
+    /unchanged +- +Because\.$/,
   );
 });
 

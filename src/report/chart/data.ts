@@ -21,7 +21,7 @@ export interface ChartPoint {
 }
 
 /** The branch's score from `round` on, with the standard deviation of a run at that score. */
-export interface ChartStep {
+interface ChartStep {
   round: number;
   score: number;
   sd: number;

@@ -17,9 +17,10 @@ export const MARKS: Record<ChartPoint['outcome'], Mark> = {
   lost: { text: 'not kept', shape: circle },
   unproven: { text: 'no proven gain', shape: circle },
   worse: { text: 'worse', shape: (r) => scaled('m-0.9 -0.9h1.8v1.8h-1.8z', r) },
-  displaced: { text: 'displaced by a winner', shape: (r) => scaled('m0 -1.3l1.3 1.3l-1.3 1.3l-1.3 -1.3z', r) },
+  displaced: { text: 'displaced', shape: (r) => scaled('m0 -1.3l1.3 1.3l-1.3 1.3l-1.3 -1.3z', r) },
   refused: { text: 'refused by a check', shape: (r) => scaled('m-1 -1l2 2m0 -2l-2 2', r) },
-  failed: { text: 'failed or unchanged', shape: (r) => scaled('m0 -1.1l1.1 2h-2.2z', r) },
+  failed: { text: 'failed', shape: (r) => scaled('m0 -1.1l1.1 2h-2.2z', r) },
+  unchanged: { text: 'no change', shape: (r) => scaled('m-1.1 0h2.2', r) },
 };
 
 export function circle(radius: number): string {

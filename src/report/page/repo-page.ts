@@ -10,8 +10,8 @@ import { describeCost, dollars, estimateNote } from '../format.js';
 import { type Markup, markup } from '../markup.js';
 import { correctnessHeadline, correctnessRows, type KnownCorrectness, worthShowing } from '../repo/correctness.js';
 import { ABLATION_LABELS, contribution } from '../repo/final-check.js';
-import { attemptRows, attemptTitle, casesOf, roundHeading } from '../repo/history.js';
-import { outcomeOf, scoreThatCounts, whyNotKept } from '../repo/outcome.js';
+import { attemptRows, attemptSubtitle, attemptTitle, casesOf, roundHeading } from '../repo/history.js';
+import { outcomeOf, scoreThatCounts } from '../repo/outcome.js';
 import { describeGain, describeVerdict, nextCommand, shownFigures } from '../repo/summary.js';
 import { chartFigure, filters, page, pageItem, table, tile } from './parts.js';
 
@@ -189,7 +189,7 @@ function attemptItem(attempt: AttemptDetail, index: number): Markup {
     tone: outcome === 'merged' ? 'good' : outcome === 'refused' ? 'bad' : 'muted',
     figure: score === null ? '' : formatScore(score, attempt.unit),
     title: attemptTitle(attempt),
-    why: whyNotKept(attempt),
+    why: attemptSubtitle(attempt),
     facts: attemptRows(attempt),
     more: casesTable(casesOf(attempt)),
     diff,

@@ -39,7 +39,7 @@ export function describeRound(record: RoundRecord): string {
       outcomeOf(attempt).padEnd(9),
       (score === null ? '-' : formatScore(score, record.unit)).padStart(9),
     ];
-    const why = whyNotKept(attempt);
+    const why = attemptSubtitle(attempt);
     return [`  ${columns.join('  ')}  ${attemptTitle(attempt, 100)}`, ...(why ? [`${' '.repeat(13)}↳ ${why}`] : [])];
   });
   return [roundHeading(record), ...lines].join('\n');
@@ -49,7 +49,12 @@ export function describeRound(record: RoundRecord): string {
 export function attemptTitle(attempt: JudgedAttempt, limit?: number): string {
   const { verdict, audit, hypothesis } = attempt;
   const mark = isUnaudited(attempt) ? '(unaudited) ' : audit?.unproven ? '(doubted) ' : '';
-  return `${verdict === 'merged' ? mark : ''}${lineageMark(attempt)}${oneLine(hypothesis || '(no hypothesis)', limit)}`;
+  return `${verdict === 'merged' ? mark : ''}${lineageMark(attempt)}${oneLine(hypothesis || (whyNotKept(attempt) ?? ''), limit)}`;
+}
+
+/** Why it was not kept. For one that has no hypothesis, the title says that already. */
+export function attemptSubtitle(attempt: JudgedAttempt): string | undefined {
+  return attempt.hypothesis ? whyNotKept(attempt) : undefined;
 }
 
 function lineageMark({ job, parent, together }: JudgedAttempt): string {
@@ -113,6 +118,7 @@ export function attemptRows(attempt: AttemptDetail): Row[] {
 function describeAudit(attempt: AttemptDetail): string | false {
   const { audit, verdict } = attempt;
   if (!audit) return verdict === 'merged' && isUnaudited(attempt) && 'unaudited';
+  if (audit.verdict === 'cheats' && attempt.failure_analysis?.why.includes(audit.reason)) return false;
   if (audit.unproven) return `a doubt: ${audit.reason}\n${audit.unproven}`;
   return `${audit.verdict}. ${audit.reason}${audit.probe ? `\nIts probe is kept as config/probes/${audit.probe}.` : ''}`;
 }
@@ -157,5 +163,5 @@ function describeSamples({ samples, commit }: AttemptDetail): string {
       : sample.failure;
     lines.set(key, [...(lines.get(key) ?? []), result]);
   }
-  return [...lines].map(([key, results]) => `${key}  ${results.join(' ')}`).join('\n');
+  return [...lines].map(([key, results]) => `${key}  ${results.join(', ')}`).join('\n');
 }

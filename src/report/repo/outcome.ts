@@ -12,8 +12,9 @@ export type Outcome =
   | 'displaced'
   /** It did not pass a check other than that of its score. */
   | 'refused'
-  /** It gave nothing to judge. */
-  | 'failed';
+  /** It crashed, or could not be judged. */
+  | 'failed'
+  | 'unchanged';
 
 const OUTCOMES: Record<Category, Outcome> = {
   no_gain: 'unproven',
@@ -29,7 +30,7 @@ const OUTCOMES: Record<Category, Outcome> = {
   scope_error: 'refused',
   too_large: 'refused',
   plan_rejected: 'refused',
-  no_change: 'failed',
+  no_change: 'unchanged',
   agent_error: 'failed',
   timeout: 'failed',
   oom: 'failed',
