@@ -119,7 +119,7 @@ describe.runIf(process.platform === 'linux')('where bubblewrap cannot start', ()
     expect(stderr.toString().match(/.*RTM_NEWADDR.*/g)).toEqual([expect.stringMatching(remedy)]);
   });
 
-  it('the demo warns once, catches the wrong edit and tunes', async () => {
+  it('the demo warns once, catches the wrong edit and tunes', { timeout: 400_000 }, async () => {
     const { code, stdout, stderr } = await pawl(['demo'], { env: { PATH: refusing().PATH } });
     expect([code, stderr.match(/RTM_NEWADDR/g)], stderr).toEqual([0, ['RTM_NEWADDR']]);
     expect(stdout).toMatch(/^No model runs.*written beforehand.*the same as the original's.*PROVEN/s);

@@ -30,7 +30,7 @@ export async function demo(kind: string | undefined, flags: { json?: boolean }):
   const edits: JudgedEdit[] = [];
   const summary = await interruptible(async (signal) => {
     const shared = { onEvent: showProgressWarningOnce(['warning']), signal };
-    say('No model runs in this demo. Everything is measured now, in about a minute.');
+    say('No model runs in this demo. Everything is measured now, in a minute or two.');
     say('\n1. Pawl judges two edits, written beforehand, to a slow search program.');
     for await (const edit of judgeEdits(search.repo, search.options, shared)) {
       edits.push(edit);
