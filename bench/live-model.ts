@@ -1,4 +1,4 @@
-// Tries the openai-compatible agent on a real server and model. docs/local-models.md says how to get both.
+// Tries the openai-compatible agent on a real server and model. docs/benchmarks.md says how to get both.
 import { parseArgs } from 'node:util';
 import { oneLine } from '../src/system/text.js';
 import { context, schemas } from './live-model/calls.js';

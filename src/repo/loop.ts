@@ -87,7 +87,10 @@ async function playRounds(
     const stop = reloadAndCheckStop(session, interrupted !== undefined);
     if (stop) return stop;
     if (session.store.rounds >= last)
-      return { status: 'paused', reason: `Paused after ${pluralize(rounds, 'round')}, as asked.` };
+      return {
+        status: 'paused',
+        reason: `Paused after ${pluralize(rounds, before > 0 ? 'more round' : 'round')}, as asked.`,
+      };
     await refillWarmCache(session);
     if (needsNewPairingTrial(session.store, session.config.settings))
       await measureTip(session, session.measured.incumbent.commit);

@@ -7,7 +7,7 @@ import { afterWrongOutput } from '../../report/repo/summary.js';
 import { UsageError } from '../../system/errors.js';
 import { indent } from '../../system/text.js';
 import { interruptible } from '../terminal/interrupt.js';
-import { note, print, printJson } from '../terminal/output.js';
+import { note, print, printJson, printSummary } from '../terminal/output.js';
 import { showProgress } from '../terminal/run-progress.js';
 import { consentFrom } from './consent.js';
 import type { TopicFlags } from './topic-flags.js';
@@ -19,7 +19,7 @@ export async function finish(flags: FinishFlags): Promise<void> {
   if (signoff && !linear) throw new UsageError('--signoff applies to the commits that --linear makes. Add --linear.');
   const topic = await openTopic(flags, note);
   const onChecked = (checked: FinishResult): void => {
-    if (!flags.json) print(`${describeFinalCheck(checked)}\n\nThe description is in ${checked.description}.`);
+    if (!flags.json) printSummary(`${describeFinalCheck(checked)}\n\nThe description is in ${checked.description}.`);
   };
   const options = {
     prune,

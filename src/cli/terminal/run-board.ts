@@ -5,6 +5,7 @@ import { shortName } from '../../repo/attempt-details.js';
 import type { RepoEvent, Step } from '../../repo/events.js';
 import { describeCost } from '../../report/format.js';
 import { PHASES } from '../../report/repo/event-lines.js';
+import { shownFigures } from '../../report/repo/summary.js';
 import { duration, formatNumber } from '../../system/text.js';
 import { bar, type Line } from './live.js';
 
@@ -85,7 +86,8 @@ export class RunBoard {
   private totals(): Line[] {
     if (!this.run) return [];
     const { summary, deadline, max_cost_usd } = this.run;
-    const { best_score: best, unit, baseline_score: baseline, gain } = summary;
+    const { unit } = summary;
+    const { best, baseline, gain } = shownFigures(summary);
     const spent = this.spent ?? summary.spending;
     const size = gain && baseline ? `${formatNumber(Math.abs((100 * gain) / baseline), 3)}% ` : '';
     const share = gain ? `${size}${gain > 0 ? 'better' : 'worse'} than` : 'level with';

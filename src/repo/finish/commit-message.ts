@@ -78,6 +78,7 @@ function measured({ gain, interval, finding }: AblatedChange, whole: FinalCompar
   if (gain === null) return '';
   const command = `\`${oneLine(settings.benchmark_command, 200)}\``;
   if (finding !== 'pays') return `${command} shows no clear gain from this change alone.`;
+  if (interval && interval[0] <= 0) return `${command} shows a gain from this change in one of its cases.`;
   const { benchmark_direction: direction, primary_metric: metric } = settings;
   const isNoisy = interval !== null && interval[0] !== interval[1];
   const show = (value: number): string => formatScore(value, whole.unit, isNoisy ? 3 : undefined);

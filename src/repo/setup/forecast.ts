@@ -4,7 +4,7 @@ import { duration, formatNumber, pluralize } from '../../system/text.js';
 import type { Settings } from '../config/settings.js';
 
 const TUNING_SECONDS = 30 * 60;
-/** Roughly how many runs the verdict needs for each candidate on a noisy benchmark; see docs/verdict.md. */
+/** Roughly how many runs the verdict needs for each candidate on a noisy benchmark; see docs/benchmarks.md. */
 const NOISY_RUNS = 7;
 /** The same when measuring is frugal, and the further runs that confirm a gain. */
 const FRUGAL_RUNS = { candidate: 1.6, winner: 4 };

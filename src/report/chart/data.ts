@@ -2,7 +2,7 @@ import { type Noise, noiseSd } from '../../measure/verdict/noise.js';
 import { attemptsIn } from '../../repo/attempt-details.js';
 import type { Settings } from '../../repo/config/settings.js';
 import { type BaselineRecord, isByTuner, keptIn, type RoundRecord } from '../../repo/state/records.js';
-import { revertsSince, sinceBaseline } from '../../repo/state/totals.js';
+import { recountsSince, sinceBaseline } from '../../repo/state/totals.js';
 import { type Outcome, outcomeOf, scoreThatCounts } from '../repo/outcome.js';
 
 export interface ChartPoint {
@@ -81,9 +81,9 @@ export function chartData(history: readonly RoundRecord[], baseline: BaselineRec
   };
 }
 
-/** A step for the baseline and for each round. A revert makes a step of its own, between two rounds. */
+/** A step for the baseline and for each round. A revert or a new base makes a step of its own, between two rounds. */
 function stepsOf(history: readonly RoundRecord[], baseline: BaselineRecord): ChartStep[] {
-  const reverts = revertsSince(history, baseline);
+  const recounts = recountsSince(history, baseline);
   const steps: ChartStep[] = [];
   let score = baseline.baseline_score;
   /** The last round after which a change that was reverted was still on the branch. */
@@ -93,9 +93,9 @@ function stepsOf(history: readonly RoundRecord[], baseline: BaselineRecord): Cha
       steps.push({ round: at, score, sd: noise ? noiseSd(noise, score) : 0, undone: at <= undoneUntil });
     };
     step(round);
-    const revert = reverts.findLast(({ after_round }) => after_round === round);
-    if (!revert) return;
-    score = revert.total.after;
+    const recount = recounts.findLast(({ after_round }) => after_round === round);
+    if (!recount) return;
+    score = recount.total.after;
     step(round + 0.5);
   };
   add(baseline.after_round, baseline.tip?.noise);

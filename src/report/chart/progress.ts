@@ -1,3 +1,4 @@
+import { afterGain } from '../../measure/score.js';
 import { formatScores } from '../../measure/verdict/rejections.js';
 import type { Config } from '../../repo/config/config.js';
 import type { BaselineRecord, RoundRecord } from '../../repo/state/records.js';
@@ -17,7 +18,7 @@ export function progressPng(
   const total = gainSinceBaseline(history, baseline, settings.benchmark_direction);
   const unit = data.scoreUnit;
   const objective = oneLine(goal.objective, 85);
-  const result = `${formatScores({ before: data.baseline, after: data.best.at(-1)?.score ?? data.baseline, unit })}: a gain of ${describeGain({ ...total, unit }, data.baseline)}`;
+  const result = `${formatScores({ before: data.baseline, after: afterGain(settings.benchmark_direction, data.baseline, total.gain), unit })}: a gain of ${describeGain({ ...total, unit }, data.baseline)}`;
   const kept = data.points.filter(({ outcome }) => outcome === 'merged').length;
   const sub = `${kept > 0 ? result : 'No gain yet'}. ${kept} of ${pluralize(data.points.length, 'attempt')} kept.`;
   return chartPng(data, { main: canDraw(objective) ? objective : 'Progress', sub });

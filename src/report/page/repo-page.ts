@@ -9,7 +9,7 @@ import { attemptId, chartData } from '../chart/data.js';
 import { describeCost, dollars, estimateNote } from '../format.js';
 import { type Markup, markup } from '../markup.js';
 import { correctnessHeadline, correctnessRows, type KnownCorrectness, worthShowing } from '../repo/correctness.js';
-import { ABLATION_LABELS, contribution } from '../repo/final-check.js';
+import { contribution, describeFinding } from '../repo/final-check.js';
 import { attemptRows, attemptSubtitle, attemptTitle, casesOf, roundHeading } from '../repo/history.js';
 import { outcomeOf, scoreThatCounts } from '../repo/outcome.js';
 import { describeGain, describeVerdict, nextCommand, shownFigures } from '../repo/summary.js';
@@ -155,11 +155,7 @@ function keptTable({ rounds, finalCheck }: ReportData): Markup | false {
         ({ commit, plan_id }) => commit === merge_commit || plan_id === attempt.plan_id,
       );
       const now = finalCheck
-        ? [
-            ablated
-              ? `${contribution(ablated, attempt.unit)}: ${ABLATION_LABELS[ablated.finding]}`.replace(/^-: /, '')
-              : '-',
-          ]
+        ? [ablated ? `${contribution(ablated, attempt.unit)}: ${describeFinding(ablated)}`.replace(/^-: /, '') : '-']
         : [];
       const gain = estimate ? `${contribution(estimate, attempt.unit)}${caseNote(estimate)}` : '-';
       const link = markup`<a href="#${attemptId(round, index)}">${attemptTitle(attempt, 160)}</a>`;

@@ -33,7 +33,9 @@ export function correctnessRows(known: KnownCorrectness): Row[] {
     count < changes ? `${count} of ${changes} changes` : changes === 1 ? '1 change' : `all ${changes} changes`;
   const none = (text: string): string => (unrecorded > 0 && !final ? `not recorded for ${among(unrecorded)}` : text);
   const stepwise = (count: number, passed: string, otherwise: string): string =>
-    count > 0 ? `${passed} for ${among(count)}` : none(otherwise);
+    count > 0
+      ? `${passed} for ${among(count)}${count < changes ? ', and not run for the others' : ''}`
+      : none(otherwise);
   const onFinalTree = (count: number | undefined, passed: string): string | undefined => {
     if (!final || !count) return undefined;
     if (final.difference) return 'run on the final tree, with a difference';
@@ -58,7 +60,11 @@ export function correctnessRows(known: KnownCorrectness): Row[] {
       ({ plan_id, reason }): Row => ['Doubt', `${plan_id}, not shown by a probe: ${oneLine(reason, 400)}`],
     ),
     ['Memory', memory ? `${describeMemory(memory)} at the peak` : 'not measured'],
-    ['Lines', lines && `${lines.added} added, ${lines.removed} removed`],
+    [
+      'Lines',
+      lines &&
+        `${lines.added} added, ${lines.removed} removed${!final && changes > 1 ? ', summed over the changes' : ''}`,
+    ],
   ];
 }
 

@@ -23,14 +23,15 @@ const QUIET_MS = 30_000;
 
 /** Turns events into plain lines, for a pipe or a log. Most events give none. */
 export function plainLines(): (event: RepoEvent) => string | undefined {
-  let lastPhase = '';
+  // Phases alternate, so each is named once in a round, or between two notices.
+  const named = new Set<string>();
   let lastTime = 0;
   return (event) => {
     switch (event.type) {
       case 'run_started':
         return `Improving ${event.summary.branch}, from ${formatScore(event.summary.best_score ?? Number.NaN, event.summary.unit)}.`;
       case 'round_started':
-        lastPhase = '';
+        named.clear();
         return `Round ${event.round} ${event.resumed ? 'resumes' : 'begins'}.`;
       case 'step':
         return event.step === 'research' ? '  Researching' : undefined;
@@ -40,18 +41,20 @@ export function plainLines(): (event: RepoEvent) => string | undefined {
           : `  ${shortName(event.plan_id)}: ${event.step}${['planned', 'out'].includes(event.step) && event.detail ? `. ${oneLine(event.detail, 160)}` : ''}`;
       case 'measuring': {
         const { candidate, phase } = event;
-        const named = candidate && phase !== 'guard' && phase !== 'screen' ? ` ${shortName(candidate)}` : '';
-        const [before, now] = [lastPhase, `  ${PHASES[phase]}${named}`];
-        lastPhase = now;
-        if (now === before && Date.now() - lastTime < QUIET_MS) return undefined;
+        const whose = candidate && phase !== 'guard' && phase !== 'screen' ? ` (${shortName(candidate)})` : '';
+        const line = `  ${PHASES[phase]}${whose}`;
+        const isRepeat = named.has(line);
+        if (isRepeat && Date.now() - lastTime < QUIET_MS) return undefined;
+        named.add(line);
         lastTime = Date.now();
-        return now === before ? `${now}: ${event.done} of at most ${event.of}` : now;
+        return isRepeat ? `${line}: ${event.done} of at most ${event.of}` : line;
       }
       case 'round_finished':
         return describeRound(event.record);
       case 'rate_limited':
         return `  ${describePause(event)}`;
       case 'notice':
+        named.clear();
         return event.message;
       case 'warning':
         return `Warning: ${event.message}`;

@@ -8,12 +8,17 @@ import { labelled, type Row } from '../format.js';
 import { describeCorrectness } from './correctness.js';
 import { describeGain, describeVerdict, digitsFor } from './summary.js';
 
-export const ABLATION_LABELS: Record<AblatedChange['finding'], string> = {
+const FINDINGS: Record<AblatedChange['finding'], string> = {
   pays: 'pays',
   idle: 'no longer pays',
   unclear: 'not proven',
-  needed: 'cannot be taken out',
+  needed: 'others need it',
 };
+
+/** A change can pay in one case of a suite, although the interval of the mean includes zero. */
+export function describeFinding({ finding, interval }: Pick<AblatedChange, 'finding' | 'interval'>): string {
+  return finding === 'pays' && interval && interval[0] <= 0 ? 'pays in a case' : FINDINGS[finding];
+}
 
 export function scoresAndGain(outcome: Omit<FinalComparison, 'holdout'>): string {
   const { baseline_score, final_score } = outcome;
@@ -41,12 +46,12 @@ export function describeFinalCheck(check: FinalCheck): string {
     'Still gains'.length,
   );
   const row = (commit: string, gain: string, finding: string, text: string): string =>
-    `${commit.padEnd(8)}  ${gain.padStart(width)}  ${finding.padEnd(19)}  ${text}`;
+    `${commit.padEnd(8)}  ${gain.padStart(width)}  ${finding.padEnd(14)}  ${text}`;
   const rows = check.changes.map((change) =>
     row(
       change.commit.slice(0, 8),
       contribution(change, check.unit),
-      ABLATION_LABELS[change.finding],
+      describeFinding(change),
       `${change.unaudited ? '(unaudited) ' : ''}${oneLine(change.hypothesis, 80)}`,
     ),
   );

@@ -8,7 +8,7 @@ import { clip, oneLine, pluralize } from '../../system/text.js';
 import { casesSection } from '../cases-markdown.js';
 import { codeBlock, codeSpan, escapeMarkdown } from '../markdown.js';
 import { correctnessHeadline, correctnessRows } from './correctness.js';
-import { ABLATION_LABELS, contribution, holdoutOf, scoresAndGain } from './final-check.js';
+import { contribution, describeFinding, holdoutOf, scoresAndGain } from './final-check.js';
 import { describeVerdict } from './summary.js';
 
 /** GitHub refuses a longer description. */
@@ -68,7 +68,7 @@ function changesSection({ changes, pruned, unit }: FinalCheck, most: number): (s
   const rows = changes
     .filter((change) => largest.has(change))
     .map((change) => {
-      const finding = `${ABLATION_LABELS[change.finding]}${pruned?.removed.includes(change.commit) ? '; taken out' : ''}${change.unaudited ? '; unaudited' : ''}`;
+      const finding = `${describeFinding(change)}${pruned?.removed.includes(change.commit) ? '; taken out' : ''}${change.unaudited ? '; unaudited' : ''}`;
       const kept = change.kept_gain === null ? '-' : formatScore(change.kept_gain, unit, 4);
       return `| ${change.commit.slice(0, 10)} | ${escapeMarkdown(change.hypothesis)} | ${kept} | ${contribution(change, unit)} | ${finding} |`;
     });
