@@ -41,7 +41,7 @@ export async function* judgeEdits(
   // The schema requires an agent, although none runs.
   const { settings } = parseSettings({ ...givenSettings(example), agent: 'tuner' }, 'the example');
   const original = await git(folder, ['rev-parse', 'HEAD']);
-  const runner = await openTemporaryRunner(repo, settings.worktree_root, onEvent);
+  const runner = await openTemporaryRunner(repo, settings.worktree_root, { onEvent });
   try {
     const unknown = { runner, bench: benchOf(settings), rules: settings, seed: freshSeed(), onEvent, signal };
     const baseline = await takeBaseline(unknown, original);
