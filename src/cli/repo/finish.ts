@@ -19,7 +19,7 @@ export async function finish(flags: FinishFlags): Promise<void> {
   if (signoff && !linear) throw new UsageError('--signoff applies to the commits that --linear makes. Add --linear.');
   const topic = await openTopic(flags, note);
   const onChecked = (checked: FinishResult): void => {
-    if (!flags.json) printSummary(`${describeFinalCheck(checked)}\n\nThe description is in ${checked.description}.`);
+    if (!flags.json) printSummary(`\n${describeFinalCheck(checked)}\n`);
   };
   const options = {
     prune,
@@ -33,6 +33,7 @@ export async function finish(flags: FinishFlags): Promise<void> {
   };
   const finished = await interruptible((signal) => finishTopic(topic, { ...options, signal }));
   if (flags.json) return printJson(finished);
+  print(`The description is in ${finished.description}.`);
   if (prune && !linear && !finished.pruned)
     print('No change can be left out without loss, so there is no pruned branch.');
   if (flags.pr) print(`${finished.pr_updated ? 'Updated' : 'Opened'} the pull request: ${finished.pr_url}`);

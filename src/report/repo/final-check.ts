@@ -41,20 +41,6 @@ export function contribution({ gain, interval }: Pick<AblatedChange, 'gain' | 'i
 /** For the terminal. */
 export function describeFinalCheck(check: FinalCheck): string {
   const { pruned } = check;
-  const width = Math.max(
-    ...check.changes.map((change) => contribution(change, check.unit).length),
-    'Still gains'.length,
-  );
-  const row = (commit: string, gain: string, finding: string, text: string): string =>
-    `${commit.padEnd(8)}  ${gain.padStart(width)}  ${finding.padEnd(14)}  ${text}`;
-  const rows = check.changes.map((change) =>
-    row(
-      change.commit.slice(0, 8),
-      contribution(change, check.unit),
-      describeFinding(change),
-      `${change.unaudited ? '(unaudited) ' : ''}${oneLine(change.hypothesis, 80)}`,
-    ),
-  );
   const facts = labelled([
     ['Branch', `${check.branch} is ${describeVerdict(check)}`],
     ...(check.linear ? describeLinear(check.linear, check.changes.length) : []),
@@ -69,7 +55,17 @@ export function describeFinalCheck(check: FinalCheck): string {
     ['Its holdout', pruned && holdoutOf(pruned)],
     ['Correct?', describeCorrectness(pruned?.correctness)],
   ]);
-  return `${[facts, describeCases(pruned ?? check)].filter(Boolean).join('\n\n')}\n\n${rows.length > 0 ? [row('Change', 'Still gains', 'Finding', 'Hypothesis'), ...rows].join('\n') : 'No change was kept.'}`;
+  return [facts, describeCases(pruned ?? check), describeChanges(check)].filter(Boolean).join('\n\n');
+}
+
+function describeChanges({ changes, unit }: FinalCheck): string {
+  if (changes.length === 0) return 'No change was kept.';
+  const rows = changes.map((change): Row => {
+    const title = `${change.unaudited ? '(unaudited) ' : ''}${oneLine(change.hypothesis, 160)}`;
+    const gain = change.gain === null ? '' : `: ${contribution(change, unit)}`;
+    return [change.commit.slice(0, 8), `${title}\n↳ ${describeFinding(change)}${gain}`];
+  });
+  return `What each change gains in the final tree:\n${labelled(rows)}`;
 }
 
 function describeLinear(linear: NonNullable<FinalCheck['linear']>, changes: number): Row[] {
