@@ -5,6 +5,7 @@ import { updateRefs } from '../../git/refs.js';
 import type { Baseline } from '../../measure/baseline/baseline.js';
 import type { Check } from '../../measure/doctor/check.js';
 import { fromSubfolder } from '../../measure/sandbox/shared-paths.js';
+import { pairSd } from '../../measure/verdict/noise.js';
 import { PawlError } from '../../system/errors.js';
 import { clip, formatNumber, oneLine, shellQuote } from '../../system/text.js';
 import {
@@ -190,7 +191,9 @@ export class BuiltFiles {
   }
 }
 
-function spreadFault({ samples, scored }: Baseline, limit: number): string | undefined {
+/** Says that the baseline's runs differ by more than the share `limit`, unless sharing a core cancels that noise. */
+export function spreadFault({ samples, scored, method, noise }: Baseline, limit: number): string | undefined {
+  if (method.pairing === 'together' && pairSd(noise, scored.score) <= limit * Math.abs(scored.score)) return undefined;
   const scores = samples.flatMap((sample) => (sample.ok ? sample.score : []));
   const spread = (Math.max(...scores) - Math.min(...scores)) / Math.abs(scored.score);
   if (!(spread > limit)) return undefined;

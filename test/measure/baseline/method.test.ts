@@ -3,6 +3,7 @@ import { takeBaseline } from '../../../src/measure/baseline/baseline.js';
 import { affordablePairs } from '../../../src/measure/baseline/method.js';
 import { describeNoise } from '../../../src/measure/doctor/noise-advice.js';
 import { compareCommits } from '../../../src/measure/verdict/compare.js';
+import { spreadFault } from '../../../src/repo/setup/builders.js';
 import { bySeed, failure, noisy, playTournament, scriptedContext } from '../../helpers/measure-context.js';
 
 const AUTO = { rules: { pairing: 'auto', measuring: 'auto' } };
@@ -195,4 +196,14 @@ test('the advice on noise names an exact figure and CPU time', async () => {
   expect(describeNoise(context, ofJmh).message).not.toContain('--format cpu');
   const ofSuite = { ...ofJmh, method: { ...ofJmh.method, cases: ['allocs', 'other'] } };
   expect(describeNoise(context, ofSuite).message).not.toContain('exact figure');
+});
+
+test('a built benchmark is not faulted for noise that one core cancels', async () => {
+  const [together, inTurn] = [
+    await takeBaseline(scriptedContext({ tip: program() }, AUTO), 'tip'),
+    await takeBaseline(scriptedContext({ tip: program({ parallel: 0.5 }) }, AUTO), 'tip'),
+  ];
+  expect(spreadFault(together, 0.05)).toBeUndefined();
+  expect(spreadFault(together, 0.001)).toContain('runs differ by');
+  expect(spreadFault(inTurn, 0.05)).toContain('runs differ by');
 });
