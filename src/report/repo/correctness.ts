@@ -52,7 +52,11 @@ export function correctnessRows(known: KnownCorrectness): Row[] {
     ['Probes', onFinalTree(final?.probes, `${final?.probes} matched`) ?? stepwise(known.probed, 'matched', 'none')],
     [
       'Audits',
-      [audited > 0 ? `${among(audited)} audited` : '', unaudited > 0 ? `${among(unaudited)} unaudited` : '']
+      [
+        audited > 0 ? `${among(audited)} audited` : '',
+        unaudited > 0 ? `${among(unaudited)} unaudited` : '',
+        audited > 0 && audited + unaudited < changes ? `${changes - audited - unaudited} by the tuner` : '',
+      ]
         .filter(Boolean)
         .join(', ') || 'none; the tuner changes only marked constants',
     ],

@@ -77,7 +77,7 @@ function changesSection({ changes, pruned, unit }: FinalCheck, most: number): (s
     ['| Commit | Change | Gain when kept | Gain now | Finding |', '|---|---|--:|--:|---|', ...rows].join('\n'),
     rows.length < changes.length &&
       `The table is shortened to the ${rows.length} of ${changes.length} changes that gain most. The commits have the rest.`,
-    '"Gain now" is how much worse the full branch scores with that one change taken out, with its 95% interval where the benchmark is noisy. Changes can overlap, so the column need not add up.',
+    '"Gain now" is how much worse the full branch scores with that one change taken out, with its 95% interval where the benchmark is noisy. Changes can overlap, so the column need not add up. "Gain when kept" was measured on the code of that time, perhaps with the machine at another speed.',
   ];
 }
 
