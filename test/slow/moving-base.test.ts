@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { read, writeFiles } from '../helpers/files.js';
 import { commit, git } from '../helpers/git.js';
 import { addRemote, LEAN, withKept } from '../helpers/hand-over.js';
-import { BRANCH, scenario } from '../helpers/scenario.js';
+import { BRANCH, commandAgent, scenario } from '../helpers/scenario.js';
 
 const TWO = [
   ['a.txt', 90],
@@ -283,4 +283,39 @@ test('--linear warns if the target differs from its copy on the remote', async (
   expect((await s.command('finish', '--linear')).stderr).toMatch(
     /lacks 1 commit of origin\/trunk.*not pushed, up to "Not ready"/s,
   );
+});
+
+test('a noisy time is measured on the scale of the new base', async () => {
+  const benchmark = 'echo "{\\"ms\\": $(($(sh bench.sh) * (1000 + PAWL_SEED % 20)))}"';
+  const s = await withKept([['a.txt', 40]], {
+    benchmark,
+    metric: 'ms',
+    settings: { pairing: 'sequential', max_pairs: 12 },
+  });
+  commit(s.repo, { 'c.txt': '400\n' });
+  s.onBranch(() => git(s.repo, 'rebase', 'trunk'));
+  const finished = await s.json('finish');
+  const resumed = await s.keep(['b.txt', 200]);
+  for (const { baseline_score, ratio, timing } of [finished, resumed])
+    expect([baseline_score / 600_000, ratio, timing]).toEqual([expect.closeTo(1, 1), expect.closeTo(0.9, 3), true]);
+  expect(resumed.baseline_score - resumed.best_score).toBeCloseTo(resumed.gain);
+});
+
+test('a benchmark that an agent wrote goes along to the new base, and into the linear branch', async () => {
+  const { spec } = commandAgent(`{ benchmark_builder: ({ write }) => {
+    write('measure.sh', 'sh bench.sh');
+    return { benchmark_command: 'sh measure.sh', direction: 'lower', summary: 'Adds the numbers up.' };
+  } }`);
+  const s = await withKept([['a.txt', 90]], { benchmark: undefined, buildBenchmark: true, agent: spec });
+  expect(await s.json('status')).toMatchObject({ gain: 10, warnings: [] });
+  commit(s.repo, { 'c.txt': '10\n' });
+  const { baseline_score, gain, linear } = await s.json('finish', '--linear');
+  expect([baseline_score, gain, linear.other_commits]).toMatchObject([
+    210,
+    10,
+    [{ subject: 'Add a benchmark: Smaller sum' }],
+  ]);
+  s.onBranch(() => git(s.repo, 'rebase', 'trunk'));
+  expect(await s.json('finish')).toMatchObject({ baseline_score: 210, gain: 10 });
+  expect(await s.keep(['b.txt', 95])).toMatchObject({ baseline_score: 210, gain: 15 });
 });

@@ -59,6 +59,26 @@ export function needsNewPairingTrial({ baseline, history }: TopicStore, { pairin
   return since.flatMap(keptIn).some(({ estimate }) => estimate?.pairing === 'sequential');
 }
 
+/** What is no longer as the baseline's record has it. Each kind includes those after it. */
+type Change = 'base' | 'benchmark' | 'tip' | 'method';
+
+async function whatChanged(
+  { topic, store, settings }: MeasuredTopic,
+  position: Position,
+  shared: string,
+): Promise<Change | undefined> {
+  const { baseline, latest } = store;
+  const { tip, changes } = position;
+  const benchmark = benchmarkHash(settings);
+  if (await hasBaseMoved(topic.repo, position, baseline?.origin)) return 'base';
+  if (!baseline || (baseline.benchmark ?? benchmark) !== benchmark) return 'benchmark';
+  if (latest && (await changesBenchmark(topic, settings, latest.standing.commit, tip))) return 'benchmark';
+  if (latest?.standing.commit !== tip || baseline.tip?.shared !== shared || misplaced(changes).length > 0) return 'tip';
+  return baseline.method?.asked !== methodAskedBy(settings) || needsNewPairingTrial(store, settings)
+    ? 'method'
+    : undefined;
+}
+
 /**
  * A changed benchmark or a moved base takes a new baseline. New commits, or new dependencies, only change the score to beat.
  * `shared` is the fingerprint of `shared_paths`. `score` is the tip's score on the baseline's scale, if the caller has that.
@@ -72,55 +92,58 @@ export async function measureIfChanged(
   const { topic, store, settings, context, emit } = measured;
   const { baseline, latest, rounds } = store;
   const position = await locateBranch(measured, tip);
-  const moved = misplaced(position.changes);
-  const isRebased = await hasBaseMoved(topic.repo, position, baseline?.origin);
-  const benchmark = benchmarkHash(settings);
-  const redefined =
-    !baseline ||
-    (baseline.benchmark ?? benchmark) !== benchmark ||
-    (latest && (await changesBenchmark(topic, settings, latest.standing.commit, tip)));
-  const isNew = redefined || isRebased;
-  const isSame = !isNew && moved.length === 0 && latest?.standing.commit === tip && baseline.tip?.shared === shared;
-  if (isSame && baseline.method?.asked === methodAskedBy(settings) && !needsNewPairingTrial(store, settings)) return;
-  if (isSame && latest.noise.deterministic && settings.pairing !== 'together' && baseline.samples.length > 0) {
+  const change = await whatChanged(measured, position, shared);
+  if (!change) return;
+  if (
+    change === 'method' &&
+    latest?.noise.deterministic &&
+    settings.pairing !== 'together' &&
+    baseline?.samples.length
+  ) {
     const method = { ...baseline.method, ...untriedMethod(context, baseline.samples, latest.noise) };
     return store.saveBaseline({ ...baseline, method: { ...method, asked: methodAskedBy(settings) } });
   }
 
   const taken = await takeBaseline(context, tip);
   if ('failed' in taken) throw new PawlError(await explainFailedRun(topic.repo, context, taken.failed));
-  const original = isRebased ? await baselineAtFork(measured, position, taken) : taken;
-  const start = isNew ? original.scored : { commit: baseline.commit ?? position.fork, score: baseline.baseline_score };
-  const counted = isRebased || moved.length > 0 ? await countGain(measured, start, taken) : undefined;
-  const scale = isNew ? original !== taken && original.scored : latest?.standing;
+  const fields = { origin: position.fork, benchmark: benchmarkHash(settings), after_round: rounds, shared };
+  const record =
+    baseline && (change === 'tip' || change === 'method')
+      ? baseline
+      : newBaseline(change === 'base' ? await baselineAtFork(measured, position, taken) : taken, settings, fields);
+  const moved = misplaced(position.changes);
+  const original = { commit: record.commit ?? position.fork, score: record.baseline_score };
+  const counted = change === 'base' || moved.length > 0 ? await countGain(measured, original, taken) : undefined;
+  const scale = record === baseline ? latest?.standing : record.tip?.standing;
   const rescaled = scale ? await onRecordedScale(context, taken, scale, score ?? counted?.total.after) : taken;
   // If only the method was to be chosen, the score to beat stays as it was proven.
-  const standing = isSame ? { ...rescaled, scored: latest.standing } : rescaled;
-  const fields = { origin: position.fork, benchmark, after_round: rounds, shared };
-  const { origin, tip: measuredTip, method } = newBaseline(standing, settings, fields);
-  const kept = isNew ? newBaseline(original, settings, fields) : baseline;
+  const standing = change === 'method' && latest ? { ...rescaled, scored: latest.standing } : rescaled;
+  const { origin, benchmark, tip: measuredTip, method } = newBaseline(standing, settings, fields);
   const former = position.former.length > 0 ? position.former.map(({ id }) => id) : undefined;
   store.saveBaseline({
-    ...kept,
+    ...record,
     origin,
     former,
     benchmark,
     tip: measuredTip,
     method,
-    recount: counted ?? kept.recount,
+    recount: counted ?? record.recount,
   });
   if (counted) recordPlaces(measured, moved, counted);
-
-  const show = (value: number): string => formatScore(value, taken.method.unit);
-  const branch = improvementBranch(store.topicStatus.goal_slug ?? '');
-  const now = show(standing.scored.score);
-  const message = isRebased
-    ? `${branch} has a new base, ${origin?.slice(0, 8)}, so gains count from there. The baseline is ${show(start.score)}, and the branch scores ${now}.`
-    : redefined
-      ? `The benchmark is new or has changed, so it has a new baseline: ${now}.`
-      : `${branch} or its dependencies changed, so it was measured again: ${now}.`;
-  if (!isSame) emit({ type: 'notice', message });
+  if (change !== 'method') emit({ type: 'notice', message: describeChange(change, store, standing) });
   if (!taken.noise.deterministic) emit({ type: 'notice', message: describeMethod(taken.method) });
+}
+
+function describeChange(change: Change, { topicStatus, baseline }: TopicStore, { scored, method }: Baseline): string {
+  const branch = improvementBranch(topicStatus.goal_slug ?? '');
+  const [start, now] = [baseline?.baseline_score ?? scored.score, scored.score].map((value) =>
+    formatScore(value, method.unit),
+  );
+  if (change === 'base')
+    return `${branch} has a new base, ${baseline?.origin?.slice(0, 8)}, so gains count from there. The baseline is ${start}, and the branch scores ${now}.`;
+  return change === 'benchmark'
+    ? `The benchmark is new or has changed, so it has a new baseline: ${now}.`
+    : `${branch} or its dependencies changed, so it was measured again: ${now}.`;
 }
 
 /** The baseline of the original. If that cannot run the benchmark, the tip's own takes its place. */
