@@ -48,7 +48,8 @@ interface TunerState extends TuneRequest {
   history: TrialHistory;
 }
 
-type TunerResult = { commit: string; hypothesis: string; files: string[]; trials: number } | { none: string };
+type TunerResult =
+  { commit: string; hypothesis: string; files: string[]; trials: number; failed: string } | { none: string };
 
 /** Searches the knobs for one round, or for the rest of an interrupted one, and commits the best point found. */
 export async function tune(request: TuneRequest): Promise<TunerResult> {
@@ -179,14 +180,24 @@ async function commitBestPoint(state: TunerState, point: Point): Promise<TunerRe
   const commit = await state.trialCommits.commitAt(point);
   saveRecord(state, { kind: 'entry', ...recordFields(state, point) });
   const files = [...new Set(changesAt(state.knobs, point).map(({ site }) => site.file))];
-  return { commit, hypothesis: describeChanges(state.knobs, point), files, trials: state.history.trials.length };
+  return {
+    commit,
+    hypothesis: describeChanges(state.knobs, point),
+    files,
+    trials: state.history.trials.length,
+    failed: describeFaults(state),
+  };
 }
 
-function whyNone({ history }: TunerState, exhausted: boolean): string {
+/** A sentence to append, or nothing. Values that break the program mean that a knob's range is too wide. */
+function describeFaults({ history }: TunerState): string {
   const faults = history.faults();
-  const failed = faults[0]
-    ? ` ${faults.length} failed, the first with ${faults[0].category}: ${faults[0].message}`
-    : '';
+  return faults[0] ? ` ${faults.length} failed, the first with ${faults[0].category}: ${faults[0].message}` : '';
+}
+
+function whyNone(state: TunerState, exhausted: boolean): string {
+  const { history } = state;
+  const failed = describeFaults(state);
   return exhausted
     ? `Every combination of the knobs has been tried, and none is left to enter. Widen a range or mark more knobs.${failed}`
     : `None of ${pluralize(history.trials.length, 'trial')} gained enough on the present values.${failed}`;

@@ -157,6 +157,14 @@ test('says why there is no candidate when every trial fails', async () => {
   expect((await fixture.tune({ trials: 8 })).none).toMatch(/None of 8 trials.* 8 failed.*timeout: It broke/);
 });
 
+test('says so if some values break the program, although it has a candidate', async () => {
+  const fixture = await setUp({ score: ({ X, Y }) => (X > 6 ? 'logic_error' : 100 - X - Y) });
+  expect(await fixture.tune()).toMatchObject({
+    commit: expect.any(String),
+    failed: expect.stringMatching(/\d failed.*It broke/),
+  });
+});
+
 test('a point lost to a broken worker is tried again in the next round', async () => {
   const score = ({ X }, job) => (X === 2 && job === 0 ? 'infrastructure' : -X);
   const fixture = await setUp({ code: 'X = 1 # tune: 1..2\n', score });

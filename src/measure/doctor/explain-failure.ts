@@ -92,7 +92,7 @@ async function sandboxCause(context: MeasureContext, sample: FailedSample): Prom
     const cache = sample.output.match(/node_modules\/\.(cache|vite-temp|vitest|vite|tmp)\b/)?.[0];
     if (cache)
       return `The sandbox gives it a writable ${cache} only if your own checkout has that folder. Run \`mkdir ${cache}\` there.`;
-    return 'The sandbox stopped it from writing outside its checkout. Add that folder to writable_paths, or write under $TMPDIR. In /tmp it may write only under names that do not exist yet.';
+    return `The sandbox stopped it from writing outside its checkout. Add that folder to writable_paths, as in --set 'writable_paths=["~/.cache/tool"]', or write under $TMPDIR. What is in /tmp already is read-only too.`;
   }
   return (await passesWithoutSandbox(context, sample)) ? ONLY_THE_SANDBOX : undefined;
 }

@@ -51,11 +51,13 @@ export async function checkLinearBranch(
   const branch = `${open.branch}-linear`;
   await replaceableTip(open, branch);
   const committer = await workingCommitter(open);
+  const linear = { open, position, replayer: await Replayer.open(topic, position, target) };
+  const whole = await linear.replayer.replay();
+  await requireChanges(linear, whole);
   for (const message of await remoteWarnings(topic.repo, position)) emit({ type: 'warning', message });
 
-  const linear = { open, position, replayer: await Replayer.open(topic, position, target) };
   emit({ type: 'notice', message: `Measuring ${branch} against ${target.name}.` });
-  const original = await originalOnTarget(linear);
+  const original = await originalOnTarget(linear, whole);
   let checked = await checkSeries(linear, original);
   if (options.prune && (await leaveOutIdle(linear, checked))) checked = await checkSeries(linear, original);
 
@@ -94,10 +96,7 @@ async function workingCommitter({ topic: { repo }, tip, context }: OpenBranch): 
   return committer;
 }
 
-async function originalOnTarget(linear: Linear): Promise<Original> {
-  const { open, position, replayer } = linear;
-  const series = await replayer.replay();
-  await requireChanges(linear, series);
+async function originalOnTarget({ open, position, replayer }: Linear, series: Series): Promise<Original> {
   const start = { fork: replayer.target.commit, tip: series.tip, commits: position.commits };
   const commit = await originalOf(open.topic.repo, open.settings, start, open.store.baseline);
   const own = await replayer.replay(({ change }) => !change);

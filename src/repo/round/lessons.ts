@@ -8,7 +8,7 @@ export const LESSONS: Record<Category, { what: string; lesson: string }> = {
   },
   no_gain: {
     what: 'The score did not improve.',
-    lesson: 'Any gain is small beside what limits the score now. Look there first.',
+    lesson: 'Something else limits the score. Find that first, as with a profile.',
   },
   inconclusive: {
     what: 'The measurement could not tell.',

@@ -27,11 +27,16 @@ export async function makeTunerAttempt(round: Round, position: number): Promise<
     round.report(attempt, 'out');
     return [attempt];
   }
-  const { hypothesis, files, trials } = tuned;
+  const { hypothesis, files, trials, failed = '' } = tuned;
   attempt.commit = tuned.commit;
   // A resumed round may have searched from an earlier incumbent.
   attempt.base = `${tuned.commit}^`;
-  attempt.summary = `The best point after ${pluralize(trials, 'trial')} this round.`;
+  attempt.summary = `The best point after ${pluralize(trials, 'trial')} this round.${failed}`;
+  if (failed)
+    session.emit({
+      type: 'notice',
+      message: `Not all of the tuner's trials worked, so a range may be too wide.${failed}`,
+    });
   const plan = adoptPlan(round, attempt, {
     hypothesis,
     approach_family: 'optimization/tuner',

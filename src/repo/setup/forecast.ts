@@ -52,7 +52,7 @@ export function forecast(settings: Settings, baseline: Baseline, hasKnobs: boole
   const first = limits.reduce((least, limit) => (limit.rounds < least.rounds ? limit : least));
   const perCall = settings.max_cost_usd / (calls * Math.max(1, first.rounds));
   return [
-    `A round takes ${calls > 0 ? `${pluralize(calls, 'agent call')} and ` : ''}about ${pluralize(runs, 'benchmark run')} (${duration(seconds)}${seconds >= 600 && seconds < 5400 ? `, or ${formatNumber(seconds / 3600, 2)} h` : ''}).`,
+    `A round takes ${calls > 0 ? `${pluralize(calls, 'agent call')} and ` : ''}about ${pluralize(runs, 'benchmark run')} (${duration(seconds)}${seconds >= 600 && seconds < 5400 ? `, or ${formatNumber(seconds / 3600, 2)} h` : ''}).${settings.guard_command || settings.same_output_command ? ' Tests and output checks add to that.' : ''}`,
     ...(calls > 0
       ? [
           `The cap of $${settings.max_cost_usd} (max_cost_usd) is likely to end the run: it covers ${pluralize(first.rounds, 'round')} only if calls cost under $${perCall.toFixed(perCall < 0.01 ? 4 : 2)} each.`,

@@ -7,10 +7,10 @@ import type { Baseline } from '../../measure/baseline/baseline.js';
 import { describeMethod } from '../../measure/baseline/method.js';
 import type { Check } from '../../measure/doctor/check.js';
 import { formatScore, gainOf } from '../../measure/score.js';
+import { namePaths } from '../../measure/seals/check-diff.js';
 import { PawlError } from '../../system/errors.js';
 import type { Lock } from '../../system/lock.js';
 import { killOrphans } from '../../system/orphans.js';
-import { pluralize } from '../../system/text.js';
 import { termsOf } from '../config/consent.js';
 import type { Settings } from '../config/settings.js';
 import { freshSeed, type OpenRunner } from '../measure-context.js';
@@ -186,7 +186,7 @@ async function warningsAbout(
       : []),
     ...(uncommitted.size > 0
       ? [
-          `Your uncommitted changes (${pluralize(uncommitted.size, 'file')}) are not in ${start.branch}, and are not measured.`,
+          `Your uncommitted changes (${namePaths([...uncommitted.keys()])}) are not in ${start.branch}, and are not measured.`,
         ]
       : []),
   ];

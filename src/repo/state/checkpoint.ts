@@ -14,7 +14,13 @@ const decisionSchema = z.object({
 });
 
 const tunedSchema = z.union([
-  z.object({ commit: objectId, hypothesis: z.string(), files: z.array(z.string()), trials: z.number() }),
+  z.object({
+    commit: objectId,
+    hypothesis: z.string(),
+    files: z.array(z.string()),
+    trials: z.number(),
+    failed: z.string().optional(),
+  }),
   z.object({ none: z.string() }),
 ]);
 

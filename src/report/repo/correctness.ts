@@ -49,7 +49,11 @@ export function correctnessRows(known: KnownCorrectness): Row[] {
       onFinalTree(final?.seeds, `the same for ${pluralize(final?.seeds ?? 0, 'fresh seed')}`) ??
         stepwise(known.outputs_compared, 'matched', 'not compared; there is no output command'),
     ],
-    ['Probes', onFinalTree(final?.probes, `${final?.probes} matched`) ?? stepwise(known.probed, 'matched', 'none')],
+    [
+      'Probes',
+      onFinalTree(final?.probes, `${final?.probes} matched`) ??
+        stepwise(known.probed, 'matched', 'none; no auditor has left a script to repeat'),
+    ],
     [
       'Audits',
       [

@@ -47,7 +47,7 @@ export function plainLines(): (event: RepoEvent) => string | undefined {
         if (isRepeat && Date.now() - lastTime < QUIET_MS) return undefined;
         named.add(line);
         lastTime = Date.now();
-        return isRepeat ? `${line}: ${event.done} of at most ${event.of}` : line;
+        return isRepeat && event.done > 0 ? `${line}: ${event.done} of at most ${event.of}` : line;
       }
       case 'round_finished':
         return describeRound(event.record);

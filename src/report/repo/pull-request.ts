@@ -4,6 +4,7 @@ import type { Settings } from '../../repo/config/settings.js';
 import type { AblatedChange } from '../../repo/finish/ablation.js';
 import type { FinalCorrectness } from '../../repo/finish/final-correctness.js';
 import type { FinalCheck } from '../../repo/finish/last-check.js';
+import { isByTuner } from '../../repo/state/records.js';
 import { clip, oneLine, pluralize } from '../../system/text.js';
 import { casesSection } from '../cases-markdown.js';
 import { codeBlock, codeSpan, escapeMarkdown } from '../markdown.js';
@@ -36,6 +37,7 @@ function bodyWith(check: FinalCheck, settings: Settings, most: number): string {
   const outcome = check.pruned ?? check;
   const metric = settings.primary_metric === 'primary' ? 'Score' : escapeMarkdown(settings.primary_metric);
   const others = check.linear?.other_commits.length ?? 0;
+  const isTuned = check.changes.every(({ plan_id }) => plan_id && isByTuner({ plan_id }));
   const parts = [
     escapeMarkdown(check.objective, 2000),
     `**${metric}: ${scoresAndGain(outcome).replace(': a gain', ', a gain')}.** ${settings.benchmark_direction === 'higher_is_better' ? 'Higher' : 'Lower'} is better. In ${pluralize(outcome.pairs, 'fresh pair')} of runs, this branch is ${describeVerdict(outcome)} (${check.base.slice(0, 10)}).`,
@@ -55,7 +57,9 @@ function bodyWith(check: FinalCheck, settings: Settings, most: number): string {
       ...(settings.same_output_command ? [`- Output command: ${codeSpan(settings.same_output_command)}`] : []),
     ].join('\n'),
     others > 0 && `The branch also has ${pluralize(others, 'commit')} that the table does not list.`,
-    'Automated agents wrote these changes, and pawl measured them. A benchmark cannot judge readability or intent, so review the diff.',
+    isTuned
+      ? "Pawl's tuner searched for these values, and pawl measured them. They suit the benchmark's inputs, so review the diff."
+      : 'Automated agents wrote these changes, and pawl measured them. A benchmark cannot judge readability or intent, so review the diff.',
   ];
   return `${parts.filter(Boolean).join('\n\n')}\n`;
 }
