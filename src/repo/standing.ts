@@ -3,7 +3,7 @@ import { isAncestor, mergeTree, resolveCommit, treeOf } from '../git/commits.js'
 import type { Repo } from '../git/git.js';
 import { mergeBase } from '../git/refs.js';
 import { afterGain } from '../measure/score.js';
-import { messageOrRethrow } from '../system/errors.js';
+import { asPawlError } from '../system/errors.js';
 import { pluralize } from '../system/text.js';
 import { type Base, baseWarning, findBase } from './branch/base.js';
 import { type BranchChange, misplaced } from './branch/change.js';
@@ -45,9 +45,12 @@ export async function readStanding(topic: Topic): Promise<Standing> {
     if (!warning || standing.finalCheck?.linear) return standing;
     return { ...standing, isRewritten: base.lost.length > 0, warnings: [warning, ...standing.warnings] };
   } catch (error) {
+    // The record can be shown even with invalid settings, or on a full disk.
+    const known = asPawlError(error);
+    if (!known) throw error;
     return {
       ...recorded,
-      warnings: [`${branch} could not be compared with target_branch. ${messageOrRethrow(error)}`],
+      warnings: [`${branch} could not be compared with target_branch. ${known.message}`],
     };
   }
 }

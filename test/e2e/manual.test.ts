@@ -42,7 +42,7 @@ test('the index links every page', () => {
 
 test('the manual names only commands and flags that exist', () => {
   const program = buildProgram();
-  const lines = PAGES.map(packagePath).flatMap((file) => [
+  const lines = PAGES.map((page) => packagePath(page)).flatMap((file) => [
     ...inlineIn(file, 'code_inline').map(({ content }) => content),
     ...tokensOf(file).flatMap(({ info, content }) => (info === 'sh' ? content.replaceAll('\\\n', '').split('\n') : [])),
   ]);

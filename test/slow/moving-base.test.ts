@@ -319,3 +319,15 @@ test('a benchmark that an agent wrote goes along to the new base, and into the l
   expect(await s.json('finish')).toMatchObject({ baseline_score: 210, gain: 10 });
   expect(await s.keep(['b.txt', 95])).toMatchObject({ baseline_score: 210, gain: 15 });
 });
+
+test('a revert and its reason outlast a merge into the target, whichever comes first', async () => {
+  const s = await withKept(TWO);
+  await s.json('revert', '1', '--because', 'Before the merge');
+  git(s.repo, 'merge', '-q', BRANCH);
+  expect(await s.json('revert', '2', '--because', 'After the merge')).toMatchObject({
+    gain: -20,
+    reverted: { because: 'After the merge' },
+  });
+  await s.keep(['c.txt', 95]);
+  expect(s.calls('entrant').at(-1).prompt).toMatch(/Before the merge.*After the merge/s);
+});

@@ -18,7 +18,10 @@ export async function findPlaces(
   for (const change of changes) {
     // The target may have edited a merged change since, so that its files no longer show it.
     const wasMerged = recordedPlace(change) === 'target' && !isListed(change);
-    change.place = inTarget.has(change) || wasMerged ? 'target' : inTip.has(change) ? 'branch' : 'gone';
+    // The target can have the commit of a reverted change, together with its revert.
+    const staysOut = recordedPlace(change) === 'gone' && !inTip.has(change);
+    const isMerged = wasMerged || (inTarget.has(change) && !staysOut);
+    change.place = isMerged ? 'target' : inTip.has(change) ? 'branch' : 'gone';
   }
 }
 
