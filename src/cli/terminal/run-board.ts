@@ -106,10 +106,11 @@ export class RunBoard {
   }
 }
 
+/** `ready` is not green, because that attempt may yet crash or lose. */
 function entrantLine({ plan_id, step, detail = '' }: Of<'entrant'>): Line {
   return [
     `  ${shortName(plan_id).padEnd(10)}`,
-    [step === 'out' ? 'red' : step === 'ready' ? 'green' : step === 'waiting' ? 'dim' : 'yellow', step.padEnd(10)],
+    [step === 'out' ? 'red' : step === 'ready' ? 'bold' : step === 'waiting' ? 'dim' : 'yellow', step.padEnd(10)],
     ['dim', detail],
   ];
 }
