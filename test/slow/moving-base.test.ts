@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { read, writeFiles } from '../helpers/files.js';
 import { commit, git } from '../helpers/git.js';
@@ -198,6 +199,29 @@ test('a target whose commit was only reworded gives a warning, and has lost noth
   git(s.repo, 'commit', '-q', '--amend', '-m', 'Another message');
   expect((await s.json('status')).warnings).toEqual([expect.stringContaining('older copies of 1 commit')]);
   expect(await s.json('finish')).toMatchObject({ gain: 10, base_rewritten: false });
+});
+
+test('a shallow fetch of the target is not taken for a rewrite', async () => {
+  const s = await withKept(TWO);
+  const remote = addRemote(s.repo, 'origin', 'https://example.invalid/project.git');
+  commit(s.repo, { 'notes.md': 'New.\n' });
+  git(s.repo, 'push', '-q', 'origin', 'trunk');
+  git(s.repo, 'fetch', '-q', '--depth=1', `file://${remote}`, 'trunk');
+  expect(() => git(s.repo, 'merge-base', 'trunk', BRANCH)).toThrow();
+  expect(await s.json('status')).toMatchObject({ gain: 30, warnings: [] });
+  expect(await s.json('finish')).toMatchObject({ gain: 30, base_rewritten: false });
+});
+
+test("a check in which an earlier pawl counted the target's gain as the branch's is not shown", async () => {
+  const s = await withKept(TWO);
+  await s.json('finish');
+  commit(s.repo, { 'c.txt': '10\n' });
+  s.onBranch(() => git(s.repo, 'rebase', 'trunk'));
+  const file = (await s.json('paths')).final_check_path;
+  const { base, base_rewritten, linear, ...earlier } = JSON.parse(readFileSync(file, 'utf8'));
+  const tip = git(s.repo, 'rev-parse', BRANCH);
+  writeFileSync(file, JSON.stringify({ ...earlier, commit: tip, final_score: 180, gain: 120 }));
+  expect(await s.json('status')).toMatchObject({ gain: 30, warnings: [expect.stringContaining('a new base')] });
 });
 
 test("neither an undone merge nor a second init makes the user's commits on the branch look like the target's", async () => {
