@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, linkSync, readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { read, tempFolder, writeFiles } from '../helpers/files.js';
@@ -52,6 +52,36 @@ describe('.pawl/attempts', () => {
     expect(git(s.repo, 'diff', '--name-only', 'trunk', BRANCH)).toBe('b.txt');
     for (const role of ['planner', 'executor'])
       expect(s.calls(role)[1].prompt).toMatch(/Try b next.*\.pawl\/attempts/s);
+  });
+
+  test('is put right after an agent has changed it, and what was right is not written again', async () => {
+    const s = await scenario({ settings: LEAN });
+    const outside = tempFolder({ 'result.md': 'Mine' });
+    const seen = [];
+    const entrant = ({ round, cwd, add }) => {
+      const at = (path) => join(cwd, '.pawl/attempts', path);
+      add('a.txt', round);
+      if (round < 4) return;
+      const [first, second, third] = [1, 2, 3].map((number) => `round_${number}_planner_a`);
+      seen.push({
+        files: filesIn(at('')),
+        names: readdirSync(at(first)),
+        mode: statSync(at(`${first}/output.txt`)).mode,
+        links: statSync(at(`${third}/result.md`)).nlink,
+        written: statSync(at(`${third}/change.diff`)).ctimeMs,
+      });
+      if (round > 4) return;
+      writeFileSync(at(`${first}/result.md`), read(at(first), 'result.md').replace('worse', 'best!'));
+      writeFileSync(Buffer.concat([Buffer.from(at(`${first}/`)), Buffer.from([0xff])]), 'Not UTF-8');
+      chmodSync(at(`${first}/output.txt`), 0);
+      rmSync(at(second), { recursive: true });
+      symlinkSync(outside, at(second));
+      linkSync(at(`${third}/result.md`), join(cwd, '../second-name'));
+    };
+    await s.run({ entrant }, { rounds: 5 });
+    const [{ files, ...before }, after] = seen;
+    expect(after).toMatchObject({ ...before, files: { ...files, 'index.md': expect.stringContaining('round_4') } });
+    expect(filesIn(outside)).toEqual({ 'result.md': 'Mine' });
   });
 
   test('has nothing of the holdout or of hidden files, and neither has a prompt or `try`', async () => {

@@ -9,7 +9,7 @@ import { bullets, compose } from '../prompts/briefing.js';
 import type { RoundRecord } from '../state/records.js';
 import type { Conceal } from './conceal.js';
 
-/** The folder is written for every call, so it must not grow for ever. */
+/** The folder is checked for every call, so it must not grow for ever. */
 const MOST_ATTEMPTS = 200;
 const LONGEST_DIFF = 200_000;
 

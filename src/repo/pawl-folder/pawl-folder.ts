@@ -1,6 +1,6 @@
 // Writes `.pawl/` into an agent's worktree.
 import { chmodSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join, posix, resolve } from 'node:path';
+import { join, posix, resolve } from 'node:path';
 import { commitTree, editTree } from '../../git/commits.js';
 import type { Worktree } from '../../git/pool/worktree.js';
 import { isInside, realPath } from '../../system/files.js';
@@ -14,6 +14,7 @@ import { lastUserCommit } from '../state/user-commit.js';
 import { PAWL_FOLDER, tryFolder } from '../worktrees.js';
 import { attemptFiles } from './attempt-files.js';
 import { type Conceal, hiddenBy, hiddenEntries } from './conceal.js';
+import { syncFolder } from './sync-folder.js';
 import { TRY_SETTINGS, type TrySettings } from './try-edit.js';
 
 /** Settings that `try` does not need, and that may hold a password, or name the holdout or a hidden file. */
@@ -49,22 +50,20 @@ export class PawlFolder {
   async write({ path: top }: Worktree): Promise<void> {
     this.contents ??= this.read();
     const { attempts, settings } = await this.contents;
-    const folder = join(top, settings.settings.subfolder, PAWL_FOLDER);
+    const cwd = join(top, settings.settings.subfolder);
     const own = tryFolder(top);
     const command = [process.execPath, packagePath('dist', 'try.js'), own].map(shellQuote).join(' ');
-    const files = [
-      [join(folder, '.gitignore'), '*\n'],
-      [join(folder, 'try'), `#!/bin/sh\n# Checks and scores your edit. It decides nothing.\nexec ${command} "$@"\n`],
-      [join(own, TRY_SETTINGS), JSON.stringify({ ...settings, top })],
-      ...[...attempts].map(([path, text]) => [join(folder, 'attempts', path), text] as const),
-    ] as const;
+    const files = new Map([
+      ['.gitignore', '*\n'],
+      ['try', `#!/bin/sh\n# Checks and scores your edit. It decides nothing.\nexec ${command} "$@"\n`],
+      ...[...attempts].map(([path, text]) => [`attempts/${path}`, text] as const),
+    ]);
+    syncFolder(cwd, PAWL_FOLDER, files);
+    chmodSync(join(cwd, PAWL_FOLDER, 'try'), 0o755);
     // An agent may have left a link here, which a write would follow.
-    for (const path of [folder, join(own, TRY_SETTINGS)]) removeTree(path);
-    for (const [path, text] of files) {
-      mkdirSync(dirname(path), { recursive: true });
-      writeFileSync(path, text);
-    }
-    chmodSync(join(folder, 'try'), 0o755);
+    removeTree(join(own, TRY_SETTINGS));
+    mkdirSync(own, { recursive: true });
+    writeFileSync(join(own, TRY_SETTINGS), JSON.stringify({ ...settings, top }));
   }
 
   /** For a worktree that an agent has used, and goes on using. */

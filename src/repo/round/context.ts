@@ -1,5 +1,5 @@
 import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import type * as z from 'zod';
 import type { CallRequest, CallResult } from '../../agents/calls/types.js';
 import type { Worktree } from '../../git/pool/worktree.js';
@@ -14,7 +14,7 @@ import type { Briefing } from '../prompts/briefing.js';
 import type { Session } from '../run/session.js';
 import { type Checkpoint, saveCheckpoint } from '../state/checkpoint.js';
 import { lastUserCommit } from '../state/user-commit.js';
-import { agentView, READER_SLOT } from '../worktrees.js';
+import { agentView, PAWL_FOLDER, READER_SLOT } from '../worktrees.js';
 import { type Attempt, agentSlot } from './attempt.js';
 import { briefingFor, newCheckpoint } from './start.js';
 
@@ -108,6 +108,7 @@ export class Round {
     await worktree.reset(commit, {
       ...(await agentView(this.session.topic, this.settings)),
       branch,
+      cachePaths: [posix.join(this.settings.subfolder, PAWL_FOLDER)],
       sourceIsSame: usedWorktrees.has(worktree.path),
     });
     usedWorktrees.add(worktree.path);
