@@ -1,4 +1,5 @@
-import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
+import { isDeepStrictEqual } from 'node:util';
+import { applyEdits, modify, type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import type { z } from 'zod';
 import { PawlError, UsageError } from './errors.js';
 import { FileTooLarge, readText } from './files.js';
@@ -24,6 +25,16 @@ export function parseUserJson(text: string, path: string): unknown {
   throw new UsageError(
     `${path} is not valid JSON: ${fault.toLowerCase()} on line ${line}, at ${found}. Correct that line.`,
   );
+}
+
+/** Makes the text of a JSON object hold `value`. Only the keys that differ are edited, so its comments stay. */
+export function editUserJson(text: string, value: Record<string, unknown>): string {
+  const old: Record<string, unknown> = parse(text);
+  // A new key goes first, because one that went last would take over a comment at the end of the line before it.
+  const options = { formattingOptions: { insertSpaces: true, tabSize: 2 }, getInsertionIndex: () => 0 };
+  return Object.keys({ ...value, ...old })
+    .filter((key) => !isDeepStrictEqual(old[key], value[key]))
+    .reduceRight((edited, key) => applyEdits(edited, modify(edited, [key], value[key], options)), text);
 }
 
 /** Refuses a stored file that a later pawl wrote. A file with no version is from OMC or written by hand. */

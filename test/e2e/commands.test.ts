@@ -2,7 +2,8 @@ import { cpSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { buildProgram } from '../../src/cli/main.js';
-import { read, tempFolder } from '../helpers/files.js';
+import { readSettings } from '../../src/repo/config/settings.js';
+import { read, tempFolder, writeFiles } from '../helpers/files.js';
 import { git, makeRepo } from '../helpers/git.js';
 import { pawl, startPawl, until } from '../helpers/pawl.js';
 import { commandAgent, INIT, inspect, SUMS } from '../helpers/scenario.js';
@@ -76,6 +77,26 @@ test('init --workflow lean stores the choice, and forecasts its calls', async ()
   const init = await pawl([...INIT, '--agent', commandAgent('{}').spec, '--workflow', 'lean', ...QUICK], { cwd: repo });
   expect(init.stdout).toContain('1 agent call and');
   expect(inspect(repo).json('config/settings.json').workflow).toBe('lean');
+});
+
+test.each([
+  ['LF', (text) => text],
+  ['a BOM and CRLF', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
+])('init keeps the comments in a settings file with %s', async (_, saved) => {
+  const repo = makeRepo(SUMS);
+  const { root } = (await pawl(['paths', '--json'], { cwd: repo })).json();
+  const mine =
+    '// Ours.\n{\n  "max_iterations": 3, // Enough for now.\n  /* Ask first. */\n  "max_hours": 2, // A lunch.\n}\n';
+  writeFiles(root, { 'config/settings.json': saved(mine) });
+  const init = await pawl([...INIT, '--agent', 'command:cat', '--set', 'max_iterations=7', ...QUICK], { cwd: repo });
+  expect(init.code, init.stderr).toBe(0);
+  expect(read(root, 'config/settings.json')).toMatch(
+    /^\/\/ Ours\.\s+{.*"max_iterations": 7, \/\/ Enough for now\.\s+\/\* Ask first\. \*\/\s+"max_hours": 2, \/\/ A lunch\./s,
+  );
+  expect(readSettings(join(root, 'config/settings.json')).settings).toMatchObject({
+    max_iterations: 7,
+    benchmark_command: 'sh bench.sh',
+  });
 });
 
 test('`stop` and signals end the loop and its agent, and a second loop is refused meanwhile', async () => {

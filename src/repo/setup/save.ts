@@ -2,7 +2,8 @@ import { existsSync, rmSync } from 'node:fs';
 import { mergeBase, updateRefs } from '../../git/refs.js';
 import type { Baseline } from '../../measure/baseline/baseline.js';
 import { fingerprintOf, readSharedFiles } from '../../measure/sandbox/shared-paths.js';
-import { writeAtomic, writeJson } from '../../system/files.js';
+import { readText, writeAtomic } from '../../system/files.js';
+import { editUserJson } from '../../system/json.js';
 import { saveConsent } from '../config/consent.js';
 import { goalTemplate } from '../config/goal.js';
 import { DEFAULT_HARNESS } from '../config/harness.js';
@@ -52,7 +53,8 @@ export async function saveSetUp(topic: Topic, store: TopicStore, draft: SetupDra
     // A first round that was begun for another goal or commit cannot be resumed.
     if (newGoal !== undefined) rmSync(workingPath(topic, 'current_round.json'), { force: true });
   }
-  writeJson(paths.settings_path, { format_version: FORMAT_VERSION, ...settings });
+  const saved = { format_version: FORMAT_VERSION, ...settings };
+  writeAtomic(paths.settings_path, editUserJson(readText(paths.settings_path) ?? '{}\n', saved));
   saveConsent(topic, settings, false);
   for (const flag of SET_UP_FLAGS) state[flag] = true;
   writeTopicStatus(topic, { ...state, goal_slug: start.goalSlug, iterations: store.rounds });
