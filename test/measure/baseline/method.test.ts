@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { takeBaseline } from '../../../src/measure/baseline/baseline.js';
 import { affordablePairs } from '../../../src/measure/baseline/method.js';
 import { describeNoise } from '../../../src/measure/doctor/noise-advice.js';
@@ -9,6 +9,10 @@ import { bySeed, failure, noisy, playTournament, scriptedContext } from '../../h
 const AUTO = { rules: { pairing: 'auto', measuring: 'auto' } };
 let jobNumber = 0;
 const speeds = new WeakMap();
+
+beforeEach(() => {
+  jobNumber = 0;
+});
 
 /**
  * A program on a simulated machine whose speed varies by 20% from run to run, and is shared by two runs on one core.
