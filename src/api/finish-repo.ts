@@ -35,17 +35,19 @@ export async function finishTopic(
   const lastSeen = await resolveCommit(topic.repo, `refs/remotes/${remotes.push}/${branch}`);
   const pullRequest = { topic, settings, remotes, branch, commit, title: pullRequestTitle(check), replaces, lastSeen };
   const commands = commandsFor(pullRequest).map((command) => maskSecrets(command));
+  const opened = pullRequestsOf(topic);
   const finished: FinishResult = {
     ...check,
     description: topic.paths.pull_request_path,
     commands,
-    pr_url: earlierPullRequest(topic),
+    pr_url: opened[branch] ?? null,
   };
   const save = (): void => {
     writeJson(topic.paths.final_check_path, {
       format_version: FORMAT_VERSION,
       recorded_at: new Date().toISOString(),
       ...finished,
+      pull_requests: { ...opened, ...(finished.pr_url && { [branch]: finished.pr_url }) },
     });
     topic.backup.refresh(topic.paths.tracking_dir);
   };
@@ -72,7 +74,8 @@ export async function finishTopic(
 /** Carries out `auto_pr` once the target is reached. A topic gets one pull request, and a failure only warns. */
 export async function autoPullRequest(topic: Topic, options: FinishOptions): Promise<void> {
   try {
-    if (readRawSettings(topic.paths.settings_path)?.auto_pr !== true || earlierPullRequest(topic) !== null) return;
+    if (readRawSettings(topic.paths.settings_path)?.auto_pr !== true) return;
+    if (Object.keys(pullRequestsOf(topic)).length > 0) return;
     // No consent callback is passed, so a setting that an agent switched on is refused.
     const { pr_url } = await finishTopic(topic, { ...options, pr: 'if proven' });
     options.emit({ type: 'notice', message: `Opened the pull request: ${pr_url}` });
@@ -83,7 +86,15 @@ export async function autoPullRequest(topic: Topic, options: FinishOptions): Pro
   }
 }
 
-function earlierPullRequest({ paths }: Topic): string | null {
-  const schema = z.object({ pr_url: z.string().nullable() });
-  return readStored(paths.final_check_path, schema, FORMAT_VERSION, 'Delete it.')?.pr_url ?? null;
+const storedSchema = z.object({
+  branch: z.string(),
+  pruned: z.object({ branch: z.string() }).nullish(),
+  pr_url: z.string().nullable(),
+  pull_requests: z.record(z.string(), z.string()).optional(),
+});
+
+/** The pull requests that pawl has opened for a topic, by branch. An earlier pawl stored only `pr_url`. */
+function pullRequestsOf({ paths }: Topic): Record<string, string> {
+  const stored = readStored(paths.final_check_path, storedSchema, FORMAT_VERSION, 'Delete it.');
+  return stored?.pull_requests ?? (stored?.pr_url ? { [(stored.pruned ?? stored).branch]: stored.pr_url } : {});
 }

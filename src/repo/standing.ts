@@ -4,7 +4,7 @@ import type { Repo } from '../git/git.js';
 import { mergeBase } from '../git/refs.js';
 import { afterGain } from '../measure/score.js';
 import { asPawlError } from '../system/errors.js';
-import { pluralize } from '../system/text.js';
+import { oneLine, pluralize } from '../system/text.js';
 import { type Base, baseWarning, findBase } from './branch/base.js';
 import { type BranchChange, misplaced } from './branch/change.js';
 import { hasBaseMoved, readPosition } from './branch/position.js';
@@ -22,7 +22,7 @@ export interface Standing {
   history: RoundRecord[];
   /** The last `pawl finish`, unless the branch or its base has moved since. */
   finalCheck?: LastCheck | undefined;
-  /** The name of `target_branch`, if it has all of the work. */
+  /** The name of `target_branch`, if it has all of the branch that the last check offered, or else of the improvement branch. */
   mergedInto?: string | undefined;
   /** Whether the branch that would be merged has commits that `target_branch` has lost. */
   isRewritten?: boolean;
@@ -42,7 +42,8 @@ export async function readStanding(topic: Topic): Promise<Standing> {
     const base = await findBase(topic.repo, target, tip, baseline);
     const standing = await compareWithGit(topic, recorded, lastCheck, { baseline, base, tip });
     const warning = baseWarning(base, target, branch);
-    if (!warning || standing.finalCheck?.linear) return standing;
+    if (standing.finalCheck?.linear) return { ...standing, warnings: leftOutWarnings(standing) };
+    if (!warning) return standing;
     return { ...standing, isRewritten: base.lost.length > 0, warnings: [warning, ...standing.warnings] };
   } catch (error) {
     // The record can be shown even with invalid settings, or on a full disk.
@@ -53,6 +54,15 @@ export async function readStanding(topic: Topic): Promise<Standing> {
       warnings: [`${branch} could not be compared with target_branch. ${known.message}`],
     };
   }
+}
+
+/** Once the linear branch is merged, the user may delete the only branch that has the work which it left out. */
+function leftOutWarnings({ finalCheck, mergedInto }: Standing): string[] {
+  if (!mergedInto || !finalCheck?.linear) return [];
+  const { source, left_out } = finalCheck.linear;
+  return left_out
+    .filter(({ reason }) => reason === 'conflict' || reason === 'fails' || reason === 'merge_edits')
+    .map(({ subject }) => `"${oneLine(subject, 80)}" was left out of ${mergedInto}, and is still on ${source.branch}.`);
 }
 
 interface Branch {

@@ -12,7 +12,7 @@ import { correctnessHeadline, correctnessRows, type KnownCorrectness, worthShowi
 import { contribution, describeFinding } from '../repo/final-check.js';
 import { attemptRows, attemptSubtitle, attemptTitle, casesOf, roundHeading } from '../repo/history.js';
 import { outcomeOf, scoreThatCounts } from '../repo/outcome.js';
-import { describeGain, describeVerdict, nextCommand, shownFigures } from '../repo/summary.js';
+import { describeGain, describeVerdict, nextCommand, offeredBranch, shownFigures } from '../repo/summary.js';
 import { chartFigure, filters, page, pageItem, table, tile } from './parts.js';
 
 /** The page of `pawl report`. */
@@ -120,14 +120,14 @@ function mergeTile(data: ReportData): Markup {
   const kept = finalCheck
     ? finalCheck.changes.length - (finalCheck.pruned?.removed.length ?? 0)
     : (summary.correctness?.changes ?? 0);
-  const branch = (finalCheck?.pruned ?? finalCheck ?? summary).branch;
+  const branch = offeredBranch(summary, finalCheck);
   const next = nextCommand(summary, flags, data);
   if (mergedInto)
     return tile(
       'To merge',
       'Nothing',
       'muted',
-      markup`It is all in <code>${mergedInto}</code>.`,
+      markup`<code>${branch}</code> is in <code>${mergedInto}</code>.`,
       markup`Next: <code>${next}</code>`,
     );
   return tile(

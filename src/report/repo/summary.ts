@@ -66,10 +66,15 @@ export function describeSummary(summary: Summary, flags: string, situation: Situ
     ['Correct?', describeCorrectness((checked?.pruned ?? checked)?.correctness ?? summary.correctness)],
     ['Cost', [describeCost(summary.spending), ...byRole(summary.spending)].join('\n')],
     ['Gain per $', Boolean(perDollar) && formatScore(perDollar ?? 0, unit, 3)],
-    ['Branch', summary.branch && `${summary.branch}${mergedInto ? `, merged into ${mergedInto}` : ''}`],
+    ['Branch', mergedInto ? `${offeredBranch(summary, checked)}, merged into ${mergedInto}` : summary.branch],
     ['State', summary.root],
     ['Next', nextCommand(summary, flags, situation)],
   ]);
+}
+
+/** The branch to merge: the linear or the pruned one, if the last check made one. */
+export function offeredBranch(summary: Summary, checked: LastCheck | undefined): string | null {
+  return (checked?.pruned ?? checked ?? summary).branch;
 }
 
 interface ShownFigures {

@@ -57,6 +57,23 @@ Signed-off-by: Test <test@example.invalid>`);
   });
 });
 
+test('once the linear branch is merged, status names the work that is still only on the improvement branch', async () => {
+  const s = await withKept([
+    ['a.txt', 90],
+    ['b.txt', 80],
+    ['c.txt', 70],
+  ]);
+  commit(s.repo, { 'b.txt': '200\n', 'c.txt': '70\n' });
+  await s.json('finish', '--linear');
+  expect(await s.json('status')).toMatchObject({ merged: false, warnings: [] });
+  git(s.repo, 'merge', '-q', LINEAR);
+  expect(await s.json('status')).toMatchObject({
+    merged: true,
+    warnings: [`"Idea 2.1" was left out of trunk, and is still on ${BRANCH}.`],
+  });
+  expect((await s.command('status')).stdout).toContain(`${LINEAR}, merged into trunk`);
+});
+
 test('leaves out a change that applies and then fails the guard or changes the output', async () => {
   const files = { 'out.sh': 'read c <c.txt; read m <mode.txt; echo $PAWL_SEED $((c * m))\n', 'mode.txt': '0\n' };
   const moves = [

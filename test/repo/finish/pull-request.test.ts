@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { findRepo } from '../../../src/git/repo.js';
 import { findRemotes } from '../../../src/repo/finish/remotes.js';
 import { pullRequestBody } from '../../../src/report/repo/pull-request.js';
-import { read } from '../../helpers/files.js';
+import { read, readJson, writeFiles } from '../../helpers/files.js';
 import { commit, git, makeRepo } from '../../helpers/git.js';
 import { addRemote, fakeGh, withKept } from '../../helpers/hand-over.js';
 import { pawl } from '../../helpers/pawl.js';
@@ -35,6 +35,20 @@ test("from a fork, the head names the fork's owner, and an open pull request is 
   expect(git(fork, 'rev-parse', linear)).toBe(theirs);
   git(s.repo, 'fetch', '-q', 'origin');
   expect((await s.json('finish', '--linear')).commands[0]).toBe(`git push origin ${linear}`);
+});
+
+test("one branch's pull request is remembered, and is not given as another's", async () => {
+  const s = await withKept([['a.txt', 90]]);
+  addRemote(s.repo, 'origin', 'git@github.com:me/project.git');
+  await pawl(['finish', '--pr'], { cwd: s.repo, env: { PATH: fakeGh().PATH } });
+  // An earlier pawl did not store this field.
+  const { pull_requests, ...earlier } = readJson(s.root, 'tracking/final_check.json');
+  expect(pull_requests).toEqual({ [BRANCH]: 'https://example.invalid/pull/1' });
+  writeFiles(s.root, { 'tracking/final_check.json': JSON.stringify(earlier) });
+
+  expect((await s.json('finish', '--linear')).pr_url).toBeNull();
+  expect((await s.command('status')).stdout).toMatch(new RegExp(`Next +git merge ${BRANCH}-linear`));
+  expect((await s.json('finish')).pr_url).toBe('https://example.invalid/pull/1');
 });
 
 test('gh is suggested only for a remote on GitHub', async () => {
