@@ -17,13 +17,13 @@ import { chartFigure, filters, page, pageItem, table, tile } from './parts.js';
 
 /** The page of `pawl report`. */
 export function repoPage(data: ReportData, version?: string): string {
-  const { summary, objective, history, baseline, settings, rounds } = data;
+  const { summary, objective, rounds } = data;
   const roles = Object.entries(summary.spending.by_role).map(([role, tally]) => [role, describeCost(tally)]);
   const content = markup`<h1>${oneLine(objective, 300)}</h1>
 <p class="muted">${pluralize(summary.iterations, 'round')}. Status: <b>${summary.status.replaceAll('_', ' ')}</b>. ${summary.status !== 'paused' && summary.reason} <span id="live"></span></p>
 ${data.warnings.map((warning) => markup`<p class="bad">${warning}</p>`)}
 <div class="tiles">${gainTile(data)}${proofTile(data)}${correctnessTile(data)}${costTile(data)}${mergeTile(data)}</div>
-${baseline && history.length > 0 && chartFigure(chartData(history, baseline, settings), 'chart')}
+${chartSection(data)}
 ${data.finalCheck?.cases && markup`<h2>Each case</h2>${casesTable(data.finalCheck)}`}
 ${correctnessSection(data)}
 ${keptTable(data)}
@@ -31,6 +31,15 @@ ${roles.length > 0 && markup`<h2>Cost by role</h2>${table(['Role', 'Cost'], role
 <h2>Every attempt</h2>${rounds.length > 0 ? filters() : markup`<p>No round has finished yet.</p>`}
 ${rounds.toReversed().map(({ record, attempts }) => markup`<section class="entries"><h3>${roundHeading(record)}</h3>${attempts.map(attemptItem)}</section>`)}`;
   return page(`pawl: ${oneLine(objective, 80)}`, content, version);
+}
+
+function chartSection({ history, baseline, settings, finalCheck }: ReportData): Markup | undefined {
+  if (!baseline || history.length === 0) return undefined;
+  const remark =
+    finalCheck &&
+    finalCheck.baseline_score !== baseline.baseline_score &&
+    markup`<p class="muted">The gain above is from the final check. The chart has the rounds' own scores, which were taken earlier, and before any change of base.</p>`;
+  return markup`${remark}${chartFigure(chartData(history, baseline, settings), 'chart')}`;
 }
 
 function gainTile({ summary, finalCheck, settings }: ReportData): Markup {

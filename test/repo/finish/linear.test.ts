@@ -74,6 +74,18 @@ test('once the linear branch is merged, status names the work that is still only
   expect((await s.command('status')).stdout).toContain(`${LINEAR}, merged into trunk`);
 });
 
+test("the report says why the chart's scores are not those of the final check", async () => {
+  const s = await withKept([['a.txt', 90]]);
+  const report = async () => {
+    await s.json('finish', '--linear');
+    await s.command('report');
+    return read(s.root, 'tracking/report.html');
+  };
+  expect(await report()).not.toContain("the rounds' own scores");
+  commit(s.repo, { 'b.txt': '200\n' });
+  expect(await report()).toMatch(/400 → 390.*the rounds' own scores/s);
+});
+
 test('leaves out a change that applies and then fails the guard or changes the output', async () => {
   const files = { 'out.sh': 'read c <c.txt; read m <mode.txt; echo $PAWL_SEED $((c * m))\n', 'mode.txt': '0\n' };
   const moves = [
